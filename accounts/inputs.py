@@ -1,0 +1,191 @@
+"""Validated inputs: the shared field types, and what the account operations take."""
+
+import math
+import re
+import zoneinfo
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, Literal, TypeVar
+
+from django.core.exceptions import ValidationError as DjangoValidationError
+from django.core.validators import URLValidator, validate_email
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationError,
+)
+from pydantic_core import ErrorDetails
+
+from accounts.errors import Invalid, TooLarge
+
+MAX_NESTING = 32
+YEARS = range(1900, 9000)
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?")
+
+Location = tuple[str | int, ...]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def given(self) -> dict[str, Any]:
+        """The fields that the caller named, so that "leave it" differs from "set it to null"."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+InputT = TypeVar("InputT", bound=BaseModel)
+
+
+def parse(model: type[InputT], data: object) -> InputT:
+    """Validate `data`, or raise a Problem that names the field and never repeats its value."""
+    _refuse_unstorable(data, ())
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = failure.errors(include_input=False, include_url=False)
+    # A misspelt name also makes the real one missing, and the misspelling is the cause.
+    errors.sort(key=lambda error: error["type"] != "extra_forbidden")
+    listed = [{"field": _path(error["loc"]), "detail": _explain(error)} for error in errors[:20]]
+    kind = TooLarge if errors[0]["type"] in ("too_long", "string_too_long") else Invalid
+    raise kind(f"{listed[0]['field']}: {listed[0]['detail']}", field=listed[0]["field"], errors=listed)
+
+
+def _path(location: Location) -> str:
+    return UNSTORABLE.sub("?", ".".join(str(part)[:100] for part in location)) or "body"
+
+
+def _explain(error: ErrorDetails) -> str:
+    plain = {
+        "extra_forbidden": "This field is not known.",
+        "missing": "This field is required.",
+        "model_type": "This must be a JSON object.",
+        "string_pattern_mismatch": "Use 1 to 64 lower-case letters, digits, hyphens or underscores.",
+    }
+    return plain.get(error["type"]) or error["msg"].removeprefix("Value error, ").rstrip(".") + "."
+
+
+def _children(data: object) -> Iterator[tuple[str | int, object]]:
+    if isinstance(data, dict):
+        for name, child in data.items():
+            yield name, name
+            yield name, child
+    elif isinstance(data, list | tuple):
+        yield from enumerate(data)
+
+
+def _refuse_unstorable(data: object, location: Location) -> None:
+    if len(location) > MAX_NESTING:
+        field = _path(location[:1])
+        raise TooLarge(f"{field}: This is nested more than {MAX_NESTING} levels deep.", field=field)
+    if isinstance(data, str) and UNSTORABLE.search(data):
+        fault = "Text cannot hold a NUL character or half of a surrogate pair."
+    elif (isinstance(data, float) and not math.isfinite(data)) or (isinstance(data, int) and abs(data) > 1e308):
+        fault = "This number is out of range."
+    else:
+        for name, child in _children(data):
+            _refuse_unstorable(child, (*location, name))
+        return
+    raise Invalid(f"{_path(location)}: {fault}", field=_path(location))
+
+
+def _time(value: object) -> datetime:
+    if isinstance(value, str) and RFC_3339.fullmatch(value):
+        value = datetime.fromisoformat(value.upper())
+    if not isinstance(value, datetime):
+        raise ValueError("Give an RFC 3339 time with an offset, such as 2026-10-03T09:00:00Z")
+    if value.tzinfo is None:
+        raise ValueError("This time has no offset. Add Z for UTC, or an offset such as +09:00")
+    if value.year not in YEARS:
+        raise ValueError(f"The year must be from {YEARS[0]} to {YEARS[-1]}")
+    return value.astimezone(UTC)
+
+
+def not_blank(value: str) -> str:
+    if not value.strip():
+        raise ValueError("This cannot be blank")
+    return value
+
+
+def _one_line(value: str) -> str:
+    if re.search(r"[\x00-\x1f\x7f]", value):
+        raise ValueError("This cannot hold a line break or another control character")
+    return value
+
+
+def _email(value: str) -> str:
+    try:
+        validate_email(value)
+    except DjangoValidationError:
+        raise ValueError("This is not an email address") from None
+    return value.lower()
+
+
+def _web_address(value: str) -> str:
+    try:
+        URLValidator(["http", "https"])(value)
+    except DjangoValidationError:
+        raise ValueError("Give an http or https address") from None
+    return value
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(zoneinfo.available_timezones() - {"localtime", "Factory"})
+
+
+def _zone(value: str) -> str:
+    if value not in time_zones():
+        raise ValueError("Give an IANA time zone, such as Asia/Tokyo")
+    return value
+
+
+Time = Annotated[datetime, BeforeValidator(_time)]
+Slug = Annotated[str, Field(strict=True, pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")]
+Name = Annotated[
+    str, Field(strict=True, min_length=1, max_length=255), AfterValidator(not_blank), AfterValidator(_one_line)
+]
+Names = Annotated[list[Name], Field(max_length=100), AfterValidator(lambda names: list(dict.fromkeys(names)))]
+Email = Annotated[str, Field(strict=True, max_length=254), AfterValidator(_email)]
+WebAddress = Annotated[str, Field(strict=True, max_length=2000), AfterValidator(_web_address)]
+Zone = Annotated[str, Field(strict=True), AfterValidator(_zone)]
+RoleName = Literal["member", "staff", "reviewer", "admin"]
+
+
+class Identity(Input):
+    tenant: Slug
+    handle: Name
+    role: RoleName | None = None
+    email: Email | None = None
+
+
+class Handle(Input):
+    handle: Name
+
+
+class NewKey(Input):
+    kind: Literal["person", "app", "agent", "source"]
+    name: Name
+    purposes: Annotated[list[Slug], Field(min_length=1, max_length=100)] | None = None
+    default_purpose: Slug | None = None
+    policies: Annotated[list[Slug], Field(max_length=100)] = []
+    trusted: StrictBool = False
+    expires_at: Time | None = None
+    rate_limit: Annotated[int, Field(strict=True, ge=1, le=1_000_000, description="Requests a minute.")] | None = None
+
+
+class PersonChange(Input):
+    role: RoleName | None = None
+    groups: Names | None = None
+    active: StrictBool | None = None
+    email: Email | None = Field(None, description="Only for someone new: afterwards it is theirs to change.")
+
+
+class NewPanelLink(Input):
+    purpose: Slug | None = None
+    return_url: WebAddress | None = None

@@ -1,0 +1,118 @@
+"""Single-use links into the panel, and the rights of the sign-ins that they lead to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, NotFound
+from accounts.inputs import NewPanelLink
+from accounts.keys import is_live
+from accounts.locks import lock, lock_person, writing
+from accounts.models import Key, Person, Role, SignInLink
+from accounts.people import add_person
+from accounts.tokens import new_token, token_digest
+
+PANEL_LINK_LIFE = timedelta(minutes=10)
+SIGN_IN_LINK_LIFE = timedelta(hours=24)
+SESSION_LIMITS = "wellkept_limits"
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    expires_at: datetime
+
+
+def _issue(path: str, expires_at: datetime, **fields: Any) -> Link:
+    token = new_token()
+    SignInLink.objects.create(digest=token_digest(token), expires_at=expires_at, **fields)
+    return Link(f"{settings.PUBLIC_URL}/{path}/{token}", expires_at)
+
+
+def sign_in_link(*, person: Person, now: datetime) -> Link:
+    """A link with all the person's rights. It is for the operator, and for welcoming someone new."""
+    return _issue("link", now + SIGN_IN_LINK_LIFE, person=person)
+
+
+def setup_link(*, now: datetime) -> Link | None:
+    """A link that makes the first admin, while there is none."""
+    return None if _has_admin() else _issue("setup", now + SIGN_IN_LINK_LIFE)
+
+
+def _has_admin() -> bool:
+    return Person.objects.filter(role=Role.ADMIN).exists()
+
+
+def panel_link(*, actor: Actor, new: NewPanelLink, now: datetime) -> Link:
+    if actor.via != "app":
+        raise Forbidden("Only an app key can make a panel link.")
+    purposes = [actor.purpose(new.purpose)] if new.purpose else actor.purposes and sorted(actor.purposes)
+    expires_at = min(filter(None, [now + PANEL_LINK_LIFE, actor.expires_at]))
+    with writing():
+        person = lock_person(actor)
+        return _issue("link", expires_at, person=person, key=actor.key, purposes=purposes, return_url=new.return_url)
+
+
+def find_link(*, token: str, now: datetime) -> SignInLink:
+    """The link if it can still be used. Looking does not use it up. A setup link has no person."""
+    links = SignInLink.objects.select_related("person", "key")
+    link = links.filter(digest=token_digest(token), expires_at__gt=now).first()
+    if link is None or (link.key and not is_live(link.key, now)):
+        raise NotFound("link")
+    if not (link.person.is_active if link.person else not _has_admin()):
+        raise NotFound("link")
+    return link
+
+
+def _use_up(link: SignInLink) -> None:
+    if not SignInLink.objects.filter(id=link.id).delete()[0]:
+        raise NotFound("link")
+
+
+def redeem(*, token: str, now: datetime) -> tuple[Person, dict[str, Any] | None]:
+    """Use a link up. Sign the person in, then store the second value in the session under SESSION_LIMITS."""
+    link = find_link(token=token, now=now)
+    if link.person is None:
+        raise NotFound("link")
+    _use_up(link)
+    if link.key_id is None:
+        return link.person, None
+    return link.person, {"key": str(link.key_id), "purposes": link.purposes, "return_url": link.return_url}
+
+
+def set_up(*, token: str, tenant: str, handle: str, email: str, password: str, now: datetime) -> Person:
+    with writing():
+        lock("setup")
+        link = find_link(token=token, now=now)
+        if link.person is not None:
+            raise NotFound("link")
+        _use_up(link)
+        person = add_person(tenant=tenant, handle=handle, role=Role.ADMIN, email=email, now=now)
+        person.set_password(password)
+        person.save(update_fields=["password"])
+    return person
+
+
+def actor_for_session(*, person: Person, session: Mapping[str, Any], now: datetime) -> Actor | None:
+    """The actor of a sign-in, or None once the key that made it has ended."""
+    limits = session.get(SESSION_LIMITS)
+    if limits is None:
+        return Actor.of(person)
+    key = Key.objects.filter(id=limits["key"]).first()
+    if key is None or not is_live(key, now):
+        return None
+    purposes = limits["purposes"]
+    return Actor(
+        tenant_id=person.tenant_id,
+        person=person,
+        via="link",
+        key=key,
+        purposes=None if purposes is None else frozenset(purposes),
+        default_purpose=purposes[0] if purposes and len(purposes) == 1 else key.default_purpose,
+        return_url=limits["return_url"],
+        expires_at=key.expires_at,
+    )

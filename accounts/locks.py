@@ -1,0 +1,72 @@
+"""Write transactions and the locks taken in them.
+
+SQLite has one writer at a time, so the transaction is the lock. PostgreSQL takes advisory locks, which can
+guard a scope or a guest that has no row yet. The order is always: tenant, purposes, person.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden
+from accounts.models import Person
+
+_outer: ContextVar[ExitStack | None] = ContextVar("outer_transaction", default=None)
+
+
+@contextmanager
+def commit_together() -> Iterator[None]:
+    """Hold the first `writing()` inside open until this block ends.
+
+    Unlike an outer transaction, it starts only when the writing does, so embedding stays outside it.
+    """
+    with ExitStack() as stack:
+        token = _outer.set(stack)
+        try:
+            yield
+        finally:
+            _outer.reset(token)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    if (outer := _outer.get()) is not None:
+        _outer.set(None)
+        outer.enter_context(transaction.atomic())
+    with transaction.atomic():
+        yield
+
+
+def lock(*name: object, exclusive: bool = True) -> None:
+    """Hold the named lock until the transaction ends."""
+    if connection.vendor != "postgresql":
+        return
+    number = int.from_bytes(hashlib.blake2b(repr(name).encode(), digest_size=8).digest(), signed=True)
+    function = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s)", [number])
+
+
+def lock_handle(tenant_id: UUID, handle: str) -> Person | None:
+    """Lock a person and read them as they are now."""
+    lock("person", tenant_id, handle)
+    return Person.objects.filter(tenant_id=tenant_id, handle=handle).order_by().first()
+
+
+def lock_person(actor: Actor) -> Person:
+    """Lock the actor's person and bring `actor.person` up to date, saving a new guest."""
+    named = actor.require_person()
+    person = lock_handle(actor.tenant_id, named.handle)
+    if actor.is_unknown and person is None:
+        person = Person(tenant_id=actor.tenant_id, handle=named.handle, guest=True, id=named.id)
+        person.set_unusable_password()
+        person.save()
+    if person is None or not person.is_active or (person.id != named.id and not actor.is_unknown):
+        raise Forbidden("This person has been deactivated.")
+    actor.person = person
+    return person

@@ -1,0 +1,132 @@
+"""Tenants, people and groups."""
+
+import uuid
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Forbidden, Invalid, NotFound
+from accounts.inputs import Handle, Identity, PersonChange, parse
+from accounts.keys import end_keys
+from accounts.locks import lock, lock_handle, lock_person, writing
+from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
+
+
+def add_person(*, tenant: str, handle: str, role: str | None = None, email: str | None = None, now: datetime) -> Person:
+    """The operator's way in: make the tenant and the person if they are new, and set what is given."""
+    identity = parse(Identity, {"tenant": tenant, "handle": handle, "role": role, "email": email})
+    with writing():
+        lock("tenant", identity.tenant)
+        tenant_id = Tenant.objects.get_or_create(slug=identity.tenant)[0].id
+        person = _lock_or_make(tenant_id, identity.handle, now)
+        if not person.is_active:
+            raise Conflict(f"{handle} has been deactivated. An admin can activate them again.", code="deactivated")
+        if identity.email:
+            _set_email(person, identity.email)
+        _set_role(person, identity.role or person.role, now)
+        person.save()
+    return person
+
+
+def visible_people(actor: Actor) -> QuerySet[Person]:
+    actor.require_admin()
+    return Person.objects.filter(tenant_id=actor.tenant_id).prefetch_related("groups__team")
+
+
+def get_person(actor: Actor, handle: str) -> Person:
+    person = visible_people(actor).filter(handle=parse(Handle, {"handle": handle}).handle).first()
+    if person is None:
+        raise NotFound("person")
+    return person
+
+
+def visible_teams(actor: Actor) -> QuerySet[Team]:
+    if not actor.is_reviewer:
+        raise Forbidden("Only a reviewer or an admin can list the groups.")
+    return Team.objects.filter(tenant_id=actor.tenant_id).order_by("label")
+
+
+def group_names(person: Person) -> list[str]:
+    return [] if person._state.adding else sorted(group.team.label for group in person.groups.all())
+
+
+def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime) -> Person:
+    """Make or change someone. Giving a guest a role makes them a full member of the tenant."""
+    actor.require_admin()
+    actor.require_all_purposes()
+    with writing():
+        teams = teams_named(actor.tenant_id, change.groups or [])
+        person = _lock_or_make(actor.tenant_id, parse(Handle, {"handle": handle}).handle, now)
+        if change.active is False or change.role not in (None, Role.ADMIN):
+            refuse_last_admin(person)
+        if change.email and change.email != person.email:
+            # Otherwise an admin could send anyone's password reset to themselves, and read their memory.
+            if not person._state.adding:
+                raise Forbidden("Only the person can change their email address.", field="email")
+            _set_email(person, change.email)
+        if change.role:
+            _set_role(person, change.role, now)
+        if change.active is not None:
+            person.is_active = change.active
+        person.save()
+        if change.groups is not None:
+            person.groups.set(teams)
+        if change.active is False:
+            end_access(person, now)
+    return person
+
+
+def _lock_or_make(tenant_id: UUID, handle: str, now: datetime) -> Person:
+    lock("keys", tenant_id)
+    person = lock_handle(tenant_id, handle)
+    if person is None:
+        person = Person(tenant_id=tenant_id, handle=handle, created_at=now)
+        person.set_unusable_password()
+    return person
+
+
+def refuse_last_admin(person: Person) -> None:
+    admins = Person.objects.filter(tenant_id=person.tenant_id, role=Role.ADMIN, is_active=True)
+    if person.role == Role.ADMIN and person.is_active and not admins.exclude(id=person.id).exists():
+        raise Conflict("This is the only admin. Make someone else an admin first.", code="last_admin")
+
+
+def _set_role(person: Person, role: str, now: datetime) -> None:
+    if person.role == Role.ADMIN and role != Role.ADMIN:
+        end_keys(person.tenant_id, Key.objects.filter(made_by_id=person.id, person=None), now)
+    person.role = role
+    person.guest = False
+
+
+def end_access(person: Person, now: datetime) -> None:
+    """End every sign-in, link and key of theirs, and the keys that they made."""
+    end_keys(person.tenant_id, Key.objects.filter(Q(person=person) | Q(made_by=person)), now)
+    SignInLink.objects.filter(person=person).delete()
+    Person.objects.filter(id=person.id).update(sign_in_epoch=F("sign_in_epoch") + 1)
+
+
+def _set_email(person: Person, email: str) -> None:
+    lock("email", email)
+    if Person.objects.filter(email=email).exclude(id=person.id).exists():
+        raise Invalid("email: Someone else already signs in with this address.", field="email")
+    person.email = email
+
+
+def set_own_email(*, actor: Actor, email: str) -> None:
+    if not actor.in_person:
+        raise Forbidden("Only someone who signed in themselves can change their email address.", field="email")
+    with writing():
+        person = lock_person(actor)
+        _set_email(person, email)
+        person.save(update_fields=["email"])
+
+
+def teams_named(tenant_id: UUID, labels: Iterable[str]) -> list[Team]:
+    """The tenant's groups with these names, made if they are new."""
+    return [
+        Team.objects.get_or_create(tenant_id=tenant_id, label=label, defaults={"name": uuid.uuid4().hex})[0]
+        for label in sorted(labels)
+    ]

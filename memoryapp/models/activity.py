@@ -1,0 +1,35 @@
+from django.db import models
+
+from accounts.models import Key, Person, Tenant
+from memoryapp.models.base import Row
+
+
+class Event(Row):
+    """Who read or changed whose memory. Ids only."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    owner = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+", db_index=False)
+    purpose = models.CharField(max_length=64, null=True)
+    action = models.CharField(max_length=32)
+    subject = models.UUIDField(null=True)
+    count = models.PositiveIntegerField(default=1)
+    person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+", db_index=False)
+    key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+", db_index=False)
+    via = models.CharField(max_length=16)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["owner", "created_at"])]
+
+
+class Replay(models.Model):
+    """What a request with an Idempotency-Key answered: its shape and ids, never its words."""
+
+    key_digest = models.CharField(max_length=64, primary_key=True)
+    request_digest = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    outline = models.JSONField(null=True)
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"replay {self.key_digest}"

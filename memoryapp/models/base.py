@@ -1,0 +1,42 @@
+"""What the models share."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import connection, models
+
+
+class Row(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        """Never anyone's words, so that a row is safe in a log."""
+        return f"{self._meta.model_name} {self.id}"
+
+
+def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
+    """SQL that selects any number of ids, and its single parameter."""
+    if connection.vendor == "postgresql":
+        return "SELECT unnest(%s::uuid[])", list(ids)
+    return "SELECT value FROM json_each(%s)", json.dumps([each.hex for each in ids])
+
+
+def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
+    """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
+    sql, parameter = id_list(ids)
+    return models.expressions.RawSQL(sql, [parameter])  # noqa: S611 (the SQL is constant)
+
+
+def db_id(value: uuid.UUID | None) -> Any:
+    """An id as a parameter of raw SQL."""
+    return value if value is None or connection.vendor == "postgresql" else value.hex
+
+
+def as_id(value: uuid.UUID | str) -> uuid.UUID:
+    """An id from a row of raw SQL."""
+    return value if isinstance(value, uuid.UUID) else uuid.UUID(value)

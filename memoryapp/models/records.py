@@ -1,0 +1,149 @@
+from django.db import models
+from django.db.models import Q
+from guardian.models import GroupObjectPermissionBase
+
+from accounts.models import Key, Person, Tenant
+from memoryapp.models.base import Row
+from memoryapp.models.scopes import Scope
+from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Status
+
+
+class Record(Row):
+    """A memory's identity and standing. Its words are in its revisions; an erased record keeps only this row."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="records", db_index=False)
+    # The scope's own three, which never change, repeated so that access checks need no join.
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    owner = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+", db_index=False)
+    purpose = models.CharField(max_length=64)
+
+    kind = models.CharField(max_length=16)
+    status = models.CharField(max_length=16)
+    version = models.PositiveIntegerField(default=1)
+    head = models.OneToOneField("Revision", models.DO_NOTHING, null=True, related_name="head_of")
+    conversation = models.CharField(max_length=255, null=True)
+    pinned = models.BooleanField(default=False)
+    tags = models.JSONField(default=list)
+    # Only the groups in `reader_rows` may read it. A flag of its own, so that losing those rows opens nothing.
+    restricted = models.BooleanField(default=False)
+    # First written by a source key. Source keys can maintain it whoever its readers are.
+    sourced = models.BooleanField(default=False)
+    # A message that something since changed was drawn from.
+    withheld = models.BooleanField(default=False)
+    position = models.BigIntegerField()
+    seq = models.BigIntegerField()
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["scope", "seq"]),
+            models.Index(fields=["owner", "created_at"]),
+            models.Index(fields=["scope", "conversation", "position"]),
+            models.Index(fields=["tenant", "purpose"], condition=Q(restricted=True), name="restricted_records"),
+        ]
+        constraints = [
+            models.CheckConstraint(condition=Q(kind__in=[kind.value for kind in Kind]), name="known_kind"),
+            models.CheckConstraint(condition=Q(status__in=[each.value for each in Status]), name="known_status"),
+            models.CheckConstraint(condition=Q(head__isnull=False) | Q(status="erased"), name="head_until_erased"),
+            models.CheckConstraint(condition=Q(owner=None) | Q(restricted=False), name="readers_only_when_shared"),
+            models.CheckConstraint(
+                condition=Q(owner=None) | ~Q(kind__in=sorted(kind.value for kind in SHARED_KINDS)),
+                name="state_and_reference_are_shared",
+            ),
+        ]
+
+    @property
+    def shared(self) -> bool:
+        return self.owner_id is None
+
+    @property
+    def current(self) -> "Revision":
+        """The present revision, for a record that is known not to be erased."""
+        if self.head is None:
+            raise LookupError(f"{self} is erased")
+        return self.head
+
+
+class Revision(Row):
+    """One immutable version of a record, with who made it and why. It has no version while it is only proposed."""
+
+    record = models.ForeignKey(Record, models.CASCADE, related_name="revisions", db_index=False)
+    version = models.PositiveIntegerField(null=True)
+
+    text = models.TextField()
+    key = models.CharField(max_length=255, null=True)
+    value = models.JSONField(null=True)
+    applies_to = models.CharField(max_length=255, null=True)
+    qualifications = models.JSONField(default=list)
+    origin = models.CharField(max_length=16)
+    source_ref = models.TextField(null=True)
+    speaker = models.CharField(max_length=255, null=True)
+    said_at = models.DateTimeField()
+    quote = models.TextField(null=True)
+    valid_from = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    review_at = models.DateTimeField(null=True)
+    metadata = models.JSONField(default=dict)
+    flags = models.JSONField(default=list)
+    model = models.CharField(max_length=255, null=True)
+    prompt_version = models.CharField(max_length=255, null=True)
+
+    change = models.CharField(max_length=16)
+    reason = models.TextField(null=True)
+    editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    editor_key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField()
+
+    # Keyed digests within the scope: of all that makes two records the same, and of `key`.
+    twin = models.CharField(max_length=64, null=True, db_index=True)
+    key_digest = models.CharField(max_length=64, null=True, db_index=True)
+    parent_count = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
+
+
+class Dependency(models.Model):
+    """A revision rests on one version of another record."""
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="dependencies", db_index=False)
+    record = models.ForeignKey(Record, models.CASCADE, related_name="+")
+    parent = models.ForeignKey(Record, models.CASCADE, related_name="+")
+    parent_revision = models.ForeignKey(Revision, models.DO_NOTHING, related_name="+")
+    parent_version = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["revision", "parent"], name="one_dependency_per_parent"),
+            models.CheckConstraint(condition=~Q(record=models.F("parent")), name="no_record_rests_on_itself"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.record_id} on {self.parent_id} v{self.parent_version}"
+
+
+class RecordReader(GroupObjectPermissionBase):
+    content_object = models.ForeignKey(Record, models.CASCADE, related_name="reader_rows")
+
+
+class Embedding(models.Model):
+    """The vector of a record's present text. Search uses only those of the configured model."""
+
+    record = models.OneToOneField(Record, models.CASCADE, primary_key=True, related_name="embedding")
+    model = models.CharField(max_length=255)
+    vector = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"embedding of {self.record_id}"
+
+
+class Recipe(models.Model):
+    """What a summary that Wellkept keeps current is made from."""
+
+    record = models.OneToOneField(Record, models.CASCADE, primary_key=True, related_name="recipe")
+    sources = models.ManyToManyField(Record, related_name="wanted_by")
+    max_tokens = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"recipe of {self.record_id}"
