@@ -1,0 +1,79 @@
+"""The pages behind one-time links. A GET only looks, so a mail scanner or a link preview uses nothing up."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods
+
+from accounts import links
+from accounts.errors import Invalid, NotFound, TooLarge
+from accounts.models import Person
+from accounts.signin.forms import SetupForm
+
+View = Callable[..., HttpResponse]
+
+BACKEND = "allauth.account.auth_backends.AuthenticationBackend"
+
+
+def in_person_only(view: View) -> View:
+    """Refuse a sign-in that an application made: it must not become a lasting way in."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        actor = getattr(request, "actor", None)
+        if actor and not actor.in_person:
+            raise PermissionDenied("You came here through an application, so you cannot set a password.")
+        return view(request, **kwargs)
+
+    return guarded
+
+
+def _link_page(view: View) -> View:
+    @require_http_methods(["GET", "HEAD", "POST"])
+    @wraps(view)
+    def page(request: HttpRequest, token: str) -> HttpResponse:
+        try:
+            return view(request, token)
+        except NotFound:
+            return render(request, "account/link_ended.html", status=404)
+
+    return page
+
+
+@_link_page
+def link(request: HttpRequest, token: str) -> HttpResponse:
+    if request.method == "POST":
+        return _sign_in(request, *links.redeem(token=token, now=timezone.now()))
+    person = links.find_link(token=token, now=timezone.now()).person
+    if person is None:
+        raise NotFound("link")
+    return render(request, "account/link.html", {"person": person})
+
+
+@_link_page
+def setup(request: HttpRequest, token: str) -> HttpResponse:
+    if links.find_link(token=token, now=timezone.now()).person is not None:
+        raise NotFound("link")
+    form = SetupForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            return _sign_in(request, links.set_up(token=token, now=timezone.now(), **form.cleaned_data), None)
+        except (Invalid, TooLarge) as problem:
+            form.add_error(problem.field, problem.detail.removeprefix(f"{problem.field}: "))
+    return render(request, "account/setup.html", {"form": form})
+
+
+def _sign_in(request: HttpRequest, person: Person, limits: dict[str, Any] | None) -> HttpResponse:
+    # Django keeps the session when the same person signs in again, and its limits with it.
+    auth.logout(request)
+    auth.login(request, person, backend=BACKEND)
+    if limits is not None:
+        request.session[links.SESSION_LIMITS] = limits
+    return redirect(settings.LOGIN_REDIRECT_URL)

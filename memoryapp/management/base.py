@@ -1,0 +1,37 @@
+from typing import Any, NoReturn
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from accounts.errors import Problem
+
+
+class PlainCommand(BaseCommand):
+    """A command for operators: its help lists only its own options, and a refusal is one line."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        # No abbreviations: the entry point must recognise --demo before the settings are read.
+        parser = super().create_parser(prog_name, subcommand.replace("_", "-"), allow_abbrev=False, **kwargs)
+
+        def refuse(message: str) -> NoReturn:
+            raise CommandError(f"{message} (see {parser.prog} --help)")
+
+        parser.error = refuse  # type: ignore[method-assign]
+        return parser
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        options = vars(self.create_parser(argv[0], argv[1]).parse_args(argv[2:]))
+        try:
+            self.execute(**options)
+        except Problem as problem:
+            raise CommandError(problem.detail) from None

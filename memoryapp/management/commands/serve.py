@@ -1,0 +1,74 @@
+import signal
+import socket
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandParser
+from django.db import connection
+from django.utils import timezone
+
+from accounts.links import setup_link
+from memoryapp.management import listening
+from memoryapp.management.base import PlainCommand
+from memoryapp.management.demo import open_demo
+from memoryapp.management.supervisor import GRACE_SECONDS, running_worker
+from memoryapp.search.embedder import warm_up
+
+
+class Command(PlainCommand):
+    help = "Migrate, then serve the API and the panel, and run the worker."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument("--port", default=8000, type=listening.port_number, help="default: %(default)s")
+        parser.add_argument("--demo", action="store_true", help="load example stories, in a data folder of their own")
+        parser.add_argument("--no-worker", action="store_true", help="leave background jobs to `wellkept worker`")
+
+    def handle(self, *, host: str, port: int, demo: bool, no_worker: bool, **options: Any) -> None:
+        # uvicorn raises the signal again once it has drained; as an exit, it lets the worker be waited for.
+        for stop in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(stop, lambda *_: sys.exit(0))
+        with listening.bind(host, port) as listener:
+            listening.adopt_address(host, listener.getsockname()[1])
+            self.check()
+            call_command("migrate", verbosity=0)
+            warm_up()
+            greeting = open_demo(timezone.now()) if demo else _first_steps()
+            connection.close()
+            with listening.explained(host, port):
+                listener.listen()
+            with nullcontext() if no_worker else running_worker():
+                self._announce(greeting)
+                _serve(listener)
+
+    def _announce(self, greeting: str) -> None:
+        self.stdout.write(
+            f"Wellkept is at {settings.PUBLIC_URL} (Ctrl-C stops it)\n"
+            f"  API reference  {settings.PUBLIC_URL}/api/v1/docs\n"
+            f"  Data folder    {settings.DATA_DIR}\n{greeting}"
+        )
+        self.stdout.flush()
+
+
+def _first_steps() -> str:
+    link = setup_link(now=timezone.now())
+    return f"\nSet up the first admin (this link works once):\n  {link.url}\n" if link else ""
+
+
+def _serve(listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        "memoryapp.project.asgi:application",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        # Addresses hold one-time tokens, handles and the words that people search for.
+        access_log=False,
+        server_header=False,
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    uvicorn.Server(config).run(sockets=[listener])

@@ -1,0 +1,45 @@
+import threading
+from argparse import SUPPRESS
+from typing import Any
+
+from celery import current_app
+from celery.beat import Scheduler, Service
+from django.conf import settings
+from django.core.management import call_command
+from django.core.management.base import CommandError, CommandParser
+
+from memoryapp import tasks
+from memoryapp.management.base import PlainCommand
+from memoryapp.management.supervisor import end_with_parent
+
+THREADS = 2
+
+
+class Command(PlainCommand):
+    help = "Run the Celery worker, with the schedule that sweeps up lost jobs. Several may run at once."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--attached", action="store_true", help=SUPPRESS)
+
+    def handle(self, *, attached: bool, **options: Any) -> None:
+        if attached:
+            end_with_parent()
+        else:
+            call_command("migrate", verbosity=0)
+            self.stdout.write("Wellkept's worker is running. Ctrl-C stops it.")
+            self.stdout.flush()
+        tasks.sweep()
+        beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)
+        threading.Thread(target=beat.start, daemon=True).start()
+        worker = current_app.Worker(
+            pool_cls="threads",
+            concurrency=THREADS,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        worker.start()
+        if worker.exitcode:
+            raise CommandError(f"the worker ended with status {worker.exitcode}")

@@ -1,0 +1,45 @@
+"""The socket that `serve` listens on, and the address that its links lead to."""
+
+import socket
+from argparse import ArgumentTypeError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.core.management.base import CommandError
+
+
+def port_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError("give a number from 0 to 65535")
+    return int(text)
+
+
+@contextmanager
+def explained(host: str, port: int) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or "That is not a host name"
+        raise CommandError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port.") from None
+
+
+def bind(host: str, port: int) -> socket.socket:
+    with explained(host, port):
+        # IPv4 sorts first, so that "localhost" is also reached as 127.0.0.1.
+        family, kind, protocol, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        listener = socket.socket(family, kind, protocol)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    return listener
+
+
+def adopt_address(host: str, port: int) -> None:
+    """Without WELLKEPT_URL, make links lead here: this process's, and those that `add-user` prints later."""
+    if settings.CONFIGURED_URL:
+        return
+    everywhere = host in ("0.0.0.0", "::")
+    name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
+    settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, "*" if everywhere else name]
+    settings.PUBLIC_URL = f"http://{name}:{port}"
+    settings.ADDRESS_FILE.write_text(settings.PUBLIC_URL)

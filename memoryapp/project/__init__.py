@@ -1,0 +1,4 @@
+# Loaded with the settings, so that every process rings the configured broker.
+from memoryapp.project.celery import app as celery_app
+
+__all__ = ["celery_app"]

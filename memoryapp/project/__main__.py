@@ -1,0 +1,3 @@
+from memoryapp.project.cli import main
+
+main()

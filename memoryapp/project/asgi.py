@@ -1,0 +1,25 @@
+"""What uvicorn serves. Django runs through its WSGI handler, which is quicker and keeps its database connections."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+THREADS = 16
+
+django_application = get_wsgi_application()
+
+
+def with_content_length(environ: Any, start_response: Any) -> Iterable[bytes]:
+    """Measure a chunked body, which Django would otherwise read as empty."""
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        # One byte past the limit is enough for the view to refuse it.
+        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+    return django_application(environ, start_response)
+
+
+application = WSGIMiddleware(with_content_length, workers=THREADS)

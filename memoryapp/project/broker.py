@@ -1,0 +1,36 @@
+"""kombu's filesystem transport, changed so that a worker never reads half a message."""
+
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps, loads
+
+
+class Channel(filesystem.Channel):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        Path(self.data_folder_out).mkdir(parents=True, exist_ok=True)
+
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+        draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.draft"
+        draft.write_text(dumps(payload))
+        draft.rename(draft.with_suffix(f".{queue}.msg"))
+
+    def _get(self, queue: str) -> dict[str, Any]:
+        for path in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            try:
+                content = path.read_bytes()
+                path.unlink()
+                return dict(loads(content))
+            except (FileNotFoundError, ValueError):
+                # Another worker took it, or a power cut emptied it. The sweep sends a lost job again.
+                continue
+        raise Empty
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel

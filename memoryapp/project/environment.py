@@ -1,0 +1,123 @@
+"""Read and check the WELLKEPT_* variables. Each refusal names its variable and never repeats a password."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import environ
+import platformdirs
+from django.core.exceptions import ImproperlyConfigured
+
+SQLITE_OPTIONS = {
+    "transaction_mode": "IMMEDIATE",
+    "timeout": 60,
+    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+}
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"WELLKEPT_{name}", "").strip() or default
+
+
+def words(name: str, default: str = "") -> list[str]:
+    return text(name, default).replace(",", " ").split()
+
+
+def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | None:
+    if not text(name):
+        return None
+    refusal = ImproperlyConfigured(f"WELLKEPT_{name} must look like {example}")
+    try:
+        parts = urlsplit(text(name))
+        usable = parts.scheme in schemes and parts.port != 0
+    except ValueError:
+        raise refusal from None
+    if not usable:
+        raise refusal
+    return parts
+
+
+def data_dir() -> Path:
+    folder = Path(text("DATA_DIR") or platformdirs.user_data_dir("wellkept")).expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"WELLKEPT_DATA_DIR: cannot use {folder} as a folder ({error.strerror})") from None
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        raise ImproperlyConfigured(f"WELLKEPT_DATA_DIR: no permission to write in {folder}")
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if given := text("SECRET_KEY"):
+        if len(given) < 32:
+            raise ImproperlyConfigured("WELLKEPT_SECRET_KEY must be at least 32 characters long")
+        return given
+    path = folder / "secret-key"
+    if not path.exists():
+        _create_once(path, secrets.token_urlsafe(50))
+    return path.read_text().strip()
+
+
+def _create_once(path: Path, content: str) -> None:
+    """Write a file that only its owner can read. Of several processes starting at once, the first wins."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            os.link(draft.name, path)
+        except FileExistsError:
+            return
+
+
+def public_url() -> str:
+    """The address that the operator gave, or an empty string."""
+    parts = url("URL", schemes=("http", "https"), example="https://memory.example.com")
+    if parts is None:
+        return ""
+    if not parts.hostname or parts.path.strip("/") or parts.query or parts.fragment or parts.username:
+        raise ImproperlyConfigured("WELLKEPT_URL must be a host with no path, like https://memory.example.com")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def database(folder: Path) -> dict[str, Any]:
+    parts = url("DATABASE_URL", schemes=("postgres", "postgresql"), example="postgres://user:password@host/wellkept")
+    if parts is None:
+        return {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": folder / "wellkept.sqlite3",
+            "OPTIONS": SQLITE_OPTIONS,
+            "CONN_MAX_AGE": None,
+            "TEST": {"NAME": str(folder / "test.sqlite3")},
+        }
+    config = environ.Env.db_url_config(text("DATABASE_URL"))
+    options = {"connect_timeout": 5} | config.get("OPTIONS", {})
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+
+
+def broker(folder: Path) -> dict[str, Any]:
+    if url("BROKER_URL", schemes=("redis", "rediss"), example="redis://host:6379/0"):
+        # A request rings the broker once and briefly. The sweep sends whatever that loses.
+        options = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
+        return {"broker_url": text("BROKER_URL"), "broker_transport_options": options}
+    queue = folder / "queue"
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport": "memoryapp.project.broker:Transport",
+        "broker_transport_options": {
+            "data_folder_in": str(queue / "messages"),
+            "data_folder_out": str(queue / "messages"),
+            "control_folder": str(queue / "control"),
+            "polling_interval": 0.05,
+        },
+    }
+
+
+def email() -> dict[str, Any]:
+    schemes = ("smtp", "smtp+tls", "smtp+ssl", "consolemail")
+    given = url("EMAIL_URL", schemes=schemes, example="smtp+tls://user:password@host:587")
+    return dict(environ.Env.email_url_config(text("EMAIL_URL") if given else "consolemail://"))

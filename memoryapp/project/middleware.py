@@ -1,0 +1,31 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse
+from django.template.response import SimpleTemplateResponse
+from django.urls import resolve
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def api_shortcut(get_response: Handler) -> Handler:
+    """Take API and health requests straight to their views: they have no use for sessions, CSRF or messages."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith("/api/"):
+            request.get_host()  # Refuses an unknown host. Health probes are spared: they call by any address.
+        elif request.path_info != "/healthz":
+            return get_response(request)
+        return _call_view(request)
+
+    return middleware
+
+
+def _call_view(request: HttpRequest) -> HttpResponse:
+    request.resolver_match = match = resolve(request.path_info)
+    response: HttpResponse = match.func(request, *match.args, **match.kwargs)
+    if isinstance(response, SimpleTemplateResponse):
+        response.render()
+    response.setdefault("Cache-Control", "no-store")
+    if not response.streaming and response.status_code != 204:
+        response["Content-Length"] = len(response.content)
+    return response

@@ -1,0 +1,169 @@
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from memoryapp.project import environment
+
+# The wheel carries templates/ and static/ beside this file; a checkout keeps them at its top.
+_here = Path(__file__).resolve().parent
+ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
+
+DATA_DIR = environment.data_dir()
+SECRET_KEY = environment.secret_key(DATA_DIR)
+EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+DEBUG = False
+
+# Without WELLKEPT_URL, links lead to wherever `serve` last listened, which it notes in ADDRESS_FILE.
+CONFIGURED_URL = environment.public_url()
+ADDRESS_FILE = DATA_DIR / "address"
+PUBLIC_URL = CONFIGURED_URL or (ADDRESS_FILE.read_text() if ADDRESS_FILE.exists() else "http://127.0.0.1:8000")
+_public_host = urlsplit(PUBLIC_URL).hostname or ""
+ALLOWED_HOSTS = [
+    f"[{_public_host}]" if ":" in _public_host else _public_host,
+    *("localhost", "127.0.0.1", "[::1]"),
+    *environment.words("ALLOWED_HOSTS"),
+]
+TRUSTED_PROXIES = environment.words("TRUSTED_PROXIES", "127.0.0.1 ::1")
+
+INSTALLED_APPS = [
+    "accounts",
+    "memoryapp",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "guardian",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "memoryapp.project.middleware.api_shortcut",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "accounts.signin.middleware.page_headers",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "accounts.signin.middleware.session_actor",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+ROOT_URLCONF = "memoryapp.project.urls"
+APPEND_SLASH = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["memoryapp.panel.tags"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "memoryapp.panel.frame.frame",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+DATABASES = {"default": environment.database(DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Holds the sign-in throttle, which every process must share. A small cache would let a flood evict it.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "wellkept_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
+TIME_ZONE = "UTC"
+USE_TZ = True
+LANGUAGE_CODE = "en"
+
+AUTH_USER_MODEL = "accounts.Person"
+AUTHENTICATION_BACKENDS = [
+    "allauth.account.auth_backends.AuthenticationBackend",
+    "guardian.backends.ObjectPermissionBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+ANONYMOUS_USER_NAME = None
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "panel:home"
+LOGOUT_REDIRECT_URL = "account_login"
+PASSWORD_RESET_TIMEOUT = 60 * 60
+ACCOUNT_ADAPTER = "accounts.signin.adapter.Adapter"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Wellkept] "
+
+# Cookies ignore the port, so the demo names its own and cannot sign anyone out of a real installation.
+_cookie = "wellkept_demo" if environment.text("DEMO") else "wellkept"
+SESSION_COOKIE_NAME = f"{_cookie}_session"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+CSRF_TRUSTED_ORIGINS = [CONFIGURED_URL] if CONFIGURED_URL else []
+# Addresses hold one-time tokens and search words. "no-referrer" would also blank the Origin that CSRF checks need.
+SECURE_REFERRER_POLICY = "strict-origin"
+
+globals().update(environment.email())
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
+
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Wellkept",
+    "DESCRIPTION": "Memory for AI assistants, where a correction reaches everything built on the old value.",
+    "VERSION": version("wellkept"),
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "REDOC_DIST": "SIDECAR",
+    "POSTPROCESSING_HOOKS": ["memoryapp.api.schema.add_components"],
+}
+
+SWEEP_SECONDS = 5
+CELERY = environment.broker(DATA_DIR) | {
+    "imports": ["memoryapp.tasks"],
+    "task_ignore_result": True,
+    "task_publish_retry": False,
+    "broker_connection_timeout": 1,
+    "broker_connection_retry_on_startup": True,
+    "broker_connection_max_retries": None,
+    "worker_enable_remote_control": False,
+    "beat_schedule": {
+        "sweep": {"task": "wellkept.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}},
+    },
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "plain": {"()": "memoryapp.project.logs.TokenlessFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"level": "WARNING"}, "django.request": {"level": "ERROR"}},
+}

@@ -1,0 +1,10 @@
+from django.urls import include, path
+
+from memoryapp.project.health import healthz
+
+urlpatterns = [
+    path("api/v1/", include("memoryapp.api.urls")),
+    path("healthz", healthz, name="healthz"),
+    path("", include("accounts.signin.urls")),
+    path("", include("memoryapp.panel.urls")),
+]

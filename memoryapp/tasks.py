@@ -1,0 +1,16 @@
+from uuid import UUID
+
+from celery import shared_task
+from django.utils import timezone
+
+from memoryapp.operations import worker
+
+
+@shared_task(name="wellkept.run_job")
+def run_job(job_id: str) -> None:
+    worker.run_job(UUID(str(job_id)))
+
+
+@shared_task(name="wellkept.sweep")
+def sweep() -> None:
+    worker.sweep(timezone.now())
