@@ -1,11 +1,15 @@
 import os
 
 from celery import Celery, signals
+from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryapp.project.settings")
+# Celery prefers these to its settings, and they would belong to some other application.
+for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"):
+    os.environ.pop(name, None)
 
 app = Celery("wellkept")
-app.config_from_object("django.conf:settings.CELERY")
+app.add_defaults(lambda: settings.CELERY)
 # Request threads reach the app through `celery.current_app`, which is otherwise set for this thread alone.
 app.set_default()
 

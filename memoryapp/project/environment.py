@@ -106,7 +106,7 @@ def broker(folder: Path) -> dict[str, Any]:
         return {"broker_url": text("BROKER_URL"), "broker_transport_options": options}
     queue = folder / "queue"
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "memoryapp.project.broker:Transport",
         "broker_transport_options": {
             "data_folder_in": str(queue / "messages"),

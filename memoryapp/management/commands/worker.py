@@ -1,4 +1,5 @@
 import threading
+import warnings
 from argparse import SUPPRESS
 from typing import Any
 
@@ -28,6 +29,8 @@ class Command(PlainCommand):
             call_command("migrate", verbosity=0)
             self.stdout.write("Wellkept's worker is running. Ctrl-C stops it.")
             self.stdout.flush()
+        # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
+        warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         tasks.sweep()
         beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)
         threading.Thread(target=beat.start, daemon=True).start()

@@ -1,0 +1,14 @@
+"""The real settings, pointed at a throwaway data folder and away from any real installation."""
+
+import os
+import tempfile
+
+_folder = tempfile.TemporaryDirectory(prefix="wellkept-test-", ignore_cleanup_errors=True)
+os.environ["WELLKEPT_DATA_DIR"] = _folder.name
+for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY"):
+    os.environ.pop(f"WELLKEPT_{_name}", None)
+
+from memoryapp.project.settings import *  # noqa: E402, F403
+
+ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]  # noqa: F405
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
