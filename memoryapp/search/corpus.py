@@ -1,0 +1,170 @@
+"""The searchable form of a set of records: columns, keyword postings and vectors, with one slot for each record."""
+
+import sys
+from array import array
+from bisect import bisect_left, insort
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memoryapp.rules.terms import is_unspaced, terms_of, words
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Slots = NDArray[np.intp]
+Columns = dict[str, NDArray[Any]]
+
+# Times are microseconds since 1970. Names are held as their `label`.
+_FLAGS = ("searched", "active", "pinned", "preference", "working", "by_model")
+_NUMBERS = ("position", "written_at", "said_at", "valid_from", "expires_at", "conversation", "applies_to", "speaker")
+COLUMNS: dict[str, type] = {
+    **dict.fromkeys(_FLAGS, np.bool_),
+    **dict.fromkeys(_NUMBERS, np.int64),
+    "length": np.float32,
+    "norm": np.float32,
+}
+NO_LABEL = 0
+# A posting is one number: the slot, then the term's count in this many bits.
+_COUNT_BITS = 6
+_MAX_COUNT = (1 << _COUNT_BITS) - 1
+# What Python itself spends, roughly, on each record's id and on each distinct term.
+_SLOT_BYTES = 200
+_TERM_BYTES = 200
+_SCAN_ROWS = 512
+
+
+def label(name: str | None) -> int:
+    """A number that stands for a name within this process, so that a whole column compares at once."""
+    return NO_LABEL if name is None else hash(name) or 1
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: UUID
+    text: str
+    vector: bytes | None
+    columns: dict[str, int]
+
+
+class Corpus:
+    """Not thread-safe: its scope's index holds the lock. A slot is never moved or reused."""
+
+    def __init__(self) -> None:
+        self.ids: list[UUID] = []
+        self.slots: dict[UUID, int] = {}
+        self._words: list[str] = []
+        self._postings: dict[str, array[int]] = {}
+        self._columns: Columns = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
+        self._vectors: NDArray[np.int8] = np.zeros((0, 0), np.int8)
+        self._order: Slots | None = None
+        self._text_bytes = 0
+
+    @property
+    def size_in_bytes(self) -> int:
+        arrays = self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
+        return arrays + self._text_bytes + len(self.ids) * _SLOT_BYTES + len(self._postings) * _TERM_BYTES
+
+    def put(self, entry: Entry) -> None:
+        slot = self.slots[entry.id] if entry.id in self.slots else self._add_slot(entry.id)
+        for name, value in entry.columns.items():
+            self._columns[name][slot] = value
+        self._set_words(slot, f" {' '.join(words(entry.text))} ")
+        self._set_vector(slot, entry.vector)
+
+    def remove(self, record_id: UUID) -> None:
+        """Drop a record's words, terms and vector."""
+        slot = self.slots.pop(record_id, None)
+        if slot is None:
+            return
+        self._set_words(slot, "")
+        self._set_vector(slot, None)
+        for column in self._columns.values():
+            column[slot] = 0
+
+    def columns(self) -> Columns:
+        """A copy, which later changes leave alone."""
+        return {name: column[: len(self.ids)].copy() for name, column in self._columns.items()}
+
+    def conversation_order(self) -> Slots:
+        """The slots that belong to a conversation: each conversation together, in the order of writing."""
+        if self._order is None:
+            conversation, position = self._columns["conversation"], self._columns["position"]
+            slots = np.flatnonzero(conversation != NO_LABEL)
+            self._order = slots[np.lexsort((position[slots], conversation[slots]))]
+        return self._order
+
+    def occurrences(self, term: str) -> tuple[Slots, Slots]:
+        """The slots that hold a term, and how often each does."""
+        postings = np.array(self._postings.get(term, ()), dtype=np.intp)
+        return postings >> _COUNT_BITS, postings & _MAX_COUNT
+
+    def cosines(self, query: bytes, count: int) -> Floats:
+        """The first `count` slots' likeness to a vector; NaN for those that have none."""
+        target = np.frombuffer(query, np.int8).astype(np.float32)
+        dots = np.zeros(count, np.float32)
+        if self._vectors.shape[1] != len(target):
+            return dots + np.nan
+        # In blocks that stay in the processor's cache while they are widened to floats.
+        for start in range(0, count, _SCAN_ROWS):
+            block = slice(start, min(start + _SCAN_ROWS, count))
+            dots[block] = self._vectors[block].astype(np.float32) @ target
+        norms = self._columns["norm"][:count] * np.linalg.norm(target)
+        return np.asarray(np.divide(dots, norms, out=np.full_like(dots, np.nan), where=norms > 0))
+
+    def holding(self, query_words: list[str]) -> set[UUID]:
+        """The records with every word in some form, the last perhaps unfinished."""
+        slots = list(self.slots.values())
+        for word in dict.fromkeys(query_words):
+            if is_unspaced(word):
+                needle, inflected = word, set()
+            else:
+                needle = f" {word}" if word == query_words[-1] else f" {word} "
+                inflected = {slot for term in terms_of([word]) for slot in self.occurrences(term)[0].tolist()}
+            slots = [slot for slot in slots if slot in inflected or needle in self._words[slot]]
+        return {self.ids[slot] for slot in slots}
+
+    def _add_slot(self, record_id: UUID) -> int:
+        slot = len(self.ids)
+        if slot == len(self._vectors):
+            extra = slot // 4 + 16
+            self._columns = {name: _grown(column, extra) for name, column in self._columns.items()}
+            self._vectors = _grown(self._vectors, extra)
+        self.ids.append(record_id)
+        self.slots[record_id] = slot
+        self._words.append("")
+        self._order = None
+        return slot
+
+    def _set_words(self, slot: int, new: str) -> None:
+        old = self._words[slot]
+        if new == old:
+            return
+        old_terms, counts = set(terms_of(old.split())), Counter(terms_of(new.split()))
+        for term in old_terms:
+            postings = self._postings[term]
+            del postings[bisect_left(postings, slot << _COUNT_BITS)]
+            if not postings:
+                del self._postings[term]
+        for term, count in counts.items():
+            if term not in self._postings:
+                self._postings[term] = array("I")
+            insort(self._postings[term], slot << _COUNT_BITS | min(count, _MAX_COUNT))
+        self._words[slot] = new
+        self._columns["length"][slot] = counts.total()
+        self._text_bytes += sys.getsizeof(new) - sys.getsizeof(old) + 4 * (len(counts) - len(old_terms))
+
+    def _set_vector(self, slot: int, vector: bytes | None) -> None:
+        if vector and not self._vectors.shape[1]:
+            self._vectors = np.zeros((len(self._vectors), len(vector)), np.int8)
+        fits = vector and len(vector) == self._vectors.shape[1]
+        self._vectors[slot] = np.frombuffer(vector, np.int8) if vector and fits else 0
+        wide = self._vectors[slot].astype(np.float32)
+        self._columns["norm"][slot] = float(wide @ wide) ** 0.5
+
+
+def _grown(values: NDArray[Any], extra: int) -> NDArray[Any]:
+    return np.concatenate([values, np.zeros((extra, *values.shape[1:]), values.dtype)])

@@ -1,0 +1,87 @@
+"""What one request may see of some indexes, as one set of columns."""
+
+import threading
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from itertools import accumulate
+from uuid import UUID
+
+import numpy as np
+
+from memoryapp.search.corpus import COLUMNS, NO_LABEL, Columns, Corpus, Floats, Mask, Slots, label
+from memoryapp.search.indexes import micros
+
+
+@dataclass(frozen=True)
+class Ask:
+    query: str
+    now: datetime
+    applies_to: str | None
+    conversation: str | None
+    hidden: frozenset[UUID]
+    zone: tzinfo
+
+
+class _Part:
+    """One corpus as it stood when the request came."""
+
+    def __init__(self, corpus: Corpus, lock: threading.Lock, hidden: frozenset[UUID]) -> None:
+        self.corpus, self.lock = corpus, lock
+        with lock:
+            self.count = len(corpus.ids)
+            self.columns = corpus.columns()
+            self.order = corpus.conversation_order()
+            self.columns["searched"][[corpus.slots[each] for each in hidden if each in corpus.slots]] = False
+
+
+class View:
+    """`visible` rows take part in scores. `usable` ones also look fit for a context, going by their own fields."""
+
+    def __init__(self, corpora: Sequence[tuple[Corpus, threading.Lock]], ask: Ask) -> None:
+        self._parts = [_Part(corpus, lock, ask.hidden) for corpus, lock in corpora]
+        self._starts = [0, *accumulate(part.count for part in self._parts)]
+        self.size = self._starts[-1]
+        self.columns: Columns = {
+            name: np.concatenate([np.zeros(0, kind), *(part.columns[name] for part in self._parts)])
+            for name, kind in COLUMNS.items()
+        }
+        columns, now = self.columns, micros(ask.now)
+        elsewhere = columns["working"] & (columns["conversation"] != label(ask.conversation))
+        self.visible: Mask = columns["searched"] & ~elsewhere
+        applies = (columns["applies_to"] == NO_LABEL) | (columns["applies_to"] == label(ask.applies_to))
+        in_date = (columns["valid_from"] <= now) & (now < columns["expires_at"])
+        self.usable: Mask = self.visible & columns["active"] & applies & in_date
+
+    def id_at(self, row: int) -> UUID:
+        at = bisect_right(self._starts, row) - 1
+        return self._parts[at].corpus.ids[row - self._starts[at]]
+
+    def occurrences(self, term: str) -> tuple[Slots, Slots]:
+        """The visible rows that hold a term, and how often each does."""
+        rows, counts = [], []
+        for part, start in zip(self._parts, self._starts, strict=False):
+            with part.lock:
+                slots, times = part.corpus.occurrences(term)
+            known = np.searchsorted(slots, part.count)
+            rows.append(slots[:known] + start)
+            counts.append(times[:known])
+        found = np.concatenate(rows)
+        seen = self.visible[found]
+        return found[seen], np.concatenate(counts)[seen]
+
+    def cosines(self, vector: bytes) -> Floats:
+        found = []
+        for part in self._parts:
+            with part.lock:
+                found.append(part.corpus.cosines(vector, part.count))
+        return np.concatenate(found)
+
+    def conversations(self) -> Iterator[Slots]:
+        """For each scope, its visible rows that are in a conversation, grouped and in the order of writing."""
+        for part, start in zip(self._parts, self._starts, strict=False):
+            rows = part.order + start
+            rows = rows[self.visible[rows]]
+            if len(rows):
+                yield rows
