@@ -36,6 +36,7 @@ class Command(PlainCommand):
             listening.adopt_address(host, listener.getsockname()[1])
             self.check()
             call_command("migrate", verbosity=0)
+            self.stderr.write("Starting. The first time, the embedding model may have to be downloaded.", str)
             warm_up()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()

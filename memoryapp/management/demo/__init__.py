@@ -1,0 +1,56 @@
+"""What `serve --demo` loads and prints."""
+
+import json
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+
+from accounts.actor import Actor
+from accounts.inputs import NewKey
+from accounts.keys import create_key
+from accounts.links import sign_in_link
+from accounts.models import Person, Role
+from memoryapp.management.demo.stories import TENANT, load_stories
+
+GREETING = """
+Sign in (each link works once; start again for new ones):
+{links}
+
+App key: {key}
+
+Store a memory:
+{store}
+
+Recall it:
+{recall}
+
+Start with Alice: correct the memory that the tests passed.
+"""
+
+
+def open_demo(now: datetime) -> str:
+    """Load the stories unless they are there already, and return new ways in."""
+    cast = Person.objects.filter(tenant__slug=TENANT, is_active=True)
+    with transaction.atomic():
+        if not cast.exists():
+            load_stories(now)
+    admin = cast.filter(role=Role.ADMIN).earliest("created_at")
+    _, key = create_key(actor=Actor.of(admin), new=NewKey(kind="app", name="Demo application"), now=now)
+    leads = cast.filter(handle__in=["alice", "morgan", "sam"]).order_by("handle")
+    return GREETING.format(
+        links="\n".join(_sign_in_line(person, now) for person in leads),
+        key=key,
+        store=_curl(key, "records", purpose="travel", text="I like a window seat on long flights."),
+        recall=_curl(key, "contexts", purpose="travel", query="Which seat should I book?"),
+    )
+
+
+def _sign_in_line(person: Person, now: datetime) -> str:
+    who = f"{person.handle.title()} ({person.role})"
+    return f"  {who:<16}{sign_in_link(person=person, now=now).url}"
+
+
+def _curl(key: str, route: str, **body: str) -> str:
+    headers = f"-H 'Authorization: Bearer {key}' -H 'X-On-Behalf-Of: alice' -H 'Content-Type: application/json'"
+    return f"  curl -s {settings.PUBLIC_URL}/api/v1/{route} {headers} -d '{json.dumps(body)}'"

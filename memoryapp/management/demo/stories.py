@@ -1,0 +1,108 @@
+"""Three invented stories, written through the same operations as anyone's data."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from accounts.actor import Actor
+from accounts.inputs import NewKey, PersonChange, parse
+from accounts.keys import authenticate, create_key
+from accounts.people import add_person, put_person
+from memoryapp.models import Record
+from memoryapp.operations.correct import correct_record
+from memoryapp.operations.recall import recall
+from memoryapp.operations.remember import remember
+from memoryapp.operations.summaries import request_summary
+from memoryapp.operations.worker import run_pending
+from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
+
+TENANT = "mesa"
+
+
+@dataclass(frozen=True)
+class Voice:
+    """Someone writing for one purpose at one time."""
+
+    actor: Actor
+    purpose: str
+    now: datetime
+
+    def says(self, text: str, **fields: Any) -> Record:
+        new = parse(NewRecord, {"purpose": self.purpose, "text": text, **fields})
+        return remember(actor=self.actor, new=new, now=self.now).record
+
+    def corrects(self, record: Record, text: str, reason: str) -> None:
+        correction = Correction(expected_version=record.version, text=text, reason=reason)
+        correct_record(actor=self.actor, record_id=record.id, correction=correction, now=self.now)
+
+
+def load_stories(now: datetime) -> None:
+    earlier = now - timedelta(days=1)
+    admin = _person(TENANT, "morgan", "admin", earlier)
+    alice = _person(TENANT, "alice", "member", earlier)
+    _person(TENANT, "sam", "staff", earlier)
+    _two_people(alice, _person(TENANT, "bob", "member", earlier), earlier)
+    _workshop(admin, earlier)
+    _release(admin, alice, now)
+
+
+def _person(tenant: str, handle: str, role: str, now: datetime) -> Actor:
+    return Actor.of(add_person(tenant=tenant, handle=handle, role=role, email=f"{handle}@{tenant}.example", now=now))
+
+
+def _key(maker: Actor, kind: str, name: str, now: datetime, on_behalf_of: str | None = None) -> Actor:
+    _, token = create_key(actor=maker, new=parse(NewKey, {"kind": kind, "name": name}), now=now)
+    return authenticate(token=token, on_behalf_of=on_behalf_of, now=now)
+
+
+def _release(admin: Actor, person: Actor, now: datetime) -> None:
+    alice = Voice(person, "release", now - timedelta(hours=3))
+    alice.says("A delay would be embarrassing.")
+    passed = alice.says("The tests of build 41 passed.")
+    planned = alice.says("Build 41 is ready to ship on Thursday, if its tests pass.")
+    request_summary(actor=person, new=NewSummary(purpose="release", records=[passed.id, planned.id]), now=now)
+    run_pending()
+    now = timezone.now()  # The job wrote the summary by the clock, and the recall must follow it.
+    assistant = _key(admin, "app", "Release assistant", now, on_behalf_of="alice")
+    recall(actor=assistant, request=NewContext(purpose="release", query="Did the tests of build 41 pass?"), now=now)
+
+    system = Voice(_key(admin, "source", "Test system", now), "release", now)
+    for test, result in (("smoke", "passed"), ("load", "failed")):
+        state = {"kind": "state", "shared": True, "key": f"tests.{test}", "value": result, "applies_to": "build-41"}
+        system.says(f"The {test} test of build 41 {result}.", **state)
+
+
+def _workshop(admin: Actor, now: datetime) -> None:
+    put_person(actor=admin, handle="harper", change=PersonChange(role="reviewer", groups=["hr"]), now=now)
+    policy = {"kind": "reference", "shared": True, "key": "service.policy"}
+    Voice(admin, "workshop", now - timedelta(days=90)).says("An inspection costs $40. It is never credited.", **policy)
+    Voice(admin, "workshop", now).says(
+        "An inspection costs $60. The fee is credited to a repair approved within thirty days.", **policy
+    )
+    Voice(_person(TENANT, "harper", "reviewer", now), "workshop", now).says(
+        "Personnel file: Sam's pay review is due in March.", kind="reference", shared=True, readers=["hr"]
+    )
+    Voice(_key(admin, "source", "Booking system", now), "workshop", now).says(
+        "Booking 208 has no confirmed date yet.", kind="state", shared=True, key="booking.208.confirmed", value=None
+    )
+
+    sam = _person(TENANT, "sam", "staff", now)
+    Voice(sam, "workshop", now).says("The customer of booking 208 asked for Friday.", source={"speaker": "customer"})
+    Voice(_key(sam, "agent", "Workshop assistant", now), "workshop", now).says("Friday is confirmed for booking 208.")
+
+    cedar = Voice(_person("cedar", "alice", "admin", now), "workshop", now)
+    cedar.says("An inspection costs $75. The fee is credited to a repair approved within seven days.", **policy)
+    cedar.says("The customer of booking 208 asked for Monday.", source={"speaker": "customer"})
+
+
+def _two_people(first: Actor, second: Actor, now: datetime) -> None:
+    alice, bob = Voice(first, "office", now), Voice(second, "office", now)
+    week = now + timedelta(days=7)
+    desk = alice.says("I sit at desk 4 this week.", expires_at=week)
+    alice.says("I have the projector on loan.", expires_at=week)
+    alice.says("Keep answers short, with the conclusion first.", kind="preference")
+    bob.says("I am working from home this week.", expires_at=week)
+    bob.says("Write to me in French.", kind="preference")
+    Voice(first, "office", now + timedelta(hours=2)).corrects(desk, "I sit at desk 9 this week.", "Desk 4 was taken.")
