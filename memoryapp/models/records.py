@@ -30,6 +30,9 @@ class Record(Row):
     sourced = models.BooleanField(default=False)
     # A message that something since changed was drawn from.
     withheld = models.BooleanField(default=False)
+    # Digests for look-up within the scope: of all that makes two records the same, and of `key` with `applies_to`.
+    twin = models.UUIDField(null=True, db_index=True)
+    slot = models.UUIDField(null=True, db_index=True)
     position = models.BigIntegerField()
     seq = models.BigIntegerField()
     created_at = models.DateTimeField()
@@ -94,10 +97,6 @@ class Revision(Row):
     editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
     editor_key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField()
-
-    # Keyed digests within the scope: of all that makes two records the same, and of `key`.
-    twin = models.CharField(max_length=64, null=True, db_index=True)
-    key_digest = models.CharField(max_length=64, null=True, db_index=True)
     parent_count = models.PositiveIntegerField(default=0)
 
     class Meta:

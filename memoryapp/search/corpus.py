@@ -34,7 +34,7 @@ _MAX_COUNT = (1 << _COUNT_BITS) - 1
 # What Python itself spends, roughly, on each record's id and on each distinct term.
 _SLOT_BYTES = 200
 _TERM_BYTES = 200
-_SCAN_ROWS = 512
+_SCAN_ROWS = 256
 
 
 def label(name: str | None) -> int:
@@ -109,9 +109,11 @@ class Corpus:
         if self._vectors.shape[1] != len(target):
             return dots + np.nan
         # In blocks that stay in the processor's cache while they are widened to floats.
+        wide = np.empty((_SCAN_ROWS, len(target)), np.float32)
         for start in range(0, count, _SCAN_ROWS):
-            block = slice(start, min(start + _SCAN_ROWS, count))
-            dots[block] = self._vectors[block].astype(np.float32) @ target
+            rows = min(_SCAN_ROWS, count - start)
+            wide[:rows] = self._vectors[start : start + rows]
+            np.dot(wide[:rows], target, out=dots[start : start + rows])
         norms = self._columns["norm"][:count] * np.linalg.norm(target)
         return np.asarray(np.divide(dots, norms, out=np.full_like(dots, np.nan), where=norms > 0))
 

@@ -79,9 +79,9 @@ def matching(scopes: Sequence[Scope], query: str) -> set[UUID]:
 
 def _understand(ask: Ask, views: list[View]) -> Query:
     known = np.concatenate([view.columns["speaker"][view.visible] for view in views])
-    candidates = {label(name): name for name in cues.possible_names(ask.query)}
-    named = np.isin(np.array(list(candidates), np.int64), np.unique(known))
-    speakers = {name for name, is_speaker in zip(candidates.values(), named, strict=True) if is_speaker}
+    known.sort()
+    distinct = {*known[:1].tolist(), *known[1:][known[1:] != known[:-1]].tolist()}
+    speakers = {name for name in cues.possible_names(ask.query) if label(name) in distinct}
     subject = cues.without_names(ask.query, speakers)
     vector = embedder.embed([subject])[0] if embedder.understands(subject) else None
     return Query(query_terms(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))

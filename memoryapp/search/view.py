@@ -43,10 +43,7 @@ class View:
         self._parts = [_Part(corpus, lock, ask.hidden) for corpus, lock in corpora]
         self._starts = [0, *accumulate(part.count for part in self._parts)]
         self.size = self._starts[-1]
-        self.columns: Columns = {
-            name: np.concatenate([np.zeros(0, kind), *(part.columns[name] for part in self._parts)])
-            for name, kind in COLUMNS.items()
-        }
+        self.columns = _joined([part.columns for part in self._parts if part.count])
         columns, now = self.columns, micros(ask.now)
         elsewhere = columns["working"] & (columns["conversation"] != label(ask.conversation))
         self.visible: Mask = columns["searched"] & ~elsewhere
@@ -85,3 +82,11 @@ class View:
             rows = rows[self.visible[rows]]
             if len(rows):
                 yield rows
+
+
+def _joined(tables: list[Columns]) -> Columns:
+    if len(tables) == 1:
+        return tables[0]
+    return {
+        name: np.concatenate([np.zeros(0, kind), *(each[name] for each in tables)]) for name, kind in COLUMNS.items()
+    }

@@ -1,0 +1,154 @@
+"""Changing a record: a correction, which makes a new version, or its pin, tags and readers, which do not."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Forbidden, Invalid
+from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
+from memoryapp.operations import audit, drafting, store
+from memoryapp.operations.invalidation import Reach, invalidate
+from memoryapp.operations.locking import locked
+from memoryapp.operations.remember import standing_record
+from memoryapp.operations.store import Draft
+from memoryapp.queries import graph
+from memoryapp.queries.records import get_record
+from memoryapp.queries.scopes import Place
+from memoryapp.rules.inputs import Correction, RecordChange
+from memoryapp.rules.sameness import plain
+from memoryapp.rules.vocabulary import DERIVED_KINDS, SHARED_KINDS, Change, Kind, Origin, Status
+from memoryapp.search import embedder
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """The record as it now stands. With a `proposal`, the correction waits for review and nothing has changed."""
+
+    record: Record
+    reach: Reach
+    proposal: Proposal | None = None
+
+
+@contextmanager
+def locked_record(actor: Actor, seen: Record, now: datetime) -> Iterator[tuple[Place, Record]]:
+    """Take the locks of a record that was just read, and read it again under them."""
+    with locked(actor, seen.purpose, shared=seen.shared) as place:
+        yield place, get_record(actor, seen.id, now)
+
+
+def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now: datetime) -> Corrected:
+    """Replace what a record says. Once this returns, nothing drawn from the old version is recalled."""
+    seen = get_record(actor, record_id, now)
+    drafting.check_may_write(actor, seen.kind, shared=seen.shared)
+    vector = embedder.embed([correction.text])[0] if correction.text else None
+    with locked_record(actor, seen, now) as (place, record):
+        check_version(record, correction.expected_version)
+        _check_correctable(record, correction)
+        draft = _draft(actor, record, correction, now)
+        draft.vector = vector
+        if drafting.judge(actor, place, draft, correction, correction=True):
+            reach = apply_correction(actor, place.scope(shared=record.shared), draft, now)
+            return Corrected(record, reach)
+        store.save_revisions([draft])
+        proposal = drafting.new_proposal(actor, place, record, "correct", draft.revision, now)
+        proposal.save(force_insert=True)
+        audit.log(actor, "proposal.made", record, now, subject=proposal.id)
+        return Corrected(record, Reach(), proposal)
+
+
+def apply_correction(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> Reach:
+    record = draft.record
+    reach = invalidate(actor, scope, [record.id], Change.CORRECTED, now)
+    store.add_version(scope, draft, Status.ACTIVE, now)
+    # A summary that someone has reworded is theirs, and a rebuild must not write over it.
+    Recipe.objects.filter(record=record).delete()
+    audit.log(actor, "record.corrected", record, now, subject=record.id)
+    return reach
+
+
+def check_version(record: Record, expected: int) -> None:
+    if record.version != expected:
+        raise Conflict(
+            f"This memory has changed in the meantime, and is now at version {record.version}.",
+            code="version_conflict",
+            field="expected_version",
+            current_version=record.version,
+        )
+
+
+def _check_correctable(record: Record, correction: Correction) -> None:
+    if record.status not in (Status.ACTIVE, Status.STALE):
+        raise Conflict(f"This memory is {record.status}, so it cannot be corrected.", code="not_active")
+    if record.status == Status.STALE and correction.depends_on is None:
+        raise Invalid("depends_on: This record is stale. Name what the correction rests on.", field="depends_on")
+    if not drafting.fields_given(correction) and correction.depends_on is None:
+        raise Invalid("text: Give the new text, or another field to change.", field="text")
+
+
+def _draft(actor: Actor, record: Record, correction: Correction, now: datetime) -> Draft:
+    old = record.current
+    reworded = correction.text is not None and correction.text != old.text
+    # An application that mends its own summary is still passing on a model's words.
+    inherited = old.origin if record.kind in DERIVED_KINDS and actor.via == "app" else None
+    origin = drafting.origin_of(actor, correction, record.kind, inherited)
+    fields = drafting.content_of(old) | {"origin": origin}
+    if reworded:
+        fields |= {"quote": None, "qualifications": []}
+    if (origin == Origin.MODEL) != (old.origin == Origin.MODEL):
+        speaker = drafting.default_speaker(actor, origin)
+        fields |= {"speaker": speaker, "said_at": now, "model": None, "prompt_version": None}
+    fields |= drafting.fields_given(correction)
+    revision = drafting.new_revision(actor, Change.CORRECTED, now, reason=correction.reason, **fields)
+    drafting.check_dates(record.kind, revision, now)
+    drafting.check_order(record, revision)
+    draft = Draft(record, revision, _parents(actor, record, correction, now, reworded=reworded))
+    if record.kind in SHARED_KINDS and (revision.key, revision.applies_to) != (old.key, old.applies_to):
+        if standing_record(actor, draft):
+            raise Conflict("Another record already holds this key and subject.", code="key_taken", field="key")
+    if plain(revision.text) == plain(old.text):
+        _refuse_dropping_restricted(old, {parent.id for parent in draft.parents})
+    return draft
+
+
+def _parents(actor: Actor, record: Record, correction: Correction, now: datetime, *, reworded: bool) -> list[Record]:
+    if correction.depends_on is not None or correction.context:
+        cycle = {record.id, *graph.descendants([record.id])}
+        parents = drafting.resolve_parents(actor, correction, record, now, never=cycle) or []
+        if record.kind == Kind.MESSAGE and record.current.origin == Origin.PERSON and parents:
+            raise Invalid("depends_on: A person's own turn rests on nothing.", field="depends_on")
+        if record.kind in DERIVED_KINDS and not parents and not reworded:
+            raise Invalid(f"depends_on: Name the records that this {record.kind} rests on.", field="depends_on")
+        return parents
+    edges = record.current.dependencies.select_related("parent__head").order_by("id")
+    return [edge.parent for edge in edges if not (reworded and edge.parent.kind == Kind.MESSAGE)]
+
+
+def _refuse_dropping_restricted(old: Revision, kept: set[UUID]) -> None:
+    """The same words without the link would outlive the reader's access to where they came from."""
+    dropped = [edge.parent_revision_id for edge in old.dependencies.all() if edge.parent_id not in kept]
+    if dropped and Revision.objects.filter(id__in=graph.revisions_and_ancestors(dropped), record__restricted=True).exists():
+        raise Invalid("text: Dropping a restricted source takes new text.", field="text")
+
+
+def require_maintainer(actor: Actor, record: Record) -> None:
+    """For the changes that cannot be proposed."""
+    actor.refuse_agent()
+    if record.shared and not drafting.is_maintainer(actor):
+        raise Forbidden("Only a reviewer, an admin or a source key can do this to a shared record.")
+
+
+def change_record(*, actor: Actor, record_id: UUID, change: RecordChange, now: datetime) -> Record:
+    actor.refuse_agent()
+    with locked_record(actor, get_record(actor, record_id, now), now) as (_, record):
+        require_maintainer(actor, record)
+        if change.readers and not record.shared:
+            raise Invalid("readers: Only a shared record has readers.", field="readers")
+        if change.readers is not None:
+            store.set_readers(record, change.readers, now)
+        if fields := change.model_dump(include={"pinned", "tags"}, exclude_none=True):
+            store.change(record, now, **fields)
+        audit.log(actor, "record.changed", record, now, subject=record.id)
+    return record

@@ -1,0 +1,199 @@
+"""From a caller's input to a judged draft: the steps that a new record and a correction share."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Forbidden, Invalid, NotFound
+from memoryapp.models import Proposal, Record, Revision
+from memoryapp.models.base import among
+from memoryapp.operations.store import Draft
+from memoryapp.queries import contexts
+from memoryapp.queries.access import readable
+from memoryapp.queries.records import by_ids, unless_paused
+from memoryapp.queries.scopes import Place
+from memoryapp.queries.usability import usable
+from memoryapp.rules import review
+from memoryapp.rules.inputs import Content, Parent
+from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Origin, Reason, Status
+
+CLOCK_SKEW = timedelta(seconds=5)
+# The fields of an input that a revision stores under the same name, and those of its `source`.
+PLAIN_FIELDS = (
+    "text",
+    "key",
+    "value",
+    "applies_to",
+    "qualifications",
+    "valid_from",
+    "expires_at",
+    "review_at",
+    "metadata",
+    "model",
+    "prompt_version",
+)
+SOURCE_FIELDS = {"ref": "source_ref", "speaker": "speaker", "at": "said_at", "quote": "quote"}
+
+
+def check_may_write(actor: Actor, kind: str, *, shared: bool) -> None:
+    actor.require_party()
+    if actor.is_source and kind not in SHARED_KINDS:
+        raise Forbidden("A source key writes only state and reference records.", field="kind")
+    if kind == Kind.STATE and not actor.is_source:
+        raise Forbidden("Only a source key can write or change state.", field="kind")
+    if kind == Kind.MESSAGE and actor.is_agent:
+        raise Forbidden("An agent key cannot write messages.", field="kind")
+    if shared and actor.is_guest:
+        raise Forbidden("A guest cannot write to the shared scope.", field="shared")
+
+
+def is_maintainer(actor: Actor) -> bool:
+    return actor.is_source or actor.is_reviewer
+
+
+def origin_of(actor: Actor, content: Content, kind: str, otherwise: str | None) -> str:
+    if actor.is_agent and content.origin not in (None, Origin.MODEL):
+        raise Forbidden("An agent key's writes always have the origin model.", field="origin")
+    by_model = actor.is_agent or content.context is not None
+    origin = content.origin or (Origin.MODEL if by_model else otherwise)
+    if kind == Kind.STATE and origin == Origin.MODEL:
+        raise Forbidden("A model cannot write or change state.", field="origin")
+    return origin or (Origin.SOURCE if actor.is_source else Origin.PERSON)
+
+
+def default_speaker(actor: Actor, origin: str) -> str:
+    if actor.key and (actor.is_agent or actor.is_source):
+        return actor.key.name
+    return "assistant" if origin == Origin.MODEL else actor.require_person().handle
+
+
+def new_revision(actor: Actor | None, change: str, now: datetime, **fields: object) -> Revision:
+    editor = {"editor_id": actor.person_id, "editor_key_id": actor.key_id} if actor else {}
+    return Revision(change=change, created_at=now, **editor, **fields)
+
+
+def content_of(revision: Revision) -> dict[str, object]:
+    """What a revision says, to carry into the next."""
+    return {name: getattr(revision, name) for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags")}
+
+
+def fields_given(content: Content) -> dict[str, object]:
+    """The revision's fields that the caller named. A null text, speaker or time counts as not named."""
+    fields = {name: value for name, value in content.given().items() if name in PLAIN_FIELDS}
+    fields |= {SOURCE_FIELDS[name]: value for name, value in content.source.given().items()}
+    never_null = ("text", "speaker", "said_at")
+    return {name: value for name, value in fields.items() if value is not None or name not in never_null}
+
+
+def check_dates(kind: str, revision: Revision, now: datetime) -> None:
+    if revision.valid_from and revision.expires_at and revision.expires_at <= revision.valid_from:
+        raise Invalid("expires_at: It must be later than valid_from.", field="expires_at")
+    if kind in SHARED_KINDS and revision.said_at > now:
+        if revision.said_at > now + CLOCK_SKEW:
+            raise Invalid("source.at: This time is in the future.", field="source.at")
+        revision.said_at = now
+
+
+def check_order(standing: Record, revision: Revision) -> None:
+    if standing.kind in SHARED_KINDS and revision.said_at < standing.current.said_at:
+        raise Conflict("A newer report stands already.", code="out_of_order", field="source.at")
+
+
+def resolve_parents(
+    actor: Actor, content: Content, child: Record, now: datetime, never: Collection[UUID] = ()
+) -> list[Record] | None:
+    """The parents that the input names, or else its context's, or None if it names neither. `never` would be cycles."""
+    entries = contexts.require_current(actor, content.context, child.purpose, now) if content.context else None
+    if content.depends_on or (content.depends_on is not None and entries is None):
+        refuse_cycle({parent.id for parent in content.depends_on}, never)
+        parents = pinned_parents(actor, content.depends_on, now)
+    elif entries is not None:
+        parents = [each.record for each in entries if each.reason != Reason.HISTORY and each.record_id not in never]
+    else:
+        return None
+    if any(parent.purpose != child.purpose for parent in parents):
+        raise Invalid("depends_on: A record can rest only on records of its own purpose.", field="depends_on")
+    if child.shared and not all(parent.shared for parent in parents):
+        raise Invalid("depends_on: A shared record can rest only on shared ones.", field="depends_on")
+    return parents
+
+
+def refuse_cycle(parent_ids: set[UUID], itself_and_descendants: Collection[UUID]) -> None:
+    if not parent_ids.isdisjoint(itself_and_descendants):
+        raise Invalid("depends_on: That is a cycle. A record cannot rest on what rests on it.", field="depends_on")
+
+
+def pinned_parents(actor: Actor, pins: Sequence[Parent], now: datetime) -> list[Record]:
+    """The records named, each of which must be usable at the version named."""
+    found = by_ids(pin.id for pin in pins)
+    visible = readable(actor).filter(id__in=among(found))
+    known = set((unless_paused(visible) if actor.is_agent else visible).values_list("id", flat=True))
+    known |= {each.id for each in found.values() if each.status == Status.ERASED and _is_within_reach(actor, each)}
+    if any(pin.id not in known for pin in pins):
+        raise NotFound("record")
+    versions = {record.id: record.version for record in usable(actor, found.values(), now)}
+    for pin in pins:
+        if versions.get(pin.id) != pin.version:
+            raise stale_dependency(pin.id)
+    return [found[record_id] for record_id in dict.fromkeys(pin.id for pin in pins)]
+
+
+def stale_dependency(record_id: UUID, field: str = "depends_on") -> Conflict:
+    detail = f"Record {record_id} has changed, or is no longer usable. Read it again, and redo the work."
+    return Conflict(detail, code="stale_dependency", field=field)
+
+
+def _is_within_reach(actor: Actor, record: Record) -> bool:
+    return actor.person is not None and record.owner_id == actor.person_id and actor.may_use(record.purpose)
+
+
+def judge(actor: Actor, place: Place, draft: Draft, content: Content, *, correction: bool) -> bool:
+    """Flag the draft, attribute a quoted one to whoever was quoted, and say whether it takes effect at once."""
+    record, revision = draft.record, draft.revision
+    bases = [_basis(parent) for parent in draft.parents]
+    verdict = review.judge(
+        review.Write(
+            kind=record.kind,
+            origin=revision.origin,
+            text=revision.text,
+            qualifications=revision.qualifications,
+            quote=content.source.quote,
+            bases=bases,
+            handle=actor.person.handle if actor.person else "",
+            shared=record.shared,
+            correction=correction,
+            by_maintainer=is_maintainer(actor),
+            by_agent=actor.is_agent,
+            trusted=bool(actor.key and actor.key.trusted),
+            assistant_writes=place.assistant_writes(shared=record.shared),
+        )
+    )
+    revision.flags = verdict.flags
+    if not actor.is_agent and (quoted := review.quoted_message(content.source.quote, bases)):
+        message = draft.parents[bases.index(quoted)].current
+        revision.speaker = content.source.speaker or message.speaker
+        revision.said_at = content.source.at or message.said_at
+    return verdict.active
+
+
+def _basis(parent: Record) -> review.Basis:
+    head = parent.current
+    return review.Basis(head.text, head.qualifications, parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON)
+
+
+def new_proposal(
+    actor: Actor, place: Place, record: Record, action: str, revision: Revision | None, now: datetime
+) -> Proposal:
+    """An unsaved proposal. Its reviewer is fixed now, so a later change of the setting opens nobody's words."""
+    return Proposal(
+        record=record,
+        action=action,
+        base_version=record.version,
+        revision=revision,
+        review_by="reviewers" if record.shared else place.settings.review_by,
+        epoch=place.scope(shared=record.shared).epoch,
+        proposer_id=actor.person_id,
+        proposer_key_id=actor.key_id,
+        created_at=now,
+    )

@@ -1,0 +1,53 @@
+"""What a change does to everything built on the old value, in the change's own transaction."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F, OuterRef, Subquery
+
+from accounts.actor import Actor
+from memoryapp.models import Context, Job, Recipe, Record, Scope
+from memoryapp.models.base import among
+from memoryapp.operations import jobs
+from memoryapp.queries import graph, impact
+from memoryapp.rules.vocabulary import Status
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How much a change reached, of what the actor can see."""
+
+    invalidated: int = 0
+    cancelled_jobs: int = 0
+    outdated_contexts: int = 0
+
+
+def update_records(ids: Collection[UUID], **fields: Any) -> int:
+    """Change records so that every process's search index notices. No record is changed any other way."""
+    records = Record.objects.filter(id__in=among(ids))
+    Scope.objects.filter(id__in=records.values("scope_id")).update(counter=F("counter") + 1)
+    return records.update(seq=Subquery(Scope.objects.filter(id=OuterRef("scope_id")).values("counter")), **fields)
+
+
+def invalidate(actor: Actor | None, scope: Scope, changing: Collection[UUID], cause: str, now: datetime) -> Reach:
+    """Mark the descendants stale, cancel the jobs that read any of them, give notice, and queue the repair.
+
+    Call it under the scope's lock, before the records themselves change. Its queries do not grow in number.
+    """
+    descendants = graph.descendants(changing)
+    active = list(Record.objects.filter(id__in=among(descendants), status=Status.ACTIVE).values_list("id", flat=True))
+    reach = Reach()
+    if actor and not actor.is_agent:
+        seen = impact.seen_by(actor, changing, active)
+        reach = Reach(seen.records.count(), seen.jobs.count(), seen.contexts.count())
+    reached = {*changing, *active}
+    notice: dict[str, Any] = {"owner_told_at": now, "dismissed": False} if scope.owner_id else {}
+    Context.objects.filter(impact.holding(reached)).update(outdated_at=now, outdated_by=cause, **notice)
+    jobs.cancel(Job.objects.filter(impact.reading(reached)), now)
+    update_records(active, status=Status.STALE, updated_at=now)
+    if Recipe.objects.filter(sources__in=among(reached)).exists():
+        jobs.enqueue_once(scope, "repair", now)
+    return reach

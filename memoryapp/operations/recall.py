@@ -1,0 +1,148 @@
+"""Recall: choosing what a model is given, and keeping the manifest of it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain, islice
+
+from accounts.actor import Actor
+from accounts.locks import lock_person, writing
+from accounts.tokens import keyed_digest
+from memoryapp.models import Context, ContextEntry, Scope
+from memoryapp.operations import audit
+from memoryapp.operations.locking import lock_purposes, make_place
+from memoryapp.queries.access import hidden_records
+from memoryapp.queries.contexts import ContextView, Currency, Entry
+from memoryapp.queries.scopes import Place, find_place
+from memoryapp.queries.selection import Selection
+from memoryapp.queries.usability import Request
+from memoryapp.rules import frame, limits
+from memoryapp.rules.inputs import NewContext
+from memoryapp.rules.vocabulary import Reason
+from memoryapp.search import embedder
+from memoryapp.search.ranking import Ask, Ranking, rank
+
+
+@dataclass(frozen=True)
+class Search:
+    """A recall's slow half, done before any lock is taken."""
+
+    purpose: str
+    request: NewContext
+    ranking: Ranking
+
+
+def recall(*, actor: Actor, request: NewContext, now: datetime) -> ContextView:
+    actor.require_person()
+    found = search(actor, request, now)
+    with writing():
+        place = lock_for_recall(actor, found.purpose)
+        return save_context(actor, place, found, select(actor, place, found, now), now)
+
+
+def search(actor: Actor, request: NewContext, now: datetime) -> Search:
+    purpose = actor.purpose(request.purpose)
+    place = find_place(actor.tenant_id, actor.person, purpose)
+    hidden = hidden_records(actor) if place.shared and place.shared.size else frozenset()
+    ask = Ask(
+        query=(request.query or "").strip(),
+        now=now,
+        applies_to=request.applies_to,
+        conversation=request.conversation,
+        hidden=hidden,
+        zone=actor.zone,
+    )
+    return Search(purpose, request, rank(_open_scopes(place, request), ask))
+
+
+def lock_for_recall(actor: Actor, purpose: str) -> Place:
+    """Like any write's locks, except that recall never makes a purpose."""
+    lock_purposes(actor.tenant_id, {purpose: False})
+    if actor.person:
+        lock_person(actor)
+    place = find_place(actor.tenant_id, actor.person, purpose)
+    return make_place(actor, purpose) if place.shared and actor.person and not place.own else place
+
+
+def _mode(place: Place, request: NewContext) -> str:
+    return "paused" if place.recall_paused else "fresh" if request.fresh else "on"
+
+
+def _open_scopes(place: Place, request: NewContext) -> list[Scope]:
+    return [scope for scope in (place.own if _mode(place, request) == "on" else None, place.shared) if scope]
+
+
+def _history(request: NewContext) -> str:
+    return request.history or "selective"
+
+
+def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selection:
+    request, ranking = found.request, found.ranking
+    about = Request(request.applies_to, request.conversation)
+    selection = Selection(actor, _open_scopes(place, request), about, request.budget_tokens, now)
+    has_query = bool(request.query and request.query.strip())
+    pinned = list(ranking.pinned)
+    preferences, relevant = iter(ranking.preferences), iter(ranking.relevant)
+    first_preferences = list(islice(preferences, limits.STANDING_PREFERENCES))
+    first_relevant = list(islice(relevant, request.limit))
+    # One read serves the usual case, in which the first hits are all usable.
+    selection.load([*request.required, *(hit.id for hit in (*pinned, *first_preferences, *first_relevant))])
+    selection.require(request.required)
+    selection.take(pinned, Reason.PINNED)
+    selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, limits.STANDING_PREFERENCES)
+    selection.take(chain(first_relevant, relevant), Reason.RELEVANT if has_query else Reason.RECENT, request.limit)
+    if _history(request) == "selective" and has_query:
+        selection.take(ranking.turns, Reason.HISTORY, request.limit)
+    return selection
+
+
+def save_context(actor: Actor, place: Place, found: Search, selection: Selection, now: datetime) -> ContextView:
+    request, budget = found.request, selection.budget
+    text = frame.block(selection.lines[record_id] for record_id in budget.chosen)
+    versions = [selection.records[record_id].version for record_id in budget.chosen]
+    context = Context.objects.create(
+        tenant_id=actor.tenant_id,
+        owner=actor.person,
+        key=actor.key,
+        purpose=found.purpose,
+        conversation=request.conversation,
+        applies_to=request.applies_to,
+        query=None if place.capture_paused else request.query,
+        recall=_mode(place, request),
+        history=_history(request),
+        digest=keyed_digest("context", f"{versions}{text}"),
+        tokens=budget.tokens,
+        budget_tokens=request.budget_tokens,
+        omitted=[{"id": str(record_id), "reason": why} for record_id, why in budget.named_omissions()],
+        conflicts=[[str(record_id) for record_id in ids] for ids in selection.conflicts()],
+        warnings=_warnings(place, found),
+        epoch=place.own.epoch if place.own else 0,
+        recall_epoch=place.own.recall_epoch if place.own else 0,
+        created_at=now,
+    )
+    entries = ContextEntry.objects.bulk_create(
+        ContextEntry(
+            context=context,
+            record=selection.records[record_id],
+            version=versions[position],
+            position=position,
+            reason=choice.reason,
+            score=choice.score,
+            tokens=choice.tokens,
+        )
+        for position, (record_id, choice) in enumerate(budget.chosen.items())
+    )
+    audit.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
+    shown = [Entry(entry, entry.record, entry.record.current) for entry in entries]
+    return ContextView(context, Currency(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
+
+
+def _warnings(place: Place, found: Search) -> list[str]:
+    if place.shared is None:
+        return [f"Nothing has been stored for the purpose {found.purpose}. Check its spelling."]
+    if not (found.request.query or "").strip() or embedder.model_name() == "none":
+        return []
+    if not embedder.available():
+        return ["The embedding model is not available, so only keywords were searched."]
+    if found.ranking.unindexed:
+        return [f"{found.ranking.unindexed} records are not embedded yet, and were searched by keyword only."]
+    return []

@@ -1,0 +1,150 @@
+"""Writing records and revisions. The callers have made every check, and hold the scope's lock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from django.contrib.auth.models import Permission
+from django.db.models import F
+
+from accounts.errors import TooLarge
+from accounts.people import teams_named
+from memoryapp.models import Dependency, Embedding, Record, RecordReader, Revision, Scope
+from memoryapp.operations import jobs
+from memoryapp.operations.invalidation import update_records
+from memoryapp.rules import limits, sameness
+from memoryapp.rules.vocabulary import KINDS_WITHOUT_TWINS, Kind
+from memoryapp.search import embedder
+
+
+@dataclass
+class Draft:
+    """A revision that is ready to be saved, with the record it belongs to and those it rests on."""
+
+    record: Record
+    revision: Revision
+    parents: Sequence[Record] = ()
+    readers: Sequence[str] = field(default_factory=list)
+    vector: bytes | None = None
+
+
+def new_record(scope: Scope, *, kind: str, now: datetime, **fields: object) -> Record:
+    return Record(
+        scope=scope,
+        tenant_id=scope.tenant_id,
+        owner_id=scope.owner_id,
+        purpose=scope.purpose,
+        kind=kind,
+        created_at=now,
+        updated_at=now,
+        **fields,
+    )
+
+
+def twin_digest(draft: Draft) -> UUID | None:
+    """Equal for records that differ only in `source.ref`, `source.at`, tags, metadata or the text's spelling out."""
+    record, revision = draft.record, draft.revision
+    if record.kind in KINDS_WITHOUT_TWINS:
+        return None
+    # A working note's default expiry moves with the clock, and would make each repeat a new record.
+    expires_at = None if record.kind == Kind.WORKING else revision.expires_at
+    return sameness.digest(
+        [record.scope_id, record.kind, record.conversation, sameness.plain(revision.text)],
+        [revision.origin, revision.key, revision.value, revision.applies_to, revision.qualifications],
+        [revision.speaker, revision.quote, revision.valid_from, expires_at, revision.review_at],
+        sorted((parent.id, parent.version) for parent in draft.parents),
+    )
+
+
+def _head_fields(draft: Draft) -> dict[str, object]:
+    revision = draft.revision
+    return {
+        "head": revision,
+        "version": revision.version,
+        "twin": twin_digest(draft),
+        "slot": sameness.slot(draft.record.scope_id, revision.key, revision.applies_to),
+    }
+
+
+def add_records(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
+    if not drafts:
+        return
+    count = len(drafts)
+    room = Scope.objects.filter(id=scope.id, size__lte=limits.SCOPE_RECORDS - count)
+    if not room.update(counter=F("counter") + 1, written=F("written") + count, size=F("size") + count):
+        raise TooLarge(f"A scope holds at most {limits.SCOPE_RECORDS:,} records. Erase some first.", field="purpose")
+    scope.refresh_from_db(fields=["counter", "written", "size"])
+    for position, draft in enumerate(drafts, scope.written - count):
+        draft.revision.version = 1
+        fields = {"position": position, "seq": scope.counter, "restricted": bool(draft.readers)}
+        _assign(draft.record, fields | _head_fields(draft))
+    Record.objects.bulk_create(draft.record for draft in drafts)
+    save_revisions(drafts)
+    for draft in drafts:
+        if draft.readers:
+            _add_readers(draft.record, draft.readers)
+    _save_vectors(scope, drafts, now)
+
+
+def save_revisions(drafts: Sequence[Draft]) -> None:
+    for draft in drafts:
+        draft.revision.record = draft.record
+        draft.revision.parent_count = len(draft.parents)
+    Revision.objects.bulk_create(draft.revision for draft in drafts)
+    Dependency.objects.bulk_create(
+        Dependency(
+            revision=draft.revision,
+            record=draft.record,
+            parent=parent,
+            parent_revision_id=parent.current.id,
+            parent_version=parent.version,
+        )
+        for draft in drafts
+        for parent in draft.parents
+    )
+
+
+def add_version(scope: Scope, draft: Draft, status: str, now: datetime) -> None:
+    """Make the draft its record's next version."""
+    record = draft.record
+    new_text = draft.revision.text != record.current.text
+    draft.revision.version = record.version + 1
+    save_revisions([draft])
+    change(record, now, status=status, **_head_fields(draft))
+    if new_text:
+        Embedding.objects.filter(record=record).delete()
+        _save_vectors(scope, [draft], now)
+
+
+def change(record: Record, now: datetime, **fields: object) -> None:
+    update_records([record.id], updated_at=now, **fields)
+    _assign(record, {"updated_at": now, **fields})
+
+
+def _assign(record: Record, fields: dict[str, object]) -> None:
+    for name, value in fields.items():
+        setattr(record, name, value)
+
+
+def set_readers(record: Record, readers: Sequence[str], now: datetime) -> None:
+    RecordReader.objects.filter(content_object=record).delete()
+    _add_readers(record, readers)
+    change(record, now, restricted=bool(readers))
+
+
+def _add_readers(record: Record, readers: Sequence[str]) -> None:
+    permission = Permission.objects.get(content_type__app_label="memoryapp", codename="view_record")
+    RecordReader.objects.bulk_create(
+        RecordReader(content_object=record, group=team, permission=permission)
+        for team in teams_named(record.tenant_id, readers)
+    )
+
+
+def _save_vectors(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
+    model = embedder.model_name()
+    Embedding.objects.bulk_create(
+        Embedding(record=draft.record, model=model, vector=draft.vector) for draft in drafts if draft.vector
+    )
+    if model != "none" and not all(draft.vector for draft in drafts):
+        jobs.enqueue_once(scope, "embed", now)

@@ -1,0 +1,130 @@
+"""Reading records for inspection."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import BooleanField, Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
+from memoryapp.models.base import among
+from memoryapp.queries.access import hidden_revisions, reachable_scopes, readable
+from memoryapp.queries.paging import Page, exactly, paginate, within_days
+from memoryapp.queries.usability import usable
+from memoryapp.rules.filters import Paging, RecordFilter
+from memoryapp.rules.vocabulary import Kind, Status
+from memoryapp.search.ranking import matching
+
+ORDERS = {
+    "newest": ("-created_at", "-position", "-id"),
+    "oldest": ("created_at", "position", "id"),
+    "changed": ("-updated_at", "-position", "-id"),
+}
+
+
+def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
+    """The records that the actor may look through. A model sees only what a recall could give it."""
+    records = readable(actor).filter(*conditions)
+    if actor.is_guest:
+        records = records.filter(owner_id=actor.person_id)
+    if not actor.is_agent:
+        return records
+    records = unless_paused(records).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
+    return records.filter(id__in=among(record.id for record in usable(actor, list(records), now)))
+
+
+def unless_paused(records: QuerySet[Record]) -> QuerySet[Record]:
+    return records.filter(Q(owner=None) | Q(scope__recall_paused=False, owner__recall_paused=False))
+
+
+def get_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
+    record = browsable(actor, now, Q(id=record_id)).first()
+    if record is None:
+        raise NotFound("record")
+    return record
+
+
+def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
+    """Records with no access check, for callers that go on to ask how they stand."""
+    return {record.id: record for record in Record.objects.filter(id__in=among(ids)).select_related("head")}
+
+
+def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:
+    conditions = [
+        exactly(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
+        exactly(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
+        exactly(owner__isnull=filters.shared),
+        within_days(filters, actor.zone),
+    ]
+    if filters.tag:
+        conditions.append(_tagged(filters.tag))
+    if filters.q and filters.q.strip():
+        scopes = list(reachable_scopes(actor).filter(exactly(purpose=filters.purpose)))
+        conditions.append(Q(id__in=among(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
+    return browsable(actor, now, *conditions)
+
+
+def list_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
+    return paginate(filter_records(actor, filters, now), filters, ORDERS[filters.order])
+
+
+def _tagged(tag: str) -> Q:
+    if connection.vendor == "postgresql":
+        return Q(tags__contains=[tag])
+    return Q(RawSQL("%s IN (SELECT value FROM json_each(memoryapp_record.tags))", [tag], BooleanField()))  # noqa: S611
+
+
+def revisions_of(actor: Actor, record: Record) -> QuerySet[Revision]:
+    """A record's versions, less any that were drawn from something the actor can no longer read."""
+    actor.refuse_agent()
+    return (
+        record.revisions.filter(version__isnull=False)
+        .exclude(id__in=hidden_revisions(actor, maintaining=True))
+        .select_related("editor", "editor_key")
+        .order_by("version")
+    )
+
+
+def history(actor: Actor, record: Record, paging: Paging) -> Page[Revision]:
+    return paginate(revisions_of(actor, record), paging, ("version",))
+
+
+def parents_of(actor: Actor, record: Record, now: datetime) -> QuerySet[Record]:
+    """What its present revision rests on, as those records are now."""
+    return browsable(actor, now, Q(id__in=record.current.dependencies.values("parent_id")))
+
+
+def children_of(actor: Actor, record: Record, now: datetime) -> QuerySet[Record]:
+    return browsable(actor, now, Q(head_id__in=Dependency.objects.filter(parent=record).values("revision_id")))
+
+
+@dataclass(frozen=True)
+class Links:
+    """What revisions and their records point at. Parents are by revision id, the others by record id."""
+
+    parents: dict[UUID, list[tuple[UUID, int]]]
+    readers: dict[UUID, list[str]]
+    proposals: dict[UUID, UUID]
+
+
+def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
+    """In at most three queries, and none for plain records."""
+    found = Links(defaultdict(list), defaultdict(list), {})
+    if derived := [revision.id for _, revision in pairs if revision.parent_count]:
+        edges = Dependency.objects.filter(revision_id__in=among(derived)).order_by("id")
+        for revision_id, parent_id, version in edges.values_list("revision_id", "parent_id", "parent_version"):
+            found.parents[revision_id].append((parent_id, version))
+    if restricted := [record.id for record, _ in pairs if record.restricted]:
+        rows = RecordReader.objects.filter(content_object_id__in=among(restricted)).order_by("group__team__label")
+        for record_id, label in rows.values_list("content_object_id", "group__team__label"):
+            found.readers[record_id].append(label)
+    if proposed := [record.id for record, _ in pairs if record.status == Status.PROPOSED]:
+        waiting = Proposal.objects.filter(record_id__in=among(proposed), action="create", status="pending")
+        found.proposals.update(waiting.values_list("record_id", "id"))
+    return found
