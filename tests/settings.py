@@ -8,6 +8,13 @@ os.environ["WELLKEPT_DATA_DIR"] = _folder.name
 for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
 
+_database = os.environ.get("WELLKEPT_TEST_DATABASE") or "sqlite"
+if _database == "postgresql":
+    # A socket folder where nothing listens, until tests/support/servers.py starts a server and gives its address.
+    os.environ["WELLKEPT_DATABASE_URL"] = f"postgres://wellkept@/{_folder.name}/wellkept"
+elif _database != "sqlite":
+    raise SystemExit("WELLKEPT_TEST_DATABASE must be sqlite or postgresql.")
+
 from memoryapp.project.settings import *  # noqa: E402, F403
 
 ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]  # noqa: F405

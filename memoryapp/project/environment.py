@@ -11,6 +11,7 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+SQLITE_FILE = "wellkept.sqlite3"
 SQLITE_OPTIONS = {
     "transaction_mode": "IMMEDIATE",
     "timeout": 60,
@@ -89,7 +90,7 @@ def database(folder: Path) -> dict[str, Any]:
     if parts is None:
         return {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": folder / "wellkept.sqlite3",
+            "NAME": folder / SQLITE_FILE,
             "OPTIONS": SQLITE_OPTIONS,
             "CONN_MAX_AGE": None,
             "TEST": {"NAME": str(folder / "test.sqlite3")},

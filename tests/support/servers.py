@@ -1,0 +1,105 @@
+"""Throwaway PostgreSQL and Redis servers on loopback. Each test process starts its own, when a test first needs it."""
+
+import os
+import pwd
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from django.db import connection
+
+__all__ = ["django_db_modify_db_settings", "redis_url"]
+
+PATIENCE_SECONDS = 90
+
+
+def missing(what):
+    """Skip the test, except in CI, where everything must run."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed.")
+
+
+def eventually(check, what):
+    """Wait until `check` returns something true, and return it."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"Timed out waiting for {what}."
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def _running(command, folder, ready, **options):
+    """Run a server for the length of the block, which begins once it has logged the words `ready`."""
+    log = Path(folder) / "server.log"
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, cwd=folder, stdout=output, stderr=output, **options) as server,
+    ):
+        try:
+            eventually(lambda: ready in log.read_text() or server.poll() is not None, command[0])
+            assert server.poll() is None, log.read_text()
+            yield
+        finally:
+            server.send_signal(signal.SIGINT)  # On SIGTERM, PostgreSQL would wait for its clients.
+
+
+def _postgresql_programs():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = shutil.which("initdb") or (debian[-1] if debian else missing("PostgreSQL"))
+    return Path(initdb).resolve().parent
+
+
+def _unprivileged(folder):
+    """PostgreSQL refuses to run as root. Give it the folder, and return the options that run it as nobody."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+@contextmanager
+def postgresql():
+    """Yield the port of a new server that trusts the user `wellkept`."""
+    programs = _postgresql_programs()
+    with tempfile.TemporaryDirectory(prefix="wellkept-postgresql-") as folder:
+        user = _unprivileged(folder)
+        initdb = [programs / "initdb", "data", "--username=wellkept", "--auth=trust", "--no-sync"]
+        subprocess.run([*initdb, "--encoding=UTF8", "--locale=C.UTF-8"], cwd=folder, check=True, **user)
+        port = free_port()
+        options = ["--listen_addresses=127.0.0.1", f"--port={port}", "--unix_socket_directories="]
+        quick = ["--fsync=off", "--synchronous_commit=off", "--full_page_writes=off"]
+        command = [programs / "postgres", "-D", "data", *options, *quick]
+        with _running(command, folder, "ready to accept connections", **user):
+            yield port
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """pytest-django's hook before it makes the test database. No two processes share a server or a folder."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with postgresql() as port:
+        connection.settings_dict.update(HOST="127.0.0.1", PORT=port)
+        yield
+
+
+@pytest.fixture
+def redis_url(tmp_path_factory):
+    program = shutil.which("redis-server") or missing("Redis")
+    port = free_port()
+    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with _running(command, tmp_path_factory.mktemp("redis"), "Ready to accept connections"):
+        yield f"redis://127.0.0.1:{port}/0"
