@@ -36,7 +36,7 @@ def running_worker() -> Iterator[None]:
 def _keep_running(lifeline: int, stopping: threading.Event) -> None:
     while True:
         # In a session of its own, Ctrl-C reaches only `serve`, which then closes the pipe.
-        status = subprocess.call(WORKER, stdin=lifeline, start_new_session=True)
+        status = subprocess.call(WORKER, stdin=lifeline, stdout=subprocess.DEVNULL, start_new_session=True)
         if stopping.wait(RESTART_SECONDS):
             return
         logger.warning("The worker ended with status %s. Starting it again.", status)
