@@ -1,0 +1,59 @@
+"""Memories as the panel lists them: each with how it stands right now."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memoryapp.models import Job, Record, Revision
+from memoryapp.models.base import among
+from memoryapp.panel.page import Visit
+from memoryapp.queries.paging import Page, paginate
+from memoryapp.queries.usability import standings
+from memoryapp.rules.vocabulary import OPEN_JOBS, Status
+
+REBUILDING = "rebuilding"
+SHORT_LIST = 10
+
+
+@dataclass(frozen=True)
+class Card:
+    """`state` is one of the "state" words. `due` says that its date for a second look has come."""
+
+    record: Record
+    head: Revision
+    state: str
+    due: bool
+
+
+def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
+    """For records that a query has already let the actor read."""
+    standing = standings(visit.actor, records, visit.now)
+    rebuilding = _being_rebuilt(record.id for record in records if record.status == Status.STALE)
+    return [
+        Card(
+            record,
+            record.current,
+            state=REBUILDING if record.id in rebuilding else standing.get(record.id) or record.status,
+            due=record.current.review_at is not None and record.current.review_at <= visit.now,
+        )
+        for record in records
+    ]
+
+
+def card_page(visit: Visit, records: QuerySet[Record], parameter: str) -> Page[Card]:
+    """One of several short lists on a page."""
+    return paginate(records, visit.paging(parameter, SHORT_LIST)).map(lambda items: cards(visit, items))
+
+
+def any_rebuilding(shown: Iterable[Card]) -> bool:
+    return any(card.state == REBUILDING for card in shown)
+
+
+def _being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
+    """One that has come back since it was read counts too, so that the page looks once more."""
+    scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
+    under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
+    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=among(stale), recipe__isnull=False)
+    return set(summaries.values_list("id", flat=True))

@@ -1,0 +1,82 @@
+"""Form fields. They only turn what a browser sends into values: the operations' inputs validate them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+
+MINUTE = "%Y-%m-%dT%H:%M"
+
+
+class Prose(forms.CharField):
+    """Text of several lines. Browsers send a line break as CR LF, which is no change to it."""
+
+    def __init__(self, *, rows: int = 4, **kwargs: Any) -> None:
+        super().__init__(widget=forms.Textarea({"rows": rows, "dir": "auto"}), **kwargs)
+
+    def to_python(self, value: Any) -> Any:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool(self.to_python(self.prepare_value(initial)) != self.to_python(data))
+
+
+class Lines(Prose):
+    """A list, one item a line."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(rows=2, required=False, **kwargs)
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return [line.strip() for line in super().to_python(value).split("\n") if line.strip()]
+
+
+class Moment(forms.DateTimeField):
+    """An optional time in the person's zone. The browser shows no seconds, so losing them is no change."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.DateTimeInput({"type": "datetime-local"}, MINUTE), **kwargs)
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return (self.prepare_value(initial).strftime(MINUTE) if initial else "") != (data or "")
+
+
+class Day(forms.DateField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(required=False, widget=forms.DateInput({"type": "date"}), **kwargs)
+
+
+class Value(forms.JSONField):
+    widget = forms.TextInput
+    default_error_messages = {"invalid": 'Give a number, true or false, or words in quotes, such as "failed".'}
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            return super().to_python(value)
+        except (RecursionError, ValueError):
+            raise ValidationError(self.error_messages["invalid"]) from None
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        return forms.fields.InvalidJSONInput(data or "")
+
+
+def any_of(label: str, choices: Iterable[tuple[str, str]], anything: str = "Any") -> forms.ChoiceField:
+    """A filter's drop-down list."""
+    return forms.ChoiceField(label=label, required=False, choices=[("", anything), *choices])
+
+
+def one_of(label: str, choices: Iterable[tuple[str, str]], **kwargs: Any) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=list(choices), widget=forms.RadioSelect, **kwargs)
+
+
+def filled(form: forms.Form) -> dict[str, Any]:
+    """The values of a valid form, less those left empty."""
+    return {name: value for name, value in form.cleaned_data.items() if value not in forms.Field.empty_values}
+
+
+def changed(form: forms.Form) -> dict[str, Any]:
+    return {name: form.cleaned_data[name] for name in form.changed_data}

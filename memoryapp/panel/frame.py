@@ -1,0 +1,39 @@
+"""What surrounds every page: the menu and the state of the two pauses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest
+
+from accounts.actor import Actor
+from memoryapp.panel import wording
+from memoryapp.panel.navigation import MENU
+from memoryapp.queries.scopes import own_scopes
+
+
+@dataclass(frozen=True)
+class Pause:
+    field: str
+    everywhere: bool
+    purposes: list[str]
+
+
+def frame(request: HttpRequest) -> dict[str, Any]:
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        return {}
+    menu = [
+        {"section": item.section, "item": item, "current": item.holds(request.path)}
+        for item in MENU
+        if item.shown_to(actor)
+    ]
+    return {"actor": actor, "menu": menu, "pauses": _pauses(actor)}
+
+
+def _pauses(actor: Actor) -> list[Pause]:
+    paused = own_scopes(actor).filter(Q(recall_paused=True) | Q(capture_paused=True)).order_by("purpose")
+    return [
+        Pause(field, getattr(actor.person, field), [scope.purpose for scope in paused if getattr(scope, field)])
+        for field in wording.TERMS["pause"]
+    ]

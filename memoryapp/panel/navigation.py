@@ -1,0 +1,40 @@
+"""The menu. A new page adds one line to MENU."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from accounts.actor import Actor
+
+
+@dataclass(frozen=True)
+class Item:
+    section: str
+    label: str
+    page: str
+    icon: str
+    shown_to: Callable[[Actor], bool] = lambda actor: True
+
+    @property
+    def url(self) -> str:
+        return reverse(f"panel:{self.page}")
+
+    def holds(self, path: str) -> bool:
+        return path == self.url or path.startswith(f"{self.url}/")
+
+
+def _admins(actor: Actor) -> bool:
+    return actor.is_admin
+
+
+MENU = [
+    Item("Memory", "Home", "home", "home"),
+    Item("Memory", "Memories", "memories", "book"),
+    Item("Memory", "Context used", "contexts", "layers"),
+    Item("Account", "Keys", "keys", "key"),
+    Item("Account", "Settings", "settings", "sliders"),
+    Item("Admin", "People", "people", "people", _admins),
+    Item("Admin", "Purposes", "purposes", "folder", _admins),
+    Item("Admin", "Jobs", "jobs", "clock", _admins),
+]

@@ -1,0 +1,102 @@
+"""What every page shares: sign-in, who is asking and when, and what becomes of a refusal."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods
+from django_htmx.http import HttpResponseClientRefresh
+
+from accounts.actor import Actor
+from accounts.errors import NotFound, Problem
+from accounts.inputs import parse
+from memoryapp.panel import wording
+from memoryapp.rules.filters import Paging
+
+F = TypeVar("F", bound=Form)
+View = Callable[..., HttpResponse]
+PAGE_SIZE = 25
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One request of someone who is signed in."""
+
+    request: HttpRequest
+    actor: Actor
+    now: datetime
+
+    def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
+        """A form, holding what was sent if this is a POST."""
+        return form_class(*args, data=self.request.POST if self.request.method == "POST" else None, **kwargs)
+
+    def paging(self, parameter: str = "cursor", limit: int = PAGE_SIZE) -> Paging:
+        """Where one list stands. Each list on a page has a parameter of its own."""
+        return parse(Paging, {"limit": limit, "cursor": self.request.GET.get(parameter)})
+
+    def show(self, template: str, *, working: bool = False, **context: Any) -> HttpResponse:
+        """Render a page. While `working`, the page polls, and is left alone until the work is over."""
+        if working and self.request.headers.get("HX-Trigger") == "live":
+            return HttpResponse(status=204)
+        refused = any(isinstance(each, Form) and each.errors for each in context.values())
+        context["working"] = working
+        return render(self.request, f"panel/{template}.html", context, status=400 if refused else 200)
+
+    def done(self, message: str, name: str, *args: object) -> HttpResponse:
+        messages.success(self.request, message)
+        return redirect(f"panel:{name}", *args)
+
+
+def page(*methods: str, admin: bool = False) -> Callable[[View], View]:
+    """Make a view of a function that takes a Visit. It answers GET unless `methods` names others."""
+    allowed = methods or ("GET",)
+
+    def decorate(view: View) -> View:
+        @require_http_methods([*allowed, "HEAD"] if "GET" in allowed else allowed)
+        @wraps(view)
+        def respond(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+            actor: Actor | None = getattr(request, "actor", None)
+            if actor is None:
+                return _ask_to_sign_in(request, come_back="GET" in allowed)
+            try:
+                if admin:
+                    actor.require_admin()
+                return view(Visit(request, actor, timezone.now()), **kwargs)
+            except Problem as problem:
+                template = "404.html" if isinstance(problem, NotFound) else "panel/refused.html"
+                return render(request, template, {"detail": wording.refusal(problem)}, status=problem.status)
+
+        return respond
+
+    return decorate
+
+
+def _ask_to_sign_in(request: HttpRequest, *, come_back: bool) -> HttpResponse:
+    if request.headers.get("HX-Request"):
+        return HttpResponseClientRefresh()
+    return redirect_to_login(request.get_full_path() if come_back else "/")
+
+
+@contextmanager
+def explaining(form: Form) -> Iterator[None]:
+    """Put a refusal beside the field that it names, so that the form comes back with what was typed."""
+    try:
+        yield
+    except NotFound:
+        raise
+    except Problem as problem:
+        name = (problem.field or "").partition(".")[0]
+        shown = name in form.fields and not form[name].is_hidden
+        labels = {each: f"“{field.label}”" for each, field in form.fields.items() if "_" in each}
+        detail = re.sub(r"\w+", lambda word: labels.get(word[0], word[0]), wording.refusal(problem))
+        form.add_error(name if shown else None, detail)

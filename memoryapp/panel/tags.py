@@ -1,0 +1,67 @@
+"""Template tags and filters. Every template has them without a {% load %}."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.templatetags.static import static
+from django.utils import dateformat
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from memoryapp.panel import wording
+from memoryapp.panel.diff import word_diff
+
+register = template.Library()
+DIFF_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
+
+
+@register.filter
+def say(value: str, group: str) -> str:
+    return wording.term(group, value).label
+
+
+@register.filter
+def meaning(value: str, group: str) -> str:
+    return wording.term(group, value).meaning
+
+
+@register.filter
+def tone(value: str, group: str) -> str:
+    return wording.term(group, value).tone
+
+
+@register.filter(expects_localtime=True)
+def when(moment: datetime) -> SafeString:
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), dateformat.format(moment, "j F Y, H:i"))
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+@register.simple_tag
+def badge(value: str, group: str) -> SafeString:
+    term = wording.term(group, value)
+    return format_html('<span class="badge {}">{}</span>', term.tone, term.label)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name)
+
+
+@register.simple_tag
+def diff(before: str, after: str) -> SafeString:
+    runs = ((DIFF_ELEMENTS[run.change], run.text) for run in word_diff(before, after))
+    return format_html_join("", "<{0}>{1}</{0}>", runs)
+
+
+@register.simple_tag(takes_context=True)
+def at_cursor(context: Any, parameter: str, cursor: str | None = None) -> str:
+    """This page's address, with one of its lists at a cursor or else at its start."""
+    query = context.request.GET.copy()
+    query.setlist(parameter, [cursor] if cursor else [])
+    return f"{context.request.path}?{query.urlencode()}"

@@ -1,0 +1,94 @@
+"""What assistants were given before they answered."""
+
+from collections import Counter
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+from django.http import HttpResponse
+
+from memoryapp.models import Record
+from memoryapp.models.base import among
+from memoryapp.panel.filters import ContextFilters
+from memoryapp.panel.page import Visit, page
+from memoryapp.queries.contexts import ContextView, get_context, list_contexts
+from memoryapp.queries.records import browsable
+from memoryapp.rules import limits
+from memoryapp.rules.filters import ContextFilter
+
+
+@dataclass(frozen=True)
+class Line:
+    """A memory that a context names. `text` and `now` are None where the reader may not see them."""
+
+    id: UUID
+    reason: str
+    text: str | None
+    now: Record | None
+    version: int | None = None
+    tokens: int = 0
+    changed: bool = False
+
+
+@dataclass(frozen=True)
+class Share:
+    """A stretch of the budget bar, in percent."""
+
+    reason: str
+    tokens: int
+    start: float
+    width: float
+
+
+@page()
+def contexts(visit: Visit) -> HttpResponse:
+    filters = ContextFilters(visit)
+    found = filters.find(ContextFilter, lambda wanted: list_contexts(visit.actor, wanted, visit.now))
+    return visit.show("contexts", filters=filters, found=found)
+
+
+@page()
+def context(visit: Visit, context_id: UUID) -> HttpResponse:
+    view = get_context(visit.actor, context_id, visit.now)
+    omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
+    named = among([*omitted, *(each.record.id for each in view.entries)])
+    present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}
+    given = {
+        str(each.record.id): Line(
+            id=each.record.id,
+            reason=each.entry.reason,
+            text=each.revision.text if each.revision else None,
+            now=present.get(each.record.id),
+            version=each.entry.version,
+            tokens=each.entry.tokens,
+            changed=each.record.id in view.currency.changed,
+        )
+        for each in view.entries
+    }
+    left_out = [
+        Line(record_id, why, present[record_id].current.text if record_id in present else None, present.get(record_id))
+        for record_id, why in omitted.items()
+    ]
+    return visit.show(
+        "context",
+        view=view,
+        given=list(given.values()),
+        changes=[line for line in given.values() if line.changed],
+        left_out=left_out,
+        omission_limit=limits.OMISSIONS,
+        conflicts=[(key, [given[each] for each in ids if each in given]) for key, ids in view.conflicts],
+        shares=_shares(view),
+    )
+
+
+def _shares(view: ContextView) -> list[Share]:
+    spent: Counter[str] = Counter()
+    for each in view.entries:
+        spent[each.entry.reason] += each.entry.tokens
+    spent["framing"] = view.context.tokens - spent.total()
+    whole = view.context.budget_tokens or view.context.tokens
+    shares, start = [], 0
+    for reason, tokens in (+spent).items():
+        shares.append(Share(reason, tokens, 100 * start / whole, 100 * tokens / whole))
+        start += tokens
+    return shares

@@ -1,0 +1,78 @@
+"""The list of memories, adding one, and asking for a summary of some."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from accounts.actor import Actor
+from accounts.errors import Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.models.base import among
+from memoryapp.operations.remember import remember
+from memoryapp.operations.summaries import request_summary
+from memoryapp.panel import wording
+from memoryapp.panel.cards import cards
+from memoryapp.panel.fields import Lines, Moment, Prose, filled, one_of
+from memoryapp.panel.filters import MemoryFilters
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.queries.records import browsable, list_records
+from memoryapp.queries.scopes import purpose_names
+from memoryapp.rules.filters import RecordFilter
+from memoryapp.rules.inputs import NewRecord, NewSummary
+from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Status
+
+OWN_KINDS = (Kind.REPORT, Kind.PREFERENCE, Kind.EPISODE)
+
+
+class MemoryForm(forms.Form):
+    text = Prose(label="What should be remembered?")
+    purpose = forms.CharField(
+        label="Purpose",
+        help_text="It is used for this purpose and no other. Choose one, or type a new one such as travel.",
+        widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
+    )
+    kind = one_of("Kind", wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
+    qualifications = Lines(label="Caveats", help_text="One a line, such as “not confirmed yet”.")
+    expires_at = Moment(label="Stop using it on")
+    pinned = forms.BooleanField(label="Pin it, so that it is given whatever the question", required=False)
+
+    def __init__(self, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if actor.is_guest:
+            self.fields["kind"] = one_of("Kind", wording.choices("kind", *OWN_KINDS, explained=True), initial="report")
+
+
+@page()
+def memories(visit: Visit) -> HttpResponse:
+    filters = MemoryFilters(visit)
+    found = filters.find(RecordFilter, lambda wanted: list_records(visit.actor, wanted, visit.now))
+    return visit.show("memories", filters=filters, found=found.map(lambda records: cards(visit, records)))
+
+
+@page("GET", "POST")
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(MemoryForm, visit.actor, initial={"purpose": visit.actor.default_purpose})
+    if form.is_valid():
+        with explaining(form):
+            new = parse(NewRecord, filled(form) | {"shared": form.cleaned_data["kind"] in SHARED_KINDS})
+            saved = remember(actor=visit.actor, new=new, now=visit.now)
+            outcome = "Sent for review." if saved.record.status == Status.PROPOSED else "Remembered."
+            return visit.done(outcome if saved.created else "This was remembered already.", "memory", saved.record.id)
+    return visit.show("memory_add", form=form, purposes=purpose_names(visit.actor))
+
+
+@page("POST")
+def summarise(visit: Visit) -> HttpResponse:
+    if not (ticked := visit.request.POST.getlist("records")):
+        raise Invalid("Tick the memories to summarise first.")
+    ids = parse(NewSummary, {"records": ticked}).records or []
+    purposes = set(browsable(visit.actor, visit.now, Q(id__in=among(ids))).values_list("purpose", flat=True))
+    if not purposes:
+        raise NotFound("record")
+    if len(purposes) > 1:
+        raise Invalid(f"A summary stays within one purpose. You ticked memories of {' and '.join(sorted(purposes))}.")
+    job = request_summary(actor=visit.actor, new=NewSummary(purpose=purposes.pop(), records=ids), now=visit.now)
+    return redirect("panel:job", job.id)

@@ -1,0 +1,79 @@
+"""For admins: the organisation's people."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.errors import Conflict, NotFound
+from accounts.inputs import PersonChange, parse
+from accounts.links import sign_in_link
+from accounts.people import group_names, put_person, visible_people
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Lines, changed, filled, one_of
+from memoryapp.panel.filters import PeopleFilters
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.queries.paging import paginate
+
+
+class RightsForm(forms.Form):
+    role = one_of("Role", wording.choices("role", explained=True), initial="member")
+    groups = Lines(label="Groups", help_text="One a line. A shared memory can be kept to certain groups.")
+
+
+class NewPersonForm(RightsForm):
+    field_order = ["handle", "email"]
+
+    handle = forms.CharField(label="User name", help_text="What applications will call them, such as alice.")
+    email = forms.EmailField(label="Email", required=False, help_text="They will sign in with it.")
+
+
+class PersonForm(RightsForm):
+    active = forms.BooleanField(
+        label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
+    )
+
+
+@page(admin=True)
+def people(visit: Visit) -> HttpResponse:
+    filters = PeopleFilters(visit.request.GET)
+    named = visible_people(visit.actor).filter(
+        handle__icontains=filters.cleaned_data["q"] if filters.is_valid() else ""
+    )
+    found = paginate(named, visit.paging(), ("handle",)).map(
+        lambda items: [(each, group_names(each)) for each in items]
+    )
+    return visit.show("people", filters=filters, found=found)
+
+
+@page("GET", "POST", admin=True)
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(NewPersonForm)
+    if form.is_valid():
+        with explaining(form):
+            fields = filled(form)
+            handle = fields.pop("handle")
+            if visible_people(visit.actor).filter(handle=handle).exists():
+                raise Conflict("Someone has this user name already.", field="handle")
+            added = put_person(actor=visit.actor, handle=handle, change=parse(PersonChange, fields), now=visit.now)
+            # A link opens someone's memories, so it is given only for a person whom this very request made.
+            link = sign_in_link(person=added, now=visit.now) if added.created_at == visit.now else None
+            return visit.show("person_added", person=added, link=link)
+    return visit.show("form", form=form, title="Add a person", action="Add", back="panel:people")
+
+
+@page("GET", "POST", admin=True)
+def person(visit: Visit, person_id: UUID) -> HttpResponse:
+    them = visible_people(visit.actor).filter(id=person_id).first()
+    if them is None:
+        raise NotFound("person")
+    role = None if them.guest else them.role
+    form = visit.form(PersonForm, initial={"role": role, "groups": group_names(them), "active": them.is_active})
+    if them.guest:
+        form.fields["role"].required = False
+        form.fields["role"].help_text = "They are an application's guest. A role makes them a full member."
+    if form.is_valid():
+        with explaining(form):
+            put_person(actor=visit.actor, handle=them.handle, change=parse(PersonChange, changed(form)), now=visit.now)
+            return visit.done("Saved.", "people")
+    return visit.show("form", form=form, title=them.handle, action="Save", back="panel:people")

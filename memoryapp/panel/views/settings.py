@@ -1,0 +1,33 @@
+"""A person's own settings."""
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.inputs import parse, time_zones
+from memoryapp.operations.settings import change_me
+from memoryapp.panel.fields import filled
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.rules.inputs import MeChange
+
+
+class SettingsForm(forms.Form):
+    timezone = forms.ChoiceField(
+        label="Time zone",
+        help_text="Dates are shown and filtered by it.",
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+    )
+    email = forms.EmailField(label="Email", required=False, help_text="You sign in with it.")
+
+
+@page("GET", "POST")
+def settings(visit: Visit) -> HttpResponse:
+    person = visit.actor.require_person()
+    form = visit.form(SettingsForm, initial={"timezone": person.timezone, "email": person.email})
+    form.fields["email"].required = bool(person.email)
+    if not visit.actor.in_person:
+        del form.fields["email"]
+    if form.is_valid():
+        with explaining(form):
+            change_me(actor=visit.actor, change=parse(MeChange, filled(form)), now=visit.now)
+            return visit.done("Settings saved.", "settings")
+    return visit.show("settings", form=form)

@@ -1,0 +1,138 @@
+"""The product's fixed words, as the panel says them to someone who is no engineer."""
+
+from typing import NamedTuple
+
+from accounts.errors import Problem
+
+
+class Term(NamedTuple):
+    label: str
+    meaning: str = ""
+    tone: str = "plain"
+
+
+TERMS: dict[str, dict[str, Term]] = {
+    "pause": {
+        "recall_paused": Term("Using memories", "When paused, assistants are told nothing from your memories."),
+        "capture_paused": Term("Saving new memories", "When paused, nothing new is saved. What is here stays."),
+    },
+    "kind": {
+        "report": Term("Statement", "Something that someone said is so."),
+        "preference": Term("Preference", "How you like things done."),
+        "episode": Term("Event", "Something that happened."),
+        "working": Term("Working note", "A short-lived note for one conversation."),
+        "message": Term("Message", "One turn of a conversation."),
+        "inference": Term("Conclusion", "Worked out from other memories."),
+        "summary": Term("Summary", "Several memories in short."),
+        "reference": Term("Reference", "A document or rule that is shared."),
+        "state": Term("System record", "Reported by a connected system, and only that system can change it."),
+    },
+    # A record's status, and what else can keep an active one from being used.
+    "state": {
+        "active": Term("In use", "Assistants can be given this.", "good"),
+        "stale": Term("Out of date", "Something it rests on has changed, so assistants are not given it.", "warn"),
+        "rebuilding": Term("Being rebuilt", "It is being written again, and is not used until that is done.", "busy"),
+        "proposed": Term("Waiting for review", "Assistants are not given this unless it is approved.", "info"),
+        "rejected": Term("Rejected", "It was turned down in review, and is never used."),
+        "cleared": Term("Cleared", "It was put aside, and is not used."),
+        "erased": Term("Erased", "Its words are gone."),
+        "expired": Term("Ended", "Its end date, or that of something it rests on, has passed. It is not used."),
+        "not_yet_valid": Term("Not started", "It is not used until its start date.", "info"),
+        "withheld": Term("Held back", "Something drawn from it has changed, so it is not used.", "warn"),
+    },
+    "origin": {
+        "person": Term("A person"),
+        "model": Term("An assistant"),
+        "source": Term("A connected system"),
+        "import": Term("An import"),
+    },
+    "change": {
+        "created": Term("Saved"),
+        "corrected": Term("Corrected"),
+        "reported": Term("Reported again"),
+        "rebuilt": Term("Rebuilt"),
+        "restored": Term("Restored"),
+        "edited": Term("Edited in review"),
+    },
+    "flag": {
+        "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
+        "unsupported": Term("Not backed up", "What it rests on does not seem to say this.", "warn"),
+    },
+    "reason": {
+        "required": Term("Asked for", "The application asked for it by name."),
+        "pinned": Term("Pinned", "Pinned memories come first."),
+        "preference": Term("Preference", "Preferences apply whatever the question."),
+        "relevant": Term("Relevant", "It matched the question."),
+        "recent": Term("Recent", "There was no question, so the newest were taken."),
+        "history": Term("Earlier message", "A past message that matched the question."),
+    },
+    "omission": {
+        "stale": Term("Out of date", "Something it rests on had changed.", "warn"),
+        "proposed": Term("Not approved", "It was waiting for review.", "info"),
+        "expired": Term("Ended", "Its end date had passed."),
+        "not_yet_valid": Term("Not started", "Its start date had not come."),
+        "other_subject": Term("Other subject", "It is about something else than was asked."),
+        "outranked": Term("Outranked", "A more authoritative memory covers the same point."),
+        "withheld": Term("Held back", "Something drawn from this message had changed.", "warn"),
+        "over_budget": Term("No room", "It did not fit in the space allowed."),
+    },
+    "recall": {
+        "on": Term("Memories used"),
+        "paused": Term("Paused", "Using memories was paused, so only shared ones could go in.", "warn"),
+        "fresh": Term("Fresh look", "A fresh look was asked for, so only shared memories could go in.", "info"),
+    },
+    "role": {
+        "member": Term("Member", "Has their own memories, and reads shared ones."),
+        "staff": Term("Staff", "Also sees which memories went into anyone's answers, without the words."),
+        "reviewer": Term("Reviewer", "Also looks after shared memories."),
+        "admin": Term("Admin", "Does all of that, and manages people, purposes and keys."),
+    },
+    "key": {
+        "agent": Term("Assistant", "Reads your memories and suggests new ones."),
+        "person": Term("Personal", "Does all that you can do. Keep it for your own scripts."),
+        "app": Term("Application", "Acts for anyone in your organisation."),
+        "source": Term("Connected system", "Reports shared facts, such as test results."),
+    },
+    "assistant_writes": {
+        "supported": Term("Kept when backed up", "What the person's own words support is used at once."),
+        "review": Term("Always reviewed", "Everything an assistant wants to remember waits for approval."),
+    },
+    "review_by": {
+        "owner": Term("The person", "Each person reviews what is suggested about them."),
+        "reviewers": Term("Reviewers", "Reviewers read and decide what is suggested about anyone."),
+    },
+    "job": {
+        "embed": Term("Prepare memories for search"),
+        "summarise": Term("Write a summary"),
+        "rebuild": Term("Rebuild a summary"),
+        "repair": Term("Look for summaries to rebuild"),
+    },
+    "job_status": {
+        "queued": Term("Waiting", "It will start in a moment.", "busy"),
+        "running": Term("Running", "It is under way.", "busy"),
+        "done": Term("Done", "It is finished.", "good"),
+        "failed": Term("Failed", "It could not be finished.", "bad"),
+        "cancelled": Term("Cancelled", "Something changed while it waited, so nothing was saved."),
+    },
+}
+
+# For the refusals whose own words are meant for a programmer, by code.
+REFUSALS = {
+    "version_conflict": "This memory changed while you were writing. Read what it says now, then save again.",
+    "stale_dependency": "One of the memories you chose is not in use any more, so nothing can be built on it.",
+    "capture_paused": "Saving new memories is paused, so nothing was saved. You can turn it back on from Home.",
+}
+
+
+def term(group: str, value: str) -> Term:
+    return TERMS[group].get(value) or Term(value.replace("_", " ").capitalize())
+
+
+def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str, str]]:
+    """For a form: the group's words, or only those named."""
+    terms = {value: TERMS[group][value] for value in values or TERMS[group]}
+    return [(value, f"{each.label}: {each.meaning}" if explained else each.label) for value, each in terms.items()]
+
+
+def refusal(problem: Problem) -> str:
+    return REFUSALS.get(problem.code) or problem.detail.removeprefix(f"{problem.field}: ")
