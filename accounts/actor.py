@@ -10,6 +10,10 @@ from accounts.models import Key, Person, Role
 Via = Literal["session", "link", "person", "app", "agent", "source"]
 
 
+def zone_of(person: Person | None) -> tzinfo:
+    return ZoneInfo(person.timezone) if person else UTC
+
+
 @dataclass
 class Actor:
     """Who is asking. Built only from authentication, never from a body, a prompt or a model.
@@ -43,7 +47,7 @@ class Actor:
 
     @property
     def zone(self) -> tzinfo:
-        return ZoneInfo(self.person.timezone) if self.person else UTC
+        return zone_of(self.person)
 
     @property
     def in_person(self) -> bool:

@@ -55,7 +55,9 @@ def _count_use(key: Key, now: datetime) -> None:
         has_room = row.filter(~Q(rate_minute=minute) | Q(rate_used__lt=key.rate_limit))
         used = Case(When(rate_minute=minute, then=F("rate_used") + 1), default=1)
         if not has_room.update(rate_minute=minute, rate_used=used):
-            raise RateLimited(f"This key is limited to {key.rate_limit} requests a minute.", retry_after=60 - now.second)
+            raise RateLimited(
+                f"This key is limited to {key.rate_limit} requests a minute.", retry_after=60 - now.second
+            )
     if key.last_used_at is None or now - key.last_used_at > LAST_USED_PRECISION:
         row.update(last_used_at=now)
 

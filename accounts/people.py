@@ -118,6 +118,9 @@ def _set_email(person: Person, email: str) -> None:
 def set_own_email(*, actor: Actor, email: str) -> None:
     if not actor.in_person:
         raise Forbidden("Only someone who signed in themselves can change their email address.", field="email")
+    # A password reset would turn a limited key into a sign-in with no limits.
+    if actor.purposes is not None or actor.expires_at:
+        raise Forbidden("A key that is limited in purpose or time cannot change the email address.", field="email")
     with writing():
         person = lock_person(actor)
         _set_email(person, email)

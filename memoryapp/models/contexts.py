@@ -18,6 +18,8 @@ class Context(Row):
     query = models.TextField(null=True)
     recall = models.CharField(max_length=8)
     history = models.CharField(max_length=16, default="none")
+    # The zone that its dates were written in, so that it reads the same after the person moves.
+    timezone = models.CharField(max_length=64, default="UTC")
     digest = models.CharField(max_length=64)
     tokens = models.PositiveIntegerField()
     budget_tokens = models.PositiveIntegerField(null=True)

@@ -129,7 +129,10 @@ def _parents(actor: Actor, record: Record, correction: Correction, now: datetime
 def _refuse_dropping_restricted(old: Revision, kept: set[UUID]) -> None:
     """The same words without the link would outlive the reader's access to where they came from."""
     dropped = [edge.parent_revision_id for edge in old.dependencies.all() if edge.parent_id not in kept]
-    if dropped and Revision.objects.filter(id__in=graph.revisions_and_ancestors(dropped), record__restricted=True).exists():
+    if (
+        dropped
+        and Revision.objects.filter(id__in=graph.revisions_and_ancestors(dropped), record__restricted=True).exists()
+    ):
         raise Invalid("text: Dropping a restricted source takes new text.", field="text")
 
 

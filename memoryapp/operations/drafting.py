@@ -119,6 +119,10 @@ def resolve_parents(
     return parents
 
 
+def subjects(records: Sequence[Record]) -> set[str]:
+    return {record.current.applies_to for record in records if record.current.applies_to}
+
+
 def refuse_cycle(parent_ids: set[UUID], itself_and_descendants: Collection[UUID]) -> None:
     if not parent_ids.isdisjoint(itself_and_descendants):
         raise Invalid("depends_on: That is a cycle. A record cannot rest on what rests on it.", field="depends_on")

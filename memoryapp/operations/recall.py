@@ -109,6 +109,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         query=None if place.capture_paused else request.query,
         recall=_mode(place, request),
         history=_history(request),
+        timezone=str(actor.zone),
         digest=keyed_digest("context", f"{versions}{text}"),
         tokens=budget.tokens,
         budget_tokens=request.budget_tokens,

@@ -22,7 +22,16 @@ from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import standings
 from memoryapp.rules import sameness
 from memoryapp.rules.inputs import NewRecord
-from memoryapp.rules.vocabulary import DERIVED_KINDS, PERSONAL_KINDS, SHARED_KINDS, Change, Kind, Omission, Origin, Status
+from memoryapp.rules.vocabulary import (
+    DERIVED_KINDS,
+    PERSONAL_KINDS,
+    SHARED_KINDS,
+    Change,
+    Kind,
+    Omission,
+    Origin,
+    Status,
+)
 from memoryapp.search import embedder
 
 WORKING_LIFE = timedelta(hours=24)
@@ -122,7 +131,7 @@ class Writer:
     def draft(self, new: NewRecord, vector: bytes | None = None) -> Draft:
         actor, now = self.actor, self.now
         place = self.places[actor.purpose(new.purpose)]
-        if not new.shared:
+        if not (new.shared and drafting.is_maintainer(actor)):
             refuse_if_capture_paused(place)
         origin = drafting.origin_of(actor, new, new.kind, Origin.MODEL if new.kind in DERIVED_KINDS else None)
         defaults = {"origin": origin, "speaker": drafting.default_speaker(actor, origin), "said_at": now}
@@ -137,6 +146,9 @@ class Writer:
             raise Invalid(f"depends_on: Name the records that this {new.kind} was drawn from.", field="depends_on")
         if new.kind == Kind.MESSAGE and origin == Origin.PERSON and parents:
             raise Invalid("depends_on: A person's own turn rests on nothing.", field="depends_on")
+        if new.kind in DERIVED_KINDS and "applies_to" not in new.model_fields_set:
+            # What holds for one case must not go global by being retold.
+            revision.applies_to = subjects.pop() if len(subjects := drafting.subjects(parents)) == 1 else None
         draft = Draft(record, revision, parents, sorted(new.readers), vector)
         active = drafting.judge(actor, place, draft, new, correction=False)
         record.status = Status.ACTIVE if active else Status.PROPOSED
@@ -170,7 +182,9 @@ class Writer:
         twins: dict[UUID | None, list[tuple[Record, list[str]]]] = defaultdict(list)
         for record in found:
             lapsed = record.kind == Kind.WORKING and standing.get(record.id) == Omission.EXPIRED
-            unseen = self.actor.is_agent and record.status == Status.ACTIVE and self.places[record.purpose].recall_paused
+            unseen = (
+                self.actor.is_agent and record.status == Status.ACTIVE and self.places[record.purpose].recall_paused
+            )
             if record.id in standing and not lapsed and not unseen:
                 twins[record.twin].append((record, sorted(readers[record.id])))
         return twins

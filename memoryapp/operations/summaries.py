@@ -1,12 +1,12 @@
 """Summaries that Wellkept writes, and rebuilds when their sources change."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
-from accounts.actor import Actor
+from accounts.actor import Actor, zone_of
 from accounts.errors import Invalid, NotFound, TooLarge
 from memoryapp.models import Job, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
@@ -37,7 +37,7 @@ def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
         scope = place.scope(shared=False)
         sources = _sources_named(actor, scope, new, now)
         refuse_if_capture_paused(place)
-        if len(_subjects(sources)) > 1:
+        if len(drafting.subjects(sources)) > 1:
             raise Invalid("records: These apply to different subjects, so one summary would mix them.", field="records")
         job = jobs.enqueue(
             scope, "summarise", now, inputs=sources, max_tokens=new.max_tokens, of_conversation=bool(new.conversation)
@@ -54,7 +54,9 @@ def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -
         if unusable := {each.id for each in named} - {each.id for each in usable(actor, named, now)}:
             raise drafting.stale_dependency(min(unusable), "records")
         return named
-    said = browsable(actor, now, Q(scope=scope, conversation=new.conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING)))
+    said = browsable(
+        actor, now, Q(scope=scope, conversation=new.conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING))
+    )
     if said.count() > limits.SUMMARY_SOURCES:
         raise TooLarge(f"A summary has at most {limits.SUMMARY_SOURCES:,} sources.", field="conversation")
     if sources := usable(actor, list(said), now):
@@ -62,13 +64,9 @@ def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -
     raise NotFound("conversation")
 
 
-def _subjects(sources: Sequence[Record]) -> set[str]:
-    return {source.current.applies_to for source in sources if source.current.applies_to}
-
-
 def summarise(job: Job) -> None:
     sources = _inputs(job)
-    revision, vector = _write(sources, job.args["max_tokens"], Change.CREATED)
+    revision, vector = _write(job, sources, job.args["max_tokens"], Change.CREATED)
     now = revision.created_at
     with jobs.saving(job, now) as place:
         owner = _check_sources(job, place, now)
@@ -95,7 +93,7 @@ def rebuild(job: Job) -> None:
     if recipe is None:
         raise JobCancelled
     sources = _inputs(job)
-    revision, vector = _write(sources, recipe.max_tokens, Change.REBUILT)
+    revision, vector = _write(job, sources, recipe.max_tokens, Change.REBUILT)
     now = revision.created_at
     with jobs.saving(job, now) as place:
         _check_sources(job, place, now)
@@ -126,11 +124,11 @@ def _check_sources(job: Job, place: Place, now: datetime) -> Actor:
     return owner
 
 
-def _write(sources: Sequence[Record], max_tokens: int, change: str) -> tuple[Revision, bytes | None]:
-    if len(subjects := _subjects(sources)) > 1:
+def _write(job: Job, sources: Sequence[Record], max_tokens: int, change: str) -> tuple[Revision, bytes | None]:
+    if len(subjects := drafting.subjects(sources)) > 1:
         raise JobFailed("The sources now apply to different subjects, so one summary would mix them.")
     try:
-        summary = extractive.summarise([_as_source(source) for source in sources], max_tokens)
+        summary = extractive.summarise([_as_source(source, zone_of(job.scope.owner)) for source in sources], max_tokens)
     except extractive.TooSmall as error:
         raise JobFailed(f"max_tokens is too small: the shortest source needs {error.needed_tokens}.") from None
     now = timezone.now()
@@ -149,13 +147,13 @@ def _write(sources: Sequence[Record], max_tokens: int, change: str) -> tuple[Rev
     return revision, embedder.embed([summary.text])[0]
 
 
-def _as_source(record: Record) -> extractive.Source:
+def _as_source(record: Record, zone: tzinfo) -> extractive.Source:
     head = record.current
     return extractive.Source(
         id=record.id,
         text=head.text,
         speaker=head.speaker,
-        at=head.said_at,
+        at=head.said_at.astimezone(zone),
         ref=head.source_ref,
         qualifications=head.qualifications,
         is_summary=record.kind == Kind.SUMMARY and head.model == EXTRACTIVE["model"],

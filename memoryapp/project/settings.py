@@ -130,6 +130,7 @@ globals().update(environment.email())
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
 
+API_ROUTE_PACKAGES = ["memoryapp.api.routes"]
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Wellkept",

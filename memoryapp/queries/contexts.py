@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django.db.models import F, Q, QuerySet
 
@@ -51,15 +52,16 @@ class ContextView:
         return [(next((keys[each] for each in ids if each in keys), None), ids) for ids in self.context.conflicts]
 
 
-def prompt_line(record: Record, revision: Revision) -> str:
-    """A record as the model sees it."""
+def prompt_line(record: Record, revision: Revision, zone: tzinfo) -> str:
+    """A record as the model sees it, dated by the person's own calendar."""
+    changed_on = revision.created_at.astimezone(zone).date()
     fields = {
         "id": str(record.id),
         "kind": record.kind,
         "origin": revision.origin,
         "speaker": revision.speaker,
-        "date": revision.said_at.date().isoformat(),
-        "corrected": revision.created_at.date().isoformat() if revision.change == Change.CORRECTED else None,
+        "date": revision.said_at.astimezone(zone).date().isoformat(),
+        "corrected": changed_on.isoformat() if revision.change == Change.CORRECTED else None,
         "key": revision.key,
         "applies_to": revision.applies_to,
         "qualifications": revision.qualifications or None,
@@ -113,7 +115,7 @@ def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
         for each in view.entries
         if each.record.id not in view.currency.changed and (personal_stands or each.record.shared)
     ]
-    return ContextView(context, view.currency, entries, opened=True, query=view.query, text=render(entries))
+    return ContextView(context, view.currency, entries, opened=True, query=view.query, text=render(context, entries))
 
 
 def require_current(actor: Actor, context_id: UUID, purpose: str, now: datetime) -> list[ContextEntry]:
@@ -143,14 +145,17 @@ def describe(actor: Actor, contexts: Sequence[Context], now: datetime) -> list[C
     views = []
     for context in contexts:
         opened = context.owner_id in (None, actor.person_id)
-        shown = [Entry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]]
-        query, text = (context.query, render(shown)) if opened else (None, None)
+        shown = [
+            Entry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
+        ]
+        query, text = (context.query, render(context, shown)) if opened else (None, None)
         views.append(ContextView(context, currency[context.id], shown, opened, query, text))
     return views
 
 
-def render(entries: Sequence[Entry]) -> str:
-    return frame.block(prompt_line(each.record, each.revision) for each in entries if each.revision)
+def render(context: Context, entries: Sequence[Entry]) -> str:
+    zone = ZoneInfo(context.timezone)
+    return frame.block(prompt_line(each.record, each.revision, zone) for each in entries if each.revision)
 
 
 def _entries(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:

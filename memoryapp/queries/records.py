@@ -50,6 +50,15 @@ def get_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
     return record
 
 
+def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
+    """What a write may be answered with again. A model may see its own proposal, which no recall would give it."""
+    wanted = Q(id__in=among(ids))
+    found = list(browsable(actor, now, wanted))
+    if actor.is_agent:
+        found += readable(actor).filter(wanted, head__editor_key_id=actor.key_id, status=Status.PROPOSED)
+    return found
+
+
 def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
     """Records with no access check, for callers that go on to ask how they stand."""
     return {record.id: record for record in Record.objects.filter(id__in=among(ids)).select_related("head")}

@@ -93,7 +93,7 @@ class Selection:
         costs = {}
         for record_id in ids:
             record = self.records[record_id]
-            self.lines[record_id] = prompt_line(record, record.current)
+            self.lines[record_id] = prompt_line(record, record.current, self.actor.zone)
             costs[record_id] = frame.line_tokens(self.lines[record_id])
         return costs
 

@@ -1,0 +1,113 @@
+"""Idempotency-Key. What is kept of an answer is its outline, and a replay fills that in under today's checks."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, TypeVar, cast
+from uuid import UUID
+
+from accounts.errors import Invalid, NotFound
+from accounts.locks import commit_together
+from accounts.tokens import keyed_digest
+from memoryapp.api.routing import Answer, Call
+from memoryapp.operations.replays import AlreadyAnswered, find_replay, save_replay
+
+HEADER = "Idempotency-Key"
+LONGEST_KEY = 255
+CODE = re.compile(r"[a-z_]{1,32}")
+
+Shape = TypeVar("Shape", bound=Mapping[str, Any])
+Loader = Callable[[Call, list[UUID]], Iterable[Mapping[str, Any]]]
+LOADERS: dict[str, Loader] = {}
+
+
+class Shown(dict[str, Any]):
+    """A thing with someone's words in it. The outline keeps only its noun and id."""
+
+    noun: str
+
+
+def shown(noun: str, data: Shape) -> Shape:
+    marked = Shown(data)
+    marked.noun = noun
+    return cast(Shape, marked)
+
+
+def loads(noun: str) -> Callable[[Loader], Loader]:
+    """Declare how a replay reads the things that were `shown` under this noun."""
+    return lambda loader: LOADERS.setdefault(noun, loader)
+
+
+def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]:
+    request, actor = call.request, call.actor
+    given = request.headers.get(HEADER)
+    if given is None or request.method != "POST":
+        return act()
+    if not 0 < len(given) <= LONGEST_KEY:
+        raise Invalid(f"{HEADER}: Use 1 to {LONGEST_KEY} characters.", field=HEADER)
+    key = keyed_digest("idempotency", repr([actor.key_id, actor.person and actor.person.handle, given]))
+    asked = keyed_digest("request", repr([request.get_full_path(), hashlib.sha256(body).hexdigest()]))
+    if (replay := find_replay(key, asked, call.now)) is None:
+        try:
+            with commit_together():
+                answer = act()
+                save_replay(key, asked, answer.status, _outline(answer.data), call.now)
+            return answer
+        except AlreadyAnswered:
+            if (replay := find_replay(key, asked, call.now)) is None:
+                raise
+            _meet_guest(call)
+    return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
+
+
+def _meet_guest(call: Call) -> None:
+    """The request that won may have made the guest, under another id than the one that this request rolled back."""
+    if person := call.actor.person:
+        call.actor.person = type(person).objects.get(tenant_id=person.tenant_id, handle=person.handle)
+
+
+def _outline(data: object) -> Any:
+    """Ids, numbers, times and codes. Any other text, such as a secret, becomes null."""
+    match data:
+        case Shown():
+            return {"$noun": data.noun, "id": str(data["id"])}
+        case dict():
+            return {name: _outline(value) for name, value in data.items()}
+        case list():
+            return [_outline(each) for each in data]
+        case UUID():
+            return str(data)
+        case datetime():
+            return data.isoformat().replace("+00:00", "Z")
+        case str():
+            return data if CODE.fullmatch(data) else None
+    return data
+
+
+def _references(outline: Any) -> Iterator[dict[str, str]]:
+    if isinstance(outline, dict) and "$noun" in outline:
+        yield outline
+    elif isinstance(outline, dict | list):
+        for each in outline.values() if isinstance(outline, dict) else outline:
+            yield from _references(each)
+
+
+def _load(call: Call, outline: Any) -> dict[tuple[str, str], Any]:
+    wanted = defaultdict(list)
+    for reference in _references(outline):
+        wanted[reference["$noun"]].append(UUID(reference["id"]))
+    return {(noun, str(each["id"])): each for noun, ids in wanted.items() for each in LOADERS[noun](call, ids)}
+
+
+def _filled(outline: Any, things: dict[tuple[str, str], Any]) -> Any:
+    if isinstance(outline, list):
+        return [_filled(each, things) for each in outline]
+    if not isinstance(outline, dict):
+        return outline
+    if "$noun" not in outline:
+        return {name: _filled(value, things) for name, value in outline.items()}
+    if (thing := things.get((outline["$noun"], outline["id"]))) is None:
+        raise NotFound(outline["$noun"])
+    return thing

@@ -1,0 +1,98 @@
+"""Reading a request: who sent it, and its path, query and body."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote_to_bytes
+from uuid import UUID
+
+from django.core.exceptions import TooManyFieldsSent
+from django.utils import timezone
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from accounts import keys
+from accounts.actor import Actor
+from accounts.errors import Invalid, NotFound, Problem, TooLarge, Unauthenticated
+from accounts.inputs import Handle, parse
+from memoryapp.api.routing import Route
+from memoryapp.rules import limits
+from memoryapp.rules.inputs import PurposeName
+
+ON_BEHALF_OF = "X-On-Behalf-Of"
+
+
+class KeyAuthentication(BaseAuthentication):
+    """Keys only. A browser's sign-in never reaches the API, so it needs no CSRF check."""
+
+    def authenticate(self, request: Request) -> tuple[None, Actor]:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("Send a key in the header Authorization: Bearer KEY.")
+        named = request.headers.get(ON_BEHALF_OF)
+        handle = None if named is None else _handle_in(named)
+        return None, keys.authenticate(token=token.strip(), on_behalf_of=handle, now=timezone.now())
+
+
+def _handle_in(header: str) -> str:
+    try:
+        return _name(unquote_to_bytes(header.encode("latin-1")).decode(), ON_BEHALF_OF)
+    except UnicodeError:
+        raise Invalid(f"{ON_BEHALF_OF}: Percent-encode the handle as UTF-8.", field=ON_BEHALF_OF) from None
+
+
+def _name(text: str, field: str) -> str:
+    try:
+        return parse(Handle, {"handle": text}).handle
+    except Problem as problem:
+        raise type(problem)(field + problem.detail.removeprefix("handle"), field=field) from None
+
+
+def arguments(route: Route, request: Request, path: Mapping[str, str], raw_body: bytes) -> dict[str, Any]:
+    """The handler's arguments. A route that takes no query or no body refuses any field of one."""
+    found: dict[str, Any] = {name: _part(route, name, text) for name, text in path.items()}
+    found["query"] = parse(route.query, _query(request))
+    found["body"] = parse(route.body, _json(raw_body))
+    return {name: value for name, value in found.items() if name in route.hints}
+
+
+def _part(route: Route, name: str, text: str) -> UUID | str:
+    if route.hints[name] is UUID:
+        try:
+            return UUID(text)
+        except ValueError:
+            raise NotFound("id") from None
+    if name == "purpose":
+        return parse(PurposeName, {name: text}).purpose
+    # The server has already put this character in place of bytes that were not UTF-8.
+    if "\ufffd" in text:
+        raise Invalid(f"{name}: Percent-encode it as UTF-8.", field=name)
+    return _name(text, name)
+
+
+def _query(request: Request) -> dict[str, str]:
+    try:
+        given = dict(request.query_params.lists())
+    except TooManyFieldsSent:
+        raise TooLarge("query: There are too many parameters.", field="query") from None
+    if repeated := [name[:100] for name, values in given.items() if len(values) > 1]:
+        raise Invalid(f"{repeated[0]}: Give this parameter once.", field=repeated[0])
+    return {name: values[0] for name, values in given.items()}
+
+
+def raw_body(request: Request) -> bytes:
+    body: bytes = request._request.read(limits.BODY_BYTES + 1)
+    if len(body) > limits.BODY_BYTES:
+        raise TooLarge(f"body: A request holds at most {limits.BODY_BYTES:,} bytes.", field="body")
+    return body
+
+
+def _json(body: bytes) -> object:
+    try:
+        return json.loads(body or b"{}")
+    except json.JSONDecodeError as error:
+        raise Invalid(f"body: This is not JSON. {error.msg} at character {error.pos}.", field="body") from None
+    except ValueError:
+        raise Invalid("body: This is not UTF-8, or holds a number that is too long.", field="body") from None
+    except RecursionError:
+        raise TooLarge("body: This is nested too deeply.", field="body") from None

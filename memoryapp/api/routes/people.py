@@ -1,0 +1,96 @@
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from accounts import models, people
+from accounts.inputs import PersonChange
+from memoryapp.api.routing import Call, route
+from memoryapp.api.shapes.lists import Listing, listing_of
+from memoryapp.operations import settings
+from memoryapp.queries.paging import paginate
+from memoryapp.rules.filters import Paging
+from memoryapp.rules.inputs import MeChange
+
+
+class Person(TypedDict):
+    handle: str
+    role: str
+    guest: bool
+    active: bool
+    groups: list[str]
+    email: str | None
+    created_at: datetime
+
+
+class Me(Person):
+    """The caller's person. `role` is the one that this key has."""
+
+    timezone: str
+    recall_paused: bool
+    capture_paused: bool
+
+
+class Group(TypedDict):
+    name: str
+
+
+def _person(person: models.Person) -> Person:
+    return {
+        "handle": person.handle,
+        "role": person.role,
+        "guest": person.guest,
+        "active": person.is_active,
+        "groups": people.group_names(person),
+        "email": person.email or None,
+        "created_at": person.created_at,
+    }
+
+
+def _me(call: Call, person: models.Person) -> Me:
+    return {
+        **_person(person),
+        "role": call.actor.role,
+        "timezone": person.timezone,
+        "recall_paused": person.recall_paused,
+        "capture_paused": person.capture_paused,
+    }
+
+
+@route("GET", "/me")
+def get_me(call: Call) -> Me:
+    """The person that this key acts for."""
+    return _me(call, call.actor.require_owner())
+
+
+@route("PATCH", "/me")
+def change_me(call: Call, body: MeChange) -> Me:
+    """Pause or resume recall and capture for all purposes, or set the time zone or email."""
+    return _me(call, settings.change_me(actor=call.actor, change=body, now=call.now))
+
+
+@route("GET", "/people")
+def list_people(call: Call, query: Paging) -> Listing[Person]:
+    """The tenant's people. Admins only."""
+    return listing_of(call, paginate(people.visible_people(call.actor), query, ("handle",)), _person)
+
+
+@route("GET", "/people/{handle}")
+def get_person(call: Call, handle: str) -> Person:
+    """One person. Admins only."""
+    return _person(people.get_person(call.actor, handle))
+
+
+@route("PUT", "/people/{handle}")
+def put_person(call: Call, handle: str, body: PersonChange) -> Person:
+    """Make a person or change the fields given. Admins only.
+
+    `active: false` ends their sign-ins and keys.
+    """
+    return _person(people.put_person(actor=call.actor, handle=handle, change=body, now=call.now))
+
+
+@route("GET", "/groups")
+def list_groups(call: Call, query: Paging) -> Listing[Group]:
+    """The tenant's groups. Reviewers and admins only."""
+    page = paginate(people.visible_teams(call.actor), query, ("label",))
+    return listing_of(call, page, lambda team: Group(name=team.label))

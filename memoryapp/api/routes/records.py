@@ -1,0 +1,107 @@
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp.api.routing import Answer, Call, route
+from memoryapp.api.shapes import records as show
+from memoryapp.api.shapes.lists import Listing, listing
+from memoryapp.api.shapes.records import Record, Revision
+from memoryapp.operations import correct, remember
+from memoryapp.queries import impact, records
+from memoryapp.rules.filters import Paging, RecordFilter
+from memoryapp.rules.inputs import Correction, NewRecord, NewRecords, RecordChange
+
+
+class Batch(TypedDict):
+    results: list[Record]
+
+
+class Corrected(TypedDict):
+    record: Record
+    invalidated: int
+    cancelled_jobs: int
+    outdated_contexts: int
+
+
+class Proposed(TypedDict):
+    """Nothing has changed yet: the proposal waits for review."""
+
+    proposal: UUID
+
+
+class Impact(TypedDict):
+    records: list[UUID]
+    contexts: list[UUID]
+    jobs: list[UUID]
+
+
+@route("POST", "/records", 201, {200: Record})
+def create_record(call: Call, body: NewRecord) -> Answer[Record]:
+    """Remember something.
+
+    200 returns the twin that stood already, or the new revision of a state or reference with the same key.
+    """
+    result = remember.remember(actor=call.actor, new=body, now=call.now)
+    return Answer(201 if result.created else 200, show.record(result.record))
+
+
+@route("POST", "/records/batch", 201)
+def create_records(call: Call, body: NewRecords) -> Batch:
+    """Remember up to 1,000 things, all or nothing."""
+    results = remember.remember_all(actor=call.actor, records=body.records, now=call.now)
+    return {"results": show.records([each.record for each in results])}
+
+
+@route("GET", "/records")
+def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
+    """Look through the records. To feed a model, make a context instead."""
+    return listing(call, records.list_records(call.actor, query, call.now).map(show.records))
+
+
+@route("GET", "/records/{id}")
+def get_record(call: Call, id: UUID) -> Record:
+    """One record."""
+    return show.record(records.get_record(call.actor, id, call.now))
+
+
+@route("PATCH", "/records/{id}")
+def change_record(call: Call, id: UUID, body: RecordChange) -> Record:
+    """Pin or tag a record, or set its readers. This makes no new version."""
+    return show.record(correct.change_record(actor=call.actor, record_id=id, change=body, now=call.now))
+
+
+@route("GET", "/records/{id}/history")
+def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
+    """A record's versions, oldest first."""
+    record = records.get_record(call.actor, id, call.now)
+    return listing(call, records.history(call.actor, record, query).map(lambda rows: show.revisions(record, rows)))
+
+
+@route("GET", "/records/{id}/impact")
+def get_impact(call: Call, id: UUID) -> Impact:
+    """What a change to this record would reach, of what the caller can see."""
+    reach = impact.impact(call.actor, records.get_record(call.actor, id, call.now))
+    return {
+        "records": list(reach.records.values_list("id", flat=True)),
+        "contexts": list(reach.contexts.values_list("id", flat=True)),
+        "jobs": list(reach.jobs.values_list("id", flat=True)),
+    }
+
+
+@route("POST", "/records/{id}/corrections", 201, {202: Proposed})
+def correct_record(call: Call, id: UUID, body: Correction) -> Answer[Corrected | Proposed]:
+    """Correct a record.
+
+    Once this returns 201, no context carries the old version or anything drawn from it.
+    """
+    result = correct.correct_record(actor=call.actor, record_id=id, correction=body, now=call.now)
+    if result.proposal:
+        return Answer(202, Proposed(proposal=result.proposal.id))
+    reach = result.reach
+    corrected = Corrected(
+        record=show.record(result.record),
+        invalidated=reach.invalidated,
+        cancelled_jobs=reach.cancelled_jobs,
+        outdated_contexts=reach.outdated_contexts,
+    )
+    return Answer(201, corrected)

@@ -1,0 +1,97 @@
+"""The OpenAPI schema, made from the same annotations that validate requests."""
+
+import inspect
+import re
+from functools import cache
+from http import HTTPStatus
+from types import NoneType
+from typing import Any, NotRequired
+from uuid import UUID
+
+from drf_spectacular.openapi import AutoSchema
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from memoryapp.api import idempotency, reading
+from memoryapp.api.routing import ROUTES, Route
+from memoryapp.api.views import PROBLEM_JSON
+
+Json = dict[str, Any]
+HEADERS = {
+    reading.ON_BEHALF_OF: "For an app key: the percent-encoded handle of the person that it acts for.",
+    idempotency.HEADER: "Send the same request again under this key, within 24 hours, and it is done only once.",
+}
+
+
+class Problem(TypedDict):
+    """An RFC 9457 problem document. `code` is stable; `detail` is for people."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    field: NotRequired[str]
+
+
+@cache
+def _shapes() -> tuple[dict[Any, Json], Json]:
+    """The schema of every type that a route names, and the components that those refer to."""
+    types = dict.fromkeys([Problem, *(each for r in ROUTES for each in (r.body, r.query, *r.answers.values()))])
+    schemas, definitions = TypeAdapter.json_schemas(
+        [(each, "validation", TypeAdapter(each)) for each in types], ref_template="#/components/schemas/{model}"
+    )
+    return {each: schema for (each, _), schema in schemas.items()}, definitions["$defs"]
+
+
+def _content(shape: Any, media_type: str = "application/json") -> Json:
+    return {} if shape is NoneType else {"content": {media_type: {"schema": _shapes()[0][shape]}}}
+
+
+def _parameters(route: Route) -> list[Json]:
+    parameters: list[Json] = [
+        {"name": name, "in": "path", "required": True, "schema": _path_schema(route, name)}
+        for name in re.findall(r"{(\w+)}", route.path)
+    ]
+    query = _shapes()[1][_shapes()[0][route.query]["$ref"].rpartition("/")[2]]
+    for name, schema in query.get("properties", {}).items():
+        # A query string has no null: an optional parameter is left out.
+        options = [option for option in schema.get("anyOf", [schema]) if option.get("type") != "null"]
+        described = {"description": schema["description"]} if "description" in schema else {}
+        required = name in query.get("required", [])
+        parameters.append({"name": name, "in": "query", "required": required, "schema": options[0], **described})
+    for name, description in HEADERS.items():
+        if name != idempotency.HEADER or route.method == "POST":
+            parameters.append({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
+    return parameters
+
+
+def _path_schema(route: Route, name: str) -> Json:
+    return TypeAdapter(UUID if route.hints[name] is UUID else str).json_schema()
+
+
+class Schema(AutoSchema):
+    def get_operation(self, path: str, path_regex: str, path_prefix: str, method: str, registry: Any) -> Json | None:
+        route: Route | None = getattr(self.view, "routes", {}).get(method)
+        if route is None:
+            return None
+        summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n")
+        responses = {
+            str(status): {"description": HTTPStatus(status).phrase, **_content(shape)}
+            for status, shape in route.answers.items()
+        }
+        return {
+            "operationId": route.handler.__name__,
+            "tags": [route.handler.__module__.rpartition(".")[2]],
+            "summary": summary,
+            "description": description.strip(),
+            "security": [{"key": []}],
+            "parameters": _parameters(route),
+            **({"requestBody": {"required": True, **_content(route.body)}} if "body" in route.hints else {}),
+            "responses": responses | {"4XX": {"description": "Refused", **_content(Problem, PROBLEM_JSON)}},
+        }
+
+
+def add_components(result: Json, **_: Any) -> Json:
+    key = {"type": "http", "scheme": "bearer", "description": "A person, app, agent or source key."}
+    return result | {"components": {"schemas": _shapes()[1], "securitySchemes": {"key": key}}}

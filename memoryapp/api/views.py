@@ -1,0 +1,84 @@
+"""The view behind every route, and the problem documents that it refuses with."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any, cast
+
+from django.utils import timezone
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.actor import Actor
+from accounts.errors import NotFound, Problem
+from memoryapp.api import idempotency, reading
+from memoryapp.api.routing import Answer, Call, Route
+
+PROBLEM_JSON = "application/problem+json"
+
+
+class WrongMethod(Problem):
+    status = 405
+    code = "method_not_allowed"
+
+
+class AlwaysJSON(BaseContentNegotiation):
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class Endpoint(APIView):
+    """One path, with a route for each of its methods."""
+
+    routes: dict[str, Route] = {}
+    authentication_classes = [reading.KeyAuthentication]
+    permission_classes = []
+    renderer_classes = [JSONRenderer]
+    content_negotiation_class: Any = AlwaysJSON
+
+    def serve(self, request: Request, **path: str) -> Response:
+        route = self.routes[str(request.method)]
+        call = Call(cast(Actor, request.auth), timezone.now(), request)
+        body = reading.raw_body(request)
+        arguments = reading.arguments(route, request, path, body)
+
+        def act() -> Answer[Any]:
+            result = route.handler(call, **arguments)
+            return result if isinstance(result, Answer) else Answer(route.status, result)
+
+        answer = idempotency.once(call, body, act)
+        return Response(answer.data, answer.status)
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        if not self.routes:
+            raise NotFound("route")
+        raise WrongMethod(f"This route takes {' and '.join(self.routes)}.")
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if not isinstance(exc, Problem):
+            raise exc
+        return refusal(exc)
+
+
+def endpoint(routes: Sequence[Route]) -> Any:
+    handlers = {route.method.lower(): Endpoint.serve for route in routes}
+    fields = {"routes": {route.method: route for route in routes}, "http_method_names": list(handlers)}
+    return cast(type[Endpoint], type("Endpoint", (Endpoint,), handlers | fields)).as_view()
+
+
+def refusal(problem: Problem) -> Response:
+    document = {
+        "type": "about:blank",
+        "title": HTTPStatus(problem.status).phrase,
+        "status": problem.status,
+        "code": problem.code,
+        "detail": problem.detail,
+        **({"field": problem.field} if problem.field else {}),
+        **problem.extra,
+    }
+    headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else {}
+    if "retry_after" in problem.extra:
+        headers["Retry-After"] = str(problem.extra["retry_after"])
+    return Response(document, problem.status, headers=headers, content_type=PROBLEM_JSON)
