@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -15,6 +16,7 @@ from memoryapp.rules.vocabulary import OPEN_JOBS, Status
 
 REBUILDING = "rebuilding"
 SHORT_LIST = 10
+NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
             record,
             record.current,
             state=REBUILDING if record.id in rebuilding else standing.get(record.id) or record.status,
-            due=record.current.review_at is not None and record.current.review_at <= visit.now,
+            due=record.status == Status.ACTIVE and (record.current.review_at or NEVER) <= visit.now,
         )
         for record in records
     ]

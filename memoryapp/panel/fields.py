@@ -31,7 +31,7 @@ class Lines(Prose):
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value
 
-    def to_python(self, value: Any) -> list[str]:
+    def to_python(self, value: Any) -> Any:
         return [line.strip() for line in super().to_python(value).split("\n") if line.strip()]
 
 

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.actor import Actor
-from accounts.errors import NotFound, Problem
+from accounts.errors import Forbidden, NotFound, Problem
 from accounts.inputs import parse
 from memoryapp.panel import wording
 from memoryapp.rules.filters import Paging
@@ -38,7 +38,9 @@ class Visit:
 
     def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
         """A form, holding what was sent if this is a POST."""
-        return form_class(*args, data=self.request.POST if self.request.method == "POST" else None, **kwargs)
+        if self.request.method == "POST":
+            kwargs["data"] = self.request.POST
+        return form_class(*args, **kwargs)
 
     def paging(self, parameter: str = "cursor", limit: int = PAGE_SIZE) -> Paging:
         """Where one list stands. Each list on a page has a parameter of its own."""
@@ -92,9 +94,9 @@ def explaining(form: Form) -> Iterator[None]:
     """Put a refusal beside the field that it names, so that the form comes back with what was typed."""
     try:
         yield
-    except NotFound:
-        raise
     except Problem as problem:
+        if isinstance(problem, NotFound | Forbidden) and not problem.field:
+            raise
         name = (problem.field or "").partition(".")[0]
         shown = name in form.fields and not form[name].is_hidden
         labels = {each: f"“{field.label}”" for each, field in form.fields.items() if "_" in each}

@@ -29,7 +29,7 @@ TERMS: dict[str, dict[str, Term]] = {
     },
     # A record's status, and what else can keep an active one from being used.
     "state": {
-        "active": Term("In use", "Assistants can be given this.", "good"),
+        "active": Term("In use", "Assistants can be given this, unless using memories is paused.", "good"),
         "stale": Term("Out of date", "Something it rests on has changed, so assistants are not given it.", "warn"),
         "rebuilding": Term("Being rebuilt", "It is being written again, and is not used until that is done.", "busy"),
         "proposed": Term("Waiting for review", "Assistants are not given this unless it is approved.", "info"),

@@ -35,7 +35,7 @@ class CorrectionForm(forms.Form):
         error_messages={"invalid_choice": "One of these changed while you were writing. Read them, and tick again."},
     )
     reason = forms.CharField(label="Why", required=False, help_text="Kept in its history.")
-    qualifications = Lines(label="Caveats", help_text="One a line. Remove any that no longer hold.")
+    qualifications = Lines(label="Caveats", help_text="One per line. Remove any that no longer hold.")
     valid_from = Moment(label="Start using it on")
     expires_at = Moment(label="Stop using it on")
     review_at = Moment(label="Ask me about it on")

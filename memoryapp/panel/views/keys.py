@@ -18,7 +18,7 @@ from memoryapp.queries.paging import paginate
 class KeyForm(forms.Form):
     name = forms.CharField(label="Name", help_text="What will hold the key, such as Laptop assistant.")
     kind = forms.ChoiceField()
-    purposes = Lines(label="Purposes it may use", help_text="One a line. With none, it may use all that you can.")
+    purposes = Lines(label="Purposes it may use", help_text="One per line. With none, it may use all that you can.")
     default_purpose = forms.CharField(label="Usual purpose", required=False, help_text="Used when it names none.")
     expires_at = Moment(label="Stops working on")
 

@@ -35,7 +35,7 @@ class MemoryForm(forms.Form):
         widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
     )
     kind = one_of("Kind", wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
-    qualifications = Lines(label="Caveats", help_text="One a line, such as “not confirmed yet”.")
+    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
     expires_at = Moment(label="Stop using it on")
     pinned = forms.BooleanField(label="Pin it, so that it is given whatever the question", required=False)
 

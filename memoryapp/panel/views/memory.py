@@ -36,8 +36,8 @@ DETAILS = {
 
 class KeepingForm(forms.Form):
     pinned = forms.BooleanField(label="Pinned: given whatever the question", required=False)
-    tags = Lines(label="Tags", help_text="One a line.")
-    readers = Lines(label="Groups that may read it", help_text="One a line. With none, everyone may.")
+    tags = Lines(label="Tags", help_text="One per line.")
+    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from memoryapp.queries.paging import paginate
 
 class RightsForm(forms.Form):
     role = one_of("Role", wording.choices("role", explained=True), initial="member")
-    groups = Lines(label="Groups", help_text="One a line. A shared memory can be kept to certain groups.")
+    groups = Lines(label="Groups", help_text="One per line. A shared memory can be kept to certain groups.")
 
 
 class NewPersonForm(RightsForm):

@@ -1,0 +1,127 @@
+"""Who may open what."""
+
+import pytest
+from django.test import Client
+from django.urls import reverse
+
+from memoryapp.models import Job
+from memoryapp.panel.urls import urlpatterns
+from tests.panel.visitors import Visitor, url, words
+
+ADMINS = {"admin", "other tenant's admin"}
+EVERYONE = {"owner", "member", "staff", "reviewer", "admin by link", *ADMINS}
+# Page: its method, which of Alice's things it names, who gets in, and what the others get.
+PAGES = {
+    "home": ("GET", None, EVERYONE, None),
+    "switch": ("POST", None, EVERYONE, None),
+    "dismiss": ("POST", "context", {"owner"}, 404),
+    "memories": ("GET", None, EVERYONE, None),
+    "memory_add": ("GET POST", None, EVERYONE, None),
+    "summarise": ("POST", None, {"owner"}, 404),
+    "memory": ("GET POST", "record", {"owner"}, 404),
+    "correct": ("GET POST", "record", {"owner"}, 404),
+    "contexts": ("GET", None, EVERYONE, None),
+    "context": ("GET", "context", {"owner", "staff", "admin"}, 404),
+    "settings": ("GET POST", None, EVERYONE, None),
+    "keys": ("GET", None, EVERYONE, None),
+    "key_add": ("GET POST", None, EVERYONE, None),
+    "revoke": ("POST", "key", {"owner"}, 404),
+    "people": ("GET", None, ADMINS, 403),
+    "person_add": ("GET POST", None, ADMINS, 403),
+    "person": ("GET POST", "person", {"admin"}, 403),
+    "purposes": ("GET", None, ADMINS, 403),
+    "purpose_add": ("GET POST", None, ADMINS, 403),
+    "purpose": ("GET POST", "purpose", {"admin"}, 403),
+    "jobs": ("GET", None, ADMINS, 403),
+    "job": ("GET", "job", {"owner", "admin"}, 404),
+    "retry": ("POST", "job", {"owner", "admin"}, 404),
+}
+
+
+def test_every_page_is_in_the_table():
+    assert {pattern.name for pattern in urlpatterns} == set(PAGES)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
+    methods, thing, allowed, refusal = PAGES[name]
+    alice.sends("correct", story.passed.id, expected_version=1, text="The tests failed.")
+    things = {
+        "record": story.passed.id,
+        "context": story.context.id,
+        "job": story.job.id,
+        "key": alice.makes_key("agent")[0].id,
+        "person": alice.person.id,
+        "purpose": "release",
+    }
+    address = url(name, *([things[thing]] if thing else []))
+    form = {
+        "switch": {"pause": "recall_paused", "turn": "off"},
+        "summarise": {"records": story.passed.id},
+        "correct": {"expected_version": 2, "text": "Two tests failed."},
+        "memory_add": {"text": "Hello.", "purpose": "release", "kind": "report"},
+        "settings": {"timezone": "UTC"},
+        "key_add": {"name": "Helper", "kind": "agent"},
+        "person_add": {"handle": "noor", "role": "member"},
+        "person": {"role": "member", "active": "on"},
+        "purpose_add": {"purpose": "travel", "assistant_writes": "review", "review_by": "owner"},
+        "purpose": {"assistant_writes": "review", "review_by": "owner"},
+    }.get(name, {})
+    visitors = {
+        "member": Visitor("bob"),
+        "staff": Visitor("sam", "staff"),
+        "reviewer": Visitor("harper", "reviewer"),
+        "admin by link": Visitor("morgan", "admin").comes_by_link(morgan.makes_key("app")[1]),
+        "other tenant's admin": Visitor("alice", "admin", "cedar"),
+        "admin": morgan,
+        "owner": alice,
+    }
+    for method in methods.split():
+        stranger = getattr(Client(), method.lower())(address)
+        assert stranger.url.startswith(reverse("account_login"))
+        for who, visitor in visitors.items():
+            Job.objects.filter(id=story.job.id).update(status="failed")
+            response = visitor.client.post(address, form) if method == "POST" else visitor.client.get(address)
+            if who in allowed:
+                assert response.status_code in (200, 302), (who, method, words(response))
+            else:
+                assert response.status_code == (404 if who in ADMINS else refusal), (who, method)
+    if "GET" not in methods:
+        assert alice.client.get(address).status_code == 405
+
+
+def test_s9_an_admin_who_comes_by_link_has_a_members_menu_and_a_way_back(morgan):
+    assert f'href="{url("people")}"' in morgan.opens("home").text
+    morgan.says("I fly on Monday.", purpose="travel")
+    morgan.says("I ship on Thursday.")
+    morgan.comes_by_link(morgan.makes_key("app")[1], purpose="travel", return_url="https://app.example/chat")
+    home = morgan.opens("home")
+    assert f'href="{url("people")}"' not in home.text
+    assert 'href="https://app.example/chat"' in home.text
+    assert "For all purposes" not in words(home)
+    assert morgan.sends("switch", pause="recall_paused", turn="off").status_code == 403
+    assert [card.head.text for card in morgan.opens("memories").context["found"].items] == ["I fly on Monday."]
+    assert "password" not in words(morgan.opens("settings")).lower()
+    assert morgan.sends("key_add", name="Mine", kind="person").status_code == 400
+
+
+def test_staff_see_ids_and_reasons_but_no_personal_words(alice, story):
+    alice.sends("correct", story.passed.id, expected_version=1, text="The tests of build 41 failed.")
+    later = alice.asks("Did the tests pass?")
+    sam = Visitor("sam", "staff")
+    pages = [sam.opens("context", story.context.id), sam.opens("context", later.id), sam.opens("contexts")]
+    assert str(story.passed.id) in words(pages[0])
+    assert "It matched the question." in words(pages[0])
+    assert str(story.summary.id) in words(pages[1])
+    assert not any(secret in page.text for page in pages for secret in ("build 41", "Did the tests"))
+
+
+def test_a_form_without_its_token_changes_nothing(alice):
+    alice.client.handler.enforce_csrf_checks = True
+    response = alice.sends("switch", pause="recall_paused", turn="off")
+    assert (response.status_code, alice.actor.person.recall_paused) == (403, False)
+    assert "That form has expired" in words(response)
+
+
+def test_a_search_after_signing_out_reloads_the_page(db):
+    assert Client().get(url("memories"), headers={"HX-Request": "true"})["HX-Refresh"] == "true"

@@ -1,0 +1,71 @@
+"""People who use the panel through Django's test client."""
+
+import html
+import re
+from urllib.parse import urlsplit
+
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import strip_tags
+
+from accounts.actor import Actor
+from accounts.inputs import NewKey, NewPanelLink, parse
+from accounts.keys import authenticate, create_key
+from accounts.links import panel_link
+from accounts.people import add_person
+from accounts.signin.views import BACKEND
+from memoryapp.operations.recall import recall
+from memoryapp.operations.remember import remember
+from memoryapp.operations.summaries import request_summary
+from memoryapp.rules.inputs import NewContext, NewRecord, NewSummary
+
+
+def url(name, *args):
+    return reverse(f"panel:{name}", args=args)
+
+
+def words(response):
+    """What a page says, without its markup."""
+    return re.sub(r"\s+", " ", html.unescape(strip_tags(response.text)))
+
+
+class Visitor:
+    """Someone who is signed in. They can also write and recall without the panel, to set a scene."""
+
+    def __init__(self, handle, role="member", tenant="mesa"):
+        self.person = add_person(tenant=tenant, handle=handle, role=role, now=timezone.now())
+        self.client = Client()
+        self.client.force_login(self.person, BACKEND)
+
+    @property
+    def actor(self):
+        self.person.refresh_from_db()
+        return Actor.of(self.person)
+
+    def opens(self, name, *args, **query):
+        return self.client.get(url(name, *args), query)
+
+    def sends(self, name, /, *args, **form):
+        return self.client.post(url(name, *args), form, follow=True)
+
+    def says(self, text, now=None, **fields):
+        new = parse(NewRecord, {"purpose": "release", "text": text} | fields)
+        return remember(actor=self.actor, new=new, now=now or timezone.now()).record
+
+    def asks(self, query, **fields):
+        request = parse(NewContext, {"purpose": "release", "query": query} | fields)
+        return recall(actor=self.actor, request=request, now=timezone.now()).context
+
+    def summarises(self, *records):
+        new = NewSummary(purpose="release", records=[record.id for record in records])
+        return request_summary(actor=self.actor, new=new, now=timezone.now())
+
+    def makes_key(self, kind, name="Helper"):
+        return create_key(actor=self.actor, new=NewKey(kind=kind, name=name), now=timezone.now())
+
+    def comes_by_link(self, app_secret, **fields):
+        """Sign in again, this time by an application's link."""
+        app = authenticate(token=app_secret, on_behalf_of=self.person.handle, now=timezone.now())
+        self.client.post(urlsplit(panel_link(actor=app, new=NewPanelLink(**fields), now=timezone.now()).url).path)
+        return self
