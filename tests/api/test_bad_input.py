@@ -1,0 +1,194 @@
+"""Bad input on every route gets a problem document that names the field, and changes nothing."""
+
+import json
+import random
+from functools import reduce
+
+import pytest
+
+from memoryapp.rules import limits
+from tests.api.checks import database, rolled_back
+from tests.api.openapi import body_shape, faults, operation, places
+from tests.api.routes import TABLE
+
+WITH_BODY = [row for row in TABLE if row.body]
+PRIVATE = "zebra-crossing"
+
+UNSTORABLE = [f"{PRIVATE}\x00", f"{PRIVATE}\ud800", 10**400, float("nan"), float("inf"), {"a\x00": 1}]
+WRONG_TYPES = [None, True, 7, 1.5, PRIVATE, [], [[]], {"a": 1}]
+EDGES = [
+    "",
+    " \n",
+    "x" * 32_001,
+    -1,
+    2**63,
+    "0001-01-01T00:00:00+23:59",
+    "2030-02-30T00:00:00Z",
+    "http://[",
+    "a@\u212a",
+]
+DEEP = reduce(lambda inner, _: [inner], range(40), [])
+
+NOT_AN_OBJECT = [
+    *(b"{", b"text=hello", b"{'text': 1}", b"{} {}", b"[]", b"null", b"7", b'"text"', b"\x00"),
+    *(b'{"text": "\xff"}', b'{"text": "\xed\xa0\x80"}', b'{"text": "\\x"}'),
+    *(b"[" * 100_000, b'{"a":' * 5000 + b"1" + b"}" * 5000, b'{"limit": ' + b"9" * 5000 + b"}"),
+]
+IN_A_URL = [
+    "%00",
+    "%FF",
+    "%ED%A0%80",
+    "%0A",
+    "%20",
+    "-1",
+    "9" * 5000,
+    "x" * 3000,
+    "9999-12-31",
+    "'%22%25",
+    "a:b",
+    "%E7%88%AC",
+]
+
+
+@pytest.fixture
+def caller_of(admin, alice, app):
+    """Someone who may call the route, so that the input is the only fault."""
+    admin.put("/people/alice", role="admin")
+    return lambda row: alice if "admin" in row.allowed else app.acting_for("alice")
+
+
+@pytest.fixture
+def attempt(things, caller_of):
+    """Make a request and undo it. Returns its problem document, checked, or None if it was taken."""
+    before = database()
+
+    def attempt(row, *, url=None, body=None, headers=None, **options):
+        caller = caller_of(row).with_headers(headers) if headers else caller_of(row)
+        with rolled_back():
+            sent = row.example(things) if body is None else body
+            response = caller.send(row.method, url or row.url(things), sent, **options)
+            if response.status_code < 300:
+                return None
+            assert database() == before
+        problem = response.json()
+        assert response["Content-Type"] == "application/problem+json"
+        assert 400 <= response.status_code == problem["status"] < 500
+        assert all(problem[name] for name in ("type", "title", "code", "detail"))
+        return problem
+
+    return attempt
+
+
+def with_value(body, path, value):
+    if not path:
+        return value
+    if path[0] == 0:
+        return [with_value(body[0] if body else None, path[1:], value)]
+    return (body or {}) | {path[0]: with_value((body or {}).get(path[0]), path[1:], value)}
+
+
+def names(problem, path):
+    dotted = ".".join(map(str, path))
+    return any(each["field"].startswith(dotted) for each in [problem, *problem.get("errors", [])])
+
+
+@pytest.mark.parametrize("row", WITH_BODY, ids=str)
+def test_any_value_in_any_field(row, attempt, schema, things):
+    """What the schema rules out is refused by name. The rest may be taken or refused, but never crashes."""
+    seeded = random.Random(str(row))
+    for path, shape in places(schema, body_shape(schema, row)):
+        unstorable = seeded.sample(UNSTORABLE, 2)
+        for value in [*unstorable, *WRONG_TYPES, *seeded.sample(EDGES, 5)]:
+            problem = attempt(row, body=with_value(row.example(things), path, value))
+            if value in unstorable or faults(schema, shape, value):
+                assert problem and problem["status"] in (400, 413) and names(problem, path), (path, value, problem)
+                assert PRIVATE not in json.dumps(problem)
+        assert attempt(row, body=with_value(row.example(things), path, DEEP))["field"] == path[0]
+
+
+@pytest.mark.parametrize("row", [row for row in TABLE if row.method not in ("GET", "DELETE")], ids=str)
+def test_a_body_that_is_not_the_right_json_object(row, attempt, things):
+    for body in NOT_AN_OBJECT:
+        problem = attempt(row, body=body)
+        assert problem and problem["status"] in (400, 413) and problem["field"], body[:30]
+    problem = attempt(row, body=(row.example(things) or {}) | {"colour": "red"})
+    assert problem and (problem["status"], problem["field"]) == (400, "colour")
+    assert attempt(row, body={"\ud800\x00" * 1000: 1})["status"] == 400
+    assert attempt(row, body=b"{}" + b" " * limits.BODY_BYTES)["code"] == "too_large"
+
+
+def test_an_empty_body_names_a_missing_field(attempt, schema, things):
+    for row in WITH_BODY:
+        if faults(schema, body_shape(schema, row), {}):
+            assert attempt(row, body=b"")["field"] in {"body", *row.example(things)}, str(row)
+
+
+@pytest.mark.parametrize(
+    "content_type", ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain; charset=nonsense", ";;="]
+)
+def test_a_form_is_refused(content_type, attempt):
+    for row in WITH_BODY:
+        assert attempt(row, body=b"purpose=release&text=Hi", content_type=content_type)["status"] in (400, 415)
+
+
+def test_a_bad_part_of_a_path(attempt, things):
+    for row in (row for row in TABLE if "{" in row.path):
+        for part in IN_A_URL:
+            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part))
+            if row.id or part in ("%00", "%0A", "%20", "x" * 3000):
+                assert problem and problem["status"] in (400, 404, 413), (str(row), part)
+
+
+def test_a_handle_that_is_not_utf_8_makes_nobody(admin):
+    assert admin.send("PUT", "/people/%FF", {}).status_code < 500
+    assert "\ufffd" not in repr(admin.get("/people"))
+
+
+@pytest.mark.parametrize("row", [row for row in TABLE if row.method == "GET"], ids=str)
+def test_a_bad_query_string(row, attempt, schema, things):
+    for name in (each["name"] for each in operation(schema, row).get("parameters", []) if each["in"] == "query"):
+        for value in IN_A_URL:
+            problem = attempt(row, url=f"{row.url(things)}?{name}={value}")
+            if problem or value == "%00":
+                assert problem and problem["field"] == name, (name, value, problem)
+    assert attempt(row, url=f"{row.url(things)}?{'&'.join(f'a{n}=1' for n in range(1500))}")
+
+
+def test_an_unknown_parameter_is_refused_by_name(attempt, things):
+    for row in TABLE:
+        problem = attempt(row, url=f"{row.url(things)}?colour=red")
+        assert problem and (problem["status"], problem["field"]) == (400, "colour"), str(row)
+
+
+def test_a_repeated_parameter_is_not_half_ignored(alice):
+    assert alice.send("GET", "/records?kind=report&kind=summary").json().get("field") == "kind"
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("Authorization", ["", "Bearer", "Bearer ", "Bearer a b", "Basic YTpi", "Bearer wk_none", "Bearer é\xff\x00"]),
+        ("X-On-Behalf-Of", ["", "%20", "%00", "%FF", "%ED%A0%80", "a%0Ab", "x" * 256]),
+        ("Idempotency-Key", ["x" * 5000]),
+    ],
+)
+def test_a_bad_header(header, values, attempt, app):
+    for row in (row for row in TABLE if header != "Idempotency-Key" or row.method == "POST"):
+        for value in values:
+            problem = attempt(row, headers=app.acting_for("alice").headers | {header: value})
+            assert problem, (str(row), value)
+            assert problem["status"] == 401 if header == "Authorization" else problem["field"] == header
+
+
+def test_an_odd_accept_header_still_gets_json(alice):
+    for accept in ("text/html", ";;=", "application/json; indent=x"):
+        assert alice.with_headers({"Accept": accept}).send("GET", "/records").json()
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status"),
+    [("GET", "/nothing", 404), ("GET", "/records/", 404), ("GET", "/", 404), ("PUT", "/records", 405)],
+)
+def test_an_unknown_route_or_method_gets_a_problem_document(alice, method, path, status):
+    response = alice.send(method, path)
+    assert (response.status_code, response["Content-Type"]) == (status, "application/problem+json")

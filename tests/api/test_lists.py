@@ -1,0 +1,75 @@
+"""Paging and filters."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.api.caller import refused
+from tests.api.checks import ids, listed
+from tests.api.routes import TABLE
+
+LISTS = [row for row in TABLE if row.method == "GET" and row.path.endswith(("s", "/people", "/history"))]
+
+
+def next_query(page):
+    return dict(parse_qsl(urlsplit(page["next"]).query))
+
+
+def walk(caller, path, **query):
+    pages = [caller.get(path, **query)]
+    while pages[-1]["next"]:
+        assert urlsplit(pages[-1]["next"]).path == f"/api/v1{path}"
+        pages.append(caller.get(path, **next_query(pages[-1])))
+    return [each for page in pages for each in page["results"]]
+
+
+@pytest.mark.parametrize("row", LISTS, ids=str)
+def test_every_list_pages_through_all_that_it_counts(row, things, alice, admin):
+    admin.put("/people/alice", role="admin", groups=["hr", "floor"])
+    alice.remember("Aisle seat.", purpose="travel")
+    alice.recall()
+    alice.post("/summaries", purpose="release", records=[things.record])
+    alice.correct({"id": things.record, "version": 1}, "The tests failed.")
+    whole = alice.get(row.url(things), limit=500)
+    assert (len(whole["results"]), whole["next"]) == (whole["count"], None)
+    assert whole["count"] > 1
+    assert walk(alice, row.url(things), limit=1) == whole["results"]
+
+
+@pytest.mark.parametrize("order", ["newest", "oldest", "changed"])
+def test_records_written_in_one_instant_are_paged_in_order_with_their_filter(alice, order):
+    stored = ids(*alice.batch(*(f"Note {n}." for n in range(7)), tags=["a&b é"]))
+    alice.remember("Untagged.")
+    expected = stored if order == "oldest" else stored[::-1]
+    assert ids(*walk(alice, "/records", limit=3, order=order, tag="a&b é")) == expected
+
+
+def test_a_write_between_pages_repeats_and_skips_nothing(alice):
+    stored = alice.batch("One.", "Two.", "Three.")
+    first = alice.get("/records", limit=2)
+    alice.remember("Four.")
+    assert listed(alice.get("/records", **next_query(first))) == ids(stored[0])
+
+
+def test_a_cursor_works_only_on_its_own_list(alice):
+    alice.batch("One.", "Two.")
+    with refused(400, "invalid", "cursor"):
+        alice.get("/contexts", **next_query(alice.get("/records", limit=1)))
+
+
+@pytest.mark.parametrize("limit", [0, -1, 501])
+def test_a_limit_out_of_range_is_refused_not_trimmed(alice, limit):
+    with refused(400, "invalid", "limit"):
+        alice.get("/records", limit=limit)
+
+
+def test_each_filter_narrows_the_records(alice, source):
+    alice.remember("Plain.", purpose="travel")
+    shared = source.reference("Hours.", purpose="travel")
+    fields = {"kind": "preference", "key": "seat", "applies_to": "rail", "conversation": "chat-1", "origin": "import"}
+    marked = alice.remember("Always 100% aisle.", pinned=True, tags=["seats"], **fields)
+    filters = [*fields.items(), ("pinned", "true"), ("tag", "seats"), ("purpose", "release"), ("q", "AIS"), ("q", "%")]
+    for name, value in filters:
+        assert listed(alice.get("/records", **{name: value})) == ids(marked), name
+    assert listed(alice.get("/records", shared="true")) == ids(shared)
+    assert listed(alice.get("/records", tag="seat")) == listed(alice.get("/records", status="stale")) == []
