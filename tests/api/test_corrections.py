@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins
+from tests.support.caller import refused
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.models import Replay
-from tests.api.caller import refused
 from tests.api.checks import chosen, database, ids, nothing_changes
 from tests.api.routes import TABLE
+from tests.support.caller import refused
 
 
 def once(caller):

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from accounts.links import actor_for_session
 from accounts.models import Person
-from tests.api.caller import Caller, refused
 from tests.api.checks import chosen, database, ids, listed, nothing_changes
+from tests.support.caller import Caller, refused
 
 
 def in_hours(hours):

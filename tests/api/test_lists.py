@@ -4,9 +4,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.api.caller import refused
 from tests.api.checks import ids, listed
 from tests.api.routes import TABLE
+from tests.support.caller import refused
 
 LISTS = [row for row in TABLE if row.method == "GET" and row.path.endswith(("s", "/people", "/history"))]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, omitted, pins
+from tests.support.caller import refused
 
 
 def test_a_guess_is_proposed_and_never_recalled_or_built_on(alice, agent):

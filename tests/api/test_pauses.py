@@ -1,8 +1,8 @@
 import pytest
 
 from memoryapp.operations.worker import run_pending
-from tests.api.caller import refused
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins
+from tests.support.caller import refused
 
 either_switch = pytest.mark.parametrize("switch", ["/scopes/release", "/me"])
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins, reasons
+from tests.support.caller import refused
 
 
 def test_c8_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine):

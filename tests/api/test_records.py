@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from memoryapp.operations.worker import run_pending
 from memoryapp.rules import limits
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins, unknown_id
+from tests.support.caller import refused
 
 
 def write(caller, text, **fields):

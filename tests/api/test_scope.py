@@ -5,8 +5,8 @@ import json
 import pytest
 
 from memoryapp.operations.worker import run_pending
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, nothing_changes, pins, unknown_id
+from tests.support.caller import refused
 
 
 def test_s1_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar_alice):

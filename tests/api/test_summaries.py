@@ -1,8 +1,8 @@
 """Summaries that Wellkept writes, and their jobs."""
 
 from memoryapp.operations.worker import run_pending
-from tests.api.caller import refused
 from tests.api.checks import chosen, ids, listed, pins
+from tests.support.caller import refused
 
 
 def test_a_summary_keeps_speaker_date_source_and_qualifications(alice):
