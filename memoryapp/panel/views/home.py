@@ -28,7 +28,7 @@ class SwitchForm(forms.Form):
 @page()
 def home(visit: Visit) -> HttpResponse:
     actor, now = visit.actor, visit.now
-    doubtful = Q(status=Status.STALE) | Q(status=Status.ACTIVE, head__review_at__lte=now)
+    doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
     unread = NoticeFilter(dismissed=False, **visit.paging("notices", SHORT_LIST).model_dump())
     return visit.show(
