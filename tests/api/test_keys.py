@@ -114,6 +114,14 @@ def test_s9_a_limited_key_cannot_widen_itself_by_setting_an_email(alice):
         alice.new_key("person", purposes=["travel"]).patch("/me", email="other@example.org")
 
 
+def test_s9_a_limited_key_cannot_see_or_end_wider_ones(admin):
+    wider = admin.post("/keys", kind="app", name="Shop")["id"]
+    travel = admin.new_key("person", purposes=["travel"])
+    assert wider not in listed(travel.get("/keys"))
+    with refused(404, "not_found"):
+        travel.delete(f"/keys/{wider}")
+
+
 def test_s9_an_admin_linked_in_by_an_app_has_a_members_rights(app, admin, client):
     actor = follow(client, app.acting_for("admin").post("/panel-links", purpose="travel"))()
     assert (actor.person.role, actor.role, actor.purposes, actor.in_person) == ("admin", "member", {"travel"}, False)

@@ -12,7 +12,7 @@ def test_a_summary_keeps_speaker_date_source_and_qualifications(alice):
     summary = alice.summarise(friday, fee)
     for kept in ("Omar", "2026-10-03", "chat-17", "if another assignment is removed", "within thirty days"):
         assert kept in summary["text"]
-    assert set(summary["qualifications"]) == {"if another assignment is removed", "within thirty days"}
+    assert summary["qualifications"] == fee["qualifications"]
     assert (summary["kind"], summary["origin"], summary["status"]) == ("summary", "model", "active")
     assert summary["depends_on"] == pins(friday, fee)
 

@@ -26,12 +26,12 @@ def refused(status, code=None, field=None):
 
 
 class Caller:
-    def __init__(self, key=None, headers=None):
+    def __init__(self, key=None, headers=None, client=None):
         self.headers = ({"Authorization": f"Bearer {key}"} if key else {}) | (headers or {})
-        self._client = Client()
+        self._client = client or Client()
 
     def with_headers(self, headers):
-        return Caller(headers=self.headers | headers)
+        return Caller(headers=self.headers | headers, client=self._client)
 
     def acting_for(self, handle):
         return self.with_headers({"X-On-Behalf-Of": quote(handle, safe="")})
@@ -64,7 +64,7 @@ class Caller:
         return self.call("DELETE", path)
 
     def new_key(self, kind, **fields):
-        return Caller(self.post("/keys", kind=kind, name=f"Test {kind}", **fields)["key"])
+        return Caller(self.post("/keys", kind=kind, name=f"Test {kind}", **fields)["key"], client=self._client)
 
     def remember(self, text, purpose="release", **fields):
         return self.post("/records", purpose=purpose, text=text, **fields)
