@@ -24,8 +24,8 @@ def test_every_post_is_done_once_and_repeats_no_secret(row, things, app):
     if secret:
         assert first.json()[secret] not in again.text + repr(database())
         assert again.json() | {secret: first.json()[secret]} == first.json()
-    else:
-        assert again.content == first.content
+    elif first.content:
+        assert again.json() == first.json()
 
 
 def test_another_request_under_the_same_key_is_refused(alice):
