@@ -8,10 +8,11 @@ from celery.beat import Scheduler, Service
 from django.conf import settings
 from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
 
-from memoryapp import tasks
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.supervisor import end_with_parent
+from memoryapp.operations.worker import sweep
 
 THREADS = 2
 
@@ -31,7 +32,7 @@ class Command(PlainCommand):
             self.stdout.flush()
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-        tasks.sweep()
+        sweep(timezone.now())
         beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)
         threading.Thread(target=beat.start, daemon=True).start()
         worker = current_app.Worker(
