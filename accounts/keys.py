@@ -99,12 +99,12 @@ def create_key(*, actor: Actor, new: NewKey, now: datetime) -> tuple[Key, str]:
 def _check_may_make(actor: Actor, new: NewKey) -> None:
     if new.kind in (KeyKind.APP, KeyKind.SOURCE):
         actor.require_admin()
-    elif new.kind == KeyKind.PERSON and not actor.in_person:
+    elif new.kind == "person" and not actor.in_person:
         raise Forbidden("Only someone who signed in themselves can make a person key.")
     actor.require_owner()
-    if new.trusted and new.kind != KeyKind.AGENT:
+    if new.trusted and new.kind != "agent":
         raise Invalid("trusted: Only an agent key can be trusted.", field="trusted")
-    if new.policies and new.kind != KeyKind.SOURCE:
+    if new.policies and new.kind != "source":
         raise Invalid("policies: Only a source key lists policies.", field="policies")
 
 
@@ -119,10 +119,12 @@ def _purposes_within(actor: Actor, new: NewKey) -> list[str] | None:
 
 
 def visible_keys(actor: Actor) -> QuerySet[Key]:
-    """The person's own keys and, for an admin, the tenant's. An application sees only those that it made."""
+    """The person's own keys and, for an admin, the tenant's. An application or a limited key sees those it made."""
     mine = Q(person_id=actor.require_owner().id)
     if not actor.in_person:
         mine &= Q(maker_id=actor.key_id)
+    elif actor.purposes is not None:
+        mine = Q(maker_id=actor.key_id)
     elif actor.is_admin:
         mine |= Q(person=None)
     return Key.objects.filter(mine, tenant_id=actor.tenant_id, revoked_at=None).select_related("person")

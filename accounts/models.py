@@ -1,5 +1,5 @@
 import uuid
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import Group, PermissionsMixin
@@ -59,7 +59,7 @@ class Person(AbstractBaseUser, PermissionsMixin):
     sign_in_epoch = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=clock.now)
 
-    objects: ClassVar[BaseUserManager["Person"]] = BaseUserManager()
+    objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
 
     USERNAME_FIELD = "id"
     EMAIL_FIELD = "email"

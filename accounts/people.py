@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
+from allauth.account.models import EmailAddress
 from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
@@ -112,6 +113,8 @@ def _set_email(person: Person, email: str) -> None:
     lock("email", email)
     if Person.objects.filter(email=email).exclude(id=person.id).exists():
         raise Invalid("email: Someone else already signs in with this address.", field="email")
+    # allauth keeps its own copy, through which the former address would still sign in.
+    EmailAddress.objects.filter(user_id=person.id).exclude(email=email).delete()
     person.email = email
 
 

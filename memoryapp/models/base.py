@@ -29,7 +29,7 @@ def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
 def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
     """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
     sql, parameter = id_list(ids)
-    return models.expressions.RawSQL(sql, [parameter])  # noqa: S611 (the SQL is constant)
+    return models.expressions.RawSQL(sql, [parameter])
 
 
 def db_id(value: uuid.UUID | None) -> Any:

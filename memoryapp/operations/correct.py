@@ -12,7 +12,7 @@ from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
 from memoryapp.operations import audit, drafting, store
 from memoryapp.operations.invalidation import Reach, invalidate
 from memoryapp.operations.locking import locked
-from memoryapp.operations.remember import standing_record
+from memoryapp.operations.remember import refuse_if_capture_paused, standing_record
 from memoryapp.operations.store import Draft
 from memoryapp.queries import graph
 from memoryapp.queries.records import get_record
@@ -47,6 +47,9 @@ def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now
     with locked_record(actor, seen, now) as (place, record):
         check_version(record, correction.expected_version)
         _check_correctable(record, correction)
+        if record.kind == Kind.WORKING and actor.is_agent:
+            # For a model, rewriting its notes is a way of writing new ones.
+            refuse_if_capture_paused(place)
         draft = _draft(actor, record, correction, now)
         draft.vector = vector
         if drafting.judge(actor, place, draft, correction, correction=True):
@@ -105,9 +108,9 @@ def _draft(actor: Actor, record: Record, correction: Correction, now: datetime) 
     drafting.check_dates(record.kind, revision, now)
     drafting.check_order(record, revision)
     draft = Draft(record, revision, _parents(actor, record, correction, now, reworded=reworded))
-    if record.kind in SHARED_KINDS and (revision.key, revision.applies_to) != (old.key, old.applies_to):
-        if standing_record(actor, draft):
-            raise Conflict("Another record already holds this key and subject.", code="key_taken", field="key")
+    moved = (revision.key, revision.applies_to) != (old.key, old.applies_to)
+    if record.kind in SHARED_KINDS and moved and standing_record(actor, draft):
+        raise Conflict("Another record already holds this key and subject.", code="key_taken", field="key")
     if plain(revision.text) == plain(old.text):
         _refuse_dropping_restricted(old, {parent.id for parent in draft.parents})
     return draft

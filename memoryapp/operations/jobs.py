@@ -69,13 +69,17 @@ def this_attempt(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(id=job.id, status=JobStatus.RUNNING, attempts=job.attempts)
 
 
+def is_outdated(job: Job) -> bool:
+    return job.inputs.exclude(version=F("record__version")).exists()
+
+
 @contextmanager
 def saving(job: Job, now: datetime) -> Iterator[Place]:
     """The transaction in which a job saves its result and is done, provided that nothing it read has changed."""
     with locked_scope(job.scope) as place:
         if (
             place.scope(shared=job.scope.owner_id is None).epoch != job.epoch
-            or job.inputs.exclude(version=F("record__version")).exists()
+            or is_outdated(job)
             or not this_attempt(job).update(status=JobStatus.DONE, finished_at=now, error=None)
         ):
             raise JobCancelled

@@ -157,7 +157,8 @@ class Writer:
 
     def save(self, drafts: Sequence[Draft]) -> list[Remembered]:
         twins = self._twins(drafts)
-        results, waiting = [], []
+        results: list[Remembered] = []
+        waiting: list[Draft] = []
         for draft in drafts:
             if replaces_by_key(draft) and (standing := standing_record(self.actor, draft)):
                 self._add(waiting)

@@ -89,7 +89,7 @@ def summarise(job: Job) -> None:
 
 
 def rebuild(job: Job) -> None:
-    recipe = Recipe.objects.filter(record_id=job.record_id).first()
+    recipe = Recipe.objects.filter(record__jobs=job).first()
     if recipe is None:
         raise JobCancelled
     sources = _inputs(job)
@@ -109,7 +109,7 @@ def rebuild(job: Job) -> None:
 def _inputs(job: Job) -> list[Record]:
     records = Record.objects.filter(id__in=job.inputs.values("record_id")).select_related("head")
     sources = list(records.order_by("head__said_at", "position"))
-    if not sources or any(source.status != Status.ACTIVE for source in sources):
+    if not sources or jobs.is_outdated(job) or any(source.status != Status.ACTIVE for source in sources):
         raise JobCancelled
     return sources
 

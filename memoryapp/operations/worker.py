@@ -41,10 +41,10 @@ def run_job(job_id: UUID | str) -> None:
         _end(job, JobStatus.CANCELLED)
     except (jobs.JobFailed, Problem) as failure:
         _end(job, JobStatus.FAILED, str(failure))
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (any failure must end in a visible state)
         # An exception's message can quote what was being saved, so only its type and place are kept.
         name = type(error).__name__
-        logger.error("Job %s raised %s\n%s", job.id, name, "".join(traceback.format_tb(error.__traceback__)))  # noqa: TRY400
+        logger.error("Job %s raised %s\n%s", job.id, name, "".join(traceback.format_tb(error.__traceback__)))
         if job.attempts < ATTEMPTS:
             due_at = timezone.now() + timedelta(seconds=2**job.attempts)
             jobs.this_attempt(job).update(status=JobStatus.QUEUED, due_at=due_at, error=name)

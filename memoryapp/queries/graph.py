@@ -16,10 +16,10 @@ PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
 def _walk(seed: str, parameters: Sequence[Any], *, to: str, tables: str = EDGES, where: str) -> RawSQL:
     """The seed's ids, and all reached from them. Both forms force an index look-up for each step."""
     if connection.vendor == "postgresql":
-        step = f"SELECT s.id FROM walk, LATERAL (SELECT {to} AS id FROM {tables} WHERE {where} OFFSET 0) s"  # noqa: S608
+        step = f"SELECT s.id FROM walk, LATERAL (SELECT {to} AS id FROM {tables} WHERE {where} OFFSET 0) s"
     else:
-        step = f"SELECT {to} FROM walk CROSS JOIN {tables} WHERE {where}"  # noqa: S608
-    return RawSQL(f"WITH RECURSIVE walk(id) AS ({seed} UNION {step}) SELECT id FROM walk", parameters)  # noqa: S608, S611
+        step = f"SELECT {to} FROM walk CROSS JOIN {tables} WHERE {where}"
+    return RawSQL(f"WITH RECURSIVE walk(id) AS ({seed} UNION {step}) SELECT id FROM walk", parameters)
 
 
 def fetch(ids: RawSQL) -> set[UUID]:

@@ -86,7 +86,7 @@ def list_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Rec
 def _tagged(tag: str) -> Q:
     if connection.vendor == "postgresql":
         return Q(tags__contains=[tag])
-    return Q(RawSQL("%s IN (SELECT value FROM json_each(memoryapp_record.tags))", [tag], BooleanField()))  # noqa: S611
+    return Q(RawSQL("%s IN (SELECT value FROM json_each(memoryapp_record.tags))", [tag], BooleanField()))
 
 
 def revisions_of(actor: Actor, record: Record) -> QuerySet[Revision]:

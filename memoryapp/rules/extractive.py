@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from uuid import UUID
 
 from memoryapp.rules import qualifications, tokens
@@ -99,7 +99,7 @@ def _lines(source: Source) -> list[_Line]:
 def _attribution(source: Source) -> str:
     speaker = f"{_flat(source.speaker)}, " if source.speaker else ""
     ref = f" ({_flat(source.ref)})" if source.ref else ""
-    return f"- {speaker}{source.at.astimezone(UTC).date().isoformat()}{ref}:"
+    return f"- {speaker}{source.at.date().isoformat()}{ref}:"
 
 
 def _passages(text: str, declared: Sequence[str]) -> list[str]:

@@ -32,7 +32,7 @@ class Conflict(TypedDict):
 
 
 class Context(TypedDict):
-    """What one recall gave. `text` is the block for the prompt; it and `query` are null unless the reader may see them."""
+    """What one recall gave. `text` is the block for the prompt; the person's words are null to other readers."""
 
     id: UUID
     digest: str
@@ -82,7 +82,7 @@ def _context(view: ContextView, found: Links) -> Context:
         "person": row.owner.handle if row.owner else None,
         "query": view.query,
         "conversation": row.conversation,
-        "applies_to": row.applies_to,
+        "applies_to": row.applies_to if view.opened else None,
         "history": row.history,
         "created_at": row.created_at,
     }
