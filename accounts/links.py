@@ -34,8 +34,13 @@ def _issue(path: str, expires_at: datetime, **fields: Any) -> Link:
 
 
 def sign_in_link(*, person: Person, now: datetime) -> Link:
-    """A link with all the person's rights. It is for the operator, and for welcoming someone new."""
+    """A link with all the person's rights. It is for the operator."""
     return _issue("link", now + SIGN_IN_LINK_LIFE, person=person)
+
+
+def welcome_link(*, person: Person, now: datetime) -> Link | None:
+    """For an admin. A link opens someone's memories, so there is one only for a person made at this very moment."""
+    return sign_in_link(person=person, now=now) if person.created_at == now and person.is_active else None
 
 
 def setup_link(*, now: datetime) -> Link | None:

@@ -216,3 +216,8 @@ def test_only_a_source_writes_state_and_it_writes_nothing_personal(admin, agent,
         source.remember("Alice likes figs.")
     with refused(403, "forbidden"):
         admin.correct(source.state("Load failed.", key="load"), "Load passed.")
+
+
+def test_only_someone_new_comes_with_a_sign_in_link(admin):
+    assert "/link/" in admin.put("/people/ines")["sign_in_url"]
+    assert admin.put("/people/ines")["sign_in_url"] is None

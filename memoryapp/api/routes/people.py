@@ -2,7 +2,7 @@ from datetime import datetime
 
 from typing_extensions import TypedDict
 
-from accounts import models, people
+from accounts import links, models, people
 from accounts.inputs import PersonChange
 from memoryapp.api.routing import Call, route
 from memoryapp.api.shapes.lists import Listing, listing_of
@@ -28,6 +28,12 @@ class Me(Person):
     timezone: str
     recall_paused: bool
     capture_paused: bool
+
+
+class SavedPerson(Person):
+    """`sign_in_url` is a one-time link, given only for someone whom this request made."""
+
+    sign_in_url: str | None
 
 
 class Group(TypedDict):
@@ -81,12 +87,14 @@ def get_person(call: Call, handle: str) -> Person:
 
 
 @route("PUT", "/people/{handle}")
-def put_person(call: Call, handle: str, body: PersonChange) -> Person:
+def put_person(call: Call, handle: str, body: PersonChange) -> SavedPerson:
     """Make a person or change the fields given. Admins only.
 
     `active: false` ends their sign-ins and keys.
     """
-    return _person(people.put_person(actor=call.actor, handle=handle, change=body, now=call.now))
+    person = people.put_person(actor=call.actor, handle=handle, change=body, now=call.now)
+    link = links.welcome_link(person=person, now=call.now)
+    return {**_person(person), "sign_in_url": link.url if link else None}
 
 
 @route("GET", "/groups")

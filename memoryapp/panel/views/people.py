@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from accounts.errors import Conflict, NotFound
 from accounts.inputs import PersonChange, parse
-from accounts.links import sign_in_link
+from accounts.links import welcome_link
 from accounts.people import group_names, put_person, visible_people
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, changed, filled, one_of
@@ -56,9 +56,7 @@ def add(visit: Visit) -> HttpResponse:
             if visible_people(visit.actor).filter(handle=handle).exists():
                 raise Conflict("Someone has this user name already.", field="handle")
             added = put_person(actor=visit.actor, handle=handle, change=parse(PersonChange, fields), now=visit.now)
-            # A link opens someone's memories, so it is given only for a person whom this very request made.
-            link = sign_in_link(person=added, now=visit.now) if added.created_at == visit.now else None
-            return visit.show("person_added", person=added, link=link)
+            return visit.show("person_added", person=added, link=welcome_link(person=added, now=visit.now))
     return visit.show("form", form=form, title="Add a person", action="Add", back="panel:people")
 
 
