@@ -1,5 +1,7 @@
 from memoryapp.models.activity import Event, Replay
-from memoryapp.models.contexts import Context, ContextEntry
+from memoryapp.models.contexts import Context, ContextEntry, Exchange
+from memoryapp.models.forgetting import Fingerprint, Hold, Receipt
+from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.jobs import Job, JobInput
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
@@ -11,10 +13,17 @@ __all__ = [
     "Dependency",
     "Embedding",
     "Event",
+    "Exchange",
+    "Fingerprint",
+    "Grant",
+    "GrantGroup",
+    "GrantPerson",
+    "Hold",
     "Job",
     "JobInput",
     "Proposal",
     "Purpose",
+    "Receipt",
     "Recipe",
     "Record",
     "RecordReader",

@@ -56,3 +56,13 @@ class ContextEntry(models.Model):
 
     def __str__(self) -> str:
         return f"{self.record_id} v{self.version} in {self.context_id}"
+
+
+class Exchange(Row):
+    """That a context was sent to a model provider and, where the purpose keeps payloads, what went and came back."""
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="exchanges")
+    provider = models.CharField(max_length=16)
+    request = models.JSONField(null=True)
+    reply = models.JSONField(null=True)
+    created_at = models.DateTimeField()

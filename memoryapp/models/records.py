@@ -30,6 +30,16 @@ class Record(Row):
     sourced = models.BooleanField(default=False)
     # A message that something since changed was drawn from.
     withheld = models.BooleanField(default=False)
+    # A message whose words retention has removed. It stays active, so that what was drawn from it stays usable.
+    blanked = models.BooleanField(default=False)
+    # For an assistant's turn: the context that it was given.
+    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="replies")
+    # For a section of a shared document: the document's key.
+    document = models.CharField(max_length=255, null=True)
+    # The status that restoring gives back.
+    cleared_from = models.CharField(max_length=16, null=True)
+    # Set by erasure. An erased record that still has a head is waiting for a hold to be lifted.
+    receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, related_name="records")
     # Digests for look-up within the scope: of all that makes two records the same, and of `key` with `applies_to`.
     twin = models.UUIDField(null=True, db_index=True)
     slot = models.UUIDField(null=True, db_index=True)

@@ -70,8 +70,10 @@ def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datet
     actor.require_admin()
     with locked(actor, actor.purpose(purpose), shared=True) as place:
         settings = place.settings
-        for name, value in change.model_dump(exclude_none=True).items():
+        for name, value in change.model_dump(exclude_none=True, exclude={"retention"}).items():
             setattr(settings, name, value)
+        if change.retention:
+            settings.retention |= change.retention.given()
         settings.save()
         audit.log(actor, "purpose.changed", place.scope(shared=True), now)
     return settings

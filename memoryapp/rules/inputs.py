@@ -120,7 +120,20 @@ class MeChange(Pauses):
     email: Email | None = None
 
 
+Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
+
+
+class Retention(Input):
+    """For how many days each is kept. Null keeps records and messages until they are erased."""
+
+    records: Days | None = None
+    messages: Days | None = None
+    queries: Days = 30
+    payloads: Days = 30
+
+
 class PurposeChange(Input):
+    retention: Retention | None = Field(None, description="The periods that it leaves out stay as they are.")
     assistant_writes: AssistantWrites | None = None
     review_by: Literal["owner", "reviewers"] | None = None
     keep_payloads: StrictBool | None = None

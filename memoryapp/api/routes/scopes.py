@@ -7,7 +7,7 @@ from memoryapp.operations import settings
 from memoryapp.queries import scopes
 from memoryapp.queries.paging import paginate
 from memoryapp.rules.filters import Paging
-from memoryapp.rules.inputs import PurposeChange, ScopeChange
+from memoryapp.rules.inputs import PurposeChange, Retention, ScopeChange
 
 
 class Scope(TypedDict):
@@ -26,6 +26,7 @@ class Purpose(TypedDict):
     assistant_writes: str
     review_by: str
     keep_payloads: bool
+    retention: dict[str, int | None]
 
 
 def _scope(view: scopes.ScopeView) -> Scope:
@@ -45,6 +46,7 @@ def _purpose(row: models.Purpose) -> Purpose:
         "assistant_writes": row.assistant_writes,
         "review_by": row.review_by,
         "keep_payloads": row.keep_payloads,
+        "retention": Retention(**row.retention).model_dump(),
     }
 
 

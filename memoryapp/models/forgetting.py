@@ -1,0 +1,50 @@
+from django.db import models
+from django.db.models import Q
+
+from accounts.models import Key, Person, Tenant
+from memoryapp.models.base import Row
+from memoryapp.models.scopes import Scope
+
+
+class Receipt(Row):
+    """What an erasure destroyed and what remains. It is unfinished while a hold keeps some of the words."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    owner = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    purpose = models.CharField(max_length=64, null=True)
+    target = models.CharField(max_length=16)
+    person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+")
+    erased = models.PositiveIntegerField(default=0)
+    cancelled_jobs = models.PositiveIntegerField(default=0)
+    stores = models.JSONField(default=list)
+    remaining = models.JSONField(default=list)
+    created_at = models.DateTimeField()
+    finished_at = models.DateTimeField(null=True)
+
+
+class Hold(Row):
+    """While it stands, erased records of this person, this purpose or both are hidden but not destroyed."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    owner = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+")
+    purpose = models.CharField(max_length=64, null=True)
+    reason = models.CharField(max_length=255)
+    placed_by = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=~Q(owner=None, purpose=None), name="hold_names_what_it_covers"),
+        ]
+
+
+class Fingerprint(models.Model):
+    """A keyed digest of words that were corrected, cleared or erased, by which their return is refused."""
+
+    digest = models.UUIDField(primary_key=True)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"fingerprint {self.digest}"

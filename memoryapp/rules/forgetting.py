@@ -1,0 +1,42 @@
+"""What clearing, erasing and holding take."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import Field, StrictBool
+
+from accounts.inputs import Input, Name, Slug
+from memoryapp.rules import limits
+
+Ids = Annotated[list[UUID], Field(min_length=1, max_length=limits.SCOPE_RECORDS)]
+SOURCES = "Also erase the messages that they were drawn from, and the replies to those."
+
+
+class Selection(Input):
+    records: Ids
+
+
+class ErasedSelection(Selection):
+    sources: StrictBool = Field(False, description=SOURCES)
+
+
+class EraseOptions(Input):
+    sources: bool = Field(False, description=SOURCES)
+
+
+class NewPreview(Input):
+    """Give exactly one of `records`, `purpose` and `everything`."""
+
+    action: Literal["clear", "erase"]
+    records: Ids | None = None
+    purpose: Slug | None = None
+    everything: StrictBool = False
+    sources: StrictBool = Field(False, description=SOURCES)
+
+
+class NewHold(Input):
+    """Give a person, a purpose or both."""
+
+    handle: Name | None = None
+    purpose: Slug | None = None
+    reason: Name = Field(description="Shown to the people whom it covers.")
