@@ -1,0 +1,166 @@
+"""Finds credentials by their shape, with the patterns of detect-secrets. Nothing is guessed, and nothing is sent."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from detect_secrets.plugins import (
+    artifactory,
+    aws,
+    azure_storage_key,
+    basic_auth,
+    discord,
+    github_token,
+    gitlab_token,
+    jwt,
+    mailchimp,
+    openai,
+    private_key,
+    pypi_token,
+    sendgrid,
+    slack,
+    square_oauth,
+    stripe,
+    telegram_token,
+    twilio,
+)
+from detect_secrets.plugins.base import RegexBasedDetector
+
+from accounts.errors import Unprocessable
+
+MARKER = "[credential removed]"
+
+_PRIVATE_KEY = private_key.PrivateKeyDetector().secret_type
+_WEB_TOKEN = jwt.JwtTokenDetector().secret_type
+_URL_PASSWORD = basic_auth.BasicAuthDetector().secret_type
+_WORD_START = "(?<![A-Za-z0-9])"
+# An open-ended pattern is tried once per run of its own characters, which keeps the search linear.
+_RUN_START = "(?<![A-Za-z0-9_-])"
+_REST_OF_TOKEN = re.compile(r"(?:\.?[A-Za-z0-9_+/=-])*+")
+_END_OF_KEY = re.compile(r"END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-+)?|Private-MAC: \w+")
+_PLACEHOLDER = re.compile(r"(?:your|my|db)?[_-]?(?:pass(?:word)?|pwd|secret|token)|x+|\.+|<.*>|\{.*\}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """`hint` stands in every match, in lower case: a text without it is not searched."""
+
+    kind: str
+    hint: str
+    pattern: re.Pattern[str]
+
+
+def _library(detector: RegexBasedDetector, hint: str, *, start: str = _WORD_START, only: str = "") -> list[_Shape]:
+    return [
+        _Shape(detector.secret_type, hint, re.compile(f"{start}(?:{each.pattern})", each.flags))
+        for each in detector.denylist
+        if only in each.pattern
+    ]
+
+
+def _own(kind: str, prefix: str, rest: str) -> _Shape:
+    return _Shape(kind, prefix.lower(), re.compile(f"{_WORD_START}{re.escape(prefix)}(?:{rest})"))
+
+
+# Left out: detectors that go by entropy, by an address, or by a word such as "key" before a string that may be a hash;
+# Artifactory's "AP…", which fits words in capitals; and Twilio's account id, which is no secret.
+_SHAPES = [
+    *_library(private_key.PrivateKeyDetector(), "private key", start="(?:-{4,5} ?)?", only="PRIVATE KEY"),
+    *_library(private_key.PrivateKeyDetector(), "putty-", only="PuTTY"),
+    *_library(artifactory.ArtifactoryDetector(), "akc", start="", only="AKC"),
+    *_library(aws.AWSKeyDetector(), "", only="AKIA"),
+    *_library(aws.AWSKeyDetector(), "aws", only="aws"),
+    *_library(azure_storage_key.AzureStorageKeyDetector(), "accountkey="),
+    *_library(basic_auth.BasicAuthDetector(), "@", start=""),
+    *_library(discord.DiscordBotTokenDetector(), "."),
+    *_library(github_token.GitHubTokenDetector(), "_"),
+    *_library(gitlab_token.GitLabTokenDetector(), "gr1348941", start=_RUN_START, only="GR1348941"),
+    *_library(gitlab_token.GitLabTokenDetector(), "gl", start=_RUN_START, only="gl"),
+    *_library(jwt.JwtTokenDetector(), "eyj", start=rf"{_RUN_START}(?=eyJ[A-Za-z0-9_-]++={{0,2}}\.)"),
+    *_library(mailchimp.MailchimpDetector(), "-us"),
+    *_library(openai.OpenAIDetector(), "t3blbkfj", start=_RUN_START),
+    *_library(pypi_token.PypiTokenDetector(), "pypi-age"),
+    *_library(sendgrid.SendGridDetector(), "sg."),
+    *_library(slack.SlackDetector(), "xox", only="xox"),
+    *_library(slack.SlackDetector(), "hooks.slack.com", only="hooks"),
+    *_library(square_oauth.SquareOAuthDetector(), "sq0csp-"),
+    *_library(stripe.StripeDetector(), "k_live_"),
+    *_library(telegram_token.TelegramBotTokenDetector(), ":", start=r"(?<!\d)(?=\d{8,10}:AA)"),
+    *_library(twilio.TwilioKeyDetector(), "sk", only="SK"),
+    _Shape(_PRIVATE_KEY, "begin encrypted", re.compile("(?:-----)?BEGIN ENCRYPTED PRIVATE KEY")),
+    _own("OpenAI Token", "sk-", r"(?:proj|svcacct|admin)-(?![a-z-]{20})[A-Za-z0-9_-]{20}"),
+    _own("Anthropic API Key", "sk-ant-", r"(?![a-z-]{20})[A-Za-z0-9_-]{20}"),
+    _own("GitHub Token", "github_pat_", "[A-Za-z0-9_]{40}"),
+    _own("Google API Key", "AIza", "[A-Za-z0-9_-]{35}"),
+    _own("npm Token", "npm_", "[A-Za-z0-9]{36}"),
+    _own("Wellkept Key", "wk_", "[0-9a-f]{48}"),
+]
+# Whatever has one of those shapes holds one of these, and most prose holds none.
+_WORTH_A_LOOK = re.compile(r"[!-~]{13}|PRIVATE KEY|://")
+
+
+def refuse_secrets(fields: Mapping[str, object]) -> None:
+    """Refuse the first field that holds a credential, at any depth. The refusal never repeats it."""
+    for name, value in fields.items():
+        for kind, _, _ in _find("\n".join(_strings(value))):
+            detail = f"{name}: This looks like a credential ({kind}), and those are never stored. Take it out."
+            raise Unprocessable(detail, code="secret_detected", field=name)
+
+
+def redact(text: str) -> str:
+    """The text with a marker in the place of each credential."""
+    parts, at = [], 0
+    for start, end in sorted((start, end) for _, start, end in _find(text)):
+        if start >= at:
+            parts += [text[at:start], MARKER]
+        at = max(at, end)
+    return "".join([*parts, text[at:]])
+
+
+def _strings(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        each = pending.pop()
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, Mapping):
+            pending += [*each.keys(), *each.values()]
+        elif isinstance(each, list | tuple | set | frozenset):
+            pending += each
+
+
+def _find(text: str) -> Iterator[tuple[str, int, int]]:
+    """The kind, start and end of each credential."""
+    if not _WORTH_A_LOOK.search(text):
+        return
+    lower = text.lower()
+    for shape in (each for each in _SHAPES if each.hint in lower):
+        at = 0
+        while match := shape.pattern.search(text, at):
+            span = _span(shape.kind, match)
+            at = max(match.end(), span[1] if span else 0)
+            if span:
+                yield shape.kind, *span
+
+
+def _span(kind: str, match: re.Match[str]) -> tuple[int, int] | None:
+    """All of the credential that the match is part of, or None if it only looks like one."""
+    text = match.string
+    if kind == _PRIVATE_KEY:
+        end = _END_OF_KEY.search(text, match.end())
+        return match.start(), end.end() if end else len(text)
+    if kind == _URL_PASSWORD:
+        return None if _PLACEHOLDER.fullmatch(match[1]) else match.span(1)
+    if kind == _WEB_TOKEN and not _is_web_token(match[0]):
+        return None
+    start = match.end() - len(match[0].lstrip(' \t\r\n=:"'))
+    last = match.start() + len(match[0].rstrip())
+    rest = _REST_OF_TOKEN.match(text, last)
+    return start, rest.end() if rest else last
+
+
+def _is_web_token(token: str) -> bool:
+    try:
+        return jwt.JwtTokenDetector.is_formally_valid(token)
+    except RecursionError:
+        return False
