@@ -79,6 +79,21 @@ class Caller:
     def state(self, text, **fields):
         return self.remember(text, kind="state", shared=True, **fields)
 
+    def say(self, text, conversation="chat-1", **fields):
+        return self.remember(text, kind="message", conversation=conversation, **fields)
+
+    def read(self, record):
+        return self.get(f"/records/{record['id']}")
+
+    def clear(self, record):
+        return self.post(f"/records/{record['id']}/clear")
+
+    def restore(self, record):
+        return self.post(f"/records/{record['id']}/restore")
+
+    def erase(self, record, sources=False):
+        return self.delete(f"/records/{record['id']}{'?sources=true' if sources else ''}")
+
     def correct(self, record, text=None, **fields):
         fields |= {"text": text} if text else {}
         return self.post(f"/records/{record['id']}/corrections", expected_version=record["version"], **fields)
