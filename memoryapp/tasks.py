@@ -3,7 +3,7 @@ from uuid import UUID
 from celery import shared_task
 from django.utils import timezone
 
-from memoryapp.operations import worker
+from memoryapp.operations import retention, worker
 
 
 @shared_task(name="wellkept.run_job")
@@ -14,3 +14,8 @@ def run_job(job_id: str) -> None:
 @shared_task(name="wellkept.sweep")
 def sweep() -> None:
     worker.sweep(timezone.now())
+
+
+@shared_task(name="wellkept.retain")
+def retain() -> None:
+    retention.enforce(timezone.now())

@@ -9,12 +9,12 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid
 from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
-from memoryapp.operations import audit, drafting, store
+from memoryapp.operations import audit, drafting, fingerprints, store
 from memoryapp.operations.invalidation import Reach, invalidate
 from memoryapp.operations.locking import locked
 from memoryapp.operations.remember import refuse_if_capture_paused, standing_record
 from memoryapp.operations.store import Draft
-from memoryapp.queries import graph
+from memoryapp.queries import echoes, graph
 from memoryapp.queries.records import get_record
 from memoryapp.queries.scopes import Place
 from memoryapp.rules.inputs import Correction, RecordChange
@@ -43,6 +43,7 @@ def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now
     """Replace what a record says. Once this returns, nothing drawn from the old version is recalled."""
     seen = get_record(actor, record_id, now)
     drafting.check_may_write(actor, seen.kind, shared=seen.shared)
+    drafting.refuse_credentials(correction)
     vector = embedder.embed([correction.text])[0] if correction.text else None
     with locked_record(actor, seen, now) as (place, record):
         check_version(record, correction.expected_version)
@@ -52,6 +53,7 @@ def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now
             refuse_if_capture_paused(place)
         draft = _draft(actor, record, correction, now)
         draft.vector = vector
+        fingerprints.refuse_removed(draft)
         if drafting.judge(actor, place, draft, correction, correction=True):
             reach = apply_correction(actor, place.scope(shared=record.shared), draft, now)
             return Corrected(record, reach)
@@ -63,8 +65,12 @@ def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now
 
 
 def apply_correction(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> Reach:
-    record = draft.record
-    reach = invalidate(actor, scope, [record.id], Change.CORRECTED, now)
+    record, old, new = draft.record, draft.record.current, draft.revision
+    reworded = plain(old.text) != plain(new.text)
+    withheld = echoes.to_withhold([record.id]) if reworded or old.value != new.value else set()
+    reach = invalidate(actor, scope, [record.id], Change.CORRECTED, now, withheld)
+    if reworded and record.kind != Kind.WORKING:
+        fingerprints.leave(Revision.objects.filter(id=old.id), now)
     store.add_version(scope, draft, Status.ACTIVE, now)
     # A summary that someone has reworded is theirs, and a rebuild must not write over it.
     Recipe.objects.filter(record=record).delete()
@@ -148,6 +154,7 @@ def require_maintainer(actor: Actor, record: Record) -> None:
 
 def change_record(*, actor: Actor, record_id: UUID, change: RecordChange, now: datetime) -> Record:
     actor.refuse_agent()
+    drafting.refuse_credentials(change)
     with locked_record(actor, get_record(actor, record_id, now), now) as (_, record):
         require_maintainer(actor, record)
         if change.readers and not record.shared:

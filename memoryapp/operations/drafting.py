@@ -6,6 +6,7 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound
+from accounts.inputs import Input
 from memoryapp.models import Proposal, Record, Revision
 from memoryapp.models.base import among
 from memoryapp.operations.store import Draft
@@ -14,7 +15,7 @@ from memoryapp.queries.access import readable
 from memoryapp.queries.records import by_ids, unless_paused
 from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import usable
-from memoryapp.rules import review
+from memoryapp.rules import review, secrets
 from memoryapp.rules.inputs import Content, Parent
 from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Origin, Reason, Status
 
@@ -174,11 +175,18 @@ def judge(actor: Actor, place: Place, draft: Draft, content: Content, *, correct
         )
     )
     revision.flags = verdict.flags
-    if not actor.is_agent and (quoted := review.quoted_message(content.source.quote, bases)):
-        message = draft.parents[bases.index(quoted)].current
-        revision.speaker = content.source.speaker or message.speaker
-        revision.said_at = content.source.at or message.said_at
+    if not actor.is_agent and (message := quoted_parent(content.source.quote, draft.parents)):
+        revision.speaker = content.source.speaker or message.current.speaker
+        revision.said_at = content.source.at or message.current.said_at
     return verdict.active
+
+
+def quoted_parent(quote: str | None, parents: Sequence[Record]) -> Record | None:
+    return next((parent for parent in parents if review.quoted_message(quote, [_basis(parent)])), None)
+
+
+def refuse_credentials(content: Input) -> None:
+    secrets.refuse_secrets(content.model_dump(exclude_unset=True, exclude={"depends_on", "context"}))
 
 
 def _basis(parent: Record) -> review.Basis:

@@ -1,9 +1,11 @@
 """Embedding the records that were stored without a vector."""
 
+from datetime import datetime
+
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memoryapp.models import Embedding, Job, Record
+from memoryapp.models import Embedding, Job, Record, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import jobs
 from memoryapp.operations.invalidation import update_records
@@ -14,7 +16,16 @@ RECORDS_A_JOB = 256
 
 
 def unembedded() -> QuerySet[Record]:
-    return Record.objects.exclude(status=Status.ERASED).exclude(embedding__model=embedder.model_name())
+    return (
+        Record.objects.filter(blanked=False)
+        .exclude(status=Status.ERASED)
+        .exclude(embedding__model=embedder.model_name())
+    )
+
+
+def catch_up(scope: Scope, now: datetime) -> None:
+    if embedder.model_name() != embedder.NO_MODEL and unembedded().filter(scope=scope).exists():
+        jobs.enqueue_once(scope, "embed", now)
 
 
 def embed(job: Job) -> None:

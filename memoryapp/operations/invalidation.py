@@ -9,11 +9,11 @@ from uuid import UUID
 from django.db.models import F, OuterRef, Subquery
 
 from accounts.actor import Actor
-from memoryapp.models import Context, Job, Recipe, Record, Scope
+from memoryapp.models import Context, Dependency, Job, Recipe, Record, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import jobs
 from memoryapp.queries import graph, impact
-from memoryapp.rules.vocabulary import Status
+from memoryapp.rules.vocabulary import Kind, Status
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,31 @@ def update_records(ids: Collection[UUID], **fields: Any) -> int:
     return records.update(seq=Subquery(Scope.objects.filter(id=OuterRef("scope_id")).values("counter")), **fields)
 
 
-def invalidate(actor: Actor | None, scope: Scope, changing: Collection[UUID], cause: str, now: datetime) -> Reach:
+def invalidate(
+    actor: Actor | None,
+    scope: Scope,
+    changing: Collection[UUID],
+    cause: str,
+    now: datetime,
+    withheld: Collection[UUID] = (),
+) -> Reach:
     """Mark the descendants stale, cancel the jobs that read any of them, give notice, and queue the repair.
 
+    The `withheld` messages leave recall too. Their summaries go stale, and other facts drawn from them do not.
     Call it under the scope's lock, before the records themselves change. Its queries do not grow in number.
     """
-    descendants = graph.descendants(changing)
+    summaries: set[UUID] = set()
+    if withheld:
+        edges = Dependency.objects.filter(parent_id__in=among(withheld), record__kind=Kind.SUMMARY)
+        summaries = set(edges.filter(revision=F("record__head")).values_list("record_id", flat=True))
+        update_records(withheld, withheld=True)
+    descendants = (summaries | graph.descendants({*changing, *summaries})).difference(changing)
     active = list(Record.objects.filter(id__in=among(descendants), status=Status.ACTIVE).values_list("id", flat=True))
     reach = Reach()
     if actor and not actor.is_agent:
         seen = impact.seen_by(actor, changing, active)
         reach = Reach(seen.records.count(), seen.jobs.count(), seen.contexts.count())
-    reached = {*changing, *active}
+    reached = {*changing, *active, *withheld}
     notice: dict[str, Any] = {"owner_told_at": now, "dismissed": False} if scope.owner_id else {}
     Context.objects.filter(impact.holding(reached)).update(outdated_at=now, outdated_by=cause, **notice)
     jobs.cancel(Job.objects.filter(impact.reading(reached)), now)

@@ -15,7 +15,7 @@ from memoryapp.queries.contexts import ContextView, Currency, Entry
 from memoryapp.queries.scopes import Place, find_place
 from memoryapp.queries.selection import Selection
 from memoryapp.queries.usability import Request
-from memoryapp.rules import frame, limits
+from memoryapp.rules import frame, limits, secrets
 from memoryapp.rules.inputs import NewContext
 from memoryapp.rules.vocabulary import Reason
 from memoryapp.search import embedder
@@ -106,7 +106,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         purpose=found.purpose,
         conversation=request.conversation,
         applies_to=request.applies_to,
-        query=None if place.capture_paused else request.query,
+        query=None if place.capture_paused else request.query and secrets.redact(request.query),
         recall=_mode(place, request),
         history=_history(request),
         timezone=str(actor.zone),

@@ -11,7 +11,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, Problem
 from memoryapp.models import Proposal, Record, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import audit, drafting, store
+from memoryapp.operations import audit, drafting, fingerprints, store
 from memoryapp.operations.invalidation import invalidate
 from memoryapp.operations.locking import locked_places
 from memoryapp.operations.store import Draft
@@ -98,6 +98,7 @@ def check_new(actor: Actor, new: NewRecord) -> str:
         raise Invalid("readers: Only a shared record has readers.", field="readers")
     if new.kind == Kind.WORKING and not new.conversation:
         raise Invalid("conversation: A working record is recalled only in its own conversation.", field="conversation")
+    drafting.refuse_credentials(new)
     return actor.purpose(new.purpose)
 
 
@@ -150,6 +151,9 @@ class Writer:
             # What holds for one case must not go global by being retold.
             revision.applies_to = subjects.pop() if len(subjects := drafting.subjects(parents)) == 1 else None
         draft = Draft(record, revision, parents, sorted(new.readers), vector)
+        if new.kind == Kind.MESSAGE:
+            record.context_id = new.context
+        fingerprints.refuse_removed(draft)
         active = drafting.judge(actor, place, draft, new, correction=False)
         record.status = Status.ACTIVE if active else Status.PROPOSED
         self._inputs[record.id] = new

@@ -111,10 +111,21 @@ def add_version(scope: Scope, draft: Draft, status: str, now: datetime) -> None:
     new_text = draft.revision.text != record.current.text
     draft.revision.version = record.version + 1
     save_revisions([draft])
-    change(record, now, status=status, **_head_fields(draft))
+    change(record, now, status=status, cleared_from=None, **_head_fields(draft))
     if new_text:
         Embedding.objects.filter(record=record).delete()
         _save_vectors(scope, [draft], now)
+
+
+def repeat_version(record: Record, revision: Revision, now: datetime, **fields: object) -> None:
+    """Make the next version from the same words, resting on the same versions of the same parents."""
+    edges = list(record.current.dependencies.order_by("id"))
+    revision.record, revision.version, revision.parent_count = record, record.version + 1, len(edges)
+    revision.save(force_insert=True)
+    for edge in edges:
+        edge.pk, edge.revision = None, revision
+    Dependency.objects.bulk_create(edges)
+    change(record, now, head=revision, version=revision.version, **fields)
 
 
 def change(record: Record, now: datetime, **fields: object) -> None:

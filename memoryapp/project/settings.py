@@ -145,6 +145,7 @@ SPECTACULAR_SETTINGS = {
 }
 
 SWEEP_SECONDS = 5
+RETENTION_SECONDS = 600
 CELERY = environment.broker(DATA_DIR) | {
     "imports": ["memoryapp.tasks"],
     "task_ignore_result": True,
@@ -155,6 +156,7 @@ CELERY = environment.broker(DATA_DIR) | {
     "worker_enable_remote_control": False,
     "beat_schedule": {
         "sweep": {"task": "wellkept.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}},
+        "retain": {"task": "wellkept.retain", "schedule": RETENTION_SECONDS, "options": {"expires": RETENTION_SECONDS}},
     },
 }
 

@@ -50,7 +50,7 @@ def readable(actor: Actor) -> QuerySet[Record]:
     Until a shared record is approved, it is only for reviewers and whoever proposed it.
     """
     actor.require_party()
-    records = Record.objects.filter(scope__in=reachable_scopes(actor)).exclude(status=Status.ERASED)
+    records = Record.objects.filter(scope__in=reachable_scopes(actor), blanked=False).exclude(status=Status.ERASED)
     reviewed = ~Q(status__in=UNREVIEWED)
     if actor.is_source:
         records = records.filter(reviewed | Q(sourced=True), kind__in=SHARED_KINDS)

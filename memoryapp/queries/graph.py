@@ -36,6 +36,14 @@ def descendants(record_ids: Iterable[UUID]) -> set[UUID]:
     return fetch(_walk(seed, [ids], to="d.record_id", tables=PRESENT_EDGES, where=where)) - roots
 
 
+def ever_drawn_from(record_ids: Iterable[UUID]) -> set[UUID]:
+    """These records, and those with any version that rests on one of them, directly or not."""
+    seed, ids = id_list(record_ids)
+    tables = f"{EDGES} CROSS JOIN memoryapp_revision v"
+    where = "d.parent_id = walk.id AND v.id = d.revision_id AND v.version IS NOT NULL"
+    return fetch(_walk(seed, [ids], to="d.record_id", tables=tables, where=where))
+
+
 def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:
     seed, ids = id_list(revision_ids)
     return _walk(seed, [ids], to="d.parent_revision_id", where="d.revision_id = walk.id")

@@ -54,7 +54,7 @@ def rests_on_something_changed(revision: Revision, now: datetime) -> bool:
 
 
 def _may_be_named(actor: Actor, record: Record, request: Request | None) -> bool:
-    if record.tenant_id != actor.tenant_id or record.owner_id not in (None, actor.person_id):
+    if record.blanked or record.tenant_id != actor.tenant_id or record.owner_id not in (None, actor.person_id):
         return False
     if not actor.may_use(record.purpose) or record.status not in (Status.ACTIVE, Status.STALE, Status.PROPOSED):
         return False
@@ -90,16 +90,18 @@ def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omiss
         "parent__head_id",
         "parent__status",
         "parent__restricted",
+        "parent__withheld",
+        "record__kind",
         "parent_revision__valid_from",
         "parent_revision__expires_at",
     )
     children: dict[UUID, list[UUID]] = defaultdict(list)
     faulty: list[tuple[UUID, Omission]] = []
     any_restricted = False
-    for child, parent, parents_head, status, restricted, valid_from, expires_at in edges:
+    for child, parent, parents_head, status, restricted, withheld, kind, valid_from, expires_at in edges:
         children[parent].append(child)
         any_restricted |= restricted
-        changed = status != Status.ACTIVE or parent != parents_head
+        changed = status != Status.ACTIVE or parent != parents_head or (withheld and kind == Kind.SUMMARY)
         if fault := Omission.STALE if changed else _outside_dates(valid_from, expires_at, now):
             faulty.append((child, fault))
     # Staleness is taken off the stack first, as time cannot mend it.

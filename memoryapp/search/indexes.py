@@ -20,7 +20,7 @@ DEFAULT_CACHE_BYTES = 512 * 2**20
 _EMPTY_INDEX_BYTES = 8192
 _FOREVER = 2**62
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_RECORD_FIELDS = ("id", "kind", "status", "conversation", "pinned", "withheld", "position")
+_RECORD_FIELDS = ("id", "kind", "status", "conversation", "pinned", "withheld", "blanked", "position")
 _HEAD_FIELDS = (
     *("text", "key", "value", "applies_to", "origin", "speaker"),
     *("created_at", "said_at", "valid_from", "expires_at"),
@@ -61,7 +61,7 @@ class ScopeIndex:
 
     def _apply(self, row: dict[str, Any], *, personal: bool) -> None:
         corpus = self.turns if row["kind"] == Kind.MESSAGE else self.memories
-        if row["status"] == Status.ERASED:
+        if row["status"] == Status.ERASED or row["blanked"]:
             corpus.remove(row["id"])
             return
         text = " ".join([row["head__text"], row["head__key"] or "", *_leaves(row["head__value"])])

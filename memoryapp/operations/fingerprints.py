@@ -1,0 +1,56 @@
+"""Keyed digests of removed words, by which a model or an import is kept from bringing them back."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from accounts.errors import Conflict
+from accounts.tokens import keyed_digest
+from memoryapp.models import Fingerprint, Revision
+from memoryapp.models.base import among
+from memoryapp.operations.drafting import CLOCK_SKEW, quoted_parent
+from memoryapp.operations.store import Draft
+from memoryapp.rules.sameness import plain
+from memoryapp.rules.vocabulary import Kind, Origin
+
+
+def digest(scope_id: UUID, text: str) -> UUID:
+    return UUID(keyed_digest("fingerprint", f"{scope_id}:{plain(text)}")[:32])
+
+
+def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
+    rows = revisions.exclude(record__kind=Kind.STATE).exclude(text="").values_list("record__scope_id", "text")
+    return {digest(scope_id, text): scope_id for scope_id, text in rows.iterator()}
+
+
+def leave(revisions: QuerySet[Revision], now: datetime) -> None:
+    rows = [Fingerprint(digest=each, scope_id=scope, created_at=now) for each, scope in _digests(revisions).items()]
+    Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=["created_at"], unique_fields=["digest"])
+
+
+def forgive(revisions: QuerySet[Revision]) -> None:
+    Fingerprint.objects.filter(digest__in=among(_digests(revisions))).delete()
+
+
+def removed_at(scope_id: UUID, texts: Iterable[str]) -> dict[str, datetime]:
+    """When each of these texts was last removed from the scope, for those that were."""
+    digests = {text: digest(scope_id, text) for text in texts}
+    found = dict(Fingerprint.objects.filter(digest__in=among(digests.values())).values_list("digest", "created_at"))
+    return {text: found[each] for text, each in digests.items() if each in found}
+
+
+def refuse_removed(draft: Draft) -> None:
+    record, revision = draft.record, draft.revision
+    if revision.origin not in (Origin.MODEL, Origin.IMPORT):
+        return
+    if record.head and record.head is not revision and plain(record.head.text) == plain(revision.text):
+        return
+    removed = removed_at(record.scope_id, [revision.text]).get(revision.text)
+    if removed is None:
+        return
+    message = quoted_parent(revision.quote, draft.parents)
+    if not (message and message.created_at > removed and message.current.said_at > removed - CLOCK_SKEW):
+        detail = "These words were corrected, cleared or erased before. Only the person can bring them back."
+        raise Conflict(detail, code="previously_removed", field="text")

@@ -1,0 +1,49 @@
+"""What a receipt admits to: the copies that an erasure cannot, or does not yet, reach."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+
+from memoryapp.models import Exchange, Hold
+from memoryapp.models.base import among
+
+Remainder = dict[str, Any]
+HOLD = "hold"
+
+
+def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
+    return {"store": store, "why": why, "ids": sorted(map(str, ids))}
+
+
+def remaining(
+    *, contexts: Collection[UUID], messages: Collection[UUID], holds: Sequence[Hold], fingerprinted: bool
+) -> list[Remainder]:
+    found = [
+        remainder(
+            HOLD, f"A hold keeps the words, out of everyone's sight, until it is lifted: {hold.reason}", [hold.id]
+        )
+        for hold in holds
+    ]
+    if messages:
+        why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
+        found.append(remainder("messages", why, messages))
+    sent = Exchange.objects.filter(context_id__in=among(contexts)).order_by("provider")
+    if providers := list(sent.values_list("provider", flat=True).distinct()):
+        why = f"It was sent to a model provider ({', '.join(providers)}), which keeps what its own terms say."
+        found.append(remainder("providers", why))
+    if contexts:
+        why = "Applications that recalled it may have kept it, or passed it to their model provider."
+        found.append(remainder("applications", why))
+    if fingerprinted:
+        why = "A keyed digest stays, so that no model or import can bring the words back. They cannot be read from it."
+        found.append(remainder("fingerprints", why))
+    if connection.vendor == "postgresql":
+        why = "PostgreSQL keeps dead rows until it vacuums them, and its write-ahead log (WAL) until it recycles that."
+        found.append(remainder("database", why))
+    return [
+        *found,
+        remainder("backups", "Backups made before now hold the words until they are deleted."),
+        remainder("exports", "Exports and other copies that were already downloaded are beyond Wellkept's reach."),
+    ]

@@ -1,0 +1,72 @@
+"""Each purpose's retention periods. Celery beat enforces them; a hold suspends those of records and messages."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+
+from accounts.locks import writing
+from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
+from memoryapp.models.base import among
+from memoryapp.operations.destruction import destroy
+from memoryapp.operations.holds import finish_erasures
+from memoryapp.operations.invalidation import update_records
+from memoryapp.operations.locking import locked_scope
+from memoryapp.queries.forgetting import holds_on
+from memoryapp.rules.inputs import Retention
+from memoryapp.rules.vocabulary import Kind, Status
+
+# Other apps add what they keep of a question, for it to go with the context's query.
+WITH_QUERIES: list[Callable[[QuerySet[Context]], object]] = []
+
+
+def enforce(now: datetime) -> None:
+    contexts = Context.objects.all()
+    for purpose in Purpose.objects.exclude(retention={}):
+        periods = Retention(**purpose.retention)
+        named = Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
+        contexts = contexts.exclude(named)
+        _expire_contexts(Context.objects.filter(named), periods, now)
+        personal = Record.objects.filter(named, owner__isnull=False).exclude(status=Status.ERASED)
+        if periods.records:
+            old = personal.filter(head__created_at__lte=now - timedelta(days=periods.records))
+            _in_each_scope(old.exclude(kind=Kind.MESSAGE), _erase, now)
+        if periods.messages:
+            old = personal.filter(created_at__lte=now - timedelta(days=periods.messages))
+            _in_each_scope(old.filter(kind=Kind.MESSAGE, blanked=False), _blank, now)
+    _expire_contexts(contexts, Retention(), now)
+    finish_erasures(now)
+
+
+def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
+    asked = contexts.filter(created_at__lte=now - timedelta(days=periods.queries))
+    sent = Exchange.objects.filter(context__in=contexts, created_at__lte=now - timedelta(days=periods.payloads))
+    with writing():
+        for expire in WITH_QUERIES:
+            expire(asked)
+        asked.exclude(query=None).update(query=None)
+        sent.filter(Q(request__isnull=False) | Q(reply__isnull=False)).update(request=None, reply=None)
+
+
+def _in_each_scope(
+    old: QuerySet[Record], remove: Callable[[Scope, QuerySet[Record], datetime], None], now: datetime
+) -> None:
+    for scope in Scope.objects.filter(id__in=old.values("scope_id")).select_related("owner"):
+        with locked_scope(scope):
+            if not holds_on(scope.tenant_id, [scope]):
+                remove(scope, old.filter(scope=scope), now)
+
+
+def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
+    receipt = Receipt(
+        tenant_id=scope.tenant_id, owner_id=scope.owner_id, purpose=scope.purpose, target="retention", created_at=now
+    )
+    destroy(None, receipt, {scope: list(records.values_list("id", flat=True))})
+
+
+def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
+    ids = list(messages.values_list("id", flat=True))
+    nothing = dict.fromkeys(["key", "value", "applies_to", "source_ref", "quote", "reason"])
+    Revision.objects.filter(record_id__in=among(ids)).update(text="", qualifications=[], metadata={}, **nothing)
+    Embedding.objects.filter(record_id__in=among(ids)).delete()
+    update_records(ids, blanked=True, tags=[], slot=None, updated_at=now)

@@ -1,0 +1,56 @@
+"""The turns of a conversation through which a changed record's words could come back."""
+
+from collections.abc import Collection
+from itertools import groupby
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from memoryapp.models import ContextEntry, Dependency, Record
+from memoryapp.models.base import among
+from memoryapp.rules.vocabulary import Kind, Origin, Status
+
+
+def _messages() -> QuerySet[Record]:
+    return Record.objects.filter(kind=Kind.MESSAGE).exclude(status=Status.ERASED)
+
+
+def sources(record_ids: Collection[UUID]) -> set[UUID]:
+    """The messages that any version of these was drawn from, and the direct replies to those and to these.
+
+    A summary is left out: it is drawn from a whole conversation, and changing it says nothing against any one turn.
+    """
+    edges = Dependency.objects.filter(record_id__in=among(record_ids), revision__version__isnull=False)
+    drawn_from = edges.exclude(record__kind__in=(Kind.SUMMARY, Kind.MESSAGE)).values("parent_id")
+    said = list(_messages().filter(Q(id__in=drawn_from) | Q(id__in=among(record_ids))).select_related("head"))
+    return ({each.id for each in said} | _direct_replies(said)) - set(record_ids)
+
+
+def _direct_replies(said: list[Record]) -> set[UUID]:
+    """All that follows one of the person's turns, up to their next."""
+    asked = {each.id: each for each in said if each.conversation and each.current.origin == Origin.PERSON}
+    if not asked:
+        return set()
+    turns = _messages().filter(
+        scope_id__in={each.scope_id for each in asked.values()},
+        position__gte=min(each.position for each in asked.values()),
+        conversation__in=Record.objects.filter(id__in=among(asked)).values("conversation"),
+    )
+    rows = turns.order_by("scope_id", "conversation", "position")
+    replies = set()
+    for _, theirs in groupby(rows.values_list("scope_id", "conversation", "id", "head__origin"), lambda row: row[:2]):
+        waiting = answered = False
+        for _, _, turn_id, origin in theirs:
+            if origin == Origin.PERSON:
+                waiting, answered = turn_id in asked or (waiting and not answered), False
+            elif waiting:
+                answered = True
+                replies.add(turn_id)
+    return replies
+
+
+def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
+    """Their sources, and the replies whose context held one of these records or of those."""
+    found = sources(record_ids)
+    held = ContextEntry.objects.filter(record_id__in=among({*record_ids, *found})).values("context_id")
+    return (found | set(_messages().filter(context_id__in=held).values_list("id", flat=True))) - set(record_ids)

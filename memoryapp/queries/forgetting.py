@@ -1,0 +1,130 @@
+"""What may be cleared or erased and what that would reach; receipts and holds."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.models import Person
+from memoryapp.models import Context, Hold, Job, Receipt, Record, Scope
+from memoryapp.models.base import among
+from memoryapp.queries import echoes, graph, impact
+from memoryapp.queries.access import UNREVIEWED, readable, within_purposes
+from memoryapp.queries.records import browsable
+from memoryapp.queries.scopes import get_scope
+from memoryapp.rules.forgetting import NewPreview
+from memoryapp.rules.vocabulary import Kind, Status
+
+
+def removable(actor: Actor, ids: Sequence[UUID], now: datetime, *, erasing: bool = False) -> list[Record]:
+    """The records named, in order, provided that the actor may clear, restore or erase every one."""
+    actor.refuse_agent()
+    found = {record.id: record for record in browsable(actor, now, Q(id__in=among(ids)))}
+    if len(found) != len(set(ids)):
+        raise NotFound("record")
+    for record in found.values():
+        if record.kind == Kind.STATE and not (actor.is_source or (erasing and actor.is_admin)):
+            raise Forbidden("Only a source key can change state, though an admin can erase it.")
+        their_proposal = record.status in UNREVIEWED and record.current.editor_id == actor.person_id
+        if record.shared and not (actor.is_source or actor.is_reviewer or (erasing and their_proposal)):
+            raise Forbidden("Only a reviewer, an admin or a source key can do this to a shared record.")
+    return [found[record_id] for record_id in dict.fromkeys(ids)]
+
+
+def known_owner(actor: Actor, purpose: str | None) -> Person:
+    """The person whose whole memory for a purpose, or with None for every purpose, is to go."""
+    person = actor.require_owner()
+    if actor.is_unknown:
+        raise NotFound("person")
+    if purpose is None:
+        actor.require_all_purposes()
+    else:
+        get_scope(actor, purpose)
+    return person
+
+
+def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
+    """Their own records, and what they proposed for the shared scope that was never approved."""
+    unapproved = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
+    records = Record.objects.filter(Q(owner=person) | Q(unapproved, owner=None, head__editor=person))
+    return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
+
+
+def erasure_reach(roots: Collection[UUID], *, sources: bool) -> tuple[set[UUID], set[UUID]]:
+    """What erasing these destroys, and the messages with the same words in them that it leaves."""
+    messages = echoes.sources(roots)
+    doomed = graph.ever_drawn_from({*roots, *messages} if sources else roots)
+    live = Record.objects.filter(id__in=among(doomed)).exclude(status=Status.ERASED)
+    return set(live.values_list("id", flat=True)), messages - doomed
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Of what the actor can see. `records` includes those named; `messages` would be withheld, but kept."""
+
+    records: QuerySet[Record]
+    contexts: QuerySet[Context]
+    jobs: QuerySet[Job]
+    messages: QuerySet[Record]
+    holds: list[Hold]
+
+
+def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
+    if [bool(request.records), bool(request.purpose), request.everything].count(True) != 1:
+        raise Invalid("records: Give exactly one of records, purpose and everything.", field="records")
+    erasing = request.action == "erase"
+    if request.records:
+        roots = {record.id for record in removable(actor, request.records, now, erasing=erasing)}
+    else:
+        theirs = all_of(known_owner(actor, request.purpose), request.purpose)
+        roots = set((theirs if erasing else theirs.exclude(owner=None)).values_list("id", flat=True))
+    if erasing:
+        reached, messages = erasure_reach(roots, sources=request.sources)
+    else:
+        reached, messages = roots | graph.descendants(roots), echoes.sources(roots)
+    seen = impact.seen_by(actor, [], reached)
+    scopes = Scope.objects.filter(id__in=seen.records.values("scope_id"))
+    holds = holds_on(actor.tenant_id, scopes) if erasing else []
+    return Preview(seen.records, seen.contexts, seen.jobs, readable(actor).filter(id__in=among(messages)), holds)
+
+
+def covers(hold: Hold, scope: Scope) -> bool:
+    return hold.owner_id in (None, scope.owner_id) and hold.purpose in (None, scope.purpose)
+
+
+def holds_on(tenant_id: UUID, scopes: Iterable[Scope]) -> list[Hold]:
+    holds = Hold.objects.filter(tenant_id=tenant_id).order_by("created_at")
+    return [hold for hold in holds if any(covers(hold, scope) for scope in scopes)]
+
+
+def visible_holds(actor: Actor) -> QuerySet[Hold]:
+    """Those that cover the person or, for an admin, the tenant's."""
+    person = actor.require_owner()
+    holds = Hold.objects.filter(tenant_id=actor.tenant_id).select_related("owner")
+    if actor.purposes is not None:
+        holds = holds.filter(Q(purpose=None) | within_purposes(actor))
+    theirs = Q(owner_id=person.id) | Q(
+        owner=None, purpose__in=Scope.objects.filter(owner_id=person.id).values("purpose")
+    )
+    return holds if actor.is_admin else holds.filter(theirs)
+
+
+def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
+    """Of the person's memory, or of their own doing. An admin also sees the shared scope's, and deleted people's."""
+    actor.refuse_agent()
+    actor.require_party()
+    whose = Q(key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id) | Q(person_id=actor.person_id)
+    if actor.is_admin:
+        whose |= Q(owner=None)
+    return Receipt.objects.filter(whose, within_purposes(actor), tenant_id=actor.tenant_id)
+
+
+def get_receipt(actor: Actor, receipt_id: UUID) -> Receipt:
+    receipt = visible_receipts(actor).filter(id=receipt_id).first()
+    if receipt is None:
+        raise NotFound("receipt")
+    return receipt
