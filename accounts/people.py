@@ -103,7 +103,7 @@ def _set_role(person: Person, role: str, now: datetime) -> None:
 
 
 def end_access(person: Person, now: datetime) -> None:
-    """End every sign-in, link and key of theirs, and the keys that they made."""
+    """End every sign-in, link and key of theirs, the keys that they made, and all that is tied to their epoch."""
     end_keys(person.tenant_id, Key.objects.filter(Q(person=person) | Q(made_by=person)), now)
     SignInLink.objects.filter(person=person).delete()
     Person.objects.filter(id=person.id).update(sign_in_epoch=F("sign_in_epoch") + 1)

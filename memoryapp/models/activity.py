@@ -19,7 +19,10 @@ class Event(Row):
     created_at = models.DateTimeField()
 
     class Meta:
-        indexes = [models.Index(fields=["owner", "created_at"])]
+        indexes = [
+            models.Index(fields=["owner", "created_at", "id"]),
+            models.Index(fields=["tenant", "created_at", "id"], condition=models.Q(owner=None), name="shared_events"),
+        ]
 
 
 class Replay(models.Model):

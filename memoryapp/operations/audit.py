@@ -27,7 +27,12 @@ class AllOf:
 
 def log(actor: Actor, action: str, whose: Whose, now: datetime, *, subject: UUID | None = None, count: int = 1) -> None:
     """Note, in ids, what the actor did to the owner's memory, or with no owner to the shared one."""
-    Event.objects.create(
+    event(actor, action, whose, now, subject=subject, count=count).save(force_insert=True)
+
+
+def event(actor: Actor, action: str, whose: Whose, now: datetime, *, subject: UUID | None, count: int) -> Event:
+    """The row, unsaved."""
+    return Event(
         tenant_id=actor.tenant_id,
         owner_id=whose.owner_id,
         purpose=whose.purpose,

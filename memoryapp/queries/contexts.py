@@ -1,4 +1,4 @@
-"""Reading stored contexts, and working out whether they still stand."""
+"""Reading stored contexts."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,24 +7,43 @@ from datetime import datetime, tzinfo
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
-from memoryapp.models import Context, ContextEntry, Record, Revision, Scope
+from accounts.models import Person
+from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.models.base import among
-from memoryapp.queries.access import hidden_revisions, readable, within_purposes
+from memoryapp.queries.access import hidden_revisions, readable
+from memoryapp.queries.context_access import own_contexts, visible_contexts
+from memoryapp.queries.currency import Currency, currencies, currencies_of, entries_of, epochs_stand
+from memoryapp.queries.grants import granted_contexts
+from memoryapp.queries.notices import Notice, list_notices, notices
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
-from memoryapp.queries.usability import standings
 from memoryapp.rules import frame
-from memoryapp.rules.filters import ContextFilter, NoticeFilter
-from memoryapp.rules.vocabulary import Change, Kind, Omission
+from memoryapp.rules.filters import ContextFilter
+from memoryapp.rules.vocabulary import Change, Kind
 
+__all__ = [
+    "ContextView",
+    "Currency",
+    "Entry",
+    "Notice",
+    "currencies",
+    "describe",
+    "for_model",
+    "get_context",
+    "list_contexts",
+    "list_notices",
+    "notices",
+    "own_contexts",
+    "prompt_line",
+    "render",
+    "require_current",
+    "visible_contexts",
+]
 
-@dataclass(frozen=True)
-class Currency:
-    current: bool
-    changed: list[UUID]
+Revisions = dict[tuple[UUID, int | None], Revision]
 
 
 @dataclass(frozen=True)
@@ -73,34 +92,24 @@ def prompt_line(record: Record, revision: Revision, zone: tzinfo) -> str:
     return frame.quoted(shown)
 
 
-def own_contexts(actor: Actor) -> QuerySet[Context]:
-    actor.require_party()
-    whose = Q(owner=None, key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id)
-    return Context.objects.filter(whose, within_purposes(actor), tenant_id=actor.tenant_id)
-
-
-def visible_contexts(actor: Actor) -> QuerySet[Context]:
-    actor.refuse_agent()
-    if actor.is_staff:
-        return Context.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
-    return own_contexts(actor)
-
-
-def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
+def get_context(actor: Actor, context_id: UUID, now: datetime, *, use_grants: bool = False) -> ContextView:
     """The context as it was, with what has changed since."""
     context = visible_contexts(actor).select_related("owner", "key").filter(id=context_id).first()
     if context is None:
         raise NotFound("context")
-    return describe(actor, [context], now)[0]
+    return describe(actor, [context], now, use_grants=use_grants)[0]
 
 
-def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
+def list_contexts(
+    actor: Actor, filters: ContextFilter, now: datetime, *, use_grants: bool = False
+) -> Page[ContextView]:
     contexts = visible_contexts(actor).filter(
         exactly(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
         exactly(entries__record_id=filters.record),
         within_days(filters, actor.zone),
     )
-    return paginate(contexts.select_related("owner", "key"), filters).map(lambda page: describe(actor, page, now))
+    page = paginate(contexts.select_related("owner", "key"), filters)
+    return page.map(lambda found: describe(actor, found, now, use_grants=use_grants))
 
 
 def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
@@ -109,7 +118,7 @@ def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     if context is None:
         raise NotFound("context")
     view = describe(actor, [context], now)[0]
-    personal_stands = _epochs_stand([context])[context.id]
+    personal_stands = epochs_stand([context])[context.id]
     entries = [
         each
         for each in view.entries
@@ -123,8 +132,8 @@ def require_current(actor: Actor, context_id: UUID, purpose: str, now: datetime)
     context = own_contexts(actor).select_related("owner").filter(id=context_id, purpose=purpose).first()
     if context is None:
         raise NotFound("context")
-    entries = _entries([context])
-    currency = _currencies([context], entries, now)[context.id]
+    entries = entries_of([context])
+    currency = currencies_of([context], entries, now)[context.id]
     if not currency.current:
         raise Conflict(
             "That context is no longer current. Recall again, and redo the work from the new one.",
@@ -134,17 +143,19 @@ def require_current(actor: Actor, context_id: UUID, purpose: str, now: datetime)
     return entries[context.id]
 
 
-def currencies(contexts: Sequence[Context], now: datetime) -> dict[UUID, Currency]:
-    return _currencies(contexts, _entries(contexts), now)
-
-
-def describe(actor: Actor, contexts: Sequence[Context], now: datetime) -> list[ContextView]:
-    entries = _entries(contexts)
-    currency = _currencies(contexts, entries, now)
-    revisions = _readable_revisions(actor, [entry for each in entries.values() for entry in each])
+def describe(
+    actor: Actor, contexts: Sequence[Context], now: datetime, *, use_grants: bool = False
+) -> list[ContextView]:
+    """Only `operations.inspect` sets `use_grants`, so that no grant is used without its giver being told."""
+    entries = entries_of(contexts)
+    currency = currencies_of(contexts, entries, now)
+    granted = granted_contexts(actor, contexts, now) if use_grants else frozenset()
+    own = _readable_revisions(actor, [entry for each in entries.values() for entry in each])
+    own_and_granted = own | _granted_revisions(actor, [each for each in contexts if each.id in granted], entries)
     views = []
     for context in contexts:
-        opened = context.owner_id in (None, actor.person_id)
+        opened = context.id in granted or context.owner_id in (None, actor.person_id)
+        revisions = own_and_granted if context.id in granted else own
         shown = [
             Entry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
         ]
@@ -158,80 +169,34 @@ def render(context: Context, entries: Sequence[Entry]) -> str:
     return frame.block(prompt_line(each.record, each.revision, zone) for each in entries if each.revision)
 
 
-def _entries(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:
-    entries: dict[UUID, list[ContextEntry]] = defaultdict(list)
-    rows = ContextEntry.objects.filter(context_id__in=among(context.id for context in contexts))
-    for entry in rows.select_related("record__head").order_by("position"):
-        entries[entry.context_id].append(entry)
-    return entries
-
-
-def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> dict[tuple[UUID, int | None], Revision]:
+def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisions:
     records = readable(actor).filter(id__in=among(entry.record_id for entry in entries))
     if actor.is_guest and actor.via == "link":
         records = records.filter(owner_id=actor.person_id)
+    return _as_given(actor, entries, Q(record__in=records.values("id")))
+
+
+def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]]) -> Revisions:
+    """The owners' personal records, as far as each owner can still read them. One query serves all the owners."""
+    personal: dict[Person, list[ContextEntry]] = defaultdict(list)
+    for context in contexts:
+        if context.owner:
+            personal[context.owner] += [entry for entry in entries[context.id] if not entry.record.shared]
+    if not personal:
+        return {}
+    theirs = Q()
+    for person, held in personal.items():
+        owner = Actor.of(person)
+        records = readable(owner).filter(id__in=among(entry.record_id for entry in held))
+        theirs |= Q(record__in=records.values("id")) & ~Q(id__in=hidden_revisions(owner))
+    return _as_given(actor, [entry for held in personal.values() for entry in held], theirs)
+
+
+def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revisions:
+    """The versions that the entries name, less those drawn from something that the actor may not read."""
     revisions = Revision.objects.filter(
-        record__in=records.values("id"),
+        allowed,
         record__context_entries__context_id__in=among({entry.context_id for entry in entries}),
         record__context_entries__version=F("version"),
     ).exclude(id__in=hidden_revisions(actor))
     return {(revision.record_id, revision.version): revision for revision in revisions}
-
-
-def _currencies(
-    contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
-) -> dict[UUID, Currency]:
-    epochs_stand = _epochs_stand(contexts)
-    by_owner: dict[UUID | None, list[Context]] = defaultdict(list)
-    for context in contexts:
-        by_owner[context.owner_id].append(context)
-    result = {}
-    for theirs in by_owner.values():
-        reader = Actor(tenant_id=theirs[0].tenant_id, person=theirs[0].owner, via="session")
-        standing = standings(reader, {each.record for context in theirs for each in entries[context.id]}, now)
-        for context in theirs:
-            changed = [
-                each.record_id
-                for each in entries[context.id]
-                if each.record.version != each.version or standing.get(each.record_id, Omission.STALE) is not None
-            ]
-            result[context.id] = Currency(epochs_stand[context.id] and not changed, changed)
-    return result
-
-
-def _epochs_stand(contexts: Sequence[Context]) -> dict[UUID, bool]:
-    """Whether each context's scope has gone without a clear, an erasure or a pause since."""
-    scopes = Scope.objects.filter(
-        owner_id__in=among({context.owner_id for context in contexts if context.owner_id}),
-        purpose__in={context.purpose for context in contexts},
-    )
-    epochs = {(scope.owner_id, scope.purpose): (scope.epoch, scope.recall_epoch) for scope in scopes}
-    return {
-        context.id: epochs.get((context.owner_id, context.purpose), (0, 0)) == (context.epoch, context.recall_epoch)
-        for context in contexts
-    }
-
-
-@dataclass(frozen=True)
-class Notice:
-    """An answer that rested on something since changed. It shares its context's id."""
-
-    context: Context
-    changed: list[UUID]
-
-
-def notices(actor: Actor) -> QuerySet[Context]:
-    """A person's own, or the tenant's for an application that names nobody. Only that hears of shared changes."""
-    if actor.via == "app" and actor.person is None:
-        return Context.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id, outdated_at__isnull=False)
-    actor.require_owner()
-    return own_contexts(actor).filter(owner_told_at__isnull=False)
-
-
-def list_notices(actor: Actor, filters: NoticeFilter, now: datetime) -> Page[Notice]:
-    def with_changes(contexts: list[Context]) -> list[Notice]:
-        currency = currencies(contexts, now)
-        return [Notice(context, currency[context.id].changed) for context in contexts]
-
-    found = notices(actor).filter(exactly(**filters.model_dump(include={"purpose", "conversation", "dismissed"})))
-    return paginate(found.select_related("owner"), filters, ("-outdated_at", "-id")).map(with_changes)

@@ -7,8 +7,8 @@ from memoryapp.api.routing import Call, route
 from memoryapp.api.shapes import contexts as show
 from memoryapp.api.shapes.contexts import Context
 from memoryapp.api.shapes.lists import Listing, listing, listing_of
-from memoryapp.operations import recall, settings
-from memoryapp.queries import contexts
+from memoryapp.operations import inspect, recall, settings
+from memoryapp.queries import notices
 from memoryapp.rules.filters import ContextFilter, NoticeFilter
 from memoryapp.rules.inputs import NewContext
 
@@ -27,7 +27,7 @@ class Notice(TypedDict):
     created_at: datetime | None
 
 
-def _notice(notice: contexts.Notice) -> Notice:
+def _notice(notice: notices.Notice) -> Notice:
     context = notice.context
     return {
         "id": context.id,
@@ -50,20 +50,20 @@ def create_context(call: Call, body: NewContext) -> Context:
 
 @route("GET", "/contexts")
 def list_contexts(call: Call, query: ContextFilter) -> Listing[Context]:
-    """A person's contexts or, for staff, the tenant's without anyone's words."""
-    return listing(call, contexts.list_contexts(call.actor, query, call.now).map(show.contexts))
+    """A person's contexts or, for staff, the tenant's with only the words that were granted to them."""
+    return listing(call, inspect.browse_contexts(call.actor, query, call.now).map(show.contexts))
 
 
 @route("GET", "/contexts/{id}")
 def get_context(call: Call, id: UUID) -> Context:
     """A context as it was, with `current` and `changed` as they are now."""
-    return show.context(contexts.get_context(call.actor, id, call.now))
+    return show.context(inspect.open_context(call.actor, id, call.now))
 
 
 @route("GET", "/notices")
 def list_notices(call: Call, query: NoticeFilter) -> Listing[Notice]:
     """Answers that rested on something since changed: a person's own, or the tenant's for an app key alone."""
-    return listing_of(call, contexts.list_notices(call.actor, query, call.now), _notice)
+    return listing_of(call, notices.list_notices(call.actor, query, call.now), _notice)
 
 
 @route("POST", "/notices/{id}/dismiss", 204)

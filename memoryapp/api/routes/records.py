@@ -6,7 +6,7 @@ from memoryapp.api.routing import Answer, Call, route
 from memoryapp.api.shapes import records as show
 from memoryapp.api.shapes.lists import Listing, listing
 from memoryapp.api.shapes.records import Record, Revision
-from memoryapp.operations import correct, remember
+from memoryapp.operations import correct, inspect, remember
 from memoryapp.queries import impact, records
 from memoryapp.rules.filters import Paging, RecordFilter
 from memoryapp.rules.inputs import Correction, NewRecord, NewRecords, RecordChange
@@ -55,13 +55,13 @@ def create_records(call: Call, body: NewRecords) -> Batch:
 @route("GET", "/records")
 def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
     """Look through the records. To feed a model, make a context instead."""
-    return listing(call, records.list_records(call.actor, query, call.now).map(show.records))
+    return listing(call, inspect.browse_records(call.actor, query, call.now).map(show.records))
 
 
 @route("GET", "/records/{id}")
 def get_record(call: Call, id: UUID) -> Record:
     """One record."""
-    return show.record(records.get_record(call.actor, id, call.now))
+    return show.record(inspect.open_record(call.actor, id, call.now))
 
 
 @route("PATCH", "/records/{id}")
@@ -73,8 +73,8 @@ def change_record(call: Call, id: UUID, body: RecordChange) -> Record:
 @route("GET", "/records/{id}/history")
 def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
     """A record's versions, oldest first."""
-    record = records.get_record(call.actor, id, call.now)
-    return listing(call, records.history(call.actor, record, query).map(lambda rows: show.revisions(record, rows)))
+    record, page = inspect.open_history(call.actor, id, query, call.now)
+    return listing(call, page.map(lambda rows: show.revisions(record, rows)))
 
 
 @route("GET", "/records/{id}/impact")

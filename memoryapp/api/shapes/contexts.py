@@ -32,7 +32,7 @@ class Conflict(TypedDict):
 
 
 class Context(TypedDict):
-    """What one recall gave. `text` is the block for the prompt; the person's words are null to other readers."""
+    """What one recall gave. `text` is the block for the prompt; the person's words are null to staff with no grant."""
 
     id: UUID
     digest: str
