@@ -1,4 +1,4 @@
-"""Every store that can hold a person's words, and how each is emptied. A test fails on a text field that none covers."""
+"""Each store that can hold a person's words, and its eraser. A test fails on a text field that none covers."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
