@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -39,13 +39,28 @@ def open_proposals(*, actor: Actor, filters: ProposalFilter, now: datetime) -> P
     """The queue. Where it shows a reviewer someone's own words, that person's activity log says so."""
     page = proposals.list_proposals(actor, filters, now)
     _note_reading(actor, page.items, now)
-    return page
+    return page.map(_with_removals)
 
 
 def open_proposal(*, actor: Actor, proposal_id: UUID, now: datetime) -> ProposalView:
     view = proposals.get_proposal(actor, proposal_id, now)
     _note_reading(actor, [view], now)
-    return view
+    return _with_removals([view])[0]
+
+
+def _with_removals(views: Sequence[ProposalView]) -> list[ProposalView]:
+    """Add the one obstacle that only a write's own check can find: words that were removed in the meantime."""
+    proposed = [None if view.obstacle else proposed_revision(view.proposal) for view in views]
+    edges = edges_of([revision for revision in proposed if revision])
+    checked = list(views)
+    for index, (view, revision) in enumerate(zip(views, proposed, strict=True)):
+        try:
+            if revision:
+                parents = [edge.parent for edge in edges[revision.id]]
+                fingerprints.refuse_removed(Draft(view.proposal.record, revision, parents))
+        except Conflict as problem:
+            checked[index] = replace(view, obstacle=problem)
+    return checked
 
 
 def _note_reading(actor: Actor, views: Sequence[ProposalView], now: datetime) -> None:
@@ -159,7 +174,7 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
     draft = Draft(record, revision, [edge.parent for edge in edges_of([proposed])[proposed.id]], vector=vector)
     # What people type into their own memory is theirs to say, whatever they once removed.
     if not ("text" in edits and record.owner_id == actor.person_id):
-        fingerprints.refuse_removed(draft)
+        fingerprints.refuse_removed(Draft(record, revision if "text" in edits else proposed, draft.parents))
     if proposal.action == Action.CORRECT:
         _correct(actor, proposal, draft, proposed, now)
     else:

@@ -88,10 +88,10 @@ def _overtaken(proposal: Proposal) -> Conflict | None:
 
 def _holds(edge: Dependency, child: Record, standing: Standings, now: datetime) -> bool:
     parent = edge.parent
-    if parent.id not in standing or parent.status != Status.ACTIVE or parent.head_id != edge.parent_revision_id:
+    if parent.status != Status.ACTIVE or parent.head_id != edge.parent_revision_id:
         return False
-    if standing[parent.id] != Omission.WITHHELD:
-        return standing[parent.id] is None
+    if not parent.blanked and standing.get(parent.id) != Omission.WITHHELD:
+        return parent.id in standing and standing[parent.id] is None
     # A message that is out of recall still bears out a fact, but a summary would repeat what was taken back.
     retold = parent.withheld and child.kind == Kind.SUMMARY
-    return (parent.withheld or parent.blanked) and not retold and not rests_on_something_changed(parent.current, now)
+    return not retold and not rests_on_something_changed(parent.current, now)

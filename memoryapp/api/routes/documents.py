@@ -1,0 +1,79 @@
+from datetime import datetime
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from accounts.inputs import parse
+from memoryapp.api.routing import Call, route
+from memoryapp.api.shapes import records as show
+from memoryapp.api.shapes.lists import Listing, listing_of
+from memoryapp.operations.documents import put_document as put
+from memoryapp.queries import documents
+from memoryapp.rules.documents import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
+
+
+class DocumentSummary(TypedDict):
+    key: str
+    purpose: str
+    section_count: int
+    readers: list[str]
+    updated_at: datetime
+
+
+class Document(DocumentSummary):
+    sections: list[show.Record]
+
+
+class Edition(TypedDict):
+    """The ids of the sections in order, and counts of what became of them. One that came back counts as added."""
+
+    key: str
+    purpose: str
+    records: list[UUID]
+    added: int
+    changed: int
+    unchanged: int
+    cleared: int
+
+
+def _summary(document: documents.DocumentSummary) -> DocumentSummary:
+    return {
+        "key": document.key,
+        "purpose": document.purpose,
+        "section_count": document.section_count,
+        "readers": document.readers,
+        "updated_at": document.updated_at,
+    }
+
+
+@route("GET", "/documents")
+def list_documents(call: Call, query: DocumentFilter) -> Listing[DocumentSummary]:
+    """The shared documents that the caller may read."""
+    return listing_of(call, documents.list_documents(call.actor, query, call.now), _summary)
+
+
+@route("GET", "/documents/{key}")
+def get_document(call: Call, key: str, query: DocumentPurpose) -> Document:
+    """A document's standing sections, in order."""
+    call.actor.require_party()
+    key = parse(DocumentKey, {"key": key}).key
+    document = documents.get_document(call.actor, call.actor.purpose(query.purpose), key, call.now)
+    return {**_summary(document), "sections": show.records(document.sections)}
+
+
+@route("PUT", "/documents/{key}")
+def put_document(call: Call, key: str, body: NewDocument) -> Edition:
+    """Put in a long Markdown or plain text as reference records, one for each section.
+
+    A new edition replaces the last in one step: unchanged sections stay as they are, and dropped ones are cleared.
+    """
+    edition = put(actor=call.actor, key=key, new=body, now=call.now)
+    return {
+        "key": edition.key,
+        "purpose": edition.purpose,
+        "records": edition.records,
+        "added": edition.added,
+        "changed": edition.changed,
+        "unchanged": edition.unchanged,
+        "cleared": edition.cleared,
+    }

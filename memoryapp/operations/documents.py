@@ -1,0 +1,171 @@
+"""Putting in a shared document, or a new edition of one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.models import Embedding, Record, RecordReader, Scope
+from memoryapp.models.base import among
+from memoryapp.operations import audit, clearing, drafting, jobs, store
+from memoryapp.operations.invalidation import invalidate, update_records
+from memoryapp.operations.locking import locked
+from memoryapp.operations.store import Draft
+from memoryapp.queries.access import readable
+from memoryapp.queries.documents import STANDING
+from memoryapp.queries.records import links
+from memoryapp.rules.documents import DocumentKey, NewDocument, pair, sections_of
+from memoryapp.rules.secrets import refuse_secrets
+from memoryapp.rules.sections import Section, body_of
+from memoryapp.rules.vocabulary import Change, Kind, Origin, Status
+from memoryapp.search import embedder
+
+ROWS_AN_UPDATE = 100
+
+
+@dataclass(frozen=True)
+class Edition:
+    """The ids of its sections in order, and what became of how many. One that came back counts as added."""
+
+    purpose: str
+    key: str
+    records: list[UUID]
+    added: int
+    changed: int
+    unchanged: int
+    cleared: int
+
+
+def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
+    """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
+    actor.require_party()
+    if not drafting.is_maintainer(actor):
+        raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
+    key, purpose = parse(DocumentKey, {"key": key}).key, actor.purpose(new.purpose)
+    if not (edition := sections_of(new.text)):
+        raise Invalid("text: This cannot be blank.", field="text")
+    refuse_secrets({"key": key, "text": new.text})
+    with locked(actor, purpose, shared=True) as place:
+        scope = place.scope(shared=True)
+        known = _known_sections(actor, scope, key)
+        standing = [record for record in known if record.status in STANDING]
+        readers = _readers_of(standing or known) if new.readers is None else new.readers
+        pairs = pair(edition, [_as_section(record) for record in known])
+        blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
+        records = [
+            known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+            for index in range(len(edition))
+        ]
+        added, changed, returned = _drafts(actor, records, edition, now)
+        kept = {record.id for record in records}
+        if dropped := [record for record in standing if record.id not in kept]:
+            clearing.clear_locked(actor, scope, dropped, now, remember=False)
+        _add_versions(actor, scope, [*changed, *returned], now)
+        store.add_records(scope, added, now)
+        _put_in_order(records)
+        arrivals = [draft.record for draft in (*added, *returned)]
+        # New readers also close what was dropped while open, but never open what was dropped while closed.
+        concerned = [*records, *(record for record in known if record.id not in kept and not record.restricted)]
+        _set_readers(arrivals if new.readers is None else concerned, readers, now)
+        if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
+            update_records(taken_over, sourced=True)
+        if touched := len(arrivals) + len(changed) + len(dropped):
+            audit.log(actor, "document.put", scope, now, count=touched)
+    unchanged = len(records) - len(arrivals) - len(changed)
+    return Edition(purpose, key, [each.id for each in records], len(arrivals), len(changed), unchanged, len(dropped))
+
+
+def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
+    """The standing sections in order, then those that were cleared. The actor must be able to read all that stand."""
+    known = list(readable(actor).filter(scope=scope, document=key).order_by("position"))
+    seen = sum(record.status in STANDING for record in known)
+    if Record.objects.filter(scope=scope, document=key, status__in=STANDING).count() > seen:
+        raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
+    return sorted(known, key=lambda record: record.status not in STANDING)
+
+
+def _as_section(record: Record) -> Section:
+    head = record.current
+    headings = head.metadata.get("headings")
+    section = Section(tuple(map(str, headings)) if isinstance(headings, list) else (), "")
+    return Section(section.headings, body_of(head.text, headed=head.text.startswith(section.text) and bool(headings)))
+
+
+def _drafts(
+    actor: Actor, records: Sequence[Record], edition: Sequence[Section], now: datetime
+) -> tuple[list[Draft], list[Draft], list[Draft]]:
+    """The sections that are new, those that changed, and those that were cleared and are back."""
+    origin = Origin.SOURCE if actor.is_source else Origin.PERSON
+    source = {"origin": origin, "speaker": drafting.default_speaker(actor, origin), "said_at": now}
+    added: list[Draft] = []
+    changed: list[Draft] = []
+    returned: list[Draft] = []
+    for record, section in zip(records, edition, strict=True):
+        if record.head is None:
+            group, change = added, Change.CREATED
+        elif record.status == Status.CLEARED:
+            group, change = returned, Change.RESTORED
+        elif record.status == Status.STALE or record.head.text != section.text:
+            group, change = changed, Change.REPORTED
+        else:
+            continue
+        words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
+        group.append(Draft(record, drafting.new_revision(actor, change, now, **source, **words)))
+    return added, changed, returned
+
+
+def _add_versions(actor: Actor, scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
+    """As `store.add_version`, for thousands at once."""
+    if not drafts:
+        return
+    ids = [draft.record.id for draft in drafts]
+    invalidate(actor, scope, ids, Change.REPORTED, now)
+    for draft in drafts:
+        record = draft.record
+        record.version = draft.revision.version = record.version + 1
+        record.head, record.twin = draft.revision, store.twin_digest(draft)
+    store.save_revisions(drafts)
+    Record.objects.bulk_update([draft.record for draft in drafts], ["head", "version", "twin"], ROWS_AN_UPDATE)
+    update_records(ids, status=Status.ACTIVE, cleared_from=None, slot=None, updated_at=now)
+    Embedding.objects.filter(record_id__in=among(ids)).delete()
+    if embedder.model_name() != "none":
+        jobs.enqueue_once(scope, "embed", now)
+
+
+def _put_in_order(records: Sequence[Record]) -> None:
+    """Deal the sections' own positions out again, so that a move needs no new version."""
+    moved = []
+    for record, position in zip(records, sorted(record.position for record in records), strict=True):
+        if record.position != position:
+            record.position = position
+            moved.append(record)
+    if moved:
+        Record.objects.bulk_update(moved, ["position"], ROWS_AN_UPDATE)
+        update_records([record.id for record in moved])
+
+
+def _readers_of(records: Sequence[Record]) -> list[str]:
+    """The readers for a section that arrives. If any section is restricted, so is it, as most of those are."""
+    found = links([(record, record.current) for record in records if record.restricted]).readers
+    usual = Counter(tuple(labels) for labels in found.values()).most_common(1)
+    return list(usual[0][0]) if usual else []
+
+
+def _set_readers(records: Sequence[Record], readers: Sequence[str], now: datetime) -> None:
+    present = links([(record, record.current) for record in records if record.restricted]).readers
+    differing = [record for record in records if set(present[record.id]) != set(readers)]
+    if not differing:
+        return
+    first, others = differing[0], [record.id for record in differing[1:]]
+    store.set_readers(first, readers, now)
+    RecordReader.objects.filter(content_object_id__in=among(others)).delete()
+    RecordReader.objects.bulk_create(
+        RecordReader(content_object_id=other, group_id=row.group_id, permission_id=row.permission_id)
+        for row in first.reader_rows.all()
+        for other in others
+    )
+    update_records(others, restricted=bool(readers), updated_at=now)
