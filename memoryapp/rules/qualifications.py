@@ -1,6 +1,8 @@
-"""Finds the conditions, hedges and limits in English text. A heuristic: it goes by the words that introduce them."""
+"""Finds what qualifies a statement in English text. A heuristic: it goes by the words that introduce each."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 _NUMBER = (
     r"(?:\d|(?:an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fourteen|fifteen|twenty|thirty"
@@ -11,10 +13,14 @@ _CONDITIONS = (
     r"|(?<=, )(?:provided|providing|once|when|pending)|(?:as|so) long as|on (?:the )?condition|assuming|subject to"
     r"|depending on|depends on|(?:contingent|conditional) (?:on|upon)|in case|whenever|weather permitting"
 )
-_LIMITS = (
-    r"(?:not )?(?:until|till)|except|excluding|apart from|other than|(?<!not )(?<!the )(?<!my )(?<!an )only"
-    r"|at (?:most|least)|no (?:more|less|fewer|later|earlier) than|not (?:before|after|yet)|for now|for the time being"
-    rf"|for the moment|temporarily|(?:within|up to)(?= (?:the next )?[$£€]?{_NUMBER})"
+_ENDS = r"(?:not )?(?:until|till)|not (?:before|after|yet)"
+_EXCEPTIONS = r"except|excluding|apart from|other than|(?<!not )(?<!the )(?<!my )(?<!an )only"
+_BOUNDS = (
+    r"at (?:most|least)|no (?:more|less|fewer|later|earlier) than"
+    rf"|(?:within|up to)(?= (?:the next )?[$£€]?{_NUMBER})"
+)
+_OCCASIONS = (
+    r"for now|for the time being|for the moment|temporarily"
     r"|(?:just )?for this (?:case|project|trip|order|ticket|week|month|time)"
 )
 _HEDGES = (
@@ -23,17 +29,95 @@ _HEDGES = (
     r"|i (?:think|believe|guess|suspect|suppose)|not (?:sure|certain)|unsure|as far as i know|approximately|roughly"
     r"|usually|sometimes"
 )
-_OPENER = re.compile(rf"\b(?:{_CONDITIONS}|{_LIMITS}|{_HEDGES})\b", re.IGNORECASE)
+_OPENER = re.compile(rf"\b(?:{_CONDITIONS}|{_ENDS}|{_EXCEPTIONS}|{_BOUNDS}|{_OCCASIONS}|{_HEDGES})\b", re.IGNORECASE)
 # Punctuation inside a number, a time or an address ends nothing.
-_CLAUSE_END = re.compile(r"[.,;:!?](?=[\s\"'\u201d\u2019]|$)|[\n()\u2014。]|\s(?:-|\u2013|but|then)\s")
+_CLAUSE_END = re.compile(r"[.,;:!?](?=[\s\"'\u201d\u2019]|$)|[\n()\u2014。\uff0c]|\s(?:-|\u2013|but|then)\s")
+
+_REPORTS = (
+    r"says?|said|tells?|told|claim(?:s|ed)|reckons|thinks|believes|insist(?:s|ed)|mention(?:s|ed)|reported"
+    r"|suggest(?:s|ed)|estimate[sd]|suspects|alleges"
+)
+_ATTRIBUTIONS = rf"(?<!\bi )(?<!\bwe )(?<!\bto )(?<!'d )(?<!that )(?:{_REPORTS})|according to|heard|rumou?r"
+_REQUESTS = (
+    r"(?:'d|would) (?:like|love|prefer) to|want(?:s|ed)? to|hop(?:e|es|ed|ing)|ask(?:s|ed|ing)|request(?:s|ed|ing)"
+    r"|(?:plan(?:s|ning)?|aim(?:s|ing)?|intend(?:s|ing)?|try|trying) to|thinking (?:of|about)|considering"
+    r"|propos(?:e|es|ed)|applied (?:for|to)|wish"
+)
+_NEGATIONS = r"not(?! only| sure| certain)|no(?![,.!]| more than| later than)|never|cannot|\w{1,6}n't|dont|cant|neither"
+
+
+def _any(words: str, chinese: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:\b|(?='d))(?:{words})\b|{chinese}", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Sort:
+    """One sort of qualification: the words that open it, and those with which a retelling may keep it."""
+
+    opens: re.Pattern[str]
+    keeps: re.Pattern[str]
+
+
+def _sort(opens: str, paraphrases: str, chinese: str) -> Sort:
+    return Sort(_any(opens, chinese), _any(f"{opens}|{paraphrases}", chinese))
+
+
+CONDITION = _sort(
+    _CONDITIONS,
+    r"provided|providing|when|once|pending|after|should|requires?|needs?|depend\w*|conditional\w*|whether|only|except",
+    "如果|除非|只要|假如|要是|前提",
+)
+END = _sort(_ENDS, r"through|before|after|by|from|up to|end\w*|expir\w+|yet|pending|awaiting|not", "直到|为止")
+EXCEPTION = _sort(_EXCEPTIONS, r"but|not|just|solely|exclu\w+|besides|aside|save|limited|restricted|unless", "除了|仅")
+BOUND = _sort(
+    _BOUNDS,
+    r"max\w*|min(?:imum)?|cap\w*|limit\w*|under|over|or (?:more|less|fewer)|by|in|for|inside|expir\w+|window|deadline",
+    "以内|之内|天内|最多|至少",
+)
+OCCASION = _sort(
+    _OCCASIONS + r"|this (?:time|once)", r"temporar\w+|currently|at present|at the moment|this|one-off|only", "暂时"
+)
+HEDGE = _sort(
+    _HEDGES,
+    r"thinks?|believes?|suspects?|guess\w*|expect\w*|could|possib\w+|uncertain|seems?|appears?|consider\w+|about"
+    r"|around|often|generally|typically|normally|mostly|tends?|occasionally|estimat\w+|(?<!\w )may(?= [a-z])",
+    "可能|也许|大概|或许|好像",
+)
+NEGATION = _sort(
+    _NEGATIONS,
+    r"without|none|nor|nobody|nothing|avoid\w*|dislikes?|hates?|stopped|quit|gave up|refus\w+|declin\w+|lacks?|free"
+    r"|un(?!til|less|der|i)\w{4,}|fail\w*|rules? out|ruled out|former\w*|used to|left|rejected|denied|yet to",
+    "不(?![错过])|没",
+)
+ATTRIBUTION = _sort(
+    _ATTRIBUTIONS,
+    r"per|reports?|reportedly|allegedly|apparently|feels?|felt|stat(?:es|ed)|view|opinion|complain\w+|describe[sd]"
+    r"|considers|finds|accus\w+|advi[sc]\w+|claim|estimate",
+    "听说|据说|认为|觉得|说",
+)
+REQUEST = _sort(
+    _REQUESTS,
+    r"wants?|ask|request|prefer\w*|wish\w+|plan\w*|intend\w*|aims?|goal|interested|wonder\w*|whether|suggest\w*"
+    r"|seek\w*|considers|may|might|would like|needs?|looking|application|proposal",
+    "想|希望|打算|请求|问",
+)
+SORTS = (CONDITION, END, EXCEPTION, BOUND, OCCASION, HEDGE, NEGATION, ATTRIBUTION, REQUEST)
+
+
+def of_sort(sort: Sort, text: str) -> Iterator[tuple[str, str]]:
+    """Each qualification of one sort: the words that open it, and the rest of its clause."""
+    for start, middle, end in _spans(sort.opens, text):
+        yield text[start:middle], text[middle:end]
 
 
 def find(text: str) -> list[str]:
-    """Each qualification, verbatim and once, from the word that opens it to the end of its clause."""
-    found = []
+    """Each condition, limit and hedge, verbatim and once, from the word that opens it to the end of its clause."""
+    return list(dict.fromkeys(text[start:end].rstrip() for start, _, end in _spans(_OPENER, text)))
+
+
+def _spans(openers: re.Pattern[str], text: str) -> Iterator[tuple[int, int, int]]:
     at = 0
-    while opener := _OPENER.search(text, at):
+    while opener := openers.search(text, at):
         end = _CLAUSE_END.search(text, opener.end())
         at = end.start() if end else len(text)
-        found.append(text[opener.start() : at].rstrip())
-    return list(dict.fromkeys(found))
+        yield opener.start(), opener.end(), at

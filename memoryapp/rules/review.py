@@ -1,18 +1,16 @@
 """Whether a write takes effect at once, or waits for review."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memoryapp.rules import qualifications
+from memoryapp.rules import retelling, sensitive, support
 from memoryapp.rules.sameness import plain
-from memoryapp.rules.terms import terms
+from memoryapp.rules.sentences import sentences
 from memoryapp.rules.vocabulary import Kind, Origin
 
 QUALIFICATION_LOST = "qualification_lost"
 UNSUPPORTED = "unsupported"
-NAME_OR_NUMBER = re.compile(r"(?<=\w )[A-Z]\w+|\d+")
-SUBJECT_WORDS = "user person says said"
+SENSITIVE = "sensitive"
 
 
 @dataclass(frozen=True)
@@ -80,21 +78,19 @@ def quoted_message(quote: str | None, bases: Sequence[Basis]) -> Basis | None:
 
 
 def _flags(write: Write) -> list[str]:
-    flags = []
-    message = quoted_message(write.quote, write.bases)
-    sources = write.bases if write.kind == Kind.SUMMARY else [message] if message else []
-    kept = set(terms(" ".join([write.text, *write.qualifications])))
-    needed = [each for source in sources for each in (*source.qualifications, *qualifications.find(source.text))]
-    if any(not kept.issuperset(terms(each)) for each in needed):
-        flags.append(QUALIFICATION_LOST)
-    if message and write.kind != Kind.SUMMARY and not _follows_from(write, message):
-        flags.append(UNSUPPORTED)
-    return flags
-
-
-def _follows_from(write: Write, message: Basis) -> bool:
-    """A real quote proves nothing about a text that has little to do with it, or adds a name or a number."""
-    subject = set(terms(f"{write.handle} {SUBJECT_WORDS}"))
-    claimed = set(terms(write.text)) - subject
-    particulars = set(terms(" ".join(NAME_OR_NUMBER.findall(write.text)))) - subject
-    return particulars <= set(terms(message.text)) and 3 * len(claimed & set(terms(write.quote or ""))) > len(claimed)
+    message = None if write.kind == Kind.SUMMARY else quoted_message(write.quote, write.bases)
+    quote = write.quote or ""
+    if write.kind == Kind.SUMMARY:
+        sources = [retelling.Source(sentences(each.text), each.qualifications) for each in write.bases]
+    elif message:
+        sources = [retelling.Source(retelling.around(quote, message.text), message.qualifications)]
+    else:
+        # An agent has no stored message to quote, so its quote is all there is to compare with.
+        sources = [retelling.Source(sentences(quote), ())] if write.by_agent and quote else []
+    said = [sentence for source in sources for sentence in source.sentences]
+    raised = {
+        QUALIFICATION_LOST: retelling.loses_qualification(write.text, write.qualifications, sources),
+        UNSUPPORTED: message and not support.follows(write.text, quote, said, message.text, write.handle),
+        SENSITIVE: sensitive.is_sensitive(write.text, said),
+    }
+    return [flag for flag, applies in raised.items() if applies]
