@@ -72,7 +72,7 @@ def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[So
     """`declared` are the retelling's own qualifications, which count as part of each of its sentences."""
     notes = "; ".join(declared)
     drawn = retold(text, sources)
-    by_sentence = defaultdict(list)
+    by_sentence: defaultdict[str, list[str]] = defaultdict(list)
     for clause, parts in drawn.items():
         by_sentence[clause.sentence] += parts
     if any(_loses(clause, parts, by_sentence[clause.sentence], notes) for clause, parts in drawn.items()):

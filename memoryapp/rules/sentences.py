@@ -31,6 +31,7 @@ _ALIKE = (
     "manager boss",
     "approve approval agree",
     "short brief concise",
+    "allergy allergic",
 )
 _STANDS_FOR = {term: terms(group)[0] for group in _ALIKE for term in terms(group)}
 _STANDS_FOR |= {terms(word)[0]: str(at) for at, word in enumerate(_NUMBERS.split())}

@@ -13,7 +13,7 @@ _SOMEONE_ELSE = re.compile(
     r"|colleague|coworker|boss|manager|neighbou?r|cousin|aunt|uncle)\b(?! and\b)(?:,? ((?-i:[A-Z])\w+))?",
     re.IGNORECASE,
 )
-_FRAMING = gist("asks asked whether thinks believes feels reports according provided usually may possibly")
+_FRAMING = gist("asks asked whether thinks believes feels reports according provided usually may possibly avoids")
 
 
 def follows(text: str, quote: str, said: Sequence[str], message: str, handle: str) -> bool:
