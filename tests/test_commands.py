@@ -129,12 +129,13 @@ def test_the_demo_keeps_apart_and_can_start_twice(installation):
         installation.start("--demo", worker=False, DATABASE_URL="not ours", BROKER_URL="not ours")
         greeting = installation.server.until_it_prints("Start with Alice").string
         assert re.findall(rf"\((\w+)\) +{installation.url}/link/", greeting) == ["member", "admin", "staff"]
-        stored, recalled = map(follow_curl, re.findall("curl .*", greeting))
+        stored, recalled, release = map(follow_curl, re.findall("curl .*", greeting))
         assert stored["text"] in recalled["text"]
+        assert "The tests of build 41 passed." in release["text"]
 
         alice = installation.api(re.search(r"wk_\w+", greeting)[0], on_behalf_of="alice")
         stories.append(alice.get("/records", params={"purpose": "release"}).json()["results"])
-        [earlier] = alice.get("/contexts", params={"purpose": "release"}).json()["results"]
+        *_, earlier = alice.get("/contexts", params={"purpose": "release"}).json()["results"]
         used = alice.get(f"/contexts/{earlier['id']}").json()["records"]
         assert {record["kind"] for record in used if "build 41 passed" in record["text"]} == {"report", "summary"}
         assert installation.stop().status == 0

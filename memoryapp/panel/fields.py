@@ -6,6 +6,8 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
+from memoryapp.rules import limits
+
 MINUTE = "%Y-%m-%dT%H:%M"
 
 
@@ -48,6 +50,25 @@ class Moment(forms.DateTimeField):
 class Day(forms.DateField):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(required=False, widget=forms.DateInput({"type": "date"}), **kwargs)
+
+
+class Count(forms.IntegerField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"required": False, "min_value": 1} | kwargs)
+
+
+class TextFile(forms.FileField):
+    """An uploaded file, as its text."""
+
+    def clean(self, data: Any, initial: Any = None) -> str:
+        if not (upload := super().clean(data, initial)):
+            return ""
+        if upload.size > limits.BODY_BYTES:
+            raise ValidationError(f"This file is over {limits.BODY_BYTES:,} bytes. Divide it in two.")
+        try:
+            return str(upload.read().decode("utf-8-sig")).replace("\r\n", "\n")
+        except UnicodeDecodeError:
+            raise ValidationError("This is not plain text. Save it as Markdown or text, in UTF-8.") from None
 
 
 class Value(forms.JSONField):

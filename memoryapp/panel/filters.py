@@ -62,6 +62,27 @@ class ContextFilters(DatedFilters):
             del self.fields["person"]
 
 
+class ProposalFilters(Filters):
+    status = any_of(
+        "Status", [*wording.choices("proposal", "approved", "rejected", "outdated"), ("all", "All")], "Waiting"
+    )
+    action = any_of("Change", wording.choices("action"))
+    shared = any_of("Where", [("false", "Personal"), ("true", "Shared")])
+    flagged = any_of("Warnings", [("true", "With"), ("false", "Without")])
+
+
+class ActivityFilters(DatedFilters):
+    field_order = ["purpose", "kind", "shared"]
+
+    kind = any_of("What", wording.choices("activity"))
+    shared = any_of("Whose", [("true", "Shared memory")], "Mine")
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        if not visit.actor.is_reviewer:
+            del self.fields["shared"]
+
+
 class JobFilters(Filters):
     status = any_of("Status", wording.choices("job_status"))
 

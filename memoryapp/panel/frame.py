@@ -24,7 +24,7 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     if actor is None:
         return {}
     menu = [
-        {"section": item.section, "item": item, "current": item.holds(request.path)}
+        {"section": item.section, "item": item, "current": item.holds(request.path), "count": item.count(actor)}
         for item in MENU
         if item.shown_to(actor)
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from accounts.actor import Actor
+from memoryapp.queries.proposals import waiting_count
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Item:
     page: str
     icon: str
     shown_to: Callable[[Actor], bool] = lambda actor: True
+    count: Callable[[Actor], int] = lambda actor: 0
 
     @property
     def url(self) -> str:
@@ -32,9 +34,15 @@ MENU = [
     Item("Memory", "Home", "home", "home"),
     Item("Memory", "Memories", "memories", "book"),
     Item("Memory", "Context used", "contexts", "layers"),
+    Item("Memory", "Review", "review", "check", count=waiting_count),
+    Item("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),
+    Item("Privacy", "Forget", "forgetting", "bin"),
+    Item("Privacy", "Sharing", "sharing", "eye"),
+    Item("Privacy", "Activity", "activity", "pulse"),
     Item("Account", "Keys", "keys", "key"),
     Item("Account", "Settings", "settings", "sliders"),
     Item("Admin", "People", "people", "people", _admins),
     Item("Admin", "Purposes", "purposes", "folder", _admins),
+    Item("Admin", "Holds", "holds", "lock", _admins),
     Item("Admin", "Jobs", "jobs", "clock", _admins),
 ]

@@ -13,6 +13,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
@@ -39,7 +40,7 @@ class Visit:
     def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
         """A form, holding what was sent if this is a POST."""
         if self.request.method == "POST":
-            kwargs["data"] = self.request.POST
+            kwargs |= {"data": self.request.POST, "files": self.request.FILES}
         return form_class(*args, **kwargs)
 
     def paging(self, parameter: str = "cursor", limit: int = PAGE_SIZE) -> Paging:
@@ -54,12 +55,12 @@ class Visit:
         context["working"] = working
         return render(self.request, f"panel/{template}.html", context, status=400 if refused else 200)
 
-    def done(self, message: str, name: str, *args: object) -> HttpResponse:
+    def done(self, message: str, name: str, *args: object, **query: str) -> HttpResponse:
         messages.success(self.request, message)
-        return redirect(f"panel:{name}", *args)
+        return redirect(reverse(f"panel:{name}", args=args, query=query))
 
 
-def page(*methods: str, admin: bool = False) -> Callable[[View], View]:
+def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable[[View], View]:
     """Make a view of a function that takes a Visit. It answers GET unless `methods` names others."""
     allowed = methods or ("GET",)
 
@@ -73,6 +74,8 @@ def page(*methods: str, admin: bool = False) -> Callable[[View], View]:
             try:
                 if admin:
                     actor.require_admin()
+                if reviewer and not actor.is_reviewer:
+                    raise Forbidden("Only a reviewer or an admin can do this.")
                 return view(Visit(request, actor, timezone.now()), **kwargs)
             except Problem as problem:
                 template = "404.html" if isinstance(problem, NotFound) else "panel/refused.html"
@@ -90,14 +93,18 @@ def _ask_to_sign_in(request: HttpRequest, *, come_back: bool) -> HttpResponse:
 
 
 @contextmanager
-def explaining(form: Form) -> Iterator[None]:
-    """Put a refusal beside the field that it names, so that the form comes back with what was typed."""
+def explaining(form: Form, *, missing: str = "") -> Iterator[None]:
+    """Put a refusal beside the field that it names, so that the form comes back with what was typed.
+
+    `missing` is the field to blame when something is not found.
+    """
     try:
         yield
     except Problem as problem:
-        if isinstance(problem, NotFound | Forbidden) and not problem.field:
+        path = problem.field or (missing if isinstance(problem, NotFound) else "")
+        if isinstance(problem, NotFound | Forbidden) and not path:
             raise
-        name = (problem.field or "").partition(".")[0]
+        name = path.partition(".")[0]
         shown = name in form.fields and not form[name].is_hidden
         labels = {each: f"“{field.label}”" for each, field in form.fields.items() if "_" in each}
         detail = re.sub(r"\w+", lambda word: labels.get(word[0], word[0]), wording.refusal(problem))

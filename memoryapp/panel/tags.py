@@ -10,8 +10,10 @@ from django.utils import dateformat
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memoryapp.models import Purpose
 from memoryapp.panel import wording
 from memoryapp.panel.diff import word_diff
+from memoryapp.rules.inputs import Retention
 
 register = template.Library()
 DIFF_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
@@ -37,6 +39,15 @@ def when(moment: datetime) -> SafeString:
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(), dateformat.format(moment, "j F Y, H:i"))
 
 
+register.filter(wording.memories)
+
+
+@register.filter
+def periods(settings: Purpose) -> list[tuple[str, int | None]]:
+    """For how many days a purpose keeps each thing that it keeps at all."""
+    return [each for each in Retention(**settings.retention) if each[0] != "payloads" or settings.keep_payloads]
+
+
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
@@ -54,8 +65,11 @@ def icon(name: str) -> SafeString:
 
 
 @register.simple_tag
-def diff(before: str, after: str) -> SafeString:
-    runs = ((DIFF_ELEMENTS[run.change], run.text) for run in word_diff(before, after))
+def diff(before: str, after: str, without: str = "") -> SafeString:
+    """Both wordings in one or, `without` what was "added" or "removed", one side of a pair."""
+    texts = (after, before) if without == "added" else (before, after)
+    elements = DIFF_ELEMENTS | ({"added": "del"} if without == "added" else {})
+    runs = ((elements[run.change], run.text) for run in word_diff(*texts) if not without or run.change != "removed")
     return format_html_join("", "<{0}>{1}</{0}>", runs)
 
 

@@ -57,6 +57,9 @@ TERMS: dict[str, dict[str, Term]] = {
     "flag": {
         "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
         "unsupported": Term("Not backed up", "What it rests on does not seem to say this.", "warn"),
+        "sensitive": Term(
+            "Sensitive", "It seems to judge a private matter, such as health, beliefs or character.", "warn"
+        ),
     },
     "reason": {
         "required": Term("Asked for", "The application asked for it by name."),
@@ -101,6 +104,75 @@ TERMS: dict[str, dict[str, Term]] = {
         "owner": Term("The person", "Each person reviews what is suggested about them."),
         "reviewers": Term("Reviewers", "Reviewers read and decide what is suggested about anyone."),
     },
+    "action": {"create": Term("A new memory"), "correct": Term("A correction"), "erase": Term("An erasure")},
+    "proposal": {
+        "pending": Term("Waiting", tone="info"),
+        "approved": Term("Approved", tone="good"),
+        "rejected": Term("Rejected"),
+        "outdated": Term("Overtaken", "What it was about changed before anyone decided."),
+    },
+    "activity": {"read": Term("Read", tone="info"), "change": Term("Changed")},
+    # Each follows the name of whoever did it.
+    "event": {
+        "context.made": Term("fetched memories for an answer"),
+        "context.viewed": Term("saw which memories went into an answer, without the words"),
+        "context.read": Term("read what went into an answer"),
+        "contexts.listed": Term("looked through earlier answers"),
+        "record.read": Term("read a memory"),
+        "records.listed": Term("looked through memories"),
+        "history.read": Term("read a memory’s history"),
+        "record.created": Term("saved a memory"),
+        "record.proposed": Term("suggested a memory"),
+        "record.reported": Term("reported a new value"),
+        "record.corrected": Term("corrected a memory"),
+        "record.changed": Term("changed a memory’s pin, tags or readers"),
+        "record.cleared": Term("cleared memories"),
+        "record.restored": Term("restored memories"),
+        "record.erased": Term("erased memories"),
+        "memory.erased": Term("erased all memories"),
+        "summary.requested": Term("asked for a summary"),
+        "document.put": Term("put in an edition of a document"),
+        "proposal.made": Term("made a suggestion"),
+        "proposal.read": Term("read a suggestion, to review it"),
+        "proposal.approved": Term("approved a suggestion"),
+        "proposal.rejected": Term("rejected a suggestion"),
+        "recall.paused": Term("paused using memories"),
+        "recall.resumed": Term("turned using memories back on"),
+        "capture.paused": Term("paused saving new memories"),
+        "capture.resumed": Term("turned saving new memories back on"),
+        "scope.changed": Term("changed whether assistants must ask"),
+        "purpose.changed": Term("changed the purpose’s settings"),
+        "grant.made": Term("shared answers with staff"),
+        "grant.revoked": Term("stopped sharing answers"),
+        "hold.placed": Term("placed a hold"),
+        "hold.lifted": Term("lifted a hold"),
+    },
+    # Where a receipt says that words were, or still are. The other stores' names are plain already.
+    "store": {
+        "records": Term("Memories"),
+        "revisions": Term("Every version of their words"),
+        "proposals": Term("Suggestions about them"),
+        "queries": Term("The questions that they were fetched for"),
+        "payloads and replies": Term("Copies of exchanges with a model"),
+        "grants": Term("Sharing with staff"),
+        "hold": Term("A hold"),
+        "providers": Term("Model providers"),
+        "fingerprints": Term("A fingerprint"),
+        "exports": Term("Downloads"),
+    },
+    "erasure": {
+        "records": Term("Chosen memories"),
+        "scope": Term("A whole purpose"),
+        "person": Term("Everything"),
+        "identity": Term("A person and their account"),
+        "retention": Term("Past the time limit"),
+    },
+    "period": {
+        "records": Term("Memories", "Erased this many days after they were saved. Empty keeps them."),
+        "messages": Term("Messages", "The words of conversations. Empty keeps them."),
+        "queries": Term("Questions", "What was asked when memories were fetched."),
+        "payloads": Term("Exchanges with a model", "Exact copies of what was sent and came back, if they are kept."),
+    },
     "job": {
         "embed": Term("Prepare memories for search"),
         "summarise": Term("Write a summary"),
@@ -120,6 +192,7 @@ TERMS: dict[str, dict[str, Term]] = {
 REFUSALS = {
     "version_conflict": "This memory changed while you were writing. Read what it says now, then save again.",
     "stale_dependency": "One of the memories you chose is not in use any more, so nothing can be built on it.",
+    "previously_removed": "This was corrected, cleared or erased before, so it was not saved again.",
     "capture_paused": "Saving new memories is paused, so nothing was saved. You can turn it back on from Home.",
 }
 
@@ -134,5 +207,11 @@ def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str
     return [(value, f"{each.label}: {each.meaning}" if explained else each.label) for value, each in terms.items()]
 
 
+def memories(count: int) -> str:
+    return f"{count} {'memory' if count == 1 else 'memories'}"
+
+
 def refusal(problem: Problem) -> str:
+    if "proposal" in problem.extra:
+        return problem.detail.removeprefix(f"Proposal {problem.extra['proposal']}: ")
     return REFUSALS.get(problem.code) or problem.detail.removeprefix(f"{problem.field}: ")

@@ -20,6 +20,28 @@ PAGES = {
     "summarise": ("POST", None, {"owner"}, 404),
     "memory": ("GET POST", "record", {"owner"}, 404),
     "correct": ("GET POST", "record", {"owner"}, 404),
+    "forgetting": ("GET", None, EVERYONE, None),
+    "choose": ("POST", None, EVERYONE, None),
+    "clear": ("GET POST", None, {"owner"}, 404),
+    "restore": ("GET POST", None, {"owner"}, 404),
+    "erase": ("GET POST", None, {"owner"}, 404),
+    "receipts": ("GET", None, EVERYONE, None),
+    "receipt": ("GET", "receipt", {"owner"}, 404),
+    "review": ("GET", None, EVERYONE, None),
+    "decide": ("POST", None, {"owner"}, 404),
+    "proposal": ("GET POST", "proposal", {"owner"}, 404),
+    "unasked": ("GET", None, EVERYONE, None),
+    "documents": ("GET", None, {"reviewer", *ADMINS}, 403),
+    "document_add": ("GET POST", None, {"reviewer", *ADMINS}, 403),
+    "document": ("GET POST", None, {"reviewer", "admin"}, 403),
+    "share": ("GET POST", "context", {"owner"}, 404),
+    "sharing": ("GET", None, EVERYONE, None),
+    "unshare": ("POST", "grant", {"owner"}, 404),
+    "activity": ("GET", None, EVERYONE, None),
+    "asking": ("POST", "purpose", EVERYONE - {"other tenant's admin"}, None),
+    "person_delete": ("GET POST", "person", {"admin"}, 403),
+    "holds": ("GET POST", None, ADMINS, 403),
+    "lift": ("POST", "hold", {"admin"}, 403),
     "contexts": ("GET", None, EVERYONE, None),
     "context": ("GET", "context", {"owner", "staff", "admin"}, 404),
     "settings": ("GET POST", None, EVERYONE, None),
@@ -54,9 +76,27 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
         "person": alice.person.id,
         "purpose": "release",
     }
-    address = url(name, *([things[thing]] if thing else []))
+    makers = {
+        "receipt": lambda: alice.erases(alice.says("I like tea.")).context["receipt"].id,
+        "proposal": lambda: alice.is_suggested("Alice likes coffee.").id,
+        "grant": lambda: alice.shares(story.context, Visitor("noor", "staff")).id,
+        "hold": lambda: morgan.holds(purpose="release").id,
+    }
+    address = url(name, *([things.get(thing) or makers[thing]()] if thing else []))
+    if name in ("clear", "restore", "erase"):
+        address += f"?records={story.passed.id}"
+    if name == "document":
+        morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
+        address += "?purpose=release&key=Manual"
     form = {
         "switch": {"pause": "recall_paused", "turn": "off"},
+        "choose": {"action": "clear", "records": story.passed.id},
+        "decide": {"decision": "approve", "proposals": name == "decide" and makers["proposal"]()},
+        "proposal": {"text": "Alice likes tea."},
+        "document": {"text": "Ship on Fridays."},
+        "share": {"what": "context", "who": "handle:sam", "expires_at": "2999-01-01T00:00"},
+        "person_delete": {"handle": "alice"},
+        "holds": {"purpose": "release", "reason": "An audit."},
         "summarise": {"records": story.passed.id},
         "correct": {"expected_version": 2, "text": "Two tests failed."},
         "memory_add": {"text": "Hello.", "purpose": "release", "kind": "report"},
@@ -81,6 +121,10 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
         assert stranger.url.startswith(reverse("account_login"))
         for who, visitor in visitors.items():
             Job.objects.filter(id=story.job.id).update(status="failed")
+            if name == "document_add":
+                form = {"key": who, "purpose": "release", "text": "Ship on Thursdays."}
+            if (name, method, who) == ("person_delete", "POST", "owner"):
+                continue  # The admin has just deleted her.
             response = visitor.client.post(address, form) if method == "POST" else visitor.client.get(address)
             if who in allowed:
                 assert response.status_code in (200, 302), (who, method, words(response))

@@ -64,3 +64,31 @@ def test_alice_corrects_a_memory_and_watches_the_repair(chromium, service):
         assert page.evaluate("document.documentElement.scrollWidth") == 375
 
     assert faults == []
+
+
+def test_the_queue_is_worked_from_the_keyboard(chromium, service):
+    alice = Visitor("alice")
+    proposals = [alice.is_suggested(f"Alice likes {drink}.") for drink in ("tea", "coffee", "milk")]
+    link = service.start(worker=False).link("alice")
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+        page = browser.new_page()
+        page.goto(link)
+        page.get_by_role("button", name="Continue").click()
+        page.get_by_role("link", name="Review 3 waiting").click()
+        page.wait_for_load_state()
+        page.get_by_label("Purpose").press("j")
+        expect(page.get_by_label("Purpose")).to_be_focused()
+        page.get_by_role("heading", level=1).click()
+        page.keyboard.type("jjjkx")
+        expect(page.get_by_role("article").nth(1).get_by_role("checkbox")).to_be_checked()
+        with page.expect_navigation():
+            page.keyboard.press("a")
+        with page.expect_navigation():
+            page.keyboard.type("jr")
+        expect(page.get_by_role("article")).to_have_count(1)
+
+    for proposal in proposals:
+        proposal.refresh_from_db()
+    assert [proposal.status for proposal in proposals] == ["pending", "approved", "rejected"]

@@ -61,6 +61,31 @@ class Visitor:
         new = NewSummary(purpose="release", records=[record.id for record in records])
         return request_summary(actor=self.actor, new=new, now=timezone.now())
 
+    def confirms(self, preview, **form):
+        """Press the button of a preview."""
+        address = preview.wsgi_request.get_full_path()
+        return self.client.post(address, {"seal": preview.context["seal"]} | form, follow=True)
+
+    def erases(self, record, **query):
+        return self.confirms(self.opens("erase", records=record.id, **query), understood="on")
+
+    def assistant(self, **fields):
+        new = NewKey(kind="agent", name="Desk assistant", **fields)
+        return authenticate(token=create_key(actor=self.actor, new=new, now=timezone.now())[1], now=timezone.now())
+
+    def is_suggested(self, text, **fields):
+        new = parse(NewRecord, {"purpose": "release", "text": text} | fields)
+        return remember(actor=self.assistant(), new=new, now=timezone.now()).record.proposals.get()
+
+    def shares(self, context, staff, what="context"):
+        who = f"handle:{staff.person.handle}"
+        return (
+            self.sends("share", context.id, what=what, who=who, expires_at="2999-01-01T00:00").context["given"].items[0]
+        )
+
+    def holds(self, **form):
+        return self.sends("holds", reason="An audit.", **form).context["found"].items[0]
+
     def makes_key(self, kind, name="Helper"):
         return create_key(actor=self.actor, new=NewKey(kind=kind, name=name), now=timezone.now())
 

@@ -25,7 +25,10 @@ Store a memory:
 Recall it:
 {recall}
 
-Start with Alice: correct the memory that the tests passed.
+See what her assistant is told about the release, before and after her correction:
+{release}
+
+Start with Alice: correct the memory that the tests passed. Alice and Morgan each have something waiting in Review.
 """
 
 
@@ -43,6 +46,7 @@ def open_demo(now: datetime) -> str:
         key=key,
         store=_curl(key, "records", purpose="travel", text="I like a window seat on long flights."),
         recall=_curl(key, "contexts", purpose="travel", query="Which seat should I book?"),
+        release=_curl(key, "contexts", purpose="release", query="Did the tests of build 41 pass?"),
     )
 
 

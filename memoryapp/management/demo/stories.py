@@ -12,13 +12,21 @@ from accounts.keys import authenticate, create_key
 from accounts.people import add_person, put_person
 from memoryapp.models import Record
 from memoryapp.operations.correct import correct_record
+from memoryapp.operations.documents import put_document
 from memoryapp.operations.recall import recall
 from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.operations.worker import run_pending
+from memoryapp.rules.documents import NewDocument
 from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
 
 TENANT = "mesa"
+MANUAL = """# Taking a booking
+Note the model, the fault and a phone number. A date is not promised until the booking system shows it.
+
+# Handing back
+Show the customer the parts that were replaced. Repairs are guaranteed for six months.
+"""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ def load_stories(now: datetime) -> None:
     _two_people(alice, _person(TENANT, "bob", "member", earlier), earlier)
     _workshop(admin, earlier)
     _release(admin, alice, now)
+    _waiting_for_review(alice, now)
 
 
 def _person(tenant: str, handle: str, role: str, now: datetime) -> Actor:
@@ -74,6 +83,23 @@ def _release(admin: Actor, person: Actor, now: datetime) -> None:
         system.says(f"The {test} test of build 41 {result}.", **state)
 
 
+def _waiting_for_review(alice: Actor, now: datetime) -> None:
+    """An assistant drops Alice's doubt, and a member of staff suggests a change to something shared."""
+    words = "I might move to the Lisbon office in spring, but nothing is decided."
+    turn = Voice(alice, "office", now).says(words, kind="message", conversation="plans")
+    Voice(_key(alice, "agent", "Office assistant", now), "office", now).says(
+        "Alice is moving to the Lisbon office in spring.",
+        source={"quote": words},
+        depends_on=[{"id": turn.id, "version": turn.version}],
+    )
+    hours = Voice(_person(TENANT, "morgan", "admin", now), "workshop", now).says(
+        "The workshop is open from 8 to 17, Monday to Friday.", kind="reference", shared=True
+    )
+    Voice(_person(TENANT, "sam", "staff", now), "workshop", now).corrects(
+        hours, "The workshop is open from 8 to 18, Monday to Saturday.", "The hours on the door have changed."
+    )
+
+
 def _workshop(admin: Actor, now: datetime) -> None:
     put_person(actor=admin, handle="harper", change=PersonChange(role="reviewer", groups=["hr"]), now=now)
     policy = {"kind": "reference", "shared": True, "key": "service.policy"}
@@ -91,6 +117,9 @@ def _workshop(admin: Actor, now: datetime) -> None:
     sam = _person(TENANT, "sam", "staff", now)
     Voice(sam, "workshop", now).says("The customer of booking 208 asked for Friday.", source={"speaker": "customer"})
     Voice(_key(sam, "agent", "Workshop assistant", now), "workshop", now).says("Friday is confirmed for booking 208.")
+
+    manual = NewDocument(purpose="workshop", text=MANUAL)
+    put_document(actor=admin, key="Front desk manual", new=manual, now=now)
 
     cedar = Voice(_person("cedar", "alice", "admin", now), "workshop", now)
     cedar.says("An inspection costs $75. The fee is credited to a repair approved within seven days.", **policy)

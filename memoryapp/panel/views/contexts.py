@@ -9,9 +9,10 @@ from django.http import HttpResponse
 
 from memoryapp.models import Record
 from memoryapp.models.base import among
+from memoryapp.operations.inspect import browse_contexts, open_context
 from memoryapp.panel.filters import ContextFilters
 from memoryapp.panel.page import Visit, page
-from memoryapp.queries.contexts import ContextView, get_context, list_contexts
+from memoryapp.queries.contexts import ContextView
 from memoryapp.queries.records import browsable
 from memoryapp.rules import limits
 from memoryapp.rules.filters import ContextFilter
@@ -43,13 +44,13 @@ class Share:
 @page()
 def contexts(visit: Visit) -> HttpResponse:
     filters = ContextFilters(visit)
-    found = filters.find(ContextFilter, lambda wanted: list_contexts(visit.actor, wanted, visit.now))
+    found = filters.find(ContextFilter, lambda wanted: browse_contexts(visit.actor, wanted, visit.now))
     return visit.show("contexts", filters=filters, found=found)
 
 
 @page()
 def context(visit: Visit, context_id: UUID) -> HttpResponse:
-    view = get_context(visit.actor, context_id, visit.now)
+    view = open_context(visit.actor, context_id, visit.now)
     omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
     named = among([*omitted, *(each.record.id for each in view.entries)])
     present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}

@@ -11,7 +11,7 @@ from memoryapp.operations.settings import change_me, change_scope, dismiss_notic
 from memoryapp.panel import wording
 from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page
 from memoryapp.panel.page import Visit, page
-from memoryapp.queries.contexts import list_notices
+from memoryapp.queries.notices import list_notices
 from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import get_scope, list_scopes
 from memoryapp.rules.filters import NoticeFilter

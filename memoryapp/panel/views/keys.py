@@ -10,7 +10,7 @@ from accounts.actor import Actor
 from accounts.inputs import NewKey, parse
 from accounts.keys import create_key, revoke_key, visible_keys
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Lines, Moment, filled, one_of
+from memoryapp.panel.fields import Count, Lines, Moment, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.queries.paging import paginate
 
@@ -20,12 +20,22 @@ class KeyForm(forms.Form):
     kind = forms.ChoiceField()
     purposes = Lines(label="Purposes it may use", help_text="One per line. With none, it may use all that you can.")
     default_purpose = forms.CharField(label="Usual purpose", required=False, help_text="Used when it names none.")
+    trusted = forms.BooleanField(
+        label="Save without asking",
+        required=False,
+        help_text="For an assistant. Its statements and preferences are used at once, unless the purpose has "
+        "everything reviewed or a check finds fault. Review lists them, so that you can undo any.",
+    )
+    policies = Lines(label="Policies it may ask about", help_text="For a connected system. One per line.")
+    rate_limit = Count(label="Most requests a minute", help_text="With none, there is no limit.")
     expires_at = Moment(label="Stops working on")
 
     def __init__(self, actor: Actor, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         kinds = () if actor.is_admin else ("agent", "person") if actor.in_person else ("agent",)
         self.fields["kind"] = one_of("Kind", wording.choices("key", *kinds, explained=True), initial="agent")
+        if not actor.is_admin:
+            del self.fields["policies"]
 
 
 @page()

@@ -11,6 +11,7 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.models.base import among
+from memoryapp.operations.inspect import browse_records
 from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.panel import wording
@@ -18,7 +19,7 @@ from memoryapp.panel.cards import cards
 from memoryapp.panel.fields import Lines, Moment, Prose, filled, one_of
 from memoryapp.panel.filters import MemoryFilters
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.queries.records import browsable, list_records
+from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import purpose_names
 from memoryapp.rules.filters import RecordFilter
 from memoryapp.rules.inputs import NewRecord, NewSummary
@@ -48,7 +49,7 @@ class MemoryForm(forms.Form):
 @page()
 def memories(visit: Visit) -> HttpResponse:
     filters = MemoryFilters(visit)
-    found = filters.find(RecordFilter, lambda wanted: list_records(visit.actor, wanted, visit.now))
+    found = filters.find(RecordFilter, lambda wanted: browse_records(visit.actor, wanted, visit.now))
     return visit.show("memories", filters=filters, found=found.map(lambda records: cards(visit, records)))
 
 

@@ -6,18 +6,20 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 
+from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.models import Record, Revision
 from memoryapp.operations.correct import change_record
 from memoryapp.operations.drafting import is_maintainer
+from memoryapp.operations.inspect import browse_contexts, open_record
 from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page, cards
 from memoryapp.panel.fields import Lines, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.panel.views.correction import may_correct
-from memoryapp.queries.contexts import list_contexts
+from memoryapp.queries.forgetting import removable
 from memoryapp.queries.impact import impact
 from memoryapp.queries.paging import Page, paginate
-from memoryapp.queries.records import get_record, links, parents_of, revisions_of
+from memoryapp.queries.records import links, parents_of, revisions_of
 from memoryapp.rules.filters import ContextFilter
 from memoryapp.rules.inputs import RecordChange
 
@@ -54,8 +56,9 @@ class Step:
 @page("GET", "POST")
 def memory(visit: Visit, record_id: UUID) -> HttpResponse:
     actor, now = visit.actor, visit.now
-    record = get_record(actor, record_id, now)
-    readers = links([(record, record.current)]).readers[record.id]
+    record = open_record(actor, record_id, now)
+    linked = links([(record, record.current)])
+    readers = linked.readers[record.id]
     form = visit.form(KeepingForm, initial={"pinned": record.pinned, "tags": record.tags, "readers": readers})
     if not record.shared:
         del form.fields["readers"]
@@ -72,13 +75,24 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         form=form,
         readers=readers,
         may_keep=not record.shared or is_maintainer(actor),
+        may_clear=_may_remove(visit, record, erasing=False),
+        may_erase=_may_remove(visit, record, erasing=True),
+        proposal=linked.proposals.get(record.id),
         may_correct=may_correct(actor, record),
         sources=card_page(visit, parents_of(actor, record, now), "sources"),
         built=built,
         history=_history(visit, record),
-        answers=list_contexts(actor, used_in, now),
+        answers=browse_contexts(actor, used_in, now),
         working=any_rebuilding([card, *built.items]),
     )
+
+
+def _may_remove(visit: Visit, record: Record, *, erasing: bool) -> bool:
+    try:
+        removable(visit.actor, [record.id], visit.now, erasing=erasing)
+    except Forbidden:
+        return False
+    return True
 
 
 def _history(visit: Visit, record: Record) -> Page[Step]:

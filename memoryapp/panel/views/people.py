@@ -3,16 +3,20 @@
 from uuid import UUID
 
 from django import forms
+from django.db.models import Q
 from django.http import HttpResponse
 
-from accounts.errors import Conflict, NotFound
+from accounts.errors import Conflict, Invalid, NotFound
 from accounts.inputs import PersonChange, parse
 from accounts.links import welcome_link
+from accounts.models import Person
 from accounts.people import group_names, put_person, visible_people
+from memoryapp.operations.erasing import delete_person
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, changed, filled, one_of
 from memoryapp.panel.filters import PeopleFilters
 from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.queries.forgetting import visible_holds
 from memoryapp.queries.paging import paginate
 
 
@@ -32,6 +36,10 @@ class PersonForm(RightsForm):
     active = forms.BooleanField(
         label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
     )
+
+
+class DeletionForm(forms.Form):
+    handle = forms.CharField(label="Type their user name to confirm", widget=forms.TextInput({"autocomplete": "off"}))
 
 
 @page(admin=True)
@@ -62,9 +70,7 @@ def add(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST", admin=True)
 def person(visit: Visit, person_id: UUID) -> HttpResponse:
-    them = visible_people(visit.actor).filter(id=person_id).first()
-    if them is None:
-        raise NotFound("person")
+    them = _find(visit, person_id)
     role = None if them.guest else them.role
     form = visit.form(PersonForm, initial={"role": role, "groups": group_names(them), "active": them.is_active})
     if them.guest:
@@ -74,4 +80,25 @@ def person(visit: Visit, person_id: UUID) -> HttpResponse:
         with explaining(form):
             put_person(actor=visit.actor, handle=them.handle, change=parse(PersonChange, changed(form)), now=visit.now)
             return visit.done("Saved.", "people")
-    return visit.show("form", form=form, title=them.handle, action="Save", back="panel:people")
+    return visit.show("person", form=form, person=them, title=them.handle, action="Save", back="panel:people")
+
+
+@page("GET", "POST", admin=True)
+def delete(visit: Visit, person_id: UUID) -> HttpResponse:
+    them = _find(visit, person_id)
+    form = visit.form(DeletionForm)
+    if form.is_valid():
+        with explaining(form):
+            if form.cleaned_data["handle"] != them.handle.strip():
+                raise Invalid("This is not their user name.", field="handle")
+            receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
+            return visit.done("Deleted.", "receipt", receipt.id)
+    holds = visible_holds(visit.actor).filter(Q(owner=None) | Q(owner=them))
+    return visit.show("person_delete", form=form, person=them, holds=holds)
+
+
+def _find(visit: Visit, person_id: UUID) -> Person:
+    them = visible_people(visit.actor).filter(id=person_id).first()
+    if them is None:
+        raise NotFound("person")
+    return them

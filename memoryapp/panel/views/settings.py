@@ -1,13 +1,17 @@
 """A person's own settings."""
 
 from django import forms
+from django.db.models import Q
 from django.http import HttpResponse
 
 from accounts.inputs import parse, time_zones
-from memoryapp.operations.settings import change_me
+from memoryapp.operations.settings import change_me, change_scope
+from memoryapp.panel import wording
 from memoryapp.panel.fields import filled
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.rules.inputs import MeChange
+from memoryapp.queries.forgetting import visible_holds
+from memoryapp.queries.scopes import get_scope, list_scopes
+from memoryapp.rules.inputs import MeChange, ScopeChange
 
 
 class SettingsForm(forms.Form):
@@ -30,4 +34,15 @@ def settings(visit: Visit) -> HttpResponse:
         with explaining(form):
             change_me(actor=visit.actor, change=parse(MeChange, filled(form)), now=visit.now)
             return visit.done("Settings saved.", "settings")
-    return visit.show("settings", form=form)
+    holds = visible_holds(visit.actor).filter(Q(owner=None) | Q(owner=person))
+    return visit.show("settings", form=form, scopes=list_scopes(visit.actor, visit.paging()), holds=holds)
+
+
+@page("POST")
+def asking(visit: Visit, slug: str) -> HttpResponse:
+    get_scope(visit.actor, slug)
+    change = parse(ScopeChange, {"assistant_writes": visit.request.POST.get("assistant_writes") or None})
+    scope = change_scope(actor=visit.actor, purpose=slug, change=change, now=visit.now)
+    return visit.done(
+        f"Saved for {slug}. {wording.term('assistant_writes', scope.assistant_writes).meaning}", "settings"
+    )

@@ -1,0 +1,65 @@
+"""Which memories a page's address names: some by id, all that match the list's filters, a purpose or everything."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from accounts.errors import Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.models import Record
+from memoryapp.models.base import among
+from memoryapp.panel.fields import filled
+from memoryapp.panel.filters import MemoryFilters
+from memoryapp.panel.page import Visit
+from memoryapp.queries.records import browsable, filter_records
+from memoryapp.queries.scopes import get_scope
+from memoryapp.rules.filters import RecordFilter
+from memoryapp.rules.forgetting import Selection
+from memoryapp.rules.inputs import PurposeName
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """`spared` counts the shared memories that matched, which are taken only if the filter asks for shared ones."""
+
+    records: QuerySet[Record]
+    purpose: str | None = None
+    everything: bool = False
+    spared: int = 0
+
+    @property
+    def whole(self) -> bool:
+        return self.everything or self.purpose is not None
+
+    def target(self) -> dict[str, Any]:
+        """As a preview takes it."""
+        if self.whole:
+            return {"purpose": self.purpose, "everything": self.everything}
+        return {"records": list(self.records.values_list("id", flat=True))}
+
+
+def chosen(visit: Visit) -> Chosen:
+    actor, now, query = visit.actor, visit.now, visit.request.GET
+    own = Q(owner_id=actor.person_id)
+    match query.get("all"):
+        case "everything":
+            actor.require_all_purposes()
+            return Chosen(browsable(actor, now, own), everything=True)
+        case "purpose":
+            purpose = get_scope(actor, parse(PurposeName, {"purpose": query.get("purpose")}).purpose).scope.purpose
+            return Chosen(browsable(actor, now, own, Q(purpose=purpose)), purpose=purpose)
+        case "matching":
+            filters = MemoryFilters(visit)
+            if not filters.is_valid():
+                raise Invalid("These filters make no sense. Go back to the list, and choose again.")
+            wanted = parse(RecordFilter, filled(filters))
+            found = filter_records(actor, wanted, now)
+            return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
+    if "records" not in query:
+        raise Invalid("Tick some memories first.")
+    ids = set(parse(Selection, {"records": query.getlist("records")}).records)
+    found = browsable(actor, now, Q(id__in=among(ids)))
+    if found.count() < len(ids):
+        raise NotFound("record")
+    return Chosen(found)

@@ -1,0 +1,26 @@
+"""What each erasure destroyed, and what remains."""
+
+from uuid import UUID
+
+from django.db.models import Q
+from django.http import HttpResponse
+
+from memoryapp.models.base import among
+from memoryapp.panel.cards import card_page
+from memoryapp.panel.page import Visit, page
+from memoryapp.queries.forgetting import get_receipt, visible_receipts
+from memoryapp.queries.paging import paginate
+from memoryapp.queries.records import browsable
+
+
+@page()
+def receipts(visit: Visit) -> HttpResponse:
+    return visit.show("receipts", found=paginate(visible_receipts(visit.actor).select_related("owner"), visit.paging()))
+
+
+@page()
+def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
+    found = get_receipt(visit.actor, receipt_id)
+    named = [UUID(each) for rest in found.remaining if rest["store"] == "messages" for each in rest.get("ids") or []]
+    turns = card_page(visit, browsable(visit.actor, visit.now, Q(id__in=among(named))), "cursor")
+    return visit.show("receipt", receipt=found, turns=turns)

@@ -1,0 +1,103 @@
+"""The review queue, and what assistants saved without it."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q
+from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+
+from accounts.errors import Invalid
+from accounts.inputs import parse
+from memoryapp.models import Proposal
+from memoryapp.operations import review as deciding
+from memoryapp.panel.cards import card_page
+from memoryapp.panel.fields import Lines, Prose, changed
+from memoryapp.panel.filters import ProposalFilters
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.queries.forgetting import preview
+from memoryapp.queries.proposals import ProposalView, visible_proposals
+from memoryapp.queries.records import browsable, parents_of
+from memoryapp.rules.forgetting import NewPreview
+from memoryapp.rules.proposals import Action, Approval, Decisions, ProposalFilter, ProposalStatus
+from memoryapp.rules.vocabulary import Kind, Origin, Status
+
+
+class EditForm(forms.Form):
+    text = Prose(label="What it should say")
+    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
+    reason = forms.CharField(label="Why you changed it", required=False, help_text="Kept in its history.")
+
+
+class ErasureForm(forms.Form):
+    understood = forms.BooleanField(label="I understand that this cannot be undone")
+
+
+@page()
+def review(visit: Visit) -> HttpResponse:
+    filters = ProposalFilters(visit)
+    found = filters.find(
+        ProposalFilter, lambda wanted: deciding.open_proposals(actor=visit.actor, filters=wanted, now=visit.now)
+    )
+    waiting = [view.proposal for view in found.items if view.can_reject]
+    erasures = any(each.action == Action.ERASE for each in waiting)
+    return visit.show("review", filters=filters, found=found, waiting=waiting, erasures=erasures)
+
+
+@page("POST")
+def decide(visit: Visit) -> HttpResponse:
+    """Approve or reject one, those ticked, or all that the page showed."""
+    actor, now, form = visit.actor, visit.now, visit.request.POST
+    if not (named := form.getlist("shown" if form.get("all") else "proposals")):
+        raise Invalid("Tick some suggestions first.")
+    ids = parse(Decisions, {"proposals": named}).proposals
+    if form.get("decision") == "reject":
+        outcome, decided = "Rejected", deciding.reject_all(actor=actor, ids=ids, now=now)
+    elif form.get("decision") != "approve":
+        raise Invalid("Say whether to approve or reject.")
+    elif not form.get("understood") and visible_proposals(actor).filter(id__in=ids, action=Action.ERASE).exists():
+        raise Invalid("One of these erases a memory. Tick the box to say you understand that this cannot be undone.")
+    else:
+        outcome, decided = "Approved", deciding.approve_all(actor=actor, ids=ids, now=now)
+    return visit.done(f"{outcome} {len(decided)} suggestion{pluralize(len(decided))}.", "review")
+
+
+@page("GET", "POST")
+def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
+    actor, now = visit.actor, visit.now
+    view = deciding.open_proposal(actor=actor, proposal_id=proposal_id, now=now)
+    erases = view.proposal.action == Action.ERASE
+    words = {"text": view.new.text, "qualifications": view.new.qualifications} if view.new else {}
+    form: forms.Form = visit.form(ErasureForm) if erases else visit.form(EditForm, initial=words)
+    if form.is_valid():
+        with explaining(form):
+            approval = parse(Approval, {} if erases else changed(form))
+            decided = deciding.approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now)
+            if decided.receipt and not view.of_someone_else:
+                return visit.done("Approved.", "receipt", decided.receipt.id)
+            return visit.done("Approved.", "review")
+    return visit.show("proposal", view=view, form=form, **_surroundings(visit, view))
+
+
+def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
+    """What it rests on or, for an erasure, what goes with it. A reviewer gets neither for someone's own memory."""
+    actor, now, record = visit.actor, visit.now, view.proposal.record
+    if view.of_someone_else:
+        return {}
+    if view.proposal.action != Action.ERASE:
+        return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
+    if not view.can_approve:
+        return {}
+    reach = preview(actor, NewPreview(action="erase", records=[record.id]), now)
+    return {"built": card_page(visit, reach.records.exclude(id=record.id), "cursor"), "holds": reach.holds}
+
+
+@page()
+def unasked(visit: Visit) -> HttpResponse:
+    approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
+        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
+    )
+    saved = Q(owner_id=visit.actor.person_id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
+    records = browsable(visit.actor, visit.now, saved).exclude(kind__in=(Kind.MESSAGE, Kind.WORKING))
+    return visit.show("unasked", found=card_page(visit, records.exclude(Exists(approved)), "cursor"))
