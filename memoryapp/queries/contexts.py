@@ -11,7 +11,6 @@ from django.db.models import F, Q
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
-from accounts.models import Person
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.models.base import among
 from memoryapp.queries.access import hidden_revisions, readable
@@ -22,7 +21,7 @@ from memoryapp.queries.notices import Notice, list_notices, notices
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.rules import frame
 from memoryapp.rules.filters import ContextFilter
-from memoryapp.rules.vocabulary import Change, Kind
+from memoryapp.rules.vocabulary import Change, Kind, Status
 
 __all__ = [
     "ContextView",
@@ -177,19 +176,22 @@ def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisi
 
 
 def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]]) -> Revisions:
-    """The owners' personal records, as far as each owner can still read them. One query serves all the owners."""
-    personal: dict[Person, list[ContextEntry]] = defaultdict(list)
-    for context in contexts:
-        if context.owner:
-            personal[context.owner] += [entry for entry in entries[context.id] if not entry.record.shared]
-    if not personal:
+    """The owners' personal records, as far as each owner can still read them, in two queries at most."""
+    personal = [entry for context in contexts for entry in entries[context.id] if not entry.record.shared]
+    kept = {entry.record_id: entry.record for entry in personal if entry.record.status != Status.ERASED}
+    if not kept:
         return {}
-    theirs = Q()
-    for person, held in personal.items():
-        owner = Actor.of(person)
-        records = readable(owner).filter(id__in=among(entry.record_id for entry in held))
-        theirs |= Q(record__in=records.values("id")) & ~Q(id__in=hidden_revisions(owner))
-    return _as_given(actor, [entry for held in personal.values() for entry in held], theirs)
+    revisions = _as_given(actor, personal, Q(record_id__in=among(kept)))
+    # Only what was drawn from another record can be hidden from its own owner.
+    drawn: dict[UUID | None, set[UUID]] = defaultdict(set)
+    for revision in revisions.values():
+        record = kept[revision.record_id]
+        drawn[record.owner_id] |= {each.id for each in (revision, record.current) if each.parent_count}
+    hidden = Q(id__in=[])
+    for owner in {context.owner for context in contexts if context.owner and drawn[context.owner_id]}:
+        hidden |= Q(id__in=among(drawn[owner.id])) & Q(id__in=hidden_revisions(Actor.of(owner)))
+    lost = set(Revision.objects.filter(hidden).values_list("id", flat=True))
+    return {key: each for key, each in revisions.items() if not lost & {each.id, kept[each.record_id].head_id}}
 
 
 def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revisions:

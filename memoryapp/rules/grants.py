@@ -20,7 +20,16 @@ RECORDS_LISTED = "records.listed"
 HISTORY_READ = "history.read"
 # Every other action in the log is a change.
 READS = frozenset(
-    {"context.made", CONTEXT_VIEWED, CONTEXT_READ, CONTEXTS_LISTED, RECORD_READ, RECORDS_LISTED, HISTORY_READ}
+    {
+        "context.made",
+        "proposal.read",
+        CONTEXT_VIEWED,
+        CONTEXT_READ,
+        CONTEXTS_LISTED,
+        RECORD_READ,
+        RECORDS_LISTED,
+        HISTORY_READ,
+    }
 )
 
 ActivityKind = Literal["read", "change"]

@@ -86,6 +86,13 @@ def test_a_record_in_two_contexts_shows_only_in_the_granted_one(alice, staff, co
     assert listed(staff.get("/records")) == []
 
 
+def test_a_grant_opens_nothing_that_was_erased_but_is_under_a_hold(alice, staff, admin, context):
+    alice.post("/grants", purpose="release", handle="staff")
+    admin.post("/holds", handle="alice", reason="Audit")
+    alice.delete(f"/records/{context['records'][0]['id']}")
+    assert WORDS not in json.dumps([look(staff, context), staff.get("/contexts")])
+
+
 def test_no_role_or_flag_opens_text(alice, staff, admin, context):
     alice.post("/grants", purpose="release", handle="staff")
     Person.objects.filter(handle="admin").update(is_superuser=True)
