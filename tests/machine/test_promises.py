@@ -1,0 +1,10 @@
+"""Random use of the service, checked against the reference model after every step."""
+
+import pytest
+
+from tests.machine.machine import SEEDS, search
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_the_service_does_what_the_reference_model_does(clock, seed):
+    search(clock, seed)

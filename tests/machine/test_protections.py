@@ -1,0 +1,25 @@
+"""The machine notices when a protection is missing, so its passing means something."""
+
+import pytest
+
+from tests.machine.machine import SEEDS, replay, search
+from tests.machine.protections import PROTECTIONS
+
+each_protection = pytest.mark.parametrize("protection", PROTECTIONS.values(), ids=list(PROTECTIONS))
+
+
+@each_protection
+def test_steps_that_pass_with_a_protection_fail_without_it(clock, monkeypatch, protection):
+    replay(clock, protection.steps)
+    protection.switch_off(monkeypatch)
+    with pytest.raises(AssertionError, match=protection.complaint):
+        replay(clock, protection.steps)
+
+
+@pytest.mark.skipif(SEEDS == 1, reason="It takes minutes. Set WELLKEPT_MACHINE_SEEDS to run it.")
+@each_protection
+def test_random_search_notices_a_missing_protection(clock, monkeypatch, protection):
+    protection.switch_off(monkeypatch)
+    with pytest.raises(AssertionError):
+        for seed in range(SEEDS):
+            search(clock, seed)
