@@ -13,7 +13,7 @@ from tests.support.credentials import CREDENTIALS
 
 KEY = CREDENTIALS["openai"]
 WORDS = {
-    **{name: KEY for name in ("text", "key", "applies_to", "model", "prompt_version")},
+    **dict.fromkeys(("text", "key", "applies_to", "model", "prompt_version"), KEY),
     "value": {"env": [KEY]},
     "metadata": {KEY: 1},
     "qualifications": [f"if {KEY} works"],
@@ -58,7 +58,9 @@ def test_w3_a_summary_is_recalled_only_with_its_qualification(alice, source, los
     assert lost["id"] not in chosen(alice.recall(lossy))
 
 
-@pytest.mark.parametrize("fields", [*CONTENT, {"tags": [KEY]}, {"conversation": KEY}], ids=lambda each: [*each][0])
+@pytest.mark.parametrize(
+    "fields", [*CONTENT, {"tags": [KEY]}, {"conversation": KEY}], ids=lambda each: next(iter(each))
+)
 def test_w10_a_credential_is_refused_in_any_field_of_a_record(alice, fields):
     with refused(422, "secret_detected", *fields) as problem:
         alice.remember(**{"text": "Deploy notes."} | fields)
