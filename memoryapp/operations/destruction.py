@@ -7,15 +7,21 @@ from uuid import UUID
 from django.db.models import F, Q
 
 from accounts.actor import Actor
-from memoryapp.models import Context, ContextEntry, Job, Receipt, Record, Revision, Scope
+from accounts.locks import lock
+from memoryapp.models import Context, Job, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import erasers, fingerprints, receipts
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.queries import echoes, impact
 from memoryapp.queries.access import readable
-from memoryapp.queries.forgetting import covers, erasure_reach, holds_on
+from memoryapp.queries.forgetting import covers, erasure_reach, ever_holding, holds_on
 from memoryapp.rules.sameness import plain
 from memoryapp.rules.vocabulary import Status
+
+
+def lock_holds(tenant_id: UUID, *, exclusive: bool = False) -> None:
+    """Taken last, so that no hold is placed or lifted between an erasure's look at them and its commit."""
+    lock("holds", tenant_id, exclusive=exclusive)
 
 
 def destroy(
@@ -45,23 +51,19 @@ def destroy(
     if actor:
         fingerprints.leave(words, now)
     unnamed = set(Context.objects.filter(whole).values_list("id", flat=True)) if whole else set()
-    used = set(ContextEntry.objects.filter(record_id__in=among(doomed)).values_list("context_id", flat=True))
+    used = set(Context.objects.filter(ever_holding(doomed)).values_list("id", flat=True))
     contexts = (
         unnamed | used | _asked_about(roots, doomed, {plain(text) for text in words.values_list("text", flat=True)})
     )
 
     scope_of = dict(Record.objects.filter(id__in=among(doomed)).values_list("id", "scope_id"))
     scopes = list(Scope.objects.filter(id__in=among(set(scope_of.values()))))
+    lock_holds(receipt.tenant_id)
     holds = holds_on(receipt.tenant_id, scopes)
     held = {scope.id for scope in scopes if any(covers(hold, scope) for hold in holds)}
-    # A hold on someone else, whose summary of a shared record goes with it, is not the caller's to know of.
-    named = [hold for hold in holds if any(covers(hold, scope) for scope in roots)]
-    receipt.remaining = receipts.remaining(
-        contexts=used, messages=messages, holds=named, fingerprinted=bool(actor and doomed)
-    ) + list(receipt.remaining)
-    if held and not named:
-        receipt.remaining.append(receipts.remainder(receipts.HOLD, "A hold keeps something that was drawn from it."))
-    receipt.finished_at = None if held else now
+    left_behind = receipts.remaining(contexts=used, messages=messages, fingerprinted=bool(actor and doomed))
+    receipt.remaining = [*left_behind, *receipt.remaining]
+    receipts.settle(receipt, holds, now)
     receipt.save(force_insert=True)
 
     update_records(doomed, status=Status.ERASED, receipt=receipt, twin=None, slot=None, pinned=False, updated_at=now)

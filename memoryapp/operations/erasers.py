@@ -1,5 +1,7 @@
 """Each store that can hold a person's words, and its eraser. A test fails on a text field that none covers."""
 
+import logging
+import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -21,6 +23,10 @@ from memoryapp.models import (
 from memoryapp.models.base import among
 from memoryapp.operations.drafting import PLAIN_FIELDS, SOURCE_FIELDS
 
+logger = logging.getLogger(__name__)
+
+SCRUB_SECONDS = 30
+
 
 @dataclass(frozen=True)
 class Erasure:
@@ -28,7 +34,7 @@ class Erasure:
 
     records: Collection[UUID] = ()
     destroyed: Collection[UUID] = ()
-    # Contexts that lose their words, and those of them that lose their conversation and subject too.
+    # Contexts that lose their words, and those of them that lose their conversation too.
     contexts: Collection[UUID] = ()
     unnamed: Collection[UUID] = ()
     # For rows that belong to a person and a purpose: those whose whole scope goes.
@@ -66,9 +72,16 @@ def run(erasure: Erasure) -> list[str]:
 
 def scrub() -> None:
     """SQLite overwrites what it deletes, but the old pages stay in its write-ahead log until that is truncated."""
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    deadline = time.monotonic() + SCRUB_SECONDS
+    with connection.cursor() as cursor:
+        # It waits for readers and writers by itself, but gives up at once while another checkpoint runs.
+        while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                logger.warning("The database was too busy to truncate its log. Retention will try again.")
+                return
+            time.sleep(0.02)
 
 
 @eraser("proposals", Proposal)
@@ -103,8 +116,9 @@ def _revisions(erasure: Erasure) -> int:
 
 @eraser("queries", Context, "query", "applies_to", "conversation")
 def _queries(erasure: Erasure) -> int:
-    Context.objects.filter(id__in=among(erasure.unnamed)).update(applies_to=None, conversation=None)
-    return Context.objects.filter(id__in=among(erasure.contexts), query__isnull=False).update(query=None)
+    Context.objects.filter(id__in=among(erasure.unnamed)).update(conversation=None)
+    kept = Q(query__isnull=False) | Q(applies_to__isnull=False)
+    return Context.objects.filter(kept, id__in=among(erasure.contexts)).update(query=None, applies_to=None)
 
 
 @eraser("payloads and replies", Exchange, "request", "reply")

@@ -20,7 +20,7 @@ from memoryapp.operations.destruction import destroy
 from memoryapp.operations.invalidation import update_records
 from memoryapp.operations.locking import lock_purposes
 from memoryapp.queries.access import UNREVIEWED
-from memoryapp.queries.forgetting import all_of, known_owner
+from memoryapp.queries.forgetting import all_of, holds_on_person, known_owner
 from memoryapp.queries.paging import exactly
 from memoryapp.queries.records import get_record
 from memoryapp.rules.vocabulary import Kind, Status
@@ -100,7 +100,10 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
         end_access(person, now)
         Person.objects.filter(id=person.id).update(is_active=False)
         receipt = _erase_all_of(actor, person, None, "identity", now)
-        if receipt.finished_at:
+        if holds := holds_on_person(person):
+            receipts.settle(receipt, holds, now)
+            receipt.save(update_fields=["remaining", "finished_at"])
+        elif receipt.finished_at:
             remove_identity(person, receipt)
     return receipt
 
@@ -109,7 +112,7 @@ def remove_identity(person: Person, receipt: Receipt) -> None:
     named = Revision.objects.filter(record__tenant_id=person.tenant_id, record__owner=None, speaker=person.handle)
     update_records(set(named.values_list("record_id", flat=True)))
     named.update(speaker=None)
-    Receipt.objects.filter(owner=person).exclude(id=receipt.id).delete()
+    Receipt.objects.filter(owner=person, finished_at__isnull=False).exclude(id=receipt.id).delete()
     person.delete()
     receipt.refresh_from_db()
     receipt.stores = [*receipt.stores, "account"]

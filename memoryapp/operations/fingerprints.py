@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from accounts.errors import Conflict
+from accounts.models import KeyKind
 from accounts.tokens import keyed_digest
 from memoryapp.models import Fingerprint, Revision
 from memoryapp.models.base import among
@@ -50,7 +51,9 @@ def refuse_removed(draft: Draft) -> None:
     removed = removed_at(record.scope_id, [revision.text]).get(revision.text)
     if removed is None:
         return
-    message = quoted_parent(revision.quote, draft.parents)
+    # An agent's quote vouches for nothing: any few words of any newer message would do.
+    by_agent = revision.editor_key is not None and revision.editor_key.kind == KeyKind.AGENT
+    message = None if by_agent else quoted_parent(revision.quote, draft.parents)
     if not (message and message.created_at > removed and message.current.said_at > removed - CLOCK_SKEW):
         detail = "These words were corrected, cleared or erased before. Only the person can bring them back."
         raise Conflict(detail, code="previously_removed", field="text")

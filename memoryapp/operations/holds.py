@@ -3,15 +3,18 @@
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
-from accounts.locks import writing
+from accounts.locks import lock_handle, writing
 from accounts.people import get_person
 from memoryapp.models import Hold, Receipt, Record, Scope
 from memoryapp.operations import audit, erasers, receipts
+from memoryapp.operations.destruction import lock_holds
 from memoryapp.operations.erasing import remove_identity
 from memoryapp.operations.locking import locked_scope
-from memoryapp.queries.forgetting import holds_on, visible_holds
+from memoryapp.queries.forgetting import holds_on, holds_on_person, visible_holds
 from memoryapp.rules.forgetting import NewHold
 from memoryapp.rules.vocabulary import Status
 
@@ -22,6 +25,7 @@ def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
         raise Invalid("handle: Name a person, a purpose or both.", field="handle")
     _check_purpose(actor, new.purpose)
     with writing():
+        lock_holds(actor.tenant_id, exclusive=True)
         hold = Hold.objects.create(
             tenant_id=actor.tenant_id,
             owner=get_person(actor, new.handle) if new.handle else None,
@@ -37,6 +41,7 @@ def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
 def lift_hold(*, actor: Actor, hold_id: UUID, now: datetime) -> None:
     """End a hold, and destroy what was erased under it."""
     with writing():
+        lock_holds(actor.tenant_id, exclusive=True)
         hold = visible_holds(actor).filter(id=hold_id).first()
         if hold is None:
             raise NotFound("hold")
@@ -56,19 +61,42 @@ def _check_purpose(actor: Actor, purpose: str | None) -> None:
 
 def finish_erasures(now: datetime) -> None:
     """Safe to run at any time. Retention runs it too, in case a process died after lifting a hold."""
-    unfinished = Receipt.objects.filter(finished_at=None)
-    waiting = Record.objects.filter(receipt__in=unfinished, status=Status.ERASED, head__isnull=False)
-    for scope in Scope.objects.filter(id__in=waiting.values("scope_id")).select_related("owner"):
-        with locked_scope(scope):
-            if not holds_on(scope.tenant_id, [scope]):
-                ids = list(waiting.filter(scope=scope).values_list("id", flat=True))
-                erasers.run(erasers.Erasure(records=ids, destroyed=ids))
-    for receipt in unfinished.exclude(id__in=waiting.values("receipt_id")).select_related("owner"):
-        with writing():
-            receipt.finished_at = now
-            receipt.stores = list(dict.fromkeys([*receipt.stores, "records", "revisions"]))
-            receipt.remaining = [each for each in receipt.remaining if each["store"] != receipts.HOLD]
-            receipt.save()
-            if receipt.target == "identity" and receipt.owner and not receipt.owner.is_active:
-                remove_identity(receipt.owner, receipt)
+    # A deleted person goes last, after the other erasures of theirs.
+    for receipt in sorted(Receipt.objects.filter(finished_at=None), key=lambda each: each.target == "identity"):
+        for scope in _waiting_scopes(receipt).select_related("owner"):
+            with locked_scope(scope):
+                lock_holds(scope.tenant_id)
+                if not holds_on(scope.tenant_id, [scope]):
+                    ids = list(_waiting(receipt).filter(scope=scope).values_list("id", flat=True))
+                    erasers.run(erasers.Erasure(records=ids, destroyed=ids))
+        _bring_up_to_date(receipt, now)
     erasers.scrub()
+
+
+def _waiting(receipt: Receipt) -> QuerySet[Record]:
+    return Record.objects.filter(receipt=receipt, status=Status.ERASED, head__isnull=False)
+
+
+def _waiting_scopes(receipt: Receipt) -> QuerySet[Scope]:
+    return Scope.objects.filter(id__in=_waiting(receipt).values("scope_id"))
+
+
+def _bring_up_to_date(seen: Receipt, now: datetime) -> None:
+    with writing():
+        person = lock_handle(seen.tenant_id, seen.owner.handle) if seen.target == "identity" and seen.owner else None
+        lock_holds(seen.tenant_id, exclusive=True)
+        receipt = Receipt.objects.filter(id=seen.id, finished_at=None).first()
+        if receipt is None:
+            return
+        # An admin who has made them active again has thought better of deleting them.
+        leaving = person if person and person.id == receipt.owner_id and not person.is_active else None
+        scopes = list(_waiting_scopes(receipt))
+        holds = [*holds_on(receipt.tenant_id, scopes), *(holds_on_person(leaving) if leaving else [])]
+        if scopes and not holds:
+            return  # The last hold was lifted just now, and whoever lifted it finishes this.
+        receipts.settle(receipt, list(dict.fromkeys(holds)), now)
+        if receipt.finished_at and receipt.erased:
+            receipt.stores = list(dict.fromkeys([*receipt.stores, "records", "revisions"]))
+        receipt.save()
+        if receipt.finished_at and leaving:
+            remove_identity(leaving, receipt)

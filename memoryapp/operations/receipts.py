@@ -1,12 +1,13 @@
 """What a receipt admits to: the copies that an erasure cannot, or does not yet, reach."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db import connection
 
-from memoryapp.models import Exchange, Hold
+from memoryapp.models import Exchange, Hold, Receipt
 from memoryapp.models.base import among
 
 Remainder = dict[str, Any]
@@ -17,15 +18,20 @@ def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
     return {"store": store, "why": why, "ids": sorted(map(str, ids))}
 
 
-def remaining(
-    *, contexts: Collection[UUID], messages: Collection[UUID], holds: Sequence[Hold], fingerprinted: bool
-) -> list[Remainder]:
-    found = [
-        remainder(
-            HOLD, f"A hold keeps the words, out of everyone's sight, until it is lifted: {hold.reason}", [hold.id]
-        )
-        for hold in holds
-    ]
+def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
+    """Say which holds keep the erasure from finishing or, with none, that it has finished."""
+    why = "A hold keeps the words, out of everyone's sight, until it is lifted: "
+    # A hold on someone else, whose summary of a shared record goes with it, is not the caller's to know of.
+    named = [hold for hold in holds if hold.owner_id in (None, receipt.owner_id)]
+    found = [remainder(HOLD, why + hold.reason, [hold.id]) for hold in named]
+    if holds and not named:
+        found.append(remainder(HOLD, "A hold keeps something that was drawn from it."))
+    receipt.remaining = [*found, *(each for each in receipt.remaining if each["store"] != HOLD)]
+    receipt.finished_at = None if holds else now
+
+
+def remaining(*, contexts: Collection[UUID], messages: Collection[UUID], fingerprinted: bool) -> list[Remainder]:
+    found = []
     if messages:
         why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
         found.append(remainder("messages", why, messages))

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.locks import writing
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations.destruction import destroy
+from memoryapp.operations.destruction import destroy, lock_holds
 from memoryapp.operations.holds import finish_erasures
 from memoryapp.operations.invalidation import update_records
 from memoryapp.operations.locking import locked_scope
@@ -21,11 +21,10 @@ WITH_QUERIES: list[Callable[[QuerySet[Context]], object]] = []
 
 
 def enforce(now: datetime) -> None:
-    contexts = Context.objects.all()
-    for purpose in Purpose.objects.exclude(retention={}):
+    configured = Purpose.objects.exclude(retention={})
+    for purpose in configured:
         periods = Retention(**purpose.retention)
         named = Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
-        contexts = contexts.exclude(named)
         _expire_contexts(Context.objects.filter(named), periods, now)
         personal = Record.objects.filter(named, owner__isnull=False).exclude(status=Status.ERASED)
         if periods.records:
@@ -34,7 +33,8 @@ def enforce(now: datetime) -> None:
         if periods.messages:
             old = personal.filter(created_at__lte=now - timedelta(days=periods.messages))
             _in_each_scope(old.filter(kind=Kind.MESSAGE, blanked=False), _blank, now)
-    _expire_contexts(contexts, Retention(), now)
+    its_own = configured.filter(tenant_id=OuterRef("tenant_id"), slug=OuterRef("purpose"))
+    _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
     finish_erasures(now)
 
 
@@ -53,8 +53,10 @@ def _in_each_scope(
 ) -> None:
     for scope in Scope.objects.filter(id__in=old.values("scope_id")).select_related("owner"):
         with locked_scope(scope):
-            if not holds_on(scope.tenant_id, [scope]):
-                remove(scope, old.filter(scope=scope), now)
+            lock_holds(scope.tenant_id)
+            theirs = old.filter(scope=scope)
+            if not holds_on(scope.tenant_id, [scope]) and theirs.exists():
+                remove(scope, theirs, now)
 
 
 def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:

@@ -52,5 +52,11 @@ def _direct_replies(said: list[Record]) -> set[UUID]:
 def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
     """Their sources, and the replies whose context held one of these records or of those."""
     found = sources(record_ids)
-    held = ContextEntry.objects.filter(record_id__in=among({*record_ids, *found})).values("context_id")
-    return (found | set(_messages().filter(context_id__in=held).values_list("id", flat=True))) - set(record_ids)
+    return (found | replies_given({*record_ids, *found})) - set(record_ids)
+
+
+def replies_given(record_ids: Collection[UUID]) -> set[UUID]:
+    """The assistant's turns whose context held one of these, as history too, where no dependency says so."""
+    held = ContextEntry.objects.filter(record_id__in=among(record_ids)).values("context_id")
+    replies = _messages().filter(context_id__in=held).exclude(head__origin=Origin.PERSON)
+    return set(replies.values_list("id", flat=True))

@@ -10,10 +10,11 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.models import Person
-from memoryapp.models import Context, Hold, Job, Receipt, Record, Scope
+from memoryapp.models import Context, ContextEntry, Hold, Job, Receipt, Record, Scope
 from memoryapp.models.base import among
 from memoryapp.queries import echoes, graph, impact
 from memoryapp.queries.access import UNREVIEWED, readable, within_purposes
+from memoryapp.queries.contexts import visible_contexts
 from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import get_scope
 from memoryapp.rules.forgetting import NewPreview
@@ -57,9 +58,19 @@ def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
 def erasure_reach(roots: Collection[UUID], *, sources: bool) -> tuple[set[UUID], set[UUID]]:
     """What erasing these destroys, and the messages with the same words in them that it leaves."""
     messages = echoes.sources(roots)
-    doomed = graph.ever_drawn_from({*roots, *messages} if sources else roots)
+    doomed: set[UUID] = set()
+    found = {*roots, *messages} if sources else set(roots)
+    while found:
+        found = graph.ever_drawn_from(found) - doomed
+        doomed |= found
+        found = echoes.replies_given(found) - doomed
     live = Record.objects.filter(id__in=among(doomed)).exclude(status=Status.ERASED)
     return set(live.values_list("id", flat=True)), messages - doomed
+
+
+def ever_holding(record_ids: Collection[UUID]) -> Q:
+    """For contexts: those that held any version of one of these records."""
+    return Q(id__in=ContextEntry.objects.filter(record_id__in=among(record_ids)).values("context_id"))
 
 
 @dataclass(frozen=True)
@@ -85,11 +96,12 @@ def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
     if erasing:
         reached, messages = erasure_reach(roots, sources=request.sources)
     else:
-        reached, messages = roots | graph.descendants(roots), echoes.sources(roots)
+        reached, messages = roots | graph.descendants(roots), echoes.to_withhold(roots)
     seen = impact.seen_by(actor, [], reached)
+    contexts = visible_contexts(actor).filter(ever_holding(reached)) if erasing else seen.contexts
     scopes = Scope.objects.filter(id__in=seen.records.values("scope_id"))
     holds = holds_on(actor.tenant_id, scopes) if erasing else []
-    return Preview(seen.records, seen.contexts, seen.jobs, readable(actor).filter(id__in=among(messages)), holds)
+    return Preview(seen.records, contexts, seen.jobs, readable(actor).filter(id__in=among(messages)), holds)
 
 
 def covers(hold: Hold, scope: Scope) -> bool:
@@ -99,6 +111,13 @@ def covers(hold: Hold, scope: Scope) -> bool:
 def holds_on(tenant_id: UUID, scopes: Iterable[Scope]) -> list[Hold]:
     holds = Hold.objects.filter(tenant_id=tenant_id).order_by("created_at")
     return [hold for hold in holds if any(covers(hold, scope) for scope in scopes)]
+
+
+def holds_on_person(person: Person) -> list[Hold]:
+    """Those that keep someone from being deleted: the holds that name them, and those over words of theirs."""
+    with_words = Record.objects.filter(owner=person, head__isnull=False).values("purpose")
+    theirs = Q(owner=person) | Q(owner=None, purpose__in=with_words)
+    return list(Hold.objects.filter(theirs, tenant_id=person.tenant_id).order_by("created_at"))
 
 
 def visible_holds(actor: Actor) -> QuerySet[Hold]:
