@@ -24,8 +24,6 @@ from memoryapp.rules.sections import Section, body_of
 from memoryapp.rules.vocabulary import Change, Kind, Origin, Status
 from memoryapp.search import embedder
 
-ROWS_AN_UPDATE = 100
-
 
 @dataclass(frozen=True)
 class Edition:
@@ -129,7 +127,7 @@ def _add_versions(actor: Actor, scope: Scope, drafts: Sequence[Draft], now: date
         record.version = draft.revision.version = record.version + 1
         record.head, record.twin = draft.revision, store.twin_digest(draft)
     store.save_revisions(drafts)
-    Record.objects.bulk_update([draft.record for draft in drafts], ["head", "version", "twin"], ROWS_AN_UPDATE)
+    _save_fields([draft.record for draft in drafts], "head", "version", "twin")
     update_records(ids, status=Status.ACTIVE, cleared_from=None, slot=None, updated_at=now)
     Embedding.objects.filter(record_id__in=among(ids)).delete()
     if embedder.model_name() != "none":
@@ -144,8 +142,13 @@ def _put_in_order(records: Sequence[Record]) -> None:
             record.position = position
             moved.append(record)
     if moved:
-        Record.objects.bulk_update(moved, ["position"], ROWS_AN_UPDATE)
+        _save_fields(moved, "position")
         update_records([record.id for record in moved])
+
+
+def _save_fields(records: Sequence[Record], *fields: str) -> None:
+    """An upsert, because `bulk_update` builds a CASE for every row and field."""
+    Record.objects.bulk_create(records, update_conflicts=True, update_fields=fields, unique_fields=["id"])
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:

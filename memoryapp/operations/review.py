@@ -1,6 +1,6 @@
 """Deciding on proposals."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from accounts.locks import lock_handle, writing
-from memoryapp.models import Proposal, Receipt, Recipe, Revision, Scope
+from memoryapp.models import Proposal, Receipt, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import audit, clearing, drafting, erasing, fingerprints, store
 from memoryapp.operations.correct import apply_correction
@@ -81,7 +81,8 @@ def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetim
     text = approval.text or (seen.revision.text if seen.revision else None)
     vector = embedder.embed([text])[0] if text else None
     with _locked(actor, [seen]):
-        return _approve(actor, proposals.find_proposal(actor, proposal_id), approval, vector, now)
+        approved = _approve(actor, proposals.find_proposal(actor, proposal_id), approval, vector, now)
+        return _with_erasures(actor, [approved], now)[0]
 
 
 def reject(*, actor: Actor, proposal_id: UUID, now: datetime) -> Decided:
@@ -91,13 +92,14 @@ def reject(*, actor: Actor, proposal_id: UUID, now: datetime) -> Decided:
 
 
 def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Decided]:
-    """Approve all of them or none: the oldest first, and erasures last, as they can take other proposals with them."""
+    """Approve all of them or none: the oldest first, and erasures last."""
     seen = _find_all(actor, ids)
-    decided = {}
+    approved = []
     with _locked(actor, seen):
         for each in sorted(seen, key=lambda each: (each.action == Action.ERASE, each.created_at, each.record.position)):
             with _blaming(each.id):
-                decided[each.id] = _approve(actor, proposals.find_proposal(actor, each.id), Approval(), None, now)
+                approved.append(_approve(actor, proposals.find_proposal(actor, each.id), Approval(), None, now))
+        decided = {each.proposal.id: each for each in _with_erasures(actor, approved, now)}
     return [decided[each.id] for each in seen]
 
 
@@ -161,14 +163,27 @@ def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:
     return Decided(proposal)
 
 
-def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, now: datetime) -> Decided:
+def _with_erasures(actor: Actor, approved: Sequence[Proposal], now: datetime) -> list[Decided]:
+    """Carry out the erasures together, each scope's under one receipt, since one can take another's record with it."""
+    doomed: dict[Scope, dict[UUID, Record]] = defaultdict(dict)
+    for proposal in approved:
+        if proposal.action == Action.ERASE:
+            doomed[proposal.record.scope][proposal.record_id] = proposal.record
+    # Erasing a shared record reaches into people's scopes, and never the other way round.
+    scopes = sorted(doomed, key=lambda scope: scope.owner_id is None)
+    receipts = {scope: erasing.erase_locked(actor, scope, list(doomed[scope].values()), now) for scope in scopes}
+    return [Decided(each, receipts[each.record.scope] if each.action == Action.ERASE else None) for each in approved]
+
+
+def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, now: datetime) -> Proposal:
+    """Check and settle it. A creation or correction takes effect here, an erasure in `_with_erasures`."""
     _require_decider(actor, proposal)
     if problem := obstacles(actor, [proposal], now).get(proposal.id):
         raise problem
     record, proposed = proposal.record, proposed_revision(proposal)
     _settle(actor, proposal, ProposalStatus.APPROVED, now)
     if proposed is None:
-        return Decided(proposal, erasing.erase_locked(actor, record.scope, [record], now))
+        return proposal
     edits = _edits(approval, proposed)
     revision = _edited(actor, proposed, edits, approval.reason, now) if edits else proposed
     draft = Draft(record, revision, [edge.parent for edge in edges_of([proposed])[proposed.id]], vector=vector)
@@ -182,7 +197,7 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
     if proposal.action == Action.CORRECT or edits:
         proposal.revision = draft.revision
         proposal.save(update_fields=["revision"])
-    return Decided(proposal)
+    return proposal
 
 
 def _edits(approval: Approval, proposed: Revision | None) -> dict[str, object]:
@@ -192,8 +207,9 @@ def _edits(approval: Approval, proposed: Revision | None) -> dict[str, object]:
 
 
 def _edited(actor: Actor, proposed: Revision, edits: dict[str, object], reason: str | None, now: datetime) -> Revision:
-    """The source stays the proposer's. The flags were about the words that the editor has now replaced."""
-    fields = drafting.content_of(proposed) | edits | {"flags": [], "reason": reason or proposed.reason}
+    """The source stays the proposer's. The flags are about the proposed text, and go when it does."""
+    flags = [] if "text" in edits else proposed.flags
+    fields = drafting.content_of(proposed) | edits | {"flags": flags, "reason": reason or proposed.reason}
     return drafting.new_revision(actor, Change.EDITED, now, **fields)
 
 

@@ -410,3 +410,19 @@ def test_a_reviewer_approves_erasures_in_both_scopes_at_once(alice, agent, revie
     assert alice.get(f"/receipts/{decided[0]['receipt']}")["erased"] == 1
     assert reviewer.get(f"/receipts/{decided[1]['receipt']}")["erased"] == 1
     assert alice.get("/records")["count"] == 0
+
+
+def test_erasures_of_a_record_and_of_what_rests_on_it_are_approved_together(alice, agent, desk):
+    drawn = alice.remember("Sits near the door.", depends_on=pins(desk))
+    proposals = [agent.erase(each)["proposal"] for each in (desk, drawn)]
+    [receipt] = {each["receipt"] for each in alice.post("/proposals/approve", proposals=proposals)["results"]}
+    assert alice.get(f"/receipts/{receipt}")["erased"] == 2
+
+
+@pytest.mark.parametrize(
+    ("edits", "flags"), [({"qualifications": ["said once"]}, ["sensitive"]), ({"text": "Sam missed a meeting."}, [])]
+)
+def test_flags_go_only_with_the_text(alice, agent, edits, flags):
+    record = agent.remember("Sam is lazy and dishonest.")
+    approve(alice, record["proposal"], **edits)
+    assert alice.read(record)["flags"] == flags
