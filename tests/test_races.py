@@ -8,16 +8,17 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.actor import Actor
-from accounts.errors import Conflict
+from accounts.errors import Conflict, NotFound
 from accounts.inputs import NewKey, parse
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person
 from memoryapp.models import Job, Record, Revision
-from memoryapp.operations import correct, store, worker
+from memoryapp.operations import audit, clearing, correct, destruction, erasing, holds, store, worker
 from memoryapp.operations.recall import recall
 from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.rules import extractive
+from memoryapp.rules.forgetting import NewHold
 from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
 from tests.support.servers import PATIENCE_SECONDS
 
@@ -72,11 +73,11 @@ def interrupt(monkeypatch):
 
 
 def outcome(call):
-    """What a call returns, or the code of its conflict."""
+    """What a call returns, or the code of its refusal."""
     try:
         return call()
-    except Conflict as conflict:
-        return conflict.code
+    except (Conflict, NotFound) as refusal:
+        return refusal.code
     finally:
         connection.close()
 
@@ -205,3 +206,60 @@ def test_c6_the_same_words_twice_at_once_make_one_record(owner, interrupt):
     write(owner, "The scope exists already.")
     first, second = interrupt(lambda: write(owner, PASSED), store, "add_records", rival=lambda: write(owner, PASSED))
     assert first.id == second.id
+
+
+def erase(actor, record):
+    return erasing.erase_records(actor=actor, ids=[record.id], sources=False, now=timezone.now())
+
+
+@pytest.fixture
+def write_grandchild(owner, fact):
+    child = conclude(owner, depends_on=[{"id": fact.id, "version": 1}])
+    return lambda: write(owner, "Book the van.", depends_on=[{"id": child.id, "version": 1}])
+
+
+def test_p10_a_grandchild_that_arrives_during_the_erasure_is_refused(editor, fact, write_grandchild, interrupt):
+    _, saved = interrupt(lambda: erase(editor, fact), destruction, "invalidate", rival=write_grandchild)
+    assert saved == "stale_dependency"
+    assert not Revision.objects.exists()
+
+
+def test_p10_a_grandchild_that_was_checked_just_before_the_erasure_goes_too(editor, fact, write_grandchild, interrupt):
+    saved, _ = interrupt(write_grandchild, store, "add_records", rival=lambda: erase(editor, fact))
+    assert status(saved) == "erased"
+    assert not Revision.objects.exists()
+
+
+EMPTYING = {
+    "clear": lambda actor: clearing.clear_scope(actor=actor, purpose="release", now=timezone.now()),
+    "erase": lambda actor: erasing.erase_scope(actor=actor, purpose="release", now=timezone.now()),
+    "delete": lambda actor: erasing.delete_person(actor=actor, handle=actor.person.handle, now=timezone.now()),
+}
+
+
+@pytest.mark.parametrize("empty", EMPTYING.values(), ids=EMPTYING)
+def test_c5_a_summary_that_is_being_written_when_its_scope_is_emptied_is_not_saved(owner, empty, interrupt):
+    add_person(tenant="birch", handle="omar", role="admin", now=timezone.now())
+    job = summarise(owner, write(owner, PASSED, kind="reference", shared=True))
+    interrupt(lambda: worker.run_job(job.id), extractive, "summarise", rival=lambda: empty(owner))
+    assert summary_texts() == []
+    assert not Job.objects.exclude(status="cancelled").exists()
+
+
+def test_a_first_write_to_a_new_purpose_is_erased_with_everything_else(owner, interrupt):
+    saved, _ = interrupt(
+        lambda: write(owner, PASSED), store, "add_records", lambda: erasing.erase_me(actor=owner, now=timezone.now())
+    )
+    assert status(saved) == "erased"
+
+
+def test_a_hold_that_is_lifted_during_an_erasure_leaves_no_words_behind(owner, editor, fact, interrupt):
+    admin = Actor.of(add_person(tenant="birch", handle="ada", role="admin", now=timezone.now()))
+    hold = holds.place_hold(actor=admin, new=NewHold(purpose="release", reason="Audit"), now=timezone.now())
+    interrupt(
+        lambda: erase(editor, fact),
+        audit,
+        "log",
+        rival=lambda: holds.lift_hold(actor=admin, hold_id=hold.id, now=timezone.now()),
+    )
+    assert not Revision.objects.exists()

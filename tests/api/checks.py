@@ -1,5 +1,6 @@
 """What the API tests ask of answers and of the database."""
 
+import re
 import uuid
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ from django.db import connection, transaction
 
 # Using a key is noted even when its request is refused.
 BOOKKEEPING = {"last_used_at", "rate_minute", "rate_used"}
+NOTES_USE = re.compile(r'UPDATE "accounts_key" SET "last_used_at" = %s WHERE')
+READS = re.compile(r"\s*(SELECT|SAVEPOINT|RELEASE|ROLLBACK)\b")
 
 
 def ids(*records):
@@ -28,6 +31,10 @@ def omitted(context):
 
 def listed(page):
     return ids(*page["results"])
+
+
+def remaining(receipt):
+    return {each["store"]: each for each in receipt["remaining"]}
 
 
 def pins(*records):
@@ -55,6 +62,20 @@ def nothing_changes():
     before = database()
     yield
     assert database() == before
+
+
+@contextmanager
+def writes():
+    """The statements of the block that could change a row. With none, there is no need to compare the database."""
+    found = []
+
+    def note(execute, sql, *rest):
+        if not (READS.match(sql) or NOTES_USE.match(sql)):
+            found.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        yield found
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from tests.api.routes import things_of
 
 
 @pytest.fixture
-def things(alice, bob, app):
-    return things_of(app.acting_for("alice"))
+def things(alice, bob, app, admin, source):
+    return things_of(app.acting_for("alice"), admin, source)
 
 
 @pytest.fixture

@@ -26,13 +26,16 @@ class Row:
     id: str | None = None
     # The callers who get something other than the usual answer.
     otherwise: dict = field(default_factory=dict)
+    # The parameters that it cannot do without.
+    query: dict = field(default_factory=dict)
 
     def __str__(self):
         return f"{self.method} {self.path}"
 
-    def url(self, things, **parts):
-        usual = {"id": getattr(things, self.id) if self.id else None, "handle": "bob", "purpose": "release"}
-        return self.path.format_map(usual | parts)
+    def url(self, things, query=None, **parts):
+        usual = {"id": self.id and getattr(things, self.id), "handle": "bob", "purpose": "release", "key": "manual"}
+        parameters = "&".join(f"{name}={value}" for name, value in (self.query | (query or {})).items())
+        return self.path.format_map(usual | parts) + (parameters and f"?{parameters}")
 
     def example(self, things):
         return self.body(things) if self.body else None
@@ -55,6 +58,15 @@ def correction(_):
     return {"expected_version": 1, "text": "The tests failed."}
 
 
+def selection(thing):
+    return lambda things: {"records": [getattr(things, thing)]}
+
+
+def decisions(things):
+    return {"proposals": [things.proposal]}
+
+
+MANUAL = {"purpose": "manuals", "text": "# Fees\n\nThe inspection fee is credited.", "readers": ["hr"]}
 UNSEEN = {"source": 404}
 PROPOSES = {"agent": 202}
 
@@ -91,15 +103,50 @@ TABLE = [
     Row("GET", "/contexts/{id}", OWNER, id="context", otherwise=UNSEEN),
     Row("GET", "/notices", OWNER | {"app alone"}),
     Row("POST", "/notices/{id}/dismiss", OWNER, 204, id="notice"),
+    Row("POST", "/previews", OWNER | SOURCE, 200, lambda things: {"action": "erase", "records": [things.record]}),
+    Row("POST", "/records/{id}/clear", OWNER | SOURCE, id="record"),
+    Row("POST", "/records/{id}/restore", OWNER | SOURCE, id="cleared"),
+    Row("DELETE", "/records/{id}", OWNER | AGENT | SOURCE, id="record", otherwise=PROPOSES),
+    Row("POST", "/records/clear", OWNER | SOURCE, 200, selection("record")),
+    Row("POST", "/records/restore", OWNER | SOURCE, 200, selection("cleared")),
+    Row("POST", "/records/erase", OWNER | SOURCE, 200, selection("record")),
+    Row("POST", "/scopes/{purpose}/clear", OWNER),
+    Row("POST", "/scopes/{purpose}/erase", OWNER),
+    Row("POST", "/me/erase", OWNER),
+    Row("DELETE", "/people/{handle}", ADMIN),
+    Row("GET", "/receipts", OWNER | SOURCE),
+    Row("GET", "/receipts/{id}", OWNER, id="receipt", otherwise=UNSEEN),
+    Row("GET", "/holds", OWNER),
+    Row("POST", "/holds", ADMIN, 201, lambda _: {"handle": "bob", "reason": "Audit"}),
+    Row("DELETE", "/holds/{id}", ADMIN, 204, id="hold", otherwise={"app alone": 400}),
+    Row("GET", "/proposals", OWNER | SOURCE),
+    Row("GET", "/proposals/{id}", OWNER, id="proposal", otherwise=UNSEEN),
+    Row("POST", "/proposals/{id}/approve", OWNER, 200, lambda _: {"text": "Friday, perhaps."}, "proposal", UNSEEN),
+    Row("POST", "/proposals/{id}/reject", OWNER, id="proposal", otherwise=UNSEEN),
+    Row("POST", "/proposals/approve", OWNER, 200, decisions, otherwise=UNSEEN),
+    Row("POST", "/proposals/reject", OWNER, 200, decisions, otherwise=UNSEEN),
+    Row("GET", "/documents", OWNER | AGENT | SOURCE),
+    Row("GET", "/documents/{key}", OWNER | AGENT | SOURCE, query={"purpose": "manuals"}),
+    Row(
+        "PUT", "/documents/{key}", {"reviewer", "admin", "source"}, 200, lambda _: MANUAL, otherwise={"app alone": 400}
+    ),
+    Row("GET", "/grants", OWNER),
+    Row("POST", "/grants", OWNER, 201, lambda things: {"context": things.context, "handle": "admin"}),
+    Row("DELETE", "/grants/{id}", OWNER, 204, id="grant"),
+    Row("GET", "/grantees", OWNER),
+    Row("GET", "/activity", OWNER),
 ]
 
 
-def things_of(owner):
-    """One of each thing that a route can name. `owner` is an application acting for someone."""
+def things_of(owner, admin, source):
+    """One of each thing that a route can name. `owner` is an application acting for Alice."""
+    admin.put("/people/alice", groups=["hr"])
+    source.put("/documents/manual", **MANUAL)
     record = owner.remember("The tests passed.")
     desk = owner.remember("My desk is number 4.")
     context = owner.recall()
     owner.correct(desk, "My desk is number 9.")
+    spare, unwanted = owner.batch("I keep bees.", "I keep hens.")
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
     run_pending()
     return SimpleNamespace(
@@ -108,6 +155,11 @@ def things_of(owner):
         notice=owner.get("/notices")["results"][0]["id"],
         job=failing["job"],
         key=owner.post("/keys", kind="agent", name="Spare")["id"],
+        cleared=owner.clear(spare)["id"],
+        receipt=owner.erase(unwanted)["id"],
+        proposal=owner.remember("Friday is confirmed.", origin="model")["proposal"],
+        hold=admin.post("/holds", handle="alice", purpose="travel", reason="Audit")["id"],
+        grant=owner.post("/grants", purpose="travel", handle="admin")["id"],
         new_record={"purpose": "release", "text": "The release is on Friday."},
     )
 
@@ -117,6 +169,7 @@ def as_a_source_has_them(things, source):
     state = {"purpose": "release", "kind": "state", "shared": True}
     own = {
         "record": source.post("/records", text="Smoke passed.", key="smoke", **state)["id"],
+        "cleared": source.clear(source.post("/records", text="Lint passed.", key="lint", **state))["id"],
         "new_record": state | {"text": "Load failed.", "key": "load"},
     }
     return SimpleNamespace(**vars(things) | own)

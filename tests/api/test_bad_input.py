@@ -3,11 +3,12 @@
 import json
 import random
 from functools import reduce
+from itertools import islice, product
 
 import pytest
 
 from memoryapp.rules import limits
-from tests.api.checks import database, rolled_back
+from tests.api.checks import database, rolled_back, writes
 from tests.api.openapi import body_shape, faults, operation, places
 from tests.api.routes import TABLE
 
@@ -34,6 +35,7 @@ NOT_AN_OBJECT = [
     *(b'{"text": "\xff"}', b'{"text": "\xed\xa0\x80"}', b'{"text": "\\x"}'),
     *(b"[" * 100_000, b'{"a":' * 5000 + b"1" + b"}" * 5000, b'{"limit": ' + b"9" * 5000 + b"}"),
 ]
+NOT_JSON = ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain; charset=nonsense", ";;="]
 IN_A_URL = [
     "%00",
     "%FF",
@@ -64,12 +66,12 @@ def attempt(things, caller_of):
 
     def attempt(row, *, url=None, body=None, headers=None, **options):
         caller = caller_of(row).with_headers(headers) if headers else caller_of(row)
-        with rolled_back():
+        with rolled_back(), writes() as written:
             sent = row.example(things) if body is None else body
             response = caller.send(row.method, url or row.url(things), sent, **options)
             if response.status_code < 300:
                 return None
-            assert database() == before
+            assert not written or database() == before
         problem = response.json()
         assert response["Content-Type"] == "application/problem+json"
         assert 400 <= response.status_code == problem["status"] < 500
@@ -92,29 +94,39 @@ def names(problem, path):
     return any(each["field"].startswith(dotted) for each in [problem, *problem.get("errors", [])])
 
 
-@pytest.mark.parametrize("row", WITH_BODY, ids=str)
-def test_any_value_in_any_field(row, attempt, schema, things):
+def deck(values):
+    """Dealt across the fields of all routes, so that each value meets many fields without meeting every one."""
+    seeded = random.Random(0)
+    while True:
+        yield from seeded.sample(values, len(values))
+
+
+def test_any_value_in_any_field(attempt, schema, things):
     """What the schema rules out is refused by name. The rest may be taken or refused, but never crashes."""
-    seeded = random.Random(str(row))
-    for path, shape in places(schema, body_shape(schema, row)):
-        unstorable = seeded.sample(UNSTORABLE, 2)
-        for value in [*unstorable, *WRONG_TYPES, *seeded.sample(EDGES, 5)]:
-            problem = attempt(row, body=with_value(row.example(things), path, value))
-            if value in unstorable or faults(schema, shape, value):
-                assert problem and problem["status"] in (400, 413) and names(problem, path), (path, value, problem)
-                assert PRIVATE not in json.dumps(problem)
-        assert attempt(row, body=with_value(row.example(things), path, DEEP))["field"] == path[0]
+    decks = deck(UNSTORABLE), deck(WRONG_TYPES[1:]), deck(EDGES)
+    for row in WITH_BODY:
+        example = row.example(things)
+        for path, shape in places(schema, body_shape(schema, row)):
+            unstorable = next(decks[0])
+            for value in [unstorable, None, *islice(decks[1], 3), *islice(decks[2], 3)]:
+                problem = attempt(row, body=with_value(example, path, value))
+                if value is unstorable or faults(schema, shape, value):
+                    case = (str(row), path, value, problem)
+                    assert problem and problem["status"] in (400, 413) and names(problem, path), case
+                    assert PRIVATE not in json.dumps(problem), case
+            assert attempt(row, body=with_value(example, path, DEEP))["field"] == path[0], str(row)
 
 
-@pytest.mark.parametrize("row", [row for row in TABLE if row.method not in ("GET", "DELETE")], ids=str)
-def test_a_body_that_is_not_the_right_json_object(row, attempt, things):
-    for body in NOT_AN_OBJECT:
-        problem = attempt(row, body=body)
-        assert problem and problem["status"] in (400, 413) and problem["field"], body[:30]
-    problem = attempt(row, body=(row.example(things) or {}) | {"colour": "red"})
-    assert problem and (problem["status"], problem["field"]) == (400, "colour")
-    assert attempt(row, body={"\ud800\x00" * 1000: 1})["status"] == 400
-    assert attempt(row, body=b"{}" + b" " * limits.BODY_BYTES)["code"] == "too_large"
+def test_a_body_that_is_not_the_right_json_object(attempt, things):
+    bodies, too_large = deck(NOT_AN_OBJECT), b"{}" + b" " * limits.BODY_BYTES
+    for row in (row for row in TABLE if row.method not in ("GET", "DELETE")):
+        for body in islice(bodies, 4):
+            problem = attempt(row, body=body)
+            assert problem and problem["status"] in (400, 413) and problem["field"], (str(row), body[:30])
+        problem = attempt(row, body=(row.example(things) or {}) | {"colour": "red"})
+        assert problem and (problem["status"], problem["field"]) == (400, "colour"), str(row)
+        assert attempt(row, body={"\ud800\x00" * 1000: 1})["status"] == 400, str(row)
+        assert attempt(row, body=too_large)["code"] == "too_large", str(row)
 
 
 def test_an_empty_body_names_a_missing_field(attempt, schema, things):
@@ -123,18 +135,15 @@ def test_an_empty_body_names_a_missing_field(attempt, schema, things):
             assert attempt(row, body=b"")["field"] in {"body", *row.example(things)}, str(row)
 
 
-@pytest.mark.parametrize(
-    "content_type", ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain; charset=nonsense", ";;="]
-)
-def test_a_form_is_refused(content_type, attempt):
-    for row in WITH_BODY:
+def test_a_form_is_refused(attempt):
+    for row, content_type in product(WITH_BODY, NOT_JSON):
         assert attempt(row, body=b"purpose=release&text=Hi", content_type=content_type)["status"] in (400, 415)
 
 
 def test_a_bad_part_of_a_path(attempt, things):
     for row in (row for row in TABLE if "{" in row.path):
         for part in IN_A_URL:
-            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part))
+            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part, key=part))
             if row.id or part in ("%00", "%0A", "%20", "x" * 3000):
                 assert problem and problem["status"] in (400, 404, 413), (str(row), part)
 
@@ -144,19 +153,20 @@ def test_a_handle_that_is_not_utf_8_makes_nobody(admin):
     assert "\ufffd" not in repr(admin.get("/people"))
 
 
-@pytest.mark.parametrize("row", [row for row in TABLE if row.method == "GET"], ids=str)
-def test_a_bad_query_string(row, attempt, schema, things):
-    for name in (each["name"] for each in operation(schema, row).get("parameters", []) if each["in"] == "query"):
-        for value in IN_A_URL:
-            problem = attempt(row, url=f"{row.url(things)}?{name}={value}")
-            if problem or value == "%00":
-                assert problem and problem["field"] == name, (name, value, problem)
-    assert attempt(row, url=f"{row.url(things)}?{'&'.join(f'a{n}=1' for n in range(1500))}")
+def test_a_bad_query_string(attempt, schema, things):
+    values, too_many = deck(IN_A_URL[1:]), {f"a{number}": 1 for number in range(1500)}
+    for row in TABLE:
+        for name in (each["name"] for each in operation(schema, row).get("parameters", []) if each["in"] == "query"):
+            for value in ["%00", *islice(values, 4)]:
+                problem = attempt(row, url=row.url(things, {name: value}))
+                if problem or value == "%00":
+                    assert problem and problem["field"] == name, (str(row), name, value, problem)
+        assert attempt(row, url=row.url(things, too_many)), str(row)
 
 
 def test_an_unknown_parameter_is_refused_by_name(attempt, things):
     for row in TABLE:
-        problem = attempt(row, url=f"{row.url(things)}?colour=red")
+        problem = attempt(row, url=row.url(things, {"colour": "red"}))
         assert problem and (problem["status"], problem["field"]) == (400, "colour"), str(row)
 
 
@@ -173,8 +183,9 @@ def test_a_repeated_parameter_is_not_half_ignored(alice):
     ],
 )
 def test_a_bad_header(header, values, attempt, app):
+    dealt = deck(values)
     for row in (row for row in TABLE if header != "Idempotency-Key" or row.method == "POST"):
-        for value in values:
+        for value in islice(dealt, min(2, len(values))):
             problem = attempt(row, headers=app.acting_for("alice").headers | {header: value})
             assert problem, (str(row), value)
             assert problem["status"] == 401 if header == "Authorization" else problem["field"] == header

@@ -1,10 +1,9 @@
 from datetime import timedelta
 
-import pytest
 from django.utils import timezone
 
 from memoryapp.models import Replay
-from tests.api.checks import chosen, database, ids, nothing_changes
+from tests.api.checks import chosen, database, ids, nothing_changes, rolled_back
 from tests.api.routes import TABLE
 from tests.support.caller import refused
 
@@ -13,19 +12,20 @@ def once(caller):
     return caller.with_headers({"Idempotency-Key": "attempt-1"})
 
 
-@pytest.mark.parametrize("row", [row for row in TABLE if row.method == "POST"], ids=str)
-def test_every_post_is_done_once_and_repeats_no_secret(row, things, app):
-    caller = once(app.acting_for("alice"))
-    first = caller.send("POST", row.url(things), row.example(things))
-    with nothing_changes():
-        again = caller.send("POST", row.url(things), row.example(things))
-    assert first.status_code == again.status_code == row.status
-    secret = {"/keys": "key", "/panel-links": "url"}.get(row.path)
-    if secret:
-        assert first.json()[secret] not in again.text + repr(database())
-        assert again.json() | {secret: first.json()[secret]} == first.json()
-    elif first.content:
-        assert again.json() == first.json()
+def test_every_post_is_done_once_and_repeats_no_secret(things, app, admin):
+    for row in (row for row in TABLE if row.method == "POST"):
+        caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
+        with rolled_back():
+            first = caller.send("POST", row.url(things), row.example(things))
+            before = database()
+            again = caller.send("POST", row.url(things), row.example(things))
+            assert database() == before, str(row)
+        assert first.status_code == again.status_code == row.status, str(row)
+        if secret := {"/keys": "key", "/panel-links": "url"}.get(row.path):
+            assert first.json()[secret] not in again.text + repr(before)
+            assert again.json() | {secret: first.json()[secret]} == first.json()
+        elif first.content:
+            assert again.json() == first.json(), str(row)
 
 
 def test_another_request_under_the_same_key_is_refused(alice):

@@ -1,8 +1,10 @@
+from itertools import product
+
 import pytest
 
 from accounts.models import Person
 from memoryapp.api.urls import ROUTES
-from tests.api.checks import database, rolled_back, unknown_id
+from tests.api.checks import database, rolled_back, unknown_id, writes
 from tests.api.routes import CALLERS, TABLE, as_a_source_has_them
 
 CODES = {400: "invalid", 401: "unauthenticated", 403: "forbidden", 404: "not_found"}
@@ -13,23 +15,24 @@ def test_the_table_lists_every_route_once():
     assert sorted((row.method, row.path) for row in TABLE) == sorted((route.method, route.path) for route in ROUTES)
 
 
-@pytest.mark.parametrize("row", TABLE, ids=str)
-def test_who_may_call(row, things, alice, app, agent, source, stranger):
+def test_who_may_call(things, alice, app, agent, source, stranger):
     """All but the source act for Alice. Behind an application or an agent she is an admin, which must not count."""
     keys = {"app": app.acting_for("alice"), "app alone": app, "agent": agent, "source": source, "no key": stranger}
     sourced = as_a_source_has_them(things, source)
-    statuses = {}
+    wrong = []
     for name in CALLERS:
         theirs = sourced if name == "source" else things
-        with rolled_back():
-            Person.objects.filter(handle="alice").update(role=name if name in ROLES else "admin")
-            before = database()
-            response = keys.get(name, alice).send(row.method, row.url(theirs), row.example(theirs))
-            statuses[name] = response.status_code
-            if response.status_code in CODES:
-                assert response.json()["code"] == CODES[response.status_code], name
-                assert database() == before, name
-    assert statuses == {name: row.expected(name) for name in CALLERS}
+        Person.objects.filter(handle="alice").update(role=name if name in ROLES else "admin")
+        before = database()
+        for row in TABLE:
+            with rolled_back(), writes() as written:
+                response = keys.get(name, alice).send(row.method, row.url(theirs), row.example(theirs))
+                if response.status_code != row.expected(name):
+                    wrong.append(f"{row} answered {name} {response.status_code}")
+                elif response.status_code in CODES:
+                    assert response.json()["code"] == CODES[response.status_code], (str(row), name)
+                    assert not written or database() == before, (str(row), name)
+    assert not wrong, "\n".join(wrong)
 
 
 def answer(response):
@@ -41,42 +44,50 @@ def others(bob, app, cedar_alice, cedar_admin, reviewer):
     return [bob, app.acting_for("bob"), app.acting_for("newcomer"), reviewer, cedar_alice, cedar_admin]
 
 
-@pytest.mark.parametrize("row", [row for row in TABLE if row.id], ids=str)
-def test_s2_another_persons_id_reads_like_one_that_never_existed(row, things, others):
+def test_s2_another_persons_id_reads_like_one_that_never_existed(things, others):
     before = database()
-    for other in others:
+    for row, other in product((row for row in TABLE if row.id), others):
         hers = other.send(row.method, row.url(things), row.example(things))
         nobodys = other.send(row.method, row.url(things, id=unknown_id()), row.example(things))
-        assert hers.status_code == 404
-        assert answer(hers) == answer(nobodys)
+        assert hers.status_code == 404, str(row)
+        assert answer(hers) == answer(nobodys), str(row)
     assert database() == before
 
 
-@pytest.mark.parametrize("row", [row for row in TABLE if row.id == "record"], ids=str)
-def test_s2_no_role_opens_a_persons_record(row, things, staff, admin):
-    for other in (staff, admin):
-        assert other.send(row.method, row.url(things), row.example(things)).status_code == 404
+def test_s2_no_role_opens_a_persons_record(things, staff, admin):
+    theirs = [row for row in TABLE if row.id in ("record", "cleared", "proposal", "receipt")]
+    for row, other in product(theirs, (staff, admin)):
+        assert other.send(row.method, row.url(things), row.example(things)).status_code == 404, str(row)
 
 
-@pytest.mark.parametrize(
-    ("path", "thing", "body", "status"),
-    [
-        ("/records", "record", lambda id: {"text": "Ready.", "depends_on": [{"id": id, "version": 1}]}, 404),
-        ("/records", "context", lambda id: {"text": "Ready.", "context": id}, 404),
-        ("/summaries", "record", lambda id: {"records": [id]}, 404),
-        ("/contexts", "record", lambda id: {"required": [id]}, 409),
-    ],
-)
-def test_s2_another_persons_id_in_a_body_reads_like_one_that_never_existed(path, thing, body, status, things, others):
-    before, hers, nobodys = database(), getattr(things, thing), unknown_id()
-    for other in others:
-        real, made_up = (other.send("POST", path, {"purpose": "release"} | body(id)) for id in (hers, nobodys))
-        assert real.status_code == status
-        assert real.text.replace(hers, nobodys) == made_up.text
+PURPOSE = {"purpose": "release"}
+IN_A_BODY = [
+    ("/records", "record", lambda id: PURPOSE | {"text": "Ready.", "depends_on": [{"id": id, "version": 1}]}, 404),
+    ("/records", "context", lambda id: PURPOSE | {"text": "Ready.", "context": id}, 404),
+    ("/summaries", "record", lambda id: PURPOSE | {"records": [id]}, 404),
+    ("/contexts", "record", lambda id: PURPOSE | {"required": [id]}, 409),
+    ("/previews", "record", lambda id: {"action": "erase", "records": [id]}, 404),
+    ("/records/clear", "record", lambda id: {"records": [id]}, 404),
+    ("/records/restore", "cleared", lambda id: {"records": [id]}, 404),
+    ("/records/erase", "record", lambda id: {"records": [id]}, 404),
+    ("/proposals/approve", "proposal", lambda id: {"proposals": [id]}, 404),
+    ("/proposals/reject", "proposal", lambda id: {"proposals": [id]}, 404),
+    ("/grants", "context", lambda id: {"context": id, "handle": "admin"}, 404),
+]
+
+
+def test_s2_another_persons_id_in_a_body_reads_like_one_that_never_existed(things, others):
+    before, nobodys = database(), unknown_id()
+    for (path, thing, body, status), other in product(IN_A_BODY, others):
+        hers = getattr(things, thing)
+        real, made_up = (other.send("POST", path, body(id)) for id in (hers, nobodys))
+        assert real.status_code == status, path
+        assert real.text.replace(hers, nobodys) == made_up.text, path
     assert database() == before
 
 
-@pytest.mark.parametrize("path", ["/records", "/contexts", "/jobs", "/notices", "/scopes"])
-def test_s2_lists_neither_show_nor_count_another_persons_things(path, things, alice, bob, cedar_alice):
-    assert alice.get(path)["count"] > 0
-    assert bob.get(path) == cedar_alice.get(path) == {"results": [], "next": None, "count": 0}
+def test_s2_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
+    of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents")
+    for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity"):
+        assert alice.get(f"/{name}")["count"] > 0, name
+        assert bob.get(f"/{name}") == cedar_alice.get(f"/{name}") == {"results": [], "next": None, "count": 0}, name
