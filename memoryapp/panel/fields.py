@@ -54,7 +54,7 @@ class Day(forms.DateField):
 
 class Count(forms.IntegerField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"required": False, "min_value": 1} | kwargs)
+        super().__init__(required=False, min_value=1, **kwargs)
 
 
 class TextFile(forms.FileField):

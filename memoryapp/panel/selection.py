@@ -1,7 +1,9 @@
 """Which memories a page's address names: some by id, all that match the list's filters, a purpose or everything."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -32,11 +34,16 @@ class Chosen:
     def whole(self) -> bool:
         return self.everything or self.purpose is not None
 
+    @cached_property
+    def ids(self) -> list[UUID]:
+        """Read once, so that those checked against a preview are those acted on."""
+        return sorted(self.records.values_list("id", flat=True))
+
     def target(self) -> dict[str, Any]:
         """As a preview takes it."""
         if self.whole:
             return {"purpose": self.purpose, "everything": self.everything}
-        return {"records": list(self.records.values_list("id", flat=True))}
+        return {"records": self.ids}
 
 
 def chosen(visit: Visit) -> Chosen:

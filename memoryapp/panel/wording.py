@@ -121,8 +121,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "record.read": Term("read a memory"),
         "records.listed": Term("looked through memories"),
         "history.read": Term("read a memory’s history"),
-        "record.created": Term("saved a memory"),
-        "record.proposed": Term("suggested a memory"),
+        "record.created": Term("saved or suggested a memory"),
         "record.reported": Term("reported a new value"),
         "record.corrected": Term("corrected a memory"),
         "record.changed": Term("changed a memory’s pin, tags or readers"),
@@ -168,9 +167,9 @@ TERMS: dict[str, dict[str, Term]] = {
         "retention": Term("Past the time limit"),
     },
     "period": {
-        "records": Term("Memories", "Erased this many days after they were saved. Empty keeps them."),
+        "records": Term("Memories", "People’s own are erased this long after their last change. Empty keeps them."),
         "messages": Term("Messages", "The words of conversations. Empty keeps them."),
-        "queries": Term("Questions", "What was asked when memories were fetched."),
+        "queries": Term("Questions", "What was asked when memories were fetched. Empty goes back to the usual period."),
         "payloads": Term("Exchanges with a model", "Exact copies of what was sent and came back, if they are kept."),
     },
     "job": {

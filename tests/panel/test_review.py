@@ -81,7 +81,7 @@ def test_sharing_a_conversation_opens_no_other(alice, morgan, story):
 def test_a_document_is_pasted_and_then_replaced_by_an_upload(morgan):
     name = {"purpose": "release", "key": "a/../manual?"}
     added = morgan.sends("document_add", **name, text="# One\r\nShip.\r\n# Two\r\nRest.")
-    assert "2 added" in words(added)
+    assert all(each in words(added) for each in ("2 added", "Ship.", "Rest."))
     assert "has this name already" in words(morgan.sends("document_add", **name, text="Other."))
 
     def upload(content):

@@ -1,6 +1,7 @@
 """Who, and which key, read or changed the memory."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import Q
 from django.http import HttpResponse
@@ -40,7 +41,7 @@ def _lines(visit: Visit, events: list[Event]) -> list[Line]:
         "proposal": visible_proposals(actor),
         "receipt": visible_receipts(actor),
     }
-    addresses = {
+    addresses: dict[UUID | None, str] = {
         subject: reverse(f"panel:{name}", args=[subject])
         for name, rows in pages.items()
         for subject in rows.filter(named).values_list("id", flat=True)

@@ -56,7 +56,7 @@ def clear(visit: Visit) -> HttpResponse:
         purposes = [choice.purpose] if choice.purpose else [scope.purpose for scope in own_scopes(actor)]
         count = sum(clear_scope(actor=actor, purpose=purpose, now=now) for purpose in purposes)
     else:
-        count = len(clear_records(actor=actor, ids=choice.target()["records"], now=now))
+        count = len(clear_records(actor=actor, ids=choice.ids, now=now))
     return visit.done(f"Cleared {memories(count)}. You can restore what you clear.", "memories", status="cleared")
 
 
@@ -66,7 +66,7 @@ def restore(visit: Visit) -> HttpResponse:
     choice = replace(choice, records=choice.records.filter(status=Status.CLEARED))
     if not _confirmed(visit, choice):
         return _show(visit, "restore", choice)
-    restored = restore_records(actor=visit.actor, ids=list(choice.records.values_list("id", flat=True)), now=visit.now)
+    restored = restore_records(actor=visit.actor, ids=choice.ids, now=visit.now)
     return visit.done(f"Restored {memories(len(restored))}.", "memories")
 
 
@@ -85,7 +85,7 @@ def _erase(visit: Visit, choice: Chosen) -> Receipt:
         return erase_me(actor=visit.actor, now=visit.now)
     if choice.purpose:
         return erase_scope(actor=visit.actor, purpose=choice.purpose, now=visit.now)
-    return erase_records(actor=visit.actor, ids=choice.target()["records"], sources=_sources(visit), now=visit.now)
+    return erase_records(actor=visit.actor, ids=choice.ids, sources=_sources(visit), now=visit.now)
 
 
 def _sources(visit: Visit) -> bool:
@@ -96,13 +96,11 @@ def _seal(choice: Chosen) -> str:
     """Stands for what was shown, so that a memory that has come to match since is not taken unseen."""
     if choice.whole:
         return "all"
-    return sha256(
-        b"".join(each.bytes for each in choice.records.order_by("id").values_list("id", flat=True))
-    ).hexdigest()
+    return sha256(b"".join(each.bytes for each in choice.ids)).hexdigest()
 
 
 def _confirmed(visit: Visit, choice: Chosen) -> bool:
-    return visit.request.POST.get("seal") == _seal(choice) and (choice.whole or choice.records.exists())
+    return visit.request.POST.get("seal") == _seal(choice) and (choice.whole or bool(choice.ids))
 
 
 def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) -> HttpResponse:

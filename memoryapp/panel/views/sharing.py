@@ -20,7 +20,7 @@ from memoryapp.rules.grants import DEFAULT_LIFE, GrantFilter, NewGrant
 class ShareForm(forms.Form):
     def __init__(self, context: Context, staff: Grantees, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.reaches = {
+        self.reaches: dict[str, tuple[str, dict[str, object]]] = {
             "context": ("Only this answer", {"context": context.id}),
             "conversation": (
                 f"Every answer in the conversation “{context.conversation}”, later ones too",
