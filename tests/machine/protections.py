@@ -43,6 +43,10 @@ def _unchecked_context(actor, context_id, purpose, now):
     return list(contexts.ContextEntry.objects.filter(context_id=context_id).select_related("record__head"))
 
 
+def _review_only_corrections(write, judge=review.judge):
+    return judge(write) if write.correction else review.Verdict(active=True, flags=[])
+
+
 def _erase_all_but_queries(erasure, run=erasers.run):
     return run(replace(erasure, contexts=()))
 
@@ -119,7 +123,7 @@ PROTECTIONS = {
         ACCEPTED + "previously_removed",
     ),
     "review of model writes": Protection(
-        {review.judge: giving(review.Verdict(active=True, flags=[]))},
+        {review.judge: _review_only_corrections},
         [step("write", who="alice", agent=True)],
         "A write is active, and should be proposed",
     ),
