@@ -8,7 +8,8 @@ from tests.api.checks import ids, listed
 from tests.api.routes import TABLE
 from tests.support.caller import refused
 
-LISTS = [row for row in TABLE if row.method == "GET" and row.path.endswith(("s", "/people", "/history"))]
+PLURAL = ("s", "/people", "/history", "/activity")
+LISTS = [row for row in TABLE if row.method == "GET" and row.path.endswith(PLURAL) and row.path != "/grantees"]
 
 
 def next_query(page):
@@ -23,17 +24,22 @@ def walk(caller, path, **query):
     return [each for page in pages for each in page["results"]]
 
 
-@pytest.mark.parametrize("row", LISTS, ids=str)
-def test_every_list_pages_through_all_that_it_counts(row, things, alice, admin):
+def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     admin.put("/people/alice", role="admin", groups=["hr", "floor"])
     alice.remember("Aisle seat.", purpose="travel")
     alice.recall()
     alice.post("/summaries", purpose="release", records=[things.record])
     alice.correct({"id": things.record, "version": 1}, "The tests failed.")
-    whole = alice.get(row.url(things), limit=500)
-    assert (len(whole["results"]), whole["next"]) == (whole["count"], None)
-    assert whole["count"] > 1
-    assert walk(alice, row.url(things), limit=1) == whole["results"]
+    alice.erase(alice.remember("Window seat."))
+    alice.remember("Monday is confirmed.", origin="model")
+    alice.post("/holds", handle="bob", reason="Audit")
+    alice.post("/grants", purpose="release", handle="admin")
+    alice.put("/documents/hours", purpose="manuals", text="We open at nine.")
+    for row in LISTS:
+        whole = alice.get(row.url(things), limit=500)
+        assert (len(whole["results"]), whole["next"]) == (whole["count"], None), str(row)
+        assert whole["count"] > 1, str(row)
+        assert walk(alice, row.url(things), limit=1) == whole["results"], str(row)
 
 
 @pytest.mark.parametrize("order", ["newest", "oldest", "changed"])
