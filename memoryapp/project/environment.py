@@ -1,15 +1,18 @@
 """Read and check the WELLKEPT_* variables. Each refusal names its variable and never repeats a password."""
 
 import os
+import re
 import secrets
 import tempfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+
+from accounts.errors import Invalid
 
 SQLITE_FILE = "wellkept.sqlite3"
 SQLITE_OPTIONS = {
@@ -25,6 +28,20 @@ def text(name: str, default: str = "") -> str:
 
 def words(name: str, default: str = "") -> list[str]:
     return text(name, default).replace(",", " ").split()
+
+
+def number(name: str, default: int, *, least: int, most: int) -> int:
+    given = text(name, str(default))
+    if not re.fullmatch(r"[0-9]{1,9}", given) or not least <= int(given) <= most:
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must be a whole number from {least} to {most}")
+    return int(given)
+
+
+def flag(name: str) -> bool:
+    given = text(name, "false").lower()
+    if given not in ("true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must be true or false")
+    return given in ("true", "1")
 
 
 def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | None:
@@ -122,3 +139,50 @@ def email() -> dict[str, Any]:
     schemes = ("smtp", "smtp+tls", "smtp+ssl", "consolemail")
     given = url("EMAIL_URL", schemes=schemes, example="smtp+tls://user:password@host:587")
     return dict(environ.Env.email_url_config(text("EMAIL_URL") if given else "consolemail://"))
+
+
+def service_url(name: str, example: str) -> str:
+    """The address of a service that Wellkept calls, or an empty string."""
+    parts = url(name, schemes=("http", "https"), example=example)
+    if parts and (not parts.hostname or "@" in parts.netloc or parts.query or parts.fragment):
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must look like {example}, with no password or query")
+    return text(name)
+
+
+def llm_providers() -> dict[str, dict[str, str]]:
+    def endpoint(name: str, usual: str, *, hosted: bool) -> dict[str, str]:
+        key = text(f"{name}_KEY")
+        if not re.fullmatch(r"[!-~]*", key):
+            raise ImproperlyConfigured(f"WELLKEPT_{name}_KEY must be ASCII with no spaces")
+        return {"url": service_url(f"{name}_URL", usual) or (usual if hosted else ""), "key": key}
+
+    return {
+        "openai": endpoint("OPENAI", "https://api.openai.com/v1", hosted=True),
+        "anthropic": endpoint("ANTHROPIC", "https://api.anthropic.com", hosted=True),
+        "compatible": endpoint("COMPATIBLE", "http://127.0.0.1:8080/v1", hosted=False),
+    }
+
+
+def llm_choice() -> tuple[str, str, str]:
+    """The operator's provider, model and models file, checked now and not at the first request."""
+    provider, model, models_file = text("LLM_PROVIDER"), text("LLM_MODEL"), text("MODELS_FILE")
+    if model and not provider:
+        raise ImproperlyConfigured("WELLKEPT_LLM_MODEL needs WELLKEPT_LLM_PROVIDER")
+    if provider or models_file:
+        from memoryapp.llm import registry
+
+        known = registry.load(models_file)
+        try:
+            if provider:
+                registry.choose(known, provider, model)
+        except Invalid as error:
+            name = "PROVIDER" if error.field == "provider" else "MODEL"
+            raise ImproperlyConfigured(f"WELLKEPT_LLM_{name}: {error.detail}") from None
+    return provider, model, models_file
+
+
+def otlp_headers() -> dict[str, str]:
+    pairs = [unquote(pair).strip() for pair in text("OTLP_HEADERS").split(",") if pair.strip()]
+    if not all(re.fullmatch(r"[A-Za-z0-9_-]+=[!-~][ -~]*", pair) for pair in pairs):
+        raise ImproperlyConfigured("WELLKEPT_OTLP_HEADERS must look like name=value,name=value")
+    return dict(pair.split("=", 1) for pair in pairs)

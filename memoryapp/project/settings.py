@@ -28,6 +28,7 @@ TRUSTED_PROXIES = environment.words("TRUSTED_PROXIES", "127.0.0.1 ::1")
 INSTALLED_APPS = [
     "accounts",
     "memoryapp",
+    "gate",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -130,7 +131,7 @@ globals().update(environment.email())
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
 
-API_ROUTE_PACKAGES = ["memoryapp.api.routes"]
+API_ROUTE_PACKAGES = ["memoryapp.api.routes", "gate.api"]
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Wellkept",
@@ -143,6 +144,15 @@ SPECTACULAR_SETTINGS = {
     "REDOC_DIST": "SIDECAR",
     "POSTPROCESSING_HOOKS": ["memoryapp.api.schema.add_components"],
 }
+
+LLM_PROVIDERS = environment.llm_providers()
+LLM_PROVIDER, LLM_MODEL, LLM_MODELS_FILE = environment.llm_choice()
+LLM_COUNT_TOKENS = environment.flag("LLM_COUNT_TOKENS")
+LLM_RETRIES = environment.number("LLM_RETRIES", 2, least=0, most=5)
+LLM_TIMEOUT = environment.number("LLM_TIMEOUT", 120, least=1, most=3600)
+LLM_TIMEOUT_TOTAL = environment.number("LLM_TIMEOUT_TOTAL", 240, least=1, most=3600)
+OTLP_URL = environment.service_url("OTLP_URL", "http://127.0.0.1:4318/v1/traces")
+OTLP_HEADERS = environment.otlp_headers()
 
 SWEEP_SECONDS = 5
 RETENTION_SECONDS = 600
@@ -166,7 +176,18 @@ LOGGING = {
     "formatters": {
         "plain": {"()": "memoryapp.project.logs.TokenlessFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "WARNING"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # These can quote whole requests, and OPENAI_LOG or ANTHROPIC_LOG would override a mere level.
+        **{
+            name: {"handlers": ["nowhere"], "propagate": False}
+            for name in ("openai", "anthropic", "httpx2", "httpcore2")
+        },
+    },
 }

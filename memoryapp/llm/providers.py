@@ -1,0 +1,110 @@
+"""The one way to a language model. An SDK is imported only when something is sent or counted."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from django.conf import settings
+
+from memoryapp.llm import anthropic_messages, compatible_chat, openai_responses, registry, replies, transport
+from memoryapp.llm.interface import Completion, Json, Model, Prompt, Provider, SendFailed
+from memoryapp.rules import tokens
+
+__all__ = [
+    "PROVIDERS",
+    "Completion",
+    "Model",
+    "Prompt",
+    "SendFailed",
+    "build",
+    "can_count",
+    "count",
+    "default_model",
+    "estimate",
+    "is_configured",
+    "read",
+    "resolve",
+    "send",
+    "turns",
+]
+
+PROVIDERS: dict[str, Provider] = {
+    "openai": openai_responses,
+    "anthropic": anthropic_messages,
+    "compatible": compatible_chat,
+}
+COUNTERS = {"openai": openai_responses.count, "anthropic": anthropic_messages.count}
+# Someone is waiting for a count, unlike a reply, which a job fetches.
+COUNT_SECONDS = 10
+# What a provider adds that the payload does not show: its chat template, and its wording around a schema.
+HIDDEN_TOKENS = 200
+
+
+def resolve(
+    provider: str,
+    model: str | None = None,
+    effort: str | None = None,
+    temperature: float | None = None,
+    top_p: float | None = None,
+    max_output_tokens: int | None = None,
+) -> Model:
+    """Refuses, with `unsupported_setting`, whatever the registry does not list."""
+    if not model and provider == settings.LLM_PROVIDER:
+        model = settings.LLM_MODEL
+    known = registry.load(str(settings.LLM_MODELS_FILE))
+    return registry.choose(known, provider, model, effort, temperature, top_p, max_output_tokens)
+
+
+def default_model() -> Model | None:
+    return resolve(settings.LLM_PROVIDER) if settings.LLM_PROVIDER else None
+
+
+def build(model: Model, prompt: Prompt) -> Json:
+    """The exact keyword arguments for the provider's SDK."""
+    return PROVIDERS[model.provider].build(model, prompt)
+
+
+def turns(provider: str, parts: Sequence[str], reply: Any) -> list[Json]:
+    """An earlier exchange as items to replay, from a raw reply or the assistant's text. Empty if it said nothing."""
+    said = PROVIDERS[provider].assistant_turn(reply) if reply else []
+    return [PROVIDERS[provider].user_turn(parts), *said] if said else []
+
+
+def estimate(payload: Json) -> int:
+    """Input tokens, on the high side: the payload's field names and punctuation count too."""
+    return tokens.estimate(json.dumps(payload, ensure_ascii=False)) + HIDDEN_TOKENS
+
+
+def is_configured(provider: str) -> bool:
+    endpoint = settings.LLM_PROVIDERS.get(provider, {})
+    return bool(endpoint.get("url") and (endpoint.get("key") or provider == "compatible"))
+
+
+def can_count(provider: str) -> bool:
+    return bool(settings.LLM_COUNT_TOKENS) and provider in COUNTERS and is_configured(provider)
+
+
+def count(provider: str, payload: Json) -> int:
+    """Input tokens by the provider's counting call, which sends it the words."""
+    if provider not in COUNTERS:
+        raise SendFailed(f"The provider {provider} has no counting call.")
+    raw = _call(provider, lambda client: COUNTERS[provider](client, payload), COUNT_SECONDS)
+    if not (counted := replies.tokens(replies.at(raw, "input_tokens"))):
+        raise SendFailed("The provider's reply holds no token count.")
+    return counted
+
+
+def send(provider: str, payload: Json) -> Any:
+    """The raw reply, whatever it says. Raises SendFailed when none arrives."""
+    return _call(provider, lambda client: PROVIDERS[provider].create(client, payload), settings.LLM_TIMEOUT_TOTAL)
+
+
+def _call(provider: str, request: Callable[[Any], Awaitable[Any]], seconds: float) -> Any:
+    if not is_configured(provider):
+        raise SendFailed(f"The provider {provider} is not configured.")
+    return transport.call(provider, PROVIDERS[provider].connect, request, min(seconds, settings.LLM_TIMEOUT_TOTAL))
+
+
+def read(provider: str, raw: Any) -> Completion:
+    """Takes any JSON value. Only a known success state gives text."""
+    return PROVIDERS[provider].read(raw) if isinstance(raw, dict) else Completion(None, "malformed")

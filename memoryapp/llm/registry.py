@@ -1,0 +1,105 @@
+"""Which settings each model supports. The SDKs send anything, so this is the only check before a request leaves."""
+
+import tomllib
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import Literal, NoReturn
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
+
+from accounts.errors import Invalid
+from memoryapp.llm.interface import Model
+
+DEFAULT_MODELS = {"openai": "gpt-6.1-sol", "anthropic": "claude-sonnet-5-5", "compatible": "local"}
+LEAST_OUTPUT = 16
+
+
+class Capabilities(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    checked: date
+    efforts: list[str] = []
+    sampling: Literal["never", "without_reasoning", "always"] = "never"
+    context_window: PositiveInt = 128_000
+    output_limit: PositiveInt = 32_000
+    default_output: PositiveInt = 4096
+
+
+Registry = dict[str, dict[str, Capabilities]]
+
+
+@cache
+def load(extension: str = "") -> Registry:
+    """The shipped registry, extended by the operator's file."""
+    shipped = _read(Path(__file__).with_name("models.toml"))
+    added = _read(Path(extension).expanduser()) if extension else {}
+    return {provider: models | added.get(provider, {}) for provider, models in shipped.items()}
+
+
+def _read(path: Path) -> Registry:
+    def refuse(why: object) -> NoReturn:
+        raise ImproperlyConfigured(f"WELLKEPT_MODELS_FILE: {path}: {why}") from None
+
+    try:
+        found = TypeAdapter(Registry).validate_python(tomllib.loads(path.read_text(encoding="utf-8")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        refuse(f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    except (OSError, ValueError) as error:
+        refuse(getattr(error, "strerror", error))
+    if unknown := sorted(found.keys() - DEFAULT_MODELS.keys()):
+        refuse(f"{unknown[0]} is not one of {', '.join(DEFAULT_MODELS)}")
+    if any(entry.sampling != "never" for entry in found.get("anthropic", {}).values()):
+        refuse('Anthropic\'s API has no sampling controls, so sampling must be "never"')
+    return found
+
+
+def choose(
+    registry: Registry,
+    provider: str,
+    name: str | None = None,
+    effort: str | None = None,
+    temperature: float | None = None,
+    top_p: float | None = None,
+    max_output_tokens: int | None = None,
+) -> Model:
+    if provider not in registry:
+        _refuse("provider", f"The provider must be one of {', '.join(registry)}.")
+    name = name or DEFAULT_MODELS[provider]
+    models = registry[provider]
+    can = models.get(name) or models.get("*")
+    if can is None:
+        _refuse(
+            "model",
+            f"That model is not listed for {provider}. Use one of {', '.join(models)}, "
+            "or describe it in the file that WELLKEPT_MODELS_FILE names.",
+        )
+    if effort is not None and effort not in can.efforts:
+        takes = f"these efforts: {', '.join(can.efforts)}" if can.efforts else "no effort setting"
+        _refuse("effort", f"{name} takes {takes}.")
+    output = min(can.default_output, can.output_limit) if max_output_tokens is None else max_output_tokens
+    if not LEAST_OUTPUT <= output <= can.output_limit:
+        _refuse("max_output_tokens", f"max_output_tokens for {name} runs from {LEAST_OUTPUT} to {can.output_limit}.")
+    model = Model(provider, name, effort, temperature, top_p, output, can.context_window)
+    _check_sampling(model, can)
+    return model
+
+
+def _check_sampling(model: Model, can: Capabilities) -> None:
+    for field, value, most in (("temperature", model.temperature, 2), ("top_p", model.top_p, 1)):
+        if value is None:
+            continue
+        if can.sampling == "never":
+            _refuse(field, f"{model.name} does not take {field}.")
+        if can.sampling == "without_reasoning" and model.effort != "none":
+            _refuse(field, f'{model.name} takes {field} only with the effort "none".')
+        if not 0 <= value <= most:
+            _refuse(field, f"{field} runs from 0 to {most}.")
+    if can.sampling == "without_reasoning" and None not in (model.temperature, model.top_p):
+        _refuse("top_p", f"{model.name} takes temperature or top_p, not both.")
+
+
+def _refuse(field: str, detail: str) -> NoReturn:
+    raise Invalid(detail, code="unsupported_setting", field=field)

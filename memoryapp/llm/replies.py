@@ -1,0 +1,54 @@
+"""Look inside a reply that may be any JSON value. The SDKs do not validate what a server sends."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memoryapp.llm.interface import Completion, Fault, Json
+
+MOST_TOKENS = 2**31 - 1
+
+
+def at(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def kind(item: Any) -> str:
+    name = at(item, "type")
+    return name if isinstance(name, str) else ""
+
+
+def tokens(*counts: Any) -> int | None:
+    """The sum, when each count is a believable number."""
+    if all(type(count) is int and count >= 0 for count in counts) and sum(counts) <= MOST_TOKENS:
+        return sum(counts)
+    return None
+
+
+def joined(parts: list[Json]) -> str | None:
+    texts = [part.get("text") for part in parts]
+    return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None
+
+
+def conclude(
+    *,
+    stop: Any,
+    stops: Mapping[str, Fault | None],
+    fault: Fault | None,
+    text: Any,
+    usage: tuple[int | None, int | None],
+) -> Completion:
+    """Give the text only if `stops` lists the stop reason as a success and the content showed no `fault`."""
+    if isinstance(stop, str) and stop in stops:
+        finish, fault = stop, stops[stop] or fault
+    else:
+        # An unlisted reason is the sender's own words, and `finish` goes into traces.
+        finish, fault = None, "unknown_stop"
+    if fault is None and not (isinstance(text, str) and text.strip()):
+        fault = "malformed"
+    return Completion(None if fault else text, fault, *usage, finish)

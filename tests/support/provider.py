@@ -1,0 +1,139 @@
+"""A loopback stand-in for OpenAI, Anthropic and a compatible server. The real SDKs talk to it."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+__all__ = ["provider"]
+
+ROUTES = {"/v1/responses": "openai", "/v1/messages": "anthropic", "/v1/chat/completions": "compatible"}
+COUNTING_ROUTES = ("/v1/responses/input_tokens", "/v1/messages/count_tokens")
+
+
+def reply(provider, said, **changes):
+    """A successful raw reply that says a text, or a dict as JSON. `changes` replace its top-level fields."""
+    text = said if isinstance(said, str) else json.dumps(said)
+    usage = {"input_tokens": 120, "output_tokens": 30}
+    if provider == "openai":
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        raw = {
+            "object": "response",
+            "created_at": 1,
+            "status": "completed",
+            "output": [
+                {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": content}
+            ],
+            "parallel_tool_calls": False,
+            "tool_choice": "auto",
+            "tools": [],
+            "usage": usage
+            | {
+                "total_tokens": 150,
+                "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+                "output_tokens_details": {"reasoning_tokens": 0},
+            },
+        }
+    elif provider == "anthropic":
+        content = [{"type": "text", "text": text}]
+        raw = {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn", "usage": usage}
+    else:
+        raw = {
+            "object": "chat.completion",
+            "created": 1,
+            "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}],
+            "usage": {"prompt_tokens": 120, "completion_tokens": 30, "total_tokens": 150},
+        }
+    return {"id": "reply_1", "model": "stub"} | raw | changes
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        with suppress(ConnectionError):
+            self.server.respond(self)
+
+    def answer(self, raw, status=200, headers=None):
+        """A str goes out as an HTML page, bytes as they are but labelled JSON, and anything else as JSON."""
+        body = raw if isinstance(raw, bytes) else (raw if isinstance(raw, str) else json.dumps(raw)).encode()
+        usual = {
+            "Content-Type": "text/html" if isinstance(raw, str) else "application/json",
+            "Content-Length": len(body),
+            "Retry-After-Ms": 1,
+        }
+        self.send_response(status)
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *args):
+        pass
+
+
+@contextmanager
+def listening(respond):
+    """Serve POSTs on a free loopback port, and give its address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.respond = respond
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Stub:
+    """Each `will…` holds until the next. `requests` has the bodies sent to a model, and `counted` those counted."""
+
+    def __init__(self):
+        self.requests, self.counted, self.headers = [], [], []
+        self.input_tokens = 120
+        self.closing = threading.Event()
+        self.endpoints = {}
+        self.will_send({"error": {"message": "The test gave the stub no reply."}}, status=400)
+
+    @property
+    def env(self):
+        return {
+            f"WELLKEPT_{name}_{field}".upper(): value
+            for name, endpoint in self.endpoints.items()
+            for field, value in endpoint.items()
+        }
+
+    def will(self, say):
+        self.act = lambda http, body: http.answer(reply(ROUTES[http.path], say(body), model=body["model"]))
+
+    def will_say(self, said):
+        self.will(lambda body: said)
+
+    def will_send(self, raw, status=200, headers=None):
+        self.act = lambda http, body: http.answer(raw, status, headers)
+
+    def will_hang(self):
+        self.act = lambda http, body: self.closing.wait()
+
+    def respond(self, http):
+        body = json.loads(http.body)
+        self.headers.append({name.lower(): value for name, value in http.headers.items()})
+        if http.path in COUNTING_ROUTES:
+            self.counted.append(body)
+            http.answer({"object": "response.input_tokens", "input_tokens": self.input_tokens})
+        else:
+            self.requests.append(body)
+            self.act(http, body)
+
+
+@pytest.fixture
+def provider(settings):
+    stub = Stub()
+    with listening(stub.respond) as url:
+        stub.endpoints = {
+            name: {"url": url if name == "anthropic" else f"{url}/v1", "key": f"stub-key-{name}"}
+            for name in ROUTES.values()
+        }
+        settings.LLM_PROVIDERS = stub.endpoints
+        yield stub
+        stub.closing.set()
