@@ -6,7 +6,7 @@ import zoneinfo
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.core.validators import URLValidator, validate_email
@@ -33,6 +33,8 @@ Location = tuple[str | int, ...]
 
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+    # Fields that take any JSON at all. Whoever keeps one asks `storable` first.
+    verbatim: ClassVar[tuple[str, ...]] = ()
 
     def given(self) -> dict[str, Any]:
         """The fields that the caller named, so that "leave it" differs from "set it to null"."""
@@ -44,7 +46,8 @@ InputT = TypeVar("InputT", bound=BaseModel)
 
 def parse(model: type[InputT], data: object) -> InputT:
     """Validate `data`, or raise a Problem that names the field and never repeats its value."""
-    _refuse_unstorable(data, ())
+    verbatim = getattr(model, "verbatim", ())
+    _refuse_unstorable({k: v for k, v in data.items() if k not in verbatim} if isinstance(data, dict) else data, ())
     try:
         return model.model_validate(data)
     except ValidationError as failure:
@@ -92,6 +95,14 @@ def _refuse_unstorable(data: object, location: Location) -> None:
             _refuse_unstorable(child, (*location, name))
         return
     raise Invalid(f"{_path(location)}: {fault}", field=_path(location))
+
+
+def storable(data: object) -> bool:
+    try:
+        _refuse_unstorable(data, ())
+    except (Invalid, TooLarge):
+        return False
+    return True
 
 
 def _time(value: object) -> datetime:
