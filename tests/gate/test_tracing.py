@@ -1,0 +1,120 @@
+"""The trace export, through the official exporter to a loopback collector."""
+
+import json
+import queue
+import threading
+from uuid import uuid4
+
+import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from gate import tracing
+from gate.models import Assessment
+from memoryapp.project import environment
+from tests.gate.story import BUILD, QUESTION, answer, ask, verdict
+from tests.support.provider import listening, reply
+
+
+class Collector:
+    def __init__(self):
+        self.posts, self.may_answer = queue.Queue(), threading.Event()
+        self.may_answer.set()
+
+    def respond(self, http):
+        self.posts.put(http)
+        self.may_answer.wait()
+        http.answer(b"", headers={"Content-Type": "application/x-protobuf"})
+
+    def next_span(self):
+        """The attributes of the only span in the next post, which is kept as `post`."""
+        self.post = self.posts.get(timeout=30)
+        [resource] = ExportTraceServiceRequest.FromString(self.post.body).resource_spans
+        [span] = resource.scope_spans[0].spans
+        return {each.key: plain(each.value) for each in span.attributes}
+
+
+def plain(value):
+    kind = value.WhichOneof("value")
+    return [plain(each) for each in value.array_value.values] if kind == "array_value" else getattr(value, kind)
+
+
+@pytest.fixture
+def collector(settings, monkeypatch):
+    collector = Collector()
+    monkeypatch.setattr(tracing, "BATCH_MILLISECONDS", 20)
+    monkeypatch.setenv("WELLKEPT_OTLP_HEADERS", "Authorization=Basic%20cGs6c2s=, x-langfuse-ingestion-version=4")
+    with listening(collector.respond) as url:
+        settings.OTLP_URL, settings.OTLP_HEADERS = f"{url}/api/public/otel/v1/traces", environment.otlp_headers()
+        yield collector
+        collector.may_answer.set()
+
+
+@pytest.fixture
+def committing(django_capture_on_commit_callbacks):
+    return lambda: django_capture_on_commit_callbacks(execute=True)
+
+
+def test_a_decision_is_one_span_with_versions_and_no_words(alice, failed, collector, committing):
+    with committing():
+        asked = ask(alice, model="gpt-6-sol", effort="none", temperature=0.5, wish="A quokka hopes so.")
+        answer(alice, asked, reply("openai", verdict(*failed, explanation="Wombat.", qualifications=["Numbat."])))
+    span = collector.next_span()
+    expected = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": "openai",
+        "gen_ai.request.model": "gpt-6-sol",
+        "gen_ai.request.temperature": 0.5,
+        "gen_ai.usage.input_tokens": None,
+        "gen_ai.usage.output_tokens": 30,
+        "langfuse.observation.type": "generation",
+        "langfuse.observation.prompt.name": "assess",
+        "langfuse.observation.prompt.version": 1,
+        "wellkept.assessment.id": asked["id"],
+        "wellkept.policy.version": 1,
+        "wellkept.digest": Assessment.objects.get().digest,
+        "wellkept.valid_response": True,
+        "wellkept.model_verdict": "proceed",
+        "wellkept.decision": "hold",
+        "wellkept.reasons": ["rule_failed"],
+    }
+    assert {name: span.get(name) for name in expected} == expected
+    assert sorted(span["wellkept.records"]) == sorted(f"{each['id']}@{each['version']}" for each in failed)
+    assert json.loads(span["langfuse.observation.metadata"])["decision"] == "hold"
+    assert collector.post.path == "/api/public/otel/v1/traces"
+    assert collector.post.headers["Authorization"] == "Basic cGs6c2s="
+    words = ("alice", "mesa", "quokka", "Wombat", "Numbat", "test has run", "Judge whether", BUILD, QUESTION)
+    assert [word for word in words if word.encode() in collector.post.body] == []
+
+
+def test_a_counted_request_reports_its_input_and_an_invalid_reply_warns(
+    alice, passed, provider, settings, collector, committing
+):
+    settings.LLM_COUNT_TOKENS = True
+    with committing():
+        answer(alice, ask(alice), "<html>Wombat</html>")
+    span = collector.next_span()
+    assert (span["gen_ai.usage.input_tokens"], span["langfuse.observation.level"]) == (120, "WARNING")
+    assert span["wellkept.reasons"] == ["invalid_malformed"]
+
+
+def test_a_silent_collector_holds_up_no_decision(alice, passed, collector, committing):
+    collector.may_answer.clear()
+    with committing():
+        assert ask(alice, "none")["decision"] == "proceed"
+    span = collector.next_span()
+    assert span["langfuse.observation.type"] == "span"
+    assert [name for name in span if name.startswith("gen_ai.")] == []
+    with committing():
+        second = ask(alice, "none")
+    collector.may_answer.set()
+    assert collector.next_span()["wellkept.assessment.id"] == second["id"]
+
+
+def test_a_trace_that_cannot_be_made_is_logged_and_not_raised(db, collector, caplog):
+    tracing.export(missing := uuid4())
+    assert caplog.messages == [f"The trace of assessment {missing} was not exported (DoesNotExist)."]
+
+
+def test_export_is_off_by_default(db, django_assert_num_queries):
+    with django_assert_num_queries(0):
+        tracing.export(uuid4())
