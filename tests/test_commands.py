@@ -14,7 +14,9 @@ from django.core.exceptions import ImproperlyConfigured
 from kombu import Connection
 
 from accounts.models import Tenant
+from gate.models import Policy
 from memoryapp.project import cli, environment
+from tests.panel.visitors import POLICY_FILE
 from tests.support.servers import eventually
 
 
@@ -61,6 +63,7 @@ def test_a_bad_setting_is_named_and_not_repeated(monkeypatch, name, value):
         ("add-user mesa", "handle"),
         ("add-user mesa alice --role boss", "--role"),
         ("add-user mesa alice --email nowhere", "email"),
+        ("load-policies mesa nowhere.toml", "cannot read nowhere.toml"),
         ("serf", "serf"),
     ],
 )
@@ -69,6 +72,26 @@ def test_a_bad_argument_is_named_in_one_line(monkeypatch, arguments, cause):
     with pytest.raises(SystemExit, match=rf"^wellkept: .*{cause}.*$"):
         cli.main()
     assert not Tenant.objects.exists()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_policies_are_loaded_whole_or_not_at_all(admin, monkeypatch, tmp_path, capsys):
+    def load(tenant, text):
+        (tmp_path / "policies.toml").write_text(text)
+        monkeypatch.setattr("sys.argv", ["wellkept", "load-policies", tenant, str(tmp_path / "policies.toml")])
+        cli.main()
+
+    hotfix = POLICY_FILE.replace("[release]", "[hotfix]")
+    with pytest.raises(SystemExit, match="no tenant cedar"):
+        load("cedar", POLICY_FILE)
+    with pytest.raises(SystemExit, match=r"Policy hotfix: rules\.0\.equal:"):
+        load("mesa", POLICY_FILE + hotfix.replace("equals", "equal"))
+    with pytest.raises(SystemExit, match="Policy hotfix: purpose"):
+        load("mesa", POLICY_FILE + hotfix.replace('purpose = "release"', ""))
+    assert not Policy.objects.exists()
+    load("mesa", POLICY_FILE + hotfix)
+    load("mesa", POLICY_FILE + hotfix.replace("passed", "green"))
+    assert capsys.readouterr().out.splitlines()[2:] == ["release: version 1", "hotfix: version 2"]
 
 
 def test_a_start_that_cannot_work_says_why_in_one_line(installation):

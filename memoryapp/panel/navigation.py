@@ -1,4 +1,4 @@
-"""The menu. A new page adds one line to MENU."""
+"""The menu. A new page adds one line to MENU; another app's page calls `add_after`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,3 +46,7 @@ MENU = [
     Item("Admin", "Holds", "holds", "lock", _admins),
     Item("Admin", "Jobs", "jobs", "clock", _admins),
 ]
+
+
+def add_after(page: str, item: Item) -> None:
+    MENU.insert([each.page for each in MENU].index(page) + 1, item)

@@ -37,6 +37,10 @@ class Visit:
     actor: Actor
     now: datetime
 
+    @property
+    def is_polling(self) -> bool:
+        return self.request.headers.get("HX-Trigger") == "live"
+
     def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
         """A form, holding what was sent if this is a POST."""
         if self.request.method == "POST":
@@ -49,7 +53,7 @@ class Visit:
 
     def show(self, template: str, *, working: bool = False, **context: Any) -> HttpResponse:
         """Render a page. While `working`, the page polls, and is left alone until the work is over."""
-        if working and self.request.headers.get("HX-Trigger") == "live":
+        if working and self.is_polling:
             return HttpResponse(status=204)
         refused = any(isinstance(each, Form) and each.errors for each in context.values())
         context["working"] = working
@@ -104,8 +108,14 @@ def explaining(form: Form, *, missing: str = "") -> Iterator[None]:
         path = problem.field or (missing if isinstance(problem, NotFound) else "")
         if isinstance(problem, NotFound | Forbidden) and not path:
             raise
-        name = path.partition(".")[0]
+        name = _nearest_field(form, path)
         shown = name in form.fields and not form[name].is_hidden
         labels = {each: f"“{field.label}”" for each, field in form.fields.items() if "_" in each}
         detail = re.sub(r"\w+", lambda word: labels.get(word[0], word[0]), wording.refusal(problem))
         form.add_error(name if shown else None, detail)
+
+
+def _nearest_field(form: Form, path: str) -> str:
+    """The field that holds what `path` names, or else the first that is a part of it."""
+    related = (name for name in form.fields if f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}."))
+    return next(related, "")

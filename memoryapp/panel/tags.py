@@ -17,6 +17,7 @@ from memoryapp.rules.inputs import Retention
 
 register = template.Library()
 DIFF_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
+SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 @register.filter
@@ -51,6 +52,18 @@ def periods(settings: Purpose) -> list[tuple[str, int | None]]:
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def as_indented_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.filter
+def span(seconds: int) -> str:
+    """In the largest unit that divides it."""
+    unit, size = next(each for each in SECONDS_IN.items() if seconds % each[1] == 0)
+    return f"{seconds // size} {unit}{'' if seconds == size else 's'}"
 
 
 @register.simple_tag

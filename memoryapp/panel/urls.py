@@ -20,7 +20,6 @@ from memoryapp.panel.views import (
     sharing,
 )
 
-app_name = "panel"
 urlpatterns = [
     path("", home.home, name="home"),
     path("pauses", home.switch, name="switch"),

@@ -196,6 +196,12 @@ REFUSALS = {
 }
 
 
+def add(groups: dict[str, dict[str, Term]]) -> None:
+    """Take in another app's words."""
+    for group, terms in groups.items():
+        TERMS.setdefault(group, {}).update(terms)
+
+
 def term(group: str, value: str) -> Term:
     return TERMS[group].get(value) or Term(value.replace("_", " ").capitalize())
 

@@ -1,12 +1,13 @@
 """Who may open what."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
 from memoryapp.models import Job
-from memoryapp.panel.urls import urlpatterns
-from tests.panel.visitors import Visitor, url, words
+from memoryapp.project.urls import pages
+from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
 
 ADMINS = {"admin", "other tenant's admin"}
 EVERYONE = {"owner", "member", "staff", "reviewer", "admin by link", *ADMINS}
@@ -57,11 +58,19 @@ PAGES = {
     "jobs": ("GET", None, ADMINS, 403),
     "job": ("GET", "job", {"owner", "admin"}, 404),
     "retry": ("POST", "job", {"owner", "admin"}, 404),
+    "decisions": ("GET", None, EVERYONE, None),
+    "assess": ("GET", None, EVERYONE, None),
+    "decision": ("GET", "decision", {"owner", "staff", "admin"}, 404),
+    "policies": ("GET", None, ADMINS, 403),
+    "policy_add": ("GET POST", None, ADMINS, 403),
+    "policy_load": ("GET POST", None, ADMINS, 403),
+    "policy": ("GET", "policy", {"admin"}, 403),
+    "policy_edit": ("GET POST", "policy", {"admin"}, 403),
 }
 
 
 def test_every_page_is_in_the_table():
-    assert {pattern.name for pattern in urlpatterns} == set(PAGES)
+    assert {pattern.name for app in pages for pattern in app.url_patterns} == set(PAGES)
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -81,6 +90,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
         "proposal": lambda: alice.is_suggested("Alice likes coffee.").id,
         "grant": lambda: alice.shares(story.context, Visitor("noor", "staff")).id,
         "hold": lambda: morgan.holds(purpose="release").id,
+        "policy": lambda: morgan.sends("policy_add", name="release", **POLICY).context["policy"].name,
+        "decision": lambda: alice.assesses(policy=makers["policy"]()).context["row"].id,
     }
     address = url(name, *([things.get(thing) or makers[thing]()] if thing else []))
     if name in ("clear", "restore", "erase"):
@@ -106,6 +117,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
         "person": {"role": "member", "active": "on"},
         "purpose_add": {"purpose": "travel", "assistant_writes": "review", "review_by": "owner"},
         "purpose": {"assistant_writes": "review", "review_by": "owner"},
+        "policy_add": POLICY | {"name": "release"},
+        "policy_edit": POLICY,
     }.get(name, {})
     visitors = {
         "member": Visitor("bob"),
@@ -123,6 +136,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
             Job.objects.filter(id=story.job.id).update(status="failed")
             if name == "document_add":
                 form = {"key": who, "purpose": "release", "text": "Ship on Thursdays."}
+            if name == "policy_load":
+                form = {"file": SimpleUploadedFile("policies.toml", POLICY_FILE.encode())}
             if (name, method, who) == ("person_delete", "POST", "owner"):
                 continue  # The admin has just deleted her.
             response = visitor.client.post(address, form) if method == "POST" else visitor.client.get(address)

@@ -20,6 +20,14 @@ from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.rules.inputs import NewContext, NewRecord, NewSummary
 
+POLICY = {"purpose": "release", "instructions": "Judge it.", "rules.0.key": "tests.load", "rules.0.equals": '"passed"'}
+POLICY_FILE = """
+[release]
+purpose = "release"
+instructions = "Judge it."
+rules = [{key = "tests.load", equals = "passed"}]
+"""
+
 
 def url(name, *args):
     return reverse(f"panel:{name}", args=args)
@@ -85,6 +93,10 @@ class Visitor:
 
     def holds(self, **form):
         return self.sends("holds", reason="An audit.", **form).context["found"].items[0]
+
+    def assesses(self, **form):
+        usual = {"policy": "release", "applies_to": "build-41", "question": "Is the build ready?", "provider": "none"}
+        return self.sends("assess", **usual | form)
 
     def makes_key(self, kind, name="Helper"):
         return create_key(actor=self.actor, new=NewKey(kind=kind, name=name), now=timezone.now())

@@ -2,9 +2,12 @@
 
 import json
 from datetime import datetime
+from importlib import import_module
 
+from django.apps import apps
 from django.conf import settings
 from django.db import transaction
+from django.utils.module_loading import module_has_submodule
 
 from accounts.actor import Actor
 from accounts.inputs import NewKey
@@ -29,6 +32,7 @@ See what her assistant is told about the release, before and after her correctio
 {release}
 
 Start with Alice: correct the memory that the tests passed. Alice and Morgan each have something waiting in Review.
+Her Decisions page shows why build 41 is held.
 """
 
 
@@ -38,6 +42,7 @@ def open_demo(now: datetime) -> str:
     with transaction.atomic():
         if not cast.exists():
             load_stories(now)
+            _load_sequels()
     admin = cast.filter(role=Role.ADMIN).earliest("created_at")
     _, key = create_key(actor=Actor.of(admin), new=NewKey(kind="app", name="Demo application"), now=now)
     leads = cast.filter(handle__in=["alice", "morgan", "sam"]).order_by("handle")
@@ -48,6 +53,13 @@ def open_demo(now: datetime) -> str:
         recall=_curl(key, "contexts", purpose="travel", query="Which seat should I book?"),
         release=_curl(key, "contexts", purpose="release", query="Did the tests of build 41 pass?"),
     )
+
+
+def _load_sequels() -> None:
+    """Another app adds to the stories with the `load()` of its `demo` module."""
+    for app in apps.get_app_configs():
+        if module_has_submodule(app.module, "demo"):
+            import_module(f"{app.name}.demo").load()
 
 
 def _sign_in_line(person: Person, now: datetime) -> str:
