@@ -134,7 +134,7 @@ def _assessments_again(call: Call, ids: list[UUID]) -> Iterable[Assessment]:
 
 @loads("action")
 def _actions_again(call: Call, ids: list[UUID]) -> Iterable[Action]:
-    return [_action(call, assessments.get_action(call.actor, each)) for each in ids]
+    return [_action(call, actions.confirm(actor=call.actor, action_id=each, now=call.now)) for each in ids]
 
 
 @route("POST", "/assessments", 201)

@@ -25,13 +25,25 @@ def authorize(*, actor: Actor, assessment_id: UUID, new: NewAction, now: datetim
     drafting.refuse_credentials(new)
     with locked_assessment(actor, assessment_id) as (place, row):
         checks, obstacles = recheck(row, now)
-        if reasons := decision.merged(_refusals(row, new), row.reasons, obstacles):
-            raise Conflict(" ".join(each["detail"] for each in reasons), code="not_authorized", reasons=reasons)
+        _refuse_for(decision.merged(_refusals(row, new), row.reasons, obstacles))
         arguments = None if place.capture_paused else new.arguments
         action = Action.objects.create(assessment=row, tool=new.tool, arguments=arguments, created_at=now)
         Authorization.objects.create(action=action, checks=checks, key=actor.key, created_at=now)
         audit.log(actor, "action.authorized", row.context, now, subject=action.id)
     return action
+
+
+def confirm(*, actor: Actor, action_id: UUID, now: datetime) -> Action:
+    """For a repeated request: an action that has not run yet is authorized only while its decision stands."""
+    action = get_action(actor, action_id)
+    if not hasattr(action, "result"):
+        _refuse_for(recheck(action.assessment, now)[1])
+    return action
+
+
+def _refuse_for(reasons: list[Reason]) -> None:
+    if reasons:
+        raise Conflict(" ".join(each["detail"] for each in reasons), code="not_authorized", reasons=reasons)
 
 
 def _refusals(row: Assessment, new: NewAction) -> list[Reason]:

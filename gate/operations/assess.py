@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from accounts.actor import Actor
-from accounts.errors import Invalid, NotFound
+from accounts.errors import Conflict, Invalid, NotFound
 from accounts.locks import writing
 from accounts.tokens import keyed_digest
 from gate.models import Assessment
@@ -81,6 +81,9 @@ class _Draft:
 
     def compose(self, place: Place, room: int | None) -> tuple[Selection, requests.Payload]:
         row = self.row
+        if self.new.send and place.capture_paused:
+            detail = "send: Capture is paused, so the question cannot be kept for a job. Send the request yourself."
+            raise Conflict(detail, code="capture_paused", field="send")
         row.checks = checks_of(self.actor, row.policy, row.applies_to, self.now)
         row.follows = self._followed(place)
         required = [UUID(each["record"]) for each in row.checks if each["record"]] + self.new.required

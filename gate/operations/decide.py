@@ -63,8 +63,5 @@ def conclude(row: Assessment, faults: list[Reason], verdict: str | None, now: da
     """A rule must have been met when the request was made, and still be."""
     row.reasons = decision.merged(row.reasons, recheck(row, now)[1], faults)
     row.decision, row.decided_at = decision.decide(row.reasons, verdict), now
-    if row.context.query is None:
-        # Capture was paused, so the question was kept only for a job to send.
-        row.question = row.wish = None
     row.save()
     transaction.on_commit(lambda: tracing.export(row.id), robust=True)

@@ -12,21 +12,17 @@ from memoryapp.queries.currency import currencies
 
 def send(job: Job) -> None:
     waiting = Assessment.objects.filter(job=job, decided_at=None).select_related("policy", "context__owner")
-    try:
-        row = waiting.filter(question__isnull=False).first()
-        if row is None:
-            raise jobs.JobCancelled
-        payload = requests.rebuilt(row) if _is_current(row) else None
-        # Asked again, as the request was read from the records' present versions.
-        if payload is None or not _is_current(row):
-            raise jobs.JobCancelled
-        response = asking.send(job, row.provider, payload)
-        now = timezone.now()
-        with jobs.saving(job, now) as place:
-            take_reply(waiting.get(), place, response, now)
-    except (jobs.JobCancelled, jobs.JobFailed):
-        waiting.filter(context__query=None).update(question=None, wish=None)
-        raise
+    row = waiting.filter(question__isnull=False).first()
+    if row is None:
+        raise jobs.JobCancelled
+    payload = requests.rebuilt(row) if _is_current(row) else None
+    # Asked again, as the request was read from the records' present versions.
+    if payload is None or not _is_current(row):
+        raise jobs.JobCancelled
+    response = asking.send(job, row.provider, payload)
+    now = timezone.now()
+    with jobs.saving(job, now) as place:
+        take_reply(waiting.get(), place, response, now)
 
 
 def _is_current(row: Assessment) -> bool:

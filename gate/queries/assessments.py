@@ -83,7 +83,7 @@ def for_sending(actor: Actor, assessment_id: UUID, now: datetime) -> View:
     row = view.assessment
     if not view.stands:
         return replace(view, request=None, answer=None)
-    return replace(view, request=requests.rebuilt(row) if row.model and row.question else view.request)
+    return replace(view, request=requests.rebuilt(row)) if row.question and not row.decided_at else view
 
 
 def get_action(actor: Actor, action_id: UUID) -> Action:

@@ -1,11 +1,21 @@
 """JSON Schemas that an admin wrote. A reference never leaves its own schema, so nothing is fetched."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import SchemaError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+# The standard ignores any other word, so a misspelt "maximum" would let every value through.
+KEYWORDS = {
+    *Draft202012Validator.VALIDATORS,
+    *("then", "else", "minContains", "maxContains"),
+    *("$schema", "$id", "$anchor", "$dynamicAnchor", "$defs", "definitions", "$comment"),
+    *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
+}
 
 
 def checked(schema: dict[str, Any]) -> dict[str, Any]:
@@ -13,22 +23,35 @@ def checked(schema: dict[str, Any]) -> dict[str, Any]:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"This is not a JSON Schema: look at {error.json_path}") from None
-    waiting: list[Any] = [schema]
-    while waiting:
-        each = waiting.pop()
-        if isinstance(each, dict):
-            references = [each.get(name) for name in ("$ref", "$dynamicRef")]
-            if any(isinstance(target, str) and not target.startswith("#") for target in references):
-                raise ValueError("A $ref can only point within the schema itself")
-            waiting += each.values()
-        elif isinstance(each, list):
-            waiting += each
+    parts = list(_parts(schema))
+    for part in (each for each in parts if isinstance(each, dict)):
+        if unknown := [name for name in part if name not in KEYWORDS and not name.startswith("x-")]:
+            raise ValueError(f"{unknown[0][:64]} is not a keyword of JSON Schema 2020-12")
+        for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
+            if _target(schema, reference) not in parts:
+                raise ValueError("A $ref can only point to a part of the schema itself")
     return schema
+
+
+def _parts(schema: Any) -> Iterator[Any]:
+    yield schema
+    for part in DRAFT202012.subresources_of(schema):
+        yield from _parts(part)
+
+
+def _target(schema: dict[str, Any], reference: str) -> Any:
+    if not reference.startswith("#"):
+        return None
+    try:
+        return Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference).contents
+    except (Unresolvable, ValueError, TypeError):
+        return None
 
 
 def fits(schema: dict[str, Any], value: Any) -> bool:
     """A schema that cannot be applied lets nothing through."""
+    validator = Draft202012Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
     try:
-        return bool(Draft202012Validator(schema, registry=Registry()).is_valid(value))
+        return bool(validator.is_valid(value))
     except (Unresolvable, RecursionError, OverflowError):
         return False
