@@ -3,11 +3,11 @@
 import pytest
 from django.apps import apps
 from django.db import connection, models
-from django.utils import timezone
 
-from memoryapp.models import Exchange
 from memoryapp.operations.erasers import ERASERS
+from tests.gate.story import act, answer, ask, finish, put_policy, report, verdict
 from tests.support.caller import Caller
+from tests.support.provider import reply
 from tests.support.servers import eventually
 
 # In lower case and without an ending, so that an index term made from it is the same bytes.
@@ -36,6 +36,14 @@ WITHOUT_WORDS = {
         Grant.purposes
     """,
     "an admin's or an application's own words": "Hold.reason Receipt.remaining SignInLink.return_url",
+    "an admin's policy": """
+        Policy.name Policy.purpose Policy.instructions Policy.rules Policy.required_qualifications Policy.tools
+    """,
+    "a trace: codes, ids, a digest, and the names of models, rules and tools": """
+        Assessment.provider Assessment.model Assessment.settings Assessment.prompt_version Assessment.digest
+        Assessment.counted_by Assessment.checks Assessment.model_verdict Assessment.evidence_ids Assessment.decision
+        Assessment.reasons Action.tool Authorization.checks
+    """,
     "part of an identity, and deleted with it": "Person.handle Person.email Key.name",
 }
 
@@ -81,6 +89,24 @@ def files_holding(word, installation):
     return {path.name for path in files if word.encode() in path.read_bytes().lower()}
 
 
+def open_the_gate(admin):
+    admin.put("/purposes/release", keep_payloads=True)
+    put_policy(admin)
+    source = admin.new_key("source")
+    for test in ("smoke", "load"):
+        report(source, test, "passed")
+
+
+def assess(owner, record):
+    """Send the record to a model, act on the reply, and ask a follow-up that replays it all."""
+    once = owner.with_headers({"Idempotency-Key": "assess"})
+    asked = ask(once, question=f"{MARKER}?", wish=MARKER, required=[record["id"]])
+    said = verdict(record, explanation=MARKER, qualifications=[MARKER])
+    action = act(owner, answer(owner, asked, reply("openai", said)), "announce", {MARKER: MARKER})
+    finish(owner, action, ok=True, detail="Announced.")
+    answer(owner, ask(owner, follows=asked["id"]), reply("openai", verdict({"id": MARKER})))
+
+
 def spread(owner, summarise):
     """Put the marker wherever a record's words can go, and return the record."""
     word = f"{MARKER} "
@@ -105,10 +131,11 @@ def spread(owner, summarise):
     corrected = {"reason": word, "source": {"quote": word}, "metadata": {"again": MARKER}}
     record = owner.correct(record, f"I keep two. {word * 1000}", **corrected)["record"]
     owner.get("/records", q=MARKER)
+    assess(owner, record)
     agent = owner.new_key("agent")
     assert agent.correct(record, f"Keeps no {MARKER}.", reason=MARKER)["proposal"]
     agent.remember(f"Loves the {MARKER}.", kind="inference", context=agent.recall(MARKER, history="none")["id"])
-    return record, context
+    return record
 
 
 def by_the_worker(owner, record):
@@ -128,15 +155,14 @@ ERASURES = {
 def test_p5_no_table_holds_the_words(target, admin, app, bob):
     owner = app.acting_for(GUEST)
     bob.remember(f"I keep a {BYSTANDER}.")
-    record, context = spread(owner, Caller.summarise)
-    sent = {"request": {"input": context["text"]}, "reply": {"output": MARKER}}
-    Exchange.objects.create(context_id=context["id"], provider="openai", created_at=timezone.now(), **sent)
+    open_the_gate(admin)
+    record = spread(owner, Caller.summarise)
     if target != "record":
         owner.remember(f"Draft {MARKER}", kind="working", conversation=MARKER)
         owner.recall(f"{MARKER}?", fresh=True, conversation=MARKER)
         owner.post("/grants", conversation=MARKER, purpose="release", handle="admin")
     stores = {f"memoryapp_{name}" for name in ("record", "revision", "context", "exchange")}
-    assert tables_holding(MARKER) >= stores
+    assert tables_holding(MARKER) >= stores | {"gate_assessment", "gate_action"}
 
     receipt = ERASURES[target](owner, admin, record)
 
@@ -153,22 +179,23 @@ def test_p5_no_file_of_a_running_server_holds_the_words(installation):
     key = installation.run("add-user", "mesa", "admin", "--role", "admin", "--print-key").output.strip()
     admin = Caller(key, client=OverHttp(installation.start()))
     app = admin.new_key("app")
+    open_the_gate(admin)
     admin.remember(f"I keep a {BYSTANDER}.")
     for target, erase in ERASURES.items():
         owner = app.acting_for(GUEST if target == "identity" else target)
-        record, _ = spread(owner, by_the_worker)
+        record = spread(owner, by_the_worker)
         assert files_holding(MARKER, installation), target
         erase(owner, admin, record)
         assert files_holding(MARKER, installation) == set(), target
     assert files_holding(GUEST, installation) == set()
 
     owner = app.acting_for("retrying")
-    record, _ = spread(owner, by_the_worker)
+    record = spread(owner, by_the_worker)
     owner.with_headers({"Idempotency-Key": "erase"}).post("/records/erase", records=[record["id"]], sources=True)
     assert files_holding(MARKER, installation) == set()
 
     owner = app.acting_for("held")
-    record, _ = spread(owner, by_the_worker)
+    record = spread(owner, by_the_worker)
     hold = admin.post("/holds", handle="held", reason="Audit")
     owner.erase(record, sources=True)
     assert files_holding(MARKER, installation)

@@ -50,7 +50,7 @@ def database():
     quote, rows = connection.ops.quote_name, {}
     with connection.cursor() as cursor:
         for model in apps.get_models(include_auto_created=True):
-            if model._meta.app_label in ("accounts", "memoryapp"):
+            if model._meta.app_label in ("accounts", "memoryapp", "gate"):
                 columns = [quote(each.column) for each in model._meta.local_fields if each.name not in BOOKKEEPING]
                 cursor.execute(f"SELECT {', '.join(columns)} FROM {quote(model._meta.db_table)} ORDER BY 1")
                 rows[model._meta.db_table] = cursor.fetchall()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from memoryapp.operations.worker import run_pending
+from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
 
 # The first four are person keys. `app` names the person in its header, and `app alone` names nobody.
 CALLERS = ("member", "staff", "reviewer", "admin", "app", "app alone", "agent", "source", "no key")
@@ -34,6 +35,7 @@ class Row:
 
     def url(self, things, query=None, **parts):
         usual = {"id": self.id and getattr(things, self.id), "handle": "bob", "purpose": "release", "key": "manual"}
+        usual["name"] = "release"
         parameters = "&".join(f"{name}={value}" for name, value in (self.query | (query or {})).items())
         return self.path.format_map(usual | parts) + (parameters and f"?{parameters}")
 
@@ -69,6 +71,8 @@ def decisions(things):
 MANUAL = {"purpose": "manuals", "text": "# Fees\n\nThe inspection fee is credited.", "readers": ["hr"]}
 UNSEEN = {"source": 404}
 PROPOSES = {"agent": 202}
+ASSESSMENT = {"policy": "release", "applies_to": BUILD, "question": QUESTION, "provider": "openai"}
+DEPLOY = {"tool": "deploy", "arguments": STAGING}
 
 TABLE = [
     Row("GET", "/keys", OWNER),
@@ -135,6 +139,17 @@ TABLE = [
     Row("DELETE", "/grants/{id}", OWNER, 204, id="grant"),
     Row("GET", "/grantees", OWNER),
     Row("GET", "/activity", OWNER),
+    Row("GET", "/policies", OWNER | SOURCE),
+    Row("GET", "/policies/{name}", OWNER),
+    Row("GET", "/policies/{name}/versions", OWNER),
+    Row("PUT", "/policies/{name}", ADMIN, 200, lambda _: POLICY),
+    Row("GET", "/assessments", OWNER | SOURCE),
+    Row("POST", "/assessments", OWNER, 201, lambda _: ASSESSMENT),
+    Row("GET", "/assessments/{id}", OWNER, id="approved", otherwise=UNSEEN),
+    Row("POST", "/assessments/{id}/reply", OWNER, 200, lambda _: {"response": "<html>"}, "waiting", UNSEEN),
+    Row("POST", "/assessments/{id}/actions", OWNER, 201, lambda _: DEPLOY, "approved", UNSEEN),
+    Row("GET", "/actions/{id}", OWNER, id="action", otherwise=UNSEEN),
+    Row("POST", "/actions/{id}/result", OWNER, 200, lambda _: {"ok": True}, "action", UNSEEN),
 ]
 
 
@@ -149,7 +164,13 @@ def things_of(owner, admin, source):
     spare, unwanted = owner.batch("I keep bees.", "I keep hens.")
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
     run_pending()
+    put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
+    report(source, "smoke", "passed", purpose="builds")
+    approved = ask(owner, "none")
     return SimpleNamespace(
+        approved=approved["id"],
+        waiting=ask(owner)["id"],
+        action=act(owner, approved, "announce", {})["id"],
         record=record["id"],
         context=context["id"],
         notice=owner.get("/notices")["results"][0]["id"],

@@ -143,7 +143,7 @@ def test_a_form_is_refused(attempt):
 def test_a_bad_part_of_a_path(attempt, things):
     for row in (row for row in TABLE if "{" in row.path):
         for part in IN_A_URL:
-            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part, key=part))
+            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part, key=part, name=part))
             if row.id or part in ("%00", "%0A", "%20", "x" * 3000):
                 assert problem and problem["status"] in (400, 404, 413), (str(row), part)
 

@@ -5,7 +5,7 @@ import pytest
 from accounts.models import Person
 from memoryapp.api.urls import ROUTES
 from tests.api.checks import database, rolled_back, unknown_id, writes
-from tests.api.routes import CALLERS, TABLE, as_a_source_has_them
+from tests.api.routes import ASSESSMENT, CALLERS, TABLE, as_a_source_has_them
 
 CODES = {400: "invalid", 401: "unauthenticated", 403: "forbidden", 404: "not_found"}
 ROLES = CALLERS[:4]
@@ -86,8 +86,17 @@ def test_s2_another_persons_id_in_a_body_reads_like_one_that_never_existed(thing
     assert database() == before
 
 
+def test_s2_another_persons_id_in_an_assessment_reads_like_one_that_never_existed(things, others):
+    nobodys = unknown_id()
+    fields = [(things.approved, lambda id: {"follows": id}), (things.record, lambda id: {"required": [id]})]
+    for (hers, field), other in product(fields, others):
+        real, made_up = (other.send("POST", "/assessments", ASSESSMENT | field(id)) for id in (hers, nobodys))
+        assert real.status_code in (404, 409)
+        assert real.text.replace(hers, nobodys) == made_up.text
+
+
 def test_s2_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
     of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents")
-    for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity"):
+    for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments"):
         assert alice.get(f"/{name}")["count"] > 0, name
         assert bob.get(f"/{name}") == cedar_alice.get(f"/{name}") == {"results": [], "next": None, "count": 0}, name
