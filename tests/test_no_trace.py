@@ -1,5 +1,7 @@
 """P5: after an erasure the words are in no table, file, broker message or log."""
 
+from contextlib import suppress
+
 import pytest
 from django.apps import apps
 from django.db import connection, models
@@ -86,7 +88,13 @@ def tables_holding(word):
 def files_holding(word, installation):
     """The data folder, which has the database, its log and the broker, and the server's output beside it."""
     files = [path for path in installation.folder.parent.rglob("*") if path.is_file()]
-    return {path.name for path in files if word.encode() in path.read_bytes().lower()}
+    found = set()
+    for path in files:
+        # The worker deletes each broker message that it takes.
+        with suppress(FileNotFoundError):
+            if word.encode() in path.read_bytes().lower():
+                found.add(path.name)
+    return found
 
 
 def open_the_gate(admin):

@@ -6,6 +6,7 @@ import tomllib
 from accounts.errors import Invalid, Problem
 from accounts.inputs import parse
 from gate.rules.inputs import NewPolicy, PolicyName
+from memoryapp.rules.secrets import refuse_secrets
 
 
 def policies_in(content: bytes) -> dict[str, NewPolicy]:
@@ -22,7 +23,10 @@ def policies_in(content: bytes) -> dict[str, NewPolicy]:
     policies = {}
     for name, table in tables.items():
         try:
-            policies[parse(PolicyName, {"name": name}).name] = parse(NewPolicy, table)
+            policies[parse(PolicyName, {"name": name}).name] = policy = parse(NewPolicy, table)
+            if policy.purpose is None:
+                raise Invalid("purpose: This field is required.")
+            refuse_secrets(table)
         except Problem as problem:
             raise Invalid(f"Policy {name[:64]}: {problem.detail}", field="file") from None
     return policies

@@ -165,7 +165,7 @@ def things_of(owner, admin, source):
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
     run_pending()
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
-    report(source, "smoke", "passed", purpose="builds")
+    report(source, "smoke", "passed", purpose="builds", readers=["hr"])
     approved = ask(owner, "none")
     return SimpleNamespace(
         approved=approved["id"],

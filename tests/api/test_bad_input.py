@@ -107,6 +107,11 @@ def test_any_value_in_any_field(attempt, schema, things):
     for row in WITH_BODY:
         example = row.example(things)
         for path, shape in places(schema, body_shape(schema, row)):
+            if path == ("response",):
+                # A provider's reply is taken whatever it is, and judged afterwards.
+                for value in [*UNSTORABLE, *WRONG_TYPES, DEEP]:
+                    assert attempt(row, body={"response": value}) is None
+                continue
             unstorable = next(decks[0])
             for value in [unstorable, None, *islice(decks[1], 3), *islice(decks[2], 3)]:
                 problem = attempt(row, body=with_value(example, path, value))

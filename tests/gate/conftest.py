@@ -7,7 +7,8 @@ from tests.support.provider import reply
 
 
 @pytest.fixture
-def policy(admin):
+def policy(admin, settings):
+    settings.EMBEDDING_MODEL = "none"
     return put_policy(admin)
 
 
