@@ -86,12 +86,12 @@ def test_policies_are_loaded_whole_or_not_at_all(admin, monkeypatch, tmp_path, c
         load("cedar", POLICY_FILE)
     with pytest.raises(SystemExit, match=r"Policy hotfix: rules\.0\.equal:"):
         load("mesa", POLICY_FILE + hotfix.replace("equals", "equal"))
-    with pytest.raises(SystemExit, match="Policy hotfix: purpose"):
-        load("mesa", POLICY_FILE + hotfix.replace('purpose = "release"', ""))
     assert not Policy.objects.exists()
     load("mesa", POLICY_FILE + hotfix)
     load("mesa", POLICY_FILE + hotfix.replace("passed", "green"))
     assert capsys.readouterr().out.splitlines()[2:] == ["release: version 1", "hotfix: version 2"]
+    with pytest.raises(SystemExit, match="Policy hotfix: purpose"):
+        load("mesa", POLICY_FILE + hotfix.replace('purpose = "release"', ""))
 
 
 def test_a_start_that_cannot_work_says_why_in_one_line(installation):
