@@ -46,7 +46,7 @@ class Assessment(TypedDict):
     status: str
     context: UUID
     request: dict[str, Any] | None
-    valid_response: bool | None
+    valid_response: bool
     model_verdict: str | None
     decision: str | None
     reasons: list[Reason]
@@ -98,7 +98,7 @@ def _assessment(call: Call, view: View) -> Assessment:
         "status": view.status,
         "context": row.context_id,
         "request": view.request,
-        "valid_response": row.valid_response,
+        "valid_response": row.model is None or bool(row.valid_response),
         "model_verdict": row.model_verdict,
         "decision": view.decision,
         "reasons": view.reasons,
