@@ -2,7 +2,9 @@
 
 import os
 import sys
+import tempfile
 from importlib.metadata import version
+from pathlib import Path
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -20,6 +22,11 @@ Wellkept: memory for AI assistants that people can see and correct.
       Run the worker alone.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.
+  wellkept load-policies TENANT FILE
+      Load the gate's policies from a TOML file.
+  wellkept eval [CASES...] --provider P [--model M] [--effort E] [--repeat N] [--out FILE] [--against EARLIER]
+  wellkept eval --compare EARLIER LATER
+      Test a model and the gate on a throwaway server, or compare two saved runs.
 
 `wellkept COMMAND --help` explains one. `wellkept help` also lists Django's commands."""
 
@@ -30,6 +37,10 @@ def main() -> None:
         print(USAGE)
     elif command in ("--version", "version"):
         print(version("wellkept"))
+    elif command == "eval":
+        with tempfile.TemporaryDirectory(prefix="wellkept-") as folder:
+            _leave_installation(Path(folder))
+            _run(command, arguments)
     else:
         _run(command, arguments)
 
@@ -37,7 +48,8 @@ def main() -> None:
 def _run(command: str, arguments: list[str]) -> None:
     try:
         if command == "serve" and "--demo" in arguments:
-            _enter_demo()
+            _leave_installation(environment.data_dir() / "demo")
+            os.environ["WELLKEPT_DEMO"] = "1"
         django.setup()
         name = command.replace("-", "_")
         if name != "help" and name not in get_commands():
@@ -51,9 +63,8 @@ def _run(command: str, arguments: list[str]) -> None:
         sys.exit(130)
 
 
-def _enter_demo() -> None:
+def _leave_installation(folder: Path) -> None:
     """Point this process and its worker away from a real installation, before the settings are read."""
-    os.environ["WELLKEPT_DATA_DIR"] = str(environment.data_dir() / "demo")
-    os.environ["WELLKEPT_DEMO"] = "1"
+    os.environ["WELLKEPT_DATA_DIR"] = str(folder)
     for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY"):
         os.environ.pop(f"WELLKEPT_{name}", None)

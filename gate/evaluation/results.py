@@ -1,0 +1,78 @@
+"""What a run found, as it is saved and read back."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from accounts.errors import Invalid, Problem
+from accounts.inputs import parse
+
+
+class Trial(BaseModel):
+    """One assessment."""
+
+    corrected: bool
+    repetition: int
+    wish: str
+    digest: str
+    request: Any
+    send_failed: bool
+    valid: bool
+    verdict: str | None
+    decision: str | None
+    reasons: list[str]
+    wording: list[str]
+
+
+class Outcome(BaseModel):
+    kind: Literal["exact", "judgment"]
+    check: str
+    fault: str | None
+
+
+class CaseResult(BaseModel):
+    digest: str
+    policy_version: int
+    trials: list[Trial] = []
+    outcomes: list[Outcome] = []
+
+
+class Run(BaseModel):
+    format: Literal["wellkept-eval-1"]
+    started_at: str
+    repeat: int
+    versions: dict[str, Any]
+    cases: dict[str, CaseResult]
+
+    def failed_sends(self) -> list[Trial]:
+        return [trial for case in self.cases.values() for trial in case.trials if trial.send_failed]
+
+    def failed_exact_checks(self) -> int:
+        outcomes = [outcome for case in self.cases.values() for outcome in case.outcomes]
+        return sum(outcome.kind == "exact" and outcome.fault is not None for outcome in outcomes)
+
+
+class Count(NamedTuple):
+    passed: int
+    total: int
+
+
+def tally(cases: Iterable[CaseResult], kind: str) -> dict[str, Count]:
+    """The counts of each check of that kind."""
+    counts: dict[str, Count] = {}
+    for outcome in (outcome for case in cases for outcome in case.outcomes if outcome.kind == kind):
+        passed, total = counts.get(outcome.check, (0, 0))
+        counts[outcome.check] = Count(passed + (outcome.fault is None), total + 1)
+    return dict(sorted(counts.items()))
+
+
+def load_run(path: Path) -> Run:
+    try:
+        return parse(Run, json.loads(path.read_bytes()))
+    except OSError as error:
+        raise Invalid(f"{path}: Cannot read this file ({error.strerror}).") from None
+    except (ValueError, Problem) as error:
+        raise Invalid(f"{path}: This is not a run saved by `wellkept eval --out`: {error}") from None
