@@ -29,6 +29,10 @@ class Shown(dict[str, Any]):
     noun: str
 
 
+class Fixed(str):
+    """A sentence of our own, which an outline may keep."""
+
+
 def shown(noun: str, data: Shape) -> Shape:
     marked = Shown(data)
     marked.noun = noun
@@ -81,6 +85,8 @@ def _outline(data: object) -> Any:
             return str(data)
         case datetime():
             return data.isoformat().replace("+00:00", "Z")
+        case Fixed():
+            return data
         case str():
             return data if CODE.fullmatch(data) else None
     return data

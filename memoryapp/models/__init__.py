@@ -1,5 +1,6 @@
 from memoryapp.models.activity import Event, Replay
 from memoryapp.models.contexts import Context, ContextEntry, Exchange
+from memoryapp.models.conversations import PrivateConversation, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Receipt
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.jobs import Job, JobInput
@@ -21,6 +22,7 @@ __all__ = [
     "Hold",
     "Job",
     "JobInput",
+    "PrivateConversation",
     "Proposal",
     "Purpose",
     "Receipt",
@@ -30,4 +32,5 @@ __all__ = [
     "Replay",
     "Revision",
     "Scope",
+    "SeenMessage",
 ]

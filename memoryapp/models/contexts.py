@@ -18,6 +18,9 @@ class Context(Row):
     query = models.TextField(null=True)
     recall = models.CharField(max_length=8)
     history = models.CharField(max_length=16, default="none")
+    format = models.CharField(max_length=16, null=True)
+    # The position and role of each withheld turn that has a placeholder.
+    gaps = models.JSONField(default=list)
     # The zone that its dates were written in, so that it reads the same after the person moves.
     timezone = models.CharField(max_length=64, default="UTC")
     digest = models.CharField(max_length=64)

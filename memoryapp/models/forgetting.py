@@ -44,6 +44,8 @@ class Fingerprint(models.Model):
 
     digest = models.UUIDField(primary_key=True)
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    # Cleared or erased, and not just corrected: then a replayed transcript cannot bring the words back either.
+    for_good = models.BooleanField(default=False)
     created_at = models.DateTimeField()
 
     def __str__(self) -> str:

@@ -72,11 +72,12 @@ def clear_locked(actor: Actor, scope: Scope, records: Sequence[Record], now: dat
     ids = [record.id for record in records if record.status not in (Status.CLEARED, Status.ERASED)]
     if not ids:
         return 0
-    invalidate(actor, scope, ids, Status.CLEARED, now, withheld=echoes.to_withhold(ids))
+    withheld = echoes.to_withhold(ids)
+    invalidate(actor, scope, ids, Status.CLEARED, now, withheld=withheld)
     update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
     Proposal.objects.filter(record_id__in=among(ids), status="pending").update(status="outdated", decided_at=now)
     if remember:
-        fingerprints.leave(Revision.objects.filter(head_of__in=among(ids)), now)
+        fingerprints.leave(Revision.objects.filter(head_of__in=among({*ids, *withheld})), now, for_good=True)
     audit.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))
     return len(ids)
 

@@ -49,7 +49,7 @@ def destroy(
         messages |= left & withheld
     words = Revision.objects.filter(record_id__in=among(doomed))
     if actor:
-        fingerprints.leave(words, now)
+        fingerprints.leave(Revision.objects.filter(record_id__in=among(doomed | messages)), now, for_good=True)
     unnamed = set(Context.objects.filter(whole).values_list("id", flat=True)) if whole else set()
     used = set(Context.objects.filter(ever_holding(doomed)).values_list("id", flat=True))
     contexts = (

@@ -26,19 +26,21 @@ def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
     return {digest(scope_id, text): scope_id for scope_id, text in rows.iterator()}
 
 
-def leave(revisions: QuerySet[Revision], now: datetime) -> None:
-    rows = [Fingerprint(digest=each, scope_id=scope, created_at=now) for each, scope in _digests(revisions).items()]
-    Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=["created_at"], unique_fields=["digest"])
+def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> None:
+    fields = {"created_at": now, **({"for_good": True} if for_good else {})}
+    rows = [Fingerprint(digest=each, scope_id=scope, **fields) for each, scope in _digests(revisions).items()]
+    Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=list(fields), unique_fields=["digest"])
 
 
 def forgive(revisions: QuerySet[Revision]) -> None:
     Fingerprint.objects.filter(digest__in=among(_digests(revisions))).delete()
 
 
-def removed_at(scope_id: UUID, texts: Iterable[str]) -> dict[str, datetime]:
+def removed_at(scope_id: UUID, texts: Iterable[str], *, for_good: bool = False) -> dict[str, datetime]:
     """When each of these texts was last removed from the scope, for those that were."""
     digests = {text: digest(scope_id, text) for text in texts}
-    found = dict(Fingerprint.objects.filter(digest__in=among(digests.values())).values_list("digest", "created_at"))
+    left = Fingerprint.objects.filter(for_good=True) if for_good else Fingerprint.objects.all()
+    found = dict(left.filter(digest__in=among(digests.values())).values_list("digest", "created_at"))
     return {text: found[each] for text, each in digests.items() if each in found}
 
 

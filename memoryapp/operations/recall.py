@@ -5,13 +5,17 @@ from datetime import datetime
 from itertools import chain, islice
 
 from accounts.actor import Actor
+from accounts.errors import Invalid
 from accounts.locks import lock_person, writing
 from accounts.tokens import keyed_digest
+from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Scope
-from memoryapp.operations import audit
+from memoryapp.operations import audit, rolling
 from memoryapp.operations.locking import lock_purposes, make_place
+from memoryapp.queries import history
 from memoryapp.queries.access import hidden_records
 from memoryapp.queries.contexts import ContextView, Currency, Entry
+from memoryapp.queries.conversations import is_private
 from memoryapp.queries.scopes import Place, find_place
 from memoryapp.queries.selection import Selection
 from memoryapp.queries.usability import Request
@@ -33,9 +37,13 @@ class Search:
 
 def recall(*, actor: Actor, request: NewContext, now: datetime) -> ContextView:
     actor.require_person()
+    if request.history in history.WINDOWED and request.conversation is None:
+        raise Invalid(f"conversation: The history policy {request.history} needs one.", field="conversation")
     found = search(actor, request, now)
     with writing():
         place = lock_for_recall(actor, found.purpose)
+        if request.history == "summary" and request.conversation and place.own and _mode(place, request) == "on":
+            rolling.start(place.own, request.conversation, now)
         return save_context(actor, place, found, select(actor, place, found, now), now)
 
 
@@ -72,7 +80,7 @@ def _open_scopes(place: Place, request: NewContext) -> list[Scope]:
 
 
 def _history(request: NewContext) -> str:
-    return request.history or "selective"
+    return request.history or ("none" if providers.default_model() else "selective")
 
 
 def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selection:
@@ -80,8 +88,11 @@ def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selectio
     about = Request(request.applies_to, request.conversation)
     selection = Selection(actor, _open_scopes(place, request), about, request.budget_tokens, now)
     has_query = bool(request.query and request.query.strip())
+    chat = request.conversation if _history(request) in history.WINDOWED and _mode(place, request) == "on" else None
+    # Under a history policy, the conversation's own summary comes as history or not at all.
+    own_summary = set(history.summary_parts(place.own, chat) if chat and place.own else ())
     pinned = list(ranking.pinned)
-    preferences, relevant = iter(ranking.preferences), iter(ranking.relevant)
+    preferences, relevant = iter(ranking.preferences), (hit for hit in ranking.relevant if hit.id not in own_summary)
     first_preferences = list(islice(preferences, limits.STANDING_PREFERENCES))
     first_relevant = list(islice(relevant, request.limit))
     # One read serves the usual case, in which the first hits are all usable.
@@ -92,6 +103,9 @@ def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selectio
     selection.take(chain(first_relevant, relevant), Reason.RELEVANT if has_query else Reason.RECENT, request.limit)
     if _history(request) == "selective" and has_query:
         selection.take(ranking.turns, Reason.HISTORY, request.limit)
+    if chat and place.own:
+        covered = rolling.covered_position(place.own, chat) if request.history == "summary" else -1
+        selection.gaps = history.take_history(selection, place.own, chat, _history(request), covered)
     return selection
 
 
@@ -99,6 +113,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
     request, budget = found.request, selection.budget
     text = frame.block(selection.lines[record_id] for record_id in budget.chosen)
     versions = [selection.records[record_id].version for record_id in budget.chosen]
+    unkept = place.capture_paused or is_private(place.own, request.conversation)
     context = Context.objects.create(
         tenant_id=actor.tenant_id,
         owner=actor.person,
@@ -106,9 +121,11 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         purpose=found.purpose,
         conversation=request.conversation,
         applies_to=request.applies_to,
-        query=None if place.capture_paused else request.query and secrets.redact(request.query),
+        query=None if unkept else request.query and secrets.redact(request.query),
         recall=_mode(place, request),
         history=_history(request),
+        format=request.format,
+        gaps=selection.gaps,
         timezone=str(actor.zone),
         digest=keyed_digest("context", f"{versions}{text}"),
         tokens=budget.tokens,

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, Problem
-from memoryapp.models import Proposal, Record, Scope
+from memoryapp.models import Context, Proposal, Record, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import audit, drafting, fingerprints, store
 from memoryapp.operations.invalidation import invalidate
@@ -17,6 +17,7 @@ from memoryapp.operations.locking import locked_places
 from memoryapp.operations.store import Draft
 from memoryapp.queries import graph
 from memoryapp.queries.access import readable
+from memoryapp.queries.conversations import is_private
 from memoryapp.queries.records import links
 from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import standings
@@ -107,6 +108,12 @@ def refuse_if_capture_paused(place: Place) -> None:
         raise Conflict("Saving new memories is paused, so nothing was stored.", code="capture_paused")
 
 
+def refuse_if_private(place: Place, new: NewRecord) -> None:
+    named = Context.objects.filter(id=new.context, owner=place.person) if new.context else Context.objects.none()
+    if any(is_private(place.own, each) for each in {new.conversation, *named.values_list("conversation", flat=True)}):
+        raise Conflict("This conversation is not to be remembered.", code="not_remembered", field="conversation")
+
+
 def replaces_by_key(draft: Draft) -> bool:
     record = draft.record
     return record.kind in SHARED_KINDS and record.status == Status.ACTIVE and draft.revision.key is not None
@@ -134,6 +141,7 @@ class Writer:
         place = self.places[actor.purpose(new.purpose)]
         if not (new.shared and drafting.is_maintainer(actor)):
             refuse_if_capture_paused(place)
+        refuse_if_private(place, new)
         origin = drafting.origin_of(actor, new, new.kind, Origin.MODEL if new.kind in DERIVED_KINDS else None)
         defaults = {"origin": origin, "speaker": drafting.default_speaker(actor, origin), "said_at": now}
         revision = drafting.new_revision(actor, Change.CREATED, now, **defaults | drafting.fields_given(new))

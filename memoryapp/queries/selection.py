@@ -35,6 +35,7 @@ class Selection:
         self.budget = Budget(budget_tokens)
         self.records: dict[UUID, Record] = {}
         self.lines: dict[UUID, str] = {}
+        self.gaps: list[tuple[int, str]] = []
         self._loaded: set[UUID] = set()
         self._standing: Standings = {}
         self._rulings: dict[str, Ruling] = {}
@@ -88,6 +89,12 @@ class Selection:
 
     def is_usable(self, record_id: UUID) -> bool:
         return self._standing.get(record_id, Omission.STALE) is None
+
+    def may_name(self, record_id: UUID) -> bool:
+        return record_id in self._standing
+
+    def fault(self, record_id: UUID) -> Omission | None:
+        return self._standing[record_id]
 
     def costs(self, ids: Iterable[UUID]) -> dict[UUID, int]:
         costs = {}

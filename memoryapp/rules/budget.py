@@ -1,6 +1,6 @@
 """Filling a context within its token budget, and accounting for what stays out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -47,6 +47,16 @@ class Budget:
             return False
         self.force(costs, reason, score)
         return True
+
+    def reserve(self, tokens: int) -> bool:
+        """Spend on something that is no record, if it fits."""
+        fits = self.limit is None or self.spent + tokens <= self.limit
+        self.spent += tokens if fits else 0
+        return fits
+
+    def move_to_end(self, ids: Iterable[UUID]) -> None:
+        for record_id in ids:
+            self.chosen[record_id] = self.chosen.pop(record_id)
 
     def omit(self, record_id: UUID, why: Omission) -> None:
         if record_id not in self.chosen:

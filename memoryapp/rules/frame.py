@@ -24,6 +24,12 @@ def block(lines: Iterable[str]) -> str:
     return f"{OPENING}\n{body}\n{CLOSING}" if body else ""
 
 
+def without_blocks(text: str) -> str:
+    """The text less any block of ours. One that was cut short takes the rest with it."""
+    before, *blocks = text.split(OPENING)
+    return before + "".join(each.partition(CLOSING)[2] for each in blocks)
+
+
 def line_tokens(text: str) -> int:
     return estimate(text) + 1
 

@@ -26,7 +26,7 @@ Value = Annotated[Any, AfterValidator(_small)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_small)]
 Positive = Annotated[int, Field(strict=True, ge=1, le=2_000_000_000)]
 AssistantWrites = Literal["review", "supported"]
-History = Literal["none", "selective"]
+History = Literal["none", "full", "recent", "summary", "selective"]
 
 
 class Source(Input):
@@ -96,6 +96,7 @@ class NewContext(Input):
     applies_to: Name | None = None
     conversation: Name | None = None
     history: History | None = None
+    format: Literal["openai", "anthropic"] | None = Field(None, description="Adds `messages` in this shape.")
     fresh: StrictBool = False
 
 

@@ -131,7 +131,7 @@ def _columns(row: dict[str, Any], personal: bool) -> dict[str, int]:
         "pinned": row["pinned"],
         "preference": personal and row["kind"] == Kind.PREFERENCE,
         "working": row["kind"] == Kind.WORKING,
-        "by_model": row["head__origin"] == Origin.MODEL,
+        "by_model": row["head__origin"] in (Origin.MODEL, Origin.SOURCE),
         "position": row["position"],
         "written_at": micros(row["head__created_at"]),
         "said_at": micros(row["head__said_at"]),

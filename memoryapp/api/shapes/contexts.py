@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import Any, NotRequired
 from uuid import UUID
 
 from typing_extensions import TypedDict
@@ -10,6 +11,7 @@ from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.routing import Call
 from memoryapp.api.shapes.records import Record, record_at
 from memoryapp.queries.contexts import ContextView, for_model
+from memoryapp.queries.history import messages_of
 from memoryapp.queries.records import Links, links
 
 
@@ -45,6 +47,7 @@ class Context(TypedDict):
     omitted: list[Omitted]
     conflicts: list[Conflict]
     text: str | None
+    messages: NotRequired[list[dict[str, Any]] | None]
     warnings: list[str]
     purpose: str
     person: str | None
@@ -57,7 +60,7 @@ class Context(TypedDict):
 
 def _context(view: ContextView, found: Links) -> Context:
     row = view.context
-    return {
+    data: Context = {
         "id": row.id,
         "digest": row.digest,
         "current": view.currency.current,
@@ -86,6 +89,9 @@ def _context(view: ContextView, found: Links) -> Context:
         "history": row.history,
         "created_at": row.created_at,
     }
+    if row.format:
+        data["messages"] = messages_of(view)
+    return data
 
 
 def contexts(views: Sequence[ContextView]) -> list[Context]:

@@ -1,0 +1,32 @@
+from django.db import models
+
+from memoryapp.models.records import Record
+from memoryapp.models.scopes import Scope
+
+
+class SeenMessage(models.Model):
+    """Keyed digests of a message that was offered, stored or not, so that sending a transcript again adds nothing."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    conversation = models.UUIDField()
+    ordinal = models.PositiveIntegerField()
+    content = models.UUIDField(db_index=True)
+    given_id = models.UUIDField(null=True, db_index=True)
+    at = models.DateTimeField(null=True)
+    record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "ordinal"], name="one_message_per_ordinal")]
+
+    def __str__(self) -> str:
+        return f"message {self.ordinal} of {self.conversation}"
+
+
+class PrivateConversation(models.Model):
+    """The keyed digest of a conversation that must not be remembered."""
+
+    conversation = models.UUIDField(primary_key=True)
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"private conversation {self.conversation}"
