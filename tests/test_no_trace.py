@@ -7,6 +7,7 @@ from django.apps import apps
 from django.db import connection, models
 
 from memoryapp.operations.erasers import ERASERS
+from tests.api.chats import tool_use, user
 from tests.gate.story import act, answer, ask, finish, put_policy, report, verdict
 from tests.support.caller import Caller
 from tests.support.provider import reply
@@ -24,10 +25,10 @@ WITHOUT_WORDS = {
         Event.action Event.via Exchange.provider Job.kind Job.status Job.error Proposal.action Proposal.status
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
-        Revision.origin Revision.change Revision.flags Embedding.model
+        Context.format Revision.origin Revision.change Revision.flags Embedding.model
     """,
     "ids and numbers": """
-        Context.omitted Context.conflicts Job.args Purpose.retention Replay.outline
+        Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password
@@ -167,6 +168,10 @@ def test_p5_no_table_holds_the_words(target, admin, app, bob):
     record = spread(owner, Caller.summarise)
     if target != "record":
         owner.remember(f"Draft {MARKER}", kind="working", conversation=MARKER)
+        said = [user(MARKER, id=MARKER), *tool_use("anthropic", {MARKER: MARKER})]
+        owner.with_headers({"Idempotency-Key": "chat"}).chat(*said, conversation=MARKER)
+        owner.recall(conversation=MARKER, history="summary", format="openai")
+        owner.put(f"/conversations/{MARKER}-private", purpose="release", remember=False)
         owner.recall(f"{MARKER}?", fresh=True, conversation=MARKER)
         owner.post("/grants", conversation=MARKER, purpose="release", handle="admin")
     stores = {f"memoryapp_{name}" for name in ("record", "revision", "context", "exchange")}

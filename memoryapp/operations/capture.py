@@ -158,10 +158,15 @@ def _skip_unwanted(place: Place, offers: list[Offer], *, stale: bool) -> None:
     waiting = [offer for offer in offers if not offer.skipped]
     texts = {turn.text for offer in waiting for turn in offer.turns if len(turn.text.encode()) >= SHORTEST_BARRED_BYTES}
     removed = fingerprints.removed_at(scope.id, texts, for_good=True)
-    for offer in waiting:
+    asked_anew = True
+    for offer in offers:
         at = offer.message.at
-        if any(turn.text in removed and not (at and at > removed[turn.text]) for turn in offer.turns):
+        # An assistant introduces its calls with stock phrases, and skipping a call would strand its result.
+        judged = [] if offer.skipped else [turn for turn in offer.turns if not (asked_anew and turn.calls)]
+        if any(turn.text in removed and not (at and at > removed[turn.text]) for turn in judged):
             offer.skipped = REMOVED
+        if offer.turns[-1].role == "user":
+            asked_anew = offer.skipped != REMOVED
     if scope.size + sum(len(offer.turns) for offer in waiting if not offer.skipped) > limits.SCOPE_RECORDS:
         _skip(waiting, "scope_full")
 

@@ -13,6 +13,9 @@ from accounts.inputs import Input, Name, Slug, Time
 from memoryapp.rules import limits
 from memoryapp.rules.filters import Paging
 
+# How many messages of its own, such as a recap, an application may put before a window of the transcript.
+LONGEST_PREAMBLE = 2
+
 
 class Message(Input):
     """In OpenAI's or Anthropic's shape. Fields that Wellkept has no use for are ignored."""
@@ -67,26 +70,45 @@ class Mark:
         return self.content == other.content and all(None in pair or pair[0] == pair[1] for pair in pairs)
 
 
+def _in_runs(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dict[int, int]:
+    """Runs of messages that were sent before, in the same order. An edit or a regenerated answer breaks a run."""
+    starts: dict[tuple[UUID, ...], list[int]] = defaultdict(list)
+    for ordinal in sorted(known):
+        if ordinal + 1 in known:
+            starts[known[ordinal].content, known[ordinal + 1].content].append(ordinal)
+    found: dict[int, int] = {}
+    index = after = 0
+    while index < len(offered) and after < length and (found or index <= LONGEST_PREAMBLE):
+        opening = tuple(mark.content for mark in offered[index : index + 2])
+        named = index > 0 and (offered[index].given_id or offered[index].at)
+        best, best_start = 0, 0
+        for start in () if named else (*starts.get(opening, ()), length - 1):
+            if min(len(offered) - index, length - start) <= best:
+                break
+            run = _run(offered, index, known, start) if start >= after else 0
+            signs = (run > 1, start + run == length)
+            if run > best and (any(signs) if found or index == 0 else all(signs)):
+                best, best_start = run, start
+        found |= {index + step: best_start + step for step in range(best)}
+        index, after = index + max(best, 1), best_start + best if best else after
+    return found
+
+
+def _run(offered: Sequence[Mark], index: int, known: dict[int, Mark], start: int) -> int:
+    run = 0
+    while index + run < len(offered) and start + run in known and offered[index + run].may_be(known[start + run]):
+        run += 1
+    return run
+
+
 def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dict[int, int]:
     """For each offered message that was sent before, its ordinal among the `length` that were.
 
-    An id or a time settles it. Without those, the request's opening must continue to the conversation's end, or
-    match two messages in a row: one "yes" is not the "yes" of ten turns ago.
+    An id or a time settles it. Without those, a run must continue to the conversation's end, or match two messages
+    in a row: one "yes" is not the "yes" of ten turns ago.
     """
+    found = _in_runs(offered, known, length)
     by_id = {mark.given_id: ordinal for ordinal, mark in known.items() if mark.given_id}
-    by_content = defaultdict(list)
-    for ordinal in sorted(known):
-        by_content[known[ordinal].content].append(ordinal)
-    best: tuple[int, int] = (0, 0)
-    for start in by_content[offered[0].content] if offered else []:
-        if min(len(offered), length - start) <= best[0]:
-            break
-        run = 0
-        while run < len(offered) and start + run in known and offered[run].may_be(known[start + run]):
-            run += 1
-        if run > best[0] and (run > 1 or start + run == length):
-            best = (run, start)
-    found = {index: best[1] + index for index in range(best[0])}
     by_time = {(mark.content, mark.at): ordinal for ordinal, mark in known.items() if mark.at}
     for index, mark in enumerate(offered):
         timed = by_time.get((mark.content, mark.at))

@@ -1,6 +1,7 @@
 """Turns of a conversation, read from the providers' message shapes and written back into them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -139,19 +140,31 @@ def is_whole(unit: Sequence[Turn]) -> bool:
 def formatted(style: str, memory: str, turns: Sequence[Turn]) -> list[Json]:
     """Messages that the provider takes as they are. The block of memory opens them, as the user's."""
     paired: list[Turn] = [Turn("user", memory)] if memory else []
+    used: set[str] = set()
     for unit in reversed(list(units((None, turn) for turn in reversed(turns)))):
-        paired += _joined([turn for _, turn in unit])
+        paired += _joined([turn for _, turn in unit], used)
     return [_openai(turn) for turn in paired] if style == "openai" else _anthropic(paired)
 
 
-def _joined(unit: list[Turn]) -> list[Turn]:
+def _joined(unit: list[Turn], used: set[str]) -> list[Turn]:
     if not is_whole(unit):
         return [Turn("assistant", WITHHELD)]
     if len(unit) == 1:
         return unit
     said = "\n".join(turn.text for turn in unit if turn.calls and turn.text != ONLY_CALLS)
-    calls = [call for turn in unit for call in turn.calls]
-    return [Turn("assistant", said, calls), *(turn for turn in unit if turn.answers)]
+    ids = {call["id"]: _unused(call["id"], used) for turn in unit for call in turn.calls}
+    calls = [call | {"id": ids[call["id"]]} for turn in unit for call in turn.calls]
+    results = [replace(turn, answers=ids[turn.answers]) for turn in unit if turn.answers]
+    return [Turn("assistant", said, calls), *results]
+
+
+def _unused(call_id: str, used: set[str]) -> str:
+    """Some servers number their calls afresh in each reply. Anthropic refuses a repeated id, and most punctuation."""
+    call_id = re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
+    while call_id in used:
+        call_id += f"_{len(used)}"
+    used.add(call_id)
+    return call_id
 
 
 def _openai(turn: Turn) -> Json:

@@ -35,7 +35,7 @@ class Row:
 
     def url(self, things, query=None, **parts):
         usual = {"id": self.id and getattr(things, self.id), "handle": "bob", "purpose": "release", "key": "manual"}
-        usual["name"] = "release"
+        usual |= {"name": "release", "conversation": "chat-1"}
         parameters = "&".join(f"{name}={value}" for name, value in (self.query | (query or {})).items())
         return self.path.format_map(usual | parts) + (parameters and f"?{parameters}")
 
@@ -72,6 +72,7 @@ MANUAL = {"purpose": "manuals", "text": "# Fees\n\nThe inspection fee is credite
 UNSEEN = {"source": 404}
 PROPOSES = {"agent": 202}
 ASSESSMENT = {"policy": "release", "applies_to": BUILD, "question": QUESTION, "provider": "openai"}
+CHAT = {"purpose": "release", "messages": [{"role": "user", "content": "I keep ducks."}]}
 DEPLOY = {"tool": "deploy", "arguments": STAGING}
 
 TABLE = [
@@ -105,6 +106,9 @@ TABLE = [
     Row("GET", "/contexts", OWNER | SOURCE),
     Row("POST", "/contexts", OWNER | AGENT, 201, lambda _: {"purpose": "release", "query": "Did the tests pass?"}),
     Row("GET", "/contexts/{id}", OWNER, id="context", otherwise=UNSEEN),
+    Row("GET", "/conversations", OWNER),
+    Row("POST", "/conversations/{conversation}/messages", OWNER, 201, lambda _: CHAT),
+    Row("PUT", "/conversations/{conversation}", OWNER, 200, lambda _: {"purpose": "release", "remember": False}),
     Row("GET", "/notices", OWNER | {"app alone"}),
     Row("POST", "/notices/{id}/dismiss", OWNER, 204, id="notice"),
     Row("POST", "/previews", OWNER | SOURCE, 200, lambda things: {"action": "erase", "records": [things.record]}),
@@ -162,6 +166,7 @@ def things_of(owner, admin, source):
     context = owner.recall()
     owner.correct(desk, "My desk is number 9.")
     spare, unwanted = owner.batch("I keep bees.", "I keep hens.")
+    owner.chat({"role": "user", "content": "Good morning."})
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
     run_pending()
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])

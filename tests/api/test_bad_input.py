@@ -112,6 +112,12 @@ def test_any_value_in_any_field(attempt, schema, things):
                 for value in [*UNSTORABLE, *WRONG_TYPES, DEEP]:
                     assert attempt(row, body={"response": value}) is None
                 continue
+            if path[0] == "messages":
+                # A chat never fails on what was said in it, so any text may be taken. Nothing may crash.
+                for value in [*UNSTORABLE, *WRONG_TYPES, *EDGES, DEEP]:
+                    problem = attempt(row, body=with_value(example, path, value))
+                    assert not problem or (names(problem, path[:1]) and PRIVATE not in json.dumps(problem)), path
+                continue
             unstorable = next(decks[0])
             for value in [unstorable, None, *islice(decks[1], 3), *islice(decks[2], 3)]:
                 problem = attempt(row, body=with_value(example, path, value))
@@ -148,7 +154,8 @@ def test_a_form_is_refused(attempt):
 def test_a_bad_part_of_a_path(attempt, things):
     for row in (row for row in TABLE if "{" in row.path):
         for part in IN_A_URL:
-            problem = attempt(row, url=row.url(things, id=part, handle=part, purpose=part, key=part, name=part))
+            parts = dict.fromkeys(("id", "handle", "purpose", "key", "name", "conversation"), part)
+            problem = attempt(row, url=row.url(things, **parts))
             if row.id or part in ("%00", "%0A", "%20", "x" * 3000):
                 assert problem and problem["status"] in (400, 404, 413), (str(row), part)
 

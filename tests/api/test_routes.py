@@ -5,7 +5,7 @@ import pytest
 from accounts.models import Person
 from memoryapp.api.urls import ROUTES
 from tests.api.checks import database, rolled_back, unknown_id, writes
-from tests.api.routes import ASSESSMENT, CALLERS, TABLE, as_a_source_has_them
+from tests.api.routes import ASSESSMENT, CALLERS, CHAT, TABLE, as_a_source_has_them
 
 CODES = {400: "invalid", 401: "unauthenticated", 403: "forbidden", 404: "not_found"}
 ROLES = CALLERS[:4]
@@ -64,6 +64,7 @@ PURPOSE = {"purpose": "release"}
 IN_A_BODY = [
     ("/records", "record", lambda id: PURPOSE | {"text": "Ready.", "depends_on": [{"id": id, "version": 1}]}, 404),
     ("/records", "context", lambda id: PURPOSE | {"text": "Ready.", "context": id}, 404),
+    ("/conversations/chat-1/messages", "context", lambda id: CHAT | {"context": id}, 404),
     ("/summaries", "record", lambda id: PURPOSE | {"records": [id]}, 404),
     ("/contexts", "record", lambda id: PURPOSE | {"required": [id]}, 409),
     ("/previews", "record", lambda id: {"action": "erase", "records": [id]}, 404),
@@ -96,7 +97,7 @@ def test_s2_another_persons_id_in_an_assessment_reads_like_one_that_never_existe
 
 
 def test_s2_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
-    of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents")
+    of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents", "conversations")
     for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments"):
         assert alice.get(f"/{name}")["count"] > 0, name
         assert bob.get(f"/{name}") == cedar_alice.get(f"/{name}") == {"results": [], "next": None, "count": 0}, name

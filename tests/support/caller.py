@@ -82,6 +82,14 @@ class Caller:
     def say(self, text, conversation="chat-1", **fields):
         return self.remember(text, kind="message", conversation=conversation, **fields)
 
+    def chat(self, *messages, conversation="chat-1", purpose="release", **fields):
+        path = f"/conversations/{quote(conversation, safe='')}/messages"
+        return self.post(path, purpose=purpose, messages=list(messages), **fields)
+
+    def turns(self, conversation="chat-1"):
+        """In the order in which they were said."""
+        return self.get("/records", conversation=conversation, kind="message", limit=500)["results"][::-1]
+
     def read(self, record):
         return self.get(f"/records/{record['id']}")
 
