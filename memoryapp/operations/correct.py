@@ -51,17 +51,23 @@ def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now
         if record.kind == Kind.WORKING and actor.is_agent:
             # For a model, rewriting its notes is a way of writing new ones.
             refuse_if_capture_paused(place)
-        draft = _draft(actor, record, correction, now)
+        draft = draft_correction(actor, record, correction, now)
         draft.vector = vector
         fingerprints.refuse_removed(draft)
-        if drafting.judge(actor, place, draft, correction, correction=True):
-            reach = apply_correction(actor, place.scope(shared=record.shared), draft, now)
-            return Corrected(record, reach)
-        store.save_revisions([draft])
-        proposal = drafting.new_proposal(actor, place, record, "correct", draft.revision, now)
-        proposal.save(force_insert=True)
-        audit.log(actor, "proposal.made", record, now, subject=proposal.id)
-        return Corrected(record, Reach(), proposal)
+        active = drafting.judge(actor, place, draft, correction, correction=True)
+        return save_correction(actor, place, draft, now, active=active)
+
+
+def save_correction(actor: Actor, place: Place, draft: Draft, now: datetime, *, active: bool) -> Corrected:
+    """Apply a judged correction, or else propose it."""
+    record = draft.record
+    if active:
+        return Corrected(record, apply_correction(actor, place.scope(shared=record.shared), draft, now))
+    store.save_revisions([draft])
+    proposal = drafting.new_proposal(actor, place, record, "correct", draft.revision, now)
+    proposal.save(force_insert=True)
+    audit.log(actor, "proposal.made", record, now, subject=proposal.id)
+    return Corrected(record, Reach(), proposal)
 
 
 def apply_correction(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> Reach:
@@ -97,7 +103,7 @@ def _check_correctable(record: Record, correction: Correction) -> None:
         raise Invalid("text: Give the new text, or another field to change.", field="text")
 
 
-def _draft(actor: Actor, record: Record, correction: Correction, now: datetime) -> Draft:
+def draft_correction(actor: Actor, record: Record, correction: Correction, now: datetime) -> Draft:
     old = record.current
     reworded = correction.text is not None and correction.text != old.text
     # An application that mends its own summary is still passing on a model's words.

@@ -33,3 +33,8 @@ def follows(text: str, quote: str, said: Sequence[str], message: str, handle: st
     # "My sister is a pilot" says nothing of the speaker.
     others = (other for clause in drawn if (other := _SOMEONE_ELSE.match(clause)))
     return all(claimed & gist(f"{other[1]} {other[2] or ''}") for other in others)
+
+
+def others_named(text: str) -> set[str]:
+    """The relatives, friends and colleagues that the text speaks of."""
+    return gist(" ".join(other[1] for other in _SOMEONE_ELSE.finditer(text)))
