@@ -33,6 +33,7 @@ def _admins(actor: Actor) -> bool:
 MENU = [
     Item("Memory", "Home", "home", "home"),
     Item("Memory", "Memories", "memories", "book"),
+    Item("Memory", "Conversations", "conversations", "chat"),
     Item("Memory", "Context used", "contexts", "layers"),
     Item("Memory", "Review", "review", "check", count=waiting_count),
     Item("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),

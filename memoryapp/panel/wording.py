@@ -46,6 +46,13 @@ TERMS: dict[str, dict[str, Term]] = {
         "source": Term("A connected system"),
         "import": Term("An import"),
     },
+    # Who said a turn, by its origin, and why such a turn is held back.
+    "turn": {
+        "person": Term("You", "Something remembered from this message was since corrected or forgotten."),
+        "model": Term("Assistant", "This answer may repeat something that has since changed or been forgotten."),
+        "source": Term("A tool’s result", "This result may repeat something that has since changed or been forgotten."),
+        "import": Term("Imported", "Something that this message is tied to has since changed or been forgotten."),
+    },
     "change": {
         "created": Term("Saved"),
         "corrected": Term("Corrected"),
@@ -67,7 +74,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "preference": Term("Preference", "Preferences apply whatever the question."),
         "relevant": Term("Relevant", "It matched the question."),
         "recent": Term("Recent", "There was no question, so the newest were taken."),
-        "history": Term("Earlier message", "A past message that matched the question."),
+        "history": Term("Earlier message", "It was part of the conversation so far, or matched the question."),
     },
     "omission": {
         "stale": Term("Out of date", "Something it rests on had changed.", "warn"),
@@ -129,6 +136,8 @@ TERMS: dict[str, dict[str, Term]] = {
         "record.restored": Term("restored memories"),
         "record.erased": Term("erased memories"),
         "memory.erased": Term("erased all memories"),
+        "conversation.private": Term("asked that a conversation not be remembered"),
+        "conversation.remembered": Term("let a conversation be remembered again"),
         "summary.requested": Term("asked for a summary"),
         "document.put": Term("put in an edition of a document"),
         "proposal.made": Term("made a suggestion"),
@@ -161,6 +170,7 @@ TERMS: dict[str, dict[str, Term]] = {
     },
     "erasure": {
         "records": Term("Chosen memories"),
+        "conversation": Term("A conversation"),
         "scope": Term("A whole purpose"),
         "person": Term("Everything"),
         "identity": Term("A person and their account"),
@@ -175,6 +185,8 @@ TERMS: dict[str, dict[str, Term]] = {
     "job": {
         "embed": Term("Prepare memories for search"),
         "summarise": Term("Write a summary"),
+        "extract": Term("Pick out memories from a conversation"),
+        "extend": Term("Add to a conversation’s summary"),
         "rebuild": Term("Rebuild a summary"),
         "repair": Term("Look for summaries to rebuild"),
     },

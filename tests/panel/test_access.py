@@ -21,6 +21,11 @@ PAGES = {
     "summarise": ("POST", None, {"owner"}, 404),
     "memory": ("GET POST", "record", {"owner"}, 404),
     "correct": ("GET POST", "record", {"owner"}, 404),
+    "conversations": ("GET", None, EVERYONE, None),
+    "conversation": ("GET", None, {"owner"}, 404),
+    "conversation_summarise": ("POST", None, {"owner"}, 404),
+    "conversation_forget": ("GET POST", None, {"owner"}, 404),
+    "conversation_remember": ("POST", None, {"owner"}, 404),
     "forgetting": ("GET", None, EVERYONE, None),
     "choose": ("POST", None, EVERYONE, None),
     "clear": ("GET POST", None, {"owner"}, 404),
@@ -96,6 +101,9 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
     address = url(name, *([things.get(thing) or makers[thing]()] if thing else []))
     if name in ("clear", "restore", "erase"):
         address += f"?records={story.passed.id}"
+    if name.startswith("conversation"):
+        alice.says("Hello.", kind="message", conversation="chat")
+        address += "?purpose=release&conversation=chat"
     if name == "document":
         morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
         address += "?purpose=release&key=Manual"

@@ -11,12 +11,14 @@ from accounts.inputs import NewKey, PersonChange, parse
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person, put_person
 from memoryapp.models import Record
+from memoryapp.operations.capture import capture
 from memoryapp.operations.correct import correct_record
 from memoryapp.operations.documents import put_document
 from memoryapp.operations.recall import recall
 from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.operations.worker import run_pending
+from memoryapp.rules.conversations import NewMessages
 from memoryapp.rules.documents import NewDocument
 from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
 
@@ -53,6 +55,7 @@ def load_stories(now: datetime) -> None:
     _person(TENANT, "sam", "staff", earlier)
     _two_people(alice, _person(TENANT, "bob", "member", earlier), earlier)
     _workshop(admin, earlier)
+    _chat(admin, now)
     _release(admin, alice, now)
     _waiting_for_review(alice, now)
 
@@ -81,6 +84,34 @@ def _release(admin: Actor, person: Actor, now: datetime) -> None:
     for test, result in (("smoke", "passed"), ("load", "failed")):
         state = {"kind": "state", "shared": True, "key": f"tests.{test}", "value": result, "applies_to": "build-41"}
         system.says(f"The {test} test of build 41 {result}.", **state)
+
+
+def _chat(admin: Actor, now: datetime) -> None:
+    """Alice says something worth keeping, and is answered from it with the help of a tool."""
+    now -= timedelta(hours=5)
+    assistant, name = _key(admin, "app", "Office chat", now, on_behalf_of="alice"), "Team lunch"
+
+    def send(*messages: dict[str, Any], **fields: Any) -> Record:
+        new = parse(NewMessages, {"purpose": "office", "messages": list(messages), "extract": False, **fields})
+        return capture(actor=assistant, conversation=name, new=new, now=now).offers[0].records[0]
+
+    question = "I am vegetarian. Where could the six of us have lunch on Friday?"
+    turn = send({"role": "user", "content": question})
+    Voice(assistant, "office", now).says(
+        "Alice is vegetarian.",
+        origin="model",
+        source={"quote": "I am vegetarian."},
+        depends_on=[{"id": turn.id, "version": turn.version}],
+    )
+    request = NewContext(purpose="office", query=question, conversation=name, limit=1)
+    search = {"name": "find_table", "arguments": '{"day": "Friday", "people": 6, "vegetarian": true}'}
+    send(
+        {"role": "assistant", "tool_calls": [{"id": "call-1", "type": "function", "function": search}]},
+        {"role": "tool", "tool_call_id": "call-1", "content": "Green Fork: a table for 6 is free at 12:30."},
+        {"role": "assistant", "content": "Green Fork is vegetarian and has a table at 12:30. Nothing is booked yet."},
+        {"role": "user", "content": "Thanks. I will ask the others first."},
+        context=recall(actor=assistant, request=request, now=now).context.id,
+    )
 
 
 def _waiting_for_review(alice: Actor, now: datetime) -> None:
