@@ -1,31 +1,31 @@
 """Summaries that Wellkept writes, and rebuilds when their sources change."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import datetime
 
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
-from accounts.actor import Actor, zone_of
+from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound, TooLarge
 from memoryapp.models import Job, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import audit, drafting, jobs, store
+from memoryapp.operations.composing import compose
 from memoryapp.operations.invalidation import invalidate
-from memoryapp.operations.jobs import JobCancelled, JobFailed
-from memoryapp.operations.locking import locked
+from memoryapp.operations.jobs import JobCancelled
+from memoryapp.operations.locking import locked, locked_scope
 from memoryapp.operations.remember import refuse_if_capture_paused
 from memoryapp.operations.store import Draft
+from memoryapp.queries.conversations import is_private
+from memoryapp.queries.parts import outside, standing_parts
 from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import usable
-from memoryapp.rules import extractive, limits
+from memoryapp.rules import limits, parts
 from memoryapp.rules.inputs import NewSummary
-from memoryapp.rules.vocabulary import OPEN_JOBS, Change, Kind, Origin, Status
+from memoryapp.rules.vocabulary import OPEN_JOBS, Change, JobStatus, Kind, Status
 from memoryapp.search import embedder
-
-SPEAKER = "Wellkept"
-EXTRACTIVE = {"model": "extractive", "prompt_version": "1"}
 
 
 def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
@@ -39,9 +39,9 @@ def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
         refuse_if_capture_paused(place)
         if len(drafting.subjects(sources)) > 1:
             raise Invalid("records: These apply to different subjects, so one summary would mix them.", field="records")
-        job = jobs.enqueue(
-            scope, "summarise", now, inputs=sources, max_tokens=new.max_tokens, of_conversation=bool(new.conversation)
-        )
+        args = {"max_tokens": new.max_tokens, "of_conversation": bool(new.conversation)}
+        written = None if sources else _latest_part(scope, new.conversation)
+        job = jobs.enqueue(scope, "summarise", now, inputs=sources, record=written, **args)
         audit.log(actor, "summary.requested", scope, now, subject=job.id)
     return job
 
@@ -54,47 +54,87 @@ def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -
         if unusable := {each.id for each in named} - {each.id for each in usable(actor, named, now)}:
             raise drafting.stale_dependency(min(unusable), "records")
         return named
-    said = browsable(
-        actor, now, Q(scope=scope, conversation=new.conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING))
-    )
-    if said.count() > limits.SUMMARY_SOURCES:
+    conversation = new.conversation or ""
+    said = browsable(actor, now, Q(scope=scope, conversation=conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING)))
+    standing = standing_parts(scope, conversation)
+    fresh = outside(said, standing)
+    if fresh.count() > limits.SUMMARY_SOURCES:
         raise TooLarge(f"A summary has at most {limits.SUMMARY_SOURCES:,} sources.", field="conversation")
-    if sources := usable(actor, list(said), now):
-        return sources
-    raise NotFound("conversation")
+    sources = usable(actor, list(fresh.order_by("position")), now)
+    sources = sources[: max(parts.clean_ends([source.current.value for source in sources]), default=0)]
+    if is_private(scope, conversation) or not (sources or standing.exists()):
+        raise NotFound("conversation")
+    return sources
 
 
 def summarise(job: Job) -> None:
-    sources = _inputs(job)
-    revision, vector = _write(job, sources, job.args["max_tokens"], Change.CREATED)
-    now = revision.created_at
-    with jobs.saving(job, now) as place:
-        owner = _check_sources(job, place, now)
-        if place.capture_paused:
-            raise JobCancelled
-        scope = place.scope(shared=False)
-        waits = place.assistant_writes(shared=False) == "review"
-        record = store.new_record(
-            scope,
-            kind=Kind.SUMMARY,
-            now=now,
-            status=Status.PROPOSED if waits else Status.ACTIVE,
-            conversation=sources[0].conversation if job.args["of_conversation"] else None,
-        )
-        store.add_records(scope, [Draft(record, revision, sources, vector=vector)], now)
-        Recipe.objects.create(record=record, max_tokens=job.args["max_tokens"]).sources.set(sources)
-        if waits:
-            drafting.new_proposal(owner, place, record, "create", None, now).save(force_insert=True)
-        Job.objects.filter(id=job.id).update(record=record)
+    if job.record_id:
+        with jobs.saving(job, timezone.now()):
+            return
+    with locked_scope(job.scope) as place:
+        sources = _check_sources(job, place, timezone.now())
+        conversation = sources[0].conversation if job.args["of_conversation"] else None
+        check_may_keep(place, conversation)
+        fresh = _not_summarised(job, sources, conversation)
+        if fresh:
+            job.inputs.exclude(record_id__in=among(source.id for source in fresh)).delete()
+    revision = compose(job, fresh, job.args["max_tokens"], Change.CREATED) if fresh else None
+    vector = embedder.embed([revision.text])[0] if revision else None
+    with jobs.saving(job, timezone.now()) as place:
+        left = _not_summarised(job, fresh, conversation)
+        if revision and left == fresh:
+            save_new(job, place, revision, vector, job.args["max_tokens"], conversation)
+        elif left:
+            # Another part took some of the turns meanwhile. The rest are asked for afresh.
+            Job.objects.filter(id=job.id).update(status=JobStatus.QUEUED, finished_at=None, due_at=timezone.now())
+        else:
+            Job.objects.filter(id=job.id).update(record=_latest_part(job.scope, conversation))
+
+
+def _not_summarised(job: Job, sources: Sequence[Record], conversation: str | None) -> list[Record]:
+    if conversation is None:
+        return list(sources)
+    records = Record.objects.filter(id__in=among(source.id for source in sources))
+    fresh = set(outside(records, standing_parts(job.scope, conversation)).values_list("id", flat=True))
+    return [source for source in sources if source.id in fresh]
+
+
+def _latest_part(scope: Scope, conversation: str | None) -> Record | None:
+    return standing_parts(scope, conversation).order_by("position").last() if conversation else None
+
+
+def check_may_keep(place: Place, conversation: str | None) -> None:
+    if place.capture_paused or (conversation and is_private(place.scope(shared=False), conversation)):
+        raise JobCancelled
+
+
+def save_new(
+    job: Job, place: Place, revision: Revision, vector: bytes | None, max_tokens: int, conversation: str | None
+) -> None:
+    """Save the summary of a job's inputs, inside `jobs.saving`. A flagged one waits for review."""
+    now, scope = revision.created_at, place.scope(shared=False)
+    sources = _check_sources(job, place, now)
+    check_may_keep(place, conversation)
+    waits = bool(revision.flags) or place.assistant_writes(shared=False) == "review"
+    status = Status.PROPOSED if waits else Status.ACTIVE
+    record = store.new_record(scope, kind=Kind.SUMMARY, now=now, status=status, conversation=conversation)
+    store.add_records(scope, [Draft(record, revision, sources, vector=vector)], now)
+    Recipe.objects.create(record=record, max_tokens=max_tokens).sources.set(sources)
+    if waits:
+        drafting.new_proposal(_owner(place), place, record, "create", None, now).save(force_insert=True)
+    Job.objects.filter(id=job.id).update(record=record)
 
 
 def rebuild(job: Job) -> None:
+    """A rebuild takes effect unreviewed, so it uses the sources' own words wherever a model's would have to wait."""
     recipe = Recipe.objects.filter(record__jobs=job).first()
     if recipe is None:
         raise JobCancelled
-    sources = _inputs(job)
-    revision, vector = _write(job, sources, recipe.max_tokens, Change.REBUILT)
-    now = revision.created_at
+    with locked_scope(job.scope) as place:
+        sources = _check_sources(job, place, timezone.now())
+        reviewed = place.assistant_writes(shared=False) == "review"
+    revision = compose(job, sources, recipe.max_tokens, Change.REBUILT, ask=not reviewed, insist=True)
+    vector, now = embedder.embed([revision.text])[0], revision.created_at
     with jobs.saving(job, now) as place:
         _check_sources(job, place, now)
         scope = place.scope(shared=False)
@@ -114,50 +154,18 @@ def _inputs(job: Job) -> list[Record]:
     return sources
 
 
-def _check_sources(job: Job, place: Place, now: datetime) -> Actor:
-    """Under the lock: the owner can still use all that was read. Time and groups change no version."""
+def _owner(place: Place) -> Actor:
     if place.person is None:
         raise JobCancelled
-    owner, sources = Actor.of(place.person), _inputs(job)
-    if len(usable(owner, sources, now)) != len(sources):
+    return Actor.of(place.person)
+
+
+def _check_sources(job: Job, place: Place, now: datetime) -> list[Record]:
+    """Under the lock: the job's inputs, if the owner can still use them all. Time and groups change no version."""
+    sources = _inputs(job)
+    if len(usable(_owner(place), sources, now)) != len(sources):
         raise JobCancelled
-    return owner
-
-
-def _write(job: Job, sources: Sequence[Record], max_tokens: int, change: str) -> tuple[Revision, bytes | None]:
-    if len(subjects := drafting.subjects(sources)) > 1:
-        raise JobFailed("The sources now apply to different subjects, so one summary would mix them.")
-    try:
-        summary = extractive.summarise([_as_source(source, zone_of(job.scope.owner)) for source in sources], max_tokens)
-    except extractive.TooSmall as error:
-        raise JobFailed(f"max_tokens is too small: the shortest source needs {error.needed_tokens}.") from None
-    now = timezone.now()
-    revision = drafting.new_revision(
-        None,
-        change,
-        now,
-        text=summary.text,
-        qualifications=summary.qualifications,
-        applies_to=next(iter(subjects), None),
-        origin=Origin.MODEL,
-        speaker=SPEAKER,
-        said_at=now,
-        **EXTRACTIVE,
-    )
-    return revision, embedder.embed([summary.text])[0]
-
-
-def _as_source(record: Record, zone: tzinfo) -> extractive.Source:
-    head = record.current
-    return extractive.Source(
-        id=record.id,
-        text=head.text,
-        speaker=head.speaker,
-        at=head.said_at.astimezone(zone),
-        ref=head.source_ref,
-        qualifications=head.qualifications,
-        is_summary=record.kind == Kind.SUMMARY and head.model == EXTRACTIVE["model"],
-    )
+    return sources
 
 
 def _kept_current(scope: Scope | None = None) -> QuerySet[Record]:

@@ -9,6 +9,7 @@ from datetime import datetime
 from uuid import UUID
 
 from memoryapp.rules import qualifications, tokens
+from memoryapp.rules.summary_terms import HEADINGS, Role
 from memoryapp.rules.terms import terms
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\sa-z0-9])|(?<=[。\uff01\uff1f])")
@@ -20,7 +21,7 @@ _LEANS_BACK = re.compile(
     re.IGNORECASE,
 )
 _ATTRIBUTED = re.compile(r"- (?:.{1,255}?, )?\d{4}-\d\d-\d\d(?: \(.*?\))?: (?P<words>.*)")
-_LEFT_OUT = re.compile(r"\(\d+ of \d+ sources did not fit\.\)")
+_LEFT_OUT = re.compile(r"\(\d+ of \d+ sources (?:did not fit|are not cited)\.\)")
 _GAP = "[…]"
 
 
@@ -33,6 +34,7 @@ class Source:
     ref: str | None = None
     qualifications: Sequence[str] = ()
     is_summary: bool = False
+    role: Role = Role.STATEMENT
 
 
 @dataclass(frozen=True)
@@ -88,18 +90,30 @@ def summarise(sources: Sequence[Source], max_tokens: int) -> Summary:
 
 def _lines(source: Source) -> list[_Line]:
     rows = source.text.splitlines() if source.is_summary else []
-    rows = [row for row in rows if row.strip() and not _LEFT_OUT.fullmatch(row)]
+    rows = _with_sections(row for row in rows if row.strip() and not _LEFT_OUT.fullmatch(row))
     text = _flat(source.text)
     notes = [_flat(each) for each in source.qualifications if _flat(each) not in text]
     if rows and all(_ATTRIBUTED.fullmatch(row) for row in rows):
         return [_Line(source, "", [_flat(row)], notes) for row in rows]
-    return [_Line(source, _attribution(source), _passages(text, source.qualifications), notes)] if text else []
+    prefix = f"- {attribution(source)}:"
+    return [_Line(source, prefix, _passages(text, source.qualifications), notes)] if text else []
 
 
-def _attribution(source: Source) -> str:
+def _with_sections(rows: Iterable[str]) -> list[str]:
+    """Each line takes its heading with it, so that a request is still one when it stands alone."""
+    marked, section = [], ""
+    for row in rows:
+        if row in HEADINGS.values():
+            section = f" [under {row.rstrip(':')}]"
+        else:
+            marked.append(row + section)
+    return marked
+
+
+def attribution(source: Source) -> str:
     speaker = f"{_flat(source.speaker)}, " if source.speaker else ""
     ref = f" ({_flat(source.ref)})" if source.ref else ""
-    return f"- {speaker}{source.at.date().isoformat()}{ref}:"
+    return f"{speaker}{source.at.date().isoformat()}{ref}"
 
 
 def _passages(text: str, declared: Sequence[str]) -> list[str]:
@@ -167,6 +181,10 @@ def _assemble(sources: Sequence[Source], kept: dict[_Line, set[int]]) -> Summary
 
 def _left_out(count: int, total: int) -> str:
     return f"({count} of {total} sources did not fit.)"
+
+
+def not_cited(count: int, total: int) -> str:
+    return f"({count} of {total} sources are not cited.)"
 
 
 def _flat(text: str) -> str:

@@ -1,0 +1,122 @@
+"""The words of a summary: a model's where one may be asked, and otherwise the sources' own."""
+
+import json
+from collections.abc import Sequence
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from accounts.actor import zone_of
+from memoryapp.llm import prompts, providers
+from memoryapp.models import Job, Record, Revision
+from memoryapp.operations import asking, drafting
+from memoryapp.operations.jobs import JobFailed
+from memoryapp.operations.locking import locked_scope
+from memoryapp.rules import extractive, parts, sectioned
+from memoryapp.rules.summary_lines import Line
+from memoryapp.rules.summary_terms import role_of
+from memoryapp.rules.vocabulary import Kind, Origin
+
+SPEAKER = "Wellkept"
+EXTRACTIVE = {"model": "extractive", "prompt_version": "1"}
+PROMPT = Path(__file__).parent.parent / "prompts" / "summarise.v1.md"
+FAULTS = {"incomplete": "The model's answer was cut off.", "refusal": "The model refused to write the summary."}
+UNREADABLE = "The model's answer was empty, or not in the form asked for."
+
+
+def compose(
+    job: Job, records: Sequence[Record], max_tokens: int, change: str, *, ask: bool = True, insist: bool = False
+) -> Revision:
+    """An unsaved revision. With `insist`, a model's failed or flagged attempt gives way to the sources' own words."""
+    if len(subjects := drafting.subjects(records)) > 1:
+        raise JobFailed("The sources now apply to different subjects, so one summary would mix them.")
+    zone = zone_of(job.scope.owner)
+    sources = [_as_source(record, zone) for record in records]
+    try:
+        fields = _attempt(job, sources, max_tokens, insist=insist) if ask else None
+        if fields is None:
+            summary = extractive.summarise(sources, max_tokens)
+            fields = {"text": summary.text, "qualifications": summary.qualifications, **EXTRACTIVE}
+    except extractive.TooSmall as error:
+        raise JobFailed(f"max_tokens is too small: the shortest source needs {error.needed_tokens}.") from None
+    now = timezone.now()
+    subject = next(iter(subjects), None)
+    return drafting.new_revision(
+        None, change, now, applies_to=subject, origin=Origin.MODEL, speaker=SPEAKER, said_at=now, **fields
+    )
+
+
+def _attempt(job: Job, sources: Sequence[extractive.Source], max_tokens: int, *, insist: bool) -> dict[str, Any] | None:
+    try:
+        fields = _by_model(job, sources, max_tokens)
+    except (JobFailed, extractive.TooSmall):
+        if insist:
+            return None
+        raise
+    return None if insist and fields and fields["flags"] else fields
+
+
+def _by_model(job: Job, sources: Sequence[extractive.Source], max_tokens: int) -> dict[str, Any] | None:
+    """None if there is no model, or if recall is paused before the last batch has gone."""
+    if (model := providers.default_model()) is None:
+        return None
+    lines: list[Line] = []
+    for batch in _batches(model, sources):
+        with locked_scope(job.scope) as place:
+            if place.recall_paused:
+                return None
+        lines += _ask(job, model, batch)
+    if not lines:
+        raise JobFailed("The model wrote no line that names its sources.")
+    summary = sectioned.assemble(lines, sources, max_tokens)
+    return {
+        "text": summary.text,
+        "qualifications": summary.qualifications,
+        "flags": summary.flags,
+        "metadata": {"lines": summary.lines},
+        "model": model.name,
+        "prompt_version": prompts.load(PROMPT).version,
+    }
+
+
+def _batches(model: providers.Model, sources: Sequence[extractive.Source]) -> list[sectioned.Batch]:
+    longest_ids = [f"s{len(sources)}"] * sectioned.BATCH_SOURCES
+    room = model.context_window - model.max_output_tokens - providers.estimate(_payload(model, [], longest_ids))
+    try:
+        return sectioned.batches(sources, room)
+    except sectioned.NoRoom:
+        raise JobFailed("The model's context window is too small for these sources.") from None
+
+
+def _payload(model: providers.Model, rows: Sequence[str], ids: Sequence[str]) -> dict[str, Any]:
+    prompt = providers.Prompt(prompts.load(PROMPT).text, ["\n".join(rows)], "summary", sectioned.schema(ids))
+    return providers.build(model, prompt)
+
+
+def _ask(job: Job, model: providers.Model, batch: sectioned.Batch) -> list[Line]:
+    raw = asking.send(job, model.provider, _payload(model, batch.rows, list(batch.sources)))
+    completion = providers.read(model.provider, raw)
+    if completion.text is None:
+        raise JobFailed(FAULTS.get(completion.fault or "", UNREADABLE))
+    try:
+        return sectioned.read(completion.text, batch.sources)
+    except ValueError:
+        raise JobFailed(UNREADABLE) from None
+
+
+def _as_source(record: Record, zone: tzinfo) -> extractive.Source:
+    head = record.current
+    calls = parts.tool_calls(head.value) if record.kind == Kind.MESSAGE else []
+    called = (f"Calls {call.get('name')} {json.dumps(call.get('arguments'), ensure_ascii=False)}." for call in calls)
+    return extractive.Source(
+        id=record.id,
+        text=head.text or " ".join(called),
+        speaker=head.speaker,
+        at=head.said_at.astimezone(zone),
+        ref=head.source_ref,
+        qualifications=head.qualifications,
+        is_summary=record.kind == Kind.SUMMARY and head.speaker == SPEAKER and head.origin == Origin.MODEL,
+        role=role_of(record.kind, head.origin, head.value),
+    )
