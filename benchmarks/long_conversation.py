@@ -26,7 +26,6 @@ def fill(service: Service, purpose: str, size: int) -> None:
         service.call(
             "POST", "/conversations/chat/messages", {"purpose": purpose, "messages": messages[at : at + BATCH]}
         )
-    service.wait_until_indexed(purpose)
 
 
 def turn(service: Service, purpose: str, number: int) -> float:
@@ -52,6 +51,8 @@ def main() -> None:
     with running(**({"EMBEDDING_MODEL": "none"} if arguments.keywords_only else {})) as service:
         for purpose, size in purposes.items():
             fill(service, purpose, size)
+            if not arguments.keywords_only:
+                service.wait_until_indexed(purpose)
         rounds = [[turn(service, purpose, LONG + at) for purpose in purposes] for at in range(WARM_UP + 20)]
     short, long = (median(times) for times in zip(*rounds[WARM_UP:], strict=True))
     print(f"median turn: {short * 1000:.1f} ms at {SHORT} messages, {long * 1000:.1f} ms at {LONG}")

@@ -67,11 +67,10 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         parents = _context_parents(actor, new.context, purpose, now)
         if conversations.is_private(scope, conversation):
             _skip(spoken, "not_remembered")
-            return Captured(offers, None, needs_a_model=False)
         unseen = _skip_seen(scope, conversation, spoken)
         _skip_unwanted(place, spoken, stale=parents is None)
         drafts = [
-            _draft(actor, scope, conversation, offer, turn, now, new.context, parents or [])
+            _draft(actor, scope, conversation, offer, turn, now, new.context, parents)
             for offer in spoken
             if not offer.skipped
             for turn in offer.turns
@@ -179,14 +178,14 @@ def _draft(
     turn: Turn,
     now: datetime,
     context_id: UUID | None,
-    parents: list[Record],
+    parents: list[Record] | None,
 ) -> Draft:
     speaker = "tool" if turn.role == "tool" else drafting.default_speaker(actor, turn.origin)
     source = {"origin": turn.origin, "speaker": speaker, "said_at": offer.message.at or now}
     revision = drafting.new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
     record = store.new_record(scope, kind=Kind.MESSAGE, now=now, status=Status.ACTIVE, conversation=conversation)
     offer.records.append(record)
-    if turn.role != "assistant":
-        return Draft(record, revision)
-    record.context_id = context_id
-    return Draft(record, revision, parents)
+    if turn.role != "user":
+        # A tool's result repeats what it was asked, so it is withheld with the call.
+        record.context_id, record.withheld = context_id, parents is None
+    return Draft(record, revision, parents if parents and turn.role == "assistant" else [])

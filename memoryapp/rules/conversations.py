@@ -109,7 +109,9 @@ def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dic
     """
     found = _in_runs(offered, known, length)
     by_id = {mark.given_id: ordinal for ordinal, mark in known.items() if mark.given_id}
-    by_time = {(mark.content, mark.at): ordinal for ordinal, mark in known.items() if mark.at}
+    by_time: dict[tuple[UUID, datetime | None], int] = {
+        (mark.content, mark.at): ordinal for ordinal, mark in known.items() if mark.at
+    }
     for index, mark in enumerate(offered):
         timed = by_time.get((mark.content, mark.at))
         if mark.given_id in by_id:

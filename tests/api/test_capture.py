@@ -124,8 +124,9 @@ def test_an_outdated_context_skips_only_the_assistants_turns(alice):
     desk = alice.remember("My desk is number 4.")
     context = alice.recall("desk")
     alice.correct(desk, "My desk is number 9.")
-    said = [user("Where is my desk?"), assistant("Number 4.")]
-    assert outcomes(alice.chat(*said, context=context["id"])) == ["stored", "stale_context"]
+    said = [user("Where is my desk?"), *tool_use("anthropic", {"call_1": "4 is free."}), assistant("Number 4.")]
+    assert outcomes(alice.chat(*said, context=context["id"])) == ["stored", "stale_context"] * 2
+    assert "4 is free." not in alice.summarise(conversation="chat-1")["text"]
     alice.chat(*said, user("Sure?"), assistant("Number 9."), context=alice.recall("desk")["id"])
     assert "Number 4." not in texts(alice.turns())
 
@@ -202,9 +203,10 @@ def test_p4_erasing_the_scope_leaves_a_conversation_private(alice):
     assert_private(alice)
 
 
-def test_p4_remembering_again_does_not_bring_back_what_was_erased(alice):
-    alice.chat(*LEEDS)
+def test_p4_remembering_again_takes_only_what_is_said_from_then_on(alice):
+    alice.chat(LEEDS[0])
     alice.put("/conversations/chat-1", purpose="release", remember=False)
+    alice.chat(*LEEDS)
     alice.put("/conversations/chat-1", purpose="release", remember=True)
     alice.chat(*LEEDS, user("I keep bees."))
     assert texts(alice.turns()) == ["I keep bees."]
