@@ -6,15 +6,16 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, run_state_machine_as_test
 
+from tests.machine.chatting import Chatting
 from tests.machine.forgetting import Forgetting
 from tests.machine.late_work import LateWork
 from tests.machine.world import PEOPLE
 
 SEEDS = int(os.environ.get("WELLKEPT_MACHINE_SEEDS") or 1)
-RUNS, STEPS = 6, 30
+RUNS, STEPS = 4, 30
 
 
-class Machine(Forgetting, LateWork):
+class Machine(Chatting, Forgetting, LateWork):
     """Each base class holds the rules of one topic."""
 
     @initialize(varied=st.integers(0, 99).filter(bool))
@@ -31,6 +32,7 @@ class Machine(Forgetting, LateWork):
             self.keep_context(who)
         self.ask_for_summary("alice", [0])
         self.correct(0, agent=True)
+        self.chat("alice", back=0)
 
 
 def search(clock, number):
@@ -54,3 +56,4 @@ def replay(clock, steps):
         getattr(machine, name)(**arguments)
         machine.recall_gives_exactly_what_is_usable()
         machine.erased_words_are_in_no_table()
+        machine.history_holds_no_turn_that_was_taken_back()

@@ -8,7 +8,7 @@ from django.db.models.expressions import RawSQL
 import memoryapp.api.urls  # noqa: F401 (so that every importer of a function is loaded before it is replaced)
 from memoryapp.models import Scope
 from memoryapp.operations import correct, drafting, erasers, fingerprints, invalidation, jobs, remember, summaries
-from memoryapp.queries import access, approvability, contexts, graph, usability
+from memoryapp.queries import access, approvability, contexts, conversations, echoes, graph, usability
 from memoryapp.queries.scopes import Place
 from memoryapp.rules import review
 
@@ -53,6 +53,7 @@ def _erase_all_but_queries(erasure, run=erasers.run):
 
 # After `begin`, counting back: 0 is Alice's summary of 1 and 4, 1 her note, 2 and 3 the same for Bob,
 # and 4 a shared record for her group. Context 0 is hers, and a job and a proposed correction wait on her summary.
+# She has said one thing in her conversation, and was answered from that context.
 CORRECT_HER_NOTE = step("correct", back=1)
 ACCEPTED = "Accepted what should be refused as .*"
 
@@ -98,7 +99,7 @@ PROTECTIONS = {
         "A job is done, and should be cancelled",
     ),
     "job access check": Protection(
-        {summaries._check_sources: giving(None)},
+        {summaries._check_sources: lambda job, *_: summaries._inputs(job)},
         [step("set_groups", who="alice", groups=()), step("finish_summary", back=0)],
         "A job is done, and should be cancelled",
     ),
@@ -126,6 +127,16 @@ PROTECTIONS = {
         {review.judge: _review_only_corrections},
         [step("write", who="alice", agent=True)],
         "A write is active, and should be proposed",
+    ),
+    "withholding": Protection(
+        {echoes.to_withhold: giving(set())},
+        [step("take_back", who="alice", back=0, how="correct"), step("replay_transcript", who="alice", with_ids=False)],
+        "History full for alice gave",
+    ),
+    "private conversations": Protection(
+        {conversations.is_private: giving(False)},
+        [step("quote", who="alice", back=0), step("switch_remembering", who="alice"), step("chat", who="alice")],
+        "should be skipped as .*not_remembered",
     ),
     "recall pause": Protection(
         {Place.recall_paused: False},

@@ -7,6 +7,7 @@ Time is a count of hours. A text is known by its marker words, and the shared sc
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ class Record:
 
 
 @dataclass(eq=False)
+class Turn(Record):
+    """A message in its owner's one conversation. An answer's parents are what its context held."""
+
+    role: str = "user"
+    withheld: bool = False
+
+
+@dataclass(eq=False)
 class Work:
     """Something begun at one moment and finished at another: what it read, and its scope's epoch then."""
 
@@ -80,6 +89,8 @@ class Proposal(Work):
 class Scope:
     groups: frozenset = frozenset()
     epoch: int = 0
+    private: bool = False  # Its conversation is not to be remembered.
+    transcript: list = field(default_factory=list)  # Roles and markers, as sent.
     paused: set = field(default_factory=set)
     pauses: dict = field(default_factory=lambda: {"recall": 0, "capture": 0})
     removed: set = field(default_factory=set)  # The markers that a model may not offer again.
@@ -104,7 +115,7 @@ class Reference:
         self.now = 0
         self.scopes = defaultdict(Scope)
         self.records, self.contexts, self.jobs, self.proposals = [], [], [], []
-        self.erased_markers = set()
+        self.turns, self.erased_markers = [], set()
 
     # Reading
 
@@ -196,6 +207,8 @@ class Reference:
 
     def _remove(self, record):
         self.scopes[record.owner].removed.add(record.head.marker)
+        for turn in self.echoes(record):
+            turn.withheld = True
 
     def pause(self, who, what, on):
         scope = self.scopes[who]
@@ -219,12 +232,12 @@ class Reference:
 
     def erase(self, records):
         """These go, with every record of which any version rested on one that goes."""
-        gone = set(records)
+        gone, everything = set(records), self.records + self.turns
 
         def rests_on_gone(version):
             return any(parent in gone for parent, _ in version.parents)
 
-        while more := {each for each in self.records if any(map(rests_on_gone, each.versions))} - gone:
+        while more := {each for each in everything if any(map(rests_on_gone, each.versions))} - gone:
             gone |= more
         for record in gone:
             self._remove(record)
@@ -241,13 +254,40 @@ class Reference:
 
     def clear_scope(self, who):
         self.scopes[who].epoch += 1
-        for record in self.owned(who):
+        for record in self.owned(who) + self.said(who):
             self.clear(record)
 
     def erase_scope(self, who):
         self.scopes[who].epoch += 1
-        self.erase(self.owned(who))
+        self.erase(self.owned(who) + self.said(who))
         self.erased_markers |= {context.query for context in self.contexts if context.owner == who}
+
+    # Conversations
+
+    def said(self, who):
+        return [turn for turn in self.turns if turn.owner == who and turn.status != "erased"]
+
+    def quoted_by(self, record):
+        return {parent for version in record.versions for parent, _ in version.parents if isinstance(parent, Turn)}
+
+    def echoes(self, record):
+        """The turns that a record was drawn from, and the answer that followed each."""
+        quoted = self.quoted_by(record)
+        answers = {
+            after for turn, after in pairwise(self.said(record.owner)) if turn in quoted and after.role != "user"
+        }
+        return quoted | answers
+
+    def may_retell(self, turn):
+        return not turn.withheld and self.is_usable(turn.owner, turn)
+
+    def why_not_keep(self, who, context=None):
+        scope = self.scopes[who]
+        return codes(
+            capture_paused="capture" in scope.paused,
+            not_remembered=scope.private,
+            stale_context=context and not self.is_current(context),
+        )
 
     # Work that is finished later
 
@@ -267,6 +307,8 @@ class Reference:
         return wanted and summary.status == "active" and self.are_usable(summary.owner, pins)
 
     def propose(self, proposal_id, action, record, draft=None):
+        if action == "erase" and any(each.id == proposal_id and each.status == "pending" for each in self.proposals):
+            return  # Asking twice gives the same proposal.
         pins = () if action == "erase" else (draft or record.head).parents
         epoch = self.scopes[record.owner].epoch
         self.proposals.append(Proposal(proposal_id, record.owner, pins, epoch, action, record, record.version, draft))

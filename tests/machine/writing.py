@@ -129,6 +129,7 @@ class Writing(World):
             if self.model.may_read(who, each, number)
             for marker in version.markers
         }
+        allowed |= {turn.head.marker for turn in self.model.said(who)}  # A record shows the words that it quotes.
         assert markers_in(shown) <= allowed, f"{who} was shown hidden words"
 
     @rule(who=people, what=st.sampled_from(["recall", "capture"]), everywhere=seldom)
