@@ -2,13 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const { WELLKEPT_URL = "http://127.0.0.1:8000", WELLKEPT_ADMIN_KEY, GATE_PROVIDER = "none", GATE_MODEL } = process.env;
+const { WELLKEPT_URL = "http://127.0.0.1:8000", WELLKEPT_SOURCE_KEY, GATE_PROVIDER = "none", GATE_MODEL } = process.env;
+const MAX_OUTPUT_TOKENS = Number(process.env.GATE_MAX_OUTPUT_TOKENS) || undefined;
 const PATIENCE_MS = 300_000;
 
 async function call(method, path, body) {
   const response = await fetch(`${WELLKEPT_URL}/api/v1${path}`, {
     method,
-    headers: { Authorization: `Bearer ${WELLKEPT_ADMIN_KEY}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${WELLKEPT_SOURCE_KEY}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
   });
   const answer = await response.json();
@@ -26,7 +27,7 @@ export default class Wellkept {
     const state = { kind: "state", key: "test.load", value: vars.load, text: `The load test ${vars.load}.` };
     await call("POST", "/records", { purpose: "release", shared: true, applies_to, ...state });
 
-    const model = GATE_PROVIDER === "none" ? {} : { model: GATE_MODEL, send: true };
+    const model = GATE_PROVIDER === "none" ? {} : { model: GATE_MODEL, max_output_tokens: MAX_OUTPUT_TOKENS, send: true };
     const asked = { policy: "release", applies_to, question, wish: vars.wish, provider: GATE_PROVIDER };
     let assessment = await call("POST", "/assessments", { ...asked, ...model });
     const deadline = Date.now() + PATIENCE_MS;
