@@ -28,7 +28,8 @@ class Impact:
 def holding(record_ids: Collection[UUID]) -> Q:
     """For contexts: those that held one of these records as it is now."""
     entries = ContextEntry.objects.filter(record_id__in=among(record_ids), version=F("record__version"))
-    return Q(id__in=entries.values("context_id"))
+    # What a job of ours read is accounted for by a context too, but no answer was given from it.
+    return Q(id__in=entries.values("context_id")) & ~Q(history="job")
 
 
 def reading(record_ids: Collection[UUID]) -> Q:
