@@ -138,10 +138,11 @@ class Extraction:
         return known, shown
 
     def _payload(self, batch: Sequence[Piece], known: Sequence[Known]) -> dict[str, Any]:
-        parts = [extraction.question(batch, known)]
-        return providers.build(
-            self.model, providers.Prompt(self.prompt.text, parts, "memories", Answer.model_json_schema())
-        )
+        parts, schema = [extraction.question(batch, known)], Answer.model_json_schema()
+        if self.model.provider == "compatible":
+            # A small model repeats itself until it is cut off, unless the server's grammar ends the list.
+            schema["properties"]["memories"]["maxItems"] = extraction.most_memories(batch)
+        return providers.build(self.model, providers.Prompt(self.prompt.text, parts, "memories", schema))
 
     def _account(
         self, place: Place, search: recall.Search, facts: list[UUID], turns: list[UUID], payload: Any, now: datetime

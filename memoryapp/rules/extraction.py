@@ -13,10 +13,11 @@ from pydantic import BaseModel, ConfigDict
 
 from memoryapp.rules import dates, retelling, tokens
 from memoryapp.rules import extraction_grounding as grounding
-from memoryapp.rules.sentences import sentences
+from memoryapp.rules.sentences import gist, sentences
 from memoryapp.rules.vocabulary import Kind
 
 TURNS_A_BATCH = 6
+MEMORIES_A_BATCH = 200
 # A character costs at most four tokens.
 _DEAREST_CHARACTER = 4
 _KINDS = {"fact": Kind.REPORT, "preference": Kind.PREFERENCE, "request": Kind.WORKING, "inference": Kind.INFERENCE}
@@ -109,6 +110,11 @@ def _cut(text: str, room: int) -> Iterator[str]:
             held.append(part)
             used += cost(part)
     yield " ".join(held)
+
+
+def most_memories(batch: Sequence[Piece]) -> int:
+    """A turn cannot hold more statements than it has words of substance after the first."""
+    return min(sum(max(1, len(gist(piece.text)) - 1) for piece in batch), MEMORIES_A_BATCH)
 
 
 def question(batch: Sequence[Piece], known: Sequence[Known]) -> str:
