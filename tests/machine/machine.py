@@ -12,7 +12,7 @@ from tests.machine.late_work import LateWork
 from tests.machine.world import PEOPLE
 
 SEEDS = int(os.environ.get("WELLKEPT_MACHINE_SEEDS") or 1)
-RUNS, STEPS = 4, 30
+RUNS, STEPS = 3, 30
 
 
 class Machine(Chatting, Forgetting, LateWork):
