@@ -15,6 +15,7 @@ from memoryapp.operations import asking, drafting
 from memoryapp.operations.jobs import JobFailed
 from memoryapp.operations.locking import locked_scope
 from memoryapp.rules import extractive, parts, sectioned
+from memoryapp.rules.sentences import sentences
 from memoryapp.rules.summary_lines import Line
 from memoryapp.rules.summary_terms import role_of
 from memoryapp.rules.vocabulary import Kind, Origin
@@ -91,7 +92,13 @@ def _batches(model: providers.Model, sources: Sequence[extractive.Source]) -> li
 
 
 def _payload(model: providers.Model, rows: Sequence[str], ids: Sequence[str]) -> dict[str, Any]:
-    prompt = providers.Prompt(prompts.load(PROMPT).text, ["\n".join(rows)], "summary", sectioned.schema(ids))
+    schema = sectioned.schema(ids)
+    if model.provider == "compatible":
+        # Only a local server's grammar can keep a small model from going on until it is cut off.
+        answer = schema["properties"]["lines"]
+        answer |= {"minItems": 1, "maxItems": sum(len(sentences(row)) for row in rows) or 1}
+        answer["items"]["properties"]["sources"] |= {"minItems": 1, "maxItems": len(ids)}
+    prompt = providers.Prompt(prompts.load(PROMPT).text, ["\n".join(rows)], "summary", schema)
     return providers.build(model, prompt)
 
 
