@@ -50,9 +50,11 @@ def _direct_replies(said: list[Record]) -> set[UUID]:
 
 
 def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
-    """Their sources, and the replies whose context held one of these records or of those."""
+    """Their sources, and the replies whose context held one of these records or of those, or a summary of one."""
     found = sources(record_ids)
-    return (found | replies_given({*record_ids, *found})) - set(record_ids)
+    retold = Dependency.objects.filter(parent_id__in=among({*record_ids, *found}), record__kind=Kind.SUMMARY)
+    held = {*record_ids, *found, *retold.values_list("record_id", flat=True)}
+    return (found | replies_given(held)) - set(record_ids)
 
 
 def replies_given(record_ids: Collection[UUID]) -> set[UUID]:

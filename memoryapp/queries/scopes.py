@@ -93,7 +93,7 @@ def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
     rows = readable(actor).filter(scope_id__in=list(counts)).values_list("scope_id", "status")
     for scope_id, status, total, with_vector in rows.annotate(total=Count("id"), embedded=embedded):
         counts[scope_id][status] = total
-        unindexed[scope_id] += total - with_vector
+        unindexed[scope_id] += 0 if embedder.model_name() == embedder.NO_MODEL else total - with_vector
     places = [Place(actor.person, None, scope) for scope in scopes]
     return [
         ScopeView(
