@@ -93,6 +93,8 @@ class Revision(Row):
     source_ref = models.TextField(null=True)
     speaker = models.CharField(max_length=255, null=True)
     said_at = models.DateTimeField()
+    # An import gave no date, so `said_at` is only when it was imported.
+    undated = models.BooleanField(default=False)
     quote = models.TextField(null=True)
     valid_from = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)

@@ -6,6 +6,7 @@ from memoryapp.panel.views import (
     conversations,
     correction,
     documents,
+    explorer,
     forgetting,
     holds,
     home,
@@ -19,6 +20,7 @@ from memoryapp.panel.views import (
     review,
     settings,
     sharing,
+    transfer,
 )
 
 urlpatterns = [
@@ -52,6 +54,10 @@ urlpatterns = [
     path("contexts", contexts.contexts, name="contexts"),
     path("contexts/<uuid:context_id>", contexts.context, name="context"),
     path("contexts/<uuid:context_id>/share", sharing.share, name="share"),
+    path("explorer", explorer.explorer, name="explorer"),
+    path("transfer", transfer.transfer, name="transfer"),
+    path("transfer/imports/<uuid:import_id>", transfer.one_import, name="import"),
+    path("transfer/export", transfer.export, name="export"),
     path("sharing", sharing.sharing, name="sharing"),
     path("sharing/<uuid:grant_id>/stop", sharing.unshare, name="unshare"),
     path("activity", activity.activity, name="activity"),
