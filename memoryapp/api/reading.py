@@ -1,12 +1,14 @@
 """Reading a request: who sent it, and its path, query and body."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote_to_bytes
 from uuid import UUID
 
-from django.core.exceptions import TooManyFieldsSent
+from django.core.exceptions import BadRequest, SuspiciousOperation, TooManyFieldsSent
+from django.http.multipartparser import MultiPartParserError
 from django.utils import timezone
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
@@ -52,7 +54,10 @@ def arguments(route: Route, request: Request, path: Mapping[str, str], raw_body:
     """The handler's arguments. A route that takes no query or no body refuses any field of one."""
     found: dict[str, Any] = {name: _part(route, name, text) for name, text in path.items()}
     found["query"] = parse(route.query, _query(request))
-    found["body"] = parse(route.body, _json(raw_body))
+    if route.takes_file:
+        found |= {"body": parse(route.body, request._request.POST.dict()), "file": request._request.FILES["file"]}
+    else:
+        found["body"] = parse(route.body, _json(raw_body))
     return {name: value for name, value in found.items() if name in route.hints}
 
 
@@ -85,6 +90,23 @@ def raw_body(request: Request) -> bytes:
     if len(body) > limits.BODY_BYTES:
         raise TooLarge(f"body: A request holds at most {limits.BODY_BYTES:,} bytes.", field="body")
     return body
+
+
+def form_digest(request: Request) -> bytes:
+    """Read a multipart form with one file, and return what tells it from any other."""
+    length = request.headers.get("Content-Length", "")
+    if length.isdecimal() and int(length[:20]) > limits.IMPORT_BYTES + limits.BODY_BYTES:
+        raise TooLarge(f"file: A file holds at most {limits.IMPORT_BYTES:,} bytes.", field="file")
+    try:
+        fields, files = request._request.POST, request._request.FILES
+    except (MultiPartParserError, SuspiciousOperation, BadRequest):
+        raise Invalid("body: This is not a multipart form that can be read.", field="body") from None
+    if list(files) != ["file"] or len(files.getlist("file")) > 1:
+        raise Invalid("file: Send a multipart form with one file, named file.", field="file")
+    digest = hashlib.sha256(repr(sorted(fields.items())).encode())
+    for chunk in files.getlist("file")[0].chunks():
+        digest.update(chunk)
+    return digest.digest()
 
 
 def _json(body: bytes) -> object:

@@ -6,11 +6,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
+from django.http import StreamingHttpResponse
 from rest_framework.request import Request
 
 from accounts.actor import Actor
 from accounts.inputs import Input
 
+Download = StreamingHttpResponse
 T = TypeVar("T")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -49,6 +51,11 @@ class Route:
     @property
     def query(self) -> type[Input]:
         return self.hints.get("query", Input)
+
+    @property
+    def takes_file(self) -> bool:
+        """Then its body is a multipart form, and not JSON."""
+        return "file" in self.hints
 
     @property
     def answers(self) -> dict[int, Any]:

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from memoryapp.api import idempotency, reading
-from memoryapp.api.routing import ROUTES, Route
+from memoryapp.api.routing import ROUTES, Download, Route
 from memoryapp.api.views import PROBLEM_JSON
 
 Json = dict[str, Any]
@@ -38,6 +38,7 @@ class Problem(TypedDict):
 def _shapes() -> tuple[dict[Any, Json], Json]:
     """The schema of every type that a route names, and the components that those refer to."""
     types = dict.fromkeys([Problem, *(each for r in ROUTES for each in (r.body, r.query, *r.answers.values()))])
+    types.pop(Download, None)
     schemas, definitions = TypeAdapter.json_schemas(
         [(each, "validation", TypeAdapter(each)) for each in types], ref_template="#/components/schemas/{model}"
     )
@@ -45,7 +46,18 @@ def _shapes() -> tuple[dict[Any, Json], Json]:
 
 
 def _content(shape: Any, media_type: str = "application/json") -> Json:
+    if shape is Download:
+        return {"content": {each: {"schema": {}} for each in ("application/json", "text/csv", "text/markdown")}}
     return {} if shape is NoneType else {"content": {media_type: {"schema": _shapes()[0][shape]}}}
+
+
+def _body(route: Route) -> Json:
+    if not route.takes_file:
+        return _content(route.body)
+    fields = _shapes()[1][route.body.__name__]
+    file = {"file": {"type": "string", "format": "binary"}}
+    form = fields | {"properties": fields["properties"] | file, "required": ["file"]}
+    return {"content": {"multipart/form-data": {"schema": form}}}
 
 
 def _parameters(route: Route) -> list[Json]:
@@ -87,7 +99,7 @@ class Schema(AutoSchema):
             "description": description.strip(),
             "security": [{"key": []}],
             "parameters": _parameters(route),
-            **({"requestBody": {"required": True, **_content(route.body)}} if "body" in route.hints else {}),
+            **({"requestBody": {"required": True, **_body(route)}} if "body" in route.hints else {}),
             "responses": responses | {"4XX": {"description": "Refused", **_content(Problem, PROBLEM_JSON)}},
         }
 

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from accounts.actor import Actor
 from accounts.errors import NotFound, Problem
 from memoryapp.api import idempotency, reading
-from memoryapp.api.routing import Answer, Call, Route
+from memoryapp.api.routing import Answer, Call, Download, Route
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -38,10 +38,10 @@ class Endpoint(APIView):
     renderer_classes = [JSONRenderer]
     content_negotiation_class: Any = AlwaysJSON
 
-    def serve(self, request: Request, **path: str) -> Response:
+    def serve(self, request: Request, **path: str) -> Response | Download:
         route = self.routes[str(request.method)]
         call = Call(cast(Actor, request.auth), timezone.now(), request)
-        body = reading.raw_body(request)
+        body = reading.form_digest(request) if route.takes_file else reading.raw_body(request)
         arguments = reading.arguments(route, request, path, body)
 
         def act() -> Answer[Any]:
@@ -49,7 +49,7 @@ class Endpoint(APIView):
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
         answer = idempotency.once(call, body, act)
-        return Response(answer.data, answer.status)
+        return answer.data if isinstance(answer.data, Download) else Response(answer.data, answer.status)
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         if not self.routes:

@@ -3,6 +3,7 @@ from memoryapp.models.contexts import Context, ContextEntry, Exchange
 from memoryapp.models.conversations import PrivateConversation, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Receipt
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
+from memoryapp.models.imports import Import, ImportChunk, ImportItem
 from memoryapp.models.jobs import Job, JobInput
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
@@ -20,6 +21,9 @@ __all__ = [
     "GrantGroup",
     "GrantPerson",
     "Hold",
+    "Import",
+    "ImportChunk",
+    "ImportItem",
     "Job",
     "JobInput",
     "PrivateConversation",

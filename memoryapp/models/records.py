@@ -52,7 +52,7 @@ class Record(Row):
         indexes = [
             models.Index(fields=["scope", "seq"]),
             models.Index(fields=["owner", "created_at"]),
-            models.Index(fields=["scope", "conversation", "position"]),
+            models.Index(fields=["scope", "conversation", "kind", "position"]),
             models.Index(fields=["tenant", "purpose"], condition=Q(restricted=True), name="restricted_records"),
         ]
         constraints = [

@@ -18,6 +18,8 @@ from memoryapp.queries.forgetting import covers, erasure_reach, ever_holding, ho
 from memoryapp.rules.sameness import plain
 from memoryapp.rules.vocabulary import Status
 
+WHOLE_SCOPES = ("scope", "person", "identity")
+
 
 def lock_holds(tenant_id: UUID, *, exclusive: bool = False) -> None:
     """Taken last, so that no hold is placed or lifted between an erasure's look at them and its commit."""
@@ -70,7 +72,8 @@ def destroy(
     for scope_id, count in Counter(scope_of.values()).items():
         Scope.objects.filter(id=scope_id).update(size=F("size") - count)
     destroyed = [record_id for record_id, scope_id in scope_of.items() if scope_id not in held]
-    receipt.stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole or Q(pk__in=[])))
+    emptied = [scope.id for scope in roots] if receipt.target in WHOLE_SCOPES else []
+    receipt.stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole or Q(pk__in=[]), emptied))
     receipt.save(update_fields=["stores"])
     return receipt
 

@@ -76,13 +76,16 @@ def new_revision(actor: Actor | None, change: str, now: datetime, **fields: obje
 
 def content_of(revision: Revision) -> dict[str, object]:
     """What a revision says, to carry into the next."""
-    return {name: getattr(revision, name) for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags")}
+    return {
+        name: getattr(revision, name) for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags", "undated")
+    }
 
 
 def fields_given(content: Content) -> dict[str, object]:
     """The revision's fields that the caller named. A null text, speaker or time counts as not named."""
     fields = {name: value for name, value in content.given().items() if name in PLAIN_FIELDS}
     fields |= {SOURCE_FIELDS[name]: value for name, value in content.source.given().items()}
+    fields |= {"undated": False} if content.source.at else {}
     never_null = ("text", "speaker", "said_at")
     return {name: value for name, value in fields.items() if value is not None or name not in never_null}
 

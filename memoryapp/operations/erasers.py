@@ -8,20 +8,28 @@ from uuid import UUID
 
 from django.db import connection, transaction
 from django.db.models import Model, Q
+from django.utils import timezone
 
 from memoryapp.models import (
     Context,
     Dependency,
     Embedding,
     Exchange,
+    Fingerprint,
     Grant,
+    Import,
+    ImportChunk,
+    ImportItem,
+    Job,
     Proposal,
     Recipe,
     Record,
     Revision,
 )
 from memoryapp.models.base import among
+from memoryapp.operations import jobs
 from memoryapp.operations.drafting import PLAIN_FIELDS, SOURCE_FIELDS
+from memoryapp.rules.imports import REASONS, REMOVED
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +47,7 @@ class Erasure:
     unnamed: Collection[UUID] = ()
     # For rows that belong to a person and a purpose: those whose whole scope goes.
     whole: Q = field(default_factory=lambda: Q(pk__in=[]))
+    emptied_scopes: Collection[UUID] = ()
 
 
 @dataclass(frozen=True)
@@ -130,3 +139,30 @@ def _payloads(erasure: Erasure) -> int:
 @eraser("grants", Grant, "conversation")
 def _grants(erasure: Erasure) -> int:
     return Grant.objects.filter(erasure.whole).delete()[0]
+
+
+def _imports_beside(erasure: Erasure) -> Q:
+    scopes = Record.objects.filter(id__in=among(erasure.records)).values("scope_id")
+    return Q(scope_id__in=scopes) | Q(scope_id__in=among(erasure.emptied_scopes))
+
+
+@eraser("import files", ImportChunk, "content")
+def _import_files(erasure: Erasure) -> int:
+    """A file that is still being read may hold the words anywhere, so it goes whole."""
+    imports = Import.objects.filter(_imports_beside(erasure))
+    jobs.cancel(Job.objects.filter(id__in=imports.values("job_id")), timezone.now())
+    return ImportChunk.objects.filter(upload__in=imports.values("id")).delete()[0]
+
+
+@eraser("import previews", ImportItem, "text", "details")
+def _import_items(erasure: Erasure) -> int:
+    """A preview that is still to be accepted loses only the entries with the same words."""
+    items = ImportItem.objects.filter(upload__in=Import.objects.filter(_imports_beside(erasure)), text__isnull=False)
+    same = items.filter(fingerprint__in=Fingerprint.objects.filter(for_good=True).values("digest"))
+    barred = same.update(text=None, details={}, disposition="skipped", code=REMOVED, reason=REASONS[REMOVED])
+    return barred + items.exclude(upload__accepted_at=None, upload__job__status="done").update(text=None, details={})
+
+
+@eraser("import previews", Import, "owner_in_file", "owners", "warnings")
+def _imports(erasure: Erasure) -> int:
+    return Import.objects.filter(scope_id__in=among(erasure.emptied_scopes)).delete()[0]

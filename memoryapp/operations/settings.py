@@ -17,7 +17,7 @@ from memoryapp.queries.contexts import notices
 from memoryapp.queries.scopes import ScopeView, get_scope
 from memoryapp.rules.inputs import MeChange, Pauses, PurposeChange, ScopeChange
 
-CAPTURING_JOBS = ("summarise", "extract", "extend")
+CAPTURING_JOBS = ("summarise", "extract", "extend", "import")
 
 
 def change_scope(*, actor: Actor, purpose: str, change: ScopeChange, now: datetime) -> ScopeView:

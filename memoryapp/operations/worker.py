@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.errors import Problem
 from memoryapp.models import Job, Replay
 from memoryapp.models.base import among
-from memoryapp.operations import embedding, extraction, jobs, rolling, summaries
+from memoryapp.operations import embedding, extraction, importing, jobs, rolling, summaries
 from memoryapp.operations.replays import REPLAY_LIFE
 from memoryapp.rules.vocabulary import OPEN_JOBS, JobStatus
 
@@ -25,6 +25,7 @@ HANDLERS: dict[str, Callable[[Job], None]] = {
     "embed": embedding.embed,
     "extract": extraction.extract,
     "extend": rolling.extend,
+    "import": importing.run_import,
     "summarise": summaries.summarise,
     "rebuild": summaries.rebuild,
     "repair": summaries.repair,

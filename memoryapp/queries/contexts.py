@@ -18,6 +18,7 @@ from memoryapp.queries.context_access import own_contexts, visible_contexts
 from memoryapp.queries.currency import Currency, currencies, currencies_of, entries_of, epochs_stand
 from memoryapp.queries.grants import granted_contexts
 from memoryapp.queries.notices import Notice, list_notices, notices
+from memoryapp.queries.outdated import outdated
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.rules import frame
 from memoryapp.rules.filters import ContextFilter
@@ -43,6 +44,9 @@ __all__ = [
 ]
 
 Revisions = dict[tuple[UUID, int | None], Revision]
+# The `history` of a context that one of our own jobs sent to a model.
+FOR_A_JOB = "job"
+MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all": Q()}
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def prompt_line(record: Record, revision: Revision, zone: tzinfo) -> str:
         "kind": record.kind,
         "origin": revision.origin,
         "speaker": revision.speaker,
-        "date": revision.said_at.astimezone(zone).date().isoformat(),
+        "date": None if revision.undated else revision.said_at.astimezone(zone).date().isoformat(),
         "corrected": changed_on.isoformat() if revision.change == Change.CORRECTED else None,
         "key": revision.key,
         "applies_to": revision.applies_to,
@@ -104,9 +108,13 @@ def list_contexts(
 ) -> Page[ContextView]:
     contexts = visible_contexts(actor).filter(
         exactly(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
-        exactly(entries__record_id=filters.record),
+        exactly(id=filters.id, entries__record_id=filters.record),
         within_days(filters, actor.zone),
+        MADE_FOR[filters.made_for or ("all" if filters.id else "answers")],
     )
+    if filters.state:
+        changed = outdated(contexts, now)
+        contexts = contexts.filter(changed if filters.state == "outdated" else ~changed)
     page = paginate(contexts.select_related("owner", "key"), filters)
     return page.map(lambda found: describe(actor, found, now, use_grants=use_grants))
 

@@ -75,6 +75,7 @@ class Revision(Words):
 
 def words(revision: models.Revision | None, found: Links) -> Words:
     head = revision or models.Revision()
+    at = None if head.undated else head.said_at
     return {
         "text": head.text or None,
         "origin": head.origin or None,
@@ -82,7 +83,7 @@ def words(revision: models.Revision | None, found: Links) -> Words:
         "value": head.value,
         "applies_to": head.applies_to,
         "qualifications": head.qualifications,
-        "source": {"ref": head.source_ref, "speaker": head.speaker, "at": head.said_at, "quote": head.quote},
+        "source": {"ref": head.source_ref, "speaker": head.speaker, "at": at, "quote": head.quote},
         "depends_on": [{"id": parent, "version": version} for parent, version in found.parents[head.id]],
         "valid_from": head.valid_from,
         "expires_at": head.expires_at,

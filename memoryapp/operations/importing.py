@@ -1,0 +1,198 @@
+"""Taking in a file, and the job that reads it into items."""
+
+import tempfile
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import BinaryIO, cast
+from uuid import UUID
+
+from django.core.files import File
+from django.utils import timezone
+
+from accounts.actor import Actor, zone_of
+from accounts.errors import Invalid, Problem, TooLarge
+from accounts.inputs import UNSTORABLE
+from accounts.locks import writing
+from memoryapp.formats.candidates import SKIPPED, Candidate, Reading, Unreadable
+from memoryapp.formats.read import read
+from memoryapp.models import Import, ImportChunk, ImportItem, Job
+from memoryapp.models.base import among
+from memoryapp.operations import audit, erasers, fingerprints, jobs
+from memoryapp.operations.locking import locked, locked_scope
+from memoryapp.operations.remember import refuse_if_capture_paused
+from memoryapp.operations.screening import Screen, entry_of
+from memoryapp.queries.imports import get_import
+from memoryapp.queries.scopes import find_place
+from memoryapp.rules import limits
+from memoryapp.rules.imports import REASONS, REMOVED, Entry, NewImport
+from memoryapp.rules.vocabulary import OPEN_JOBS
+
+CHUNK_BYTES = 4 * 2**20
+ITEMS_A_WRITE = 500
+LEASE = timedelta(seconds=120)
+IMPORT_LIFE = timedelta(days=7)
+UPLOAD_TIME = timedelta(hours=1)
+MOST_NOTES = 100
+
+
+def start_import(*, actor: Actor, new: NewImport, file: File, now: datetime) -> Import:
+    actor.require_owner()
+    purpose = actor.purpose(new.purpose)
+    if not file.size:
+        raise Invalid("file: This file is empty.", field="file")
+    if file.size > limits.IMPORT_BYTES:
+        raise TooLarge(f"file: A file holds at most {limits.IMPORT_BYTES:,} bytes.", field="file")
+    refuse_if_capture_paused(find_place(actor.tenant_id, actor.person, purpose))
+    import_id = uuid.uuid4()
+    try:
+        for content in file.chunks(CHUNK_BYTES):
+            ImportChunk.objects.create(upload=import_id, content=content, created_at=now)
+        with locked(actor, purpose) as place:
+            refuse_if_capture_paused(place)
+            scope = place.scope(shared=False)
+            audit.log(actor, "import.started", scope, now, subject=import_id)
+            options = {"owner_in_file": new.owner, "conversations": new.conversations}
+            job = jobs.enqueue(scope, "import", now)
+            return Import.objects.create(id=import_id, scope=scope, job=job, created_at=now, **options)
+    except Problem:
+        ImportChunk.objects.filter(upload=import_id).delete()
+        raise
+
+
+def discard_import(*, actor: Actor, import_id: UUID) -> None:
+    """Drop the file and its preview. What was accepted from it stays."""
+    with locked_scope(get_import(actor, import_id).scope):
+        upload = get_import(actor, import_id)
+        ImportChunk.objects.filter(upload=upload.id).delete()
+        upload.job.delete()
+    erasers.scrub()
+
+
+def expire(now: datetime) -> None:
+    """Drop old previews, and any file that no job will read."""
+    waiting = Import.objects.filter(job__status__in=OPEN_JOBS).values("id")
+    unread = ImportChunk.objects.exclude(upload__in=waiting)
+    with writing():
+        unread.filter(upload__in=Import.objects.values("id")).delete()
+        unread.filter(created_at__lte=now - UPLOAD_TIME).delete()
+        Import.objects.filter(created_at__lte=now - IMPORT_LIFE).delete()
+
+
+def run_import(job: Job) -> None:
+    upload = Import.objects.filter(job=job).first()
+    if upload is None:
+        raise jobs.JobCancelled
+    reader = _Reader(job, upload)
+    try:
+        reader.run()
+    except (Unreadable, jobs.JobCancelled) as ending:
+        # Unless another worker has taken the job over, and needs the file.
+        if Job.objects.filter(id=job.id, attempts=job.attempts).exists():
+            reader.finish()
+            upload.items.all().delete()
+        raise jobs.JobFailed(str(ending)) if isinstance(ending, Unreadable) else ending from None
+    erasers.scrub()
+
+
+class _Reader:
+    def __init__(self, job: Job, upload: Import) -> None:
+        self.job, self.upload = job, upload
+        self.reading = Reading(upload.owner_in_file, upload.conversations, zone_of(job.scope.owner), self._progress)
+        self.screen = Screen(job.scope)
+        self.count = 0
+        self.told_at = time.monotonic()
+        self.firsts: dict[tuple[UUID, str], UUID] = {}
+        self.more_places: dict[UUID, list[str]] = defaultdict(list)
+
+    def run(self) -> None:
+        self.upload.items.all().delete()
+        with tempfile.TemporaryFile() as file:
+            for content in self._chunks():
+                file.write(content)
+            if not file.tell():
+                raise Unreadable("The file is no longer kept. Upload it again.")
+            file.seek(0)
+            candidates = read(cast(BinaryIO, file), self.reading)
+            while batch := list(islice(candidates, ITEMS_A_WRITE)):
+                self._save(batch)
+        with jobs.saving(self.job, timezone.now()):
+            for item in ImportItem.objects.filter(id__in=among(self.more_places), text__isnull=False):
+                item.details["places"] += self.more_places[item.id][:MOST_NOTES]
+                item.save(update_fields=["details"])
+            self.finish()
+
+    def finish(self) -> None:
+        reading = self.reading
+        warnings = list(dict.fromkeys(reading.warnings))
+        if len(warnings) > MOST_NOTES:
+            warnings[MOST_NOTES:] = [f"There were {len(warnings) - MOST_NOTES:,} more warnings."]
+        found = {"format": reading.format, "warnings": _storable(warnings), "owners": _storable(reading.owners)}
+        Import.objects.filter(id=self.upload.id).update(progress=100, **found)
+        ImportChunk.objects.filter(upload=self.upload.id).delete()
+
+    def _chunks(self) -> Iterator[bytes]:
+        chunks = ImportChunk.objects.filter(upload=self.upload.id).order_by("id")
+        for chunk_id in list(chunks.values_list("id", flat=True)):
+            self._progress(0)
+            yield from map(bytes, chunks.filter(id=chunk_id).values_list("content", flat=True))
+
+    def _progress(self, share: float) -> None:
+        if time.monotonic() - self.told_at >= 1:
+            self._keep_lease()
+            Import.objects.filter(id=self.upload.id).update(progress=max(0, min(int(share * 100), 99)))
+            self.told_at = time.monotonic()
+
+    def _keep_lease(self) -> None:
+        if not jobs.this_attempt(self.job).update(due_at=timezone.now() + LEASE):
+            raise jobs.JobCancelled
+
+    def _save(self, batch: list[Candidate]) -> None:
+        if self.count + len(batch) > limits.SCOPE_RECORDS:
+            raise Unreadable(f"The file holds more than {limits.SCOPE_RECORDS:,} entries. Split it up.")
+        pairs = [self._item(candidate) for candidate in batch]
+        readable = [(item, entry) for item, entry in pairs if entry]
+        with locked_scope(self.job.scope):
+            self._keep_lease()
+            obstacles = self.screen.obstacles([entry for _, entry in readable])
+            for (item, entry), code in zip(readable, obstacles, strict=True):
+                if code == REMOVED or (code and item.disposition != SKIPPED):
+                    _skip(item, code, keep_text=code == "known")
+                elif item.disposition != SKIPPED and entry.whole is None:
+                    self._merge(item, entry)
+            ImportItem.objects.bulk_create(item for item, _ in pairs)
+
+    def _item(self, candidate: Candidate) -> tuple[ImportItem, Entry | None]:
+        self.count += 1
+        reason = candidate.reason and _storable([candidate.reason])[0]
+        item = ImportItem(upload=self.upload, position=self.count, disposition=candidate.disposition, reason=reason)
+        try:
+            entry = entry_of(candidate)
+        except Problem as problem:
+            if problem.code in REASONS:
+                _skip(item, problem.code, keep_text=False)
+            elif item.disposition != SKIPPED:
+                item.disposition, item.code = SKIPPED, problem.code
+                item.reason = f"It cannot be stored. {problem.detail}"
+            return item, None
+        item.text, item.details = entry.text, entry.model_dump(mode="json", exclude={"text"})
+        item.fingerprint = fingerprints.digest(self.job.scope_id, entry.text)
+        return item, entry
+
+    def _merge(self, item: ImportItem, entry: Entry) -> None:
+        first = self.firsts.setdefault((entry.identity, item.disposition), item.id)
+        if first != item.id:
+            self.more_places[first] += entry.places
+            _skip(item, "duplicate", keep_text=True)
+
+
+def _skip(item: ImportItem, code: str, *, keep_text: bool) -> None:
+    item.disposition, item.code, item.reason, item.details = SKIPPED, code, REASONS[code], {}
+    item.text = item.text if keep_text else None
+
+
+def _storable(texts: list[str]) -> list[str]:
+    return [UNSTORABLE.sub("\ufffd", text) for text in texts]
