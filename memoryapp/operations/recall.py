@@ -42,7 +42,7 @@ def recall(*, actor: Actor, request: NewContext, now: datetime) -> ContextView:
     found = search(actor, request, now)
     with writing():
         place = lock_for_recall(actor, found.purpose)
-        if request.history == "summary" and request.conversation and place.own and _mode(place, request) == "on":
+        if request.history == "summary" and request.conversation and place.own and mode(place, request) == "on":
             rolling.start(place.own, request.conversation, now)
         return save_context(actor, place, found, select(actor, place, found, now), now)
 
@@ -71,12 +71,12 @@ def lock_for_recall(actor: Actor, purpose: str) -> Place:
     return make_place(actor, purpose) if place.shared and actor.person and not place.own else place
 
 
-def _mode(place: Place, request: NewContext) -> str:
+def mode(place: Place, request: NewContext) -> str:
     return "paused" if place.recall_paused else "fresh" if request.fresh else "on"
 
 
 def _open_scopes(place: Place, request: NewContext) -> list[Scope]:
-    return [scope for scope in (place.own if _mode(place, request) == "on" else None, place.shared) if scope]
+    return [scope for scope in (place.own if mode(place, request) == "on" else None, place.shared) if scope]
 
 
 def _history(request: NewContext) -> str:
@@ -88,7 +88,7 @@ def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selectio
     about = Request(request.applies_to, request.conversation)
     selection = Selection(actor, _open_scopes(place, request), about, request.budget_tokens, now)
     has_query = bool(request.query and request.query.strip())
-    chat = request.conversation if _history(request) in history.WINDOWED and _mode(place, request) == "on" else None
+    chat = request.conversation if _history(request) in history.WINDOWED and mode(place, request) == "on" else None
     # Under a history policy, the conversation's own summary comes as history or not at all.
     own_summary = set(history.summary_parts(place.own, chat) if chat and place.own else ())
     pinned = list(ranking.pinned)
@@ -122,7 +122,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         conversation=request.conversation,
         applies_to=request.applies_to,
         query=None if unkept else request.query and secrets.redact(request.query),
-        recall=_mode(place, request),
+        recall=mode(place, request),
         history=_history(request),
         format=request.format,
         gaps=selection.gaps,
@@ -132,7 +132,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         budget_tokens=request.budget_tokens,
         omitted=[{"id": str(record_id), "reason": why} for record_id, why in budget.named_omissions()],
         conflicts=[[str(record_id) for record_id in ids] for ids in selection.conflicts()],
-        warnings=_warnings(place, found),
+        warnings=warnings(place, found),
         epoch=place.own.epoch if place.own else 0,
         recall_epoch=place.own.recall_epoch if place.own else 0,
         created_at=now,
@@ -154,7 +154,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
     return ContextView(context, Currency(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
 
 
-def _warnings(place: Place, found: Search) -> list[str]:
+def warnings(place: Place, found: Search) -> list[str]:
     if place.shared is None:
         return [f"Nothing has been stored for the purpose {found.purpose}. Check its spelling."]
     if not (found.request.query or "").strip() or embedder.model_name() == "none":

@@ -41,7 +41,7 @@ class DatedFilters(Filters):
 
 
 class MemoryFilters(DatedFilters):
-    field_order = ["q", "purpose", "kind", "status", "shared"]
+    field_order = ["q", "purpose", "kind", "status", "shared", "since", "until", "order"]
 
     q = forms.CharField(
         label="Search", required=False, widget=forms.SearchInput({"placeholder": "Any word", "autocomplete": "off"})
@@ -49,12 +49,23 @@ class MemoryFilters(DatedFilters):
     kind = any_of("Kind", wording.choices("kind"))
     status = any_of("Status", wording.choices("state", *COUNTED))
     shared = any_of("Whose", [("false", "Mine"), ("true", "Shared")], "All")
+    order = any_of("Order", [("oldest", "Oldest"), ("changed", "Last changed")], "Newest")
     tag = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
 class ContextFilters(DatedFilters):
+    field_order = ["id", "person", "conversation", "purpose", "state", "made_for"]
+
+    id = forms.UUIDField(
+        label="Id",
+        required=False,
+        widget=forms.SearchInput({"placeholder": "Paste the id that an application logged", "autocomplete": "off"}),
+        error_messages={"invalid": "Paste the whole id, which has 36 characters."},
+    )
     conversation = forms.CharField(label="Conversation", required=False)
     person = forms.CharField(label="Person", required=False)
+    state = any_of("State", [("current", "Current"), ("outdated", "Changed since")])
+    made_for = any_of("Used for", [("jobs", "Wellkept’s own jobs"), ("all", "Both")], "Answers")
 
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)

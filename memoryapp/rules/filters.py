@@ -39,6 +39,11 @@ class RecordFilter(DatedFilter):
 
 
 class ContextFilter(DatedFilter):
+    id: UUID | None = None
+    state: Literal["current", "outdated"] | None = None
+    made_for: Literal["answers", "jobs", "all"] | None = Field(
+        None, description="`jobs` are what Wellkept itself sent to a model. By default `answers`, or `all` with `id`."
+    )
     conversation: Name | None = None
     person: Name | None = None
     record: UUID | None = Field(None, description="Only contexts that held this record.")

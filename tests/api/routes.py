@@ -106,6 +106,7 @@ TABLE = [
     Row("GET", "/contexts", OWNER | SOURCE),
     Row("POST", "/contexts", OWNER | AGENT, 201, lambda _: {"purpose": "release", "query": "Did the tests pass?"}),
     Row("GET", "/contexts/{id}", OWNER, id="context", otherwise=UNSEEN),
+    Row("POST", "/explorations", OWNER, 200, lambda _: {"purpose": "release", "conversation": "chat-1"}),
     Row("GET", "/conversations", OWNER),
     Row("POST", "/conversations/{conversation}/messages", OWNER, 201, lambda _: CHAT),
     Row("PUT", "/conversations/{conversation}", OWNER, 200, lambda _: {"purpose": "release", "remember": False}),

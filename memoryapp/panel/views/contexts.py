@@ -1,6 +1,5 @@
 """What assistants were given before they answered."""
 
-from collections import Counter
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -10,9 +9,9 @@ from django.http import HttpResponse
 from memoryapp.models import Record
 from memoryapp.models.base import among
 from memoryapp.operations.inspect import browse_contexts, open_context
+from memoryapp.panel.bar import shares
 from memoryapp.panel.filters import ContextFilters
 from memoryapp.panel.page import Visit, page
-from memoryapp.queries.contexts import ContextView
 from memoryapp.queries.records import browsable
 from memoryapp.rules import limits
 from memoryapp.rules.filters import ContextFilter
@@ -29,16 +28,6 @@ class Line:
     version: int | None = None
     tokens: int = 0
     changed: bool = False
-
-
-@dataclass(frozen=True)
-class Share:
-    """A stretch of the budget bar, in percent."""
-
-    reason: str
-    tokens: int
-    start: float
-    width: float
 
 
 @page()
@@ -78,18 +67,5 @@ def context(visit: Visit, context_id: UUID) -> HttpResponse:
         left_out=left_out,
         omission_limit=limits.OMISSIONS,
         conflicts=[(key, [given[each] for each in ids if each in given]) for key, ids in view.conflicts],
-        shares=_shares(view),
+        shares=shares(given.values(), view.context.tokens, view.context.budget_tokens),
     )
-
-
-def _shares(view: ContextView) -> list[Share]:
-    spent: Counter[str] = Counter()
-    for each in view.entries:
-        spent[each.entry.reason] += each.entry.tokens
-    spent["framing"] = view.context.tokens - spent.total()
-    whole = view.context.budget_tokens or view.context.tokens
-    shares, start = [], 0
-    for reason, tokens in (+spent).items():
-        shares.append(Share(reason, tokens, 100 * start / whole, 100 * tokens / whole))
-        start += tokens
-    return shares

@@ -1,20 +1,183 @@
+"""Bringing memories in from elsewhere, and taking them away."""
+
+from typing import Any, cast
 from uuid import UUID
 
-from django.http import HttpResponse
+from django import forms
+from django.core.files.base import ContentFile
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect
+from django.utils.http import content_disposition_header
 
-from memoryapp.panel.page import Visit, page
+from accounts.actor import Actor
+from accounts.errors import Invalid
+from accounts.inputs import parse
+from memoryapp.models import Import
+from memoryapp.operations import exporting
+from memoryapp.operations.accepting import accept_import
+from memoryapp.operations.importing import IMPORT_LIFE, discard_import, start_import
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Prose, any_of, filled, one_of
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.panel.wording import Term
+from memoryapp.queries import imports
+from memoryapp.queries.paging import paginate
+from memoryapp.queries.scopes import purpose_names
+from memoryapp.rules.exports import NewExport
+from memoryapp.rules.imports import Acceptance, ItemFilter, NewImport
+
+ENTRIES_A_PAGE = 50
+
+wording.add(
+    {
+        "import_status": {
+            "reading": Term("Reading", tone="busy"),
+            "ready": Term("Ready to check", tone="info"),
+            "failed": Term("Could not be read", tone="bad"),
+            "accepted": Term("Imported", tone="good"),
+        },
+        "import_format": {
+            "wellkept": Term("A Wellkept export"),
+            "list": Term("A list"),
+            "csv": Term("A spreadsheet"),
+            "chatgpt": Term("A ChatGPT export"),
+            "claude": Term("A Claude export"),
+            "mem0": Term("A mem0 export"),
+            "mcp": Term("An MCP memory file"),
+        },
+        "disposition": {
+            "offered": Term("Offered", "These are imported unless you untick them.", "good"),
+            "held": Term("Held", "These are left out unless you tick them.", "warn"),
+            "skipped": Term("Skipped", "These cannot be imported."),
+        },
+        "export_format": {
+            "json": Term("JSON", "everything, with each memory’s history. Wellkept can import it again whole."),
+            "csv": Term("CSV", "a table to open in a spreadsheet."),
+            "md": Term("Markdown", "a list to read, or to paste into another assistant."),
+        },
+    }
+)
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label="A file",
+        required=False,
+        help_text="An export of ChatGPT, Claude, mem0 or Wellkept (zipped or not), an MCP memory file, CSV or a list.",
+    )
+    pasted = Prose(label="Or paste a list", required=False, help_text="One memory a line.")
+    purpose = forms.CharField(
+        label="Purpose",
+        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel.",
+        widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
+    )
+    conversations = forms.BooleanField(label="Import its conversations too, if it has any", required=False)
+
+    def __init__(self, failed: Import | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if failed and failed.owners:
+            owners = [(owner, owner) for owner in failed.owners]
+            self.fields["owner"] = forms.ChoiceField(
+                label="Whose memories are yours?", choices=[("", "Choose"), *owners]
+            )
+            self.order_fields(["owner"])
+
+
+class ExportForm(forms.Form):
+    format = one_of("Format", wording.choices("export_format", explained=True), initial="json")
+    purpose = any_of("Purpose", [], "All")
+    include = forms.BooleanField(label="Add my questions and activity", required=False)
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__(auto_id="export_%s")
+        self.fields["purpose"] = any_of("Purpose", [(name, name) for name in purpose_names(actor)], "All")
+        self.fields["include"].widget.attrs["value"] = "all"
 
 
 @page("GET", "POST")
 def transfer(visit: Visit) -> HttpResponse:
-    return visit.show("imports")
+    form = visit.form(ImportForm, initial={"purpose": visit.actor.default_purpose})
+    return _start(visit, form) or visit.show(
+        "imports",
+        form=form,
+        purposes=purpose_names(visit.actor),
+        days=IMPORT_LIFE.days,
+        export=ExportForm(visit.actor),
+        earlier=paginate(imports.visible_imports(visit.actor), visit.paging()),
+    )
+
+
+def _start(visit: Visit, form: ImportForm) -> HttpResponse | None:
+    if form.is_valid():
+        with explaining(form):
+            given = filled(form)
+            file, pasted = given.pop("file", None), given.pop("pasted", None)
+            if (file is None) == (pasted is None):
+                raise Invalid(f"Choose a file or paste a list{', but not both' if pasted else ''}.", field="file")
+            file = ContentFile(pasted.encode()) if file is None else file
+            started = start_import(actor=visit.actor, new=parse(NewImport, given), file=file, now=visit.now)
+            return redirect("panel:import", started.id)
+    return None
 
 
 @page("GET", "POST")
 def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
-    return visit.show("import")
+    found = imports.get_import(visit.actor, import_id)
+    if "discard" in visit.request.GET and visit.request.method == "POST":
+        discard_import(actor=visit.actor, import_id=found.id)
+        return visit.done("Discarded.", "transfer")
+    if found.status == "failed":
+        form = visit.form(ImportForm, found, initial={"purpose": found.purpose})
+        return _start(visit, form) or visit.show("import", found=found, form=form, purposes=purpose_names(visit.actor))
+    if found.status == "ready":
+        return _preview(visit, found)
+    return visit.show("import", found=found)
+
+
+def _preview(visit: Visit, found: Import) -> HttpResponse:
+    """Turning a page posts the form, which carries every tick that differs from the usual, from all pages seen."""
+    sent = visit.request.POST
+    ticked = set(sent.getlist("ticked"))
+    without, also = (set(sent.get(name, "").split()) for name in ("without", "also"))
+    offered, held = set(sent.getlist("offered")), set(sent.getlist("held"))
+    without, also = (without - offered) | (offered - ticked), (also - held) | (held & ticked)
+    form = visit.form(forms.Form)
+    if "accept" in sent:
+        with explaining(form):
+            acceptance = parse(Acceptance, {"also": sorted(also), "without": sorted(without)})
+            created = accept_import(actor=visit.actor, import_id=found.id, acceptance=acceptance, now=visit.now)
+            return visit.done(f"Imported {wording.memories(created)}.", "memories", purpose=found.purpose)
+    disposition, _, cursor = sent.get("go", "").partition(" ")
+    asked = {"disposition": disposition or None, "cursor": cursor or None, "limit": ENTRIES_A_PAGE}
+    entries = imports.list_items(visit.actor, found.id, parse(ItemFilter, asked))
+    counts = imports.counts(found)
+    return visit.show(
+        "import",
+        found=found,
+        form=form,
+        counts=counts,
+        total=sum(counts.values()),
+        entries=entries,
+        ticked={
+            each.id
+            for each in entries.items
+            if (str(each.id) not in without if each.disposition == "offered" else str(each.id) in also)
+        },
+        without=" ".join(without),
+        also=" ".join(also),
+        disposition=disposition,
+        turned=bool(cursor),
+    )
 
 
 @page("POST")
 def export(visit: Visit) -> HttpResponse:
-    return visit.show("export")
+    sent = visit.request.POST
+    request = parse(NewExport, {name: sent[name] for name in NewExport.model_fields if sent.get(name)})
+    try:
+        ids = [UUID(each) for each in sent.getlist("records")]
+    except ValueError:
+        raise Invalid("One of the chosen memories is not named by its id.") from None
+    made = exporting.export(actor=visit.actor, request=request, ids=ids or None, now=visit.now)
+    headers = {"Content-Disposition": content_disposition_header(True, made.filename), "Cache-Control": "no-store"}
+    return cast(HttpResponse, StreamingHttpResponse(made.chunks, content_type=made.content_type, headers=headers))
