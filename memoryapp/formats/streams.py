@@ -23,6 +23,7 @@ CHUNK = 512 * 1024
 
 # Exports hold halves of emoji, where a text was cut short, and the parser cannot take those.
 SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
+FIRST_HALF = re.compile(r"\\ud[89ab]", re.IGNORECASE)
 ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
 Progress = Callable[[float], None]
@@ -55,11 +56,12 @@ class _Feed:
 
 
 def _after_escapes(text: str) -> int:
-    """The last place to cut a text that is not inside a run of escapes."""
-    cut = len(text)
-    while (slash := text.find("\\", max(cut - 6, 0), cut)) >= 0:
-        cut = slash
-    return cut
+    """A place near the end of a text that is inside no escape, and not between the halves of a pair."""
+    slash = text.rfind("\\", -6)
+    if slash < 0:
+        return len(text)
+    cut = len(text[:slash].rstrip("\\"))
+    return len(text[: cut - 6].rstrip("\\")) if cut >= 6 and FIRST_HALF.match(text, cut - 6) else cut
 
 
 def encoding_of(file: BinaryIO) -> str:
