@@ -95,8 +95,8 @@ class Ledger:
             reason = FORGOTTEN if index in forgotten else self._doubt(memory)
             listed = as_time(memory.day, self.zone)
             metadata: dict[str, object] = {"seen_in": memory.places} if len(memory.places) > 1 else {}
-            if memory.day and not memory.written:
-                metadata |= {"date_precision": "day"} if listed else {"date_as_written": memory.day}
+            if memory.day and not listed:
+                metadata["raw_date"] = memory.day
             yield Candidate(
                 memory.text,
                 HELD if reason else OFFERED,

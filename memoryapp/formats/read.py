@@ -50,6 +50,7 @@ def _unzip(file: BinaryIO, archive: Archive, reading: Reading) -> list[Part]:
         raise Unreadable(f"The zip holds {len(parts)} separate files to import. Upload them one at a time.")
     if archive.faults:
         reading.warnings.append(f"Unreadable files in the zip: {len(archive.faults)}. {archive.faults[0]}")
-    if others := len(found) - len(parts):
-        reading.warnings.append(f"Other files in the zip that were not read: {others}. Upload a list on its own.")
+    # The loose files beside an export are its attachments.
+    if others := len(structured if exported else found) - len(parts):
+        reading.warnings.append(f"Other files in the zip that were not read: {others}. Upload each on its own.")
     return parts

@@ -40,8 +40,8 @@ MARKS = {
         ("claude", "projects", "prompt_template is_starter_project"),
         ("claude", "manifest", "data_files"),
         ("claude", "account", "verified_phone_number login_events"),
-        ("mem0", "", "memory results"),
-        ("mcp", "", "entities relations observations entityType entityName relationType relation_type"),
+        ("mem0", "", "memory memories results"),
+        ("mcp", "", "entities observations entityType entityName relationType relation_type"),
     ]
     for key in keys.split()
 }
@@ -59,6 +59,10 @@ class Shape:
     part: str = ""
     # Where the entries are in the JSON.
     path: str = ""
+
+
+# Keys that count only if no other does. mem0 can return "relations" too.
+WEAK_MARKS = {"account_uuid": Shape("claude", "account"), "relations": Shape("mcp")}
 
 
 def shape_of(file: BinaryIO) -> Shape:
@@ -97,8 +101,7 @@ def _json_shape(file: BinaryIO) -> Shape:
             return Shape("wellkept")
         if key in MARKS:
             return Shape(*MARKS[key], path)
-        if key == "account_uuid":
-            fallback = Shape("claude", "account")
+        fallback = fallback or WEAK_MARKS.get(key)
     if fallback:
         return fallback
     if pieces <= 2:
