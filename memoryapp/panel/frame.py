@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db.models import Q
 from django.http import HttpRequest
+from django.urls import reverse
 
 from accounts.actor import Actor
 from memoryapp.panel import wording
-from memoryapp.panel.navigation import MENU
+from memoryapp.panel.navigation import MENU, is_plain, overview_page
 from memoryapp.queries.scopes import own_scopes
 
 
@@ -28,7 +29,13 @@ def frame(request: HttpRequest) -> dict[str, Any]:
         for item in MENU
         if item.shown_to(actor)
     ]
-    return {"actor": actor, "menu": menu, "pauses": _pauses(actor)}
+    return {
+        "actor": actor,
+        "menu": menu,
+        "pauses": _pauses(actor),
+        "plain_frame": is_plain(actor, request.resolver_match.url_name if request.resolver_match else None),
+        "overview_url": reverse(f"panel:{overview_page(actor)}"),
+    }
 
 
 def _pauses(actor: Actor) -> list[Pause]:

@@ -30,14 +30,31 @@ def _admins(actor: Actor) -> bool:
     return actor.is_admin
 
 
+def _by_link(actor: Actor) -> bool:
+    return actor.via == "link"
+
+
+def overview_page(actor: Actor) -> str:
+    """The page with the pauses and what needs attention."""
+    return "more" if _by_link(actor) else "home"
+
+
+def is_plain(actor: Actor, page: str | None) -> bool:
+    """Whether the page has no menu: someone who came by a link meets none while they fix and forget."""
+    return _by_link(actor) and page in ("home", "correct", "erase", "receipt")
+
+
 MENU = [
     Item("Memory", "Home", "home", "home"),
+    Item("Memory", "Overview", "more", "folder", _by_link),
     Item("Memory", "Memories", "memories", "book"),
     Item("Memory", "Conversations", "conversations", "chat"),
     Item("Memory", "Context used", "contexts", "layers"),
+    Item("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not _by_link(actor)),
     Item("Memory", "Review", "review", "check", count=waiting_count),
     Item("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),
     Item("Privacy", "Forget", "forgetting", "bin"),
+    Item("Privacy", "Import and export", "transfer", "swap"),
     Item("Privacy", "Sharing", "sharing", "eye"),
     Item("Privacy", "Activity", "activity", "pulse"),
     Item("Account", "Keys", "keys", "key"),

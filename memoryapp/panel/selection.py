@@ -1,4 +1,4 @@
-"""Which memories a page's address names: some by id, all that match the list's filters, a purpose or everything."""
+"""Which memories a page lists or names: some by id, all that match the list's filters, a purpose or everything."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,19 +6,24 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.http import QueryDict
 
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.models import Record
 from memoryapp.models.base import among
+from memoryapp.operations.inspect import _note
 from memoryapp.panel.fields import filled
 from memoryapp.panel.filters import MemoryFilters
 from memoryapp.panel.page import Visit
-from memoryapp.queries.records import browsable, filter_records
+from memoryapp.queries.paging import Page, paginate
+from memoryapp.queries.records import ORDERS, browsable, filter_records
 from memoryapp.queries.scopes import get_scope
 from memoryapp.rules.filters import RecordFilter
 from memoryapp.rules.forgetting import Selection
+from memoryapp.rules.grants import RECORDS_LISTED
 from memoryapp.rules.inputs import PurposeName
+from memoryapp.rules.vocabulary import Kind
 
 
 @dataclass(frozen=True)
@@ -46,8 +51,21 @@ class Chosen:
         return {"records": self.ids}
 
 
-def chosen(visit: Visit) -> Chosen:
-    actor, now, query = visit.actor, visit.now, visit.request.GET
+def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
+    """Conversation turns have pages of their own, so the list holds them only when it is searched or narrowed."""
+    found = filter_records(visit.actor, wanted, visit.now)
+    return found if wanted.q or wanted.kind or wanted.status or wanted.tag else found.exclude(kind=Kind.MESSAGE)
+
+
+def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Record]:
+    page = paginate(matching(visit, wanted).filter(*conditions), wanted, ORDERS[wanted.order])
+    _note(visit.actor, RECORDS_LISTED, page.items, visit.now)
+    return page
+
+
+def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
+    """By the address, or by the `form` that was sent to it. The filters are always in the address."""
+    actor, now, query = visit.actor, visit.now, visit.request.GET if form is None else form
     own = Q(owner_id=actor.person_id)
     match query.get("all"):
         case "everything":
@@ -61,7 +79,7 @@ def chosen(visit: Visit) -> Chosen:
             if not filters.is_valid():
                 raise Invalid("These filters make no sense. Go back to the list, and choose again.")
             wanted = parse(RecordFilter, filled(filters))
-            found = filter_records(actor, wanted, now)
+            found = matching(visit, wanted)
             return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
     if "records" not in query:
         raise Invalid("Tick some memories first.")

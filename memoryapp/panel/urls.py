@@ -25,11 +25,15 @@ from memoryapp.panel.views import (
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("more", home.more, name="more"),
+    path("conflicts/settle", home.settle, name="settle"),
     path("pauses", home.switch, name="switch"),
     path("notices/<uuid:notice_id>/dismiss", home.dismiss, name="dismiss"),
     path("memories", memories.memories, name="memories"),
     path("memories/new", memories.add, name="memory_add"),
     path("memories/summarise", memories.summarise, name="summarise"),
+    path("memories/export", memories.export_chosen, name="export_chosen"),
+    path("memories/organise", memories.organise, name="organise"),
     path("memories/<uuid:record_id>", memory.memory, name="memory"),
     path("memories/<uuid:record_id>/correct", correction.correct, name="correct"),
     path("conversations", conversations.conversations, name="conversations"),

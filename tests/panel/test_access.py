@@ -4,9 +4,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
+from django.utils.timezone import now
 
 from memoryapp.models import Job
+from memoryapp.operations.importing import start_import
 from memoryapp.project.urls import pages
+from memoryapp.rules.imports import NewImport
 from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
 
 ADMINS = {"admin", "other tenant's admin"}
@@ -14,6 +17,14 @@ EVERYONE = {"owner", "member", "staff", "reviewer", "admin by link", *ADMINS}
 # Page: its method, which of Alice's things it names, who gets in, and what the others get.
 PAGES = {
     "home": ("GET", None, EVERYONE, None),
+    "more": ("GET", None, EVERYONE, None),
+    "settle": ("POST", None, {"owner"}, 404),
+    "organise": ("POST", None, {"owner"}, 404),
+    "export_chosen": ("POST", None, {"owner"}, 404),
+    "explorer": ("GET", None, EVERYONE, None),
+    "transfer": ("GET POST", None, EVERYONE, None),
+    "import": ("GET", "import", {"owner"}, 404),
+    "export": ("POST", None, EVERYONE, None),
     "switch": ("POST", None, EVERYONE, None),
     "dismiss": ("POST", "context", {"owner"}, 404),
     "memories": ("GET", None, EVERYONE, None),
@@ -74,6 +85,10 @@ PAGES = {
 }
 
 
+def a_list():
+    return SimpleUploadedFile("memories.md", b"- I keep ducks.")
+
+
 def test_every_page_is_in_the_table():
     assert {pattern.name for app in pages for pattern in app.url_patterns} == set(PAGES)
 
@@ -93,6 +108,9 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
     makers = {
         "receipt": lambda: alice.erases(alice.says("I like tea.")).context["receipt"].id,
         "proposal": lambda: alice.is_suggested("Alice likes coffee.").id,
+        "import": lambda: (
+            start_import(actor=alice.actor, new=NewImport(purpose="release"), file=a_list(), now=now()).id
+        ),
         "grant": lambda: alice.shares(story.context, Visitor("noor", "staff")).id,
         "hold": lambda: morgan.holds(purpose="release").id,
         "policy": lambda: morgan.sends("policy_add", name="release", **POLICY).context["policy"].name,
@@ -107,7 +125,12 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
     if name == "document":
         morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
         address += "?purpose=release&key=Manual"
+    rivals = [alice.says(f"By {way}.", key="notify") for way in ("email", "text") if name == "settle"]
     form = {
+        "settle": {"keep": [each.id for each in rivals], "expected": " ".join(f"{each.id}:1" for each in rivals)},
+        "organise": {"action": "pin", "records": story.passed.id},
+        "export_chosen": {"format": "json", "records": story.passed.id},
+        "export": {"format": "json"},
         "switch": {"pause": "recall_paused", "turn": "off"},
         "choose": {"action": "clear", "records": story.passed.id},
         "decide": {"decision": "approve", "proposals": name == "decide" and makers["proposal"]()},
@@ -144,6 +167,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
             Job.objects.filter(id=story.job.id).update(status="failed")
             if name == "document_add":
                 form = {"key": who, "purpose": "release", "text": "Ship on Thursdays."}
+            if name == "transfer":
+                form = {"purpose": "release", "file": a_list()}
             if name == "policy_load":
                 form = {"file": SimpleUploadedFile("policies.toml", POLICY_FILE.encode())}
             if (name, method, who) == ("person_delete", "POST", "owner"):
@@ -162,7 +187,7 @@ def test_s9_an_admin_who_comes_by_link_has_a_members_menu_and_a_way_back(morgan)
     morgan.says("I fly on Monday.", purpose="travel")
     morgan.says("I ship on Thursday.")
     morgan.comes_by_link(morgan.makes_key("app")[1], purpose="travel", return_url="https://app.example/chat")
-    home = morgan.opens("home")
+    home = morgan.opens("more")
     assert f'href="{url("people")}"' not in home.text
     assert 'href="https://app.example/chat"' in home.text
     assert "For all purposes" not in words(home)

@@ -87,6 +87,8 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             result = correct_record(actor=actor, record_id=record.id, correction=form.correction(), now=now)
+            if visit.actor.via == "link":
+                return visit.done(_outcome(result), "home")
             return visit.done(_outcome(result), "memory", record.id)
     reach = impact(actor, record)
     return visit.show(

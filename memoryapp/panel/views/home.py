@@ -1,22 +1,29 @@
 """Home: what is remembered, the pauses, and what needs attention."""
 
+import re
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Count, Q
 from django.http import HttpResponse
 
 from accounts.errors import Invalid
+from accounts.inputs import parse
+from memoryapp.operations.conflicts import browse_conflicts, settle_conflict
 from memoryapp.operations.settings import change_me, change_scope, dismiss_notice
 from memoryapp.panel import wording
-from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page
+from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page, cards
+from memoryapp.panel.navigation import overview_page
 from memoryapp.panel.page import Visit, page
+from memoryapp.panel.selection import listed
+from memoryapp.panel.views.correction import may_correct
 from memoryapp.queries.notices import list_notices
 from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import get_scope, list_scopes
-from memoryapp.rules.filters import NoticeFilter
+from memoryapp.rules.conflicts import ConflictFilter, Settlement
+from memoryapp.rules.filters import NoticeFilter, RecordFilter
 from memoryapp.rules.inputs import MeChange, ScopeChange
-from memoryapp.rules.vocabulary import Status
+from memoryapp.rules.vocabulary import Kind, Status
 
 
 class SwitchForm(forms.Form):
@@ -27,13 +34,38 @@ class SwitchForm(forms.Form):
 
 @page()
 def home(visit: Visit) -> HttpResponse:
+    return _plain_list(visit) if visit.actor.via == "link" else _overview(visit)
+
+
+@page()
+def more(visit: Visit) -> HttpResponse:
+    """What others have as Home, for someone who came by an application's link."""
+    return _overview(visit)
+
+
+def _plain_list(visit: Visit) -> HttpResponse:
+    own = RecordFilter(shared=False, **visit.paging().model_dump())
+    found = listed(visit, own, Q(status__in=(Status.ACTIVE, Status.STALE)))
+    lines = found.map(lambda records: [(card, may_correct(visit.actor, card.record)) for card in cards(visit, records)])
+    return visit.show("remembered", found=lines)
+
+
+def _overview(visit: Visit) -> HttpResponse:
     actor, now = visit.actor, visit.now
     doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
     unread = NoticeFilter(dismissed=False, **visit.paging("notices", SHORT_LIST).model_dump())
+    said = browsable(actor, now, Q(owner_id=actor.person_id, kind=Kind.MESSAGE, status=Status.ACTIVE))
+    turns = dict(said.values_list("purpose").annotate(Count("id")))
+    scopes = list_scopes(actor, visit.paging())
     return visit.show(
         "home",
-        scopes=list_scopes(actor, visit.paging()),
+        scopes=scopes,
+        tiles=[
+            (each, each.counts[Status.ACTIVE] - (count := turns.get(each.scope.purpose, 0)), count)
+            for each in scopes.items
+        ],
+        conflicts=browse_conflicts(actor, ConflictFilter(**visit.paging("conflicts", 3).model_dump()), now),
         attention=attention,
         notices=list_notices(actor, unread, now),
         working=any_rebuilding(attention.items),
@@ -52,10 +84,21 @@ def switch(visit: Visit) -> HttpResponse:
     else:
         change_me(actor=visit.actor, change=MeChange(**{pause: paused}), now=visit.now)
     state = "paused" if paused else "back on"
-    return visit.done(f"{wording.term('pause', pause).label} is {state}{purpose and f' for {purpose}'}.", "home")
+    outcome = f"{wording.term('pause', pause).label} is {state}{purpose and f' for {purpose}'}."
+    return visit.done(outcome, overview_page(visit.actor))
 
 
 @page("POST")
 def dismiss(visit: Visit, notice_id: UUID) -> HttpResponse:
     dismiss_notice(actor=visit.actor, notice_id=notice_id)
-    return visit.done("Notice dismissed.", "home")
+    return visit.done("Notice dismissed.", overview_page(visit.actor))
+
+
+@page("POST")
+def settle(visit: Visit) -> HttpResponse:
+    form = visit.request.POST
+    seen = re.findall(r"([\w-]{36}):([0-9]{1,9})", form.get("expected", ""))
+    expected = [{"id": record_id, "version": int(version)} for record_id, version in seen]
+    settlement = parse(Settlement, {"keep": form.get("keep"), "expected": expected})
+    _, cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)
+    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", overview_page(visit.actor))

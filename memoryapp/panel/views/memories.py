@@ -1,4 +1,4 @@
-"""The list of memories, adding one, and asking for a summary of some."""
+"""The list of memories, adding one, and summarising, pinning, tagging or exporting some."""
 
 from typing import Any
 
@@ -11,18 +11,21 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.models.base import among
-from memoryapp.operations.inspect import browse_records
+from memoryapp.operations.exporting import export
+from memoryapp.operations.organising import organise_records
 from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.panel import wording
 from memoryapp.panel.cards import cards
 from memoryapp.panel.fields import Lines, Moment, Prose, filled, one_of
 from memoryapp.panel.filters import MemoryFilters
-from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.panel.page import Visit, download, explaining, page
+from memoryapp.panel.selection import chosen, listed
 from memoryapp.queries.records import browsable
 from memoryapp.queries.scopes import purpose_names
+from memoryapp.rules.exports import NewExport
 from memoryapp.rules.filters import RecordFilter
-from memoryapp.rules.inputs import NewRecord, NewSummary
+from memoryapp.rules.inputs import NewRecord, NewSummary, RecordChange
 from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Status
 
 OWN_KINDS = (Kind.REPORT, Kind.PREFERENCE, Kind.EPISODE)
@@ -49,7 +52,7 @@ class MemoryForm(forms.Form):
 @page()
 def memories(visit: Visit) -> HttpResponse:
     filters = MemoryFilters(visit)
-    found = filters.find(RecordFilter, lambda wanted: browse_records(visit.actor, wanted, visit.now))
+    found = filters.find(RecordFilter, lambda wanted: listed(visit, wanted))
     return visit.show("memories", filters=filters, found=found.map(lambda records: cards(visit, records)))
 
 
@@ -77,3 +80,28 @@ def summarise(visit: Visit) -> HttpResponse:
         raise Invalid(f"A summary stays within one purpose. You ticked memories of {' and '.join(sorted(purposes))}.")
     job = request_summary(actor=visit.actor, new=NewSummary(purpose=purposes.pop(), records=ids), now=visit.now)
     return redirect("panel:job", job.id)
+
+
+@page("POST")
+def organise(visit: Visit) -> HttpResponse:
+    form = visit.request.POST
+    match form.get("action"), form.get("new_tag", "").strip():
+        case "pin" | "unpin" as action, _:
+            change, outcome = RecordChange(pinned=action == "pin"), f"{action.capitalize()}ned"
+        case "tag", tag if tag:
+            change, outcome = parse(RecordChange, {"tags": [tag]}), "Tagged"
+        case _:
+            raise Invalid("Type the tag to add, or choose Pin or Unpin.")
+    ids = chosen(visit, form).ids
+    organise_records(actor=visit.actor, ids=ids, change=change, now=visit.now)
+    filters = {name: visit.request.GET[name] for name in MemoryFilters(visit).changed_data}
+    return visit.done(f"{outcome} {wording.memories(len(ids))}.", "memories", **filters)
+
+
+@page("POST")
+def export_chosen(visit: Visit) -> HttpResponse:
+    form = visit.request.POST
+    request = parse(NewExport, {"format": form.get("format")})
+    if not (ids := list(chosen(visit, form).records.exclude(owner=None).values_list("id", flat=True))):
+        raise Invalid("An export holds only your own memories, and you chose none of those.")
+    return download(export(actor=visit.actor, request=request, ids=ids, now=visit.now))

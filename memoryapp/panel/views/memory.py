@@ -13,6 +13,7 @@ from memoryapp.operations.correct import change_record
 from memoryapp.operations.drafting import is_maintainer
 from memoryapp.operations.inspect import browse_contexts, open_record
 from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page, cards
+from memoryapp.panel.drawing import draw
 from memoryapp.panel.fields import Lines, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.panel.views.correction import may_correct
@@ -81,6 +82,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         may_correct=may_correct(actor, record),
         sources=card_page(visit, parents_of(actor, record, now), "sources"),
         built=built,
+        drawing=draw(visit, card),
         history=_history(visit, record),
         answers=browse_contexts(actor, used_in, now),
         working=any_rebuilding([card, *built.items]),
