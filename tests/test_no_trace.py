@@ -25,6 +25,7 @@ WITHOUT_WORDS = {
         Event.action Event.via Exchange.provider Job.kind Job.status Job.error Proposal.action Proposal.status
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
+        Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.origin Revision.change Revision.flags Embedding.model
     """,
     "ids and numbers": """

@@ -1,16 +1,58 @@
 """Calling a model from a job. No lock is held meanwhile."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
 
+from accounts.actor import zone_of
+from accounts.tokens import keyed_digest
 from memoryapp.llm import providers
-from memoryapp.models import Job
+from memoryapp.models import Context, ContextEntry, Exchange, Job, Record
 from memoryapp.operations import jobs
+from memoryapp.queries.contexts import prompt_line
+from memoryapp.queries.scopes import Place
+from memoryapp.rules import frame
+from memoryapp.rules.vocabulary import FOR_A_JOB, Kind, Reason
 
 TIME_TO_SAVE = timedelta(seconds=60)
+
+
+def account(place: Place, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
+    """Note what is about to go to a provider, so that the person can see it and an erasure's receipt names it.
+
+    Call it under the scope's lock. The reply is never kept: it becomes records, which this context does not hold.
+    """
+    scope, zone = place.scope(shared=False), zone_of(place.person)
+    lines = [prompt_line(record, record.current, zone) for record in records]
+    context = Context.objects.create(
+        tenant_id=scope.tenant_id,
+        owner_id=scope.owner_id,
+        purpose=scope.purpose,
+        recall="paused" if place.recall_paused else "on",
+        history=FOR_A_JOB,
+        timezone=str(zone),
+        digest=keyed_digest("context", frame.block(lines)),
+        tokens=frame.FRAME_TOKENS + sum(map(frame.line_tokens, lines)),
+        epoch=scope.epoch,
+        recall_epoch=scope.recall_epoch,
+        created_at=now,
+    )
+    ContextEntry.objects.bulk_create(
+        ContextEntry(
+            context=context,
+            record=record,
+            version=record.version,
+            position=position,
+            reason=Reason.HISTORY if record.kind == Kind.MESSAGE else Reason.RELEVANT,
+            tokens=frame.line_tokens(lines[position]),
+        )
+        for position, record in enumerate(records)
+    )
+    kept = payload if place.settings.keep_payloads else None
+    Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
 
 
 def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:

@@ -11,9 +11,10 @@ from django.utils import timezone
 from accounts.actor import zone_of
 from memoryapp.llm import prompts, providers
 from memoryapp.models import Job, Record, Revision
-from memoryapp.operations import asking, drafting
+from memoryapp.operations import asking, drafting, jobs
 from memoryapp.operations.jobs import JobFailed
 from memoryapp.operations.locking import locked_scope
+from memoryapp.queries.records import by_ids
 from memoryapp.rules import extractive, parts, sectioned
 from memoryapp.rules.sentences import sentences
 from memoryapp.rules.summary_lines import Line
@@ -68,7 +69,12 @@ def _by_model(job: Job, sources: Sequence[extractive.Source], max_tokens: int) -
         with locked_scope(job.scope) as place:
             if place.recall_paused:
                 return None
-        lines += _ask(job, model, batch)
+            if jobs.is_outdated(job) or not jobs.this_attempt(job).exists():
+                raise jobs.JobCancelled
+            payload = _payload(model, batch.rows, list(batch.sources))
+            sent = by_ids(source.id for source in batch.sources.values())
+            asking.account(place, list(sent.values()), model.provider, payload, timezone.now())
+        lines += _ask(job, model, batch, payload)
     if not lines:
         raise JobFailed("The model wrote no line that names its sources.")
     summary = sectioned.assemble(lines, sources, max_tokens)
@@ -102,8 +108,8 @@ def _payload(model: providers.Model, rows: Sequence[str], ids: Sequence[str]) ->
     return providers.build(model, prompt)
 
 
-def _ask(job: Job, model: providers.Model, batch: sectioned.Batch) -> list[Line]:
-    raw = asking.send(job, model.provider, _payload(model, batch.rows, list(batch.sources)))
+def _ask(job: Job, model: providers.Model, batch: sectioned.Batch, payload: dict[str, Any]) -> list[Line]:
+    raw = asking.send(job, model.provider, payload)
     completion = providers.read(model.provider, raw)
     if completion.text is None:
         raise JobFailed(FAULTS.get(completion.fault or "", UNREADABLE))
@@ -122,6 +128,7 @@ def _as_source(record: Record, zone: tzinfo) -> extractive.Source:
         text=head.text or " ".join(called),
         speaker=head.speaker,
         at=head.said_at.astimezone(zone),
+        undated=head.undated,
         ref=head.source_ref,
         qualifications=head.qualifications,
         is_summary=record.kind == Kind.SUMMARY and head.speaker == SPEAKER and head.origin == Origin.MODEL,

@@ -12,19 +12,17 @@ from pydantic import ValidationError
 
 from accounts.actor import Actor
 from memoryapp.llm import prompts, providers
-from memoryapp.models import Context, Exchange, Job, Record
-from memoryapp.operations import asking, jobs, recall
+from memoryapp.models import Job, Record
+from memoryapp.operations import asking, jobs
 from memoryapp.operations.extracted import FACTS, Saver
 from memoryapp.operations.jobs import JobCancelled, JobFailed
 from memoryapp.operations.locking import locked_scope
 from memoryapp.queries.records import by_ids
 from memoryapp.queries.scopes import Place
-from memoryapp.queries.selection import Selection
 from memoryapp.queries.usability import Request, usable
 from memoryapp.rules import extraction
 from memoryapp.rules.extraction import Answer, Candidate, Known, Piece, Turn
-from memoryapp.rules.inputs import NewContext
-from memoryapp.rules.vocabulary import JobStatus, Kind, Origin, Reason
+from memoryapp.rules.vocabulary import JobStatus, Kind, Origin
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
 
@@ -33,8 +31,6 @@ KNOWN_FACTS = 12
 HITS_READ = 50
 BATCH_TOKENS = range(64, 4001)
 ANY_SUBJECT = Request(None, None)
-# In place of a history policy: this context was no answer to anyone.
-FOR_A_JOB = "job"
 FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
 
 
@@ -114,11 +110,11 @@ class Extraction:
                 raise JobCancelled
             known, facts = self._known([] if place.recall_paused else closest, now)
             payload = self._payload(batch, known)
-            request = NewContext(purpose=self.job.scope.purpose, history="none")
-            search = recall.Search(self.job.scope.purpose, request, rankings[-1])
             earlier = {each.id for each in known}
             turns = [*(each.turn for each in self.found if each.id in earlier), *(piece.turn.id for piece in batch)]
-            self._account(place, search, facts, turns, payload, now)
+            sent = by_ids([*facts, *turns])
+            records = [sent[each] for each in dict.fromkeys([*facts, *turns])]
+            asking.account(place, records, self.model.provider, None if self.found else payload, now)
         answer = self._read(asking.send(self.job, self.model.provider, payload))
         return extraction.candidates(answer, batch, known, self.actor.require_person().handle)
 
@@ -143,20 +139,6 @@ class Extraction:
             # A small model repeats itself until it is cut off, unless the server's grammar ends the list.
             schema["properties"]["memories"]["maxItems"] = extraction.most_memories(batch)
         return providers.build(self.model, providers.Prompt(self.prompt.text, parts, "memories", schema))
-
-    def _account(
-        self, place: Place, search: recall.Search, facts: list[UUID], turns: list[UUID], payload: Any, now: datetime
-    ) -> None:
-        """Note what goes to the provider, so that the person can see it and an erasure's receipt names it."""
-        selection = Selection(self.actor, [self.job.scope], ANY_SUBJECT, None, now)
-        selection.load([*facts, *turns])
-        selection.budget.force(selection.costs(facts), Reason.RELEVANT)
-        selection.budget.force(selection.costs(turns), Reason.HISTORY)
-        context = recall.save_context(self.actor, place, search, selection, now).context
-        Context.objects.filter(id=context.id).update(history=FOR_A_JOB)
-        # The reply is never kept: it holds the words of records that this context does not point at.
-        kept = payload if place.settings.keep_payloads and not self.found else None
-        Exchange.objects.create(context=context, provider=self.model.provider, request=kept, created_at=now)
 
     def _read(self, raw: Any) -> Answer:
         completion = providers.read(self.model.provider, raw)

@@ -10,7 +10,7 @@ from accounts.errors import Forbidden, NotFound
 from accounts.locks import lock_person, writing
 from accounts.models import Person
 from accounts.people import set_own_email
-from memoryapp.models import Job, Purpose, Scope
+from memoryapp.models import Import, ImportChunk, Job, Purpose, Scope
 from memoryapp.operations import audit, jobs
 from memoryapp.operations.locking import locked
 from memoryapp.queries.contexts import notices
@@ -63,6 +63,7 @@ def _switch(
         audit.log(actor, "capture.paused" if capture else "capture.resumed", whose, now)
         if capture:
             jobs.cancel(Job.objects.filter(scope__in=scopes, kind__in=CAPTURING_JOBS), now)
+            ImportChunk.objects.filter(upload__in=Import.objects.filter(scope__in=scopes).values("id")).delete()
     return {"recall_paused": recall, "capture_paused": capture}
 
 

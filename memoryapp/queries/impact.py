@@ -13,7 +13,7 @@ from memoryapp.queries import graph
 from memoryapp.queries.access import readable
 from memoryapp.queries.contexts import visible_contexts
 from memoryapp.queries.jobs import visible_jobs
-from memoryapp.rules.vocabulary import OPEN_JOBS
+from memoryapp.rules.vocabulary import FOR_A_JOB, OPEN_JOBS
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def holding(record_ids: Collection[UUID]) -> Q:
     """For contexts: those that held one of these records as it is now."""
     entries = ContextEntry.objects.filter(record_id__in=among(record_ids), version=F("record__version"))
     # What a job of ours read is accounted for by a context too, but no answer was given from it.
-    return Q(id__in=entries.values("context_id")) & ~Q(history="job")
+    return Q(id__in=entries.values("context_id")) & ~Q(history=FOR_A_JOB)
 
 
 def reading(record_ids: Collection[UUID]) -> Q:

@@ -20,7 +20,7 @@ _LEANS_BACK = re.compile(
     r"|\b(?:no|not|never|cannot)\b|n['\u2019]t\b|[不没]",
     re.IGNORECASE,
 )
-_ATTRIBUTED = re.compile(r"- (?:.{1,255}?, )?\d{4}-\d\d-\d\d(?: \(.*?\))?: (?P<words>.*)")
+_ATTRIBUTED = re.compile(r"- (?:.{1,255}?, )?(?:\d{4}-\d\d-\d\d|date unknown)(?: \(.*?\))?: (?P<words>.*)")
 _LEFT_OUT = re.compile(r"\(\d+ of \d+ sources (?:did not fit|are not cited)\.\)")
 _GAP = "[…]"
 
@@ -34,6 +34,7 @@ class Source:
     ref: str | None = None
     qualifications: Sequence[str] = ()
     is_summary: bool = False
+    undated: bool = False
     role: Role = Role.STATEMENT
 
 
@@ -113,7 +114,7 @@ def _with_sections(rows: Iterable[str]) -> list[str]:
 def attribution(source: Source) -> str:
     speaker = f"{_flat(source.speaker)}, " if source.speaker else ""
     ref = f" ({_flat(source.ref)})" if source.ref else ""
-    return f"{speaker}{source.at.date().isoformat()}{ref}"
+    return f"{speaker}{'date unknown' if source.undated else source.at.date().isoformat()}{ref}"
 
 
 def _passages(text: str, declared: Sequence[str]) -> list[str]:

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from memoryapp.operations.worker import run_pending
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
+from tests.support.caller import Form
 
 # The first four are person keys. `app` names the person in its header, and `app alone` names nobody.
 CALLERS = ("member", "staff", "reviewer", "admin", "app", "app alone", "agent", "source", "no key")
@@ -29,6 +30,8 @@ class Row:
     otherwise: dict = field(default_factory=dict)
     # The parameters that it cannot do without.
     query: dict = field(default_factory=dict)
+    # In place of a JSON body.
+    form: Form | None = None
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -40,7 +43,7 @@ class Row:
         return self.path.format_map(usual | parts) + (parameters and f"?{parameters}")
 
     def example(self, things):
-        return self.body(things) if self.body else None
+        return self.body(things) if self.body else self.form
 
     def expected(self, caller):
         if caller in self.otherwise:
@@ -144,6 +147,15 @@ TABLE = [
     Row("DELETE", "/grants/{id}", OWNER, 204, id="grant"),
     Row("GET", "/grantees", OWNER),
     Row("GET", "/activity", OWNER),
+    Row("POST", "/imports", OWNER, 202, form=Form(purpose="release", file=b"- I keep geese.")),
+    Row("GET", "/imports", OWNER),
+    Row("GET", "/imports/{id}", OWNER, id="upload"),
+    Row("DELETE", "/imports/{id}", OWNER, 204, id="upload"),
+    Row("GET", "/imports/{id}/items", OWNER, id="upload"),
+    Row("POST", "/imports/{id}/accept", OWNER, 200, lambda _: {"also": []}, "upload"),
+    Row("GET", "/export", OWNER),
+    Row("GET", "/conflicts", OWNER),
+    Row("POST", "/conflicts/settle", OWNER, 200, lambda things: {"keep": things.rivals[0], "expected": things.pins}),
     Row("GET", "/policies", OWNER | SOURCE),
     Row("GET", "/policies/{name}", OWNER),
     Row("GET", "/policies/{name}/versions", OWNER),
@@ -169,11 +181,16 @@ def things_of(owner, admin, source):
     spare, unwanted = owner.batch("I keep bees.", "I keep hens.")
     owner.chat({"role": "user", "content": "Good morning."})
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
+    rivals = owner.batch("Notify by email.", "Notify by text.", key="notify")
+    upload = owner.upload(b"- I keep goats.")
     run_pending()
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
     report(source, "smoke", "passed", purpose="builds", readers=["hr"])
     approved = ask(owner, "none")
     return SimpleNamespace(
+        rivals=[each["id"] for each in rivals],
+        pins=[{"id": each["id"], "version": 1} for each in rivals],
+        upload=upload["id"],
         approved=approved["id"],
         waiting=ask(owner)["id"],
         action=act(owner, approved, "announce", {})["id"],

@@ -98,6 +98,6 @@ def test_s2_another_persons_id_in_an_assessment_reads_like_one_that_never_existe
 
 def test_s2_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
     of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents", "conversations")
-    for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments"):
+    for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments", "imports"):
         assert alice.get(f"/{name}")["count"] > 0, name
         assert bob.get(f"/{name}") == cedar_alice.get(f"/{name}") == {"results": [], "next": None, "count": 0}, name

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from urllib.parse import quote, urlencode
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from memoryapp.operations.worker import run_pending
 
@@ -25,6 +27,13 @@ def refused(status, code=None, field=None):
     assert {name: problem.get(name) for name in expected} == expected, problem
 
 
+class Form(dict):
+    """A body that goes as a multipart form, with the bytes under `file` as its upload."""
+
+    def encoded(self):
+        return encode_multipart(BOUNDARY, self | {"file": SimpleUploadedFile("upload", self["file"])})
+
+
 class Caller:
     def __init__(self, key=None, headers=None, client=None):
         self.headers = ({"Authorization": f"Bearer {key}"} if key else {}) | (headers or {})
@@ -38,6 +47,8 @@ class Caller:
 
     def send(self, method, path, body=None, content_type="application/json"):
         """The raw response. A body of bytes goes as it is."""
+        if isinstance(body, Form):
+            body, content_type = body.encoded(), MULTIPART_CONTENT
         data = b"" if body is None else body if isinstance(body, bytes) else json.dumps(body)
         return self._client.generic(method, f"/api/v1{path}", data, content_type, headers=self.headers)
 
@@ -62,6 +73,9 @@ class Caller:
 
     def delete(self, path):
         return self.call("DELETE", path)
+
+    def upload(self, content, purpose="release", **fields):
+        return self.call("POST", "/imports", Form(purpose=purpose, file=content, **fields))
 
     def new_key(self, kind, **fields):
         return Caller(self.post("/keys", kind=kind, name=f"Test {kind}", **fields)["key"], client=self._client)
