@@ -47,6 +47,7 @@ def _closes(fence: str, text: str) -> bool:
 
 
 def _is_courtesy(text: str) -> bool:
+    text = text.replace("\xa0", " ")
     return bool(wording.GREETING.fullmatch(text) or wording.CLOSING.match(text))
 
 
@@ -190,7 +191,7 @@ class Cutter:
             self._extend(block, shape, indent, text)
         elif shape == "prose" and date is None and self._is_chatter(text):
             self._close()
-            if wording.INCOMPLETE.search(text):
+            if wording.INCOMPLETE.search(text.replace("\xa0", " ")):
                 self.remarks.warn("The assistant called this list incomplete; ask it for the rest", place)
             elif not (self.layout.fenced and _is_courtesy(text)):
                 self.remarks.warn("Text around the list was left out as the assistant's own remarks", place)

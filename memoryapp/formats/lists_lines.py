@@ -25,7 +25,7 @@ def read_lines(file: BinaryIO, progress: Callable[[float], None] | None = None) 
         for number, line in enumerate(iter(lambda: text.readline(LINE_CHARS + 1), ""), 1):
             line = line.removesuffix("\n")
             if "\0" in line:
-                raise Unreadable(NOT_UTF8)
+                raise Unreadable(f"Line {number} holds a zero byte. {NOT_UTF8}")
             if len(line) > LINE_CHARS:
                 raise Unreadable(f"Line {number} is over the limit of {LINE_CHARS:,} characters for one line.")
             if progress and number % 1000 == 0:

@@ -67,6 +67,7 @@ def is_marked(line: str) -> bool:
 
 
 def reason_to_hold(text: str) -> str | None:
+    text = text.replace("\xa0", " ")
     if PLACEHOLDER.fullmatch(text):
         return "It is a placeholder that only says nothing is stored."
     if ECHO.search(text):

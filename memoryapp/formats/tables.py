@@ -9,6 +9,7 @@ from memoryapp.formats import dates
 from memoryapp.formats.candidates import Candidate, Unreadable
 from memoryapp.formats.lists_lines import LINE_CHARS, read_lines
 from memoryapp.formats.lists_remarks import NOT_A_MEMORY, NOT_ACTIVE, Remarks, hold, set_kind, skip
+from memoryapp.formats.lists_wording import FENCE
 from memoryapp.formats.tables_header import Header
 
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
@@ -17,6 +18,10 @@ GUARD = re.compile(r"^'(?=\s*[=+\-@]|[\t\n])")
 
 def read_rows(file: BinaryIO, header: Header, remarks: Remarks) -> Iterator[Candidate]:
     for number, cells in _rows(file, header, remarks):
+        if header.fenced and len(cells) == 1 and FENCE.fullmatch(cells[0].strip()):
+            if any(line.strip() for at, line in read_lines(file) if at > number):
+                remarks.warn("Text after the table's code block was left out", f"after line {number}")
+            return
         if not any(cell.strip() for cell in cells):
             continue
         spilled = any(cell.strip() for cell in cells[header.width :])

@@ -42,6 +42,8 @@ class Header:
     delimiter: str
     width: int
     columns: dict[str, int]
+    # The table stands in a code fence, as assistants give it.
+    fenced: bool = False
 
 
 def find_header(lines: Iterable[Line]) -> Header | None:
@@ -52,12 +54,22 @@ def find_header(lines: Iterable[Line]) -> Header | None:
     headers = [found for at in range(len(top)) for mark in delimiters if (found := _header(top[at:], mark))]
     if headers:
         # A title such as "Memories,," names a text column too, but fewer of the others.
-        return max(headers, key=lambda header: (len(header.columns), -_rank(header, top)))
+        best = max(headers, key=lambda header: (len(header.columns), -_rank(header, top)))
+        above = [line.strip() for number, line in top if number < best.number]
+        best.fenced = any(map(wording.FENCE.fullmatch, above))
+        # A table that a Markdown list merely quotes is not the file's format.
+        if sum(map(wording.is_marked, above)) < (1 if best.fenced else 2) or _are_comments(above):
+            return best
+        return None
     if single := _single_column(top):
         return single
     if stated or any(_is_table([line for _, line in top], mark) for mark in delimiters):
         raise Unreadable(NO_TEXT_COLUMN)
     return None
+
+
+def _are_comments(lines: list[str]) -> bool:
+    return all(line.startswith("#") for line in lines)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

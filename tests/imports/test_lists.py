@@ -183,3 +183,8 @@ def test_a_damaged_file_is_read_or_refused(seed):
         read_entries += len(found)
         assert all(entry.text.strip() if entry.disposition == "offered" else entry.reason for entry in found)
     assert read_entries
+
+
+def test_no_break_spaces_do_not_hide_a_placeholder():
+    found, _ = read("- No career details are stored.".replace(" ", "\xa0"))
+    assert [entry.disposition for entry in found] == ["held"]

@@ -15,6 +15,8 @@ TABLE = 'Date,Memory,Tags\n2025-01-02,"Tea, green",drink\n,"Two\nlines",\n'
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\r\n"),
         "Memories,,\n,,\n\n" + TABLE + ",,\n\n",
+        f"Here it is:\n```csv\n{TABLE}```\n",
+        "# Exported\n# by me\n" + TABLE,
         "Exported on 3 May, by me\n" + TABLE,
         'date;TEXT;tags\n2025-01-02;Tea, green;drink\n;;\n;"Two\nlines"\n',
         'date\tfact\ttags\n2025-01-02\tTea, green\tdrink\n\t"Two\nlines"\t\n',
@@ -72,6 +74,7 @@ def test_a_date_is_read_or_kept_as_written(written, moment):
         "Likes tea, coffee and cake\nHas a cat, a dog and a hen\n",
         "Likes music, text, films\nHikes\n",
         "Earns 1,000 a month\nPays 2,000 a year\n",
+        "- Our files look like this\n\n```csv\ntext,date\nTea,2025\n```\n",
         "- tea,coffee\n- cats,dogs\n",
     ],
 )
