@@ -24,6 +24,10 @@ Wellkept: memory for AI assistants that people can see and correct.
       Add a person and print a one-time sign-in link, or a key.
   wellkept load-policies TENANT FILE
       Load the gate's policies from a TOML file.
+  wellkept export TENANT HANDLE [--format json|csv|md] [--purpose P] [--include all] [--out FILE]
+      Write out all that a person owns.
+  wellkept import TENANT FILE --purpose P (--handle H [--owner O] | --all-owners) [--dry-run]
+      Add a file's memories to one person's, or move a whole mem0 user base.
   wellkept eval [CASES...] --provider P [--model M] [--effort E] [--repeat N] [--out FILE] [--against EARLIER]
   wellkept eval --compare EARLIER LATER
       Test a model and the gate on a throwaway server, or compare two saved runs.

@@ -18,6 +18,7 @@ CONTEXTS_LISTED = "contexts.listed"
 RECORD_READ = "record.read"
 RECORDS_LISTED = "records.listed"
 HISTORY_READ = "history.read"
+EXPORTED = "memory.exported"
 # Every other action in the log is a change.
 READS = frozenset(
     {
@@ -29,6 +30,7 @@ READS = frozenset(
         RECORD_READ,
         RECORDS_LISTED,
         HISTORY_READ,
+        EXPORTED,
     }
 )
 

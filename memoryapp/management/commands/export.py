@@ -1,0 +1,45 @@
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+from django.utils import timezone
+
+from accounts.inputs import parse
+from memoryapp.formats.writers import WRITERS
+from memoryapp.management.base import PlainCommand
+from memoryapp.management.people import actor_named, tenant_named
+from memoryapp.operations.exporting import export
+from memoryapp.rules.exports import NewExport
+
+
+class Command(PlainCommand):
+    help = "Write out all that a person owns. It is noted in their activity."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("tenant", help="the organisation's short name, such as mesa")
+        parser.add_argument("handle", help="the person's name within it, such as alice")
+        parser.add_argument("--format", choices=list(WRITERS), default="json", help="only json imports again whole")
+        parser.add_argument("--purpose", help="only this purpose")
+        parser.add_argument("--include", choices=["all"], help="add their queries and activity")
+        parser.add_argument("--out", type=Path, metavar="FILE", help="by default, standard output")
+
+    def handle(self, *, tenant: str, handle: str, out: Path | None, **options: Any) -> None:
+        actor = actor_named(tenant_named(tenant), handle)
+        request = parse(NewExport, {name: options[name] for name in NewExport.model_fields})
+        if out is None:
+            sys.stdout.buffer.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
+            return
+        if out.exists() and not out.is_file():
+            raise CommandError(f"cannot write {out}: it is not an ordinary file")
+        try:
+            # Only its owner can read it, and it takes the place of an earlier export only once it is complete.
+            with tempfile.TemporaryDirectory(dir=out.parent, prefix=".wellkept-") as folder:
+                partial = Path(folder, out.name)
+                partial.touch(0o600)
+                with partial.open("wb") as file:
+                    file.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
+                partial.replace(out)
+        except OSError as error:
+            raise CommandError(f"cannot write {out}: {error.strerror}") from None
