@@ -1,11 +1,12 @@
 """What the readers of ChatGPT's and Claude's exports share. Any field of an export may hold any type."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from memoryapp.formats import streams
+from memoryapp.formats import dates, streams
 from memoryapp.formats.archives import Part
 from memoryapp.formats.candidates import SKIPPED, Candidate, Reading
 
@@ -26,13 +27,11 @@ def as_text(value: Any) -> str:
 
 
 def as_time(value: Any, zone: tzinfo) -> datetime | None:
-    """From seconds since 1970, or ISO 8601."""
-    try:
-        moment = datetime.fromtimestamp(value, UTC) if type(value) in (int, float) else datetime.fromisoformat(value)
-        moment = moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
-    except (TypeError, ValueError, OverflowError, OSError):
-        return None
-    return moment if 1970 < moment.year < 9999 else None
+    """From seconds since 1970, or a written date. None if it is neither."""
+    with suppress(dates.UnclearDate):
+        if isinstance(value, str) and (found := dates.read_date(value, zone)):
+            return found[0].astimezone(UTC)
+    return datetime.fromtimestamp(value, UTC) if isinstance(value, int | float) and 1e9 <= value < 1e10 else None
 
 
 def entries(parts: list[Part], reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:

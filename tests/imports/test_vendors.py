@@ -200,6 +200,8 @@ REFUSED = [
     ("not valid JSON", b'[{"mapping": {"Pickle": oops}}]'),
     ("nested too deeply", b"[" * 100_000),
     ("nested too deeply", b'[{"mapping":' + b'{"a":' * 100_000),
+    ("code fence", b"```json\n" + CHATGPT + b"\n```"),
+    ("comment", b"// Saved in May\n" + CHATGPT),
     ("PDF", b"%PDF-1.7 words"),
     ("binary", random.Random(1).randbytes(2000)),
     ("damaged", zipped({"conversations.json": CHATGPT})[:-40]),
