@@ -34,18 +34,23 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
 
 
 def _is_graph(file: BinaryIO) -> bool:
-    """Whether the first JSON object holds lists of entities or relations, rather than being one of them."""
+    """Whether the file is one JSON value that holds lists of entities or relations, rather than a line for each."""
     with suppress(Unreadable):
         for path, event, value in streams.events(file):
             if event == "start_array" and path in ("entities", "relations"):
                 return True
-            if not path and (event in ("end_map", "start_array") or value == "observations"):
+            if event == "start_map" and path == "item":
+                return True
+            if not path and (event in ("end_map", "end_array") or value == "observations"):
                 break
     return False
 
 
 def _graph(file: BinaryIO, progress: streams.Progress | None) -> Iterator[tuple[str, Any]]:
-    for label, path, told in (("entity", "entities.item", progress), ("relation", "relations.item", None)):
+    parts = [("entity", "entities.item", progress), ("relation", "relations.item", None)]
+    if next(streams.events(file))[1] == "start_array":
+        parts = [("entry", "item", progress)]
+    for label, path, told in parts:
         for number, row in enumerate(streams.items(file, path, told), 1):
             yield f"{label} {number}", row
 

@@ -29,6 +29,8 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     survey, remarks = _Survey(file), Remarks(reading)
     owner = _choose(survey.owners, reading)
     reading.warnings += survey.warnings()
+    if others := sum(rows for other, rows in survey.owners.items() if other != owner):
+        reading.warnings.append(f"Rows that belong to other owners were left out: {others:,}.")
     earlier, absorbed = _histories(file, survey, owner)
     for number, row in enumerate(streams.items(file, survey.path, reading.progress), 1):
         place = f"row {number}"

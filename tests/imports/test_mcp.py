@@ -66,3 +66,8 @@ def test_an_empty_graph_says_so():
 def test_a_line_past_the_limit_is_refused():
     with pytest.raises(Unreadable, match="Line 2 is over the limit"):
         run(mcp.read, json.dumps(BARN) + "\n" + "a" * (mcp.LINE_BYTES + 1))
+
+
+def test_the_lines_saved_as_one_array():
+    rows = [json.loads(line) for line in LINES.read_bytes().split(b"\n")]
+    assert texts(run(mcp.read, json.dumps(rows, indent=1))[0]) == texts(run(mcp.read, LINES)[0])

@@ -35,6 +35,7 @@ def test_one_owners_rows():
     assert found[1].reason == "Possible conflict with row 1."
     assert (found[4].expires_at, found[4].reason) == (day(2026, 6, 1), "It expired on 2026-05-31.")
     assert reading.format == "mem0"
+    assert "other owners were left out: 2" in reading.warnings[0]
 
 
 def test_an_agent_is_not_the_person_of_the_same_name():
