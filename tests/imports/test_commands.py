@@ -57,7 +57,7 @@ def test_a_dry_run_writes_nothing(file):
     with CaptureQueriesContext(connection) as queries:
         report = move(file, "--all-owners", "--dry-run")
     assert "In all: 3 to add" in report
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    assert {query["sql"].split()[0] for query in queries} - {"DECLARE"} == {"SELECT"}
 
 
 def test_running_again_adds_only_what_is_missing_and_nothing_erased(file, alice, app):
