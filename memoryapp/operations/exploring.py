@@ -13,10 +13,10 @@ from memoryapp.queries.scopes import find_place
 from memoryapp.queries.selection import Selection
 from memoryapp.rules.explorations import NewExploration
 from memoryapp.rules.inputs import NewContext
-from memoryapp.rules.vocabulary import Kind
+from memoryapp.rules.vocabulary import Kind, Omission
 
 POLICIES = ("full", "recent", "summary", "selective", "none")
-# Why a policy leaves out what another one keeps, when neither the budget nor the record is the cause.
+# Why a policy leaves out what another one wants, when neither the budget nor the record is the cause.
 NOT_CHOSEN = "not_chosen"
 
 
@@ -63,25 +63,31 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
         for policy in POLICIES
         if new.conversation or policy not in history.WINDOWED
     }
-    kept_by_any = {each: one.records[each] for one in selections.values() for each in one.budget.chosen}
+    wanted_by_any = {each: one.records[each] for one in selections.values() for each in _wanted(one)}
     return Exploration(
         recall=recall.mode(place, request),
         budget_tokens=new.budget_tokens,
         turns=live_turns(place.own, new.conversation).count() if place.own and new.conversation else 0,
-        outcomes=[_outcome(policy, selection, kept_by_any) for policy, selection in selections.items()],
+        outcomes=[_outcome(policy, selection, wanted_by_any) for policy, selection in selections.items()],
         warnings=recall.warnings(place, found),
     )
 
 
-def _outcome(policy: str, selection: Selection, kept_by_any: dict[UUID, Record]) -> Outcome:
-    budget, records = selection.budget, kept_by_any | selection.records
+def _wanted(selection: Selection) -> list[UUID]:
+    """What it keeps, or would with more room."""
+    budget = selection.budget
+    return [*budget.chosen, *(each for each, why in budget.omitted.items() if why == Omission.OVER_BUDGET)]
+
+
+def _outcome(policy: str, selection: Selection, wanted_by_any: dict[UUID, Record]) -> Outcome:
+    budget, records = selection.budget, wanted_by_any | selection.records
 
     def line(record_id: UUID, reason: str, tokens: int = 0) -> Line:
         record = records[record_id]
         return Line(record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens)
 
     kept = [line(each, choice.reason, choice.tokens) for each, choice in budget.chosen.items()]
-    unchosen = {each: NOT_CHOSEN for each in kept_by_any if each not in budget.chosen and each not in budget.omitted}
+    unchosen = {each: NOT_CHOSEN for each in wanted_by_any if each not in budget.chosen and each not in budget.omitted}
     dropped = [line(each, why) for each, why in (*budget.omitted.items(), *unchosen.items())]
     chat = selection.request.conversation
     turns = sum(each.record.kind == Kind.MESSAGE and each.record.conversation == chat for each in kept) if chat else 0

@@ -59,7 +59,7 @@ class ContextFilters(DatedFilters):
     id = forms.UUIDField(
         label="Id",
         required=False,
-        widget=forms.SearchInput({"placeholder": "Paste the id that an application logged", "autocomplete": "off"}),
+        widget=forms.TextInput({"placeholder": "Paste an id", "autocomplete": "off"}),
         error_messages={"invalid": "Paste the whole id, which has 36 characters."},
     )
     conversation = forms.CharField(label="Conversation", required=False)

@@ -22,7 +22,7 @@ from memoryapp.queries.outdated import outdated
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.rules import frame
 from memoryapp.rules.filters import ContextFilter
-from memoryapp.rules.vocabulary import Change, Kind, Status
+from memoryapp.rules.vocabulary import FOR_A_JOB, Change, Kind, Status
 
 __all__ = [
     "ContextView",
@@ -44,8 +44,6 @@ __all__ = [
 ]
 
 Revisions = dict[tuple[UUID, int | None], Revision]
-# The `history` of a context that one of our own jobs sent to a model.
-FOR_A_JOB = "job"
 MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all": Q()}
 
 

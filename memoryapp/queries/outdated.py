@@ -32,12 +32,10 @@ def _holding_unusable(contexts: QuerySet[Context], now: datetime) -> set[UUID]:
     records = {record.id: record for record in rows}
     people = {person.id: person for person in Person.objects.filter(id__in=among(filter(None, given)))}
     unusable: dict[UUID | None, set[UUID]] = {}
-    for owner_id, ids in given.items():
+    for owner, ids in given.items():
         if theirs := [records[each] for each in ids if each in records]:
-            reader = Actor(
-                tenant_id=theirs[0].tenant_id, person=people.get(owner_id) if owner_id else None, via="session"
-            )
-            unusable[owner_id] = ids - {record.id for record in usable(reader, theirs, now)}
+            reader = Actor(tenant_id=theirs[0].tenant_id, person=people.get(owner) if owner else None, via="session")
+            unusable[owner] = ids - {record.id for record in usable(reader, theirs, now)}
     suspects = entries.filter(record_id__in=among(set().union(*unusable.values())))
     held = suspects.values_list("context_id", "context__owner_id", "record_id")
     return {context_id for context_id, owner_id, record_id in held if record_id in unusable.get(owner_id, ())}

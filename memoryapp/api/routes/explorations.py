@@ -17,7 +17,7 @@ class Kept(TypedDict):
 
 
 class PolicyOutcome(TypedDict):
-    """`turns` counts the conversation's turns that it keeps. `not_chosen` marks what only another policy keeps."""
+    """`turns` counts the conversation's turns that it keeps. `not_chosen` marks what only another policy wants."""
 
     history: str
     tokens: int

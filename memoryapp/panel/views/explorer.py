@@ -58,9 +58,10 @@ class ExplorerForm(forms.Form):
     def __init__(self, data: dict[str, Any], purposes: list[str], chats: list[Conversation]) -> None:
         """It starts at the latest conversation, and goes to a purpose's latest when the purpose changes."""
         data = {"purpose": chats[0].purpose if chats else purposes[0], "budget_tokens": USUAL_BUDGET} | data
-        names = {chat.name: f"{chat.name} ({chat.turns})" for chat in chats if chat.purpose == data["purpose"]}
+        names = {chat.name: chat.name for chat in chats if chat.purpose == data["purpose"]}
         names[""] = "None"
-        if data.get("conversation") not in names:
+        self.relisted = data.get("listed", data["purpose"]) != data["purpose"]
+        if self.relisted or data.get("conversation") not in names:
             data["conversation"] = next(iter(names))
         super().__init__(data)
         self.fields["purpose"] = forms.ChoiceField(label="Purpose", choices=[(name, name) for name in purposes])

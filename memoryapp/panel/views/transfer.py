@@ -1,13 +1,12 @@
 """Bringing memories in from elsewhere, and taking them away."""
 
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.core.files.base import ContentFile
-from django.http import HttpResponse, StreamingHttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.utils.http import content_disposition_header
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
@@ -18,7 +17,7 @@ from memoryapp.operations.accepting import accept_import
 from memoryapp.operations.importing import IMPORT_LIFE, discard_import, start_import
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Prose, any_of, filled, one_of
-from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.panel.page import Visit, download, explaining, page
 from memoryapp.panel.wording import Term
 from memoryapp.queries import imports
 from memoryapp.queries.paging import paginate
@@ -33,7 +32,7 @@ wording.add(
         "import_status": {
             "reading": Term("Reading", tone="busy"),
             "ready": Term("Ready to check", tone="info"),
-            "failed": Term("Could not be read", tone="bad"),
+            "failed": Term("Not imported", tone="bad"),
             "accepted": Term("Imported", tone="good"),
         },
         "import_format": {
@@ -178,6 +177,4 @@ def export(visit: Visit) -> HttpResponse:
         ids = [UUID(each) for each in sent.getlist("records")]
     except ValueError:
         raise Invalid("One of the chosen memories is not named by its id.") from None
-    made = exporting.export(actor=visit.actor, request=request, ids=ids or None, now=visit.now)
-    headers = {"Content-Disposition": content_disposition_header(True, made.filename), "Cache-Control": "no-store"}
-    return cast(HttpResponse, StreamingHttpResponse(made.chunks, content_type=made.content_type, headers=headers))
+    return download(exporting.export(actor=visit.actor, request=request, ids=ids or None, now=visit.now))
