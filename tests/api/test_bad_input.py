@@ -130,7 +130,7 @@ def test_any_value_in_any_field(attempt, schema, things):
 
 def test_a_body_that_is_not_the_right_json_object(attempt, things):
     bodies, too_large = deck(NOT_AN_OBJECT), b"{}" + b" " * limits.BODY_BYTES
-    for row in (row for row in TABLE if row.method not in ("GET", "DELETE")):
+    for row in (row for row in TABLE if row.method not in ("GET", "DELETE") and not row.form):
         for body in islice(bodies, 4):
             problem = attempt(row, body=body)
             assert problem and problem["status"] in (400, 413) and problem["field"], (str(row), body[:30])

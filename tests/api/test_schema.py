@@ -16,7 +16,9 @@ def assert_documented(schema, row, response):
     status = str(response.status_code)
     documented = answers.get(status) or (answers.get("4XX") or answers["default"] if status >= "400" else None)
     assert documented, f"{row} answered {status}"
-    if response.content:
+    if response.streaming:
+        assert response["Content-Type"].partition(";")[0] in documented["content"]
+    elif response.content:
         assert faults(schema, documented["content"][response["Content-Type"]]["schema"], response.json()) == [], str(
             row
         )
