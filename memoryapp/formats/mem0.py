@@ -19,14 +19,9 @@ Row = dict[str, Any]
 Owner = tuple[str, str]
 
 
-def owners_in(file: BinaryIO) -> dict[str, int]:
-    """The number of rows of each `user_id`. Rows that belong only to an agent, an app or a run are not counted."""
-    return {name: rows for (field, name), rows in _Survey(file).owners.items() if field == "user_id"}
-
-
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     reading.format = "mem0"
-    survey, remarks = _Survey(file), Remarks(reading)
+    survey, remarks = Survey(file), Remarks(reading)
     owner = _choose(survey.owners, reading)
     reading.warnings += survey.warnings()
     if others := sum(rows for other, rows in survey.owners.items() if other != owner):
@@ -37,18 +32,18 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
         if not isinstance(row, dict):
             yield skip("", place, "It is not a mem0 memory.")
         elif not _text(row):
-            if _owner(row) in (owner, NOBODY):
+            if owner_of(row) in (owner, NOBODY):
                 yield skip("", place, "It has no text in its “memory” field.")
-        elif _owner(row) == owner and number in absorbed:
+        elif owner_of(row) == owner and number in absorbed:
             yield skip(_text(row), place, "A later memory replaced it. It is kept as that one's earlier version.")
-        elif _owner(row) == owner:
+        elif owner_of(row) == owner:
             candidate = _candidate(row, place, remarks)
             candidate.earlier = earlier.get(_id(row, "id"), [])
             yield remarks.checked(candidate)
     remarks.finish()
 
 
-class _Survey:
+class Survey:
     """Where the rows are, whose they are, and whether there should be more."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -57,8 +52,8 @@ class _Survey:
         self._read_envelope(file)
         for row in streams.items(file, self.path):
             self.rows += 1
-            if isinstance(row, dict) and (_text(row) or _owner(row) != NOBODY):
-                self.owners[_owner(row)] += 1
+            if isinstance(row, dict) and (_text(row) or owner_of(row) != NOBODY):
+                self.owners[owner_of(row)] += 1
                 self.has_replaced |= bool(row.get("replaced_by"))
 
     def _read_envelope(self, file: BinaryIO) -> None:
@@ -103,7 +98,7 @@ def _choose(owners: Counter[Owner], reading: Reading) -> Owner | None:
     return next(iter(owners), None)
 
 
-def _histories(file: BinaryIO, survey: _Survey, owner: Owner | None) -> tuple[dict[str, list[str]], set[int]]:
+def _histories(file: BinaryIO, survey: Survey, owner: Owner | None) -> tuple[dict[str, list[str]], set[int]]:
     """The wordings that each standing row replaced, oldest first, and the numbers of the rows that they come from."""
     earlier: dict[str, list[str]] = {}
     absorbed: set[int] = set()
@@ -112,7 +107,7 @@ def _histories(file: BinaryIO, survey: _Survey, owner: Owner | None) -> tuple[di
     standing: list[str] = []
     replaced: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
     for number, row in enumerate(streams.items(file, survey.path), 1):
-        if isinstance(row, dict) and _text(row) and _owner(row) == owner:
+        if isinstance(row, dict) and _text(row) and owner_of(row) == owner:
             if successor := _id(row, "replaced_by"):
                 replaced[successor].append((number, _id(row, "id"), _text(row)))
             elif not row.get("replaced_by"):
@@ -162,5 +157,5 @@ def _id(row: Row, field: str) -> str:
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else ""
 
 
-def _owner(row: Row) -> Owner:
+def owner_of(row: Row) -> Owner:
     return next(((field, _id(row, field)) for field in OWNER_FIELDS if _id(row, field)), NOBODY)

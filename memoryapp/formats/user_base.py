@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 
 from memoryapp.formats import mem0, streams
 from memoryapp.formats.candidates import Candidate, Reading, Unreadable
-from memoryapp.formats.mem0 import _owner, _Survey
+from memoryapp.formats.mem0 import Survey, owner_of
 from memoryapp.formats.read_detection import shape_of
 
 ROW = re.compile(r"(?<=\brow )\d+")
@@ -22,15 +22,15 @@ class UserBase:
     def __init__(self, file: BinaryIO, spool: sqlite3.Connection) -> None:
         if shape_of(file).format != "mem0":
             raise Unreadable("Only the JSON that mem0's get_all returns, unzipped, can be moved for all its owners.")
-        survey = _Survey(file)
+        survey = Survey(file)
         self.spool = spool
         self.warnings = survey.warnings()
         self.owners = [name for field, name in survey.owners if field == "user_id"]
         self.ownerless = survey.rows - sum(survey.owners["user_id", name] for name in self.owners)
         rows = (
-            (_owner(row)[1], number, json.dumps(row))
+            (owner_of(row)[1], number, json.dumps(row))
             for number, row in enumerate(streams.items(file, survey.path), 1)
-            if isinstance(row, dict) and _owner(row)[0] == "user_id"
+            if isinstance(row, dict) and owner_of(row)[0] == "user_id"
         )
         spool.execute("CREATE TABLE rows (owner TEXT, number INTEGER, content TEXT)")
         spool.executemany("INSERT INTO rows VALUES (?, ?, ?)", rows)

@@ -19,7 +19,6 @@ from memoryapp.queries.scopes import Place
 from memoryapp.rules import limits
 from memoryapp.rules.conversations import Mark, Message, NewMessages, repeats
 from memoryapp.rules.messages import Turn, turns_in
-from memoryapp.rules.sameness import plain
 from memoryapp.rules.secrets import refuse_secrets
 from memoryapp.rules.vocabulary import Change, Kind, Origin, Reason, Status
 from memoryapp.search import embedder
@@ -119,7 +118,7 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
     name = conversations.digest(scope, conversation)
     marks = [
         Mark(
-            content=conversations.digest(scope, conversation, [(t.role, plain(t.text), t.value) for t in offer.turns]),
+            content=conversations.content_digest(scope, conversation, offer.turns),
             given_id=conversations.digest(scope, conversation, offer.message.id) if offer.message.id else None,
             at=offer.message.at,
         )

@@ -222,6 +222,6 @@ def _note_turns(scope: Scope, records: Sequence[Record]) -> None:
         rows = []
         for ordinal, record in enumerate(theirs, last.ordinal + 1 if last else 0):
             turn = Turn.stored(record.current.origin, record.current.text, record.current.value)
-            content = conversations.digest(scope, conversation, [(turn.role, plain(turn.text), turn.value)])
+            content = conversations.content_digest(scope, conversation, [turn])
             rows.append(SeenMessage(scope=scope, conversation=name, ordinal=ordinal, content=content, record=record))
         SeenMessage.objects.bulk_create(rows)

@@ -1,5 +1,6 @@
 """Reading conversations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -13,11 +14,18 @@ from memoryapp.models.base import among
 from memoryapp.queries.paging import Page, exactly, paginate
 from memoryapp.queries.scopes import own_scopes
 from memoryapp.rules.conversations import ConversationFilter
+from memoryapp.rules.messages import Turn
+from memoryapp.rules.sameness import plain
 from memoryapp.rules.vocabulary import Kind, Status
 
 
 def digest(scope: Scope, conversation: str, *more: object) -> UUID:
     return UUID(keyed_digest("conversation", repr([str(scope.id), conversation, *more]))[:32])
+
+
+def content_digest(scope: Scope, conversation: str, turns: Sequence[Turn]) -> UUID:
+    """How a message that is sent again is recognised."""
+    return digest(scope, conversation, [(turn.role, plain(turn.text), turn.value) for turn in turns])
 
 
 def is_private(scope: Scope | None, conversation: str | None) -> bool:
