@@ -82,7 +82,7 @@ def _add(actor: Actor, scope: Scope, entries: Sequence[Entry], source: str, now:
 def _revision(actor: Actor, entry: Entry, text: str, change: str, source: str, now: datetime) -> Revision:
     # A turn's origin is what says whose it is.
     by_role = Origin.MODEL if entry.role == "assistant" else Origin.PERSON
-    origin = by_role if entry.kind == Kind.MESSAGE else Origin.IMPORT
+    origin = by_role if entry.kind == "message" else Origin.IMPORT
     return drafting.new_revision(
         actor,
         change,

@@ -7,7 +7,7 @@ from accounts.errors import Conflict
 from memoryapp.models import Record
 from memoryapp.operations.clearing import clear_locked
 from memoryapp.operations.correct import locked_record
-from memoryapp.operations.inspect import _note
+from memoryapp.operations.inspect import note
 from memoryapp.queries import graph
 from memoryapp.queries.conflicts import Rivals, list_conflicts, rivals_of
 from memoryapp.queries.paging import Page
@@ -18,7 +18,7 @@ from memoryapp.rules.grants import RECORDS_LISTED
 
 def browse_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
     page = list_conflicts(actor, filters, now)
-    _note(actor, RECORDS_LISTED, [record for rivals in page.items for record in rivals], now)
+    note(actor, RECORDS_LISTED, [record for rivals in page.items for record in rivals], now)
     return page
 
 

@@ -18,37 +18,37 @@ from memoryapp.rules.filters import ContextFilter, Paging, RecordFilter
 def open_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     """A context, with the words that a grant opens. The visit is noted whether or not one does."""
     view = contexts.get_context(actor, context_id, now, use_grants=True)
-    _note(actor, actions.CONTEXT_READ if view.opened else actions.CONTEXT_VIEWED, [view.context], now)
+    note(actor, actions.CONTEXT_READ if view.opened else actions.CONTEXT_VIEWED, [view.context], now)
     return view
 
 
 def browse_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
     """A page of contexts. It is noted for each person whose words it shows."""
     page = contexts.list_contexts(actor, filters, now, use_grants=True)
-    _note(actor, actions.CONTEXTS_LISTED, [view.context for view in page.items if view.opened], now)
+    note(actor, actions.CONTEXTS_LISTED, [view.context for view in page.items if view.opened], now)
     return page
 
 
 def open_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
     record = records.get_record(actor, record_id, now)
-    _note(actor, actions.RECORD_READ, [record], now)
+    note(actor, actions.RECORD_READ, [record], now)
     return record
 
 
 def open_history(actor: Actor, record_id: UUID, paging: Paging, now: datetime) -> tuple[Record, Page[Revision]]:
     record = records.get_record(actor, record_id, now)
     page = records.history(actor, record, paging)
-    _note(actor, actions.HISTORY_READ, [record], now)
+    note(actor, actions.HISTORY_READ, [record], now)
     return record, page
 
 
 def browse_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
     page = records.list_records(actor, filters, now)
-    _note(actor, actions.RECORDS_LISTED, page.items, now)
+    note(actor, actions.RECORDS_LISTED, page.items, now)
     return page
 
 
-def _note(actor: Actor, action: str, seen: Iterable[Record | Context], now: datetime) -> None:
+def note(actor: Actor, action: str, seen: Iterable[Record | Context], now: datetime) -> None:
     """One row for each owner."""
     by_owner: dict[UUID, list[Record | Context]] = defaultdict(list)
     for each in seen:

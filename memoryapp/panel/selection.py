@@ -12,7 +12,7 @@ from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.models import Record
 from memoryapp.models.base import among
-from memoryapp.operations.inspect import _note
+from memoryapp.operations.inspect import note
 from memoryapp.panel.fields import filled
 from memoryapp.panel.filters import MemoryFilters
 from memoryapp.panel.page import Visit
@@ -59,7 +59,7 @@ def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
 
 def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Record]:
     page = paginate(matching(visit, wanted).filter(*conditions), wanted, ORDERS[wanted.order])
-    _note(visit.actor, RECORDS_LISTED, page.items, visit.now)
+    note(visit.actor, RECORDS_LISTED, page.items, visit.now)
     return page
 
 

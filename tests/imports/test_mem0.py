@@ -23,9 +23,6 @@ def test_several_owners_need_a_choice(owner):
     assert reading.owners == ["ana", "ana_2", "helpdesk"]
 
 
-def test_only_people_are_counted_as_a_user_base():
-
-
 def test_one_owners_rows():
     found, reading = run(mem0.read, LIBRARY, owner="ana")
     assert texts(found) == ["Works at Larch Mill", "Works at Rowan Press", "Works at Rowan Press"]
