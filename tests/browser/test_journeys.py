@@ -119,7 +119,7 @@ def test_a_person_imports_a_pasted_list_and_exports_it(demo):
 def test_a_guest_fixes_forgets_and_goes_back(demo):
     for text in ("I live in Leeds.", "I have a cat."):
         remembers(demo, "guest", text)
-    application = f"{demo.url}/healthz"
+    application = f"{demo.url}/account/password/reset/done/"  # Any page on this host can play the application.
     page = demo.arrives(demo.call("guest", "/panel-links", return_url=application)["url"], viewport=PHONE)
     expect(page.get_by_role("button", name="Menu")).to_have_count(0)
     lines = page.get_by_role("main").get_by_role("listitem")
