@@ -1,0 +1,192 @@
+"""What a client can do, written once for both clients."""
+
+import copy
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self
+from urllib.parse import quote
+from uuid import UUID, uuid4
+
+import httpx
+
+from wellkept.drivers import operation
+from wellkept.exchange import Plan, encode, exchange, segment
+from wellkept.types import Captured, Context, Corrected, PanelLink, Pauses, Proposed, Queued, Receipt, Record
+
+Id = str | UUID | Mapping[str, Any]
+"""An id, or an answer that has one."""
+
+
+def _id(thing: Id) -> str | UUID:
+    return thing["id"] if isinstance(thing, Mapping) else thing
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+class Api:
+    _connect: ClassVar[Callable[..., Any]]
+
+    def __init__(
+        self,
+        url: str,
+        key: str,
+        *,
+        person: str | None = None,
+        purpose: str | None = None,
+        timeout: float | None = 30,
+        retries: int = 2,
+        **http_options: Any,
+    ) -> None:
+        """`person` is whom an app key acts for. `http_options`, such as `verify` or `transport`, go to httpx."""
+        address = httpx.URL(url)
+        if address.scheme not in ("http", "https") or not address.host or address.query or address.fragment:
+            raise ValueError("url must be Wellkept's address, such as http://127.0.0.1:8000.")
+        key = key.strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise ValueError("key must be a Wellkept key, such as wk_….")
+        if retries < 0:
+            raise ValueError("retries cannot be negative.")
+        self.url = url.rstrip("/").removesuffix("/api/v1")
+        self.person, self.purpose, self.retries = person, purpose, retries
+        self._key = key
+        self._http = type(self)._connect(timeout=timeout, **http_options)
+
+    def acting_for(self, handle: str) -> Self:
+        """A client for another person. It shares this one's connections, so closing either closes both."""
+        if not handle:
+            raise ValueError("A handle cannot be empty.")
+        other = copy.copy(self)
+        other.person = handle
+        return other
+
+    def context_url(self, context: Id) -> str:
+        """The panel's "context used" page, which shows what an answer rested on."""
+        return f"{self.url}/contexts/{segment(_id(context))}"
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        json: Any = None,
+        params: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Plan[Any]:
+        if not path.startswith("/"):
+            raise ValueError("path must start with a slash, as in /records.")
+        headers = {"Authorization": f"Bearer {self._key}"}
+        if self.person is not None:
+            headers["X-On-Behalf-Of"] = quote(self.person, safe="")
+        if method.upper() == "POST":
+            headers["Idempotency-Key"] = idempotency_key or str(uuid4())
+        if json is not None:
+            headers["Content-Type"] = "application/json"
+        url = httpx.URL(f"{self.url}/api/v1{path}")
+        if query := _given(**(params or {})):
+            url = url.copy_merge_params(query)
+        request = self._http.build_request(method, url, headers=headers, content=None if json is None else encode(json))
+        return exchange(request, self.retries)
+
+    def _page(self, path: str, params: dict[str, Any]) -> Plan[tuple[list[Any], dict[str, Any] | None]]:
+        """One page, and the parameters of the next. Only the cursor is taken from `next`, so the key stays here."""
+        page = yield from self._call("GET", path, params=params)
+        following = params | {"cursor": httpx.URL(page["next"]).params["cursor"]} if page["next"] else None
+        return page["results"], following
+
+    def _with_purpose(self, fields: dict[str, Any]) -> dict[str, Any]:
+        return _given(purpose=self.purpose) | fields
+
+    def _post(self, path: str, fields: dict[str, Any]) -> Plan[Any]:
+        return self._call("POST", path, self._with_purpose(fields))
+
+    def _record_path(self, record: Id, rest: str = "") -> str:
+        return f"/records/{segment(_id(record))}{rest}"
+
+    @operation
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        json: Any = None,
+        params: Mapping[str, Any] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Plan[Any]:
+        """Any route under /api/v1. It adds no purpose. Put each name in the path through `wellkept.segment`."""
+        return self._call(method, path, json, params, idempotency_key)
+
+    @operation
+    def remember(self, text: str, *, context: Id | None = None, **fields: Any) -> Plan[Record]:
+        """Store a record. If it waits for review, its status is `proposed`."""
+        return self._post("/records", _given(text=text, context=context and _id(context)) | fields)
+
+    @operation
+    def recall(self, query: str | None = None, **fields: Any) -> Plan[Context]:
+        """What a model should be given. Its `text` goes in the prompt."""
+        return self._post("/contexts", _given(query=query) | fields)
+
+    @operation
+    def get(self, id: Id) -> Plan[Record]:
+        return self._call("GET", self._record_path(id))
+
+    @operation
+    def correct(
+        self, record_or_id: Id, text: str | None = None, expected_version: int | None = None, **fields: Any
+    ) -> Plan[Corrected | Proposed]:
+        """Given a record, this expects that record's version. Given only an id, it corrects the present one."""
+        path = self._record_path(record_or_id)
+        if expected_version is None:
+            record = record_or_id if isinstance(record_or_id, Mapping) else (yield from self._call("GET", path))
+            expected_version = record["version"]
+        body = _given(text=text, expected_version=expected_version) | fields
+        return (yield from self._call("POST", f"{path}/corrections", body))
+
+    @operation
+    def clear(self, id: Id) -> Plan[Record]:
+        """Take a record out of recall. It can be restored."""
+        return self._call("POST", self._record_path(id, "/clear"))
+
+    @operation
+    def restore(self, id: Id) -> Plan[Record]:
+        return self._call("POST", self._record_path(id, "/restore"))
+
+    @operation
+    def erase(self, id: Id, sources: bool = False) -> Plan[Receipt | Proposed]:
+        """Erase a record and all that was drawn from it; with `sources`, the messages that it came from too."""
+        return self._call("DELETE", self._record_path(id), params={"sources": sources or None})
+
+    @operation
+    def add_messages(
+        self, conversation: str, messages: Iterable[Mapping[str, Any]], context: Id | None = None, **fields: Any
+    ) -> Plan[Captured]:
+        """Save a chat's turns. `context` is the one that the assistant answered from."""
+        body = _given(messages=[dict(each) for each in messages], context=context and _id(context))
+        return self._post(f"/conversations/{segment(conversation)}/messages", body | fields)
+
+    @operation
+    def context(self, id: Id) -> Plan[Context]:
+        """A context as it was, with `current` and `changed` as they are now."""
+        return self._call("GET", f"/contexts/{segment(_id(id))}")
+
+    @operation
+    def summarise(
+        self, records: Iterable[Id] | None = None, *, conversation: str | None = None, **fields: Any
+    ) -> Plan[Queued]:
+        """Have Wellkept write a summary of some records or of a conversation, and keep it current."""
+        ids = None if records is None else [_id(record) for record in records]
+        return self._post("/summaries", _given(records=ids, conversation=conversation) | fields)
+
+    @operation
+    def pause(
+        self, *, recall: bool | None = None, capture: bool | None = None, purpose: str | None = None
+    ) -> Plan[Pauses]:
+        """True pauses and False resumes: for the purpose named here, or else for all of the person's."""
+        if recall is None and capture is None:
+            raise ValueError("Say what to pause or resume, as in pause(recall=True).")
+        path = "/me" if purpose is None else f"/scopes/{segment(purpose)}"
+        return self._call("PATCH", path, _given(recall_paused=recall, capture_paused=capture))
+
+    @operation
+    def panel_link(self, **fields: Any) -> Plan[PanelLink]:
+        """A single-use link that signs the person in to the panel. App keys only."""
+        return self._post("/panel-links", fields)

@@ -1,0 +1,68 @@
+"""The two clients. What they can do is in `wellkept.api`; here is only what must differ between them."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, Self
+
+import httpx
+
+from wellkept.api import Api, Id
+from wellkept.drivers import Awaiting, Blocking
+from wellkept.types import Record, Revision
+
+
+class Client(Api, Blocking):
+    """Safe to share between threads."""
+
+    _connect = httpx.Client
+
+    def pages(self, path: str, **params: Any) -> Iterator[Any]:
+        """Every result of a list. Pages are fetched as they are needed, and `limit` is the size of one."""
+        following: dict[str, Any] | None = params
+        while following is not None:
+            results, following = self._run(self._page(path, following))
+            yield from results
+
+    def records(self, **filters: Any) -> Iterator[Record]:
+        """Look through the records. To feed a model, use `recall`."""
+        return self.pages("/records", **self._with_purpose(filters))
+
+    def history(self, id: Id) -> Iterator[Revision]:
+        """A record's versions, oldest first."""
+        return self.pages(self._record_path(id, "/history"))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncClient(Api, Awaiting):
+    """The same methods, awaited. Go through `pages`, `records` and `history` with `async for`."""
+
+    _connect = httpx.AsyncClient
+
+    async def pages(self, path: str, **params: Any) -> AsyncIterator[Any]:
+        following: dict[str, Any] | None = params
+        while following is not None:
+            results, following = await self._run(self._page(path, following))
+            for result in results:
+                yield result
+
+    def records(self, **filters: Any) -> AsyncIterator[Record]:
+        return self.pages("/records", **self._with_purpose(filters))
+
+    def history(self, id: Id) -> AsyncIterator[Revision]:
+        return self.pages(self._record_path(id, "/history"))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

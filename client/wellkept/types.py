@@ -1,0 +1,169 @@
+"""The API's answers. They are plain JSON, so ids and times are strings."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class RecordSource(TypedDict):
+    ref: str | None
+    speaker: str | None
+    at: str | None
+    quote: str | None
+
+
+class Pin(TypedDict):
+    id: str
+    version: int
+
+
+class Words(TypedDict):
+    text: str | None
+    origin: str | None
+    key: str | None
+    value: Any
+    applies_to: str | None
+    qualifications: list[str]
+    source: RecordSource
+    depends_on: list[Pin]
+    valid_from: str | None
+    expires_at: str | None
+    review_at: str | None
+    metadata: dict[str, Any]
+    flags: list[str]
+    model: str | None
+    prompt_version: str | None
+
+
+class Record(Words):
+    """A memory. `text` is null only inside a context, where it was erased or is not the reader's to see."""
+
+    id: str
+    version: int
+    status: str
+    purpose: str
+    shared: bool
+    kind: str
+    conversation: str | None
+    pinned: bool
+    readers: list[str]
+    tags: list[str]
+    proposal: str | None
+    created_at: str
+    updated_at: str
+
+
+class Revision(Words):
+    """One version of a record, with who made it and why."""
+
+    id: str
+    version: int | None
+    change: str
+    reason: str | None
+    editor: str | None
+    editor_key: str | None
+    created_at: str
+
+
+class ContextRecord(Record):
+    """A record as it was when it went into a context, and why it did."""
+
+    reason: str
+    score: float | None
+    tokens: int
+
+
+class Omitted(TypedDict):
+    id: str
+    reason: str
+
+
+class Conflict(TypedDict):
+    key: str | None
+    ids: list[str]
+
+
+class Context(TypedDict):
+    """What one recall gave. `text` is the block for the prompt; the person's words are null to staff with no grant."""
+
+    id: str
+    digest: str
+    current: bool
+    changed: list[str]
+    recall: str
+    tokens: int
+    budget_tokens: int | None
+    records: list[ContextRecord]
+    omitted: list[Omitted]
+    conflicts: list[Conflict]
+    text: str | None
+    messages: NotRequired[list[dict[str, Any]] | None]
+    warnings: list[str]
+    purpose: str
+    person: str | None
+    query: str | None
+    conversation: str | None
+    applies_to: str | None
+    history: str
+    created_at: str
+
+
+class Remainder(TypedDict):
+    store: str
+    why: str
+    ids: list[str]
+
+
+class Receipt(TypedDict):
+    """What an erasure destroyed, and what remains. `finished_at` is null while a hold keeps some of it."""
+
+    id: str
+    target: str
+    purpose: str | None
+    erased: int
+    cancelled_jobs: int
+    stores: list[str]
+    remaining: list[Remainder]
+    created_at: str
+    finished_at: str | None
+
+
+class Corrected(TypedDict):
+    record: Record
+    invalidated: int
+    cancelled_jobs: int
+    outdated_contexts: int
+
+
+class Proposed(TypedDict):
+    """Nothing has changed yet: the proposal waits for review."""
+
+    proposal: str
+
+
+class MessageResult(TypedDict):
+    """`outcome` is stored, redacted or skipped."""
+
+    outcome: str
+    reason: str | None
+    record: str | None
+
+
+class Captured(TypedDict):
+    results: list[MessageResult]
+    job: str | None
+    warnings: list[str]
+
+
+class Queued(TypedDict):
+    job: str
+
+
+class Pauses(TypedDict):
+    recall_paused: bool
+    capture_paused: bool
+
+
+class PanelLink(TypedDict):
+    """`url` is null if the first answer was lost and this is its replay."""
+
+    url: str | None
+    expires_at: str
