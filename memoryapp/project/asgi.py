@@ -7,6 +7,7 @@ from typing import Any
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.utils.module_loading import import_string
 
 THREADS = 16
 
@@ -22,4 +23,10 @@ def with_content_length(environ: Any, start_response: Any) -> Iterable[bytes]:
     return django_application(environ, start_response)
 
 
-application = WSGIMiddleware(with_content_length, workers=THREADS)
+site = WSGIMiddleware(with_content_length, workers=THREADS)
+# By name, since its models can be imported only once Django is set up.
+mcp = import_string("memoryapp.mcp.endpoint.Endpoint")(site.executor)
+
+
+async def application(scope: Any, receive: Any, send: Any) -> None:
+    await (mcp if scope.get("path") in ("/mcp", "/mcp/") else site)(scope, receive, send)

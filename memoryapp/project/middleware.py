@@ -4,6 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
+from memoryapp.api.mem0.urls import PREFIXES as MEM0_PREFIXES
+
 Handler = Callable[[HttpRequest], HttpResponse]
 
 
@@ -11,7 +13,7 @@ def api_shortcut(get_response: Handler) -> Handler:
     """Take API and health requests straight to their views: they have no use for sessions, CSRF or messages."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path_info.startswith("/api/"):
+        if request.path_info.startswith(("/api/", *MEM0_PREFIXES)):
             request.get_host()  # Refuses an unknown host. Health probes are spared: they call by any address.
         elif request.path_info != "/healthz":
             return get_response(request)

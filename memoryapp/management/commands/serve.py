@@ -20,7 +20,7 @@ from memoryapp.search.embedder import warm_up
 
 
 class Command(PlainCommand):
-    help = "Migrate, then serve the API and the panel, and run the worker."
+    help = "Migrate, then serve the API, MCP and the panel, and run the worker."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

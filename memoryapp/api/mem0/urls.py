@@ -1,0 +1,62 @@
+"""Plain Django views, so the OpenAPI schema leaves them out."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.urls import path, re_path
+from django.utils import timezone
+from rest_framework.request import Request
+
+from accounts import keys
+from accounts.actor import Actor
+from accounts.errors import NotFound, Problem, Unauthenticated
+from memoryapp.api import reading
+from memoryapp.api.mem0.routes import ROUTES
+from memoryapp.api.routing import Call
+from memoryapp.api.views import WrongMethod, refusal
+from memoryapp.queries.owners import require_app
+
+PREFIXES = ("/v1/", "/v2/", "/v3/")
+
+
+def _application(request: HttpRequest, now: datetime) -> Actor:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "token" or not token.strip():
+        raise Unauthenticated("Send an app key in the header Authorization: Token KEY.")
+    actor = keys.authenticate(token=token.strip(), now=now)
+    require_app(actor)
+    return actor
+
+
+def _refused(problem: Problem) -> HttpResponse:
+    """The client reads `detail` only from application/json."""
+    usual = refusal(problem)
+    headers = {name: value for name, value in usual.headers.items() if name == "Retry-After"}
+    headers |= {"WWW-Authenticate": "Token"} if problem.status == 401 else {}
+    return JsonResponse(usual.data, status=problem.status, headers=headers)
+
+
+def _view(template: str | None) -> Callable[..., HttpResponse]:
+    routes = {route.method: route for route in ROUTES if route.path == template}
+
+    def serve(http: HttpRequest, **parts: str) -> HttpResponse:
+        now, request = timezone.now(), Request(http)
+        try:
+            call = Call(_application(http, now), now, request)
+            if not routes:
+                raise NotFound("route among the mem0 calls that Wellkept answers")
+            if (route := routes.get(str(http.method))) is None:
+                raise WrongMethod(f"This route takes {' and '.join(routes)}.")
+            arguments = reading.arguments(route, request, parts, reading.raw_body(request))
+            return JsonResponse(route.handler(call, **arguments), safe=False)
+        except Problem as problem:
+            return _refused(problem)
+
+    return serve
+
+
+urlpatterns = [
+    *(path(template, _view(template)) for template in dict.fromkeys(route.path for route in ROUTES)),
+    *(re_path(f"^{prefix[1:]}", _view(None)) for prefix in PREFIXES),
+]

@@ -1,0 +1,82 @@
+"""/mcp: who is let in. Django's middleware does not run here, so this checks the host and tends the connections."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from concurrent.futures import Executor
+from importlib import import_module
+from io import BytesIO
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.asgi import ASGIRequest
+from django.db import close_old_connections
+from django.http.request import split_domain_port, validate_host
+from django.utils import timezone
+
+from accounts import keys
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
+
+T = TypeVar("T")
+# JSON-RPC leaves this code to the server.
+REFUSED = -32000
+HOW_TO_CONNECT = "Make one on the panel's page Connect an assistant."
+
+
+class Endpoint:
+    """An ASGI application. It shares Django's threads, and so their database connections."""
+
+    def __init__(self, threads: Executor) -> None:
+        self.threads = threads
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        try:
+            actor = await self.in_thread(_admit, scope)
+        except Problem as problem:
+            await _refuse(problem, send)
+            return
+        # The SDK is slow to import, and many installations never use it.
+        server = await self.in_thread(import_module, "memoryapp.mcp.server")
+        await server.answer(actor, self.in_thread, scope, receive, send)
+
+    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        def run() -> T:
+            close_old_connections()
+            try:
+                return work(*arguments)
+            finally:
+                close_old_connections()
+
+        return await asyncio.get_running_loop().run_in_executor(self.threads, run)
+
+
+def _admit(scope: Any) -> Actor:
+    request = ASGIRequest(scope, BytesIO())
+    try:
+        request.get_host()
+    except DisallowedHost:
+        raise Invalid("Wellkept is not served under this host name. See WELLKEPT_ALLOWED_HOSTS.") from None
+    origin = request.headers.get("Origin")
+    if origin and not validate_host(split_domain_port(origin.partition("://")[2])[0], settings.ALLOWED_HOSTS):
+        raise Forbidden("A page of another site cannot call this address.")
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise Unauthenticated(f"Send an agent key in the header Authorization: Bearer KEY. {HOW_TO_CONNECT}")
+    actor = keys.authenticate(token=token.strip(), now=timezone.now())
+    if not (actor.is_agent and actor.default_purpose):
+        raise Forbidden(f"MCP takes only an agent key that has a default purpose. {HOW_TO_CONNECT}")
+    return actor
+
+
+async def _refuse(problem: Problem, send: Any) -> None:
+    error = {"code": REFUSED, "message": problem.detail, "data": {"code": problem.code}}
+    headers = [(b"content-type", b"application/json")]
+    if isinstance(problem, Unauthenticated):
+        headers.append((b"www-authenticate", b"Bearer"))
+    if "retry_after" in problem.extra:
+        headers.append((b"retry-after", b"%d" % problem.extra["retry_after"]))
+    body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
+    await send({"type": "http.response.start", "status": problem.status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})

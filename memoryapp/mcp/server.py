@@ -1,0 +1,77 @@
+"""The protocol, spoken by the official SDK for one request whose key has been checked."""
+
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.metadata import version
+from typing import Any, get_type_hints
+
+from django.utils import timezone
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from accounts.actor import Actor
+from accounts.errors import Problem
+from accounts.inputs import Input, parse
+from memoryapp.mcp import tools
+from memoryapp.rules import limits
+
+VERSION = version("wellkept")
+
+logger = logging.getLogger(__name__)
+# The SDK's complaints about a malformed message can quote it.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+logging.getLogger("mcp").propagate = False
+
+
+async def answer(actor: Actor, in_thread: Callable[..., Awaitable[Any]], scope: Any, receive: Any, send: Any) -> None:
+    """The server lives for this request alone, so nothing passes between keys and nothing needs shutting down."""
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(name) for name in tools.TOOLS])
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in tools.TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are {', '.join(tools.TOOLS)}.")
+        result: types.CallToolResult = await in_thread(_call, actor, params.name, params.arguments or {})
+        return result
+
+    server: Server[Any] = Server(
+        "wellkept", version=VERSION, instructions=tools.INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    manager = StreamableHTTPSessionManager(
+        server, stateless=True, json_response=True, max_request_body_size=limits.BODY_BYTES
+    )
+    async with manager.run():
+        await manager.handle_request(scope, receive, send)
+
+
+def _input(name: str) -> type[Input]:
+    model: type[Input] = get_type_hints(tools.TOOLS[name])["given"]
+    return model
+
+
+@cache
+def _described(name: str) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=name == "recall", destructive_hint=False, open_world_hint=False)
+    description = inspect.getdoc(tools.TOOLS[name])
+    return types.Tool(
+        name=name, description=description, input_schema=_input(name).model_json_schema(), annotations=hints
+    )
+
+
+def _call(actor: Actor, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    try:
+        outcome = tools.TOOLS[name](actor, parse(_input(name), arguments), timezone.now())
+    except Problem as problem:
+        outcome = {"status": "refused", "code": problem.code, "message": problem.detail}
+    except Exception:
+        logger.exception("The MCP tool %s failed.", name)
+        outcome = {"status": "refused", "code": "server_error", "message": "Wellkept failed. Its log has the cause."}
+    return types.CallToolResult(
+        content=[types.TextContent(text=outcome["message"])],
+        structured_content=outcome,
+        is_error=outcome["status"] == "refused",
+    )
