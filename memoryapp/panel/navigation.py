@@ -57,6 +57,7 @@ MENU = [
     Item("Privacy", "Import and export", "transfer", "swap"),
     Item("Privacy", "Sharing", "sharing", "eye"),
     Item("Privacy", "Activity", "activity", "pulse"),
+    Item("Account", "Connect an assistant", "connect", "plug"),
     Item("Account", "Keys", "keys", "key"),
     Item("Account", "Settings", "settings", "sliders"),
     Item("Admin", "People", "people", "people", _admins),

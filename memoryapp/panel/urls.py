@@ -2,6 +2,7 @@ from django.urls import path
 
 from memoryapp.panel.views import (
     activity,
+    connect,
     contexts,
     conversations,
     correction,
@@ -67,6 +68,7 @@ urlpatterns = [
     path("activity", activity.activity, name="activity"),
     path("settings", settings.settings, name="settings"),
     path("settings/<slug:slug>/asking", settings.asking, name="asking"),
+    path("connect", connect.connect, name="connect"),
     path("keys", keys.keys, name="keys"),
     path("keys/new", keys.add, name="key_add"),
     path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),
