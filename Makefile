@@ -18,7 +18,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 constraints: .venv/.installed-dev
-	$(BIN)/python -m pip freeze --exclude wellkept > constraints.txt
+	$(BIN)/python -m pip freeze --exclude wellkept --exclude wellkept-client > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Wellkept needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -29,7 +29,7 @@ $(BIN)/python:
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing Wellkept and its test tools into .venv"
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+.venv/.installed-dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Wellkept, its client and its test tools into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]' -e client
 	@touch $@ .venv/.installed
