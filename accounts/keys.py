@@ -28,7 +28,7 @@ def authenticate(*, token: str, on_behalf_of: str | None = None, now: datetime) 
     _count_use(key, now)
     return Actor(
         tenant_id=key.tenant_id,
-        person=_person_behind(key, on_behalf_of),
+        person=person_behind(key, on_behalf_of),
         via=cast(Via, key.kind),
         key=key,
         purposes=None if key.purposes is None else frozenset(key.purposes),
@@ -37,7 +37,7 @@ def authenticate(*, token: str, on_behalf_of: str | None = None, now: datetime) 
     )
 
 
-def _person_behind(key: Key, handle: str | None) -> Person | None:
+def person_behind(key: Key, handle: str | None) -> Person | None:
     if handle is None or (key.person and key.person.handle == handle):
         return key.person
     if key.kind != KeyKind.APP:

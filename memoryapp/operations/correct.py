@@ -1,6 +1,6 @@
 """Changing a record: a correction, which makes a new version, or its pin, tags and readers, which do not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +9,7 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid
 from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
-from memoryapp.operations import audit, drafting, fingerprints, store
+from memoryapp.operations import announcing, audit, drafting, fingerprints, store
 from memoryapp.operations.invalidation import Reach, invalidate
 from memoryapp.operations.locking import locked
 from memoryapp.operations.remember import refuse_if_capture_paused, standing_record
@@ -39,16 +39,28 @@ def locked_record(actor: Actor, seen: Record, now: datetime) -> Iterator[tuple[P
         yield place, get_record(actor, seen.id, now)
 
 
-def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now: datetime) -> Corrected:
-    """Replace what a record says. Once this returns, nothing drawn from the old version is recalled."""
+def correct_record(
+    *,
+    actor: Actor,
+    record_id: UUID,
+    correction: Correction,
+    now: datetime,
+    vectors: Mapping[str, bytes | None] | None = None,
+) -> Corrected:
+    """Replace what a record says. Once this returns, nothing drawn from the old version is recalled.
+
+    A caller that holds locks already gives `vectors`, by text, so that nothing is embedded under them.
+    """
     seen = get_record(actor, record_id, now)
     drafting.check_may_write(actor, seen.kind, shared=seen.shared)
     drafting.refuse_credentials(correction)
-    vector = embedder.embed([correction.text])[0] if correction.text else None
+    vector = None
+    if correction.text:
+        vector = embedder.embed([correction.text])[0] if vectors is None else vectors.get(correction.text)
     with locked_record(actor, seen, now) as (place, record):
         check_version(record, correction.expected_version)
         _check_correctable(record, correction)
-        if record.kind == Kind.WORKING and actor.is_agent:
+        if correction.capture or (record.kind == Kind.WORKING and actor.is_agent):
             # For a model, rewriting its notes is a way of writing new ones.
             refuse_if_capture_paused(place)
         draft = draft_correction(actor, record, correction, now)
@@ -65,7 +77,7 @@ def save_correction(actor: Actor, place: Place, draft: Draft, now: datetime, *, 
         return Corrected(record, apply_correction(actor, place.scope(shared=record.shared), draft, now))
     store.save_revisions([draft])
     proposal = drafting.new_proposal(actor, place, record, "correct", draft.revision, now)
-    proposal.save(force_insert=True)
+    announcing.propose(record, [proposal], now)
     audit.log(actor, "proposal.made", record, now, subject=proposal.id)
     return Corrected(record, Reach(), proposal)
 
@@ -81,6 +93,7 @@ def apply_correction(actor: Actor, scope: Scope, draft: Draft, now: datetime) ->
     # A summary that someone has reworded is theirs, and a rebuild must not write over it.
     Recipe.objects.filter(record=record).delete()
     audit.log(actor, "record.corrected", record, now, subject=record.id)
+    announcing.announce("record.corrected", scope, [record.id], now, version=record.version)
     return reach
 
 

@@ -1,7 +1,7 @@
 """Storing new records."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,9 +9,9 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, Problem
-from memoryapp.models import Context, Proposal, Record, Scope
+from memoryapp.models import Context, Record, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import audit, drafting, fingerprints, store
+from memoryapp.operations import announcing, audit, drafting, fingerprints, store
 from memoryapp.operations.invalidation import invalidate
 from memoryapp.operations.locking import locked_places
 from memoryapp.operations.store import Draft
@@ -56,8 +56,10 @@ def remember(*, actor: Actor, new: NewRecord, now: datetime) -> Remembered:
     return result
 
 
-def remember_all(*, actor: Actor, records: Sequence[NewRecord], now: datetime) -> list[Remembered]:
-    """Store all of them or none. They are found by keyword at once, and embedded by a job."""
+def remember_all(
+    *, actor: Actor, records: Sequence[NewRecord], now: datetime, vectors: Mapping[str, bytes | None] | None = None
+) -> list[Remembered]:
+    """Store all of them or none. They are found by keyword at once. A job embeds the texts that `vectors` lacks."""
     exclusive: dict[str, bool] = defaultdict(bool)
     for index, new in enumerate(records):
         with _blaming(index):
@@ -68,7 +70,7 @@ def remember_all(*, actor: Actor, records: Sequence[NewRecord], now: datetime) -
         drafts: list[Draft] = []
         for index, new in enumerate(records):
             with _blaming(index):
-                drafts.append(writer.draft(new))
+                drafts.append(writer.draft(new, (vectors or {}).get(new.text)))
                 # A new revision can outdate what the later ones rest on, so it is saved before they are checked.
                 if replaces_by_key(drafts[-1]):
                     results += writer.save(drafts)
@@ -208,11 +210,12 @@ class Writer:
             by_scope[draft.record.scope].append(draft)
         for scope, theirs in by_scope.items():
             store.add_records(scope, theirs, self.now)
-            Proposal.objects.bulk_create(
+            proposals = [
                 drafting.new_proposal(self.actor, self.places[scope.purpose], each.record, "create", None, self.now)
                 for each in theirs
                 if each.record.status == Status.PROPOSED
-            )
+            ]
+            announcing.propose(scope, proposals, self.now)
             self._log("record.created", scope, theirs[0].record.id if len(theirs) == 1 else None, len(theirs))
 
     def _report_again(self, standing: Record, draft: Draft) -> Record:

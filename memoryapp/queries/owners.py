@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound
-from accounts.keys import _person_behind
+from accounts.keys import person_behind
 from accounts.models import Key, Person
 from memoryapp.models import Record, Revision
 from memoryapp.models.base import among
@@ -27,7 +27,7 @@ def require_app(actor: Actor) -> Key:
 
 
 def acting_for(app: Actor, handle: str) -> Actor:
-    return replace(app, person=_person_behind(require_app(app), handle))
+    return replace(app, person=person_behind(require_app(app), handle))
 
 
 def _personal(app: Actor) -> QuerySet[Record]:

@@ -1,61 +1,81 @@
 """mem0's `add`: memories as they are given, or a conversation to draw them from."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Invalid
+from accounts.errors import Conflict, Invalid, TooLarge
 from accounts.inputs import parse
 from accounts.locks import commit_together
-from memoryapp.api.mem0.inputs import Addition, said_at
-from memoryapp.api.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json
+from memoryapp.api.mem0 import changing
+from memoryapp.api.mem0.inputs import Addition, Update
+from memoryapp.api.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json, metadata_of
 from memoryapp.llm import providers
 from memoryapp.models import Record
 from memoryapp.operations.capture import capture
 from memoryapp.operations.organising import organise_records
-from memoryapp.operations.remember import Remembered, remember, remember_all
-from memoryapp.rules.conversations import NewMessages
+from memoryapp.operations.remember import Remembered, remember_all
+from memoryapp.rules import limits
+from memoryapp.rules.conversations import Message, NewMessages
 from memoryapp.rules.inputs import NewRecord, RecordChange
-from memoryapp.rules.messages import turns_in
+from memoryapp.rules.messages import Turn, turns_in
 from memoryapp.rules.vocabulary import Origin, Status
 
-# More than this are found by keyword at once, and embedded by a job.
-EMBEDDED_AT_ONCE = 8
+# Why a message was skipped. When that befalls the user's newest one, the caller gets an error.
 REFUSALS = {
     "capture_paused": "Saving new memories is paused, so nothing was stored.",
     "not_remembered": "This conversation is not to be remembered, so nothing was stored.",
+    "scope_full": "This person's memory is full, so nothing was stored.",
+    "previously_removed": "The user's last message was corrected or erased before, so it was not stored again. "
+    "If they have said it anew, send it with infer=False.",
 }
 
 
 def add(actor: Actor, new: Addition, now: datetime) -> Json:
-    if not new.infer:
-        with commit_together():
-            return _answer(_store(actor, new, _as_given(new), now))
+    spoken = [_spoken(each) for each in new.messages]
+    for index, turns in enumerate(spoken):
+        if any(turn.too_long and (turn.role == "user" or not new.infer) for turn in turns):
+            field = f"messages.{index}"
+            raise TooLarge(f"{field}: A memory holds at most {limits.TEXT_CHARS:,} characters.", field=field)
+    return _infer(actor, new, spoken, now) if new.infer else _keep(actor, new, spoken, now)
+
+
+def _spoken(message: Message) -> list[Turn]:
+    turns = turns_in(message) if message.role in ("user", "assistant") else []
+    return [turn for turn in turns if turn.role != "tool" and not turn.calls]
+
+
+def _keep(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) -> Json:
+    said = [turn for turns in spoken for turn in turns]
+    if not said:
+        raise Invalid("messages: None holds a user's or an assistant's words.", field="messages")
+    contents = [{"text": turn.text, "origin": turn.origin, "source": {"at": new.timestamp}} for turn in said]
+    vectors = changing.vectors_for(turn.text for turn in said)
     with commit_together():
-        # Extraction cannot pass labels on, so a labelled message is kept in its own words.
-        labelled = new.metadata or new.expiration_date or _tags(new)
-        extract = providers.default_model() is not None and not labelled
-        at = said_at(new.timestamp)
-        messages = [each.model_copy(update={"at": each.at or at}) for each in new.messages]
+        results = _store(actor, new, contents, vectors, now)
+    return _answer(results, {index: "not_spoken" for index, turns in enumerate(spoken) if not turns})
+
+
+def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) -> Json:
+    # Extraction cannot pass labels on, so a labelled message is kept in its own words.
+    extract = providers.default_model() is not None and not (new.metadata or new.expiration_date or _tags(new))
+    own = {index: turn for index, turns in enumerate(spoken) for turn in turns if turn.role == "user"}
+    vectors = changing.vectors_for(() if extract else (turn.redacted().text for turn in own.values()))
+    messages = [each.model_copy(update={"at": each.at or new.timestamp}) for each in new.messages]
+    with commit_together():
         turns = NewMessages(messages=messages, extract=extract)
         captured = capture(actor=actor, conversation=new.run_id or NO_RUN, new=turns, now=now)
         said = [turn for offer in captured.offers for turn in offer.records if turn.current.origin == Origin.PERSON]
-        answer = _answer([] if extract else _store(actor, new, [_copy_of(turn) for turn in said], now))
-    skipped = [{"index": index, "reason": each.skipped} for index, each in enumerate(captured.offers) if each.skipped]
+        results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
+    skipped = {index: each.skipped for index, each in enumerate(captured.offers) if each.skipped}
     # Raised after the commit: the turns must be recognised, and skipped, when they are sent again later.
-    if code := next((each.skipped for each in captured.offers if each.skipped in REFUSALS), None):
+    if (code := skipped.get(max(own, default=len(messages) - 1))) in REFUSALS:
         raise Conflict(REFUSALS[code], code=code)
+    answer = _answer(results, skipped)
     if captured.job:
         answer |= {"status": "PENDING", "event_id": captured.job.id, "message": "Memories are being extracted."}
-    return answer | {"skipped": skipped}
-
-
-def _as_given(new: Addition) -> list[dict[str, Any]]:
-    turns = [turn for each in new.messages if each.role in ("user", "assistant") for turn in turns_in(each)]
-    spoken = [turn for turn in turns if turn.role != "tool" and not turn.calls]
-    if not spoken:
-        raise Invalid("messages: None holds a user's or an assistant's words.", field="messages")
-    return [{"text": turn.text, "origin": turn.origin, "source": {"at": said_at(new.timestamp)}} for turn in spoken]
+    return answer
 
 
 def _copy_of(turn: Record) -> dict[str, Any]:
@@ -68,29 +88,45 @@ def _tags(new: Addition) -> list[str]:
     return [prefix + name for prefix, name in ((AGENT_TAG, new.agent_id), (APP_TAG, new.app_id)) if name]
 
 
-def _store(actor: Actor, new: Addition, contents: list[dict[str, Any]], now: datetime) -> list[Remembered]:
+def _store(
+    actor: Actor, new: Addition, contents: list[dict[str, Any]], vectors: Mapping[str, bytes | None], now: datetime
+) -> list[Json]:
     tags = _tags(new)
     labels = {"conversation": new.run_id, "metadata": new.metadata, "expires_at": new.expiration_date, "tags": tags}
     records = [parse(NewRecord, labels | content) for content in contents]
-    if len(records) > EMBEDDED_AT_ONCE:
-        stored = remember_all(actor=actor, records=records, now=now)
-    else:
-        stored = [remember(actor=actor, new=each, now=now) for each in records]
-    if tags and (twins := [each.record.id for each in stored if not each.created]):
-        organise_records(actor=actor, ids=twins, change=RecordChange(tags=tags), now=now)
-    return stored
-
-
-def _answer(stored: list[Remembered]) -> Json:
-    results = [
+    stored = remember_all(actor=actor, records=records, now=now, vectors=vectors)
+    events = [_event(each) for each in stored]
+    # A repeat makes no second record, so the first one takes its labels.
+    twins = {each.record.id: each.record for each, event in zip(stored, events, strict=True) if event == "NONE"}
+    if untagged := [record.id for record in twins.values() if not set(tags) <= set(record.tags)]:
+        organise_records(actor=actor, ids=untagged, change=RecordChange(tags=tags), now=now)
+    changed = set(untagged)
+    for record in twins.values():
+        if (merged := metadata_of(record.current) | new.metadata) != metadata_of(record.current):
+            changing.correct(actor, record.id, parse(Update, {"metadata": merged}), vectors, now)
+            changed.add(record.id)
+    return [
         {
             "id": each.record.id,
             "memory": each.record.current.text,
             "data": {"memory": each.record.current.text},
-            "event": "PROPOSED" if each.record.status == Status.PROPOSED else "ADD" if each.created else "NONE",
+            "event": "UPDATE" if each.record.id in changed else event,
         }
-        for each in stored
+        for each, event in zip(stored, events, strict=True)
     ]
+
+
+def _event(stored: Remembered) -> str:
+    return "PROPOSED" if stored.record.status == Status.PROPOSED else "ADD" if stored.created else "NONE"
+
+
+def _answer(results: list[Json], skipped: Mapping[int, str]) -> Json:
     events = [each["event"] for each in results]
-    message = f"Added: {events.count('ADD')}. Waiting for review: {events.count('PROPOSED')}."
-    return {"status": "SUCCEEDED", "event_id": None, "message": message, "results": results}
+    counts = f"Added: {events.count('ADD')}. Waiting for review: {events.count('PROPOSED')}. Skipped: {len(skipped)}."
+    return {
+        "status": "SUCCEEDED",
+        "event_id": None,
+        "message": counts,
+        "results": results,
+        "skipped": [{"index": index, "reason": reason} for index, reason in skipped.items()],
+    }

@@ -1,7 +1,7 @@
 """mem0's updates, which are corrections, and its deletions, which are erasures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -10,11 +10,12 @@ from uuid import UUID
 from django.db.models import Q
 
 from accounts.actor import Actor
-from accounts.errors import Conflict
+from accounts.errors import Conflict, Problem
 from accounts.inputs import parse
-from accounts.locks import commit_together, lock_handle, writing
+from accounts.locks import lock_handle, writing
 from memoryapp.api.mem0.filters import Filter
-from memoryapp.api.mem0.inputs import NamedUpdate, Update, said_at
+from memoryapp.api.mem0.inputs import Update
+from memoryapp.api.mem0.shapes import with_metadata
 from memoryapp.models import Receipt
 from memoryapp.operations import erasing
 from memoryapp.operations.correct import correct_record
@@ -24,6 +25,15 @@ from memoryapp.queries.records import by_ids, get_record
 from memoryapp.queries.scopes import own_scopes
 from memoryapp.rules.inputs import Correction
 from memoryapp.rules.vocabulary import Kind
+from memoryapp.search import embedder
+
+EMBEDDED_AT_ONCE = 8
+
+
+def vectors_for(texts: Iterable[str | None]) -> dict[str, bytes | None]:
+    """For the last few texts, before any lock is taken. The others are found by keyword until a job embeds them."""
+    last = [text for text in texts if text][-EMBEDDED_AT_ONCE:]
+    return dict(zip(last, embedder.embed(last), strict=True))
 
 
 @contextmanager
@@ -37,23 +47,32 @@ def _locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor
         yield actors
 
 
-def update(actor: Actor, record_id: UUID, change: Update, now: datetime) -> None:
-    fields: dict[str, Any] = change.model_dump(include={"text", "metadata"}, exclude_none=True)
+def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str, bytes | None], now: datetime) -> None:
+    """Under the owner's locks, in a transaction that a refusal undoes."""
+    record = get_record(actor, record_id, now)
+    fields: dict[str, Any] = change.model_dump(include={"text"}, exclude_none=True)
+    if change.metadata is not None:
+        fields["metadata"] = with_metadata(record.current, change.metadata)
     if "expiration_date" in change.model_fields_set:
         fields["expires_at"] = change.expiration_date
-    if change.timestamp is not None:
-        fields["source"] = {"at": said_at(change.timestamp)}
-    correction = parse(Correction, fields | {"expected_version": get_record(actor, record_id, now).version})
-    with commit_together():
-        if correct_record(actor=actor, record_id=record_id, correction=correction, now=now).proposal:
-            detail = "This correction needs review, so nothing was changed. Make it in the panel, or through /api/v1."
-            raise Conflict(detail, code="needs_review")
+    if change.timestamp:
+        fields["source"] = {"at": change.timestamp}
+    correction = parse(Correction, fields | {"expected_version": record.version})
+    if correct_record(actor=actor, record_id=record_id, correction=correction, now=now, vectors=vectors).proposal:
+        detail = "This correction needs review, so nothing was changed. Make it in the panel, or through /api/v1."
+        raise Conflict(detail, code="needs_review")
 
 
-def update_all(app: Actor, changes: Sequence[NamedUpdate], now: datetime) -> None:
-    with _locked_owners(app, [each.memory_id for each in changes]) as actors:
-        for each in changes:
-            update(actors[each.memory_id], each.memory_id, each, now)
+def update(app: Actor, changes: Sequence[tuple[UUID, Update]], now: datetime) -> None:
+    """All of them or none."""
+    vectors = vectors_for(change.text for _, change in changes)
+    with _locked_owners(app, [record_id for record_id, _ in changes]) as actors:
+        for record_id, change in changes:
+            try:
+                correct(actors[record_id], record_id, change, vectors, now)
+            except Problem as problem:
+                problem.detail = f"Memory {record_id}: {problem.detail}"
+                raise
 
 
 def _erase(actor: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = False) -> Receipt:

@@ -62,7 +62,7 @@ class Match(Condition):
     @model_validator(mode="before")
     @classmethod
     def _bare(cls, data: object) -> object:
-        return data if isinstance(data, dict) else {"in" if isinstance(data, list) else "eq": data}
+        return data if isinstance(data, dict | Match) else {"in" if isinstance(data, list) else "eq": data}
 
     def holds(self, values: list[str]) -> bool:
         known = {*values, ANY} if values else set()
@@ -131,10 +131,10 @@ class Filter(Condition):
 
     def holds(self, record: Record) -> bool:
         """For a record that is already known to be the person's."""
-        run, metadata = shapes.run_of(record), record.current.metadata
+        run, metadata = shapes.run_of(record), shapes.metadata_of(record.current)
         matches = [
             (self.run_id, [run] if run else []),
-            (self.agent_id, shapes.tagged(record, shapes.AGENT_TAG)),
+            (self.agent_id, shapes.agents_of(record)),
             (self.app_id, shapes.tagged(record, shapes.APP_TAG)),
             (self.categories, shapes.categories_of(record)),
         ]

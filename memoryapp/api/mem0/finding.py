@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 
 from accounts.actor import Actor
 from accounts.locks import writing
@@ -18,7 +18,7 @@ from memoryapp.rules.inputs import NewContext
 from memoryapp.rules.vocabulary import Reason
 from memoryapp.search.ranking import Hit
 
-READ_AT_ONCE = 50
+READ_AT_ONCE = 100
 
 
 def search(app: Actor, asked: Search, now: datetime) -> shapes.Json:
@@ -38,7 +38,10 @@ def search(app: Actor, asked: Search, now: datetime) -> shapes.Json:
     request = NewContext(query=asked.query, limit=asked.top_k, conversation=wanted.run(), history="none")
     found = recall.search(actor, request, now)
     ranking = found.ranking
-    matches = replace(found, ranking=replace(ranking, pinned=(), preferences=(), relevant=narrowed(ranking.relevant)))
+    # A narrow filter reads much of the scope, which is best done before the locks are taken.
+    rest = narrowed(ranking.relevant)
+    relevant = chain(list(islice(rest, asked.top_k)), rest)
+    matches = replace(found, ranking=replace(ranking, pinned=(), preferences=(), relevant=relevant))
     with writing():
         place = recall.lock_for_recall(actor, found.purpose)
         selection = recall.select(actor, place, matches, now)

@@ -7,19 +7,29 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from accounts.inputs import Input, Name, parse
-from memoryapp.api.mem0.filters import Filter, Match, Moment, Span, UserId, Wanted, literal
+from memoryapp.api.mem0.filters import TIME, Filter, Match, Moment, Span, UserId, Wanted, literal
 from memoryapp.rules import limits
 from memoryapp.rules.conversations import Message
 from memoryapp.rules.inputs import Metadata, Text
+
+LAST_SECOND = 100_000_000_000
 
 
 def _end_of(moment: date) -> datetime:
     return moment if isinstance(moment, datetime) else datetime.combine(moment + timedelta(days=1), time(), UTC)
 
 
+def _instant(value: object) -> datetime:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return TIME.validate_python(value)
+    if not 0 <= value < LAST_SECOND:
+        raise ValueError("Give the seconds since 1970")
+    return datetime.fromtimestamp(value, UTC)
+
+
 Expiry = Annotated[Moment, AfterValidator(_end_of)]
 Label = Annotated[Name, Field(max_length=200)]
-UnixTime = Annotated[float, Field(strict=True, ge=0, lt=100_000_000_000)]
+Timestamp = Annotated[Any, AfterValidator(_instant)]
 
 
 class Options(Input):
@@ -40,7 +50,7 @@ class Addition(Options):
     app_id: Label | None = None
     infer: StrictBool = True
     metadata: Metadata = {}
-    timestamp: UnixTime | None = None
+    timestamp: Timestamp | None = None
     expiration_date: Expiry | None = None
 
     @model_validator(mode="before")
@@ -89,7 +99,7 @@ class Search(Reading):
 class Update(Input):
     text: Text | None = None
     metadata: Metadata | None = None
-    timestamp: UnixTime | None = None
+    timestamp: Timestamp | None = None
     expiration_date: Expiry | None = None
 
 
@@ -135,10 +145,6 @@ class Sweep(Input):
 
 class User(Input):
     user_id: UserId
-
-
-def said_at(timestamp: float | None) -> datetime | None:
-    return None if timestamp is None else datetime.fromtimestamp(timestamp, UTC)
 
 
 def _given(**fields: Any) -> dict[str, Any]:

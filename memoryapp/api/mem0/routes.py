@@ -89,7 +89,7 @@ def history(call: Call, id: UUID) -> list[Json]:
 @route("PUT", "v1/memories/<id>/")
 def update(call: Call, id: UUID, body: inputs.Update) -> Json:
     """The answer holds the memory only if `get` would give it."""
-    changing.update(owners.owners_of(call.actor, [id])[id], id, body, call.now)
+    changing.update(call.actor, [(id, body)], call.now)
     try:
         return get(call, id)
     except NotFound:
@@ -109,7 +109,7 @@ def delete_all(call: Call, query: inputs.Sweep) -> Json:
 
 @route("PUT", "v1/batch/")
 def batch_update(call: Call, body: inputs.Updates) -> Json:
-    changing.update_all(call.actor, body.memories, call.now)
+    changing.update(call.actor, [(each.memory_id, each) for each in body.memories], call.now)
     return {"message": f"Memories updated: {len(body.memories)}."}
 
 

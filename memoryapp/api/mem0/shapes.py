@@ -1,5 +1,6 @@
 """Records in mem0's shapes."""
 
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -8,18 +9,46 @@ from memoryapp.models import Receipt, Record, Revision
 
 Json = dict[str, Any]
 # The conversation that holds the turns of an `add` without a run_id.
-NO_RUN = "mem0"
+NO_RUN = "mem0 (no run)"
 AGENT_TAG, APP_TAG = "agent:", "app:"
+IMPORT_REF = re.compile(r"([\w ]+) import(;|$)")
+
+
+def _import_format(revision: Revision) -> str | None:
+    found = IMPORT_REF.match(revision.source_ref or "")
+    return found[1] if found else None
+
+
+def _imported(revision: Revision) -> Json:
+    """What an import from mem0 kept of a memory's labels."""
+    return revision.metadata if _import_format(revision) == "mem0" else {}
+
+
+def metadata_of(revision: Revision) -> Json:
+    if kept := _imported(revision):
+        return kept["mem0_metadata"] if isinstance(kept.get("mem0_metadata"), dict) else {}
+    return dict(revision.metadata)
+
+
+def with_metadata(revision: Revision, metadata: Json) -> Json:
+    """What to store so that `metadata_of` gives this."""
+    return _imported(revision) | {"mem0_metadata": metadata} if _import_format(revision) == "mem0" else metadata
 
 
 def run_of(record: Record) -> str | None:
     """An extracted memory names its conversation only as its source."""
-    run = record.conversation or record.current.source_ref
-    return None if run == NO_RUN else run
+    head = record.current
+    run = record.conversation or (_imported(head).get("run_id") if _import_format(head) else head.source_ref)
+    return run if isinstance(run, str) and run != NO_RUN else None
 
 
 def tagged(record: Record, prefix: str) -> list[str]:
     return [tag.removeprefix(prefix) for tag in record.tags if tag.startswith(prefix)]
+
+
+def agents_of(record: Record) -> list[str]:
+    imported = _imported(record.current).get("agent_id")
+    return [*([str(imported)] if imported else []), *tagged(record, AGENT_TAG)]
 
 
 def categories_of(record: Record) -> list[str]:
@@ -32,11 +61,11 @@ def memory(record: Record, handle: str) -> Json:
         "id": record.id,
         "memory": head.text,
         "user_id": handle,
-        "agent_id": next(iter(tagged(record, AGENT_TAG)), None),
+        "agent_id": next(iter(agents_of(record)), None),
         "app_id": next(iter(tagged(record, APP_TAG)), None),
         "run_id": run_of(record),
         "session_id": run_of(record),
-        "metadata": head.metadata,
+        "metadata": metadata_of(head),
         "categories": categories_of(record),
         "expiration_date": head.expires_at and (head.expires_at - timedelta.resolution).date(),
         "created_at": record.created_at,
@@ -59,7 +88,7 @@ def changes(revisions: Iterable[Revision], handle: str) -> list[Json]:
                 "old_memory": events[-1]["new_memory"] if events else None,
                 "new_memory": each.text,
                 "user_id": handle,
-                "metadata": each.metadata,
+                "metadata": metadata_of(each),
                 "created_at": each.created_at,
                 "updated_at": each.created_at,
             }

@@ -7,14 +7,15 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path, re_path
 from django.utils import timezone
 from rest_framework.request import Request
+from rest_framework.utils.encoders import JSONEncoder
 
 from accounts import keys
 from accounts.actor import Actor
-from accounts.errors import NotFound, Problem, Unauthenticated
+from accounts.errors import Forbidden, NotFound, Problem, Unauthenticated
 from memoryapp.api import reading
 from memoryapp.api.mem0.routes import ROUTES
 from memoryapp.api.routing import Call
-from memoryapp.api.views import WrongMethod, refusal
+from memoryapp.api.views import refusal
 from memoryapp.queries.owners import require_app
 
 PREFIXES = ("/v1/", "/v2/", "/v3/")
@@ -25,7 +26,8 @@ def _application(request: HttpRequest, now: datetime) -> Actor:
     if scheme.lower() != "token" or not token.strip():
         raise Unauthenticated("Send an app key in the header Authorization: Token KEY.")
     actor = keys.authenticate(token=token.strip(), now=now)
-    require_app(actor)
+    if not require_app(actor).default_purpose:
+        raise Forbidden("mem0's client cannot name a purpose, so its key needs a default purpose.")
     return actor
 
 
@@ -44,12 +46,11 @@ def _view(template: str | None) -> Callable[..., HttpResponse]:
         now, request = timezone.now(), Request(http)
         try:
             call = Call(_application(http, now), now, request)
-            if not routes:
-                raise NotFound("route among the mem0 calls that Wellkept answers")
             if (route := routes.get(str(http.method))) is None:
-                raise WrongMethod(f"This route takes {' and '.join(routes)}.")
+                raise NotFound("route among the mem0 calls that Wellkept answers")
             arguments = reading.arguments(route, request, parts, reading.raw_body(request))
-            return JsonResponse(route.handler(call, **arguments), safe=False)
+            # Django's own encoder drops microseconds, and a time that is sent back in a filter must match.
+            return JsonResponse(route.handler(call, **arguments), encoder=JSONEncoder, safe=False)
         except Problem as problem:
             return _refused(problem)
 
