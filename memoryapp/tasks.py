@@ -3,12 +3,17 @@ from uuid import UUID
 from celery import shared_task
 from django.utils import timezone
 
-from memoryapp.operations import retention, worker
+from memoryapp.operations import announcing, delivering, retention, worker
 
 
 @shared_task(name="wellkept.run_job")
 def run_job(job_id: str) -> None:
     worker.run_job(UUID(str(job_id)))
+
+
+@shared_task(name=announcing.TASK)
+def deliver(webhook_id: str) -> None:
+    delivering.deliver(UUID(str(webhook_id)))
 
 
 @shared_task(name="wellkept.sweep")

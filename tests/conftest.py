@@ -11,6 +11,7 @@ from tests.support.caller import Caller
 from tests.support.provider import *  # noqa: F403
 from tests.support.servers import *  # noqa: F403
 from tests.support.service import *  # noqa: F403
+from tests.support.webhooks import *  # noqa: F403
 
 
 def person(handle, role=None, tenant="mesa"):

@@ -5,7 +5,7 @@ import tempfile
 
 _folder = tempfile.TemporaryDirectory(prefix="wellkept-test-", ignore_cleanup_errors=True)
 os.environ["WELLKEPT_DATA_DIR"] = _folder.name
-for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY"):
+for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "WEBHOOK_NETWORKS"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
 _outbound = tuple(f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP"))
 for _name in [name for name in os.environ if name.startswith(_outbound)]:

@@ -27,9 +27,10 @@ WITHOUT_WORDS = {
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.origin Revision.change Revision.flags Embedding.model
+        Webhook.events Delivery.event Delivery.status Delivery.error
     """,
     "ids and numbers": """
-        Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline
+        Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline Delivery.data
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password
@@ -40,6 +41,7 @@ WITHOUT_WORDS = {
         Grant.purposes
     """,
     "an admin's or an application's own words": "Hold.reason Receipt.remaining SignInLink.return_url",
+    "an admin's address, and the random secret that signs what goes to it": "Webhook.url Webhook.secret",
     "an admin's policy": """
         Policy.name Policy.purpose Policy.instructions Policy.rules Policy.required_qualifications Policy.tools
     """,

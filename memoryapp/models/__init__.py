@@ -8,10 +8,12 @@ from memoryapp.models.jobs import Job, JobInput
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
 from memoryapp.models.scopes import Purpose, Scope
+from memoryapp.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "Context",
     "ContextEntry",
+    "Delivery",
     "Dependency",
     "Embedding",
     "Event",
@@ -37,4 +39,5 @@ __all__ = [
     "Revision",
     "Scope",
     "SeenMessage",
+    "Webhook",
 ]

@@ -12,7 +12,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.models import Job, Proposal, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import audit, drafting, embedding, fingerprints, jobs, store
+from memoryapp.operations import announcing, audit, drafting, embedding, fingerprints, jobs, store
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.operations.locking import locked, locked_places
 from memoryapp.operations.remember import standing_record
@@ -116,7 +116,7 @@ def _restore(actor: Actor, place: Place, record: Record, now: datetime) -> None:
         if earlier := record.proposals.filter(action="create").order_by("created_at").first():
             proposal.review_by = earlier.review_by
             proposal.proposer_id, proposal.proposer_key_id = earlier.proposer_id, earlier.proposer_key_id
-        proposal.save(force_insert=True)
+        announcing.propose(record, [proposal], now)
 
 
 def _as_they_stand(ids: Sequence[UUID]) -> list[Record]:

@@ -10,7 +10,7 @@ from accounts.actor import Actor
 from accounts.locks import lock
 from memoryapp.models import Context, Job, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import erasers, fingerprints, receipts
+from memoryapp.operations import announcing, erasers, fingerprints, receipts
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.queries import echoes, impact
 from memoryapp.queries.access import readable
@@ -75,6 +75,7 @@ def destroy(
     emptied = [scope.id for scope in roots] if receipt.target in WHOLE_SCOPES else []
     receipt.stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole or Q(pk__in=[]), emptied))
     receipt.save(update_fields=["stores"])
+    announcing.announce("record.erased", receipt, doomed, now, receipt=str(receipt.id), target=receipt.target)
     return receipt
 
 

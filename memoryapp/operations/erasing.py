@@ -13,7 +13,7 @@ from accounts.locks import lock, lock_handle, writing
 from accounts.models import Person
 from accounts.people import end_access, get_person, refuse_last_admin
 from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
-from memoryapp.operations import audit, drafting, receipts
+from memoryapp.operations import announcing, audit, drafting, receipts
 from memoryapp.operations.clearing import locked_selection, new_epoch
 from memoryapp.operations.correct import locked_record
 from memoryapp.operations.destruction import destroy
@@ -67,7 +67,7 @@ def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal
         proposal = record.proposals.filter(**asked).first()
         if proposal is None:
             proposal = drafting.new_proposal(actor, place, record, "erase", None, now)
-            proposal.save(force_insert=True)
+            announcing.propose(record, [proposal], now)
             audit.log(actor, "proposal.made", record, now, subject=proposal.id)
     return proposal
 

@@ -11,7 +11,7 @@ from django.db.models import F, OuterRef, Subquery
 from accounts.actor import Actor
 from memoryapp.models import Context, Dependency, Job, Recipe, Record, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import jobs
+from memoryapp.operations import announcing, jobs
 from memoryapp.queries import graph, impact
 from memoryapp.rules.vocabulary import Kind, Status
 
@@ -58,7 +58,9 @@ def invalidate(
         reach = Reach(seen.records.count(), seen.jobs.count(), seen.contexts.count())
     reached = {*changing, *active, *withheld}
     notice: dict[str, Any] = {"owner_told_at": now, "dismissed": False} if scope.owner_id else {}
-    Context.objects.filter(impact.holding(reached)).update(outdated_at=now, outdated_by=cause, **notice)
+    contexts = Context.objects.filter(impact.holding(reached))
+    if contexts.update(outdated_at=now, outdated_by=cause, **notice):
+        announcing.announce("context.outdated", scope, contexts.values_list("id", flat=True), now, cause=cause)
     jobs.cancel(Job.objects.filter(impact.reading(reached)), now)
     update_records(active, status=Status.STALE, updated_at=now)
     if Recipe.objects.filter(sources__in=among(reached)).exists():

@@ -51,9 +51,9 @@ def enqueue_once(scope: Scope, kind: str, now: datetime) -> None:
         enqueue(scope, kind, now)
 
 
-def ring(job_id: UUID) -> bool:
+def ring(job_id: UUID, task: str = "wellkept.run_job") -> bool:
     try:
-        current_app.send_task("wellkept.run_job", [str(job_id)], retry=False)
+        current_app.send_task(task, [str(job_id)], retry=False)
     except (KombuError, OSError) as error:
         logger.warning("The broker did not take job %s (%s). The sweep will send it.", job_id, type(error).__name__)
         return False

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from accounts.locks import writing
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import importing
+from memoryapp.operations import delivering, importing
 from memoryapp.operations.destruction import destroy, lock_holds
 from memoryapp.operations.holds import finish_erasures
 from memoryapp.operations.invalidation import update_records
@@ -37,6 +37,7 @@ def enforce(now: datetime) -> None:
     its_own = configured.filter(tenant_id=OuterRef("tenant_id"), slug=OuterRef("purpose"))
     _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
     importing.expire(now)
+    delivering.expire(now)
     finish_erasures(now)
 
 

@@ -12,7 +12,7 @@ from accounts.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from accounts.locks import lock_handle, writing
 from memoryapp.models import Proposal, Receipt, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import audit, clearing, drafting, erasing, fingerprints, store
+from memoryapp.operations import announcing, audit, clearing, drafting, erasing, fingerprints, store
 from memoryapp.operations.correct import apply_correction
 from memoryapp.operations.locking import lock_purposes
 from memoryapp.operations.remember import standing_record
@@ -152,6 +152,7 @@ def _settle(actor: Actor, proposal: Proposal, status: str, now: datetime) -> Non
     proposal.status, proposal.decided_by_id, proposal.decided_at = status, actor.person_id, now
     proposal.save(update_fields=["status", "decided_by", "decided_at"])
     audit.log(actor, f"proposal.{status}", proposal.record, now, subject=proposal.id)
+    announcing.announce("proposal.decided", proposal.record, [proposal.id], now, action=proposal.action, status=status)
 
 
 def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:

@@ -10,9 +10,9 @@ from uuid import UUID, uuid5
 
 from accounts.actor import Actor
 from accounts.inputs import parse
-from memoryapp.models import Dependency, Proposal, Recipe, Record, Revision, Scope, SeenMessage
+from memoryapp.models import Dependency, Recipe, Record, Revision, Scope, SeenMessage
 from memoryapp.models.base import among
-from memoryapp.operations import drafting, fingerprints, jobs, store
+from memoryapp.operations import announcing, drafting, fingerprints, jobs, store
 from memoryapp.operations.store import Draft
 from memoryapp.queries import conversations
 from memoryapp.queries.scopes import Place
@@ -71,11 +71,8 @@ def revive(actor: Actor, place: Place, wholes: list[dict[str, Any]], now: dateti
             _settle(copies[key].record, new[key], copies)
     added = [copies[key] for key in new]
     _save(scope, new, copies, now)
-    Proposal.objects.bulk_create(
-        drafting.new_proposal(actor, place, each.record, "create", None, now)
-        for each in added
-        if each.record.status == Status.PROPOSED
-    )
+    waiting = [each.record for each in added if each.record.status == Status.PROPOSED]
+    announcing.propose(scope, [drafting.new_proposal(actor, place, each, "create", None, now) for each in waiting], now)
     _keep_current(scope, new, copies, now)
     _bar_removed_words(added, now)
     _note_turns(scope, [each.record for each in added])

@@ -10,7 +10,7 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound, TooLarge
 from memoryapp.models import Job, Recipe, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import audit, drafting, jobs, store
+from memoryapp.operations import announcing, audit, drafting, jobs, store
 from memoryapp.operations.composing import compose
 from memoryapp.operations.invalidation import invalidate
 from memoryapp.operations.jobs import JobCancelled
@@ -121,7 +121,7 @@ def save_new(
     store.add_records(scope, [Draft(record, revision, sources, vector=vector)], now)
     Recipe.objects.create(record=record, max_tokens=max_tokens).sources.set(sources)
     if waits:
-        drafting.new_proposal(_owner(place), place, record, "create", None, now).save(force_insert=True)
+        announcing.propose(record, [drafting.new_proposal(_owner(place), place, record, "create", None, now)], now)
     Job.objects.filter(id=job.id).update(record=record)
 
 

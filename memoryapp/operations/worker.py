@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.errors import Problem
 from memoryapp.models import Job, Replay
 from memoryapp.models.base import among
-from memoryapp.operations import embedding, extraction, importing, jobs, rolling, summaries
+from memoryapp.operations import delivering, embedding, extraction, importing, jobs, rolling, summaries
 from memoryapp.operations.replays import REPLAY_LIFE
 from memoryapp.rules.vocabulary import OPEN_JOBS, JobStatus
 
@@ -80,6 +80,7 @@ def sweep(now: datetime) -> int:
     for job_id in ids:
         if not jobs.ring(job_id):
             break
+    delivering.sweep(now)
     if (expired := Replay.objects.filter(created_at__lte=now - REPLAY_LIFE)).exists():
         expired.delete()
     return len(ids)

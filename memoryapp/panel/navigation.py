@@ -57,12 +57,13 @@ MENU = [
     Item("Privacy", "Import and export", "transfer", "swap"),
     Item("Privacy", "Sharing", "sharing", "eye"),
     Item("Privacy", "Activity", "activity", "pulse"),
-    Item("Account", "Connect an assistant", "connect", "plug"),
+    Item("Account", "Connect", "connect", "plug"),
     Item("Account", "Keys", "keys", "key"),
     Item("Account", "Settings", "settings", "sliders"),
     Item("Admin", "People", "people", "people", _admins),
     Item("Admin", "Purposes", "purposes", "folder", _admins),
     Item("Admin", "Holds", "holds", "lock", _admins),
+    Item("Admin", "Webhooks", "webhooks", "send", _admins),
     Item("Admin", "Jobs", "jobs", "clock", _admins),
 ]
 

@@ -22,6 +22,7 @@ from memoryapp.panel.views import (
     settings,
     sharing,
     transfer,
+    webhooks,
 )
 
 urlpatterns = [
@@ -81,6 +82,15 @@ urlpatterns = [
     path("purposes", purposes.purposes, name="purposes"),
     path("purposes/new", purposes.add, name="purpose_add"),
     path("purposes/<slug:slug>/settings", purposes.purpose, name="purpose"),
+    path("webhooks", webhooks.webhooks, name="webhooks"),
+    path("webhooks/new", webhooks.add, name="webhook_add"),
+    path("webhooks/<uuid:webhook_id>", webhooks.webhook, name="webhook"),
+    path("webhooks/<uuid:webhook_id>/change", webhooks.edit, name="webhook_edit"),
+    path("webhooks/<uuid:webhook_id>/pause", webhooks.pause, name="webhook_pause"),
+    path("webhooks/<uuid:webhook_id>/delete", webhooks.delete, name="webhook_delete"),
+    path("webhooks/<uuid:webhook_id>/test", webhooks.send_test, name="webhook_test"),
+    path("webhooks/<uuid:webhook_id>/retry", webhooks.retry_all, name="webhook_retry"),
+    path("webhooks/deliveries/<uuid:delivery_id>/retry", webhooks.retry, name="delivery_retry"),
     path("jobs", jobs.jobs, name="jobs"),
     path("jobs/<uuid:job_id>", jobs.job, name="job"),
     path("jobs/<uuid:job_id>/retry", jobs.retry, name="retry"),

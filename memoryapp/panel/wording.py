@@ -194,6 +194,19 @@ TERMS: dict[str, dict[str, Term]] = {
         "rebuild": Term("Rebuild a summary"),
         "repair": Term("Look for summaries to rebuild"),
     },
+    "webhook_event": {
+        "record.corrected": Term("Correction", "A memory was corrected."),
+        "record.erased": Term("Erasure", "Memories, or a person, were erased."),
+        "proposal.created": Term("New suggestion", "Something is waiting for review."),
+        "proposal.decided": Term("Review decision", "A suggestion was approved or rejected."),
+        "context.outdated": Term("Outdated answer", "Something that went into an answer has changed."),
+        "webhook.test": Term("Test"),
+    },
+    "delivery": {
+        "queued": Term("Waiting", tone="info"),
+        "delivered": Term("Delivered", tone="good"),
+        "failed": Term("Failed", tone="bad"),
+    },
     "job_status": {
         "queued": Term("Waiting", "It will start in a moment.", "busy"),
         "running": Term("Running", "It is under way.", "busy"),

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import tempfile
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -42,6 +43,13 @@ def flag(name: str) -> bool:
     if given not in ("true", "false", "1", "0"):
         raise ImproperlyConfigured(f"WELLKEPT_{name} must be true or false")
     return given in ("true", "1")
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each) for each in words(name)]
+    except ValueError:
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must list addresses or networks, like ::1,10.0.0.0/8") from None
 
 
 def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | None:

@@ -153,6 +153,7 @@ LLM_TIMEOUT = environment.number("LLM_TIMEOUT", 120, least=1, most=3600)
 LLM_TIMEOUT_TOTAL = environment.number("LLM_TIMEOUT_TOTAL", 240, least=1, most=3600)
 OTLP_URL = environment.service_url("OTLP_URL", "http://127.0.0.1:4318/v1/traces")
 OTLP_HEADERS = environment.otlp_headers()
+WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
 
 SWEEP_SECONDS = 5
 RETENTION_SECONDS = 600

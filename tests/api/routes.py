@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from memoryapp.models import Delivery
 from memoryapp.operations.worker import run_pending
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
 from tests.support.caller import Form
+from tests.support.webhooks import HOOK
 
 # The first four are person keys. `app` names the person in its header, and `app alone` names nobody.
 CALLERS = ("member", "staff", "reviewer", "admin", "app", "app alone", "agent", "source", "no key")
@@ -73,6 +75,7 @@ def decisions(things):
 
 MANUAL = {"purpose": "manuals", "text": "# Fees\n\nThe inspection fee is credited.", "readers": ["hr"]}
 UNSEEN = {"source": 404}
+ADMINS_OWN = dict.fromkeys(set(CALLERS) - {"admin", "no key"}, 404)
 PROPOSES = {"agent": 202}
 ASSESSMENT = {"policy": "release", "applies_to": BUILD, "question": QUESTION, "provider": "openai"}
 CHAT = {"purpose": "release", "messages": [{"role": "user", "content": "I keep ducks."}]}
@@ -156,6 +159,16 @@ TABLE = [
     Row("GET", "/export", OWNER),
     Row("GET", "/conflicts", OWNER),
     Row("POST", "/conflicts/settle", OWNER, 200, lambda things: {"keep": things.rivals[0], "expected": things.pins}),
+    Row("GET", "/webhooks", ADMIN),
+    Row("POST", "/webhooks", ADMIN, 201, lambda _: {"url": HOOK, "events": ["record.erased"]}),
+    Row("GET", "/webhooks/{id}", ADMIN, id="webhook", otherwise=ADMINS_OWN),
+    Row("PATCH", "/webhooks/{id}", ADMIN, 200, lambda _: {"paused": True}, "webhook", ADMINS_OWN),
+    Row("DELETE", "/webhooks/{id}", ADMIN, 204, id="webhook", otherwise=ADMINS_OWN),
+    Row("POST", "/webhooks/{id}/test", ADMIN, 202, id="webhook", otherwise=ADMINS_OWN),
+    Row("POST", "/webhooks/{id}/retry", ADMIN, id="webhook", otherwise=ADMINS_OWN),
+    Row("GET", "/webhooks/{id}/deliveries", ADMIN, id="webhook", otherwise=ADMINS_OWN),
+    Row("GET", "/deliveries/{id}", ADMIN, id="delivery", otherwise=ADMINS_OWN),
+    Row("POST", "/deliveries/{id}/retry", ADMIN, id="delivery", otherwise=ADMINS_OWN),
     Row("GET", "/policies", OWNER | SOURCE),
     Row("GET", "/policies/{name}", OWNER),
     Row("GET", "/policies/{name}/versions", OWNER),
@@ -187,7 +200,12 @@ def things_of(owner, admin, source):
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
     report(source, "smoke", "passed", purpose="builds", readers=["hr"])
     approved = ask(owner, "none")
+    webhook = admin.post("/webhooks", url=HOOK)["id"]
+    delivery = admin.post(f"/webhooks/{webhook}/test")["id"]
+    Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")
     return SimpleNamespace(
+        webhook=webhook,
+        delivery=delivery,
         rivals=[each["id"] for each in rivals],
         pins=[{"id": each["id"], "version": 1} for each in rivals],
         upload=upload["id"],

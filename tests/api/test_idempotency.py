@@ -21,8 +21,9 @@ def test_every_post_is_done_once_and_repeats_no_secret(things, app, admin):
             again = caller.send("POST", row.url(things), row.example(things))
             assert database() == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
-        if secret := {"/keys": "key", "/panel-links": "url"}.get(row.path):
-            assert first.json()[secret] not in again.text + repr(before)
+        if secret := {"/keys": "key", "/panel-links": "url", "/webhooks": "secret"}.get(row.path):
+            # Signing needs a webhook's secret, so its own table has it.
+            assert first.json()[secret] not in again.text + repr(before | {"memoryapp_webhook": []})
             assert again.json() | {secret: first.json()[secret]} == first.json()
         elif first.content:
             assert again.json() == first.json(), str(row)

@@ -119,6 +119,7 @@ def running_demo(folder):
     """Jobs wait until `start_worker`, so that a page can be seen while its work is unfinished."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium")
     installation = Installation(folder)
+    installation.settings["WEBHOOK_NETWORKS"] = "127.0.0.1"
     expect.set_options(timeout=PATIENCE_MS)
     try:
         installation.start("--demo", worker=False)

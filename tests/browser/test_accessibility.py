@@ -14,7 +14,8 @@ from django.urls import get_resolver, resolve, reverse
 from accounts.signin.forms import SetupForm
 from memoryapp.project.urls import pages
 from tests.browser.audit import AXE, faults_of
-from tests.browser.demo import press, previews, says
+from tests.browser.demo import follow, press, previews, says
+from tests.support.webhooks import receiving
 
 pytestmark = pytest.mark.xdist_group("browser")
 
@@ -52,6 +53,20 @@ def crawl(page, starts, found):
             waiting.extend(urljoin(address, html.unescape(link)) for link in links)
 
 
+def fail_a_webhook(page):
+    """It is left paused, since its receiver is gone afterwards."""
+    with receiving() as receiver:
+        receiver.status = 503
+        page.goto(reverse("panel:webhook_add"))
+        page.get_by_label("Address").fill(f"{receiver.url}/{'long' * 30}")
+        press(page, "Add the webhook")
+        follow(page, "I have copied it")
+        press(page, "Send a test")
+        says(page, "HTTP 503")
+        press(page, "Pause")
+        says(page, "Messages wait")
+
+
 @pytest.fixture(scope="module")
 def addresses(running):
     """Each page's name, with cookies and an address that open it. The scene adds what the demo lacks."""
@@ -79,7 +94,9 @@ def addresses(running):
         "/",
     ]
     crawl(alice, starts, found)
-    crawl(running.lead("Morgan"), ["/"], found)
+    morgan = running.lead("Morgan")
+    fail_a_webhook(morgan)
+    crawl(morgan, ["/"], found)
     running.close_pages()
     return found
 

@@ -6,12 +6,14 @@ from django.test import Client
 from django.urls import reverse
 from django.utils.timezone import now
 
-from memoryapp.models import Job
+from memoryapp.models import Delivery, Job
 from memoryapp.operations.importing import start_import
 from memoryapp.project.urls import pages
 from memoryapp.rules.imports import NewImport
 from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
+from tests.support.webhooks import HOOK
 
+WEBHOOK = {"url": HOOK, "events": "record.erased"}
 ADMINS = {"admin", "other tenant's admin"}
 EVERYONE = {"owner", "member", "staff", "reviewer", "admin by link", *ADMINS}
 # Page: its method, which of Alice's things it names, who gets in, and what the others get.
@@ -72,6 +74,15 @@ PAGES = {
     "purposes": ("GET", None, ADMINS, 403),
     "purpose_add": ("GET POST", None, ADMINS, 403),
     "purpose": ("GET POST", "purpose", {"admin"}, 403),
+    "webhooks": ("GET", None, ADMINS, 403),
+    "webhook_add": ("GET POST", None, ADMINS, 403),
+    "webhook": ("GET", "webhook", {"admin"}, 403),
+    "webhook_edit": ("GET POST", "webhook", {"admin"}, 403),
+    "webhook_pause": ("POST", "webhook", {"admin"}, 403),
+    "webhook_delete": ("POST", "webhook", {"admin"}, 403),
+    "webhook_test": ("POST", "webhook", {"admin"}, 403),
+    "webhook_retry": ("POST", "webhook", {"admin"}, 403),
+    "delivery_retry": ("POST", "delivery", {"admin"}, 403),
     "jobs": ("GET", None, ADMINS, 403),
     "job": ("GET", "job", {"owner", "admin"}, 404),
     "retry": ("POST", "job", {"owner", "admin"}, 404),
@@ -86,6 +97,10 @@ PAGES = {
 }
 
 
+def failed_delivery(webhook_id):
+    return Delivery.objects.create(webhook_id=webhook_id, data={}, error="It failed.", created_at=now(), due_at=now())
+
+
 def a_list():
     return SimpleUploadedFile("memories.md", b"- I keep ducks.")
 
@@ -95,7 +110,7 @@ def test_every_page_is_in_the_table():
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
+def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet):
     methods, thing, allowed, refusal = PAGES[name]
     alice.sends("correct", story.passed.id, expected_version=1, text="The tests failed.")
     things = {
@@ -113,6 +128,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
             start_import(actor=alice.actor, new=NewImport(purpose="release"), file=a_list(), now=now()).id
         ),
         "grant": lambda: alice.shares(story.context, Visitor("noor", "staff")).id,
+        "webhook": lambda: morgan.sends("webhook_add", **WEBHOOK).context["webhook"].id,
+        "delivery": lambda: failed_delivery(makers["webhook"]()).id,
         "hold": lambda: morgan.holds(purpose="release").id,
         "policy": lambda: morgan.sends("policy_add", name="release", **POLICY).context["policy"].name,
         "decision": lambda: alice.assesses(policy=makers["policy"]()).context["row"].id,
@@ -152,6 +169,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story):
         "purpose": {"assistant_writes": "review", "review_by": "owner"},
         "policy_add": POLICY | {"name": "release"},
         "policy_edit": POLICY,
+        "webhook_add": WEBHOOK,
+        "webhook_edit": WEBHOOK,
     }.get(name, {})
     visitors = {
         "member": Visitor("bob"),
