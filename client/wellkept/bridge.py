@@ -14,6 +14,8 @@ import httpx
 USAGE = "Set WELLKEPT_URL and WELLKEPT_KEY. The panel's page Connect an assistant gives both."
 PROTOCOL = "2025-11-25"
 TIMEOUT_SECONDS = 60
+# The service drops a connection after five idle seconds, which would fail a call sent at that moment.
+LIMITS = httpx.Limits(keepalive_expiry=2)
 
 
 class ForwardingError(Exception):
@@ -31,7 +33,8 @@ async def _forward(http: httpx.AsyncClient, method: str, params: dict[str, Any])
             raise ForwardingError(answer["error"]["message"])
         return answer["result"]
     except (ValueError, LookupError, TypeError):
-        raise ForwardingError(f"{response.url} answered {response.status_code}, and not in MCP.") from None
+        status = f"{response.status_code} {response.reason_phrase}"
+        raise ForwardingError(f"{response.url} answered {status}, and not in MCP.") from None
 
 
 async def _serve(http: httpx.AsyncClient) -> None:
@@ -42,7 +45,7 @@ async def _serve(http: httpx.AsyncClient) -> None:
         from mcp.server.lowlevel import Server
         from mcp.server.stdio import stdio_server
     except ImportError:
-        raise ForwardingError("The MCP SDK is missing. Install wellkept-client[mcp].") from None
+        raise ForwardingError("The MCP SDK is missing. Install the client with its extra `mcp`.") from None
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         try:
@@ -74,7 +77,7 @@ async def _run(url: str, key: str) -> None:
         "Accept": "application/json, text/event-stream",
         "MCP-Protocol-Version": PROTOCOL,
     }
-    async with httpx.AsyncClient(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS) as http:
+    async with httpx.AsyncClient(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS, limits=LIMITS) as http:
         await _serve(http)
 
 
