@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 from urllib.parse import quote
 from uuid import UUID, uuid4
 
@@ -10,14 +10,27 @@ import httpx
 
 from wellkept.drivers import operation
 from wellkept.exchange import Plan, encode, exchange, segment
+from wellkept.fields import Correction, NewContext, NewMessages, NewPanelLink, NewRecord, NewSummary
 from wellkept.types import Captured, Context, Corrected, PanelLink, Pauses, Proposed, Queued, Receipt, Record
 
 Id = str | UUID | Mapping[str, Any]
 """An id, or an answer that has one."""
 
 
-def _id(thing: Id) -> str | UUID:
+def _id(thing: Id | None) -> str | UUID | None:
     return thing["id"] if isinstance(thing, Mapping) else thing
+
+
+def _base_address(url: str) -> str:
+    refusal = "url must be Wellkept's address, such as http://127.0.0.1:8000."
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        raise ValueError(refusal) from None
+    # httpx would send a name and password in the address in place of the key.
+    if address.scheme not in ("http", "https") or not address.host or address.userinfo or set(url) & set("?#"):
+        raise ValueError(refusal)
+    return url.rstrip("/").removesuffix("/api/v1")
 
 
 def _given(**fields: Any) -> dict[str, Any]:
@@ -39,15 +52,14 @@ class Api:
         **http_options: Any,
     ) -> None:
         """`person` is whom an app key acts for. `http_options`, such as `verify` or `transport`, go to httpx."""
-        address = httpx.URL(url)
-        if address.scheme not in ("http", "https") or not address.host or address.query or address.fragment:
-            raise ValueError("url must be Wellkept's address, such as http://127.0.0.1:8000.")
+        self.url = _base_address(url)
         key = key.strip()
         if not (key and key.isascii() and key.isprintable()):
             raise ValueError("key must be a Wellkept key, such as wk_….")
         if retries < 0:
             raise ValueError("retries cannot be negative.")
-        self.url = url.rstrip("/").removesuffix("/api/v1")
+        if person == "":
+            raise ValueError("person cannot be empty.")
         self.person, self.purpose, self.retries = person, purpose, retries
         self._key = key
         self._http = type(self)._connect(timeout=timeout, **http_options)
@@ -71,13 +83,14 @@ class Api:
         json: Any = None,
         params: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
+        replay: bool = True,
     ) -> Plan[Any]:
         if not path.startswith("/"):
             raise ValueError("path must start with a slash, as in /records.")
         headers = {"Authorization": f"Bearer {self._key}"}
         if self.person is not None:
             headers["X-On-Behalf-Of"] = quote(self.person, safe="")
-        if method.upper() == "POST":
+        if replay and method.upper() in ("POST", "DELETE"):
             headers["Idempotency-Key"] = idempotency_key or str(uuid4())
         if json is not None:
             headers["Content-Type"] = "application/json"
@@ -93,11 +106,11 @@ class Api:
         following = params | {"cursor": httpx.URL(page["next"]).params["cursor"]} if page["next"] else None
         return page["results"], following
 
-    def _with_purpose(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return _given(purpose=self.purpose) | fields
+    def _with_purpose(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {**_given(purpose=self.purpose), **fields}
 
-    def _post(self, path: str, fields: dict[str, Any]) -> Plan[Any]:
-        return self._call("POST", path, self._with_purpose(fields))
+    def _post(self, path: str, fields: Mapping[str, Any], idempotency_key: str | None = None) -> Plan[Any]:
+        return self._call("POST", path, self._with_purpose(fields), idempotency_key=idempotency_key)
 
     def _record_path(self, record: Id, rest: str = "") -> str:
         return f"/records/{segment(_id(record))}{rest}"
@@ -112,18 +125,20 @@ class Api:
         params: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Plan[Any]:
-        """Any route under /api/v1. It adds no purpose. Put each name in the path through `wellkept.segment`."""
+        """Any JSON route under /api/v1. It adds no purpose. Put each name in the path through `wellkept.segment`."""
         return self._call(method, path, json, params, idempotency_key)
 
     @operation
-    def remember(self, text: str, *, context: Id | None = None, **fields: Any) -> Plan[Record]:
+    def remember(
+        self, text: str, *, context: Id | None = None, idempotency_key: str | None = None, **fields: Unpack[NewRecord]
+    ) -> Plan[Record]:
         """Store a record. If it waits for review, its status is `proposed`."""
-        return self._post("/records", _given(text=text, context=context and _id(context)) | fields)
+        return self._post("/records", _given(text=text, context=_id(context)) | dict(fields), idempotency_key)
 
     @operation
-    def recall(self, query: str | None = None, **fields: Any) -> Plan[Context]:
+    def recall(self, query: str | None = None, **fields: Unpack[NewContext]) -> Plan[Context]:
         """What a model should be given. Its `text` goes in the prompt."""
-        return self._post("/contexts", _given(query=query) | fields)
+        return self._post("/contexts", _given(query=query) | dict(fields))
 
     @operation
     def get(self, id: Id) -> Plan[Record]:
@@ -131,14 +146,20 @@ class Api:
 
     @operation
     def correct(
-        self, record_or_id: Id, text: str | None = None, expected_version: int | None = None, **fields: Any
+        self,
+        record_or_id: Id,
+        text: str | None = None,
+        expected_version: int | None = None,
+        *,
+        context: Id | None = None,
+        **fields: Unpack[Correction],
     ) -> Plan[Corrected | Proposed]:
         """Given a record, this expects that record's version. Given only an id, it corrects the present one."""
         path = self._record_path(record_or_id)
         if expected_version is None:
             record = record_or_id if isinstance(record_or_id, Mapping) else (yield from self._call("GET", path))
             expected_version = record["version"]
-        body = _given(text=text, expected_version=expected_version) | fields
+        body = _given(text=text, expected_version=expected_version, context=_id(context)) | dict(fields)
         return (yield from self._call("POST", f"{path}/corrections", body))
 
     @operation
@@ -151,17 +172,25 @@ class Api:
         return self._call("POST", self._record_path(id, "/restore"))
 
     @operation
-    def erase(self, id: Id, sources: bool = False) -> Plan[Receipt | Proposed]:
+    def erase(self, id: Id, sources: bool = False, *, propose: bool = False) -> Plan[Receipt | Proposed]:
         """Erase a record and all that was drawn from it; with `sources`, the messages that it came from too."""
-        return self._call("DELETE", self._record_path(id), params={"sources": sources or None})
+        return self._call(
+            "DELETE", self._record_path(id), params={"sources": sources or None, "propose": propose or None}
+        )
 
     @operation
     def add_messages(
-        self, conversation: str, messages: Iterable[Mapping[str, Any]], context: Id | None = None, **fields: Any
+        self,
+        conversation: str,
+        messages: Iterable[Mapping[str, Any]],
+        context: Id | None = None,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Unpack[NewMessages],
     ) -> Plan[Captured]:
         """Save a chat's turns. `context` is the one that the assistant answered from."""
-        body = _given(messages=[dict(each) for each in messages], context=context and _id(context))
-        return self._post(f"/conversations/{segment(conversation)}/messages", body | fields)
+        body = _given(messages=[dict(each) for each in messages], context=_id(context))
+        return self._post(f"/conversations/{segment(conversation)}/messages", body | dict(fields), idempotency_key)
 
     @operation
     def context(self, id: Id) -> Plan[Context]:
@@ -170,11 +199,11 @@ class Api:
 
     @operation
     def summarise(
-        self, records: Iterable[Id] | None = None, *, conversation: str | None = None, **fields: Any
+        self, records: Iterable[Id] | None = None, *, conversation: str | None = None, **fields: Unpack[NewSummary]
     ) -> Plan[Queued]:
         """Have Wellkept write a summary of some records or of a conversation, and keep it current."""
         ids = None if records is None else [_id(record) for record in records]
-        return self._post("/summaries", _given(records=ids, conversation=conversation) | fields)
+        return self._post("/summaries", _given(records=ids, conversation=conversation) | dict(fields))
 
     @operation
     def pause(
@@ -187,6 +216,7 @@ class Api:
         return self._call("PATCH", path, _given(recall_paused=recall, capture_paused=capture))
 
     @operation
-    def panel_link(self, **fields: Any) -> Plan[PanelLink]:
+    def panel_link(self, **fields: Unpack[NewPanelLink]) -> Plan[PanelLink]:
         """A single-use link that signs the person in to the panel. App keys only."""
-        return self._post("/panel-links", fields)
+        # A replay would repeat no link, and a spare one does no harm.
+        return self._call("POST", "/panel-links", self._with_purpose(fields), replay=False)

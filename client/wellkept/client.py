@@ -1,12 +1,13 @@
 """The two clients. What they can do is in `wellkept.api`; here is only what must differ between them."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import httpx
 
 from wellkept.api import Api, Id
 from wellkept.drivers import Awaiting, Blocking
+from wellkept.fields import RecordFilter
 from wellkept.types import Record, Revision
 
 
@@ -22,7 +23,7 @@ class Client(Api, Blocking):
             results, following = self._run(self._page(path, following))
             yield from results
 
-    def records(self, **filters: Any) -> Iterator[Record]:
+    def records(self, **filters: Unpack[RecordFilter]) -> Iterator[Record]:
         """Look through the records. To feed a model, use `recall`."""
         return self.pages("/records", **self._with_purpose(filters))
 
@@ -52,7 +53,7 @@ class AsyncClient(Api, Awaiting):
             for result in results:
                 yield result
 
-    def records(self, **filters: Any) -> AsyncIterator[Record]:
+    def records(self, **filters: Unpack[RecordFilter]) -> AsyncIterator[Record]:
         return self.pages("/records", **self._with_purpose(filters))
 
     def history(self, id: Id) -> AsyncIterator[Revision]:

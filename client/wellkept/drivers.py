@@ -1,9 +1,9 @@
 """The two ways to run a plan, and the descriptor that makes one plan a method of both clients."""
 
 import asyncio
-import time
 from collections.abc import Callable, Coroutine
 from functools import update_wrapper, wraps
+from time import sleep
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 import httpx
@@ -22,7 +22,7 @@ class Blocking:
         try:
             step = next(plan)
             while True:
-                time.sleep(step.wait)
+                sleep(step.wait)
                 try:
                     outcome = self._http.send(step.request)
                 except httpx.RequestError as error:

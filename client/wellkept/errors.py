@@ -28,6 +28,12 @@ class Unreachable(WellkeptError):
     code = "unreachable"
 
 
+class TimedOut(Unreachable):
+    """The last attempt ran out of time."""
+
+    code = "timed_out"
+
+
 class ServerError(WellkeptError):
     """The service failed, or something else answered at its address."""
 
@@ -53,7 +59,7 @@ class Invalid(WellkeptError):
     code = "invalid"
 
 
-class UnsupportedSetting(WellkeptError):
+class UnsupportedSetting(Invalid):
     """The model does not take that setting."""
 
     code = "unsupported_setting"
@@ -89,20 +95,26 @@ class TooLarge(WellkeptError):
     code = "too_large"
 
 
-class RequiredOverflow(WellkeptError):
+class Unprocessable(WellkeptError):
+    """Well formed, but it cannot be done. The base of every 422."""
+
+    code = "unprocessable"
+
+
+class RequiredOverflow(Unprocessable):
     """The required records need `problem["needed_tokens"]`."""
 
     code = "required_overflow"
 
 
-class SecretDetected(WellkeptError):
+class SecretDetected(Unprocessable):
     """The text holds a credential."""
 
     code = "secret_detected"
 
 
 class RateLimited(WellkeptError):
-    """Past the key's rate limit."""
+    """Past the key's rate limit, for another `problem["retry_after"]` seconds."""
 
     code = "rate_limited"
 
@@ -191,6 +203,12 @@ class LastAdmin(Conflict):
     code = "last_admin"
 
 
+class Deactivated(Conflict):
+    """An admin has deactivated that person."""
+
+    code = "deactivated"
+
+
 class AlreadyAnswered(Conflict):
     """A reply or result was given before."""
 
@@ -242,5 +260,6 @@ class IdempotencyMismatch(Conflict):
 def from_problem(problem: dict[str, Any]) -> WellkeptError:
     """The exception for a problem document. A code that is newer than this client gets the nearest base class."""
     status = problem["status"]
-    nearest = ServerError if status >= 500 else Conflict if status == 409 else WellkeptError
+    bases: dict[int, type[WellkeptError]] = {400: Invalid, 409: Conflict, 422: Unprocessable}
+    nearest = ServerError if status >= 500 else bases.get(status, WellkeptError)
     return _BY_CODE.get(problem["code"], nearest)(problem["detail"], problem)

@@ -11,7 +11,7 @@ from uuid import UUID
 
 import httpx
 
-from wellkept.errors import ServerError, Unreachable, from_problem
+from wellkept.errors import ServerError, TimedOut, Unreachable, from_problem
 
 T = TypeVar("T")
 
@@ -59,7 +59,8 @@ def exchange(request: httpx.Request, retries: int) -> Plan[Any]:
         outcome = yield Send(request, wait)
     if isinstance(outcome, httpx.RequestError):
         address = request.url.netloc.decode()
-        raise Unreachable(f"Wellkept did not answer at {address} ({type(outcome).__name__}).") from outcome
+        error = TimedOut if isinstance(outcome, httpx.TimeoutException) else Unreachable
+        raise error(f"Wellkept did not answer at {address} ({type(outcome).__name__}).") from outcome
     return _read(outcome)
 
 
@@ -84,4 +85,6 @@ def _read(response: httpx.Response) -> Any:
         return body
     if isinstance(body, dict) and isinstance(body.get("code"), str) and "detail" in body:
         raise from_problem(body | {"status": status})
+    if response.is_server_error:
+        raise ServerError(f"Wellkept, or a proxy before it, failed with HTTP {status}.", {"status": status})
     raise ServerError(f"The answer (HTTP {status}) is not Wellkept's JSON. Check the address.", {"status": status})

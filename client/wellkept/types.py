@@ -163,7 +163,5 @@ class Pauses(TypedDict):
 
 
 class PanelLink(TypedDict):
-    """`url` is null if the first answer was lost and this is its replay."""
-
-    url: str | None
+    url: str
     expires_at: str

@@ -15,6 +15,7 @@ from memoryapp.api.routing import Answer, Call
 from memoryapp.operations.replays import AlreadyAnswered, find_replay, save_replay
 
 HEADER = "Idempotency-Key"
+METHODS = ("POST", "DELETE")
 LONGEST_KEY = 255
 CODE = re.compile(r"[a-z_]{1,32}")
 
@@ -47,12 +48,12 @@ def loads(noun: str) -> Callable[[Loader], Loader]:
 def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]:
     request, actor = call.request, call.actor
     given = request.headers.get(HEADER)
-    if given is None or request.method != "POST":
+    if given is None or request.method not in METHODS:
         return act()
     if not 0 < len(given) <= LONGEST_KEY:
         raise Invalid(f"{HEADER}: Use 1 to {LONGEST_KEY} characters.", field=HEADER)
     key = keyed_digest("idempotency", repr([actor.key_id, actor.person and actor.person.handle, given]))
-    asked = keyed_digest("request", repr([request.get_full_path(), hashlib.sha256(body).hexdigest()]))
+    asked = keyed_digest("request", repr([request.method, request.get_full_path(), hashlib.sha256(body).hexdigest()]))
     if (replay := find_replay(key, asked, call.now)) is None:
         try:
             with commit_together():
