@@ -1,9 +1,11 @@
 """A handler for Anthropic's memory tool that keeps its files in Wellkept."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool
 from anthropic.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool
 from anthropic.types import beta
@@ -38,7 +40,8 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
     def call(self, input: object) -> Any:
         if not isinstance(input, dict) or input.get("command") not in commands.NAMES:
             raise ToolError(f"command: It must be one of {', '.join(commands.NAMES)}.")
-        return super().call(input)
+        # The SDK's own parsing coerces values: it would turn `true` into line 1.
+        return getattr(self, input["command"])(input)
 
     def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
         asked = commands.parse(commands.View, command)
@@ -83,8 +86,8 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         asked = commands.parse(commands.Delete, command)
         with self._files() as files:
             ids = [record["id"] for records in files.existing(asked.path).values() for record in records]
-            answers = [self.client.request("DELETE", f"/records/{each}") for each in ids]
-            return self._outcome((answer.get("proposal") for answer in answers), f"Deleted {asked.path}.")
+            answers = (self.client.request("DELETE", f"/records/{each}", params={"propose": True}) for each in ids)
+            return self._outcome((answer["proposal"] for answer in answers), f"Deleted {asked.path}.")
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
         asked = commands.parse(commands.Rename, command)
@@ -96,7 +99,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
             moved = {asked.new_path + path.removeprefix(asked.old_path): records for path, records in found.items()}
             if max(map(len, moved)) > commands.PATH_CHARS:
                 raise ToolError(f"new_path: It would make a path of over {commands.PATH_CHARS} characters.")
-            proposals = [self._correct(record, key=path) for path, records in moved.items() for record in records]
+            proposals = (self._correct(record, key=path) for path, records in moved.items() for record in records)
             return self._outcome(proposals, f"Renamed {asked.old_path} to {asked.new_path}.")
 
     @contextmanager
@@ -104,7 +107,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         try:
             yield Files(self.client)
         except WellkeptError as error:
-            raise ToolError(f"The memory service refused ({error.code}): {error.detail}") from error
+            raise ToolError(f"The command failed ({error.code}): {error.detail}") from error
 
     def _check_size(self, text: str) -> None:
         if not text.strip():
@@ -121,19 +124,38 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
     def _correct(self, record: Stored, **fields: str) -> str | None:
         """The proposal's id, if the change waits."""
         body = {"expected_version": record["version"], "origin": "model", **fields}
-        proposal: str | None = self.client.request("POST", f"/records/{record['id']}/corrections", json=body).get(
-            "proposal"
-        )
-        return proposal
+        answer: dict[str, str] = self.client.request("POST", f"/records/{record['id']}/corrections", json=body)
+        return answer.get("proposal")
 
     def _outcome(self, proposals: Iterable[str | None], done: str) -> str:
-        if not (waiting := [each for each in proposals if each]):
+        """Each proposal is noted as it is made, so that a failure part of the way loses none."""
+        waiting = []
+        for proposal in filter(None, proposals):
+            waiting.append(proposal)
+            if proposal not in self.proposals:
+                self.proposals.append(proposal)
+        if not waiting:
             return done
-        self.proposals += [each for each in waiting if each not in self.proposals]
+        link = f"{self.client.url}/review" + (f"/{waiting[0]}" if len(waiting) == 1 else "")
         return (
-            f"Nothing has changed yet: this waits for review (proposal {', '.join(waiting)}). "
-            "view will show it once it is approved. Tell the person so, and do not send it again."
+            f"Nothing has changed yet: this waits for review at {link} and view will show it once it is approved. "
+            "Give the person that link, and do not send this again."
         )
+
+
+class AsyncWellkeptMemoryTool(BetaAsyncBuiltinFunctionTool):
+    """The same handler for `AsyncAnthropic`. Commands run in a thread, one at a time and in the order given."""
+
+    def __init__(self, tool: WellkeptMemoryTool) -> None:
+        self.tool = tool
+        self._turn = asyncio.Lock()
+
+    def to_dict(self) -> beta.BetaMemoryTool20250818Param:
+        return self.tool.to_dict()
+
+    async def call(self, input: object) -> Any:
+        async with self._turn:
+            return await asyncio.to_thread(self.tool.call, input)
 
 
 def _lines(text: str) -> list[str]:

@@ -73,7 +73,7 @@ C = TypeVar("C", bound=Command)
 
 
 def parse(model: type[C], command: Any) -> C:
-    """From one of the SDK's command objects, in which an argument that was left out is None."""
+    """From the model's input or one of the SDK's command objects. None stands for an argument that was left out."""
     try:
         return model.model_validate({name: value for name, value in dict(command).items() if value is not None})
     except ValidationError as error:

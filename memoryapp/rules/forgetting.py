@@ -22,6 +22,7 @@ class ErasedSelection(Selection):
 
 class EraseOptions(Input):
     sources: bool = Field(False, description=SOURCES)
+    propose: bool = Field(False, description="A model asked for this, so only propose it, as an agent key does.")
 
 
 class NewPreview(Input):

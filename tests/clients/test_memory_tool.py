@@ -1,12 +1,15 @@
 """Anthropic's memory tool, kept in Wellkept."""
 
+import asyncio
 import runpy
 from pathlib import Path
 
 import pytest
+from anthropic import AsyncAnthropic
 from anthropic.tools import ToolError
 from wellkept import Client
-from wellkept.memory_tool import WellkeptMemoryTool
+from wellkept.errors import Invalid
+from wellkept.memory_tool import AsyncWellkeptMemoryTool, WellkeptMemoryTool
 
 from tests.clients.route_memory_tool import Route
 from tests.panel.visitors import Visitor
@@ -34,6 +37,13 @@ def refusal(tool, command, **arguments):
 
 def lines(tool, path, **arguments):
     return [line.strip() for line in call(tool, "view", path=path, **arguments).split("\n")[1:]]
+
+
+def will_use_the_tool(provider, *paths):
+    inputs = [{"command": "create", "path": path, "file_text": "V"} for path in paths]
+    uses = [{"type": "tool_use", "id": str(n), "name": "memory", "input": each} for n, each in enumerate(inputs)]
+    replies = iter([reply("anthropic", "", content=uses, stop_reason="tool_use"), reply("anthropic", "Noted.")])
+    provider.act = lambda http, body: http.answer(next(replies))
 
 
 def test_all_six_commands(desk):
@@ -126,18 +136,40 @@ def test_an_app_key_obeys_the_pause_although_it_may_inspect(live, desk):
         assert "paused" in refusal(tool, "view", path=path)
     assert "paused" in refusal(tool, "str_replace", path=DIET, old_str="tea", new_str="x")
     desk.person.request("PATCH", "/me", json={"recall_paused": False})
-    assert call(tool, "delete", path=DIET) == f"Deleted {DIET}."
+    assert call(tool, "delete", path=DIET).count(f"{live.url}/review/{tool.proposals[-1]} ") == 1
+    assert lines(tool, DIET) == ["1\tLikes tea"]
+    [record] = desk.person.pages("/records", key=DIET)
+    with pytest.raises(Invalid, match="sources"):
+        tool.client.request("DELETE", f"/records/{record['id']}", params={"propose": True, "sources": True})
+    desk.person.request("POST", f"/proposals/{tool.proposals[-1]}/approve", json={})
     assert lines(tool, "/memories") == []
 
 
+def test_the_largest_file_comes_back_whole_and_the_servers_refusals_reach_the_model(desk):
+    text = "  indented\r\n\n" + "茶 tea\n" * 5331 + "x"
+    desk.run("create", path=DIET, file_text=text)
+    shown = [line.partition("\t")[2] for line in desk.run("view", path=DIET).split("\n")[1:]]
+    assert ("\n".join(shown), len(text)) == (text, 32_000)
+    for text, said in [("a\0b", "invalid"), ("\ud800", "text"), (f"My key is {desk.agent._key}", "secret_detected")]:
+        assert said in refusal(desk.tool, "create", path="/memories/b", file_text=text)
+
+
+def test_the_async_runner_takes_the_same_handler(desk, provider):
+    will_use_the_tool(provider, DIET)
+
+    async def ask():
+        async with AsyncAnthropic(base_url=provider.endpoints["anthropic"]["url"], api_key="unused") as claude:
+            messages, tools = [{"role": "user", "content": "Hello"}], [AsyncWellkeptMemoryTool(desk.tool)]
+            await claude.beta.messages.tool_runner(model="m", max_tokens=9, messages=messages, tools=tools).until_done()
+
+    asyncio.run(ask())
+    assert provider.requests[0]["tools"] == [{"type": "memory_20250818", "name": "memory"}]
+    assert lines(desk.tool, DIET) == ["1\tV"]
+
+
 def test_the_example_runs_under_the_sdks_tool_runner(live, provider, monkeypatch, capsys):
-    uses = [
-        {"type": "tool_use", "id": id, "name": "memory", "input": {"command": "create", "path": path, "file_text": "V"}}
-        for id, path in (("a", DIET), ("b", "/etc/diet"))
-    ]
-    replies = iter([reply("anthropic", "", content=uses, stop_reason="tool_use"), reply("anthropic", "Noted.")])
-    provider.act = lambda http, body: http.answer(next(replies))
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.env["WELLKEPT_ANTHROPIC_BASE_URL"])
+    will_use_the_tool(provider, DIET, "/etc/diet")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", provider.env["WELLKEPT_ANTHROPIC_URL"])
     monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
     monkeypatch.setenv("WELLKEPT_URL", live.url)
     monkeypatch.setenv("WELLKEPT_KEY", live.key("alice", kind="agent", default_purpose="release"))

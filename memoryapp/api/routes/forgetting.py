@@ -4,6 +4,7 @@ from uuid import UUID
 
 from typing_extensions import TypedDict
 
+from accounts.errors import Invalid
 from memoryapp import models
 from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.routes.records import Batch, Proposed
@@ -81,7 +82,9 @@ def restore_record(call: Call, id: UUID) -> Record:
 @route("DELETE", "/records/{id}", 200, {202: Proposed})
 def erase_record(call: Call, id: UUID, query: EraseOptions) -> Answer[Receipt | Proposed]:
     """Erase a record and all that was ever drawn from it. From an agent key, this is a proposal."""
-    if call.actor.is_agent:
+    if query.propose and query.sources:
+        raise Invalid("A proposal cannot cover the record's sources.", field="sources")
+    if call.actor.is_agent or query.propose:
         return Answer(202, Proposed(proposal=erasing.propose_erasure(actor=call.actor, record_id=id, now=call.now).id))
     return Answer(
         200, receipts.receipt(erasing.erase_records(actor=call.actor, ids=[id], sources=query.sources, now=call.now))
