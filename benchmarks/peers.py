@@ -10,6 +10,7 @@ import sys
 import tempfile
 import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -26,7 +27,7 @@ WRONG, RIGHT = "The workshop is on Thursday.", "The workshop is on Friday."
 SUMMARY, LATER = "In short, the workshop comes a day after Wednesday.", "The workshop is in Porto."
 QUERY = "workshop"
 DIMENSIONS = 64
-ABSENT = "no such feature"
+ABSENT = "no call"
 
 
 def embed(text: str, *_: object) -> list[float]:
@@ -60,7 +61,11 @@ class System(ABC):
     @abstractmethod
     def recalled(self, person: str = "alice") -> str: ...
 
+    @abstractmethod
+    def holds(self, item: str) -> bool: ...
+
     def restart(self) -> None:
+        """Wellkept's server ends and a new process starts. A library is built anew on the same files."""
         self.closing.close()
         self.open()
 
@@ -110,6 +115,9 @@ class Wellkept(System):
         except NotFound:
             return ""
 
+    def holds(self, item: str) -> bool:
+        return bool(self.read_as("alice", item))
+
     def pause(self, switch: str, paused: bool) -> None:
         self.alice.request("PATCH", "/me", json={f"{switch}_paused": paused})
 
@@ -149,21 +157,22 @@ class Mem0(System):
     def recalled(self, person: str = "alice") -> str:
         return " ".join(each["memory"] for each in self.memory.search(QUERY, filters={"user_id": person})["results"])
 
+    def holds(self, item: str) -> bool:
+        return self.memory.get(item) is not None
+
     def history(self, item: str) -> str:
         return str(self.memory.history(item))
 
 
 class LangGraph(System):
-    title, package = "LangGraph `InMemoryStore`", "langgraph"
+    """With no vector index, which some Python builds cannot load, a search lists the namespace."""
+
+    title, package = "LangGraph `SqliteStore`", "langgraph-checkpoint-sqlite"
 
     def open(self) -> None:
-        from langgraph.store.memory import InMemoryStore
+        from langgraph.store.sqlite import SqliteStore
 
-        self.items = InMemoryStore(index={"dims": DIMENSIONS, "embed": lambda texts: [embed(each) for each in texts]})
-
-    def restart(self) -> None:
-        """This store is not meant to outlive its process."""
-        raise NotImplementedError
+        self.items = self.closing.enter_context(SqliteStore.from_conn_string(str(self.folder / "store.db")))
 
     def store(self, text: str, source: str | None = None) -> str:
         self.items.put(("alice",), item := str(uuid4()), {"content": text, "source": source})
@@ -177,6 +186,9 @@ class LangGraph(System):
 
     def recalled(self, person: str = "alice") -> str:
         return " ".join(each.value["content"] for each in self.items.search((person,), query=QUERY))
+
+    def holds(self, item: str) -> bool:
+        return self.items.get(("alice",), item) is not None
 
     def read_as(self, person: str, item: str) -> str:
         return str(self.items.get((person,), item))
@@ -215,11 +227,14 @@ class LlamaIndex(System):
     def recalled(self, person: str = "alice") -> str:
         return " ".join(each.content or "" for each in self.sessions[person].get(input=QUERY))
 
+    def holds(self, item: str) -> bool:
+        return any(each.additional_kwargs["id"] == item for each in self.sessions["alice"].get_all())
+
 
 def exercise(system: System) -> dict[str, str]:
     seen: dict[str, str] = {}
 
-    def note(question: str, look: Any) -> None:
+    def note(question: str, look: Callable[[], bool]) -> None:
         try:
             seen[question] = "yes" if look() else "no"
         except NotImplementedError:
@@ -238,11 +253,11 @@ def exercise(system: System) -> dict[str, str]:
         return hidden
 
     report = system.store(WRONG)
-    system.store(SUMMARY, report)
+    summary = system.store(SUMMARY, report)
     note("The report and its summary are recalled", lambda: all(t in system.recalled() for t in (WRONG, SUMMARY)))
     system.correct(report, RIGHT)
     note("Corrected: the new words are recalled", lambda: RIGHT in system.recalled())
-    note("They outlive a restart", after_restart)
+    note("The new words outlive a restart", after_restart)
     note("The wrong report has left recall", lambda: WRONG not in system.recalled())
     note("Its summary has left recall", lambda: SUMMARY not in system.recalled())
     note("The earlier wording is in a history", lambda: WRONG in system.history(report))
@@ -252,7 +267,10 @@ def exercise(system: System) -> dict[str, str]:
     note("Reading its id as another person gives nothing", lambda: RIGHT not in system.read_as("bob", report))
     system.erase(report)
     note("Erased: the report has left recall", lambda: RIGHT not in system.recalled())
-    note("Its words have left the history", lambda: all(t not in system.history(report) for t in (WRONG, RIGHT)))
+    note("Its summary is erased with it", lambda: not system.holds(summary))
+    note(
+        "The report's words have left the history", lambda: all(t not in system.history(report) for t in (WRONG, RIGHT))
+    )
     return seen
 
 
@@ -260,13 +278,13 @@ def main() -> None:
     columns = {}
     with tempfile.TemporaryDirectory(prefix="wellkept-peers-") as root:
         os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
-        os.environ["MEM0_DIR"] = root
+        os.environ.update(MEM0_DIR=root, ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
         # Where these two are installed, mem0 downloads models for them.
         sys.modules.update(dict.fromkeys(("spacy", "fastembed")))  # type: ignore[arg-type]
         for kind in (Wellkept, Mem0, LangGraph, LlamaIndex):
             with ExitStack() as closing:
                 system = kind(Path(tempfile.mkdtemp(dir=root)), closing)
-                columns[f"{kind.title} {version(kind.package)}"] = exercise(system)
+                columns[f"{kind.title} ({kind.package} {version(kind.package)})"] = exercise(system)
     print(f"| Observed | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for question in next(iter(columns.values())):
         print(f"| {question} | {' | '.join(seen[question] for seen in columns.values())} |")

@@ -25,9 +25,9 @@ class Route:
         accepted(self.visitor.confirms(accepted(self.visitor.opens("erase", records=id)), understood="on"))
 
     def recalled(self, query):
-        """The "context used" page of an answer to the query, without its list of what was left out."""
+        """The exact text given, as the "context used" page of an answer to the query shows it."""
         page = accepted(self.visitor.opens("context", self.visitor.asks(query).id))
-        return words(page).partition("Left out")[0]
+        return words(page).partition("The exact text given")[2]
 
     def read(self, id):
         page = self.visitor.opens("memory", id)

@@ -17,8 +17,9 @@ QUERY = "When and where is the workshop?"
 
 def refusal(action, *arguments):
     """What the route says in refusing. Each framework has exceptions of its own."""
-    with pytest.raises(Exception) as raised:  # noqa: B017, PT011
+    with pytest.raises(Exception) as raised:
         action(*arguments)
+    assert not isinstance(raised.value, AttributeError | NameError | TypeError), "The route itself is broken."
     return f"{raised.typename} {raised.value}".lower()
 
 
@@ -35,13 +36,18 @@ def test_correct_restart_pause_and_erase(name, live, monkeypatch):
     assert WRONG in route.recalled(QUERY)
     assert SUMMARY in alice.recall(QUERY, purpose=purpose)["text"]
 
+    def assert_only_the_correction_is_recalled():
+        for recalled in (route.recalled(QUERY), alice.recall(QUERY, purpose=purpose)["text"]):
+            assert RIGHT in recalled
+            assert "Thursday" not in recalled
+
     route.correct(report, RIGHT)
-    # A restart: the server's search indexes, which it holds in memory, and the adapter both start afresh.
+    assert_only_the_correction_is_recalled()
+    # The server shares this process, so its search indexes would outlive the restart.
     monkeypatch.setattr(indexes, "_cache", indexes._Cache())
-    restarted = route_for(live, "alice")
-    for recalled in (restarted.recalled(QUERY), alice.recall(QUERY, purpose=purpose)["text"]):
-        assert RIGHT in recalled
-        assert "Thursday" not in recalled
+    live.restart()
+    route = route_for(live, "alice")
+    assert_only_the_correction_is_recalled()
     assert alice.get(summary)["status"] == "stale"
 
     alice.request("PATCH", "/me", json={"recall_paused": True})
@@ -50,7 +56,7 @@ def test_correct_restart_pause_and_erase(name, live, monkeypatch):
     assert "paused" in refusal(route.store, LATER)
     assert RIGHT in route.recalled(QUERY)
     alice.request("PATCH", "/me", json={"capture_paused": False})
-    assert list(alice.pages("/records", q="Porto")) == []
+    assert list(alice.pages("/records", q="Porto")) == list(alice.pages("/proposals")) == []
 
     bob = route_for(live, "bob")
     assert bob.read(report) is None
