@@ -12,13 +12,13 @@ def once(caller):
     return caller.with_headers({"Idempotency-Key": "attempt-1"})
 
 
-def test_every_post_is_done_once_and_repeats_no_secret(things, app, admin):
-    for row in (row for row in TABLE if row.method == "POST"):
+def test_every_post_and_delete_is_done_once_and_repeats_no_secret(things, app, admin):
+    for row in (row for row in TABLE if row.method in ("POST", "DELETE")):
         caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
         with rolled_back():
-            first = caller.send("POST", row.url(things), row.example(things))
+            first = caller.send(row.method, row.url(things), row.example(things))
             before = database()
-            again = caller.send("POST", row.url(things), row.example(things))
+            again = caller.send(row.method, row.url(things), row.example(things))
             assert database() == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
         if secret := {"/keys": "key", "/panel-links": "url", "/webhooks": "secret"}.get(row.path):
