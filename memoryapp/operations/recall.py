@@ -16,10 +16,11 @@ from memoryapp.queries import history
 from memoryapp.queries.access import hidden_records
 from memoryapp.queries.contexts import ContextView, Currency, Entry
 from memoryapp.queries.conversations import is_private
+from memoryapp.queries.records import ids_within
 from memoryapp.queries.scopes import Place, find_place
 from memoryapp.queries.selection import Selection
 from memoryapp.queries.usability import Request
-from memoryapp.rules import frame, limits, secrets
+from memoryapp.rules import frame, secrets
 from memoryapp.rules.inputs import NewContext
 from memoryapp.rules.vocabulary import Reason
 from memoryapp.search import embedder
@@ -59,7 +60,10 @@ def search(actor: Actor, request: NewContext, now: datetime) -> Search:
         hidden=hidden,
         zone=actor.zone,
     )
-    return Search(purpose, request, rank(_open_scopes(place, request), ask))
+    ranking = rank(_open_scopes(place, request), ask)
+    if request.only is not None:
+        ranking = ranking.within(ids_within(place.own, request.only))
+    return Search(purpose, request, ranking)
 
 
 def lock_for_recall(actor: Actor, purpose: str) -> Place:
@@ -93,13 +97,13 @@ def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selectio
     own_summary = set(history.summary_parts(place.own, chat) if chat and place.own else ())
     pinned = list(ranking.pinned)
     preferences, relevant = iter(ranking.preferences), (hit for hit in ranking.relevant if hit.id not in own_summary)
-    first_preferences = list(islice(preferences, limits.STANDING_PREFERENCES))
+    first_preferences = list(islice(preferences, request.preferences))
     first_relevant = list(islice(relevant, request.limit))
     # One read serves the usual case, in which the first hits are all usable.
     selection.load([*request.required, *(hit.id for hit in (*pinned, *first_preferences, *first_relevant))])
     selection.require(request.required)
     selection.take(pinned, Reason.PINNED)
-    selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, limits.STANDING_PREFERENCES)
+    selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, request.preferences)
     selection.take(chain(first_relevant, relevant), Reason.RELEVANT if has_query else Reason.RECENT, request.limit)
     if _history(request) == "selective" and has_query:
         selection.take(ranking.turns, Reason.HISTORY, request.limit)

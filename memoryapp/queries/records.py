@@ -9,15 +9,18 @@ from uuid import UUID
 from django.db import connection
 from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact
 
 from accounts.actor import Actor
 from accounts.errors import NotFound
-from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
+from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision, Scope
 from memoryapp.models.base import among
 from memoryapp.queries.access import hidden_revisions, reachable_scopes, readable
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.queries.usability import usable
 from memoryapp.rules.filters import Paging, RecordFilter
+from memoryapp.rules.inputs import Only
 from memoryapp.rules.vocabulary import Kind, Status
 from memoryapp.search.ranking import matching
 
@@ -33,8 +36,10 @@ def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
     records = readable(actor).filter(*conditions)
     if actor.is_guest:
         records = records.filter(owner_id=actor.person_id)
-    if not actor.is_agent:
-        return records
+    return _recallable(actor, records, now) if actor.is_agent else records
+
+
+def _recallable(actor: Actor, records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
     records = unless_paused(records).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
     return records.filter(id__in=among(record.id for record in usable(actor, list(records), now)))
 
@@ -70,13 +75,28 @@ def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QueryS
         exactly(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
         exactly(owner__isnull=filters.shared),
         within_days(filters, actor.zone),
+        _key_starting(filters.key_prefix),
     ]
     if filters.tag:
         conditions.append(_tagged(filters.tag))
     if filters.q and filters.q.strip():
         scopes = list(reachable_scopes(actor).filter(exactly(purpose=filters.purpose)))
         conditions.append(Q(id__in=among(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
-    return browsable(actor, now, *conditions)
+    found = browsable(actor, now, *conditions)
+    return _recallable(actor, found, now) if filters.usable else found
+
+
+def ids_within(scope: Scope | None, only: Only) -> set[UUID]:
+    if scope is None:
+        return set()
+    listed = Q() if only.ids is None else Q(id__in=among(only.ids))
+    found = Record.objects.filter(listed, exactly(head__key=only.key), _key_starting(only.key_prefix), scope=scope)
+    return set(found.values_list("id", flat=True))
+
+
+def _key_starting(prefix: str | None) -> Q:
+    """Not `startswith`, which ignores case on SQLite."""
+    return Q(Exact(Left("head__key", len(prefix)), prefix)) if prefix else Q()
 
 
 def list_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:

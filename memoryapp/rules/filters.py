@@ -33,6 +33,8 @@ class RecordFilter(DatedFilter):
     pinned: bool | None = None
     tag: Name | None = None
     key: Name | None = None
+    key_prefix: Name | None = None
+    usable: bool = Field(False, description="Only what a recall could give now: nothing stale, expired or paused.")
     applies_to: Name | None = None
     conversation: Name | None = None
     order: Literal["newest", "oldest", "changed"] = "newest"

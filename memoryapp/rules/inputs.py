@@ -79,6 +79,7 @@ class Correction(Content):
     expected_version: Positive
     text: Text | None = None
     reason: Note | None = None
+    capture: StrictBool = Field(False, description="This saves something new, so a capture pause refuses it.")
 
 
 class RecordChange(Input):
@@ -87,10 +88,19 @@ class RecordChange(Input):
     readers: Names | None = None
 
 
+class Only(Input):
+    """The person's records that a context may choose from. Each field that is given must hold."""
+
+    ids: Annotated[list[UUID], Field(max_length=limits.SCOPE_RECORDS)] | None = None
+    key: Name | None = None
+    key_prefix: Name | None = None
+
+
 class NewContext(Input):
     purpose: Slug | None = None
     query: LongText | None = None
     limit: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = 10
+    preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = limits.STANDING_PREFERENCES
     budget_tokens: Positive | None = None
     required: Annotated[list[UUID], Field(max_length=limits.PAGE)] = []
     applies_to: Name | None = None
@@ -98,6 +108,7 @@ class NewContext(Input):
     history: History | None = None
     format: Literal["openai", "anthropic"] | None = Field(None, description="Adds `messages` in this shape.")
     fresh: StrictBool = False
+    only: Only | None = Field(None, description="Choose among these alone. Pins and preferences get no special place.")
 
 
 class NewSummary(Input):

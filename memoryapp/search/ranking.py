@@ -1,7 +1,8 @@
 """Orders the records of some scopes for a request. It only suggests: the database decides what may be used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
@@ -39,6 +40,14 @@ class Ranking:
     turns: Iterable[Hit]
     unindexed: int
     semantic: bool
+
+    def within(self, ids: set[UUID]) -> "Ranking":
+        """These records alone, by relevance alone."""
+
+        def kept(hits: Iterable[Hit]) -> Iterable[Hit]:
+            return _Lazy(lambda: islice((hit for hit in hits if hit.id in ids), len(ids)))
+
+        return replace(self, pinned=(), preferences=(), relevant=kept(self.relevant), turns=kept(self.turns))
 
 
 @dataclass(frozen=True)

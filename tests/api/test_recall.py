@@ -220,3 +220,20 @@ def test_a_stored_context_reads_back_as_it_was(alice):
     assert alice.get(f"/contexts/{context['id']}") == context
     assert alice.recall("paint")["digest"] == context["digest"] != alice.recall("paint", limit=1)["digest"]
     assert listed(alice.get("/contexts", conversation="chat-1")) == ids(context)
+
+
+def test_only_narrows_a_context_and_a_list_can_be_narrowed_alike(alice, bob):
+    tea, milk = alice.remember("Tea.", key="a.tea"), alice.remember("Milk.", key="a.milk", pinned=True)
+    other = alice.remember("Tea, too.", key="A.tea", kind="preference")
+    expired = alice.remember("Old tea.", key="a.old", expires_at="2020-01-01T00:00:00Z")
+    bobs = bob.remember("Tea.", key="a.tea")
+    assert chosen(alice.recall("tea", limit=1, only={"key_prefix": "a."})) == ids(tea)
+    assert chosen(alice.recall(only={"key": "A.tea"})) == ids(other)
+    narrowed = alice.recall(only={"ids": ids(milk, other, expired, bobs), "key_prefix": "a."})
+    assert (chosen(narrowed), omitted(narrowed)) == (ids(milk), {expired["id"]: "expired"})
+    assert chosen(alice.recall(only={"ids": []})) == []
+    assert listed(alice.get("/records", key_prefix="a.")) == ids(expired, milk, tea)
+    assert listed(alice.get("/records", key_prefix="a.", usable=True)) == ids(milk, tea)
+    alice.patch("/me", recall_paused=True)
+    assert listed(alice.get("/records", usable=True)) == []
+    assert chosen(alice.recall(only={"ids": ids(tea)})) == []
