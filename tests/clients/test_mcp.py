@@ -19,7 +19,7 @@ from accounts.models import Key
 from memoryapp.mcp.tools import PREFERENCES
 from tests.clients.route_mcp import call, session
 from tests.panel.visitors import Visitor, words
-from tests.support.servers import free_port
+from tests.support.servers import PATIENCE_SECONDS, free_port
 
 RECIPE = {"query": "Give me a recipe for tonight."}
 VEGETARIAN = {"text": "I am vegetarian.", "quote": "Remember that I am vegetarian"}
@@ -37,8 +37,11 @@ def agent_key(live, **fields):
     return live.key("alice", "agent", default_purpose="personal", **fields)
 
 
-def test_a_pasted_bridge_saves_through_wellkept_serve_and_another_process_recalls(live, service, settings):
+def test_a_bridge_saves_through_wellkept_serve_and_another_process_recalls(live, service, settings, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     settings.PUBLIC_URL = service.start(worker=False).url
+    assert httpx.get(f"{service.url}/healthz", timeout=PATIENCE_SECONDS).is_success
+    assert "mcp.server.lowlevel" not in service.server.errors, "The SDK is loaded only when it is first used."
     over_http, over_stdio = connect(Visitor("alice"), "save")
     key = over_stdio["env"]["WELLKEPT_KEY"]
     assert over_http == {"type": "http", "url": f"{service.url}/mcp", "headers": {"Authorization": f"Bearer {key}"}}
@@ -59,6 +62,7 @@ def test_a_pasted_bridge_saves_through_wellkept_serve_and_another_process_recall
             assert f"did not answer at {service.url}" in failed.content[0].text
 
     asyncio.run(today())
+    assert "mcp.server.lowlevel" in service.server.errors
     assert "I am vegetarian." in call(live.url, key, "recall", **RECIPE)["message"]
 
 

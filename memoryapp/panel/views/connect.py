@@ -45,7 +45,7 @@ def connect(visit: Visit) -> HttpResponse:
             new = parse(NewKey, given | {"kind": "agent", "trusted": trusted})
             new = new.model_copy(update={"purposes": [visit.actor.purpose(new.default_purpose)]})
             key, secret = create_key(actor=visit.actor, new=new, now=visit.now)
-            return visit.show("connected", key=key, secret=secret, **_configurations(secret))
+            return visit.show("connected", key=key, secret=secret, paste=_configurations(secret))
     return visit.show("connect", form=form, purposes=purposes)
 
 
