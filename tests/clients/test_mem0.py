@@ -122,6 +122,12 @@ def test_a_write_that_waits_repeats_or_is_paused_says_so(mem0, alice):
         [again] = mem0.add("I like tea.", infer=False, **ALICE, **labels)["results"]
         assert (again["id"], again["event"]) == (tea, event)
     assert texts(mem0.get_all(filters=ALICE | {"metadata": {"a": 1}, "agent_id": "x"})) == ["I like tea."]
+    source = {"id": tea, "version": alice.get(f"/records/{tea}")["version"]}
+    summary = alice.remember("I like tea.", kind="summary", depends_on=[source])["id"]
+    alice.patch("/scopes/release", assistant_writes="review")
+    assert refusal(mem0.update, summary, text="She likes tea.") == "needs_review"
+    assert [each["action"] for each in alice.get("/proposals")["results"]] == ["create"]
+    mem0.delete(summary)
 
     alice.patch("/me", capture_paused=True, recall_paused=True)
     assert {refusal(mem0.add, "I ski.", infer=infer, **ALICE) for infer in (True, False)} == {"capture_paused"}
