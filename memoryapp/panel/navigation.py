@@ -63,8 +63,8 @@ MENU = [
     Item("Admin", "People", "people", "people", _admins),
     Item("Admin", "Purposes", "purposes", "folder", _admins),
     Item("Admin", "Holds", "holds", "lock", _admins),
-    Item("Admin", "Webhooks", "webhooks", "send", _admins),
     Item("Admin", "Jobs", "jobs", "clock", _admins),
+    Item("Admin", "Webhooks", "webhooks", "send", _admins),
 ]
 
 
