@@ -15,7 +15,6 @@ from memoryapp.api.routing import Answer, Call
 from memoryapp.operations.replays import AlreadyAnswered, find_replay, save_replay
 
 HEADER = "Idempotency-Key"
-METHODS = ("POST", "DELETE")
 LONGEST_KEY = 255
 CODE = re.compile(r"[a-z_]{1,32}")
 
@@ -48,7 +47,7 @@ def loads(noun: str) -> Callable[[Loader], Loader]:
 def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]:
     request, actor = call.request, call.actor
     given = request.headers.get(HEADER)
-    if given is None or request.method not in METHODS:
+    if given is None:
         return act()
     if not 0 < len(given) <= LONGEST_KEY:
         raise Invalid(f"{HEADER}: Use 1 to {LONGEST_KEY} characters.", field=HEADER)

@@ -53,6 +53,11 @@ class Route:
         return self.hints.get("query", Input)
 
     @property
+    def replayable(self) -> bool:
+        """Takes an Idempotency-Key. A DELETE with no answer has nothing to lose, and may work on after its commit."""
+        return self.method == "POST" or (self.method == "DELETE" and self.status != 204)
+
+    @property
     def takes_file(self) -> bool:
         """Then its body is a multipart form, and not JSON."""
         return "file" in self.hints

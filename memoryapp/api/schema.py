@@ -73,7 +73,7 @@ def _parameters(route: Route) -> list[Json]:
         required = name in query.get("required", [])
         parameters.append({"name": name, "in": "query", "required": required, "schema": options[0], **described})
     for name, description in HEADERS.items():
-        if name != idempotency.HEADER or route.method in idempotency.METHODS:
+        if name != idempotency.HEADER or route.replayable:
             parameters.append({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
     return parameters
 

@@ -48,7 +48,7 @@ class Endpoint(APIView):
             result = route.handler(call, **arguments)
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
-        answer = idempotency.once(call, body, act)
+        answer = idempotency.once(call, body, act) if route.replayable else act()
         return answer.data if isinstance(answer.data, Download) else Response(answer.data, answer.status)
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:

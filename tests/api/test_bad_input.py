@@ -196,7 +196,7 @@ def test_a_repeated_parameter_is_not_half_ignored(alice):
 )
 def test_a_bad_header(header, values, attempt, app):
     dealt = deck(values)
-    for row in (row for row in TABLE if header != "Idempotency-Key" or row.method in ("POST", "DELETE")):
+    for row in (row for row in TABLE if header != "Idempotency-Key" or row.method == "POST"):
         for value in islice(dealt, min(2, len(values))):
             problem = attempt(row, headers=app.acting_for("alice").headers | {header: value})
             assert problem, (str(row), value)

@@ -12,8 +12,8 @@ def once(caller):
     return caller.with_headers({"Idempotency-Key": "attempt-1"})
 
 
-def test_every_post_and_delete_is_done_once_and_repeats_no_secret(things, app, admin):
-    for row in (row for row in TABLE if row.method in ("POST", "DELETE")):
+def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, admin):
+    for row in (row for row in TABLE if row.method == "POST" or (row.method, row.status) == ("DELETE", 200)):
         caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
         with rolled_back():
             first = caller.send(row.method, row.url(things), row.example(things))
