@@ -8,30 +8,31 @@ WELLKEPT_KEY is an app key. No model is called: `answer` quotes what a prompt wo
 import os
 from uuid import uuid4
 
+from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.runtime import Runtime
 from wellkept import Client
 from wellkept.langgraph import WellkeptStore
 
 
-def answer(state: MessagesState, runtime: Runtime) -> dict:
-    found = runtime.store.search(("memories",), query=state["messages"][-1].text, limit=3)
+def answer(state: MessagesState) -> dict:
+    found = get_store().search(("memories",), query=state["messages"][-1].text, limit=3)
     return {"messages": [("assistant", " ".join(item.value["content"] for item in found))]}
 
 
 def main() -> None:
     with Client(os.environ["WELLKEPT_URL"], os.environ["WELLKEPT_KEY"], person="sam", purpose="assistant") as client:
-        store = WellkeptStore(client)
+        store, checkpointer = WellkeptStore(client), InMemorySaver()
         builder = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer")
-        graph = builder.compile(store=store, checkpointer=InMemorySaver())
+        graph = builder.compile(store=store, checkpointer=checkpointer)
 
         def ask(thread: str, question: str) -> str:
             if store.outdated(thread):
                 print("This thread read something that has changed. Starting a new one.")
-                graph.checkpointer.delete_thread(thread)
+                checkpointer.delete_thread(thread)
                 thread = str(uuid4())
-            state = graph.invoke({"messages": [("user", question)]}, {"configurable": {"thread_id": thread}})
+            state = graph.invoke({"messages": [HumanMessage(question)]}, {"configurable": {"thread_id": thread}})
             print(" | ".join(message.text for message in state["messages"]))
             return thread
 

@@ -19,7 +19,8 @@ def main() -> None:
             memory = WellkeptMemory.from_client(client, recall={"budget_tokens": 1000})
             reply = SimpleChatEngine.from_defaults(llm=MockLLM(), memory=memory).chat(said)
         print(reply)
-        print("Context used:", client.context_url(memory.answered_from))
+        if memory.answered_from:
+            print("Context used:", client.context_url(memory.answered_from))
 
 
 if __name__ == "__main__":

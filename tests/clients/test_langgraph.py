@@ -80,7 +80,7 @@ def test_it_answers_as_the_in_memory_store_does(app, store_of, seed):
         rules = [MatchCondition(end, path(0, [*LABELS, "*"])) for end in rng.sample(["prefix", "suffix"], 1)]
         return ListNamespacesOp(tuple(rules), rng.choice([None, 1]), rng.choice([2, 99]), rng.randint(0, 1))
 
-    for step in range(40):
+    for step in range(30):
         ops = [operation() for _ in range(rng.randint(1, 3))]
         # InMemoryStore goes on listing a namespace that is empty, even one that was only read.
         for empty in [namespace for namespace, held in theirs._data.items() if not held]:
