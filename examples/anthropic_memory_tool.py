@@ -17,7 +17,7 @@ def main(said: str) -> None:
     with Client(os.environ["WELLKEPT_URL"], os.environ["WELLKEPT_KEY"]) as client, Anthropic() as claude:
         memory = WellkeptMemoryTool(client)
         reply = claude.beta.messages.tool_runner(
-            model=os.environ.get("ANTHROPIC_MODEL", "claude-sonnet-5-6"),
+            model=os.environ.get("ANTHROPIC_MODEL", "claude-sonnet-5-5"),
             max_tokens=1024,
             messages=[{"role": "user", "content": said}],
             tools=[memory],

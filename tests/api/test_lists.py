@@ -4,9 +4,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from memoryapp.operations.worker import run_pending
 from tests.api.checks import ids, listed
-from tests.api.routes import TABLE
+from tests.api.routes import CHAT, TABLE
+from tests.gate.story import POLICY, put_policy
 from tests.support.caller import refused
+from tests.support.webhooks import HOOK
 
 PLURAL = ("s", "/people", "/history", "/activity")
 LISTS = [row for row in TABLE if row.method == "GET" and row.path.endswith(PLURAL) and row.path != "/grantees"]
@@ -35,11 +38,21 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     alice.post("/holds", handle="bob", reason="Audit")
     alice.post("/grants", purpose="release", handle="admin")
     alice.put("/documents/hours", purpose="manuals", text="We open at nine.")
+    alice.post("/conversations/chat-2/messages", **CHAT)
+    alice.upload(b"- I keep geese.")
+    alice.batch("Tea.", "Coffee.", key="drink")
+    put_policy(admin, purpose="builds")
+    admin.put("/policies/hotfix", **POLICY)
+    admin.post("/webhooks", url=HOOK)
+    admin.post(f"/webhooks/{things.webhook}/test")
+    things.upload = alice.upload(b"- I keep ducks.\n- I keep swans.")["id"]
+    run_pending()
     for row in LISTS:
-        whole = alice.get(row.url(things), limit=500)
+        caller = alice if "app" in row.allowed else admin
+        whole = caller.get(row.url(things), limit=500)
         assert (len(whole["results"]), whole["next"]) == (whole["count"], None), str(row)
         assert whole["count"] > 1, str(row)
-        assert walk(alice, row.url(things), limit=1) == whole["results"], str(row)
+        assert walk(caller, row.url(things), limit=1) == whole["results"], str(row)
 
 
 @pytest.mark.parametrize("order", ["newest", "oldest", "changed"])

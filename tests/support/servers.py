@@ -16,7 +16,7 @@ from django.db import connection
 
 __all__ = ["django_db_modify_db_settings", "redis_url"]
 
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 180
 
 
 def missing(what):
