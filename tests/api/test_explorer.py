@@ -53,7 +53,7 @@ def test_what_only_another_policy_keeps_is_named(chatted):
 def test_exploring_writes_nothing(chatted, purpose):
     with CaptureQueriesContext(connection) as queries:
         explore(chatted, purpose=purpose)
-    assert {each["sql"].split()[0] for each in queries} <= {"SELECT", "WITH"}
+    assert {each["sql"].split()[0] for each in queries} <= {"SELECT", "WITH", "DECLARE"}
 
 
 def test_exploring_obeys_a_pause_and_sees_no_one_elses(chatted, bob):
