@@ -26,7 +26,7 @@ WITHOUT_WORDS = {
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
-        Context.format Revision.origin Revision.change Revision.flags Embedding.model
+        Context.format Revision.origin Revision.change Revision.flags Embedding.model Reindex.model Reindex.error
         Webhook.events Delivery.event Delivery.status Delivery.error
     """,
     "ids and numbers": """
@@ -34,6 +34,7 @@ WITHOUT_WORDS = {
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password
+        Installation.key_digest
     """,
     "the name of a purpose, policy, group or tenant": """
         Context.purpose Event.purpose Grant.purpose Hold.purpose Purpose.slug Receipt.purpose Record.purpose

@@ -4,7 +4,8 @@ from memoryapp.models.conversations import PrivateConversation, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Receipt
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.imports import Import, ImportChunk, ImportItem
-from memoryapp.models.jobs import Job, JobInput
+from memoryapp.models.installation import Installation, Worker
+from memoryapp.models.jobs import Job, JobInput, Reindex
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
 from memoryapp.models.scopes import Purpose, Scope
@@ -26,6 +27,7 @@ __all__ = [
     "Import",
     "ImportChunk",
     "ImportItem",
+    "Installation",
     "Job",
     "JobInput",
     "PrivateConversation",
@@ -35,9 +37,11 @@ __all__ = [
     "Recipe",
     "Record",
     "RecordReader",
+    "Reindex",
     "Replay",
     "Revision",
     "Scope",
     "SeenMessage",
     "Webhook",
+    "Worker",
 ]
