@@ -1,15 +1,15 @@
 """Changing a record: a correction, which makes a new version, or its pin, tags and readers, which do not."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Forbidden, Invalid
+from accounts.errors import Conflict, Forbidden, Invalid, Problem
 from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
-from memoryapp.operations import announcing, audit, drafting, fingerprints, store
+from memoryapp.operations import announcing, audit, checking, drafting, fingerprints, store
 from memoryapp.operations.invalidation import Reach, invalidate
 from memoryapp.operations.locking import locked
 from memoryapp.operations.remember import refuse_if_capture_paused, standing_record
@@ -57,6 +57,11 @@ def correct_record(
     vector = None
     if correction.text:
         vector = embedder.embed([correction.text])[0] if vectors is None else vectors.get(correction.text)
+    checked = None
+    # Any refusal comes from under the locks, where the record is read again.
+    with suppress(Problem):
+        if _origin(actor, seen, correction) == Origin.MODEL:
+            checked = checking.correction(actor, draft_correction(actor, seen, correction, now), correction)
     with locked_record(actor, seen, now) as (place, record):
         check_version(record, correction.expected_version)
         _check_correctable(record, correction)
@@ -66,7 +71,7 @@ def correct_record(
         draft = draft_correction(actor, record, correction, now)
         draft.vector = vector
         fingerprints.refuse_removed(draft)
-        active = drafting.judge(actor, place, draft, correction, correction=True)
+        active = drafting.judge(actor, place, draft, correction, correction=True, checked=checked)
         return save_correction(actor, place, draft, now, active=active)
 
 
@@ -116,12 +121,16 @@ def _check_correctable(record: Record, correction: Correction) -> None:
         raise Invalid("text: Give the new text, or another field to change.", field="text")
 
 
+def _origin(actor: Actor, record: Record, correction: Correction) -> str:
+    # An application that mends its own summary is still passing on a model's words.
+    inherited = record.current.origin if record.kind in DERIVED_KINDS and actor.via == "app" else None
+    return drafting.origin_of(actor, correction, record.kind, inherited)
+
+
 def draft_correction(actor: Actor, record: Record, correction: Correction, now: datetime) -> Draft:
     old = record.current
     reworded = correction.text is not None and correction.text != old.text
-    # An application that mends its own summary is still passing on a model's words.
-    inherited = old.origin if record.kind in DERIVED_KINDS and actor.via == "app" else None
-    origin = drafting.origin_of(actor, correction, record.kind, inherited)
+    origin = _origin(actor, record, correction)
     fields = drafting.content_of(old) | {"origin": origin}
     if reworded:
         fields |= {"quote": None, "qualifications": []}

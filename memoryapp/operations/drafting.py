@@ -16,8 +16,8 @@ from memoryapp.queries.records import by_ids, unless_paused
 from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import usable
 from memoryapp.rules import review, secrets
-from memoryapp.rules.inputs import Content, Parent
-from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Origin, Reason, Status
+from memoryapp.rules.inputs import Content, NewRecord, Parent
+from memoryapp.rules.vocabulary import DERIVED_KINDS, SHARED_KINDS, Kind, Origin, Reason, Status
 
 CLOCK_SKEW = timedelta(seconds=5)
 # The fields of an input that a revision stores under the same name, and those of its `source`.
@@ -35,6 +35,8 @@ PLAIN_FIELDS = (
     "prompt_version",
 )
 SOURCE_FIELDS = {"ref": "source_ref", "speaker": "speaker", "at": "said_at", "quote": "quote"}
+# The flags that were found before the locks were taken, by `checked_as`.
+Checked = dict[tuple[object, ...], list[str]]
 
 
 def check_may_write(actor: Actor, kind: str, *, shared: bool) -> None:
@@ -61,6 +63,10 @@ def origin_of(actor: Actor, content: Content, kind: str, otherwise: str | None) 
     if kind == Kind.STATE and origin == Origin.MODEL:
         raise Forbidden("A model cannot write or change state.", field="origin")
     return origin or (Origin.SOURCE if actor.is_source else Origin.PERSON)
+
+
+def origin_of_new(actor: Actor, new: NewRecord) -> str:
+    return origin_of(actor, new, new.kind, Origin.MODEL if new.kind in DERIVED_KINDS else None)
 
 
 def default_speaker(actor: Actor, origin: str) -> str:
@@ -108,12 +114,12 @@ def resolve_parents(
     actor: Actor, content: Content, child: Record, now: datetime, never: Collection[UUID] = ()
 ) -> list[Record] | None:
     """The parents that the input names, or else its context's, or None if it names neither. `never` would be cycles."""
-    entries = contexts.require_current(actor, content.context, child.purpose, now) if content.context else None
-    if content.depends_on or (content.depends_on is not None and entries is None):
+    given = context_parents(actor, content.context, child.purpose, now) if content.context else None
+    if content.depends_on or (content.depends_on is not None and given is None):
         refuse_cycle({parent.id for parent in content.depends_on}, never)
         parents = pinned_parents(actor, content.depends_on, now)
-    elif entries is not None:
-        parents = [each.record for each in entries if each.reason != Reason.HISTORY and each.record_id not in never]
+    elif given is not None:
+        parents = [each for each in given if each.id not in never]
     else:
         return None
     if any(parent.purpose != child.purpose for parent in parents):
@@ -121,6 +127,11 @@ def resolve_parents(
     if child.shared and not all(parent.shared for parent in parents):
         raise Invalid("depends_on: A shared record can rest only on shared ones.", field="depends_on")
     return parents
+
+
+def context_parents(actor: Actor, context_id: UUID, purpose: str, now: datetime) -> list[Record]:
+    entries = contexts.require_current(actor, context_id, purpose, now)
+    return [each.record for each in entries if each.reason != Reason.HISTORY]
 
 
 def subjects(records: Sequence[Record]) -> set[str]:
@@ -156,23 +167,38 @@ def _is_within_reach(actor: Actor, record: Record) -> bool:
     return actor.person is not None and record.owner_id == actor.person_id and actor.may_use(record.purpose)
 
 
-def judge(actor: Actor, place: Place, draft: Draft, content: Content, *, correction: bool) -> bool:
+def wording_of(actor: Actor, draft: Draft, content: Content, *, correction: bool) -> review.Wording:
+    return review.Wording(
+        kind=draft.record.kind,
+        origin=draft.revision.origin,
+        text=draft.revision.text,
+        qualifications=draft.revision.qualifications,
+        quote=content.source.quote,
+        bases=[basis_of(parent) for parent in draft.parents],
+        handle=actor.person.handle if actor.person else "",
+        correction=correction,
+        by_agent=actor.is_agent,
+    )
+
+
+def checked_as(wording: review.Wording, parents: Sequence[Record]) -> tuple[object, ...]:
+    """Within one request, equal where the flags are. A revision never changes, so its id stands for its words."""
+    revisions = tuple(parent.head_id for parent in parents)
+    return wording.kind, wording.origin, wording.text, tuple(wording.qualifications), wording.quote, revisions
+
+
+def judge(
+    actor: Actor, place: Place, draft: Draft, content: Content, *, correction: bool, checked: Checked | None = None
+) -> bool:
     """Flag the draft, attribute a quoted one to whoever was quoted, and say whether it takes effect at once."""
     record, revision = draft.record, draft.revision
-    bases = [_basis(parent) for parent in draft.parents]
+    wording = wording_of(actor, draft, content, correction=correction)
     verdict = review.judge(
         review.Write(
-            kind=record.kind,
-            origin=revision.origin,
-            text=revision.text,
-            qualifications=revision.qualifications,
-            quote=content.source.quote,
-            bases=bases,
-            handle=actor.person.handle if actor.person else "",
+            **vars(wording),
+            flags=checked.get(checked_as(wording, draft.parents)) if checked else None,
             shared=record.shared,
-            correction=correction,
             by_maintainer=is_maintainer(actor),
-            by_agent=actor.is_agent,
             trusted=bool(actor.key and actor.key.trusted),
             assistant_writes=place.assistant_writes(shared=record.shared),
         )
@@ -185,14 +211,14 @@ def judge(actor: Actor, place: Place, draft: Draft, content: Content, *, correct
 
 
 def quoted_parent(quote: str | None, parents: Sequence[Record]) -> Record | None:
-    return next((parent for parent in parents if review.quoted_message(quote, [_basis(parent)])), None)
+    return next((parent for parent in parents if review.quoted_message(quote, [basis_of(parent)])), None)
 
 
 def refuse_credentials(content: Input) -> None:
     secrets.refuse_secrets(content.model_dump(exclude_unset=True, exclude={"depends_on", "context"}))
 
 
-def _basis(parent: Record) -> review.Basis:
+def basis_of(parent: Record) -> review.Basis:
     head = parent.current
     return review.Basis(head.text, head.qualifications, parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON)
 

@@ -10,15 +10,14 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, Problem
 from memoryapp.models import Context, Record, Scope
-from memoryapp.models.base import among
-from memoryapp.operations import announcing, audit, drafting, fingerprints, store
+from memoryapp.operations import announcing, audit, checking, drafting, fingerprints, store
 from memoryapp.operations.invalidation import invalidate
 from memoryapp.operations.locking import locked_places
 from memoryapp.operations.store import Draft
 from memoryapp.queries import graph
 from memoryapp.queries.access import readable
 from memoryapp.queries.conversations import is_private
-from memoryapp.queries.records import links
+from memoryapp.queries.records import by_column, links
 from memoryapp.queries.scopes import Place
 from memoryapp.queries.usability import standings
 from memoryapp.rules import sameness
@@ -50,8 +49,9 @@ def remember(*, actor: Actor, new: NewRecord, now: datetime) -> Remembered:
     """Store one record, searchable by meaning as soon as this returns."""
     purpose = check_new(actor, new)
     [vector] = embedder.embed([new.text])
+    checked = checking.new_records(actor, [new], now)
     with locked_places(actor, {purpose: new.shared}) as places:
-        writer = Writer(actor, places, now)
+        writer = Writer(actor, places, now, checked)
         [result] = writer.save([writer.draft(new, vector)])
     return result
 
@@ -64,8 +64,9 @@ def remember_all(
     for index, new in enumerate(records):
         with _blaming(index):
             exclusive[check_new(actor, new)] |= new.shared
+    checked = checking.new_records(actor, records, now)
     with locked_places(actor, exclusive) as places:
-        writer = Writer(actor, places, now)
+        writer = Writer(actor, places, now, checked)
         results: list[Remembered] = []
         drafts: list[Draft] = []
         for index, new in enumerate(records):
@@ -111,8 +112,11 @@ def refuse_if_capture_paused(place: Place) -> None:
 
 
 def refuse_if_private(place: Place, new: NewRecord) -> None:
-    named = Context.objects.filter(id=new.context, owner=place.person) if new.context else Context.objects.none()
-    if any(is_private(place.own, each) for each in {new.conversation, *named.values_list("conversation", flat=True)}):
+    conversations = {new.conversation}
+    if new.context:
+        named = Context.objects.filter(id=new.context, owner=place.person)
+        conversations.update(named.values_list("conversation", flat=True))
+    if any(is_private(place.own, each) for each in conversations):
         raise Conflict("This conversation is not to be remembered.", code="not_remembered", field="conversation")
 
 
@@ -132,19 +136,26 @@ def standing_record(actor: Actor, draft: Draft) -> Record | None:
 class Writer:
     """Stores new records for one actor, under locks that are already held."""
 
-    def __init__(self, actor: Actor, places: dict[str, Place], now: datetime) -> None:
+    def __init__(
+        self, actor: Actor, places: dict[str, Place], now: datetime, checked: drafting.Checked | None = None
+    ) -> None:
         self.actor = actor
         self.places = places
         self.now = now
+        self._checked = checked
+        self._parents: dict[UUID, Record] = {}
         self._inputs: dict[UUID, NewRecord] = {}
+        self._not_private: set[tuple[object, ...]] = set()
 
     def draft(self, new: NewRecord, vector: bytes | None = None) -> Draft:
         actor, now = self.actor, self.now
         place = self.places[actor.purpose(new.purpose)]
         if not (new.shared and drafting.is_maintainer(actor)):
             refuse_if_capture_paused(place)
-        refuse_if_private(place, new)
-        origin = drafting.origin_of(actor, new, new.kind, Origin.MODEL if new.kind in DERIVED_KINDS else None)
+        if (origins := (new.purpose, new.conversation, new.context)) not in self._not_private:
+            refuse_if_private(place, new)
+            self._not_private.add(origins)
+        origin = drafting.origin_of_new(actor, new)
         defaults = {"origin": origin, "speaker": drafting.default_speaker(actor, origin), "said_at": now}
         revision = drafting.new_revision(actor, Change.CREATED, now, **defaults | drafting.fields_given(new))
         if new.kind == Kind.WORKING and new.expires_at is None:
@@ -152,7 +163,9 @@ class Writer:
         drafting.check_dates(new.kind, revision, now)
         fields = new.model_dump(include={"kind", "conversation", "pinned", "tags"})
         record = store.new_record(place.scope(shared=new.shared), now=now, sourced=actor.is_source, **fields)
-        parents = drafting.resolve_parents(actor, new, record, now) or []
+        named = drafting.resolve_parents(actor, new, record, now) or []
+        # One copy of a long parent, however many of a batch rest on it.
+        parents = [self._parents.setdefault(each.current.id, each) for each in named]
         if new.kind in DERIVED_KINDS and not parents:
             raise Invalid(f"depends_on: Name the records that this {new.kind} was drawn from.", field="depends_on")
         if new.kind == Kind.MESSAGE and origin == Origin.PERSON and parents:
@@ -164,12 +177,14 @@ class Writer:
         if new.kind == Kind.MESSAGE:
             record.context_id = new.context
         fingerprints.refuse_removed(draft)
-        active = drafting.judge(actor, place, draft, new, correction=False)
+        active = drafting.judge(actor, place, draft, new, correction=False, checked=self._checked)
         record.status = Status.ACTIVE if active else Status.PROPOSED
         self._inputs[record.id] = new
         return draft
 
     def save(self, drafts: Sequence[Draft]) -> list[Remembered]:
+        for draft in drafts:
+            draft.twin = store.twin_digest(draft)
         twins = self._twins(drafts)
         results: list[Remembered] = []
         waiting: list[Draft] = []
@@ -179,19 +194,17 @@ class Writer:
                 waiting = []
                 results.append(Remembered(self._report_again(standing, draft), created=False))
                 continue
-            digest = store.twin_digest(draft)
-            twin = next((record for record, readers in twins[digest] if _is_twin(draft, record, readers)), None)
+            twin = next((record for record, readers in twins[draft.twin] if _is_twin(draft, record, readers)), None)
             results.append(Remembered(twin or draft.record, created=twin is None))
             if twin is None:
                 waiting.append(draft)
-                if digest:
-                    twins[digest].append((draft.record, list(draft.readers)))
+                if draft.twin:
+                    twins[draft.twin].append((draft.record, list(draft.readers)))
         self._add(waiting)
         return results
 
     def _twins(self, drafts: Sequence[Draft]) -> dict[UUID | None, list[tuple[Record, list[str]]]]:
-        digests = {digest for draft in drafts if (digest := store.twin_digest(draft))}
-        found = list(Record.objects.filter(twin__in=among(digests)).select_related("head").order_by("position"))
+        found = by_column("twin", {draft.twin for draft in drafts if draft.twin})
         standing = standings(self.actor, found, self.now)
         readers = links([(record, record.current) for record in found if record.restricted]).readers
         twins: dict[UUID | None, list[tuple[Record, list[str]]]] = defaultdict(list)

@@ -1,9 +1,12 @@
 """Whether a retelling keeps what qualified the statements that it retells."""
 
+import heapq
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from itertools import chain, islice
 
 from memoryapp.rules import qualifications as q
 from memoryapp.rules import sensitive
@@ -29,12 +32,32 @@ _IDLE_CONDITION = re.compile(
 )
 # A term that stands in more clauses than this tells none of them apart, so only the first of them are compared.
 _CLAUSES_PER_TERM = 50
+_WORDINGS_KEPT = 256
 
 
 @dataclass(frozen=True)
 class Source:
     sentences: Sequence[str]
     declared: Sequence[str]
+
+    @cached_property
+    def index(self) -> dict[str, list["Clause"]]:
+        """Its clauses, by their terms."""
+        index = defaultdict(list)
+        for sentence in _statements(self.sentences):
+            at = 0
+            for text in _statements(clauses(sentence)):
+                at += len(text)
+                clause = Clause(text, gist(text), sentence, at, self)
+                for term in clause.gist:
+                    index[term].append(clause)
+        return dict(index)
+
+    @cached_property
+    def declared_apart(self) -> set[str]:
+        """The declared qualifications that none of its sentences holds."""
+        whole = "\0".join(self.sentences)
+        return {each for each in self.declared if each not in whole}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +98,8 @@ def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[So
     by_sentence: defaultdict[str, list[str]] = defaultdict(list)
     for clause, parts in drawn.items():
         by_sentence[clause.sentence] += parts
-    if any(_loses(clause, parts, by_sentence[clause.sentence], notes) for clause, parts in drawn.items()):
+    comparison = _Comparison(notes)
+    if any(comparison.loses(clause, parts, by_sentence[clause.sentence]) for clause, parts in drawn.items()):
         return True
     kept = gist(f"{text} {notes}")
     stated = {each for clause in drawn for each in clause.source.declared if _bears_on(each, clause)}
@@ -84,21 +108,43 @@ def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[So
 
 def retold(text: str, sources: Sequence[Source]) -> dict[Clause, list[str]]:
     """The sources' clauses that the text draws on, each with the sentences of the text that do."""
-    index = defaultdict(list)
-    for clause in _clauses(sources):
-        for term in clause.gist:
-            index[term].append(clause)
+
+    @cache
+    def holding(term: str) -> list[Clause]:
+        return list(islice(chain.from_iterable(each.index.get(term, ()) for each in sources), _CLAUSES_PER_TERM))
+
     drawn = defaultdict(list)
     for statement in _statements(sentences(text)):
-        left, first = gist(statement), True
-        while shared := Counter(each for term in sorted(left) for each in index[term][:_CLAUSES_PER_TERM]):
-            best = max(shared, key=lambda each: (shared[each], -len(each.gist)))
+        for number, (clause, shared) in enumerate(_covering(gist(statement), holding)):
             # One stray word in common does not show that a further clause was used.
-            if not first and shared[best] == 1 and len(best.gist) > 2:
+            if number and shared == 1 and len(clause.gist) > 2:
                 break
-            drawn[best].append(statement)
-            left, first = left - best.gist, False
+            drawn[clause].append(statement)
     return drawn
+
+
+def _covering(terms: set[str], holding: Callable[[str], list[Clause]]) -> Iterator[tuple[Clause, int]]:
+    """In turn, the clause that shares most of the terms still left, and how many. Of equals, the shortest and first.
+
+    A clause's rank only ever falls, so it is worked out again only when the clause comes to the top.
+    """
+    shared: defaultdict[Clause, deque[tuple[str, int]]] = defaultdict(deque)
+    for term in sorted(terms):
+        for place, clause in enumerate(holding(term)):
+            shared[clause].append((term, place))
+
+    def ranked(clause: Clause) -> tuple[int, int, tuple[str, int], Clause]:
+        return -len(shared[clause]), len(clause.gist), shared[clause][0], clause
+
+    heap, left = sorted(map(ranked, shared)), set(terms)
+    while heap and left:
+        count, *_, clause = heapq.heappop(heap)
+        shared[clause] = deque(each for each in shared[clause] if each[0] in left)
+        if len(shared[clause]) == -count:
+            yield clause, -count
+            left -= clause.gist
+        elif shared[clause]:
+            heapq.heappush(heap, ranked(clause))
 
 
 def _squeeze(text: str) -> str:
@@ -115,37 +161,48 @@ def _statements(parts: Sequence[str]) -> list[str]:
     return [" ".join(each) for each in joined]
 
 
-def _clauses(sources: Sequence[Source]) -> Iterator[Clause]:
-    for source in sources:
-        for sentence in _statements(source.sentences):
-            at = 0
-            for text in _statements(clauses(sentence)):
-                at += len(text)
-                yield Clause(text, gist(text), sentence, at, source)
+class _Comparison:
+    """Thousands of clauses can be retold in one sentence, so what is learnt about a wording is kept for the next."""
+
+    def __init__(self, notes: str) -> None:
+        kept = lru_cache(_WORDINGS_KEPT)
+        self._joined = kept(lambda parts: " ".join([*parts, notes]))
+        self._gist = kept(gist)
+        self._marks = kept(lambda sort, told: bool(sort.keeps.search(told)))
+        self._judges = kept(sensitive.judges)
+        self._is_question = kept(lambda told: is_question(told.strip()))
+        self._opens = kept(lambda sort, sentence: bool(sort.opens.search(sentence)))
+        self._drops = kept(self._drops_one)
+
+    def loses(self, clause: Clause, parts: list[str], sentence_parts: list[str]) -> bool:
+        told, everything = (self._joined(tuple(dict.fromkeys(each))) for each in (parts, sentence_parts))
+        if clause.text in told and clause.sentence in told:
+            return False
+        # A condition governs its whole sentence, an attribution what follows it, and the rest their own clause.
+        reaches = {q.CONDITION: clause.sentence}
+        if self._opens(q.ATTRIBUTION, clause.sentence) and not self._marks(q.ATTRIBUTION, everything):
+            reaches[q.ATTRIBUTION] = clause.sentence[: clause.lead_length]
+        if any(self._drops(sort, said, everything, everything) for sort, said in reaches.items()):
+            return True
+        own = (sort for sort in q.SORTS if sort not in (q.CONDITION, q.ATTRIBUTION))
+        if any(self._drops(sort, clause.text, told, everything) for sort in own):
+            return True
+        if is_question(clause.text) and not (self._marks(q.REQUEST, told) or self._is_question(told)):
+            return True
+        # Whoever passes judgment gives an opinion, which must stay theirs.
+        return self._judges(clause.text) and self._judges(told) and not self._marks(q.ATTRIBUTION, told)
+
+    def _drops_one(self, sort: q.Sort, said: str, told: str, everything: str) -> bool:
+        return not all(
+            _keeps(sort, opener, rest, self._gist(everything), marked=self._marks(sort, told))
+            for opener, rest in q.of_sort(sort, said)
+        )
 
 
-def _loses(clause: Clause, parts: list[str], sentence_parts: list[str], notes: str) -> bool:
-    told = " ".join([*dict.fromkeys(parts), notes])
-    if clause.text in told and clause.sentence in told:
-        return False
-    everything = " ".join([*dict.fromkeys(sentence_parts), notes])
-    kept = gist(everything)
-    # A condition governs its whole sentence, an attribution what follows it, and the rest their own clause.
-    reaches = {q.CONDITION: clause.sentence, q.ATTRIBUTION: clause.sentence[: clause.lead_length]}
-    for sort in q.SORTS:
-        for opener, rest in q.of_sort(sort, reaches.get(sort, clause.text)):
-            if not _keeps(sort, opener, rest, everything if sort in reaches else told, kept):
-                return True
-    if is_question(clause.text) and not (q.REQUEST.keeps.search(told) or is_question(told.strip())):
-        return True
-    # Whoever passes judgment gives an opinion, which must stay theirs.
-    return sensitive.judges(clause.text) and sensitive.judges(told) and not q.ATTRIBUTION.keeps.search(told)
-
-
-def _keeps(sort: q.Sort, opener: str, rest: str, told: str, kept: set[str]) -> bool:
+def _keeps(sort: q.Sort, opener: str, rest: str, kept: set[str], *, marked: bool) -> bool:
+    """`marked` is whether the retelling has a word of this sort."""
     if sort is q.CONDITION and _IDLE_CONDITION.match(f"{opener}{rest}"):
         return True
-    marked = bool(sort.keeps.search(told))
     if sort in (q.NEGATION, q.REQUEST, q.HEDGE) and (about := gist(rest)) and about.isdisjoint(kept):
         return True
     if sort in (q.CONDITION, q.END, q.EXCEPTION, q.BOUND):
@@ -165,4 +222,4 @@ def _without_openers(declared: str) -> str:
 
 def _bears_on(declared: str, clause: Clause) -> bool:
     """A declared qualification bears on the sentence that holds it, or on all of them if none does."""
-    return declared in clause.sentence or not any(declared in each for each in clause.source.sentences)
+    return declared in clause.source.declared_apart or declared in clause.sentence

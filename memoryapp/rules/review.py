@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from memoryapp.rules import retelling, sensitive, support
 from memoryapp.rules.sameness import plain
@@ -21,9 +22,15 @@ class Basis:
     qualifications: Sequence[str]
     owners_message: bool
 
+    @cached_property
+    def source(self) -> retelling.Source:
+        return retelling.Source(sentences(self.text), self.qualifications)
+
 
 @dataclass(frozen=True)
-class Write:
+class Wording:
+    """All that the checks go by."""
+
     kind: str
     origin: str
     text: str
@@ -31,12 +38,18 @@ class Write:
     quote: str | None
     bases: Sequence[Basis]
     handle: str
-    shared: bool
     correction: bool
-    by_maintainer: bool
     by_agent: bool
+
+
+@dataclass(frozen=True)
+class Write(Wording):
+    shared: bool
+    by_maintainer: bool
     trusted: bool
     assistant_writes: str
+    # What `flags_of` gave, if it was asked beforehand.
+    flags: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,12 +60,15 @@ class Verdict:
 
 def judge(write: Write) -> Verdict:
     may_write_here = write.by_maintainer or not write.shared
-    if write.origin != Origin.MODEL:
+    if not _is_checked(write):
         return Verdict(may_write_here, [])
-    if write.kind == Kind.WORKING or (write.kind == Kind.MESSAGE and not write.correction):
-        return Verdict(may_write_here, [])
-    flags = _flags(write)
+    flags = flags_of(write) if write.flags is None else list(write.flags)
     return Verdict(may_write_here and not flags and _is_supported(write), flags)
+
+
+def _is_checked(write: Wording) -> bool:
+    passing = write.kind == Kind.WORKING or (write.kind == Kind.MESSAGE and not write.correction)
+    return write.origin == Origin.MODEL and not passing
 
 
 def stricter(purpose_setting: str, own_setting: str | None) -> str:
@@ -77,11 +93,13 @@ def quoted_message(quote: str | None, bases: Sequence[Basis]) -> Basis | None:
     return next((basis for basis in bases if words and basis.owners_message and words in plain(basis.text)), None)
 
 
-def _flags(write: Write) -> list[str]:
+def flags_of(write: Wording) -> list[str]:
+    if not _is_checked(write):
+        return []
     message = None if write.kind == Kind.SUMMARY else quoted_message(write.quote, write.bases)
     quote = write.quote or ""
     if write.kind == Kind.SUMMARY:
-        sources = [retelling.Source(sentences(each.text), each.qualifications) for each in write.bases]
+        sources = [each.source for each in write.bases]
     elif message:
         sources = [retelling.Source(retelling.around(quote, message.text), message.qualifications)]
     else:

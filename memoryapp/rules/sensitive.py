@@ -83,8 +83,10 @@ _SAME_CONDITION_LETTERS = 5
 
 def is_sensitive(text: str, said: Sequence[str]) -> bool:
     """`said` are the sentences that the text retells, if any are known."""
-    stated = {_name(each) for sentence in said if not sentence.endswith("?") for each in _CONDITION.findall(sentence)}
     parts = [clause for sentence in sentences(text) for clause in clauses(sentence)]
+    # The sources can be a hundred times the text's length, and matter only if it names a condition.
+    statements = [each for each in said if not each.endswith("?")] if any(map(_CONDITION.search, parts)) else []
+    stated = {_name(each) for statement in statements for each in _CONDITION.findall(statement)}
     return any(judges(clause) or _guesses_health(clause, stated, has_sources=bool(said)) for clause in parts)
 
 
