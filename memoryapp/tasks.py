@@ -3,7 +3,7 @@ from uuid import UUID
 from celery import shared_task
 from django.utils import timezone
 
-from memoryapp.operations import announcing, delivering, retention, worker
+from memoryapp.operations import announcing, delivering, installation, reindexing, retention, worker
 
 
 @shared_task(name="wellkept.run_job")
@@ -21,6 +21,12 @@ def sweep() -> None:
     worker.sweep(timezone.now())
 
 
+@shared_task(name="wellkept.reindex")
+def reindex() -> None:
+    reindexing.take_turn(timezone.now())
+
+
 @shared_task(name="wellkept.retain")
 def retain() -> None:
-    retention.enforce(timezone.now())
+    if installation.claim_retention(timezone.now()):
+        retention.enforce(timezone.now())

@@ -7,8 +7,10 @@ _folder = tempfile.TemporaryDirectory(prefix="wellkept-test-", ignore_cleanup_er
 os.environ["WELLKEPT_DATA_DIR"] = _folder.name
 for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "WEBHOOK_NETWORKS"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
+for _name in ("HTTPS_ONLY", "LOG_FORMAT", "METRICS_TOKEN"):
+    os.environ.pop(f"WELLKEPT_{_name}", None)
 _outbound = tuple(f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP"))
-for _name in [name for name in os.environ if name.startswith(_outbound)]:
+for _name in [name for name in os.environ if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_"))]:
     del os.environ[_name]
 
 _database = os.environ.get("WELLKEPT_TEST_DATABASE") or "sqlite"

@@ -21,21 +21,26 @@ HINTS = {
 }
 
 
-def call(name: str, connect: Callable[..., Any], request: Callable[[Any], Awaitable[Any]], seconds: float) -> Any:
-    """The reply's JSON value, or its text if it never claimed to be JSON. The SDK retries transport errors."""
+def client_for(connect: Callable[..., Any], endpoint: dict[str, str], *, timeout: float | None, retries: int) -> Any:
     import httpx2
 
-    endpoint = settings.LLM_PROVIDERS[name]
     client = connect(
         base_url=endpoint["url"],
         # Without a key the SDKs go looking for one.
         api_key=endpoint["key"] or "none",
-        timeout=settings.LLM_TIMEOUT,
-        max_retries=settings.LLM_RETRIES,
+        timeout=timeout,
+        max_retries=retries,
         http_client=httpx2.AsyncClient(follow_redirects=False, trust_env=False),
     )
     # Both SDKs read *_CUSTOM_HEADERS from the environment, and have no option against it.
     client._custom_headers = {}
+    return client
+
+
+def call(name: str, connect: Callable[..., Any], request: Callable[[Any], Awaitable[Any]], seconds: float) -> Any:
+    """The reply's JSON value, or its text if it never claimed to be JSON. The SDK retries transport errors."""
+    endpoint = settings.LLM_PROVIDERS[name]
+    client = client_for(connect, endpoint, timeout=settings.LLM_TIMEOUT, retries=settings.LLM_RETRIES)
 
     async def exchange() -> Any:
         # A socket timeout restarts with each byte. Only cancelling bounds a server that drips its answer.
@@ -49,13 +54,13 @@ def call(name: str, connect: Callable[..., Any], request: Callable[[Any], Awaita
     try:
         response = pool.submit(asyncio.run, exchange()).result(seconds)
     except Exception as error:  # noqa: BLE001 - any of them may quote the request or the reply
-        raise SendFailed(_explain(error)) from None
+        raise SendFailed(explain(error)) from None
     finally:
         pool.shutdown(wait=False)
-    return _body(response)
+    return body(response)
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     if isinstance(status := getattr(error, "status_code", None), int):
         return f"The provider answered with HTTP {status}. {HINTS.get(status, '')}".strip()
     # Each SDK has its own classes of these names.
@@ -67,7 +72,7 @@ def _explain(error: Exception) -> str:
     return f"The call to the provider failed ({kind})."
 
 
-def _body(response: Any) -> Any:
+def body(response: Any) -> Any:
     if len(response.content) > MOST_BYTES:
         raise SendFailed(f"The provider's reply is larger than {MOST_BYTES // 2**20} MB.")
     try:

@@ -25,6 +25,20 @@ class Job(Row):
         indexes = [models.Index(fields=["status", "due_at"])]
 
 
+class Reindex(models.Model):
+    """One row: the model that the installation's records are to be embedded with, and where the workers stand."""
+
+    model = models.CharField(max_length=255)
+    # The scope and the position in it to go on after. With no scope, the next turn starts from the first.
+    scope = models.UUIDField(null=True)
+    after = models.BigIntegerField()
+    due_at = models.DateTimeField()
+    error = models.CharField(max_length=500, null=True)
+
+    def __str__(self) -> str:
+        return f"reindex with {self.model}"
+
+
 class JobInput(models.Model):
     """A record that a job reads. Changing the record cancels the job."""
 

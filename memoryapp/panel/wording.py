@@ -207,6 +207,34 @@ TERMS: dict[str, dict[str, Term]] = {
         "delivered": Term("Delivered", tone="good"),
         "failed": Term("Failed", tone="bad"),
     },
+    "index_state": {
+        "off": Term("Off", "No model is set, so memories are found only by the words in them."),
+        "ready": Term("Ready", "A question finds a memory even if it uses other words.", "good"),
+        "indexing": Term("Preparing", "The rest are being prepared. Until then they are found by their words.", "busy"),
+        "unavailable": Term(
+            "Waiting for the model", "The rest are found by their words. Wellkept keeps trying the model.", "bad"
+        ),
+        "mismatched": Term(
+            "Settings differ",
+            "Parts of Wellkept are set to different models, so some memories are found only by their words. "
+            "Whoever runs it should restart them all with the same settings.",
+            "bad",
+        ),
+    },
+    "system": {
+        "idle": Term("Running", "It is running, and has nothing of yours left to do.", "good"),
+        "working": Term("Running", "It is running, and working through what is waiting.", "good"),
+        "behind": Term(
+            "Behind",
+            "It is running, but some work has taken longer than usual. If this lasts, tell whoever runs Wellkept.",
+            "warn",
+        ),
+        "stopped": Term(
+            "Not running",
+            "Saving, recalling, correcting and erasing still work at once. Summaries, imports and webhooks wait.",
+            "bad",
+        ),
+    },
     "job_status": {
         "queued": Term("Waiting", "It will start in a moment.", "busy"),
         "running": Term("Running", "It is under way.", "busy"),

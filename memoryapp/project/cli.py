@@ -20,6 +20,8 @@ Wellkept: memory for AI assistants that people can see and correct.
       Serve the API and the panel, and run the worker.
   wellkept worker
       Run the worker alone.
+  wellkept reindex
+      Embed the records that lack a vector of the configured model, showing progress.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.
   wellkept load-policies TENANT FILE

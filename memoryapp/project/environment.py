@@ -38,6 +38,31 @@ def number(name: str, default: int, *, least: int, most: int) -> int:
     return int(given)
 
 
+def fraction(name: str, default: float) -> float:
+    given = text(name, str(default))
+    if not re.fullmatch(r"0|0?\.[0-9]{1,6}", given):
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must be a number from 0 to below 1, like {default}")
+    return float(given)
+
+
+def choice(name: str, default: str, *others: str) -> str:
+    given = text(name, default).lower()
+    if given not in (default, *others):
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must be {' or '.join((default, *others))}")
+    return given
+
+
+def prefix(name: str) -> str:
+    """Words to put before a text. A space is added, since one at a variable's end is easily lost."""
+    return text(name) and f"{text(name)} "
+
+
+def api_key(name: str) -> str:
+    if not re.fullmatch(r"[!-~]*", text(name)):
+        raise ImproperlyConfigured(f"WELLKEPT_{name} must be ASCII with no spaces")
+    return text(name)
+
+
 def flag(name: str) -> bool:
     given = text(name, "false").lower()
     if given not in ("true", "false", "1", "0"):
@@ -110,6 +135,18 @@ def public_url() -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def https_only() -> bool:
+    if flag("HTTPS_ONLY") and not public_url().startswith("https://"):
+        raise ImproperlyConfigured("WELLKEPT_HTTPS_ONLY needs a WELLKEPT_URL that starts with https://")
+    return flag("HTTPS_ONLY")
+
+
+def metrics_token() -> str:
+    if not re.fullmatch(r"([!-~]{16,})?", text("METRICS_TOKEN")):
+        raise ImproperlyConfigured("WELLKEPT_METRICS_TOKEN must be at least 16 ASCII characters with no spaces")
+    return text("METRICS_TOKEN")
+
+
 def database(folder: Path) -> dict[str, Any]:
     parts = url("DATABASE_URL", schemes=("postgres", "postgresql"), example="postgres://user:password@host/wellkept")
     if parts is None:
@@ -157,11 +194,16 @@ def service_url(name: str, example: str) -> str:
     return text(name)
 
 
+def embedding_url() -> str:
+    given = service_url("EMBEDDING_URL", "http://127.0.0.1:8080/v1").rstrip("/")
+    if given and not text("EMBEDDING_MODEL"):
+        raise ImproperlyConfigured("WELLKEPT_EMBEDDING_URL needs WELLKEPT_EMBEDDING_MODEL: the model's name there")
+    return given
+
+
 def llm_providers() -> dict[str, dict[str, str]]:
     def endpoint(name: str, usual: str, *, hosted: bool) -> dict[str, str]:
-        key = text(f"{name}_KEY")
-        if not re.fullmatch(r"[!-~]*", key):
-            raise ImproperlyConfigured(f"WELLKEPT_{name}_KEY must be ASCII with no spaces")
+        key = api_key(f"{name}_KEY")
         return {"url": service_url(f"{name}_URL", usual) or (usual if hosted else ""), "key": key}
 
     return {

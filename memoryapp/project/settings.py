@@ -10,7 +10,9 @@ ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
 
 DATA_DIR = environment.data_dir()
 SECRET_KEY = environment.secret_key(DATA_DIR)
-EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+SECRET_KEY_IS_GIVEN = bool(environment.text("SECRET_KEY"))
+LOG_FORMAT = environment.choice("LOG_FORMAT", "plain", "json")
+METRICS_TOKEN = environment.metrics_token()
 DEBUG = False
 
 # Without WELLKEPT_URL, links lead to wherever `serve` last listened, which it notes in ADDRESS_FILE.
@@ -44,6 +46,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
+    "memoryapp.project.traffic.note_route",
     "django.middleware.security.SecurityMiddleware",
     "memoryapp.project.middleware.api_shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -126,8 +129,16 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 CSRF_TRUSTED_ORIGINS = [CONFIGURED_URL] if CONFIGURED_URL else []
 # Addresses hold one-time tokens and search words. "no-referrer" would also blank the Origin that CSRF checks need.
 SECURE_REFERRER_POLICY = "strict-origin"
+SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = environment.https_only()
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+# Probes and Prometheus call each process directly: by any address, and over plain HTTP.
+PROBE_PATHS = ("/healthz", "/readyz", "/metrics")
+SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBE_PATHS]
 
 globals().update(environment.email())
+if LOG_FORMAT == "json" and not environment.text("EMAIL_URL"):
+    EMAIL_BACKEND = "memoryapp.project.logs.UnsentEmail"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
 
@@ -144,6 +155,17 @@ SPECTACULAR_SETTINGS = {
     "REDOC_DIST": "SIDECAR",
     "POSTPROCESSING_HOOKS": ["memoryapp.api.schema.add_components"],
 }
+
+EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+EMBEDDING_POOLING = environment.choice("EMBEDDING_POOLING", "mean", "cls")
+EMBEDDING_QUERY_PREFIX = environment.prefix("EMBEDDING_QUERY_PREFIX")
+EMBEDDING_DOCUMENT_PREFIX = environment.prefix("EMBEDDING_DOCUMENT_PREFIX")
+EMBEDDING_FLOOR = environment.fraction("EMBEDDING_FLOOR", 0.3)
+EMBEDDING_EDITION = environment.text("EMBEDDING_EDITION")
+EMBEDDING_URL = environment.embedding_url()
+EMBEDDING_KEY = environment.api_key("EMBEDDING_KEY")
+EMBEDDING_TIMEOUT_MS = environment.number("EMBEDDING_TIMEOUT_MS", 1000, least=10, most=60_000)
+EMBEDDING_CHARS = environment.number("EMBEDDING_CHARS", 2000, least=100, most=100_000)
 
 LLM_PROVIDERS = environment.llm_providers()
 LLM_PROVIDER, LLM_MODEL, LLM_MODELS_FILE = environment.llm_choice()
@@ -167,6 +189,7 @@ CELERY = environment.broker(DATA_DIR) | {
     "worker_enable_remote_control": False,
     "beat_schedule": {
         "sweep": {"task": "wellkept.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}},
+        "reindex": {"task": "wellkept.reindex", "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}},
         "retain": {"task": "wellkept.retain", "schedule": RETENTION_SECONDS, "options": {"expires": RETENTION_SECONDS}},
     },
 }
@@ -175,14 +198,16 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"()": "memoryapp.project.logs.TokenlessFormatter", "fmt": "%(asctime)s %(levelname)s %(message)s"}
+        "plain": {"()": "memoryapp.project.logs.PlainFormatter"},
+        "json": {"()": "memoryapp.project.logs.JsonFormatter"},
     },
     "handlers": {
-        "console": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "console": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT},
         "nowhere": {"class": "logging.NullHandler"},
     },
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "memoryapp": {"level": "INFO" if LOG_FORMAT == "json" else "WARNING"},
         "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},
         # These can quote whole requests, and OPENAI_LOG or ANTHROPIC_LOG would override a mere level.

@@ -1,126 +1,182 @@
-"""Turns text into vectors with a local ONNX model. Without one, search goes on by keywords."""
+"""Turns text into vectors, with a local model or an endpoint. Without either, search goes on by keywords."""
 
+import hashlib
 import logging
-import os
 import re
 import threading
+import time
 from collections.abc import Sequence
-from pathlib import Path
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.conf import settings
+from numpy.typing import NDArray
 
+from memoryapp.llm.embeddings import Endpoint
+from memoryapp.llm.interface import SendFailed
+from memoryapp.llm.transport import TIMED_OUT
 from memoryapp.rules.terms import fold
-
-# Both libraries read these when they are first imported, which is below, on first use.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+from memoryapp.search.local_model import LocalModel, weights_digest
 
 logger = logging.getLogger(__name__)
 
 NO_MODEL = "none"
-MAX_TOKENS = 256
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
+BATCH = 16
+BACKGROUND_SECONDS = 15
+# How long requests do without an endpoint that has timed out, so that they do not each wait for it.
+REST_SECONDS = 10
+_PROBE = "ready"
 _ENGLISH_MODELS = frozenset({"Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"})
 _LETTER = re.compile(r"[^\W\d_]")
 
 
-class _Model:
-    def __init__(self, name: str) -> None:
-        import onnxruntime
-        import tokenizers
-
-        self._tokenizer = tokenizers.Tokenizer.from_file(_locate(name, ["tokenizer.json"])).compile()
-        self._truncation = tokenizers.Truncation(MAX_TOKENS)
-        options = onnxruntime.SessionOptions()
-        # Requests already run side by side; a thread pool for each would only compete with them.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(_locate(name, _WEIGHTS), options, ["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
-
-    def embed(self, text: str) -> bytes:
-        """One text at a time: in a batch, a quantized model's vector would depend on the other texts."""
-        encoded = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
-        ids = np.array([encoded.ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vector = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
-        return bytes(np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8).tobytes())
+class Unavailable(Exception):
+    """The model can embed nothing just now. The message says why, in our own words."""
 
 
-_models: dict[str, _Model | None] = {NO_MODEL: None}
+class _Space(NamedTuple):
+    """All that decides which vector a record gets."""
+
+    model: str
+    url: str = ""
+    pooling: str = "mean"
+    prefix: str = ""
+    edition: str = ""
+
+
+class _Source:
+    """The loaded model or the endpoint's client, which a process's threads share."""
+
+    def __init__(self, space: _Space) -> None:
+        self.model: LocalModel | Endpoint | None = None
+        self.resting_until = 0.0
+        if space.model == NO_MODEL:
+            return
+        try:
+            if space.url:
+                self.model = Endpoint(space.url, settings.EMBEDDING_KEY, space.model, settings.EMBEDDING_CHARS)
+            else:
+                self.model = LocalModel(space.model, space.pooling)
+        except Exception as error:  # noqa: BLE001 (the hub, the tokenizer and the runtime each raise their own)
+            logger.warning(
+                "The embedding model %s could not be loaded, so search uses keywords alone until the next start: %s",
+                space.model,
+                error,
+            )
+
+    def vectors(self, texts: Sequence[str], seconds: float) -> list[bytes]:
+        """All of them, or Unavailable."""
+        if self.model is None:
+            raise Unavailable("It could not be loaded: the log says why.")
+        try:
+            if isinstance(self.model, Endpoint):
+                return [_packed(row) for row in self.model.embed(texts, seconds)]
+            return [_packed(self.model.embed(text)) for text in texts]
+        except SendFailed as failure:
+            raise Unavailable(str(failure)) from None
+        except Exception as error:  # noqa: BLE001 (the runtime's errors share no narrower base)
+            # Only the type: the message could quote the text.
+            raise Unavailable(f"It gave no usable vector ({type(error).__name__}).") from None
+
+    def promptly(self, texts: Sequence[str]) -> Sequence[bytes | None]:
+        if self.model is None or time.monotonic() < self.resting_until:
+            return [None] * len(texts)
+        try:
+            return self.vectors(texts, settings.EMBEDDING_TIMEOUT_MS / 1000)
+        except Unavailable as failure:
+            logger.warning("A text could not be embedded, so keywords stand in. %s", failure)
+            if str(failure) == TIMED_OUT:
+                self.resting_until = time.monotonic() + REST_SECONDS
+            return [None] * len(texts)
+
+
+_sources: dict[_Space, _Source] = {}
 _loading = threading.Lock()
 
 
 def model_name() -> str:
-    return str(settings.EMBEDDING_MODEL)
+    """What vectors are stored under. Two vectors may be compared only if they share it."""
+    return _name_of(_space())
 
 
 def warm_up() -> None:
     """Load the model, downloading it if need be, so that the first request does not wait."""
-    embed(["ready"])
+    embed([_PROBE])
 
 
 def available() -> bool:
-    return _model() is not None
+    """Whether there is a model to ask. An endpoint may yet fail to answer."""
+    return _source().model is not None
 
 
 def understands(text: str) -> bool:
     """False where the model is known not to read the script: it would find any two such texts alike."""
-    if model_name() not in _ENGLISH_MODELS or text.isascii():
+    if text.isascii() or settings.EMBEDDING_MODEL not in _ENGLISH_MODELS:
         return True
     letters = _LETTER.findall(fold(text))
     return 2 * sum(map(str.isascii, letters)) > len(letters)
 
 
+def embed_query(query: str) -> bytes | None:
+    return _source().promptly([settings.EMBEDDING_QUERY_PREFIX + query])[0]
+
+
 def embed(texts: Sequence[str]) -> list[bytes | None]:
-    """An int8 vector for each text; None where there is no model or that text failed."""
-    model = _model()
-    return [_embed_one(model, text) if model else None for text in texts]
+    """An int8 vector for each record's text, while a caller waits. None leaves that record to a job."""
+    source, documents = _source(), _documents(texts)
+    size = BATCH if isinstance(source.model, Endpoint) else 1
+    return [vector for at in range(0, len(texts), size) for vector in source.promptly(documents[at : at + size])]
 
 
-def _embed_one(model: _Model, text: str) -> bytes | None:
+def embed_batch(texts: Sequence[str]) -> Sequence[bytes | None]:
+    """For background work, up to BATCH texts. None for one that the model fails on, although it can embed others."""
+    source = _source()
     try:
-        return model.embed(text)
-    except Exception as error:  # noqa: BLE001 (the runtime's errors share no narrower base)
-        # Only the type: the message could quote the text.
-        logger.warning("A text could not be embedded (%s). It is still found by keyword.", type(error).__name__)
-        return None
+        return source.vectors(_documents(texts), BACKGROUND_SECONDS)
+    except Unavailable as failure:
+        # If this fails too, no text is to blame.
+        source.vectors([_PROBE], BACKGROUND_SECONDS)
+        if len(texts) == 1:
+            logger.warning("A text could not be embedded, and is found by keyword only. %s", failure)
+            return [None]
+    return [vector for text in texts for vector in embed_batch([text])]
 
 
-def _model() -> _Model | None:
-    name = model_name()
+def _documents(texts: Sequence[str]) -> list[str]:
+    return [settings.EMBEDDING_DOCUMENT_PREFIX + text for text in texts]
+
+
+def _packed(vector: NDArray[np.floating[Any]]) -> bytes:
+    largest = float(np.abs(vector).max())
+    if not 0 < largest < np.inf:
+        raise ArithmeticError
+    return bytes(np.rint(vector * (127 / largest)).astype(np.int8).tobytes())
+
+
+def _space() -> _Space:
+    if settings.EMBEDDING_MODEL == NO_MODEL:
+        return _Space(NO_MODEL)
+    return _Space(
+        settings.EMBEDDING_MODEL,
+        settings.EMBEDDING_URL,
+        settings.EMBEDDING_POOLING,
+        settings.EMBEDDING_DOCUMENT_PREFIX,
+        settings.EMBEDDING_EDITION,
+    )
+
+
+@cache
+def _name_of(space: _Space) -> str:
+    weights = "" if space.url or space.model == NO_MODEL else weights_digest(space.model)
+    if space == _Space(space.model) and not weights:
+        return space.model[:200]
+    return f"{space.model[:200]}#{hashlib.sha256(repr((*space, weights)).encode()).hexdigest()[:12]}"
+
+
+def _source() -> _Source:
+    space = _space()
     with _loading:
-        if name not in _models:
-            _models[name] = _load(name)
-        return _models[name]
-
-
-def _load(name: str) -> _Model | None:
-    try:
-        return _Model(name)
-    except Exception as error:  # noqa: BLE001 (the hub, the tokenizer and the runtime each raise their own)
-        logger.warning(
-            "The embedding model %s could not be loaded, so search uses keywords alone until the next start: %s",
-            name,
-            error,
-        )
-        return None
-
-
-def _locate(name: str, choices: Sequence[str]) -> str:
-    """The first of these files that the model has: in its folder, in the hub's cache, or else by download."""
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-    folder = Path(name).expanduser()
-    local = folder.is_absolute() or folder.is_dir()
-    for choice in choices:
-        path = str(folder / choice) if local else try_to_load_from_cache(name, choice)
-        if isinstance(path, str) and Path(path).is_file():
-            return path
-    for choice in () if local else choices:
-        try:
-            return hf_hub_download(name, choice)
-        except errors.RemoteEntryNotFoundError:
-            continue
-    raise FileNotFoundError(f"it has no {' or '.join(choices)}")
+        if space not in _sources:
+            _sources[space] = _Source(space)
+        return _sources[space]

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from django.conf import settings
 
 from memoryapp.search.corpus import Floats, Mask, label
 from memoryapp.search.cues import Dates
@@ -11,7 +12,8 @@ from memoryapp.search.indexes import micros
 from memoryapp.search.view import View
 
 K1, B = 1.2, 0.75
-COSINE_FLOOR = 0.3
+# The default model's floor. It gives unrelated texts a cosine of about zero.
+USUAL_FLOOR = 0.3
 PREVIOUS, NEXT, CONVERSATION = 0.2, 0.1, 0.5
 SPEAKER, DATE = 0.3, 0.5
 _WITHOUT_CUES = 1 + PREVIOUS + NEXT + CONVERSATION
@@ -38,7 +40,7 @@ def score(view: View, query: Query) -> Scores:
     keywords = _bm25(view, query.terms)
     cosines = view.cosines(query.vector) if query.vector else np.full(view.size, np.nan)
     values = _with_conversation(view, _blend(view, keywords, cosines))
-    relevant = (keywords > 0) | (cosines > COSINE_FLOOR)
+    relevant = (keywords > 0) | (cosines > settings.EMBEDDING_FLOOR)
     highest = _WITHOUT_CUES
     if len(query.speakers) == 1:
         values += SPEAKER * (view.columns["speaker"] == label(*query.speakers))
@@ -69,9 +71,9 @@ def _blend(view: View, keywords: Floats, cosines: Floats) -> Floats:
     embedded = view.visible & ~np.isnan(cosines)
     if not embedded.any():
         return by_words
-    # The range always spans zero to the floor, or a few records would have slight differences blown up.
-    known = cosines[embedded]
-    low, high = min(known.min(), 0.0), max(known.max(), COSINE_FLOOR)
+    # The range always spans unrelated to the floor, or a few records would have slight differences blown up.
+    known, floor = cosines[embedded], settings.EMBEDDING_FLOOR
+    low, high = min(known.min(), (floor - USUAL_FLOOR) / (1 - USUAL_FLOOR)), max(known.max(), floor)
     return np.where(embedded, (by_words + (cosines - low) / (high - low)) / 2, by_words)
 
 

@@ -10,8 +10,11 @@ from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
+from memoryapp.management import output
 from memoryapp.management.base import PlainCommand
+from memoryapp.management.heartbeat import beating
 from memoryapp.management.supervisor import end_with_parent
+from memoryapp.operations.reindexing import adopt
 from memoryapp.operations.worker import sweep
 
 THREADS = 2
@@ -24,14 +27,15 @@ class Command(PlainCommand):
         parser.add_argument("--attached", action="store_true", help=SUPPRESS)
 
     def handle(self, *, attached: bool, **options: Any) -> None:
+        output.log_stray_errors()
         if attached:
             end_with_parent()
         else:
             call_command("migrate", verbosity=0)
-            self.stdout.write("Wellkept's worker is running. Ctrl-C stops it.")
-            self.stdout.flush()
+            output.say(self.stdout, "Wellkept's worker is running. Ctrl-C stops it.")
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+        adopt(timezone.now())
         sweep(timezone.now())
         beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)
         threading.Thread(target=beat.start, daemon=True).start()
@@ -44,6 +48,7 @@ class Command(PlainCommand):
             without_mingle=True,
             without_heartbeat=True,
         )
-        worker.start()
+        with beating():
+            worker.start()
         if worker.exitcode:
             raise CommandError(f"the worker ended with status {worker.exitcode}")

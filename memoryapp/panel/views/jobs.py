@@ -9,6 +9,7 @@ from memoryapp.operations.jobs import retry_job
 from memoryapp.panel.cards import card_page
 from memoryapp.panel.filters import JobFilters
 from memoryapp.panel.page import Visit, page
+from memoryapp.queries.embeddings import index_status
 from memoryapp.queries.jobs import get_job, list_jobs
 from memoryapp.queries.records import browsable
 from memoryapp.rules.filters import JobFilter
@@ -19,7 +20,7 @@ from memoryapp.rules.vocabulary import OPEN_JOBS
 def jobs(visit: Visit) -> HttpResponse:
     filters = JobFilters(visit)
     found = filters.find(JobFilter, lambda wanted: list_jobs(visit.actor, wanted))
-    return visit.show("jobs", filters=filters, found=found)
+    return visit.show("jobs", filters=filters, found=found, index=index_status(visit.actor))
 
 
 @page()

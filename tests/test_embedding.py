@@ -1,0 +1,270 @@
+"""Choosing an embedding model, losing it, and changing it."""
+
+import shutil
+import time
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
+from django.utils import timezone
+from huggingface_hub import try_to_load_from_cache
+
+from accounts.errors import Conflict
+from memoryapp.models import Embedding
+from memoryapp.operations import embedding, reindexing
+from memoryapp.operations.worker import run_pending
+from memoryapp.project import environment
+from memoryapp.search import embedder
+from tests.panel.visitors import Visitor, words
+from tests.support.embeddings import POISON
+
+UNAVAILABLE = ["The embedding model is not available, so only keywords were searched."]
+PUPPY, SALOON, OOLONG = "I have a puppy", "I drive a saloon", "I drink oolong"
+
+
+def found(caller, query):
+    return [record["text"] for record in caller.recall(query)["records"]]
+
+
+def standing(admin):
+    index = admin.get("/search-index")
+    return index["state"], index["embedded"], index["waiting"], index["failed"]
+
+
+def reindex():
+    call_command("reindex", stdout=(output := StringIO()))
+    return output.getvalue()
+
+
+def take_turn(later=timedelta()):
+    reindexing.take_turn(timezone.now() + later)
+
+
+@pytest.fixture
+def three(alice, endpoint, settings, monkeypatch):
+    """Three records of the first model's, just after a change to the second. A step takes one record."""
+    records = [alice.remember(text) for text in (PUPPY, SALOON, OOLONG)]
+    settings.EMBEDDING_MODEL = "second"
+    monkeypatch.setattr(embedding, "RECORDS_A_STEP", 1)
+    endpoint.requests.clear()
+    return records
+
+
+def test_an_endpoint_gets_its_own_key_and_each_prefix(alice, endpoint, settings, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "another-programs")
+    settings.EMBEDDING_QUERY_PREFIX, settings.EMBEDDING_DOCUMENT_PREFIX = "query: ", "passage: "
+    alice.batch(PUPPY, SALOON)
+    run_pending()
+    assert found(alice, "dog") == [PUPPY]
+    assert [body["input"] for body in endpoint.requests] == [
+        [f"passage: {PUPPY}", f"passage: {SALOON}"],
+        ["query: dog"],
+    ]
+    assert {(each["Authorization"], each["OpenAI-Organization"]) for each in endpoint.headers} == {
+        ("Bearer stub-key", None)
+    }
+
+
+def test_an_endpoint_gets_no_credential_and_only_the_start_of_a_long_text(endpoint, settings):
+    settings.EMBEDDING_CHARS = 100
+    key = "wk_" + "0123456789abcdef" * 3
+    assert all(embedder.embed([f"Use {key} today", f"{'x' * 80} {key}", "figs " * 100]))
+    assert "0123456789" not in str(endpoint.texts)
+    assert endpoint.texts[2] == "figs " * 20
+
+
+def test_the_floor_decides_what_is_relevant(alice, endpoint, settings):
+    alice.remember("A puppy in a saloon")
+    assert found(alice, "dog") == ["A puppy in a saloon"]
+    settings.EMBEDDING_FLOOR = 0.8
+    assert found(alice, "dog") == []
+
+
+def drip(http, _):
+    http.answer(b"", headers={"Content-Length": 10**6})
+    while True:
+        http.wfile.write(b" ")
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("dripping", [False, True])
+def test_recall_waits_briefly_for_a_slow_endpoint_and_then_leaves_it_alone(alice, endpoint, settings, dripping):
+    alice.remember(PUPPY)
+    endpoint.act = drip if dripping else lambda *_: endpoint.closing.wait()
+    settings.EMBEDDING_TIMEOUT_MS = 100
+    context = alice.recall("puppy")
+    assert ([record["text"] for record in context["records"]], context["warnings"]) == ([PUPPY], UNAVAILABLE)
+    alice.remember(SALOON)
+    assert found(alice, "my saloon") == [SALOON]
+    assert {SALOON, "my saloon"}.isdisjoint(endpoint.texts)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<html>",
+        b"{",
+        {"data": []},
+        {"data": [None]},
+        {"data": [{"embedding": "AAAA"}]},
+        {"data": [{"embedding": []}]},
+        {"data": [{"embedding": [0, 0]}]},
+        {"data": [{"embedding": [1, None]}]},
+        {"data": [{"embedding": [[1, 2]]}]},
+        {"data": [{"embedding": [1], "index": 1}]},
+        {"data": [{"embedding": [1]}] * 2},
+    ],
+)
+def test_a_reply_that_is_no_vector_is_not_used(endpoint, reply):
+    endpoint.act = lambda http, _: http.answer(reply)
+    assert embedder.embed_query("figs") is None
+
+
+def test_one_bad_record_of_three_blocks_no_other(alice, admin, endpoint, caplog):
+    _, bad, _ = alice.batch(PUPPY, f"Rat {POISON} is in the shed", SALOON)
+    run_pending()
+    assert [found(alice, query) for query in ("dog", "car", "shed")] == [[PUPPY], [SALOON], [bad["text"]]]
+    assert (standing(admin), alice.get("/scopes/release")["unindexed"]) == (("ready", 2, 0, 1), 1)
+    assert "shed" not in caplog.text
+    with pytest.raises(CommandError, match="failed on 1"):
+        reindex()
+    alice.correct(bad, OOLONG)
+    assert standing(admin) == ("ready", 3, 0, 0)
+
+
+def test_writes_go_on_in_an_outage_and_the_worker_catches_up_after_it(alice, admin, endpoint):
+    reindexing.adopt(timezone.now())
+    take_turn()
+    endpoint.act = lambda http, _: http.answer({}, 401)
+    alice.remember(PUPPY)
+    run_pending()
+    take_turn()
+    assert (found(alice, "puppy"), alice.recall("dog")["warnings"]) == ([PUPPY], UNAVAILABLE)
+    assert standing(admin) == ("unavailable", 0, 1, 0)
+    assert admin.get("/search-index")["error"] == "The provider answered with HTTP 401. Check the key."
+    endpoint.act = endpoint.answer
+    take_turn(reindexing.RETRY)
+    assert (standing(admin), found(alice, "dog")) == (("ready", 1, 0, 0), [PUPPY])
+
+
+def test_a_stopped_reindex_goes_on_where_it_was_and_vectors_never_mix(alice, admin, cedar_admin, endpoint, three):
+    # Under the second model "car" has the vector that the puppy had under the first.
+    assert (found(alice, "car"), found(alice, "saloon")) == ([], [SALOON])
+    steps = reindexing.reindex()
+    next(steps)
+    steps.close()
+    assert (standing(admin), standing(cedar_admin)) == (("indexing", 1, 2, 0), ("ready", 0, 0, 0))
+    assert (found(alice, "dog"), found(alice, "car")) == ([PUPPY], [])
+    endpoint.requests.clear()
+    first, *_, last = reindex().splitlines()
+    assert first.startswith("1 of 3 records are embedded with second")
+    assert (last, endpoint.texts) == ("Done: 3 of 3 records are embedded.", [SALOON, OOLONG])
+    assert found(alice, "car") == [SALOON]
+
+
+def test_the_worker_reindexes_by_itself_a_turn_at_a_time(alice, bob, admin, endpoint, three, monkeypatch):
+    monkeypatch.setattr(reindexing, "SECONDS_A_TURN", 0)
+    reindexing.adopt(timezone.now())
+    for embedded in (1, 2):
+        take_turn()
+        assert standing(admin) == ("indexing", embedded, 3 - embedded, 0)
+    assert "2 of 3 memories and messages can be found by meaning" in words(Visitor("admin", "admin").opens("jobs"))
+    assert "1 can be found only by its words" in words(Visitor("alice").opens("home"))
+    take_turn()
+    assert (standing(admin), endpoint.texts) == (("ready", 3, 0, 0), [PUPPY, SALOON, OOLONG])
+
+
+def test_the_worker_takes_over_from_a_reindex_that_died(admin, three):
+    steps = reindexing.reindex()
+    next(steps)
+    take_turn()
+    assert standing(admin) == ("indexing", 1, 2, 0)
+    take_turn(reindexing.LEASE)
+    assert standing(admin) == ("ready", 3, 0, 0)
+
+
+def test_processes_that_are_set_differently_do_not_undo_each_other(alice, admin, settings, three):
+    reindexing.adopt(timezone.now())
+    take_turn()
+    settings.EMBEDDING_MODEL = "first"
+    alice.batch("A red car")
+    run_pending()
+    take_turn(reindexing.REST)
+    assert (standing(admin), found(alice, "dog")) == (("mismatched", 1, 3, 0), [])
+    assert sorted(found(alice, "saloon")) == ["A red car", SALOON]
+    settings.EMBEDDING_MODEL = "second"
+    assert found(alice, "dog") == [PUPPY]
+    take_turn()
+    assert standing(admin) == ("ready", 4, 0, 0)
+
+
+def test_a_reindex_stops_once_another_model_is_adopted(settings, three):
+    steps = reindexing.reindex()
+    next(steps)
+    settings.EMBEDDING_MODEL = "first"
+    reindexing.adopt(timezone.now())
+    settings.EMBEDDING_MODEL = "second"
+    with pytest.raises(Conflict, match="started with first"):
+        next(steps)
+    assert Embedding.objects.filter(model=embedder.model_name()).count() == 1
+
+
+def test_a_vector_of_words_that_changed_meanwhile_is_dropped(alice, endpoint, three):
+    step = embedding.take_step(embedding.unembedded(), embedding.START)
+    alice.erase(three[0])
+    embedding.save(step)
+    step = embedding.take_step(embedding.unembedded(), embedding.START)
+    endpoint.act = lambda http, _: http.answer({}, 503)
+    alice.correct(three[1], "Green tea")
+    embedding.save(step)
+    assert [str(each.record_id) for each in Embedding.objects.all()] == [three[2]["id"]]
+
+
+def test_a_model_that_does_not_answer_is_not_adopted(admin, endpoint, settings, three):
+    endpoint.act = lambda http, _: http.answer({}, 404)
+    with pytest.raises(CommandError, match="Check the address and the model's name"):
+        reindex()
+    settings.EMBEDDING_MODEL = "first"
+    assert standing(admin) == ("ready", 3, 0, 0)
+
+
+def test_whatever_changes_a_records_vector_changes_the_name_it_is_kept_under(settings):
+    names = [embedder.model_name()]
+    settings.EMBEDDING_QUERY_PREFIX, settings.EMBEDDING_FLOOR, settings.EMBEDDING_KEY = "query: ", 0.5, "another"
+    assert embedder.model_name() == names[0] == "Xenova/all-MiniLM-L6-v2"
+    for name, value in {"POOLING": "cls", "DOCUMENT_PREFIX": "a ", "EDITION": "2", "URL": "http://127.0.0.1:9"}.items():
+        setattr(settings, f"EMBEDDING_{name}", value)
+        names.append(embedder.model_name())
+    assert len(set(names)) == 5
+
+
+def test_a_folder_is_loaded_with_its_pooling_and_known_by_its_weights(settings, tmp_path):
+    if not (usual := embedder.embed_query("figs")):
+        pytest.skip("The embedding model could not be downloaded.")
+    (tmp_path / "onnx").mkdir()
+    for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
+        shutil.copy(try_to_load_from_cache(settings.EMBEDDING_MODEL, name), tmp_path / name)
+    settings.EMBEDDING_MODEL, settings.EMBEDDING_POOLING = str(tmp_path), "cls"
+    vector, before = embedder.embed_query("figs"), embedder.model_name()
+    assert len(vector) == len(usual)
+    assert vector != usual
+    (tmp_path / name).write_bytes(b"Other weights")
+    embedder._name_of.cache_clear()  # As at the next start.
+    assert embedder.model_name() != before
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "read"),
+    [
+        ("EMBEDDING_URL", "http://127.0.0.1:9/v1", environment.embedding_url),
+        ("EMBEDDING_FLOOR", "1", lambda: environment.fraction("EMBEDDING_FLOOR", 0.3)),
+        ("EMBEDDING_FLOOR", "nan", lambda: environment.fraction("EMBEDDING_FLOOR", 0.3)),
+        ("EMBEDDING_POOLING", "max", lambda: environment.choice("EMBEDDING_POOLING", "mean", "cls")),
+    ],
+)
+def test_a_bad_setting_is_named(monkeypatch, name, value, read):
+    monkeypatch.setenv(f"WELLKEPT_{name}", value)
+    with pytest.raises(ImproperlyConfigured, match=name):
+        read()
