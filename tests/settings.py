@@ -5,7 +5,7 @@ import tempfile
 
 _folder = tempfile.TemporaryDirectory(prefix="wellkept-test-", ignore_cleanup_errors=True)
 os.environ["WELLKEPT_DATA_DIR"] = _folder.name
-for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "WEBHOOK_NETWORKS"):
+for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "LEDGER_FILE", "WEBHOOK_NETWORKS"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
 for _name in ("HTTPS_ONLY", "LOG_FORMAT", "METRICS_TOKEN"):
     os.environ.pop(f"WELLKEPT_{_name}", None)

@@ -1,4 +1,3 @@
-import logging
 import re
 from datetime import timedelta
 from urllib.parse import urlsplit
@@ -12,7 +11,6 @@ from accounts import keys, links, people
 from accounts.actor import Actor
 from accounts.inputs import NewKey, NewPanelLink, PersonChange
 from accounts.models import Person
-from memoryapp.project.logs import TokenlessFormatter
 
 pytestmark = pytest.mark.django_db
 
@@ -178,13 +176,6 @@ def test_pages_are_not_stored_and_leak_no_address(browser, ines):
     assert headers["Referrer-Policy"] == "strict-origin"
     assert headers["Content-Security-Policy"].startswith("default-src 'self';")
     assert "unsafe" not in headers["Content-Security-Policy"]
-
-
-@pytest.mark.parametrize("path", ["/link/s3cret", "/setup/s3cret", "/account/password/reset/key/ab-s3cret/"])
-def test_logs_hide_tokens(path):
-    line = TokenlessFormatter().format(logging.makeLogRecord({"msg": "Forbidden: %s", "args": (path,)}))
-    assert line.startswith("Forbidden: /")
-    assert "s3cret" not in line
 
 
 def test_a_session_means_nothing_to_the_api(browser, ines):

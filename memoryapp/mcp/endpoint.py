@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Callable
 from concurrent.futures import Executor
+from contextvars import copy_context
 from importlib import import_module
 from io import BytesIO
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from django.utils import timezone
 from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
+from accounts.outages import as_problem
 
 T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
@@ -34,7 +36,9 @@ class Endpoint:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         try:
             actor = await self.in_thread(_admit, scope)
-        except Problem as problem:
+        except Exception as error:
+            if (problem := as_problem(error)) is None:
+                raise
             await _refuse(problem, send)
             return
         # The SDK is slow to import, and many installations never use it.
@@ -49,7 +53,7 @@ class Endpoint:
             finally:
                 close_old_connections()
 
-        return await asyncio.get_running_loop().run_in_executor(self.threads, run)
+        return await asyncio.get_running_loop().run_in_executor(self.threads, copy_context().run, run)
 
 
 def _admit(scope: Any) -> Actor:

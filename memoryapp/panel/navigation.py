@@ -65,6 +65,7 @@ MENU = [
     Item("Admin", "Holds", "holds", "lock", _admins),
     Item("Admin", "Jobs", "jobs", "clock", _admins),
     Item("Admin", "Webhooks", "webhooks", "send", _admins),
+    Item("Admin", "System", "system", "gauge", _admins),
 ]
 
 

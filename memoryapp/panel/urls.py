@@ -21,6 +21,7 @@ from memoryapp.panel.views import (
     review,
     settings,
     sharing,
+    system,
     transfer,
     webhooks,
 )
@@ -91,6 +92,7 @@ urlpatterns = [
     path("webhooks/<uuid:webhook_id>/test", webhooks.send_test, name="webhook_test"),
     path("webhooks/<uuid:webhook_id>/retry", webhooks.retry_all, name="webhook_retry"),
     path("webhooks/deliveries/<uuid:delivery_id>/retry", webhooks.retry, name="delivery_retry"),
+    path("system", system.system, name="system"),
     path("jobs", jobs.jobs, name="jobs"),
     path("jobs/<uuid:job_id>", jobs.job, name="job"),
     path("jobs/<uuid:job_id>/retry", jobs.retry, name="retry"),

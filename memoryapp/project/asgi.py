@@ -9,6 +9,8 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
+from memoryapp.project.traffic import observe
+
 THREADS = 16
 
 django_application = get_wsgi_application()
@@ -29,4 +31,9 @@ mcp = import_string("memoryapp.mcp.endpoint.Endpoint")(site.executor)
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
-    await (mcp if scope.get("path") in ("/mcp", "/mcp/") else site)(scope, receive, send)
+    if scope["type"] != "http":
+        await site(scope, receive, send)
+    elif scope["path"] in ("/mcp", "/mcp/"):
+        await observe(mcp, scope, receive, send, route="/mcp")
+    else:
+        await observe(site, scope, receive, send)

@@ -1,5 +1,6 @@
 from collections.abc import Callable
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
@@ -15,7 +16,7 @@ def api_shortcut(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.path_info.startswith(("/api/", *MEM0_PREFIXES)):
             request.get_host()  # Refuses an unknown host. Health probes are spared: they call by any address.
-        elif request.path_info != "/healthz":
+        elif request.path_info not in settings.PROBE_PATHS:
             return get_response(request)
         return _call_view(request)
 

@@ -10,6 +10,7 @@ ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
 
 DATA_DIR = environment.data_dir()
 SECRET_KEY = environment.secret_key(DATA_DIR)
+LEDGER_FILE = Path(environment.text("LEDGER_FILE") or DATA_DIR / "ledger.sqlite3").expanduser().absolute()
 SECRET_KEY_IS_GIVEN = bool(environment.text("SECRET_KEY"))
 LOG_FORMAT = environment.choice("LOG_FORMAT", "plain", "json")
 METRICS_TOKEN = environment.metrics_token()

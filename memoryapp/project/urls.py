@@ -1,12 +1,20 @@
+from django.conf import settings
 from django.urls import include, path
+from django.views.generic import RedirectView
 
-from memoryapp.project.health import healthz
+from memoryapp.project.health import healthz, readyz
+from memoryapp.project.metrics import metrics
 
 pages = [path("", include(f"{app}.panel.urls")) for app in ("memoryapp", "gate")]
 urlpatterns = [
     path("api/v1/", include("memoryapp.api.urls")),
     path("", include("memoryapp.api.mem0.urls")),
     path("healthz", healthz, name="healthz"),
+    path("readyz", readyz, name="readyz"),
+    path("metrics", metrics, name="metrics"),
+    # Pages name their icon. A browser asks for this one when it shows anything else, such as JSON.
+    path("favicon.ico", RedirectView.as_view(url=f"{settings.STATIC_URL}logo.svg")),
     path("", include("accounts.signin.urls")),
     path("", include((pages, "panel"))),
 ]
+handler500 = "memoryapp.project.failures.server_error"

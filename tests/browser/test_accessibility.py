@@ -133,7 +133,7 @@ def test_a_panel_page_is_accessible(name, addresses, page):
 def test_every_page_outside_the_panel_is_listed():
     names = {name for name in get_resolver().reverse_dict if isinstance(name, str)}
     pages = {name for name in names if name.startswith("account") or name in ("link", "setup")}
-    assert names - pages == {"healthz", "api-schema", "api-docs"}  # The last is Swagger UI's own page.
+    assert names - pages == {"healthz", "readyz", "metrics", "api-schema", "api-docs"}  # The last is Swagger UI's page.
     assert pages <= {*SIGNED_OUT, *RENDERED, *SIGNING_IN}
 
 

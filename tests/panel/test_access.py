@@ -83,6 +83,7 @@ PAGES = {
     "webhook_test": ("POST", "webhook", {"admin"}, 403),
     "webhook_retry": ("POST", "webhook", {"admin"}, 403),
     "delivery_retry": ("POST", "delivery", {"admin"}, 403),
+    "system": ("GET", None, ADMINS, 403),
     "jobs": ("GET", None, ADMINS, 403),
     "job": ("GET", "job", {"owner", "admin"}, 404),
     "retry": ("POST", "job", {"owner", "admin"}, 404),

@@ -15,6 +15,7 @@ from memoryapp.formats.read import read
 from memoryapp.formats.user_base import user_base
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.people import actor_named, tenant_named
+from memoryapp.operations.installation import agree_on_key
 from memoryapp.operations.moving import move_in
 from memoryapp.rules.inputs import PurposeName
 
@@ -41,6 +42,7 @@ class Command(PlainCommand):
         self.dry_run: bool = options["dry_run"]
         self.totals: Counter[str] = Counter()
         found = tenant_named(tenant)
+        agree_on_key()
         try:
             with file.open("rb") as content:
                 if not content.seekable():
@@ -50,6 +52,8 @@ class Command(PlainCommand):
                 else:
                     self._one(actor_named(found, handle), owner, content)
         except OSError as error:
+            if outage(error):
+                raise
             raise CommandError(f"cannot read {file}: {error.strerror}") from None
         except Unreadable as error:
             raise CommandError(str(error)) from None

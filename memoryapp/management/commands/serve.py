@@ -12,7 +12,7 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.links import setup_link
-from memoryapp.management import listening
+from memoryapp.management import listening, output
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
 from memoryapp.management.supervisor import GRACE_SECONDS, running_worker
@@ -32,11 +32,12 @@ class Command(PlainCommand):
         # uvicorn raises the signal again once it has drained; as an exit, it lets the worker be waited for.
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: sys.exit(0))
+        output.log_stray_errors()
         with listening.bind(host, port) as listener:
             listening.adopt_address(host, listener.getsockname()[1])
             self.check()
             call_command("migrate", verbosity=0)
-            self.stderr.write("Starting. The first time, the embedding model may have to be downloaded.", str)
+            output.say(self.stderr, "Starting. The first time, the embedding model may have to be downloaded.")
             warm_up()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()
@@ -47,16 +48,19 @@ class Command(PlainCommand):
                 _serve(listener)
 
     def _announce(self, greeting: str) -> None:
-        self.stdout.write(
+        output.say(
+            self.stdout,
             f"Wellkept is at {settings.PUBLIC_URL} (Ctrl-C stops it)\n"
             f"  API reference  {settings.PUBLIC_URL}/api/v1/docs\n"
-            f"  Data folder    {settings.DATA_DIR}\n{greeting}"
+            f"  Data folder    {settings.DATA_DIR}\n{greeting}",
         )
-        self.stdout.flush()
 
 
 def _first_steps() -> str:
     link = setup_link(now=timezone.now())
+    if link and output.is_collected():
+        # Whoever can read the logs must not be able to become the admin.
+        return "Make the first admin with: wellkept add-user TENANT HANDLE --role admin"
     return f"\nSet up the first admin (this link works once):\n  {link.url}\n" if link else ""
 
 

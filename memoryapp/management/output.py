@@ -1,0 +1,33 @@
+"""What `serve` and `worker` say. With JSON logs, all of it goes to the log, so that every line can be parsed."""
+
+import logging
+import threading
+import warnings
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import OutputWrapper
+
+logger = logging.getLogger(__name__)
+
+
+def is_collected() -> bool:
+    return bool(settings.LOG_FORMAT == "json")
+
+
+def say(stream: OutputWrapper, text: str) -> None:
+    if is_collected():
+        logger.info("%s", " ".join(text.split()))
+    else:
+        stream.write(text, str)
+        stream.flush()
+
+
+def log_stray_errors() -> None:
+    """Python would print these itself, with messages that can quote what was being handled."""
+
+    def warned(message: Any, category: type[Warning], filename: str, lineno: int, *rest: Any, **named: Any) -> None:
+        logger.warning("%s at %s:%s.", category.__name__, filename, lineno)
+
+    warnings.showwarning = warned
+    threading.excepthook = lambda failure: logger.error("A thread ended.", exc_info=failure.exc_value)

@@ -1,0 +1,79 @@
+"""/metrics, for Prometheus. It counts across tenants, so it is the operator's, behind a token of its own."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.http import require_safe
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.exposition import choose_encoder
+from prometheus_client.registry import Collector
+
+from memoryapp.models import Delivery, Job
+from memoryapp.project.traffic import TRAFFIC
+from memoryapp.queries.embeddings import unembedded
+from memoryapp.queries.system import backlog, running_workers
+from memoryapp.rules.webhooks import DeliveryStatus
+from memoryapp.search import embedder, indexes
+
+
+class ThisProcess(Collector):
+    def __init__(self) -> None:
+        self._system = ProcessCollector(registry=None)
+
+    def collect(self) -> Iterator[Metric]:
+        yield from TRAFFIC.collect()
+        yield from self._system.collect()
+        yield GaugeMetricFamily("wellkept_search_cache_bytes", "Search indexes held in memory.", indexes.cache_bytes())
+        yield GaugeMetricFamily("wellkept_embedder_up", "Whether search by meaning works.", embedder.available())
+
+
+class Shared(Collector):
+    """Read from the database, and so the same from every process."""
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            read = list(self._read())
+        except Error:
+            read = []
+        yield GaugeMetricFamily("wellkept_database_up", "Whether the database answered.", bool(read))
+        yield from read
+
+    def _read(self) -> Iterator[Metric]:
+        now, jobs = timezone.now(), backlog(Job.objects.all())
+        counts = GaugeMetricFamily("wellkept_jobs", "Jobs that are unfinished or failed.", labels=["status"])
+        for status in ("queued", "running", "failed"):
+            counts.add_metric([status], getattr(jobs, status))
+        yield counts
+        age = (now - jobs.oldest).total_seconds() if jobs.oldest else 0
+        yield GaugeMetricFamily("wellkept_oldest_job_seconds", "Age of the oldest unfinished job.", age)
+        yield GaugeMetricFamily("wellkept_workers", "Workers heard from in the last minute.", running_workers(now))
+        waiting = 0 if embedder.model_name() == embedder.NO_MODEL else unembedded().count()
+        yield GaugeMetricFamily("wellkept_unembedded_records", "Records found only by keyword so far.", waiting)
+        unsent = Delivery.objects.filter(status=DeliveryStatus.QUEUED).count()
+        yield GaugeMetricFamily("wellkept_unsent_webhooks", "Webhook messages that wait to be sent.", unsent)
+
+
+PARTS: dict[str, Collector] = {"process": ThisProcess(), "shared": Shared()}
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    if not settings.METRICS_TOKEN:
+        return JsonResponse({"detail": "Metrics are off. Set WELLKEPT_METRICS_TOKEN."}, status=404)
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.METRICS_TOKEN):
+        refusal = {"detail": "Send WELLKEPT_METRICS_TOKEN in the header Authorization: Bearer TOKEN."}
+        return JsonResponse(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
+    names = set(request.GET.getlist("only") or PARTS)
+    if not names <= PARTS.keys():
+        return JsonResponse({"detail": f"only: Give {' or '.join(PARTS)}."}, status=400)
+    registry = CollectorRegistry()
+    for name in sorted(names):
+        registry.register(PARTS[name])
+    encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+    return HttpResponse(encode(registry), content_type=content_type)
