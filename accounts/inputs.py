@@ -112,7 +112,8 @@ def _time(value: object) -> datetime:
         raise ValueError("Give an RFC 3339 time with an offset, such as 2026-10-03T09:00:00Z")
     if value.tzinfo is None:
         raise ValueError("This time has no offset. Add Z for UTC, or an offset such as +09:00")
-    if value.year not in YEARS:
+    # In UTC too, as that is how it is given back, and what is given back must be taken again.
+    if value.year not in YEARS or value.astimezone(UTC).year not in YEARS:
         raise ValueError(f"The year must be from {YEARS[0]} to {YEARS[-1]}")
     return value.astimezone(UTC)
 

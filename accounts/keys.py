@@ -9,12 +9,15 @@ from django.db.models import Case, F, Q, QuerySet, When
 from accounts.actor import Actor, Via
 from accounts.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated
 from accounts.inputs import NewKey
-from accounts.locks import lock, lock_person, writing
+from accounts.locks import lock, lock_person, person_named, writing
 from accounts.models import Key, KeyKind, Person
+from accounts.outages import unless_outage
+from accounts.rows import Table
 from accounts.tokens import new_token, token_digest
 
 KEY_PREFIX = "wk_"
 LAST_USED_PRECISION = timedelta(minutes=5)
+_KEYS = Table(Key, "person")
 
 
 def is_live(key: Key, now: datetime) -> bool:
@@ -22,7 +25,7 @@ def is_live(key: Key, now: datetime) -> bool:
 
 
 def authenticate(*, token: str, on_behalf_of: str | None = None, now: datetime) -> Actor:
-    key = next(iter(Key.objects.select_related("person").filter(digest=token_digest(token))), None)
+    key = _KEYS.first("digest = %s", token_digest(token))
     if key is None or not is_live(key, now) or (key.person and not key.person.is_active):
         raise Unauthenticated("This key is not valid. It may have been revoked, or have expired.")
     _count_use(key, now)
@@ -42,24 +45,25 @@ def person_behind(key: Key, handle: str | None) -> Person | None:
         return key.person
     if key.kind != KeyKind.APP:
         raise Forbidden("Only an app key can act on someone's behalf.", field="X-On-Behalf-Of")
-    person = next(iter(Person.objects.filter(tenant_id=key.tenant_id, handle=handle)), None)
+    person = person_named(key.tenant_id, handle)
     if person and not person.is_active:
         raise Forbidden("This person has been deactivated.")
     return person or Person(tenant_id=key.tenant_id, handle=handle, guest=True)
 
 
 def _count_use(key: Key, now: datetime) -> None:
-    row = Key.objects.filter(id=key.id)
     if key.rate_limit is not None:
         minute = int(now.timestamp()) // 60
-        has_room = row.filter(~Q(rate_minute=minute) | Q(rate_used__lt=key.rate_limit))
+        has_room = Key.objects.filter(~Q(rate_minute=minute) | Q(rate_used__lt=key.rate_limit), id=key.id)
         used = Case(When(rate_minute=minute, then=F("rate_used") + 1), default=1)
         if not has_room.update(rate_minute=minute, rate_used=used):
             raise RateLimited(
                 f"This key is limited to {key.rate_limit} requests a minute.", retry_after=60 - now.second
             )
     if key.last_used_at is None or now - key.last_used_at > LAST_USED_PRECISION:
-        row.update(last_used_at=now)
+        # Reading goes on when the disk is full.
+        with unless_outage():
+            Key.objects.filter(id=key.id).update(last_used_at=now)
 
 
 def create_key(*, actor: Actor, new: NewKey, now: datetime) -> tuple[Key, str]:

@@ -15,7 +15,9 @@ from django.db import connection, transaction
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from accounts.models import Person
+from accounts.rows import Table, db_id
 
+_PEOPLE = Table(Person)
 _outer: ContextVar[ExitStack | None] = ContextVar("outer_transaction", default=None)
 
 
@@ -55,7 +57,11 @@ def lock(*name: object, exclusive: bool = True) -> None:
 def lock_handle(tenant_id: UUID, handle: str) -> Person | None:
     """Lock a person and read them as they are now."""
     lock("person", tenant_id, handle)
-    return Person.objects.filter(tenant_id=tenant_id, handle=handle).order_by().first()
+    return person_named(tenant_id, handle)
+
+
+def person_named(tenant_id: UUID, handle: str) -> Person | None:
+    return _PEOPLE.first("tenant_id = %s AND handle = %s", db_id(tenant_id), handle)
 
 
 def lock_person(actor: Actor) -> Person:

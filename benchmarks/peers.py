@@ -5,8 +5,6 @@
 No model is called, and nothing leaves this machine.
 """
 
-import os
-import sys
 import tempfile
 import zlib
 from abc import ABC, abstractmethod
@@ -21,6 +19,7 @@ from uuid import uuid4
 from wellkept import Client
 from wellkept.errors import CapturePaused, NotFound
 
+from benchmarks.offline import keep_peers_offline
 from benchmarks.service import running
 
 WRONG, RIGHT = "The workshop is on Thursday.", "The workshop is on Friday."
@@ -277,10 +276,7 @@ def exercise(system: System) -> dict[str, str]:
 def main() -> None:
     columns = {}
     with tempfile.TemporaryDirectory(prefix="wellkept-peers-") as root:
-        os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False", LANGSMITH_TRACING="false")
-        os.environ.update(MEM0_DIR=root, ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
-        # Where these two are installed, mem0 downloads models for them.
-        sys.modules.update(dict.fromkeys(("spacy", "fastembed")))  # type: ignore[arg-type]
+        keep_peers_offline(root)
         for kind in (Wellkept, Mem0, LangGraph, LlamaIndex):
             with ExitStack() as closing:
                 system = kind(Path(tempfile.mkdtemp(dir=root)), closing)

@@ -40,35 +40,48 @@ class Service:
         wait_for(lambda: not self.call("GET", f"/scopes/{purpose}")["unindexed"], "The embeddings", seconds)
 
 
+def environment_for(folder: Path | str, **settings: str) -> dict[str, str]:
+    """Of your own WELLKEPT_* settings only the embedding model's are used."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("WELLKEPT_") or name.startswith("WELLKEPT_EMBEDDING_")
+    }
+    return kept | {f"WELLKEPT_{name}": value for name, value in {"DATA_DIR": str(folder), **settings}.items()}
+
+
 @contextmanager
 def running(**settings: str) -> Iterator[Service]:
-    """Serve on SQLite with a worker. Of your own WELLKEPT_* settings only the embedding model is used."""
+    """Serve on SQLite with a worker."""
     with tempfile.TemporaryDirectory(prefix="wellkept-benchmark-") as folder:
-        environment = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("WELLKEPT_") or name == "WELLKEPT_EMBEDDING_MODEL"
-        }
-        environment |= {f"WELLKEPT_{name}": value for name, value in {"DATA_DIR": folder, **settings}.items()}
+        environment = environment_for(folder, **settings)
         add_user = [*COMMAND, "add-user", "benchmark", "reader", "--role", "admin", "--print-key"]
         key = subprocess.check_output(add_user, env=environment, text=True).strip()
-        port, log = _free_port(), Path(folder) / "serve.log"
         headers = {"Authorization": f"Bearer {key}"}
         with (
-            log.open("w") as output,
+            serving(environment) as (port, _),
             httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=120, trust_env=False) as client,
-            subprocess.Popen(
-                [*COMMAND, "serve", "--port", str(port)], env=environment, stdout=output, stderr=output
-            ) as server,
         ):
-            try:
-                wait_for(lambda: _is_up(server, client), "The server", 120)
-                yield Service(client)
-            except Exception:
-                print(log.read_text(), file=sys.stderr)
-                raise
-            finally:
-                server.terminate()
+            yield Service(client)
+
+
+@contextmanager
+def serving(environment: dict[str, str], *options: str) -> Iterator[tuple[int, int]]:
+    """The port and the process id of a server that answers."""
+    port = _free_port()
+    command = [*COMMAND, "serve", "--port", str(port), *options]
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, env=environment, stdout=log, stderr=log) as server,
+    ):
+        try:
+            wait_for(lambda: _is_up(server, port), "The server", 120)
+            yield port, server.pid
+        except Exception:
+            print(Path(log.name).read_text(), file=sys.stderr)
+            raise
+        finally:
+            server.terminate()
 
 
 def wait_for(ready: Callable[[], bool], what: str, seconds: float) -> None:
@@ -79,11 +92,11 @@ def wait_for(ready: Callable[[], bool], what: str, seconds: float) -> None:
         time.sleep(0.25)
 
 
-def _is_up(server: subprocess.Popen[bytes], client: httpx.Client) -> bool:
+def _is_up(server: subprocess.Popen[bytes], port: int) -> bool:
     if server.poll() is not None:
         raise RuntimeError(f"The server stopped with status {server.returncode}.")
     try:
-        return client.get("/healthz").is_success
+        return httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False).is_success
     except httpx.TransportError:
         return False
 

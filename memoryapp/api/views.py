@@ -5,6 +5,7 @@ from http import HTTPStatus
 from typing import Any, cast
 
 from django.utils import timezone
+from pydantic_core import to_json
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
@@ -13,6 +14,7 @@ from rest_framework.views import APIView
 
 from accounts.actor import Actor
 from accounts.errors import NotFound, Problem
+from accounts.outages import as_problem
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import Answer, Call, Download, Route
 
@@ -22,6 +24,11 @@ PROBLEM_JSON = "application/problem+json"
 class WrongMethod(Problem):
     status = 405
     code = "method_not_allowed"
+
+
+class QuickJSON(JSONRenderer):
+    def render(self, data: Any, *_: Any, **__: Any) -> bytes:
+        return b"" if data is None else to_json(data)
 
 
 class AlwaysJSON(BaseContentNegotiation):
@@ -35,7 +42,7 @@ class Endpoint(APIView):
     routes: dict[str, Route] = {}
     authentication_classes = [reading.KeyAuthentication]
     permission_classes = []
-    renderer_classes = [JSONRenderer]
+    renderer_classes = [QuickJSON]
     content_negotiation_class: Any = AlwaysJSON
 
     def serve(self, request: Request, **path: str) -> Response | Download:
@@ -57,9 +64,9 @@ class Endpoint(APIView):
         raise WrongMethod(f"This route takes {' and '.join(self.routes)}.")
 
     def handle_exception(self, exc: Exception) -> Response:
-        if not isinstance(exc, Problem):
+        if (problem := as_problem(exc)) is None:
             raise exc
-        return refusal(exc)
+        return refusal(problem)
 
 
 def endpoint(routes: Sequence[Route]) -> Any:

@@ -32,11 +32,6 @@ def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
     return models.expressions.RawSQL(sql, [parameter])
 
 
-def db_id(value: uuid.UUID | None) -> Any:
-    """An id as a parameter of raw SQL."""
-    return value if value is None or connection.vendor == "postgresql" else value.hex
-
-
 def as_id(value: uuid.UUID | str) -> uuid.UUID:
     """An id from a row of raw SQL."""
     return value if isinstance(value, uuid.UUID) else uuid.UUID(value)

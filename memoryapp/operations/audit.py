@@ -4,6 +4,7 @@ from typing import Protocol
 from uuid import UUID
 
 from accounts.actor import Actor
+from accounts.rows import insert
 from memoryapp.models import Event
 
 
@@ -27,7 +28,7 @@ class AllOf:
 
 def log(actor: Actor, action: str, whose: Whose, now: datetime, *, subject: UUID | None = None, count: int = 1) -> None:
     """Note, in ids, what the actor did to the owner's memory, or with no owner to the shared one."""
-    event(actor, action, whose, now, subject=subject, count=count).save(force_insert=True)
+    insert([event(actor, action, whose, now, subject=subject, count=count)])
 
 
 def event(actor: Actor, action: str, whose: Whose, now: datetime, *, subject: UUID | None, count: int) -> Event:

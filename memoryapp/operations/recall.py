@@ -7,6 +7,7 @@ from itertools import chain, islice
 from accounts.actor import Actor
 from accounts.errors import Invalid
 from accounts.locks import lock_person, writing
+from accounts.rows import insert
 from accounts.tokens import keyed_digest
 from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Scope
@@ -118,7 +119,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
     text = frame.block(selection.lines[record_id] for record_id in budget.chosen)
     versions = [selection.records[record_id].version for record_id in budget.chosen]
     unkept = place.capture_paused or is_private(place.own, request.conversation)
-    context = Context.objects.create(
+    context = Context(
         tenant_id=actor.tenant_id,
         owner=actor.person,
         key=actor.key,
@@ -141,7 +142,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         recall_epoch=place.own.recall_epoch if place.own else 0,
         created_at=now,
     )
-    entries = ContextEntry.objects.bulk_create(
+    entries = [
         ContextEntry(
             context=context,
             record=selection.records[record_id],
@@ -152,7 +153,9 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
             tokens=choice.tokens,
         )
         for position, (record_id, choice) in enumerate(budget.chosen.items())
-    )
+    ]
+    insert([context])
+    insert(entries)
     audit.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
     shown = [Entry(entry, entry.record, entry.record.current) for entry in entries]
     return ContextView(context, Currency(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
@@ -163,7 +166,7 @@ def warnings(place: Place, found: Search) -> list[str]:
         return [f"Nothing has been stored for the purpose {found.purpose}. Check its spelling."]
     if not (found.request.query or "").strip() or embedder.model_name() == "none":
         return []
-    if not embedder.available():
+    if not found.ranking.semantic and embedder.understands(found.request.query or ""):
         return ["The embedding model is not available, so only keywords were searched."]
     if found.ranking.unindexed:
         return [f"{found.ranking.unindexed} records are not embedded yet, and were searched by keyword only."]

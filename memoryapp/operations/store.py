@@ -10,6 +10,7 @@ from django.db.models import F
 
 from accounts.errors import TooLarge
 from accounts.people import teams_named
+from accounts.rows import insert
 from memoryapp.models import Dependency, Embedding, Record, RecordReader, Revision, Scope
 from memoryapp.operations import jobs
 from memoryapp.operations.invalidation import update_records
@@ -27,6 +28,8 @@ class Draft:
     parents: Sequence[Record] = ()
     readers: Sequence[str] = field(default_factory=list)
     vector: bytes | None = None
+    # Kept by `add_records`' caller, once the draft is final, to save working it out again.
+    twin: UUID | None = None
 
 
 def new_record(scope: Scope, *, kind: str, now: datetime, **fields: object) -> Record:
@@ -62,7 +65,7 @@ def _head_fields(draft: Draft) -> dict[str, object]:
     return {
         "head": revision,
         "version": revision.version,
-        "twin": twin_digest(draft),
+        "twin": draft.twin or twin_digest(draft),
         "slot": sameness.slot(draft.record.scope_id, revision.key, revision.applies_to),
     }
 
@@ -79,7 +82,7 @@ def add_records(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
         draft.revision.version = 1
         fields = {"position": position, "seq": scope.counter, "restricted": bool(draft.readers)}
         _assign(draft.record, fields | _head_fields(draft))
-    Record.objects.bulk_create(draft.record for draft in drafts)
+    insert([draft.record for draft in drafts])
     save_revisions(drafts)
     for draft in drafts:
         if draft.readers:
@@ -91,8 +94,8 @@ def save_revisions(drafts: Sequence[Draft]) -> None:
     for draft in drafts:
         draft.revision.record = draft.record
         draft.revision.parent_count = len(draft.parents)
-    Revision.objects.bulk_create(draft.revision for draft in drafts)
-    Dependency.objects.bulk_create(
+    insert([draft.revision for draft in drafts])
+    edges = [
         Dependency(
             revision=draft.revision,
             record=draft.record,
@@ -102,7 +105,8 @@ def save_revisions(drafts: Sequence[Draft]) -> None:
         )
         for draft in drafts
         for parent in draft.parents
-    )
+    ]
+    insert(edges)
 
 
 def add_version(scope: Scope, draft: Draft, status: str, now: datetime) -> None:

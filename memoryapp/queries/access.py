@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from accounts.actor import Actor
+from accounts.rows import db_id
 from memoryapp.models import Record, Scope
-from memoryapp.models.base import db_id
 from memoryapp.queries import graph
 from memoryapp.rules.vocabulary import SHARED_KINDS, Status
 
@@ -31,7 +31,10 @@ def hidden_revisions(actor: Actor, *, maintaining: bool = False) -> RawSQL:
 
 
 def hidden_records(actor: Actor) -> frozenset[UUID]:
-    return frozenset(Record.objects.filter(head_id__in=hidden_revisions(actor)).values_list("id", flat=True))
+    heads = hidden_revisions(actor)
+    return frozenset(
+        graph.fetch(RawSQL(f"SELECT id FROM memoryapp_record WHERE head_id IN ({heads.sql})", heads.params))
+    )
 
 
 def within_purposes(actor: Actor, field: str = "purpose") -> Q:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 from django.db import connection
@@ -14,8 +15,9 @@ from django.db.models.lookups import Exact
 
 from accounts.actor import Actor
 from accounts.errors import NotFound
+from accounts.rows import Table
 from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision, Scope
-from memoryapp.models.base import among
+from memoryapp.models.base import among, id_list
 from memoryapp.queries.access import hidden_revisions, reachable_scopes, readable
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.queries.usability import usable
@@ -29,6 +31,7 @@ ORDERS = {
     "oldest": ("created_at", "position", "id"),
     "changed": ("-updated_at", "-position", "-id"),
 }
+_RECORDS = Table(Record, "head")
 
 
 def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
@@ -66,7 +69,14 @@ def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]
 
 def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
     """Records with no access check, for callers that go on to ask how they stand."""
-    return {record.id: record for record in Record.objects.filter(id__in=among(ids)).select_related("head")}
+    return {record.id: record for record in by_column("id", ids)}
+
+
+def by_column(column: Literal["id", "slot", "twin"], values: Iterable[UUID]) -> list[Record]:
+    """Likewise by a digest, in the order of writing."""
+    listed, parameter = id_list(values)
+    found = _RECORDS.where(f"memoryapp_record.{column} IN ({listed})", parameter)
+    return sorted(found, key=lambda record: (record.created_at, record.position))
 
 
 def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:

@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.models import Person
+from accounts.rows import Table, db_id
 from memoryapp.models import Purpose, Scope
 from memoryapp.queries.access import readable, within_purposes
 from memoryapp.queries.paging import Page, paginate
@@ -18,6 +19,10 @@ from memoryapp.rules.vocabulary import Status
 from memoryapp.search import embedder
 
 COUNTED = [status.value for status in Status if status != Status.ERASED]
+_SCOPES = Table(Scope)
+# Two look-ups: with OR, the database would walk through everyone's scope for the purpose.
+_OF_PURPOSE = "SELECT id FROM memoryapp_scope WHERE tenant_id = %s AND purpose = %s"
+_SHARED_AND_OWN = f"id IN ({_OF_PURPOSE} AND owner_id IS NULL UNION ALL {_OF_PURPOSE} AND owner_id = %s)"
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,9 @@ class Place:
 
 
 def find_place(tenant_id: UUID, person: Person | None, purpose: str) -> Place:
-    whose = Q(owner=None) | Q(owner_id=person.id if person else None)
-    found = {scope.owner_id: scope for scope in Scope.objects.filter(whose, tenant_id=tenant_id, purpose=purpose)}
+    named = (db_id(tenant_id), purpose)
+    scopes = _SCOPES.where(_SHARED_AND_OWN, *named, *named, db_id(person.id if person else None))
+    found = {scope.owner_id: scope for scope in scopes}
     return Place(person, found.get(None), found.get(person.id) if person else None)
 
 

@@ -9,9 +9,8 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Unprocessable
 from memoryapp.models import Record, Scope
-from memoryapp.models.base import among
 from memoryapp.queries.contexts import prompt_line
-from memoryapp.queries.records import by_ids
+from memoryapp.queries.records import by_column, by_ids
 from memoryapp.queries.usability import Request, Standings, standings
 from memoryapp.rules import frame, sameness
 from memoryapp.rules.budget import Budget
@@ -130,9 +129,9 @@ class Selection:
             return
         subjects = {None, self.request.applies_to}
         slots = [sameness.slot(scope, key, subject) for scope in self.scope_ids for key in keys for subject in subjects]
-        rivals = Record.objects.filter(slot__in=among(filter(None, slots)), status=Status.ACTIVE)
+        rivals = [each for each in by_column("slot", filter(None, slots)) if each.status == Status.ACTIVE]
         claims = defaultdict(list)
-        for record in self._admit(rivals.select_related("head").order_by("created_at", "position")):
+        for record in self._admit(rivals):
             head = record.current
             if key := self._key(record):
                 claims[key].append(Claim(record.id, record.kind, head.origin, head.applies_to, head.text, head.value))

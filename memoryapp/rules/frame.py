@@ -1,6 +1,7 @@
 """The block of text that a context puts in a prompt."""
 
 import json
+import re
 from collections.abc import Iterable
 
 from memoryapp.rules.tokens import estimate
@@ -11,12 +12,13 @@ OPENING = (
 )
 CLOSING = "</memory>"
 # JSON escapes quotes and newlines. These are what else could end a line or the frame, or pass for doing so.
-ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>\x85\u2028\u2029\uff1c\uff1e"}
+_RISKY = re.compile("[<>\x85\u2028\u2029\uff1c\uff1e]")
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def quoted(data: object) -> str:
     """One line of JSON that cannot close or imitate a frame."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).translate(ESCAPES)
+    return _RISKY.sub(lambda found: f"\\u{ord(found[0]):04x}", _JSON.encode(data))
 
 
 def block(lines: Iterable[str]) -> str:

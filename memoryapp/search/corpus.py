@@ -1,14 +1,16 @@
 """The searchable form of a set of records: columns, keyword postings and vectors, with one slot for each record."""
 
+import math
 import sys
 from array import array
 from bisect import bisect_left, insort
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 from memoryapp.rules.terms import is_unspaced, terms_of, words
@@ -34,7 +36,6 @@ _MAX_COUNT = (1 << _COUNT_BITS) - 1
 # What Python itself spends, roughly, on each record's id and on each distinct term.
 _SLOT_BYTES = 200
 _TERM_BYTES = 200
-_SCAN_ROWS = 256
 
 
 def label(name: str | None) -> int:
@@ -104,17 +105,11 @@ class Corpus:
 
     def cosines(self, query: bytes, count: int) -> Floats:
         """The first `count` slots' likeness to a vector; NaN for those that have none."""
-        target = np.frombuffer(query, np.int8).astype(np.float32)
-        dots = np.zeros(count, np.float32)
-        if self._vectors.shape[1] != len(target):
-            return dots + np.nan
-        # In blocks that stay in the processor's cache while they are widened to floats.
-        wide = np.empty((_SCAN_ROWS, len(target)), np.float32)
-        for start in range(0, count, _SCAN_ROWS):
-            rows = min(_SCAN_ROWS, count - start)
-            wide[:rows] = self._vectors[start : start + rows]
-            np.dot(wide[:rows], target, out=dots[start : start + rows])
-        norms = self._columns["norm"][:count] * np.linalg.norm(target)
+        target = np.frombuffer(query, np.int8)
+        if not count or self._vectors.shape[1] != len(target):
+            return np.full(count, np.nan, np.float32)
+        dots = np.asarray(simsimd.cdist(target[None], self._vectors[:count], metric="dot"), np.float32).reshape(count)
+        norms = self._columns["norm"][:count] * _length(target)
         return np.asarray(np.divide(dots, norms, out=np.full_like(dots, np.nan), where=norms > 0))
 
     def holding(self, query_words: list[str]) -> set[UUID]:
@@ -164,8 +159,11 @@ class Corpus:
             self._vectors = np.zeros((len(self._vectors), len(vector)), np.int8)
         fits = vector and len(vector) == self._vectors.shape[1]
         self._vectors[slot] = np.frombuffer(vector, np.int8) if vector and fits else 0
-        wide = self._vectors[slot].astype(np.float32)
-        self._columns["norm"][slot] = float(wide @ wide) ** 0.5
+        self._columns["norm"][slot] = _length(self._vectors[slot]) if fits else 0
+
+
+def _length(vector: NDArray[np.int8]) -> float:
+    return math.sqrt(cast(float, simsimd.dot(vector, vector)))
 
 
 def _grown(values: NDArray[Any], extra: int) -> NDArray[Any]:

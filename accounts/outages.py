@@ -1,0 +1,88 @@
+"""Telling an outage from a bug. After a full disk or an absent database, the same work can be done later."""
+
+import errno
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, InternalError, OperationalError
+
+from accounts.errors import Problem
+
+logger = logging.getLogger(__name__)
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# SQLite reports a quota, a limit on file size and a lack of room for its shared memory only as failed writes.
+SQLITE_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+SQLITE_AWAY = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PROTOCOL", "SQLITE_READONLY")
+POSTGRESQL_NO_ROOM = "53100"
+# A lost connection, a standby, a deadlock, a lack of resources, a lock's time limit, a shutdown, and failed I/O.
+POSTGRESQL_AWAY = ("08", "25006", "40", "53", "55P03", "57", "58")
+
+
+class DiskFull(Problem):
+    status = 507
+    code = "disk_full"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Wellkept has no room to write: its disk is full, so this was not done. What was saved earlier is safe."
+            " Try again once there is space."
+        )
+
+
+class DatabaseUnavailable(Problem):
+    """Unlike other problems it may have changed something, since a connection can be lost while it commits."""
+
+    status = 503
+    code = "database_unavailable"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Wellkept cannot use its database just now. If this was a change, it was made in full or not at all."
+            " Try again in a moment.",
+            retry_after=1,
+        )
+
+
+def outage(error: BaseException | None) -> DiskFull | DatabaseUnavailable | None:
+    """The outage that an exception stands for, if it does."""
+    if isinstance(error, OSError):
+        return DiskFull() if error.errno in NO_ROOM else None
+    if not isinstance(error, OperationalError | InterfaceError | InternalError):
+        return None
+    code = _code(error)
+    if code in (*SQLITE_NO_ROOM, POSTGRESQL_NO_ROOM):
+        return DiskFull()
+    # psycopg has no code for a connection that it could not make, or that broke.
+    broken = not code and not isinstance(error.__cause__, sqlite3.Error) and not isinstance(error, InternalError)
+    return DatabaseUnavailable() if broken or code.startswith((*SQLITE_AWAY, *POSTGRESQL_AWAY)) else None
+
+
+def as_problem(error: BaseException | None) -> Problem | None:
+    """What to tell the caller: the refusal that an exception is, or its outage, which is logged. None for a bug."""
+    if isinstance(error, Problem):
+        return error
+    if error and (found := outage(error)):
+        what = "The disk is full" if isinstance(found, DiskFull) else "The database is unavailable"
+        logger.error("%s (%s).", what, _code(error) or "no connection")
+        return found
+    return None
+
+
+@contextmanager
+def unless_outage() -> Iterator[None]:
+    """For work that can be left undone, or that is tried again anyway."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, Problem) or as_problem(error) is None:
+            raise
+
+
+def _code(error: BaseException) -> str:
+    """The system's or the database's own name for it. Its message could quote what was being saved."""
+    if isinstance(error, OSError):
+        return errno.errorcode[error.errno or 0]
+    return str(getattr(error.__cause__, "sqlite_errorname", None) or getattr(error.__cause__, "sqlstate", None) or "")

@@ -1,0 +1,97 @@
+"""Reading and inserting rows with SQL that is built once.
+
+Building a query costs the ORM several times what the database takes to answer it. That matters only for what runs on
+every recall or for every record of a batch; everything else uses the ORM.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+
+M = TypeVar("M", bound=models.Model)
+
+# The drivers take these fields' values as they are.
+_PLAIN = (models.CharField, models.TextField, models.BooleanField, models.IntegerField, models.FloatField)
+
+
+def db_id(value: UUID | None) -> Any:
+    """An id as a parameter of raw SQL."""
+    return value if value is None or connection.vendor == "postgresql" else value.hex
+
+
+class Table(Generic[M]):
+    """A model's whole rows, each with the one that its foreign key `related` names."""
+
+    def __init__(self, model: type[M], related: str | None = None) -> None:
+        self._model, self._related = model, related
+
+    @cached_property
+    def _compiled(self) -> tuple[str, list[Any]]:
+        rows = self._model._default_manager.order_by()
+        query = (rows.select_related(self._related) if self._related else rows).query
+        compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, _ = compiler.as_sql()
+        converters = compiler.get_converters([column for column, _, _ in compiler.select])
+        return sql, [(at, convert, column) for at, (steps, column) in converters.items() for convert in steps]
+
+    def where(self, condition: str, *parameters: Any) -> list[M]:
+        sql, converters = self._compiled
+        database = connections[DEFAULT_DB_ALIAS]
+        with database.cursor() as cursor:
+            cursor.execute(f"{sql} WHERE {condition}", parameters)
+            rows = [list(row) for row in cursor.fetchall()]
+        for at, convert, column in converters:
+            for row in rows:
+                if row[at] is not None:
+                    row[at] = convert(row[at], column, database)
+        return [self._instance(row) for row in rows]
+
+    def first(self, condition: str, *parameters: Any) -> M | None:
+        return next(iter(self.where(condition, *parameters)), None)
+
+    def _instance(self, row: list[Any]) -> M:
+        names = _names(self._model)
+        made = self._model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)])
+        link: Any = self._related and self._model._meta.get_field(self._related)
+        if link and getattr(made, link.attname) is not None:
+            other = link.related_model
+            link.set_cached_value(made, other.from_db(DEFAULT_DB_ALIAS, _names(other), row[len(names) :]))
+        return made
+
+
+@cache
+def _names(model: type[models.Model]) -> list[str]:
+    return [field.attname for field in model._meta.concrete_fields]
+
+
+def insert(rows: Sequence[models.Model]) -> None:
+    """Save new rows of one model. An id that the database chooses is not read back."""
+    if not rows:
+        return
+    sql, names, adapted = _insertion(type(rows[0]))
+    database = connections[DEFAULT_DB_ALIAS]
+    table = [[getattr(row, name) for name in names] for row in rows]
+    for at, field in adapted:
+        # Neighbours in a batch mostly share their scope, times and editor.
+        last = ready = None
+        for values in table:
+            if values[at] is not last:
+                last, ready = values[at], field.get_db_prep_save(values[at], database)
+            values[at] = ready
+    with database.cursor() as cursor:
+        cursor.executemany(sql, table)
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insertion(model: type[models.Model]) -> tuple[str, list[str], list[tuple[int, Any]]]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in fields)
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    adapted = [(at, field) for at, field in enumerate(fields) if not isinstance(field, _PLAIN)]
+    return sql, [field.attname for field in fields], adapted

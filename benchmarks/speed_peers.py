@@ -1,0 +1,100 @@
+"""The peers of the speed benchmark: in process, with Wellkept's embedder and the same texts. Needs Django set up."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from memoryapp.search import embedder
+
+LIMIT = 10
+
+
+class Vectors:
+    """A stored text's vector is looked up. A query's is made on the spot, as Wellkept's is."""
+
+    def __init__(self, known: dict[str, bytes]) -> None:
+        self.texts = list(known)
+        self._known = {text: _unit(vector) for text, vector in known.items()}
+        self._matrix = np.array(list(self._known.values()), np.float32)
+        self.dimensions = self._matrix.shape[1]
+
+    def of(self, text: str, *_: object) -> list[float]:
+        return self._known.get(text) or _unit(embedder.embed([text])[0] or b"")
+
+    def nearest(self, query: str) -> set[str]:
+        return {self.texts[at] for at in np.argsort(self._matrix @ np.array(self.of(query), np.float32))[-LIMIT:]}
+
+
+def _unit(vector: bytes) -> list[float]:
+    wide = np.frombuffer(vector, np.int8).astype(np.float32)
+    return list((wide / np.linalg.norm(wide)).tolist())
+
+
+class LangGraph:
+    def __init__(self, store: Any) -> None:
+        self._store = store
+
+    def add(self, texts: Iterable[str]) -> None:
+        from langgraph.store.base import PutOp
+
+        for text in texts:
+            self._store.batch([PutOp(("reader",), str(uuid4()), {"text": text})])
+
+    def search(self, query: str) -> list[str]:
+        return [item.value["text"] for item in self._store.search(("reader",), query=query, limit=LIMIT)]
+
+
+@contextmanager
+def langgraph(folder: Path, vectors: Vectors) -> Iterator[LangGraph]:
+    import pysqlite3  # Some builds of Python's own module cannot load the vector extension.
+    from langgraph.store.sqlite import SqliteStore
+
+    index: Any = {"dims": vectors.dimensions, "embed": lambda texts: list(map(vectors.of, texts))}
+    with closing(pysqlite3.connect(folder / "langgraph.db", check_same_thread=False, isolation_level=None)) as file:
+        file.execute("PRAGMA synchronous=OFF")  # Only its searches are timed.
+        store = SqliteStore(file, index=index | {"text_fields": ["text"]})
+        store.setup()
+        yield LangGraph(store)
+
+
+class Mem0:
+    def __init__(self, memory: Any, vectors: Vectors) -> None:
+        self._memory, self._vectors = memory, vectors
+
+    def add(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self._memory.add(text, user_id="reader", infer=False)
+
+    def search(self, query: str) -> list[str]:
+        found = self._memory.search(query, filters={"user_id": "reader"}, top_k=LIMIT)
+        return [each["memory"] for each in found["results"]]
+
+    def nearest(self, query: str) -> list[str]:
+        """What its vector store hands to its ranking, for which it asks for 60."""
+        found = self._memory.vector_store.search(query, self._vectors.of(query), 60, {"user_id": "reader"})
+        return [each.payload["data"] for each in found]
+
+
+@contextmanager
+def mem0(folder: Path, vectors: Vectors, postgresql_url: str | None) -> Iterator[Mem0]:
+    """On pgvector or, with no address, on its default store. Both have its default settings."""
+    from mem0 import Memory
+
+    name = "pgvector" if postgresql_url else "qdrant"
+    where = {"connection_string": postgresql_url} if postgresql_url else {"path": str(folder / name)}
+    unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9"}}
+    own = {"embedding_model_dims": vectors.dimensions, "collection_name": f"benchmark_{uuid4().hex}"}
+    store = {"provider": name, "config": where | own}
+    history = str(folder / f"{name}-history.db")
+    memory = Memory.from_config({"llm": unused, "embedder": unused, "vector_store": store, "history_db_path": history})
+    memory.embedding_model = SimpleNamespace(embed=vectors.of)
+    with closing(memory), closing(getattr(memory.vector_store, "connection_pool" if postgresql_url else "client")):
+        try:
+            yield Mem0(memory, vectors)
+        finally:
+            memory.vector_store.delete_col()
