@@ -1,3 +1,4 @@
+import logging
 import signal
 import socket
 import sys
@@ -15,8 +16,11 @@ from accounts.links import setup_link
 from memoryapp.management import listening, output
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
+from memoryapp.management.mirroring import follow_ledger
 from memoryapp.management.supervisor import GRACE_SECONDS, running_worker
 from memoryapp.search.embedder import warm_up
+
+logger = logging.getLogger(__name__)
 
 
 class Command(PlainCommand):
@@ -37,12 +41,14 @@ class Command(PlainCommand):
             listening.adopt_address(host, listener.getsockname()[1])
             self.check()
             call_command("migrate", verbosity=0)
+            follow_ledger()
             output.say(self.stderr, "Starting. The first time, the embedding model may have to be downloaded.")
             warm_up()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()
             with listening.explained(host, port):
                 listener.listen()
+            logger.info("Listening on %s:%s.", *listener.getsockname()[:2])
             with nullcontext() if no_worker else running_worker():
                 self._announce(greeting)
                 _serve(listener)
