@@ -40,6 +40,24 @@ class ServerError(WellkeptError):
     code = "server_error"
 
 
+class DatabaseUnavailable(ServerError):
+    """The service could not use its database, after every retry. A write may have been made all the same."""
+
+    code = "database_unavailable"
+
+
+class DiskFull(ServerError):
+    """The service has no room to write. Nothing has changed."""
+
+    code = "disk_full"
+
+
+class LedgerUnavailable(ServerError):
+    """An erasure or a revocation took effect, but is not yet in the ledger that protects it from a restore."""
+
+    code = "ledger_unavailable"
+
+
 class PendingReview(WellkeptError):
     """Raised by an adapter whose write waits for review. `proposal` is the proposal's id."""
 

@@ -42,4 +42,8 @@ def adopt_address(host: str, port: int) -> None:
     name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, "*" if everywhere else name]
     settings.PUBLIC_URL = f"http://{name}:{port}"
-    settings.ADDRESS_FILE.write_text(settings.PUBLIC_URL)
+    if not settings.ADDRESS_FILE.exists() or settings.ADDRESS_FILE.read_text() != settings.PUBLIC_URL:
+        # Written in place, it would be left empty by a full disk.
+        draft = settings.ADDRESS_FILE.with_suffix(f".{port}")
+        draft.write_text(settings.PUBLIC_URL)
+        draft.replace(settings.ADDRESS_FILE)

@@ -13,8 +13,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from accounts.actor import Actor
-from accounts.errors import Problem
 from accounts.inputs import Input, parse
+from accounts.outages import as_problem
 from memoryapp.mcp import tools
 from memoryapp.rules import limits
 
@@ -65,11 +65,13 @@ def _described(name: str) -> types.Tool:
 def _call(actor: Actor, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
     try:
         outcome = tools.TOOLS[name](actor, parse(_input(name), arguments), timezone.now())
-    except Problem as problem:
-        outcome = {"status": "refused", "code": problem.code, "message": problem.detail}
-    except Exception:
-        logger.exception("The MCP tool %s failed.", name)
-        outcome = {"status": "refused", "code": "server_error", "message": "Wellkept failed. Its log has the cause."}
+    except Exception as error:
+        if problem := as_problem(error):
+            code, message = problem.code, problem.detail
+        else:
+            logger.exception("The MCP tool %s failed.", name)
+            code, message = "server_error", "Wellkept failed. Its log has the cause."
+        outcome = {"status": "refused", "code": code, "message": message}
     return types.CallToolResult(
         content=[types.TextContent(text=outcome["message"])],
         structured_content=outcome,

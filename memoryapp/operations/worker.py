@@ -10,6 +10,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from accounts.errors import Problem
+from accounts.outages import outage
 from memoryapp.models import Job, Replay
 from memoryapp.models.base import among
 from memoryapp.operations import delivering, embedding, extraction, importing, jobs, rolling, summaries
@@ -44,7 +45,10 @@ def run_job(job_id: UUID | str) -> None:
         _end(job, JobStatus.CANCELLED)
     except (jobs.JobFailed, Problem) as failure:
         _end(job, JobStatus.FAILED, str(failure))
-    except Exception as error:  # noqa: BLE001 (any failure must end in a visible state)
+    except Exception as error:
+        if stopped := outage(error):
+            _put_off(job, stopped.detail)
+            raise
         # An exception's message can quote what was being saved, so only its type and place are kept.
         name = type(error).__name__
         logger.error("Job %s raised %s\n%s", job.id, name, "".join(traceback.format_tb(error.__traceback__)))
@@ -65,6 +69,12 @@ def _claim(job_id: UUID | str, now: datetime) -> Job | None:
         return None
     job.attempts += 1
     return job
+
+
+def _put_off(job: Job, why: str) -> None:
+    """An outage is not the job's fault, so it costs no attempt. If this cannot be saved either, the lease runs out."""
+    again = {"status": JobStatus.QUEUED, "due_at": timezone.now() + jobs.RESEND_AFTER}
+    jobs.this_attempt(job).update(attempts=job.attempts - 1, error=why, **again)
 
 
 def _end(job: Job, status: JobStatus, error: str | None = None) -> None:

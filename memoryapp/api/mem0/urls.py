@@ -12,6 +12,7 @@ from rest_framework.utils.encoders import JSONEncoder
 from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem, Unauthenticated
+from accounts.outages import as_problem
 from memoryapp.api import reading
 from memoryapp.api.mem0.routes import ROUTES
 from memoryapp.api.routing import Call
@@ -51,7 +52,9 @@ def _view(template: str | None) -> Callable[..., HttpResponse]:
             arguments = reading.arguments(route, request, parts, reading.raw_body(request))
             # Django's own encoder drops microseconds, and a time that is sent back in a filter must match.
             return JsonResponse(route.handler(call, **arguments), encoder=JSONEncoder, safe=False)
-        except Problem as problem:
+        except Exception as error:
+            if (problem := as_problem(error)) is None:
+                raise
             return _refused(problem)
 
     return serve
