@@ -14,6 +14,7 @@ from accounts.models import Key, KeyKind, Person
 from accounts.outages import unless_outage
 from accounts.rows import Table
 from accounts.tokens import new_token, token_digest
+from accounts.withdrawals import ON_KEYS_REVOKED
 
 KEY_PREFIX = "wk_"
 LAST_USED_PRECISION = timedelta(minutes=5)
@@ -148,4 +149,6 @@ def end_keys(tenant_id: UUID, keys: QuerySet[Key], now: datetime) -> None:
     ending = Key.objects.filter(id__in=keys.values("id"), revoked_at=None)
     while ids := list(ending.values_list("id", flat=True)):
         Key.objects.filter(id__in=ids).update(revoked_at=now)
+        for tell in ON_KEYS_REVOKED:
+            tell(tenant_id, ids, now)
         ending = Key.objects.filter(maker_id__in=ids, revoked_at=None)

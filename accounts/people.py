@@ -14,6 +14,7 @@ from accounts.inputs import Handle, Identity, PersonChange, parse
 from accounts.keys import end_keys
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
+from accounts.withdrawals import ON_ACTIVE_SET
 
 
 def add_person(*, tenant: str, handle: str, role: str | None = None, email: str | None = None, now: datetime) -> Person:
@@ -70,8 +71,10 @@ def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime
             _set_email(person, change.email)
         if change.role:
             _set_role(person, change.role, now)
-        if change.active is not None:
+        if change.active is not None and change.active != person.is_active:
             person.is_active = change.active
+            for tell in ON_ACTIVE_SET:
+                tell(person, now)
         person.save()
         if change.groups is not None:
             person.groups.set(teams)

@@ -1,7 +1,10 @@
 """The real settings, pointed at a throwaway data folder and away from any real installation."""
 
+import gc
 import os
 import tempfile
+
+gc.set_threshold(50_000)  # As the `wellkept` command does.
 
 _folder = tempfile.TemporaryDirectory(prefix="wellkept-test-", ignore_cleanup_errors=True)
 os.environ["WELLKEPT_DATA_DIR"] = _folder.name

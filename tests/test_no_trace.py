@@ -27,10 +27,11 @@ WITHOUT_WORDS = {
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.origin Revision.change Revision.flags Embedding.model Reindex.model Reindex.error
-        Webhook.events Delivery.event Delivery.status Delivery.error
+        Webhook.events Delivery.event Delivery.status Delivery.error LedgerEntry.kind
     """,
     "ids and numbers": """
         Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline Delivery.data
+        LedgerEntry.data
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password

@@ -6,6 +6,7 @@ from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.imports import Import, ImportChunk, ImportItem
 from memoryapp.models.installation import Installation, Worker
 from memoryapp.models.jobs import Job, JobInput, Reindex
+from memoryapp.models.ledger import LedgerEntry
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
 from memoryapp.models.scopes import Purpose, Scope
@@ -30,6 +31,7 @@ __all__ = [
     "Installation",
     "Job",
     "JobInput",
+    "LedgerEntry",
     "PrivateConversation",
     "Proposal",
     "Purpose",

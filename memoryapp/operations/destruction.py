@@ -1,29 +1,48 @@
 """The work of an erasure, under locks that are already held."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.locks import lock
-from memoryapp.models import Context, Job, Receipt, Record, Revision, Scope
+from memoryapp.models import Context, Grant, Job, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import announcing, erasers, fingerprints, receipts
+from memoryapp.operations import announcing, erasers, fingerprints, ledger, receipts
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.queries import echoes, impact
 from memoryapp.queries.access import readable
 from memoryapp.queries.forgetting import covers, erasure_reach, ever_holding, holds_on
+from memoryapp.rules.ledger import Barred, Erased, Left
 from memoryapp.rules.sameness import plain
 from memoryapp.rules.vocabulary import Status
 
 WHOLE_SCOPES = ("scope", "person", "identity")
+NOTHING = Q(pk__in=[])
 
 
 def lock_holds(tenant_id: UUID, *, exclusive: bool = False) -> None:
     """Taken last, so that no hold is placed or lifted between an erasure's look at them and its commit."""
     lock("holds", tenant_id, exclusive=exclusive)
+
+
+@dataclass
+class Reach:
+    """The records to erase, the messages to withhold, and those of the latter that have the same words in them."""
+
+    records: set[UUID] = field(default_factory=set)
+    withheld: set[UUID] = field(default_factory=set)
+    messages: set[UUID] = field(default_factory=set)
+
+    def add(self, more: "Reach") -> None:
+        self.records |= more.records
+        self.withheld |= more.withheld
+        self.messages |= more.messages
 
 
 def destroy(
@@ -32,39 +51,85 @@ def destroy(
     roots: Mapping[Scope, Collection[UUID]],
     *,
     sources: bool = False,
-    whole: Q | None = None,
+    whole: Q = NOTHING,
+    shared: Collection[UUID] = (),
 ) -> Receipt:
-    """Erase the roots and all that was ever drawn from them, and save the receipt.
+    """Erase the roots and all that was ever drawn from them, save the receipt, and note it all in the ledger.
 
     With no actor it is retention at work. That says nothing against the words, so nothing is withheld or
-    fingerprinted. `whole` matches the contexts and other rows of scopes that go altogether.
+    fingerprinted. `whole` matches the contexts and grants of scopes that go altogether. `shared` names the records
+    that the person wrote for everyone, which stay.
     """
-    now = receipt.created_at
-    doomed: set[UUID] = set()
-    messages: set[UUID] = set()
+    now, reach = receipt.created_at, Reach()
     for scope, ids in roots.items():
-        theirs, left = erasure_reach(ids, sources=sources)
-        _count(actor, receipt, scope, theirs)
-        withheld = echoes.to_withhold({*ids, *(echoes.sources(ids) if sources else ())}) - theirs if actor else set()
-        invalidate(None, scope, theirs, Status.ERASED, now, withheld=withheld)
-        doomed |= theirs
-        messages |= left & withheld
-    words = Revision.objects.filter(record_id__in=among(doomed))
-    if actor:
-        fingerprints.leave(Revision.objects.filter(record_id__in=among(doomed | messages)), now, for_good=True)
-    unnamed = set(Context.objects.filter(whole).values_list("id", flat=True)) if whole else set()
-    used = set(Context.objects.filter(ever_holding(doomed)).values_list("id", flat=True))
-    contexts = (
-        unnamed | used | _asked_about(roots, doomed, {plain(text) for text in words.values_list("text", flat=True)})
+        theirs = reach_of(ids, sources=sources, withholding=actor is not None)
+        _count(actor, receipt, scope, theirs.records)
+        invalidate(None, scope, theirs.records, Status.ERASED, now, withheld=theirs.withheld)
+        reach.add(theirs)
+    barred = _barred(leave_fingerprints(reach, now)) if actor else []
+    used, contexts = contexts_reached(roots, reach.records, whole)
+    fingerprinted = bool(actor and reach.records)
+    left = receipts.left_by(contexts=used, messages=reach.messages, shared=shared, fingerprinted=fingerprinted)
+    going = _ids(Context.objects.filter(whole)) | _ids(Grant.objects.filter(whole))
+    scopes = carry_out(receipt, roots, reach.records, contexts, whole, left)
+    erased = Erased(
+        tenant=receipt.tenant_id,
+        person=receipt.owner_id,
+        roots={scope.id: set(ids) for scope, ids in roots.items()},
+        sources=sources,
+        drawn=reach.records.difference(*roots.values()),
+        scopes={scope.id for scope in scopes},
+        withheld=reach.withheld,
+        contexts=contexts - going,
+        jobs=_ids(Job.objects.filter(record_id__in=among(reach.records))),
+        whole=going,
+        receipt=receipt.id,
+        target=receipt.target,
+        purpose=receipt.purpose,
+        asked_by=receipt.person_id,
+        key=receipt.key_id,
+        erased=receipt.erased,
+        cancelled_jobs=receipt.cancelled_jobs,
+        stores=receipt.stores,
+        left=left,
     )
+    ledger.note(now, erased, *barred)
+    return receipt
 
+
+def reach_of(ids: Collection[UUID], *, sources: bool, withholding: bool) -> Reach:
+    records, said = erasure_reach(ids, sources=sources)
+    if not withholding:
+        return Reach(records)
+    withheld = echoes.to_withhold({*ids, *(echoes.sources(ids) if sources else ())}) - records
+    return Reach(records, withheld, said & withheld)
+
+
+def leave_fingerprints(reach: Reach, now: datetime) -> dict[UUID, UUID]:
+    words = Revision.objects.filter(record_id__in=among(reach.records | reach.messages))
+    return fingerprints.leave(words, now, for_good=True)
+
+
+def contexts_reached(scopes: Collection[Scope], doomed: set[UUID], whole: Q) -> tuple[set[UUID], set[UUID]]:
+    """Those that held one of the records, and all that are to lose their words."""
+    texts = {
+        plain(text) for text in Revision.objects.filter(record_id__in=among(doomed)).values_list("text", flat=True)
+    }
+    used = _ids(Context.objects.filter(ever_holding(doomed)))
+    return used, used | _ids(Context.objects.filter(whole)) | _asked_about(scopes, doomed, texts)
+
+
+def carry_out(
+    receipt: Receipt, roots: Collection[Scope], doomed: set[UUID], contexts: set[UUID], whole: Q, left: Left
+) -> list[Scope]:
+    """Empty the stores, as far as holds allow, and save the receipt. Returns the scopes that lost records."""
+    now = receipt.created_at
     scope_of = dict(Record.objects.filter(id__in=among(doomed)).values_list("id", "scope_id"))
     scopes = list(Scope.objects.filter(id__in=among(set(scope_of.values()))))
     lock_holds(receipt.tenant_id)
     holds = holds_on(receipt.tenant_id, scopes)
     held = {scope.id for scope in scopes if any(covers(hold, scope) for hold in holds)}
-    left_behind = receipts.remaining(contexts=used, messages=messages, fingerprinted=bool(actor and doomed))
-    receipt.remaining = [*left_behind, *receipt.remaining]
+    receipt.remaining = receipts.remaining(left)
     receipts.settle(receipt, holds, now)
     receipt.save(force_insert=True)
 
@@ -73,10 +138,26 @@ def destroy(
         Scope.objects.filter(id=scope_id).update(size=F("size") - count)
     destroyed = [record_id for record_id, scope_id in scope_of.items() if scope_id not in held]
     emptied = [scope.id for scope in roots] if receipt.target in WHOLE_SCOPES else []
-    receipt.stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole or Q(pk__in=[]), emptied))
+    unnamed = _ids(Context.objects.filter(whole))
+    stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole, emptied))
+    receipt.stores = list(dict.fromkeys([*receipt.stores, *stores]))
     receipt.save(update_fields=["stores"])
     announcing.announce("record.erased", receipt, doomed, now, receipt=str(receipt.id), target=receipt.target)
-    return receipt
+    return scopes
+
+
+def _ids(rows: QuerySet[Any]) -> set[UUID]:
+    return set(rows.values_list("id", flat=True))
+
+
+def _barred(digests: Mapping[UUID, UUID]) -> list[Barred]:
+    by_scope = defaultdict(set)
+    for digest, scope_id in digests.items():
+        by_scope[scope_id].add(digest)
+    return [
+        Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, fingerprints=by_scope[scope.id])
+        for scope in Scope.objects.filter(id__in=among(by_scope))
+    ]
 
 
 def _count(actor: Actor | None, receipt: Receipt, scope: Scope, doomed: set[UUID]) -> None:

@@ -13,7 +13,7 @@ from accounts.locks import lock, lock_handle, writing
 from accounts.models import Person
 from accounts.people import end_access, get_person, refuse_last_admin
 from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
-from memoryapp.operations import announcing, audit, drafting, receipts
+from memoryapp.operations import announcing, audit, drafting, ledger, receipts
 from memoryapp.operations.clearing import locked_selection, new_epoch
 from memoryapp.operations.correct import locked_record
 from memoryapp.operations.destruction import destroy
@@ -104,11 +104,12 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
             receipts.settle(receipt, holds, now)
             receipt.save(update_fields=["remaining", "finished_at"])
         elif receipt.finished_at:
-            remove_identity(person, receipt)
+            remove_identity(person, receipt, now)
     return receipt
 
 
-def remove_identity(person: Person, receipt: Receipt) -> None:
+def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
+    ledger.note_removal(person, receipt.id, now)
     named = Revision.objects.filter(record__tenant_id=person.tenant_id, record__owner=None, speaker=person.handle)
     update_records(set(named.values_list("record_id", flat=True)))
     named.update(speaker=None)
@@ -137,6 +138,10 @@ def _shared_words(person: Person, purpose: str | None) -> QuerySet[Revision]:
     return Revision.objects.filter(exactly(record__purpose=purpose), editor=person, record__owner=None)
 
 
+def drop_shared_drafts(person: Person, purpose: str | None) -> None:
+    _shared_words(person, purpose).filter(version=None).delete()
+
+
 def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str, now: datetime) -> Receipt:
     ids = defaultdict(list)
     for record_id, scope_id in all_of(person, purpose).values_list("id", "scope_id"):
@@ -145,12 +150,10 @@ def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str
     roots = {scope: ids[scope.id] for scope in Scope.objects.filter(own | Q(id__in=list(ids)))}
     receipt = new_receipt(actor, target, roots, now)
     receipt.owner, receipt.purpose = person, purpose
-    _shared_words(person, purpose).filter(version=None).delete()
+    drop_shared_drafts(person, purpose)
     approved = _shared_words(person, purpose).exclude(record__status__in=(*UNREVIEWED, Status.ERASED))
-    if kept := set(approved.values_list("record_id", flat=True)).difference(*roots.values()):
-        why = "What they wrote into the shared memory belongs to the organisation. A reviewer can erase it."
-        receipt.remaining = [receipts.remainder("shared memory", why, kept)]
-    destroy(actor, receipt, roots, whole=own)
+    kept = set(approved.values_list("record_id", flat=True)).difference(*roots.values())
+    destroy(actor, receipt, roots, whole=own, shared=kept)
     for scope in roots:
         if scope.owner_id:
             new_epoch(scope, now)

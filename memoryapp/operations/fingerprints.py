@@ -1,6 +1,6 @@
 """Keyed digests of removed words, by which a model or an import is kept from bringing them back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from uuid import UUID
 
@@ -26,9 +26,16 @@ def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
     return {digest(scope_id, text): scope_id for scope_id, text in rows.iterator()}
 
 
-def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> None:
+def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> dict[UUID, UUID]:
+    """Returns each digest with its scope's id."""
+    digests = _digests(revisions)
+    keep(digests, now, for_good=for_good)
+    return digests
+
+
+def keep(digests: Mapping[UUID, UUID], now: datetime, *, for_good: bool) -> None:
     fields = {"created_at": now, **({"for_good": True} if for_good else {})}
-    rows = [Fingerprint(digest=each, scope_id=scope, **fields) for each, scope in _digests(revisions).items()]
+    rows = [Fingerprint(digest=each, scope_id=scope, **fields) for each, scope in digests.items()]
     Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=list(fields), unique_fields=["digest"])
 
 

@@ -10,10 +10,11 @@ from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.locks import lock_person, writing
 from accounts.models import Person, Team
 from memoryapp.models import Grant, GrantGroup, GrantPerson
-from memoryapp.operations import audit
+from memoryapp.operations import audit, ledger
 from memoryapp.queries.contexts import visible_contexts
 from memoryapp.queries.grants import get_grant, other_staff
 from memoryapp.rules.grants import DEFAULT_LIFE, NewGrant
+from memoryapp.rules.ledger import GrantRevoked
 
 
 def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
@@ -80,4 +81,5 @@ def revoke_grant(*, actor: Actor, grant_id: UUID, now: datetime) -> None:
         if grant.owner_id != actor.person_id:
             raise Forbidden("Only the person who gave a grant can revoke it.")
         audit.log(actor, "grant.revoked", grant, now, subject=grant.id)
+        ledger.note(now, GrantRevoked(tenant=actor.tenant_id, grant=grant.id))
         grant.delete()

@@ -10,12 +10,13 @@ from accounts.errors import Invalid, NotFound
 from accounts.locks import lock_handle, writing
 from accounts.people import get_person
 from memoryapp.models import Hold, Receipt, Record, Scope
-from memoryapp.operations import audit, erasers, receipts
+from memoryapp.operations import audit, erasers, ledger, receipts
 from memoryapp.operations.destruction import lock_holds
 from memoryapp.operations.erasing import remove_identity
 from memoryapp.operations.locking import locked_scope
 from memoryapp.queries.forgetting import holds_on, holds_on_person, visible_holds
 from memoryapp.rules.forgetting import NewHold
+from memoryapp.rules.ledger import HoldLifted, HoldPlaced
 from memoryapp.rules.vocabulary import Status
 
 
@@ -35,6 +36,7 @@ def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
             created_at=now,
         )
         audit.log(actor, "hold.placed", hold, now, subject=hold.id)
+        ledger.note(now, HoldPlaced(tenant=hold.tenant_id, person=hold.owner_id, hold=hold.id, purpose=hold.purpose))
     return hold
 
 
@@ -48,6 +50,7 @@ def lift_hold(*, actor: Actor, hold_id: UUID, now: datetime) -> None:
         actor.require_admin()
         _check_purpose(actor, hold.purpose)
         audit.log(actor, "hold.lifted", hold, now, subject=hold.id)
+        ledger.note(now, HoldLifted(tenant=hold.tenant_id, hold=hold.id))
         hold.delete()
     finish_erasures(now)
 
@@ -59,7 +62,7 @@ def _check_purpose(actor: Actor, purpose: str | None) -> None:
         actor.require_all_purposes()
 
 
-def finish_erasures(now: datetime) -> None:
+def finish_erasures(now: datetime, *, removing_people: bool = True) -> None:
     """Safe to run at any time. Retention runs it too, in case a process died after lifting a hold."""
     # A deleted person goes last, after the other erasures of theirs.
     for receipt in sorted(Receipt.objects.filter(finished_at=None), key=lambda each: each.target == "identity"):
@@ -69,7 +72,7 @@ def finish_erasures(now: datetime) -> None:
                 if not holds_on(scope.tenant_id, [scope]):
                     ids = list(_waiting(receipt).filter(scope=scope).values_list("id", flat=True))
                     erasers.run(erasers.Erasure(records=ids, destroyed=ids))
-        _bring_up_to_date(receipt, now)
+        _bring_up_to_date(receipt, now, removing_people)
     erasers.scrub()
 
 
@@ -81,7 +84,7 @@ def _waiting_scopes(receipt: Receipt) -> QuerySet[Scope]:
     return Scope.objects.filter(id__in=_waiting(receipt).values("scope_id"))
 
 
-def _bring_up_to_date(seen: Receipt, now: datetime) -> None:
+def _bring_up_to_date(seen: Receipt, now: datetime, removing_people: bool) -> None:
     with writing():
         person = lock_handle(seen.tenant_id, seen.owner.handle) if seen.target == "identity" and seen.owner else None
         lock_holds(seen.tenant_id, exclusive=True)
@@ -98,5 +101,5 @@ def _bring_up_to_date(seen: Receipt, now: datetime) -> None:
         if receipt.finished_at and receipt.erased:
             receipt.stores = list(dict.fromkeys([*receipt.stores, "records", "revisions"]))
         receipt.save()
-        if receipt.finished_at and leaving:
-            remove_identity(leaving, receipt)
+        if receipt.finished_at and leaving and removing_people:
+            remove_identity(leaving, receipt, now)

@@ -11,17 +11,20 @@ from typing import BinaryIO, cast
 from uuid import UUID
 
 from django.core.files import File
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.actor import Actor, zone_of
 from accounts.errors import Invalid, Problem, TooLarge
 from accounts.inputs import UNSTORABLE
 from accounts.locks import writing
+from accounts.outages import unless_outage
+from accounts.rows import insert
 from memoryapp.formats.candidates import SKIPPED, Candidate, Reading, Unreadable
 from memoryapp.formats.read import read
 from memoryapp.models import Import, ImportChunk, ImportItem, Job
 from memoryapp.models.base import among
-from memoryapp.operations import audit, erasers, fingerprints, jobs
+from memoryapp.operations import audit, erasers, fingerprints, jobs, ledger
 from memoryapp.operations.locking import locked, locked_scope
 from memoryapp.operations.remember import refuse_if_capture_paused
 from memoryapp.operations.screening import Screen, entry_of
@@ -29,6 +32,7 @@ from memoryapp.queries.imports import get_import
 from memoryapp.queries.scopes import find_place
 from memoryapp.rules import limits
 from memoryapp.rules.imports import REASONS, REMOVED, Entry, NewImport
+from memoryapp.rules.ledger import ImportDiscarded
 from memoryapp.rules.vocabulary import OPEN_JOBS
 
 CHUNK_BYTES = 4 * 2**20
@@ -36,6 +40,7 @@ ITEMS_A_WRITE = 500
 LEASE = timedelta(seconds=120)
 IMPORT_LIFE = timedelta(days=7)
 UPLOAD_TIME = timedelta(hours=1)
+READING_TIME = timedelta(minutes=30)
 MOST_NOTES = 100
 
 
@@ -48,27 +53,44 @@ def start_import(*, actor: Actor, new: NewImport, file: File, now: datetime) -> 
         raise TooLarge(f"file: A file holds at most {limits.IMPORT_BYTES:,} bytes.", field="file")
     refuse_if_capture_paused(find_place(actor.tenant_id, actor.person, purpose))
     import_id = uuid.uuid4()
+    _keep_file(import_id, file, now)
     try:
-        for content in file.chunks(CHUNK_BYTES):
-            ImportChunk.objects.create(upload=import_id, content=content, created_at=now)
         with locked(actor, purpose) as place:
             refuse_if_capture_paused(place)
             scope = place.scope(shared=False)
             audit.log(actor, "import.started", scope, now, subject=import_id)
             options = {"owner_in_file": new.owner, "conversations": new.conversations}
-            job = jobs.enqueue(scope, "import", now)
+            job = jobs.enqueue(scope, "import", now, size=file.size)
             return Import.objects.create(id=import_id, scope=scope, job=job, created_at=now, **options)
     except Problem:
-        ImportChunk.objects.filter(upload=import_id).delete()
+        _drop(ImportChunk.objects.filter(upload=import_id))
         raise
 
 
-def discard_import(*, actor: Actor, import_id: UUID) -> None:
+def _keep_file(import_id: UUID, file: File, now: datetime) -> None:
+    try:
+        for content in file.chunks(CHUNK_BYTES):
+            ImportChunk.objects.create(upload=import_id, content=content, created_at=now)
+    except Exception:
+        # A file that filled the disk gives the room back. Whatever stays is dropped by `expire`.
+        with unless_outage():
+            _drop(ImportChunk.objects.filter(upload=import_id))
+        raise
+
+
+def _drop(chunks: QuerySet[ImportChunk]) -> None:
+    """One at a time: SQLite overwrites what it deletes, and nobody else can write meanwhile."""
+    for chunk_id in list(chunks.values_list("id", flat=True)):
+        ImportChunk.objects.filter(id=chunk_id).delete()
+
+
+def discard_import(*, actor: Actor, import_id: UUID, now: datetime) -> None:
     """Drop the file and its preview. What was accepted from it stays."""
-    with locked_scope(get_import(actor, import_id).scope):
-        upload = get_import(actor, import_id)
-        ImportChunk.objects.filter(upload=upload.id).delete()
-        upload.job.delete()
+    scope = get_import(actor, import_id).scope
+    _drop(ImportChunk.objects.filter(upload=import_id))
+    with locked_scope(scope):
+        get_import(actor, import_id).job.delete()
+        ledger.note(now, ImportDiscarded(tenant=actor.tenant_id, upload=import_id))
     erasers.scrub()
 
 
@@ -76,9 +98,8 @@ def expire(now: datetime) -> None:
     """Drop old previews, and any file that no job will read."""
     waiting = Import.objects.filter(job__status__in=OPEN_JOBS).values("id")
     unread = ImportChunk.objects.exclude(upload__in=waiting)
+    _drop(unread.filter(Q(upload__in=Import.objects.values("id")) | Q(created_at__lte=now - UPLOAD_TIME)))
     with writing():
-        unread.filter(upload__in=Import.objects.values("id")).delete()
-        unread.filter(created_at__lte=now - UPLOAD_TIME).delete()
         Import.objects.filter(created_at__lte=now - IMPORT_LIFE).delete()
 
 
@@ -89,10 +110,11 @@ def run_import(job: Job) -> None:
     reader = _Reader(job, upload)
     try:
         reader.run()
-    except (Unreadable, jobs.JobCancelled) as ending:
+    except (Unreadable, jobs.JobFailed, jobs.JobCancelled) as ending:
         # Unless another worker has taken the job over, and needs the file.
         if Job.objects.filter(id=job.id, attempts=job.attempts).exists():
             reader.finish()
+            _drop(reader.chunks)
             upload.items.all().delete()
         raise jobs.JobFailed(str(ending)) if isinstance(ending, Unreadable) else ending from None
     erasers.scrub()
@@ -101,10 +123,13 @@ def run_import(job: Job) -> None:
 class _Reader:
     def __init__(self, job: Job, upload: Import) -> None:
         self.job, self.upload = job, upload
-        self.reading = Reading(upload.owner_in_file, upload.conversations, zone_of(job.scope.owner), self._progress)
+        zone = zone_of(job.scope.owner)
+        self.reading = Reading(upload.owner_in_file, upload.conversations, zone, self._progress, self._working)
+        self.chunks = ImportChunk.objects.filter(upload=upload.id)
         self.screen = Screen(job.scope)
         self.count = 0
-        self.told_at = time.monotonic()
+        self.share = 0.0
+        self.began_at = self.told_at = time.monotonic()
         self.firsts: dict[tuple[UUID, str], UUID] = {}
         self.more_places: dict[UUID, list[str]] = defaultdict(list)
 
@@ -113,17 +138,25 @@ class _Reader:
         with tempfile.TemporaryFile() as file:
             for content in self._chunks():
                 file.write(content)
-            if not file.tell():
+            if not file.tell() or file.tell() < self.job.args.get("size", 0):
                 raise Unreadable("The file is no longer kept. Upload it again.")
             file.seek(0)
-            candidates = read(cast(BinaryIO, file), self.reading)
-            while batch := list(islice(candidates, ITEMS_A_WRITE)):
+            items = map(self._item, read(cast(BinaryIO, file), self.reading))
+            while batch := list(islice(items, ITEMS_A_WRITE)):
                 self._save(batch)
+        repeated = iter(self.more_places)
+        while ids := list(islice(repeated, ITEMS_A_WRITE)):
+            self._add_places(ids)
         with jobs.saving(self.job, timezone.now()):
-            for item in ImportItem.objects.filter(id__in=among(self.more_places), text__isnull=False):
+            self.finish()
+        _drop(self.chunks)
+
+    def _add_places(self, ids: list[UUID]) -> None:
+        with locked_scope(self.job.scope):
+            self._keep_lease()
+            for item in ImportItem.objects.filter(id__in=among(ids), text__isnull=False):
                 item.details["places"] += self.more_places[item.id][:MOST_NOTES]
                 item.save(update_fields=["details"])
-            self.finish()
 
     def finish(self) -> None:
         reading = self.reading
@@ -132,28 +165,29 @@ class _Reader:
             warnings[MOST_NOTES:] = [f"There were {len(warnings) - MOST_NOTES:,} more warnings."]
         found = {"format": reading.format, "warnings": _storable(warnings), "owners": _storable(reading.owners)}
         Import.objects.filter(id=self.upload.id).update(progress=100, **found)
-        ImportChunk.objects.filter(upload=self.upload.id).delete()
 
     def _chunks(self) -> Iterator[bytes]:
-        chunks = ImportChunk.objects.filter(upload=self.upload.id).order_by("id")
-        for chunk_id in list(chunks.values_list("id", flat=True)):
-            self._progress(0)
-            yield from map(bytes, chunks.filter(id=chunk_id).values_list("content", flat=True))
+        for chunk_id in list(self.chunks.order_by("id").values_list("id", flat=True)):
+            self._working()
+            yield from map(bytes, self.chunks.filter(id=chunk_id).values_list("content", flat=True))
 
     def _progress(self, share: float) -> None:
+        self.share = share
+
+    def _working(self) -> None:
+        if time.monotonic() - self.began_at > READING_TIME.total_seconds():
+            minutes = READING_TIME // timedelta(minutes=1)
+            raise jobs.JobFailed(f"The file was not read within the limit of {minutes} minutes. Split it up.")
         if time.monotonic() - self.told_at >= 1:
             self._keep_lease()
-            Import.objects.filter(id=self.upload.id).update(progress=max(0, min(int(share * 100), 99)))
+            Import.objects.filter(id=self.upload.id).update(progress=max(0, min(int(self.share * 100), 99)))
             self.told_at = time.monotonic()
 
     def _keep_lease(self) -> None:
         if not jobs.this_attempt(self.job).update(due_at=timezone.now() + LEASE):
             raise jobs.JobCancelled
 
-    def _save(self, batch: list[Candidate]) -> None:
-        if self.count + len(batch) > limits.SCOPE_RECORDS:
-            raise Unreadable(f"The file holds more than {limits.SCOPE_RECORDS:,} entries. Split it up.")
-        pairs = [self._item(candidate) for candidate in batch]
+    def _save(self, pairs: list[tuple[ImportItem, Entry | None]]) -> None:
         readable = [(item, entry) for item, entry in pairs if entry]
         with locked_scope(self.job.scope):
             self._keep_lease()
@@ -163,10 +197,12 @@ class _Reader:
                     _skip(item, code, keep_text=code == "known")
                 elif item.disposition != SKIPPED and entry.whole is None:
                     self._merge(item, entry)
-            ImportItem.objects.bulk_create(item for item, _ in pairs)
+            insert([item for item, _ in pairs])
 
     def _item(self, candidate: Candidate) -> tuple[ImportItem, Entry | None]:
         self.count += 1
+        if self.count > limits.SCOPE_RECORDS:
+            raise Unreadable(f"The file holds more than {limits.SCOPE_RECORDS:,} entries. Split it up.")
         reason = candidate.reason and _storable([candidate.reason])[0]
         item = ImportItem(upload=self.upload, position=self.count, disposition=candidate.disposition, reason=reason)
         try:

@@ -9,9 +9,14 @@ from django.db import connection
 
 from memoryapp.models import Exchange, Hold, Receipt
 from memoryapp.models.base import among
+from memoryapp.rules.ledger import Left
 
 Remainder = dict[str, Any]
 HOLD = "hold"
+BACKUPS = (
+    "Backups made before the erasure finished hold the words until they are deleted. Wellkept keeps a ledger of"
+    " erasures, with no words in it. Restoring a backup with that ledger erases them again."
+)
 
 
 def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
@@ -30,26 +35,40 @@ def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
     receipt.finished_at = None if holds else now
 
 
-def remaining(*, contexts: Collection[UUID], messages: Collection[UUID], fingerprinted: bool) -> list[Remainder]:
-    found = []
-    if messages:
-        why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
-        found.append(remainder("messages", why, messages))
+def left_by(
+    *, contexts: Collection[UUID], messages: Collection[UUID], shared: Collection[UUID], fingerprinted: bool
+) -> Left:
     sent = Exchange.objects.filter(context_id__in=among(contexts)).order_by("provider")
-    if providers := list(sent.values_list("provider", flat=True).distinct()):
-        why = f"It was sent to a model provider ({', '.join(providers)}), which keeps what its own terms say."
+    return Left(
+        messages=set(messages),
+        shared=set(shared),
+        providers=list(sent.values_list("provider", flat=True).distinct()),
+        recalled=bool(contexts),
+        fingerprinted=fingerprinted,
+    )
+
+
+def remaining(left: Left) -> list[Remainder]:
+    found = []
+    if left.messages:
+        why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
+        found.append(remainder("messages", why, left.messages))
+    if left.providers:
+        why = f"It was sent to a model provider ({', '.join(left.providers)}), which keeps what its own terms say."
         found.append(remainder("providers", why))
-    if contexts:
+    if left.recalled:
         why = "Applications that recalled it may have kept it, or passed it to their model provider."
         found.append(remainder("applications", why))
-    if fingerprinted:
+    if left.fingerprinted:
         why = "A keyed digest stays, so that no model or import can bring the words back. They cannot be read from it."
         found.append(remainder("fingerprints", why))
     if connection.vendor == "postgresql":
         why = "PostgreSQL keeps dead rows until it vacuums them, and its write-ahead log (WAL) until it recycles that."
         found.append(remainder("database", why))
-    return [
-        *found,
-        remainder("backups", "Backups made before now hold the words until they are deleted."),
-        remainder("exports", "Exports and other copies that were already downloaded are beyond Wellkept's reach."),
-    ]
+    found.append(remainder("backups", BACKUPS))
+    why = "Exports and other copies that were already downloaded are beyond Wellkept's reach."
+    found.append(remainder("exports", why))
+    if left.shared:
+        why = "What they wrote into the shared memory belongs to the organisation. A reviewer can erase it."
+        found.append(remainder("shared memory", why, left.shared))
+    return found

@@ -8,6 +8,7 @@ from django.db import IntegrityError
 from accounts.errors import Conflict
 from accounts.locks import writing
 from memoryapp.models import Replay
+from memoryapp.operations import ledger
 
 REPLAY_LIFE = timedelta(hours=24)
 
@@ -21,6 +22,8 @@ def find_replay(key_digest: str, request_digest: str, now: datetime) -> Replay |
     if replay and replay.request_digest != request_digest:
         detail = "This Idempotency-Key was already used for a different request."
         raise Conflict(detail, code="idempotency_mismatch", field="Idempotency-Key")
+    if replay:
+        ledger.confirm(replay.created_at)
     return replay
 
 

@@ -1,20 +1,22 @@
 """Each purpose's retention periods. Celery beat enforces them; a hold suspends those of records and messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.locks import writing
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
-from memoryapp.operations import delivering, importing
+from memoryapp.operations import delivering, importing, ledger
 from memoryapp.operations.destruction import destroy, lock_holds
 from memoryapp.operations.holds import finish_erasures
 from memoryapp.operations.invalidation import update_records
 from memoryapp.operations.locking import locked_scope
 from memoryapp.queries.forgetting import holds_on
 from memoryapp.rules.inputs import Retention
+from memoryapp.rules.ledger import Blanked
 from memoryapp.rules.vocabulary import Kind, Status
 
 # Other apps add what they keep of a question, for it to go with the context's query.
@@ -22,23 +24,36 @@ WITH_QUERIES: list[Callable[[QuerySet[Context]], object]] = []
 
 
 def enforce(now: datetime) -> None:
-    configured = Purpose.objects.exclude(retention={})
-    for purpose in configured:
+    expire_leftovers(now)
+    for purpose in Purpose.objects.exclude(retention={}):
         periods = Retention(**purpose.retention)
-        named = Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
-        _expire_contexts(Context.objects.filter(named), periods, now)
-        personal = Record.objects.filter(named, owner__isnull=False).exclude(status=Status.ERASED)
+        personal = Record.objects.filter(_named(purpose), owner__isnull=False).exclude(status=Status.ERASED)
         if periods.records:
             old = personal.filter(head__created_at__lte=now - timedelta(days=periods.records))
             _in_each_scope(old.exclude(kind=Kind.MESSAGE), _erase, now)
         if periods.messages:
             old = personal.filter(created_at__lte=now - timedelta(days=periods.messages))
             _in_each_scope(old.filter(kind=Kind.MESSAGE, blanked=False), _blank, now)
+    finish_erasures(now)
+
+
+def expire_leftovers(now: datetime) -> None:
+    """Queries, payloads, import previews and deliveries. They go by their age alone, so no ledger lists them."""
+    configured = Purpose.objects.exclude(retention={})
+    for purpose in configured:
+        expire_contexts_of(purpose, now)
     its_own = configured.filter(tenant_id=OuterRef("tenant_id"), slug=OuterRef("purpose"))
     _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
     importing.expire(now)
     delivering.expire(now)
-    finish_erasures(now)
+
+
+def _named(purpose: Purpose) -> Q:
+    return Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
+
+
+def expire_contexts_of(purpose: Purpose, now: datetime) -> None:
+    _expire_contexts(Context.objects.filter(_named(purpose)), Retention(**purpose.retention), now)
 
 
 def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
@@ -71,6 +86,11 @@ def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
 
 def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
     ids = list(messages.values_list("id", flat=True))
+    blank(ids, now)
+    ledger.note(now, Blanked(tenant=scope.tenant_id, person=scope.owner_id, messages=set(ids)))
+
+
+def blank(ids: Collection[UUID], now: datetime) -> None:
     nothing = dict.fromkeys(["key", "value", "applies_to", "source_ref", "quote", "reason"])
     Revision.objects.filter(record_id__in=among(ids)).update(text="", qualifications=[], metadata={}, **nothing)
     Embedding.objects.filter(record_id__in=among(ids)).delete()

@@ -11,11 +11,12 @@ from accounts.locks import lock_person, writing
 from accounts.models import Person
 from accounts.people import set_own_email
 from memoryapp.models import Import, ImportChunk, Job, Purpose, Scope
-from memoryapp.operations import audit, jobs
+from memoryapp.operations import audit, jobs, ledger
 from memoryapp.operations.locking import locked
 from memoryapp.queries.contexts import notices
 from memoryapp.queries.scopes import ScopeView, get_scope
 from memoryapp.rules.inputs import MeChange, Pauses, PurposeChange, ScopeChange
+from memoryapp.rules.ledger import RetentionSet
 
 CAPTURING_JOBS = ("summarise", "extract", "extend", "import")
 
@@ -75,6 +76,7 @@ def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datet
             setattr(settings, name, value)
         if change.retention:
             settings.retention |= change.retention.given()
+            ledger.note(now, RetentionSet(tenant=actor.tenant_id, purpose=settings.slug, days=settings.retention))
         settings.save()
         audit.log(actor, "purpose.changed", place.scope(shared=True), now)
     return settings

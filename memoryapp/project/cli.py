@@ -1,8 +1,10 @@
 """The `wellkept` command, and manage.py."""
 
+import gc
 import os
 import sys
 import tempfile
+from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line, get_commands
 from django.db import OperationalError
 
+from accounts.outages import DiskFull, outage
 from memoryapp.project import environment
 
 USAGE = """\
@@ -24,6 +27,13 @@ Wellkept: memory for AI assistants that people can see and correct.
       Embed the records that lack a vector of the configured model, showing progress.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.
+  wellkept backup [FILE]
+      Write the SQLite database and the secret key to one file, while the service runs.
+  wellkept restore FILE [--ledger FILE] [--without-ledger]
+      Put a backup in the database's place, and erase again what was erased since.
+  wellkept ledger export FILE
+  wellkept ledger apply [--ledger FILE] [--without-ledger]
+      Copy out the ledger of erasures, or apply it to a restored PostgreSQL database.
   wellkept load-policies TENANT FILE
       Load the gate's policies from a TOML file.
   wellkept export TENANT HANDLE [--format json|csv|md] [--purpose P] [--include all] [--out FILE]
@@ -38,6 +48,8 @@ Wellkept: memory for AI assistants that people can see and correct.
 
 
 def main() -> None:
+    # At the default of 700, the collector walks every loaded module several times for one batch of records.
+    gc.set_threshold(50_000)
     command, *arguments = sys.argv[1:] or ["--help"]
     if command in ("--help", "-h"):
         print(USAGE)
@@ -60,10 +72,18 @@ def _run(command: str, arguments: list[str]) -> None:
         name = command.replace("-", "_")
         if name != "help" and name not in get_commands():
             raise CommandError(f"there is no command {command} (see wellkept --help)")
-        execute_from_command_line(["wellkept", name, *arguments])
+        # Imported only now, as it needs the models. These two commands take their own lock.
+        from memoryapp.management.occupancy import sharing
+
+        with nullcontext() if name in ("restore", "ledger") else sharing():
+            execute_from_command_line(["wellkept", name, *arguments])
     except (CommandError, ImproperlyConfigured) as error:
         sys.exit(f"wellkept: {error}")
-    except OperationalError as error:
+    except (OperationalError, OSError) as error:
+        if isinstance(outage(error), DiskFull):
+            sys.exit("wellkept: the disk is full. What was saved earlier is safe. Make room, and run this again.")
+        if isinstance(error, OSError):
+            raise
         sys.exit(f"wellkept: cannot use the database: {str(error).splitlines()[0]}")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -72,5 +92,5 @@ def _run(command: str, arguments: list[str]) -> None:
 def _leave_installation(folder: Path) -> None:
     """Point this process and its worker away from a real installation, before the settings are read."""
     os.environ["WELLKEPT_DATA_DIR"] = str(folder)
-    for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY"):
+    for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY", "LEDGER_FILE"):
         os.environ.pop(f"WELLKEPT_{name}", None)

@@ -158,7 +158,7 @@ def database(folder: Path) -> dict[str, Any]:
             "TEST": {"NAME": str(folder / "test.sqlite3")},
         }
     config = environ.Env.db_url_config(text("DATABASE_URL"))
-    options = {"connect_timeout": 5} | config.get("OPTIONS", {})
+    options = {"application_name": "wellkept", "connect_timeout": 5} | config.get("OPTIONS", {})
     return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 

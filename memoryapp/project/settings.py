@@ -14,6 +14,7 @@ LEDGER_FILE = Path(environment.text("LEDGER_FILE") or DATA_DIR / "ledger.sqlite3
 SECRET_KEY_IS_GIVEN = bool(environment.text("SECRET_KEY"))
 LOG_FORMAT = environment.choice("LOG_FORMAT", "plain", "json")
 METRICS_TOKEN = environment.metrics_token()
+SEARCH_CACHE_BYTES = environment.number("SEARCH_CACHE_MB", 200, least=1, most=1_000_000) * 1_000_000
 DEBUG = False
 
 # Without WELLKEPT_URL, links lead to wherever `serve` last listened, which it notes in ADDRESS_FILE.
@@ -61,6 +62,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "accounts.signin.middleware.session_actor",
     "django_htmx.middleware.HtmxMiddleware",
+    "memoryapp.panel.oversize.refuse_oversize",
 ]
 ROOT_URLCONF = "memoryapp.project.urls"
 APPEND_SLASH = False

@@ -54,7 +54,7 @@ def _running(command, folder, ready, **options):
             server.send_signal(signal.SIGINT)  # On SIGTERM, PostgreSQL would wait for its clients.
 
 
-def _postgresql_programs():
+def postgresql_programs():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     initdb = shutil.which("initdb") or (debian[-1] if debian else missing("PostgreSQL"))
     return Path(initdb).resolve().parent
@@ -72,7 +72,7 @@ def _unprivileged(folder):
 @contextmanager
 def postgresql():
     """Yield the port of a new server that trusts the user `wellkept`."""
-    programs = _postgresql_programs()
+    programs = postgresql_programs()
     with tempfile.TemporaryDirectory(prefix="wellkept-postgresql-") as folder:
         user = _unprivileged(folder)
         initdb = [programs / "initdb", "data", "--username=wellkept", "--auth=trust", "--no-sync"]

@@ -100,7 +100,7 @@ def get_import(call: Call, id: UUID) -> Import:
 @route("DELETE", "/imports/{id}", 204)
 def discard_import(call: Call, id: UUID) -> None:
     """Drop a file and its preview. What was accepted from it stays."""
-    importing.discard_import(actor=call.actor, import_id=id)
+    importing.discard_import(actor=call.actor, import_id=id, now=call.now)
 
 
 @route("GET", "/imports/{id}/items")

@@ -13,6 +13,7 @@ from django.utils import timezone
 from memoryapp.management import output
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.heartbeat import beating
+from memoryapp.management.mirroring import follow_ledger
 from memoryapp.management.supervisor import end_with_parent
 from memoryapp.operations.reindexing import adopt
 from memoryapp.operations.worker import sweep
@@ -32,6 +33,7 @@ class Command(PlainCommand):
             end_with_parent()
         else:
             call_command("migrate", verbosity=0)
+            follow_ledger()
             output.say(self.stdout, "Wellkept's worker is running. Ctrl-C stops it.")
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")

@@ -123,7 +123,7 @@ def _start(visit: Visit, form: ImportForm) -> HttpResponse | None:
 def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
     found = imports.get_import(visit.actor, import_id)
     if "discard" in visit.request.GET and visit.request.method == "POST":
-        discard_import(actor=visit.actor, import_id=found.id)
+        discard_import(actor=visit.actor, import_id=found.id, now=visit.now)
         return visit.done("Discarded.", "transfer")
     if found.status == "failed":
         form = visit.form(ImportForm, found, initial={"purpose": found.purpose})

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandParser
+from django.utils import timezone
+
+from memoryapp.management.base import PlainCommand
+from memoryapp.operations.backups import back_up
+
+
+class Command(PlainCommand):
+    help = "Write the SQLite database and the secret key to one private file. The service can go on running."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "file",
+            type=Path,
+            nargs="?",
+            default=Path(),
+            help="a new file, or a folder to put one in (default: this one)",
+        )
+
+    def handle(self, *, file: Path, **options: Any) -> None:
+        now = timezone.now()
+        path = file / f"wellkept-{now:%Y%m%dT%H%M%SZ}.zip" if file.is_dir() else file
+        back_up(path, now)
+        self.stdout.write(
+            f"Backed up to {path} ({path.stat().st_size:,} bytes). It holds everyone's words and the secret key.\n"
+            f"A restore also needs the latest ledger, {settings.LEDGER_FILE}: see `wellkept ledger export`."
+        )

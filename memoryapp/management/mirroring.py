@@ -1,0 +1,38 @@
+"""Keeping this machine's ledger file complete, so that losing the database and any other machine loses no erasure."""
+
+import logging
+import threading
+import time
+
+from django.conf import settings
+from django.db import Error, connection
+
+from accounts.errors import Conflict
+from memoryapp.formats.ledger_file import LedgerUnavailable
+from memoryapp.operations.ledger import Mirror, unapplied
+
+logger = logging.getLogger(__name__)
+
+
+def follow_ledger() -> None:
+    """Refuse a database that was put back without its ledger. Otherwise copy new entries while the process lives."""
+    if settings.LEDGER_FILE.exists() and (missing := unapplied(settings.LEDGER_FILE)):
+        raise Conflict(
+            f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
+            " may hold what was erased. Stop every process, and run `wellkept ledger apply`."
+        )
+    mirror = Mirror(settings.LEDGER_FILE)
+    mirror.catch_up()
+    threading.Thread(target=_follow, args=(mirror,), daemon=True).start()
+
+
+def _follow(mirror: Mirror) -> None:
+    while True:
+        time.sleep(settings.SWEEP_SECONDS)
+        try:
+            mirror.catch_up()
+        except LedgerUnavailable as problem:
+            logger.error("%s", problem.detail)
+        except Error as error:
+            logger.warning("The ledger could not be copied from the database (%s).", type(error).__name__)
+            connection.close()

@@ -1,0 +1,122 @@
+"""The entries of the ledger: what was erased or withdrawn, in ids, so that a restore can do it again.
+
+They are a stored format. A later release may add a kind, or a field with a default, and must go on reading these.
+"""
+
+from typing import ClassVar
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Strict(BaseModel):
+    # What this release does not understand, it cannot apply.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Entry(Strict):
+    """`tenant` and `person` say whose it is."""
+
+    kind: ClassVar[str]
+    tenant: UUID | None = None
+    person: UUID | None = None
+
+
+class Begun(Entry):
+    """A database's first entry, by which its ledger is told from any other."""
+
+    kind = "begun"
+
+
+class Left(Strict):
+    """What an erasure could not reach."""
+
+    messages: set[UUID] = set()
+    shared: set[UUID] = set()
+    providers: list[str] = []
+    recalled: bool = False
+    fingerprinted: bool = False
+
+
+class Erased(Entry):
+    kind = "erased"
+    # What was asked for: the records named, by scope. Their reach is worked out again in the restored data.
+    roots: dict[UUID, set[UUID]]
+    sources: bool
+    # What else it reached at the time, through links that a backup may be too old to have.
+    drawn: set[UUID]
+    scopes: set[UUID]
+    withheld: set[UUID]
+    contexts: set[UUID]
+    jobs: set[UUID]
+    # The contexts and grants of a scope or a conversation that went altogether.
+    whole: set[UUID]
+    # Its receipt.
+    receipt: UUID
+    target: str
+    purpose: str | None
+    asked_by: UUID | None
+    key: UUID | None
+    erased: int
+    cancelled_jobs: int
+    stores: list[str]
+    left: Left
+
+
+class Barred(Entry):
+    """The keyed digests that keep erased words, or a private conversation, out of a scope. They go with the person."""
+
+    kind = "barred"
+    scope: UUID | None = None
+    fingerprints: set[UUID] = set()
+    conversations: set[UUID] = set()
+
+
+class Blanked(Entry):
+    kind = "blanked"
+    messages: set[UUID]
+
+
+class ImportDiscarded(Entry):
+    kind = "import_discarded"
+    upload: UUID
+
+
+class PersonRemoved(Entry):
+    kind = "person_removed"
+    receipt: UUID
+
+
+class HoldPlaced(Entry):
+    kind = "hold_placed"
+    hold: UUID
+    purpose: str | None
+
+
+class HoldLifted(Entry):
+    kind = "hold_lifted"
+    hold: UUID
+
+
+class RetentionSet(Entry):
+    kind = "retention_set"
+    purpose: str
+    days: dict[str, int | None]
+
+
+class KeysRevoked(Entry):
+    kind = "keys_revoked"
+    keys: set[UUID]
+
+
+class GrantRevoked(Entry):
+    kind = "grant_revoked"
+    grant: UUID
+
+
+class ActiveSet(Entry):
+    kind = "active_set"
+    active: bool
+
+
+KINDS = {each.kind: each for each in Entry.__subclasses__()}
