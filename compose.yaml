@@ -4,6 +4,8 @@ name: wellkept
 x-wellkept: &wellkept
   build: .
   restart: unless-stopped
+  # For the ledger of erasures, which must outlive both the containers and the database.
+  volumes: [data:/data]
   environment:
     WELLKEPT_URL: ${WELLKEPT_URL:?the public address, starting with https}
     WELLKEPT_SECRET_KEY: ${WELLKEPT_SECRET_KEY:?make one with openssl rand -hex 32}
@@ -60,4 +62,5 @@ services:
     command: [redis-server, --save, ""]
 
 volumes:
+  data:
   database:
