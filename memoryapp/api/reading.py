@@ -97,6 +97,8 @@ def form_digest(request: Request) -> bytes:
     length = request.headers.get("Content-Length", "")
     if length.isdecimal() and int(length[:20]) > limits.IMPORT_BYTES + limits.BODY_BYTES:
         raise TooLarge(f"file: A file holds at most {limits.IMPORT_BYTES:,} bytes.", field="file")
+    if "Transfer-Encoding" in request.headers and length.isdecimal() and int(length[:20]) > limits.BODY_BYTES:
+        raise TooLarge(f"file: Past {limits.BODY_BYTES:,} bytes, send a Content-Length and not chunks.", field="file")
     try:
         fields, files = request._request.POST, request._request.FILES
     except (MultiPartParserError, SuspiciousOperation, BadRequest):

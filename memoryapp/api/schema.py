@@ -12,11 +12,13 @@ from drf_spectacular.openapi import AutoSchema
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
+from accounts.inputs import Name, Slug
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import ROUTES, Download, Route
 from memoryapp.api.views import PROBLEM_JSON
 
 Json = dict[str, Any]
+PROBLEMS = {"4XX": "Refused", "503": "Unavailable just now", "507": "The disk is full"}
 HEADERS = {
     reading.ON_BEHALF_OF: "For an app key: the percent-encoded handle of the person that it acts for.",
     idempotency.HEADER: "Send the same request again under this key, within 24 hours, and it is done only once.",
@@ -74,12 +76,14 @@ def _parameters(route: Route) -> list[Json]:
         parameters.append({"name": name, "in": "query", "required": required, "schema": options[0], **described})
     for name, description in HEADERS.items():
         if name != idempotency.HEADER or route.replayable:
-            parameters.append({"name": name, "in": "header", "description": description, "schema": {"type": "string"}})
+            longest = {"maxLength": idempotency.LONGEST_KEY} if name == idempotency.HEADER else {}
+            text = {"type": "string", "minLength": 1, **longest}
+            parameters.append({"name": name, "in": "header", "description": description, "schema": text})
     return parameters
 
 
 def _path_schema(route: Route, name: str) -> Json:
-    return TypeAdapter(UUID if route.hints[name] is UUID else str).json_schema()
+    return TypeAdapter(UUID if route.hints[name] is UUID else Slug if name == "purpose" else Name).json_schema()
 
 
 class Schema(AutoSchema):
@@ -92,6 +96,9 @@ class Schema(AutoSchema):
             str(status): {"description": HTTPStatus(status).phrase, **_content(shape)}
             for status, shape in route.answers.items()
         }
+        problems = {
+            status: {"description": what, **_content(Problem, PROBLEM_JSON)} for status, what in PROBLEMS.items()
+        }
         return {
             "operationId": route.handler.__name__,
             "tags": [route.handler.__module__.rpartition(".")[2]],
@@ -100,7 +107,7 @@ class Schema(AutoSchema):
             "security": [{"key": []}],
             "parameters": _parameters(route),
             **({"requestBody": {"required": True, **_body(route)}} if "body" in route.hints else {}),
-            "responses": responses | {"4XX": {"description": "Refused", **_content(Problem, PROBLEM_JSON)}},
+            "responses": responses | problems,
         }
 
 

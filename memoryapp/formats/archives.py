@@ -14,6 +14,7 @@ from typing import Any, BinaryIO, cast
 
 from memoryapp.formats.candidates import Unreadable
 from memoryapp.formats.read_detection import Shape, Unrecognised, shape_of
+from memoryapp.formats.watching import watched
 
 UNPACKED_BYTES = 4_000_000_000
 MEMBERS = 50_000
@@ -64,8 +65,8 @@ class _Bounded:
 class Archive:
     """A zip and the zips inside it, which share one set of limits."""
 
-    def __init__(self, stack: ExitStack) -> None:
-        self.stack = stack
+    def __init__(self, stack: ExitStack, working: Callable[[], None]) -> None:
+        self.stack, self.working = stack, working
         self.members = self.unpacked = self.inner_zips = 0
         # Why each file that looked like JSON could not be read.
         self.faults: list[Unreadable] = []
@@ -108,7 +109,7 @@ class Archive:
         # zipfile bounds what one read unpacks only for these two methods.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Unreadable("The zip uses an unusual kind of compression. Unzip it, and upload what is inside.")
-        opener = partial(_opened, archive, member)
+        opener = partial(_opened, archive, member, self.working)
         try:
             with opener() as file:
                 return Part(shape_of(file), member.file_size, opener)
@@ -132,13 +133,13 @@ class Archive:
 
 
 @contextmanager
-def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[BinaryIO]:
+def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo, working: Callable[[], None]) -> Iterator[BinaryIO]:
     try:
         file = archive.open(member)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError):
         raise DamagedZip(DAMAGED) from None
     try:
         with file:
-            yield cast(BinaryIO, file)
+            yield watched(cast(BinaryIO, file), working)
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise DamagedZip(DAMAGED) from None

@@ -22,6 +22,8 @@ class Reading:
     zone: tzinfo = UTC
     # Told the share of the file that has been read, from 0 to 1, as often as suits the reader.
     progress: Callable[[float], None] = lambda share: None
+    # Called for each block of the file that is read, in any pass. What it raises ends the reading.
+    working: Callable[[], None] = lambda: None
 
     format: str | None = None
     # Our own sentences. They quote no memory, as they outlive its erasure.

@@ -8,6 +8,8 @@ from typing import BinaryIO
 from memoryapp.formats.candidates import Unreadable
 
 LINE_CHARS = 1_000_000
+LINES = 1_000_000
+TOO_MANY_LINES = f"The file has more than {LINES:,} lines. Split it up."
 NOT_UTF8 = (
     "This file is not UTF-8 text. Save it again with the encoding UTF-8 (in a spreadsheet, choose “CSV UTF-8”), "
     "or paste its text."
@@ -28,6 +30,8 @@ def read_lines(file: BinaryIO, progress: Callable[[float], None] | None = None) 
                 raise Unreadable(f"Line {number} holds a zero byte. {NOT_UTF8}")
             if len(line) > LINE_CHARS:
                 raise Unreadable(f"Line {number} is over the limit of {LINE_CHARS:,} characters for one line.")
+            if number > LINES:
+                raise Unreadable(TOO_MANY_LINES)
             if progress and number % 1000 == 0:
                 progress(file.tell() / size)
             yield number, line

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from memoryapp.formats import streams
 from memoryapp.formats.candidates import Candidate, Reading, Unreadable
-from memoryapp.formats.lists_lines import NOT_UTF8
+from memoryapp.formats.lists_lines import LINES, NOT_UTF8, TOO_MANY_LINES
 from memoryapp.formats.lists_remarks import Remarks, skip
 
 LINE_BYTES = 5_000_000
@@ -63,7 +63,9 @@ def _lines(file: BinaryIO, progress: streams.Progress | None) -> Iterator[tuple[
     for number, line in enumerate(iter(lambda: file.readline(LINE_BYTES + 1), b""), 1):
         if len(line) > LINE_BYTES:
             raise Unreadable(f"Line {number} is over the limit of {LINE_BYTES:,} bytes for one line.")
-        if progress:
+        if number > LINES:
+            raise Unreadable(TOO_MANY_LINES)
+        if progress and number % 1000 == 0:
             progress(file.tell() / size)
         if line.strip():
             try:

@@ -13,6 +13,7 @@ from memoryapp.formats.lists_remarks import Remarks, hold, skip
 DEFAULT_LIMITS = (20, 100)
 OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "session_id")
 NOBODY = ("", "(no owner)")
+OWNERS_LISTED = 1_000
 
 Row = dict[str, Any]
 # The field that names the owner, and its value.
@@ -88,7 +89,9 @@ def _choose(owners: Counter[Owner], reading: Reading) -> Owner | None:
     for field, name in sorted(owners, key=lambda owner: owner[0] != "user_id"):
         named[f"{name} ({field})" if name in named else name] = (field, name)
     if len(named) > 1 or (named and reading.owner and reading.owner not in named):
-        reading.owners = list(named)
+        reading.owners = list(named)[:OWNERS_LISTED]
+        if len(named) > OWNERS_LISTED:
+            reading.warnings.append(f"Only the first {OWNERS_LISTED:,} owners are listed. The API takes any of them.")
     if reading.owner in named:
         return named[reading.owner]
     if reading.owner and set(owners) - {NOBODY}:

@@ -9,6 +9,7 @@ from memoryapp.formats import chatgpt, claude, lists, mcp, mem0, wellkept
 from memoryapp.formats.archives import Archive, Part
 from memoryapp.formats.candidates import Candidate, Reading, Unreadable
 from memoryapp.formats.read_detection import ACCEPTED, shape_of
+from memoryapp.formats.watching import watched
 
 # Their exports are made of several files.
 VENDORS = {"chatgpt": chatgpt.read, "claude": claude.read}
@@ -18,11 +19,12 @@ SINGLE_FILES = {"wellkept": wellkept.read, "mem0": mem0.read, "mcp": mcp.read, "
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     """The entries of a seekable file. `Unreadable` can come after some entries, which are then to be dropped."""
     with ExitStack() as stack:
-        shape = shape_of(file)
+        plain = watched(file, reading.working)
+        shape = shape_of(plain)
         if shape.format == "zip":
-            parts = _unzip(file, Archive(stack), reading)
+            parts = _unzip(file, Archive(stack, reading.working), reading)
         else:
-            parts = [Part(shape, file.seek(0, io.SEEK_END), lambda: nullcontext(file))]
+            parts = [Part(shape, plain.seek(0, io.SEEK_END), lambda: nullcontext(plain))]
         format = parts[0].shape.format
         reading.format = "list" if format == "text" else format
         if format in VENDORS:

@@ -14,7 +14,7 @@ PIECES_SEARCHED = 200_000
 # "[2025-01-01] - Likes tea", "[ ] Buy milk" and "[[A note]]" begin lists.
 JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[[\s\[]*(\{|"[^"\n]*"\s*(,|\]\s*$))|\[[\s\[\]\d,]*$)')
 WRAPPING = re.compile(r"\s*((```|~~~|//)[^\n]*\n\s*)+")
-MCP_LINE = re.compile(r'^\s*\{.*"type"\s*:\s*"(entity|relation)"', re.MULTILINE)
+MCP_LINE = re.compile(r'^[^\S\n]*\{.*"type"\s*:\s*"(entity|relation)"', re.MULTILINE)
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 SIGNATURES = {
     b"%PDF-": "a PDF",
@@ -83,7 +83,7 @@ def shape_of(file: BinaryIO) -> Shape:
     if wrapping and JSON_START.match(text, wrapping.end()) and any(f'"{key}"' in text for key in [*MARKS, "wellkept"]):
         raise Unreadable("This JSON has a code fence or a comment around it. Remove those lines and try again.")
     if not JSON_START.match(text):
-        lines_of_json = MCP_LINE.search(text) and MCP_LINE.match(text.strip().partition("\n")[2])
+        lines_of_json = MCP_LINE.search(text) and MCP_LINE.match(text.strip().partition("\n")[2].lstrip())
         return Shape("mcp" if lines_of_json else "text")
     try:
         return _json_shape(file)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Invalid
+from accounts.errors import Conflict, Invalid, TooLarge
 from accounts.inputs import parse
+from accounts.locks import commit_together
 from memoryapp.formats.candidates import OFFERED, SKIPPED
 from memoryapp.models import Import, ImportItem, Revision, Scope
 from memoryapp.models.base import among
@@ -18,43 +20,103 @@ from memoryapp.operations.remember import refuse_if_capture_paused
 from memoryapp.operations.screening import Screen
 from memoryapp.operations.store import Draft
 from memoryapp.queries.imports import get_import
-from memoryapp.queries.scopes import Place
+from memoryapp.queries.scopes import Place, find_place
+from memoryapp.rules import limits
 from memoryapp.rules.imports import Acceptance, Entry
 from memoryapp.rules.vocabulary import Change, Kind, Origin, Status
 
 RECORDS_A_WRITE = 1000
+ENTRIES_A_PART = 5000
 REF_CHARS = 2000
 
 
 def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now: datetime) -> int:
-    """Returns how many memories it made. Accepting an item again makes nothing."""
-    with locked(actor, get_import(actor, import_id).purpose) as place:
-        upload = get_import(actor, import_id)
-        refuse_if_capture_paused(place)
-        if upload.status not in ("ready", "accepted"):
-            raise Conflict(f"This import is not ready: it is {upload.status}.", code="not_ready")
-        if upload.job.epoch != place.scope(shared=False).epoch:
-            raise Conflict("This purpose was cleared after the file was read. Upload it again.", code="not_ready")
-        entries = [parse(Entry, {"text": item.text, **item.details}) for item in _chosen(upload, acceptance)]
-        created = add_entries(actor, place, entries, upload.format or "", now)
-        Import.objects.filter(id=upload.id).update(accepted_at=now)
-        audit.log(actor, "import.accepted", upload.scope, now, subject=upload.id, count=created)
-    return created
+    """Returns how many memories it made. Accepting an item again makes nothing.
+
+    A long import is stored in parts, between which others can write. If that is cut short, accept it again.
+    """
+    upload = _ready(actor, import_id, find_place(actor.tenant_id, actor.person, get_import(actor, import_id).purpose))
+    screen = Screen(upload.scope)
+    *earlier, last = _parts(upload, _chosen(upload, acceptance))
+    if earlier:
+        _refuse_overflow(upload.scope, screen, [*earlier, last])
+    created = 0
+    for ids in earlier:
+        # A block of its own, or a caller's would hold the first part's transaction open for all the rest.
+        with commit_together():
+            created += _accept_part(actor, upload, screen, ids, now, last=False)
+    return created + _accept_part(actor, upload, screen, last, now, last=True)
 
 
-def _chosen(upload: Import, acceptance: Acceptance) -> list[ImportItem]:
+def _ready(actor: Actor, import_id: UUID, place: Place) -> Import:
+    upload = get_import(actor, import_id)
+    refuse_if_capture_paused(place)
+    if upload.status not in ("ready", "accepted"):
+        raise Conflict(f"This import is not ready: it is {upload.status}.", code="not_ready")
+    if upload.job.epoch != upload.scope.epoch:
+        raise Conflict("This purpose was cleared after the file was read. Upload it again.", code="not_ready")
+    return upload
+
+
+def _chosen(upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
     for field, ids in acceptance:
         if ids and upload.items.filter(id__in=among(ids)).count() < len(set(ids)):
             raise Invalid(f"{field}: One of these is not an item of this import.", field=field)
     usual = Q(disposition=OFFERED) if acceptance.items is None else Q(id__in=among(acceptance.items))
     wanted = upload.items.filter(usual | Q(id__in=among(acceptance.also))).exclude(id__in=among(acceptance.without))
-    return list(wanted.exclude(disposition=SKIPPED).exclude(text=None).order_by("position"))
+    return wanted.exclude(disposition=SKIPPED).exclude(text=None)
 
 
-def add_entries(actor: Actor, place: Place, entries: Sequence[Entry], source: str, now: datetime) -> int:
+def _parts(upload: Import, items: QuerySet[ImportItem]) -> list[list[UUID]]:
+    """Wellkept's own export is never parted, as its records can rest on each other in any order."""
+    parts: list[list[UUID]] = [[]]
+    chars = 0
+    for item_id, length in items.order_by("position").values_list("id", Length("text")):
+        if upload.format != "wellkept" and (len(parts[-1]) == ENTRIES_A_PART or chars > limits.BODY_BYTES):
+            parts.append([])
+            chars = 0
+        parts[-1].append(item_id)
+        chars += length
+    return parts
+
+
+def _worded(ids: Sequence[UUID]) -> QuerySet[ImportItem]:
+    return ImportItem.objects.filter(id__in=among(ids), text__isnull=False)
+
+
+def _entries(ids: Sequence[UUID]) -> dict[UUID, Entry]:
+    rows = _worded(ids).order_by("position").values_list("id", "text", "details")
+    return {item_id: parse(Entry, {"text": text, **details}) for item_id, text, details in rows.iterator()}
+
+
+def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> None:
+    """Before the first part is stored. Entries are read for this only if their number alone is too high."""
+    room = limits.SCOPE_RECORDS - scope.size
+    fresh = (screen.obstacles([*_entries(ids).values()]).count(None) for ids in parts)
+    if sum(map(len, parts)) > room and sum(fresh) > room:
+        raise TooLarge(f"A scope holds at most {limits.SCOPE_RECORDS:,} records. Erase some first.", field="purpose")
+
+
+def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
+    entries = _entries(ids)
+    with locked(actor, upload.purpose) as place:
+        _ready(actor, upload.id, place)
+        screen.catch_up(place.scope(shared=False))
+        # An erasure may have blanked some since they were read.
+        standing = set(_worded(ids).values_list("id", flat=True))
+        wanted = [entry for item_id, entry in entries.items() if item_id in standing]
+        created = add_entries(actor, place, screen, wanted, upload.format or "", now)
+        if last:
+            Import.objects.filter(id=upload.id).update(accepted_at=now)
+        audit.log(actor, "import.accepted", upload.scope, now, subject=upload.id, count=created)
+    return created
+
+
+def add_entries(
+    actor: Actor, place: Place, screen: Screen, entries: Sequence[Entry], source: str, now: datetime
+) -> int:
     """Store those that nothing keeps out, under the scope's lock. `source` is the format that they came from."""
     scope = place.scope(shared=False)
-    screen = Screen(scope)
     fresh = [entry for entry, code in zip(entries, screen.obstacles(entries), strict=True) if code is None]
     plain = list({entry.identity: entry for entry in reversed(fresh) if entry.whole is None}.values())[::-1]
     for at in range(0, len(plain), RECORDS_A_WRITE):

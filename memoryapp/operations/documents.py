@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from uuid import UUID
+
+from django.db import connection
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.inputs import parse
+from accounts.rows import db_id
 from memoryapp.models import Embedding, Record, RecordReader, Scope
-from memoryapp.models.base import among
+from memoryapp.models.base import among, id_list
 from memoryapp.operations import audit, clearing, drafting, jobs, store
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.operations.locking import locked
@@ -18,11 +22,20 @@ from memoryapp.operations.store import Draft
 from memoryapp.queries.access import readable
 from memoryapp.queries.documents import STANDING
 from memoryapp.queries.records import links
+from memoryapp.queries.scopes import find_place
 from memoryapp.rules.documents import DocumentKey, NewDocument, pair, sections_of
 from memoryapp.rules.secrets import refuse_secrets
 from memoryapp.rules.sections import Section, body_of
 from memoryapp.rules.vocabulary import Change, Kind, Origin, Status
 from memoryapp.search import embedder
+
+# If these are as they were for every section, a plan still holds.
+STATE = ("id", "version", "status", "position", "restricted", "sourced")
+SAME_READERS = """
+    INSERT INTO memoryapp_recordreader (content_object_id, group_id, permission_id)
+    SELECT r.id, p.group_id, p.permission_id FROM memoryapp_record r, memoryapp_recordreader p
+    WHERE p.content_object_id = %s AND r.id IN ({ids})
+"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,17 @@ class Edition:
     cleared: int
 
 
+@dataclass(frozen=True)
+class Plan:
+    """The sections that there are, the edition's in order, and the drafts for those that differ."""
+
+    known: list[Record]
+    records: list[Record]
+    added: list[Draft]
+    changed: list[Draft]
+    returned: list[Draft]
+
+
 def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
     """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
     actor.require_party()
@@ -47,18 +71,16 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     if not (edition := sections_of(new.text)):
         raise Invalid("text: This cannot be blank.", field="text")
     refuse_secrets({"key": key, "text": new.text})
+    # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
+    plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now)
     with locked(actor, purpose, shared=True) as place:
         scope = place.scope(shared=True)
-        known = _known_sections(actor, scope, key)
+        _require_all_readable(actor, scope, key)
+        if not _still_holds(plan, actor, scope, key):
+            plan = _plan(actor, scope, key, edition, now)
+        known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
         standing = [record for record in known if record.status in STANDING]
         readers = _readers_of(standing or known) if new.readers is None else new.readers
-        pairs = pair(edition, [_as_section(record) for record in known])
-        blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
-        records = [
-            known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
-            for index in range(len(edition))
-        ]
-        added, changed, returned = _drafts(actor, records, edition, now)
         kept = {record.id for record in records}
         if dropped := [record for record in standing if record.id not in kept]:
             clearing.clear_locked(actor, scope, dropped, now, remember=False)
@@ -77,12 +99,39 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     return Edition(purpose, key, [each.id for each in records], len(arrivals), len(changed), unchanged, len(dropped))
 
 
-def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
-    """The standing sections in order, then those that were cleared. The actor must be able to read all that stand."""
-    known = list(readable(actor).filter(scope=scope, document=key).order_by("position"))
-    seen = sum(record.status in STANDING for record in known)
-    if Record.objects.filter(scope=scope, document=key, status__in=STANDING).count() > seen:
+def _shared_scope(actor: Actor, purpose: str) -> Scope:
+    if scope := find_place(actor.tenant_id, actor.person, purpose).shared:
+        return scope
+    with locked(actor, purpose, shared=True) as place:
+        return place.scope(shared=True)
+
+
+def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> Plan:
+    known = _known_sections(actor, scope, key)
+    pairs = pair(edition, [_as_section(record) for record in known])
+    blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
+    records = [
+        known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+        for index in range(len(edition))
+    ]
+    return Plan(known, records, *_drafts(actor, records, edition, now))
+
+
+def _still_holds(plan: Plan, actor: Actor, scope: Scope, key: str) -> bool:
+    present = set(readable(actor).filter(scope=scope, document=key).values_list(*STATE))
+    return present == set(map(attrgetter(*STATE), plan.known))
+
+
+def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
+    standing = Record.objects.filter(scope=scope, document=key, status__in=STANDING)
+    seen = readable(actor).filter(scope=scope, document=key, status__in=STANDING).count()
+    if standing.count() > seen:
         raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
+
+
+def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
+    """The standing sections in order, then those that were cleared."""
+    known = readable(actor).filter(scope=scope, document=key).order_by("position")
     return sorted(known, key=lambda record: record.status not in STANDING)
 
 
@@ -113,6 +162,7 @@ def _drafts(
             continue
         words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
         group.append(Draft(record, drafting.new_revision(actor, change, now, **source, **words)))
+        group[-1].twin = store.twin_digest(group[-1])
     return added, changed, returned
 
 
@@ -125,9 +175,9 @@ def _add_versions(actor: Actor, scope: Scope, drafts: Sequence[Draft], now: date
     for draft in drafts:
         record = draft.record
         record.version = draft.revision.version = record.version + 1
-        record.head, record.twin = draft.revision, store.twin_digest(draft)
+        record.head, record.twin = draft.revision, draft.twin
     store.save_revisions(drafts)
-    _save_fields([draft.record for draft in drafts], "head", "version", "twin")
+    _save_fields([draft.record for draft in drafts], "head_id", "version", "twin")
     update_records(ids, status=Status.ACTIVE, cleared_from=None, slot=None, updated_at=now)
     Embedding.objects.filter(record_id__in=among(ids)).delete()
     if embedder.model_name() != "none":
@@ -147,8 +197,12 @@ def _put_in_order(records: Sequence[Record]) -> None:
 
 
 def _save_fields(records: Sequence[Record], *fields: str) -> None:
-    """An upsert, because `bulk_update` builds a CASE for every row and field."""
-    Record.objects.bulk_create(records, update_conflicts=True, update_fields=fields, unique_fields=["id"])
+    """For ids and numbers. `bulk_update` would build a CASE for every row and field."""
+    values = map(attrgetter(*fields, "id"), records)
+    rows = [[db_id(each) if isinstance(each, UUID) else each for each in row] for row in values]
+    assignments = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in fields)
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE memoryapp_record SET {assignments} WHERE id = %s", rows)
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:
@@ -166,9 +220,7 @@ def _set_readers(records: Sequence[Record], readers: Sequence[str], now: datetim
     first, others = differing[0], [record.id for record in differing[1:]]
     store.set_readers(first, readers, now)
     RecordReader.objects.filter(content_object_id__in=among(others)).delete()
-    RecordReader.objects.bulk_create(
-        RecordReader(content_object_id=other, group_id=row.group_id, permission_id=row.permission_id)
-        for row in first.reader_rows.all()
-        for other in others
-    )
+    ids, parameter = id_list(others)
+    with connection.cursor() as cursor:
+        cursor.execute(SAME_READERS.format(ids=ids), [db_id(first.id), parameter])
     update_records(others, restricted=bool(readers), updated_at=now)

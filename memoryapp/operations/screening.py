@@ -27,9 +27,15 @@ def entry_of(candidate: Candidate) -> Entry:
 
 class Screen:
     def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+        self.scope, self.counter = scope, scope.counter
         self.known: dict[UUID, str] = identities_in(scope)
         self._is_private = cache(lambda conversation: is_private(scope, conversation))
+
+    def catch_up(self, scope: Scope) -> None:
+        """Take in what has changed, from the scope as read under its lock. Only that is read while others wait."""
+        self.known |= identities_in(scope, self.counter)
+        self.counter = scope.counter
+        self._is_private.cache_clear()
 
     def obstacles(self, entries: Sequence[Entry]) -> list[str | None]:
         """For each entry, the code of what keeps it out, if anything does."""

@@ -33,9 +33,9 @@ def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[Impor
     return paginate(items, filters, ("position",))
 
 
-def identities_in(scope: Scope) -> dict[UUID, str]:
-    """What the scope holds already, with each one's status."""
-    rows = scope.records.exclude(status=Status.ERASED).order_by("-status")
+def identities_in(scope: Scope, since: int = -1) -> dict[UUID, str]:
+    """What the scope holds already, with each one's status. `since` is a value of the scope's counter."""
+    rows = scope.records.filter(seq__gt=since).exclude(status=Status.ERASED).order_by("-status")
     fields = ("head__text", "head__applies_to", "kind", "conversation", "head__said_at", "head__undated", "status")
     return {
         identity(text, subject, kind, conversation, None if undated else at): status

@@ -1,13 +1,13 @@
 """What an import takes, and when two entries are the same memory."""
 
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import Field
 
 from accounts.inputs import Input, Name, Names, Slug, Time
-from memoryapp.rules import sameness
+from memoryapp.rules import limits, sameness
 from memoryapp.rules.filters import Paging
 from memoryapp.rules.inputs import Metadata, Text
 from memoryapp.rules.vocabulary import Kind
@@ -22,6 +22,9 @@ REASONS = {
 }
 
 
+ItemIds = Annotated[list[UUID], Field(max_length=limits.SCOPE_RECORDS)]
+
+
 class NewImport(Input):
     purpose: Slug | None = None
     owner: Name | None = Field(None, description="Whose memories to take, where the file holds several people's.")
@@ -29,9 +32,9 @@ class NewImport(Input):
 
 
 class Acceptance(Input):
-    items: list[UUID] | None = Field(None, description="Exactly these. By default, the offered ones.")
-    also: list[UUID] = Field([], description="Held items to take as well.")
-    without: list[UUID] = Field([], description="Offered items to leave.")
+    items: ItemIds | None = Field(None, description="Exactly these. By default, the offered ones.")
+    also: ItemIds = Field([], description="Held items to take as well.")
+    without: ItemIds = Field([], description="Offered items to leave.")
 
 
 class ItemFilter(Paging):

@@ -140,16 +140,20 @@ class Corpus:
         old = self._words[slot]
         if new == old:
             return
-        old_terms, counts = set(terms_of(old.split())), Counter(terms_of(new.split()))
+        old_terms, counts = set(terms_of(old.split()) if old else ()), Counter(terms_of(new.split()))
         for term in old_terms:
             postings = self._postings[term]
             del postings[bisect_left(postings, slot << _COUNT_BITS)]
             if not postings:
                 del self._postings[term]
         for term, count in counts.items():
+            posting = slot << _COUNT_BITS | min(count, _MAX_COUNT)
             if term not in self._postings:
-                self._postings[term] = array("I")
-            insort(self._postings[term], slot << _COUNT_BITS | min(count, _MAX_COUNT))
+                self._postings[term] = array("I", [posting])
+            elif slot < len(self.ids) - 1:
+                insort(self._postings[term], posting)
+            else:
+                self._postings[term].append(posting)
         self._words[slot] = new
         self._columns["length"][slot] = counts.total()
         self._text_bytes += sys.getsizeof(new) - sys.getsizeof(old) + 4 * (len(counts) - len(old_terms))

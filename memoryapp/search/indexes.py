@@ -16,7 +16,6 @@ from memoryapp.rules.vocabulary import Kind, Origin, Status
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Corpus, Entry, label
 
-DEFAULT_CACHE_BYTES = 512 * 2**20
 _EMPTY_INDEX_BYTES = 8192
 _FOREVER = 2**62
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -87,7 +86,7 @@ class _Cache:
             return index
 
     def weigh(self, scope_id: UUID, index: ScopeIndex) -> None:
-        limit = getattr(settings, "SEARCH_CACHE_BYTES", DEFAULT_CACHE_BYTES)
+        limit = settings.SEARCH_CACHE_BYTES
         with self._lock:
             if self._indexes.get(scope_id) is not index:
                 return
@@ -117,6 +116,10 @@ def index_of(scope: Scope) -> ScopeIndex:
     index.catch_up(scope)
     _cache.weigh(scope.id, index)
     return index
+
+
+def cache_bytes() -> int:
+    return _cache._total
 
 
 def micros(moment: datetime) -> int:

@@ -92,7 +92,7 @@ def _understand(ask: Ask, views: list[View]) -> Query:
     distinct = {*known[:1].tolist(), *known[1:][known[1:] != known[:-1]].tolist()}
     speakers = {name for name in cues.possible_names(ask.query) if label(name) in distinct}
     subject = cues.without_names(ask.query, speakers)
-    vector = embedder.embed([subject])[0] if embedder.understands(subject) else None
+    vector = embedder.embed_query(subject) if embedder.understands(subject) else None
     return Query(query_terms(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from accounts.inputs import Input, Name, parse
+from accounts.inputs import Input, Name, Names, parse
 from memoryapp.api.mem0.filters import TIME, Filter, Match, Moment, Span, UserId, Wanted, literal
 from memoryapp.rules import limits
 from memoryapp.rules.conversations import Message
@@ -79,7 +79,7 @@ class Reading(Options):
     end_date: Moment | None = None
     show_expired: Literal[False] = False
     latest_only: StrictBool | None = None
-    fields: list[Name] | None = None
+    fields: Names | None = None
 
     def whole_filter(self) -> Filter:
         span = _given(gte=self.start_date, lte=self.end_date)

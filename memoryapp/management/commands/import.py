@@ -10,6 +10,7 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, Problem
 from accounts.inputs import parse
 from accounts.models import Tenant
+from accounts.outages import outage
 from memoryapp.formats.candidates import HELD, SKIPPED, Candidate, Reading, Unreadable
 from memoryapp.formats.read import read
 from memoryapp.formats.user_base import user_base

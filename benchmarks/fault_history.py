@@ -1,0 +1,108 @@
+"""What a fault run records: each operation as its client saw it, and the database as it was left.
+
+Every text that a client writes opens with a mark, a word that no other operation uses.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Outcome = Literal["done", "refused", "unknown"]
+
+
+class Place(NamedTuple):
+    """A scope. The shared one has no owner."""
+
+    tenant: str
+    owner: str | None
+    purpose: str
+
+    @property
+    def shared(self) -> "Place":
+        return self._replace(owner=None)
+
+
+class Version(NamedTuple):
+    id: str
+    number: int
+
+
+class Entry(NamedTuple):
+    """A record in a context, with the marks in its text. A summary only quotes: it has no mark of its own."""
+
+    version: Version
+    marks: tuple[str, ...] = ()
+    parents: tuple[Version, ...] = ()
+    summary: bool = False
+
+
+@dataclass(slots=True)
+class Operation:
+    """One request, with its retries. One whose outcome is unknown never ends: it could take effect at any time."""
+
+    number: int
+    kind: str
+    place: Place
+    began: float = 0
+    ended: float = math.inf
+    outcome: Outcome = "unknown"
+    # What each attempt got: a status with its code, or "no answer".
+    answers: list[str] = field(default_factory=list)
+    # The mark of each text that it wrote and, once acknowledged, the version that holds each.
+    marks: list[str] = field(default_factory=list)
+    made: list[Version] = field(default_factory=list)
+    parents: list[Version] = field(default_factory=list)
+    # The records that it corrects, clears, erases or summarises.
+    targets: list[str] = field(default_factory=list)
+    job: str | None = None
+    # For a recall: what it gave, the marks in its block of text, and the ids that it named as left out.
+    entries: list[Entry] = field(default_factory=list)
+    block: list[str] = field(default_factory=list)
+    omitted: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.number}"
+
+
+@dataclass
+class Revision:
+    marks: tuple[str, ...] = ()
+    parents: list[Version] = field(default_factory=list)
+    parent_count: int = 0
+
+
+@dataclass
+class Record:
+    place: Place
+    status: str = "active"
+    version: int = 1
+    head_version: int | None = 1
+    revisions: dict[int, Revision] = field(default_factory=dict)
+    # Equal for the records of one batch, and kept by an erased one.
+    created_at: str = ""
+    embedded: bool = True
+    receipt: bool = False
+    audited_corrections: int = 0
+    summary: bool = False
+    # For a summary: the records that it is kept current from.
+    sources: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Job:
+    kind: str
+    status: str
+    record: str | None = None
+    attempts: int = 1
+    inputs: list[str] = field(default_factory=list)
+
+
+@dataclass
+class State:
+    records: dict[str, Record] = field(default_factory=dict)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    # Each scope's own count of the records ever written in it, and of those not erased.
+    counts: dict[Place, tuple[int, int]] = field(default_factory=dict)
+    # What the database's own integrity checks report.
+    damage: list[str] = field(default_factory=list)
+    embeds: bool = True
