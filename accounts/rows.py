@@ -1,4 +1,4 @@
-"""Reading and inserting rows with SQL that is built once.
+"""Reading and writing rows with SQL that is built once.
 
 Building a query costs the ORM several times what the database takes to answer it. That matters only for what runs on
 every recall or for every record of a batch; everything else uses the ORM.
@@ -85,6 +85,19 @@ def insert(rows: Sequence[models.Model]) -> None:
         cursor.executemany(sql, table)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
+    """Save these fields of rows of one model. `bulk_update` would build a CASE for every row and field."""
+    if not rows:
+        return
+    meta, database = rows[0]._meta, connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [*map(meta.get_field, names), meta.pk]
+    *assignments, key = (f"{database.ops.quote_name(field.column)} = %s" for field in fields)
+    sql = f"UPDATE {database.ops.quote_name(meta.db_table)} SET {', '.join(assignments)} WHERE {key}"
+    table = [[field.get_db_prep_save(getattr(row, field.attname), database) for field in fields] for row in rows]
+    with database.cursor() as cursor:
+        cursor.executemany(sql, table)
 
 
 @cache

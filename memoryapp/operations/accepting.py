@@ -137,8 +137,7 @@ def _add(actor: Actor, scope: Scope, entries: Sequence[Entry], source: str, now:
         firsts.append(Draft(record, _revision(actor, entry, first, Change.CREATED, source, now)))
         later += [Draft(record, _revision(actor, entry, text, Change.CORRECTED, source, now)) for text in others]
     store.add_records(scope, firsts, now)
-    for draft in later:
-        store.add_version(scope, draft, Status.ACTIVE, now)
+    store.add_versions(scope, later, Status.ACTIVE, now)
 
 
 def _revision(actor: Actor, entry: Entry, text: str, change: str, source: str, now: datetime) -> Revision:

@@ -13,9 +13,9 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.inputs import parse
 from accounts.rows import db_id
-from memoryapp.models import Embedding, Record, RecordReader, Scope
+from memoryapp.models import Record, RecordReader, Scope
 from memoryapp.models.base import among, id_list
-from memoryapp.operations import audit, clearing, drafting, jobs, store
+from memoryapp.operations import audit, clearing, drafting, store
 from memoryapp.operations.invalidation import invalidate, update_records
 from memoryapp.operations.locking import locked
 from memoryapp.operations.store import Draft
@@ -27,7 +27,6 @@ from memoryapp.rules.documents import DocumentKey, NewDocument, pair, sections_o
 from memoryapp.rules.secrets import refuse_secrets
 from memoryapp.rules.sections import Section, body_of
 from memoryapp.rules.vocabulary import Change, Kind, Origin, Status
-from memoryapp.search import embedder
 
 # If these are as they were for every section, a plan still holds.
 STATE = ("id", "version", "status", "position", "restricted", "sourced")
@@ -84,7 +83,9 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
         kept = {record.id for record in records}
         if dropped := [record for record in standing if record.id not in kept]:
             clearing.clear_locked(actor, scope, dropped, now, remember=False)
-        _add_versions(actor, scope, [*changed, *returned], now)
+        if revised := [*changed, *returned]:
+            invalidate(actor, scope, [draft.record.id for draft in revised], Change.REPORTED, now)
+            store.add_versions(scope, revised, Status.ACTIVE, now)
         store.add_records(scope, added, now)
         _put_in_order(records)
         arrivals = [draft.record for draft in (*added, *returned)]
@@ -166,24 +167,6 @@ def _drafts(
     return added, changed, returned
 
 
-def _add_versions(actor: Actor, scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
-    """As `store.add_version`, for thousands at once."""
-    if not drafts:
-        return
-    ids = [draft.record.id for draft in drafts]
-    invalidate(actor, scope, ids, Change.REPORTED, now)
-    for draft in drafts:
-        record = draft.record
-        record.version = draft.revision.version = record.version + 1
-        record.head, record.twin = draft.revision, draft.twin
-    store.save_revisions(drafts)
-    _save_fields([draft.record for draft in drafts], "head_id", "version", "twin")
-    update_records(ids, status=Status.ACTIVE, cleared_from=None, slot=None, updated_at=now)
-    Embedding.objects.filter(record_id__in=among(ids)).delete()
-    if embedder.model_name() != "none":
-        jobs.enqueue_once(scope, "embed", now)
-
-
 def _put_in_order(records: Sequence[Record]) -> None:
     """Deal the sections' own positions out again, so that a move needs no new version."""
     moved = []
@@ -192,17 +175,7 @@ def _put_in_order(records: Sequence[Record]) -> None:
             record.position = position
             moved.append(record)
     if moved:
-        _save_fields(moved, "position")
-        update_records([record.id for record in moved])
-
-
-def _save_fields(records: Sequence[Record], *fields: str) -> None:
-    """For ids and numbers. `bulk_update` would build a CASE for every row and field."""
-    values = map(attrgetter(*fields, "id"), records)
-    rows = [[db_id(each) if isinstance(each, UUID) else each for each in row] for row in values]
-    assignments = ", ".join(f"{connection.ops.quote_name(name)} = %s" for name in fields)
-    with connection.cursor() as cursor:
-        cursor.executemany(f"UPDATE memoryapp_record SET {assignments} WHERE id = %s", rows)
+        store.change_each(moved, ["position"])
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:

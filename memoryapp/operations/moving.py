@@ -49,9 +49,8 @@ def move_in(
     if entries and not dry_run:
         with locked(actor, purpose) as place:
             refuse_if_capture_paused(place)
-            moved.added = add_entries(
-                actor, place, Screen(place.scope(shared=False)), entries, reading.format or "", now
-            )
+            screen = Screen(place.scope(shared=False))
+            moved.added = add_entries(actor, place, screen, entries, reading.format or "", now)
             moved.known += len(entries) - moved.added
             audit.log(actor, "import.accepted", place.scope(shared=False), now, count=moved.added)
     return moved

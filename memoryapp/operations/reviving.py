@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 
 from accounts.actor import Actor
 from accounts.inputs import parse
+from accounts.rows import insert, update
 from memoryapp.models import Dependency, Recipe, Record, Revision, Scope, SeenMessage
 from memoryapp.models.base import among
 from memoryapp.operations import announcing, drafting, fingerprints, jobs, store
@@ -21,8 +22,6 @@ from memoryapp.rules.portable import Basis, Version, Whole
 from memoryapp.rules.review import UNSUPPORTED
 from memoryapp.rules.sameness import plain
 from memoryapp.rules.vocabulary import DERIVED_KINDS, Kind, Origin, Status
-
-BATCH = 500
 
 
 @dataclass
@@ -174,10 +173,10 @@ def _save(scope: Scope, new: dict[UUID, Whole], copies: dict[UUID, Copy], now: d
             changed.append(draft)
     for draft in changed:
         draft.record.twin = store.twin_digest(draft)
-    Revision.objects.bulk_update([each.revision for each in changed], ["version", "parent_count"], BATCH)
-    Record.objects.bulk_update([each.record for each in changed], ["version", "twin"], BATCH)
-    Revision.objects.bulk_create(earlier, BATCH)
-    Dependency.objects.bulk_create(edges, BATCH)
+    update([each.revision for each in changed], ["version", "parent_count"])
+    update([each.record for each in changed], ["version", "twin"])
+    insert(earlier)
+    insert(edges)
 
 
 def _edge(revision: Revision, parent: Revision, version: int) -> Dependency:

@@ -10,8 +10,9 @@ from django.db.models import F
 
 from accounts.errors import TooLarge
 from accounts.people import teams_named
-from accounts.rows import insert
+from accounts.rows import insert, update
 from memoryapp.models import Dependency, Embedding, Record, RecordReader, Revision, Scope
+from memoryapp.models.base import among
 from memoryapp.operations import jobs
 from memoryapp.operations.invalidation import update_records
 from memoryapp.rules import limits, sameness
@@ -28,7 +29,7 @@ class Draft:
     parents: Sequence[Record] = ()
     readers: Sequence[str] = field(default_factory=list)
     vector: bytes | None = None
-    # Kept by `add_records`' caller, once the draft is final, to save working it out again.
+    # Kept by the caller, once the draft is final, to save working it out again.
     twin: UUID | None = None
 
 
@@ -110,15 +111,24 @@ def save_revisions(drafts: Sequence[Draft]) -> None:
 
 
 def add_version(scope: Scope, draft: Draft, status: str, now: datetime) -> None:
-    """Make the draft its record's next version."""
-    record = draft.record
-    new_text = draft.revision.text != record.current.text
-    draft.revision.version = record.version + 1
-    save_revisions([draft])
-    change(record, now, status=status, cleared_from=None, **_head_fields(draft))
-    if new_text:
-        Embedding.objects.filter(record=record).delete()
-        _save_vectors(scope, [draft], now)
+    add_versions(scope, [draft], status, now)
+
+
+def add_versions(scope: Scope, drafts: Sequence[Draft], status: str, now: datetime) -> None:
+    """Make each draft its record's next version, in order. Its queries do not grow in number."""
+    if not drafts:
+        return
+    texts = {draft.record.id: draft.record.current.text for draft in drafts}
+    common = {"status": status, "cleared_from": None, "updated_at": now}
+    for draft in drafts:
+        draft.revision.version = draft.record.version + 1
+        _assign(draft.record, common | _head_fields(draft))
+    save_revisions(drafts)
+    lasts = {draft.record.id: draft for draft in drafts}.values()
+    change_each([draft.record for draft in lasts], ["head", "version", "twin", "slot"], **common)
+    if reworded := [draft for draft in lasts if draft.revision.text != texts[draft.record.id]]:
+        Embedding.objects.filter(record_id__in=among(draft.record.id for draft in reworded)).delete()
+        _save_vectors(scope, reworded, now)
 
 
 def repeat_version(record: Record, revision: Revision, now: datetime, **fields: object) -> None:
@@ -135,6 +145,12 @@ def repeat_version(record: Record, revision: Revision, now: datetime, **fields: 
 def change(record: Record, now: datetime, **fields: object) -> None:
     update_records([record.id], updated_at=now, **fields)
     _assign(record, {"updated_at": now, **fields})
+
+
+def change_each(records: Sequence[Record], own: Sequence[str], **common: object) -> None:
+    """Save each record's `own` fields as they are on it, and give them all the `common` values."""
+    update(records, own)
+    update_records([record.id for record in records], **common)
 
 
 def _assign(record: Record, fields: dict[str, object]) -> None:
