@@ -20,6 +20,9 @@ TOO_LARGE = (
     f"and {ENTRY_PIECES:,} pieces of JSON."
 )
 CHUNK = 512 * 1024
+# The least that Python can be set to convert. Given an integer that Python refuses, ijson's parser crashes the process.
+NUMBER_DIGITS = 640
+AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 # Exports hold halves of emoji, where a text was cut short, and the parser cannot take those.
 SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
@@ -37,6 +40,9 @@ class _Feed:
         self.decoder = codecs.getincrementaldecoder(encoding_of(file))()
         self.unfinished = 0
         self.rest = ""
+        self.in_string = False
+        # The end of what was read, unless that is in a string.
+        self.bare = b""
 
     def read(self, size: int) -> bytes:
         text = ""
@@ -52,7 +58,17 @@ class _Feed:
                 break
         if SURROGATE.search(text):
             text = ESCAPES.sub(lambda found: found[1] or "\ufffd", text)
-        return text.encode()
+        encoded = text.encode()
+        self._refuse_long_numbers(encoded)
+        return encoded
+
+    def _refuse_long_numbers(self, data: bytes) -> None:
+        """Digits in a string are text. `data` ends inside no escape, so its quotation marks say which those are."""
+        pieces = (self.bare + data.replace(b"\\\\", b"").replace(b'\\"', b"")).split(b'"')
+        if b"0" * (NUMBER_DIGITS + 1) in b" ".join(pieces[self.in_string :: 2]).translate(AS_ZEROS):
+            raise Unreadable(f"A number in the JSON is too long: the limit is {NUMBER_DIGITS} digits.")
+        self.in_string ^= len(pieces) % 2 == 0
+        self.bare = b"" if self.in_string else pieces[-1][-NUMBER_DIGITS:]
 
 
 def _after_escapes(text: str) -> int:

@@ -2,11 +2,11 @@
 
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 
-from hypothesis import strategies as st
-
+EXAMPLES = int(os.environ.get("WELLKEPT_FUZZ_EXAMPLES") or 0)
 HERE = Path(__file__).parent
 TABLE = (
     "text,date,kind,tags,key,applies_to,speaker,status,expires_at,qualifications\n"
@@ -25,6 +25,7 @@ VALID = {
     "table.csv": TABLE.encode(),
     "notes.md": NOTES.encode(),
 }
+JSON_FILES = [name for name in VALID if name.endswith((".json", ".jsonl"))]
 # As JSON text, since some are more than a serialiser will write.
 WRONG_VALUES = [
     *("null", "true", "0", "-1", "1.5", "1e999", "-1e-999", "1e99999999999999999999", str(2**63), "9" * 5000),
@@ -34,20 +35,10 @@ WRONG_VALUES = [
 ]
 PIECES = [
     *(bytes([byte]) for byte in b'\x00\xff\r\n\t "\\[]{},:;#|@-'),
-    *(
-        b"\xed\xa0\x80",
-        b"\xef\xbb\xbf",
-        b"\xff\xfe",
-        rb"\ud83d",
-        b"\n```",
-        b"<!--",
-        b"-->",
-        b"\n---\n",
-        b"\n- ",
-        b"sep=|\n",
-    ),
+    *(b"\xed\xa0\x80", b"\xef\xbb\xbf", b"\xff\xfe", rb"\ud83d"),
+    *(b"\n```", b"<!--", b"-->", b"\n---\n", b"\n- ", b"sep=|\n"),
     *(b"PK\x01\x02", b"\xff\xff\xff\x7f", b"[1900-01-01 00:00+09] ", b"[9998-12-31] ", b"9" * 5000, b"e999"),
-    *("²", "٣", "\u2028", "\x85", "\x1c", "İ"),
+    *(each.encode() for each in ("²", "٣", "\u2028", "\x85", "\x1c", "İ")),
 ]
 GAP = "\x01gap"
 
@@ -85,26 +76,24 @@ def zipped(files):
     return buffer.getvalue()
 
 
-@st.composite
-def mutations(draw, data):
+def mutated(data, seeded):
     """Cut, overwritten, added to, repeated in part, or cut short."""
-    pieces = st.sampled_from([each if isinstance(each, bytes) else each.encode() for each in PIECES])
-    for _ in range(draw(st.integers(1, 4))):
-        start = draw(st.randoms(use_true_random=True)).randint(0, len(data))
-        end = start + draw(st.sampled_from([0, 0, 1, 1, 4, 40, 400, len(data)]))
-        repeats = st.sampled_from([2, 50]).map(data[start:end][:400].__mul__)
-        data = data[:start] + draw(pieces | st.binary(max_size=4) | repeats) + data[end:]
+    for _ in range(seeded.randint(1, 4)):
+        start = seeded.randint(0, len(data))
+        end = start + seeded.choice([0, 0, 1, 1, 4, 40, 400, len(data)])
+        repeats = data[start:end][:400] * seeded.choice([2, 50])
+        piece = seeded.choice([seeded.choice(PIECES), seeded.randbytes(seeded.randint(0, 4)), repeats])
+        data = data[:start] + piece + data[end:]
     return data
 
 
-@st.composite
-def damaged(draw, name):
+def damaged(name, seeded):
     """A zip is damaged as it is, or in one of its files."""
     data = VALID[name]
-    if name.endswith(".zip") and draw(st.booleans()):
+    if name.endswith(".zip") and seeded.random() < 0.5:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             files = {member: archive.read(member) for member in archive.namelist()}
-        member = draw(st.sampled_from(sorted(files)))
-        return zipped(files | {member: draw(mutations(files[member]))})
-    data = draw(mutations(data))
-    return zipped({"file": data}) if draw(st.integers(0, 9)) == 9 else data
+        member = seeded.choice(sorted(files))
+        return zipped(files | {member: mutated(files[member], seeded)})
+    data = mutated(data, seeded)
+    return zipped({"file": data}) if seeded.random() < 0.1 else data

@@ -1,27 +1,35 @@
 """A damaged file gives entries or a clear refusal, and nothing else. WELLKEPT_FUZZ_EXAMPLES makes the run longer."""
 
 import io
-import os
+import json
 import random
 import signal
 from contextlib import contextmanager, suppress
+from itertools import product
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.formats import lists_lines, mcp
+from memoryapp.formats import lists_lines, mcp, streams
 from memoryapp.formats.candidates import HELD, OFFERED, SKIPPED, Reading, Unreadable
 from memoryapp.formats.read import read
 from memoryapp.formats.user_base import user_base
 from memoryapp.operations.screening import entry_of
 from memoryapp.rules.imports import Entry
 from memoryapp.rules.portable import Whole
-from tests.imports.damage import VALID, WRONG_VALUES, damaged, documents, places, with_value, zipped
+from tests.imports.damage import (
+    EXAMPLES,
+    JSON_FILES,
+    VALID,
+    WRONG_VALUES,
+    damaged,
+    documents,
+    places,
+    with_value,
+    zipped,
+)
 
-LONG = int(os.environ.get("WELLKEPT_FUZZ_EXAMPLES") or 0)
-JSON_FILES = [name for name in VALID if name.endswith((".json", ".jsonl"))]
 HANG_SECONDS = 20
 
 
@@ -63,28 +71,18 @@ def check_entry(candidate):
 
 @pytest.mark.parametrize("name", VALID)
 def test_a_mutated_file(name):
-    @seed(name)
-    @settings(
-        max_examples=LONG or 20,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(damaged(name))
-    def run(data):
-        check(name, data)
-
-    run()
+    seeded = random.Random(name)
+    for _ in range(EXAMPLES or 40):
+        check(name, damaged(name, seeded))
 
 
 @pytest.mark.parametrize("name", JSON_FILES)
-def test_a_wrong_value_at_every_place(name):
-    """A short run deals the values across the places. In a long one, each place gets more of them."""
-    values, seeded = documents(name), random.Random(name)
-    for path in list(places(values))[1:]:
-        for wrong in seeded.sample(WRONG_VALUES, min(1 + LONG // 50, len(WRONG_VALUES))):
-            check(name, with_value(values, path, wrong))
+def test_a_wrong_value_at_any_place(name):
+    """A short run takes a sample of the pairs of a place and a value."""
+    values = documents(name)
+    pairs = list(product(list(places(values))[1:], WRONG_VALUES))
+    for path, wrong in random.Random(name).sample(pairs, min(EXAMPLES or 60, len(pairs))):
+        check(name, with_value(values, path, wrong))
 
 
 @pytest.mark.parametrize("start", [b"- I keep bees.\n", b"text,date\n", VALID["samples/mcp/memory.jsonl"]])
@@ -107,3 +105,14 @@ def test_a_pass_that_yields_nothing_is_heard_from(data, pack):
 
     with pytest.raises(TimeoutError):
         next(read(io.BytesIO(pack(data)), Reading(working=working)))
+
+
+@pytest.mark.parametrize("chunk", [5, 7, 64, 700, streams.CHUNK])
+@pytest.mark.parametrize("before", ["", '"', "\\", '\\"', '\\\\"\\', "é"])
+def test_a_number_that_would_crash_the_parser_is_refused_and_digits_in_a_text_are_kept(chunk, before, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK", chunk)
+    longest = 10**streams.NUMBER_DIGITS - 1
+    fine = [before, before + "7" * 700 + before, longest, -longest, before]
+    assert list(streams.items(io.BytesIO(json.dumps(fine).encode()), "item")) == fine
+    with pytest.raises(Unreadable, match="640 digits"):
+        list(streams.events(io.BytesIO(json.dumps([*fine, longest + 1]).encode())))

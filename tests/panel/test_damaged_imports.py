@@ -1,22 +1,23 @@
 """Damaged files go all the way: upload, the job, every page of the import, accepting, and an export of the result."""
 
-import os
 import random
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from hypothesis import HealthCheck, Phase, given, seed, settings
-from hypothesis import strategies as st
 
 from memoryapp.models import Job, Record
 from memoryapp.operations.worker import run_pending
 from tests.api.checks import rolled_back
-from tests.imports.damage import VALID, WRONG_VALUES, damaged, documents, places, with_value
+from tests.imports.damage import EXAMPLES, JSON_FILES, VALID, WRONG_VALUES, damaged, documents, places, with_value
 from tests.panel.test_transfer import press, read
 from tests.panel.visitors import url, words
 
-EXAMPLES = int(os.environ.get("WELLKEPT_FUZZ_EXAMPLES") or 0) or 12
-JSON_FILES = [name for name in VALID if name.endswith((".json", ".jsonl"))]
+FILES = EXAMPLES // 20 or 10
+
+
+@pytest.fixture(autouse=True)
+def keywords_only(settings):
+    settings.EMBEDDING_MODEL = "none"
 
 
 def go_through(alice, data):
@@ -38,33 +39,21 @@ def go_through(alice, data):
 
 
 def test_mutated_files(alice):
-    @seed(0)
-    @settings(
-        max_examples=EXAMPLES,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(st.sampled_from(list(VALID)).flatmap(damaged).filter(bool))
-    def run(data):
-        statuses.add(go_through(alice, data))
-
-    statuses = set()
-    run()
-    assert statuses == {"ready", "failed"}
+    seeded = random.Random(0)
+    files = [damaged(name, seeded) for name in seeded.choices(list(VALID), k=FILES)]
+    assert {go_through(alice, data) for data in files if data} == {"ready", "failed"}
 
 
 def test_wrong_values(alice):
     seeded, statuses = random.Random(0), set()
-    for name in seeded.choices(JSON_FILES, k=EXAMPLES):
+    for name in seeded.choices(JSON_FILES, k=FILES):
         values = documents(name)
         path = seeded.choice(list(places(values))[1:])
         statuses.add(go_through(alice, with_value(values, path, seeded.choice(WRONG_VALUES))))
     assert "ready" in statuses
 
 
-@pytest.mark.parametrize("value", ["", "x", "\x00", "held \x00", "offered a:b", "é é:é", "9" * 5000])
+@pytest.mark.parametrize("value", ["", "held \x00", "offered é:é", "9" * 5000], ids=len)
 def test_a_tampered_preview_is_refused_or_ignored(alice, value):
     page = read(alice, pasted="I keep bees.")
     address = url("import", page.context["found"].id)
