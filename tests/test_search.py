@@ -264,6 +264,46 @@ def test_a_reply_gains_from_the_turn_before_it(scope):
     assert found(scope, "summer holiday")[1:] == [reply, unrelated]
 
 
+def test_neighbours_gain_by_covering_the_query_and_not_by_repeating_a_word(scope):
+    covering = {put(scope, text, conversation="a") for text in ("Which holiday?", "Last summer")}
+    for text in ("summer", "holiday"):
+        for _ in range(3):
+            put(scope, text, conversation=text)
+    assert set(found(scope, "summer holiday")[:2]) == covering
+
+
+@pytest.mark.parametrize(
+    ("lender", "between", "carried"),
+    [({}, 1, True), ({}, 4, False), ({"conversation": "b"}, 0, False), ({"status": "stale"}, 1, False)],
+)
+def test_a_word_carries_to_nearby_records_of_its_conversation_and_lets_none_in(scope, lender, between, carried):
+    holiday = put(scope, "Holiday", **{"conversation": "a"} | lender)
+    texts = [*["Well"] * between, "Crete", *["Well"] * 5, "Crete", "Well"]
+    said = [put(scope, text, conversation="a") for text in texts]
+    near, far = said[between], said[-2]
+    scores = dict(ranked(scope, "holiday in Crete").relevant)
+    assert set(scores) == {holiday, near, far}
+    assert (scores[near] > scores[far] * 1.1) == carried
+
+
+def test_conversations_of_one_name_in_two_scopes_are_not_joined(scope):
+    other = new_scope()
+    first, second = put(scope, "Holiday", conversation="a"), put(other, "Crete", conversation="a")
+    alone = put(other, "Airport")
+    scores = dict(rank([scope, other], Ask("holiday Crete airport", NOW, None, None, frozenset(), UTC)).relevant)
+    assert scores[first] == scores[second] == scores[alone]
+
+
+def test_an_irregular_form_is_the_same_word(scope):
+    bought, buying = put(scope, "Bought figs"), put(scope, "Buying figs")
+    both, twice = put(scope, "Buy, bought"), put(scope, "Buy, buy")
+    put(scope, "Sold figs")
+    for query in ("What did I buy?", "bought", "buys, bought"):
+        scores = dict(ranked(scope, query).relevant)
+        assert len(scores) == 4
+        assert scores[both] == scores[twice] > scores[bought] == scores[buying]
+
+
 def test_matching_follows_a_word_as_it_is_typed(scope):
     wanted = put(scope, "Running to the theatre", status="cleared")
     put(scope, "Likes figs")

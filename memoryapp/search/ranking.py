@@ -9,8 +9,8 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.models import Scope
-from memoryapp.rules.terms import query_terms, words
-from memoryapp.search import cues, embedder
+from memoryapp.rules.terms import words
+from memoryapp.search import cues, embedder, forms
 from memoryapp.search.corpus import Floats, Mask, Slots, label
 from memoryapp.search.indexes import index_of
 from memoryapp.search.scoring import Query, score
@@ -87,13 +87,11 @@ def matching(scopes: Sequence[Scope], query: str) -> set[UUID]:
 
 
 def _understand(ask: Ask, views: list[View]) -> Query:
-    known = np.concatenate([view.columns["speaker"][view.visible] for view in views])
-    known.sort()
-    distinct = {*known[:1].tolist(), *known[1:][known[1:] != known[:-1]].tolist()}
-    speakers = {name for name in cues.possible_names(ask.query) if label(name) in distinct}
+    known = set().union(*(view.speakers() for view in views))
+    speakers = {name for name in cues.possible_names(ask.query) if label(name) in known} if known else set()
     subject = cues.without_names(ask.query, speakers)
     vector = embedder.embed_query(subject) if embedder.understands(subject) else None
-    return Query(query_terms(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
+    return Query(forms.sought(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
 
 
 def _judge(view: View, query: Query | None) -> tuple[Floats | None, Mask]:

@@ -6,12 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from django.conf import settings
 
-from memoryapp.search.corpus import Floats, Mask, label
+from memoryapp.search.corpus import Floats, Mask, Slots, label
 from memoryapp.search.cues import Dates
 from memoryapp.search.indexes import micros
+from memoryapp.search.threads import Threads, threads_of
 from memoryapp.search.view import View
 
 K1, B = 1.2, 0.75
+WORDS, MEANING = 0.4, 0.6
+# How much a word counts for the records that come so many places after the one that holds it.
+CARRIES = {-2: 0.25, -1: 0.5, 1: 0.7, 2: 0.5}
+_STEPS, _SHARES = np.array(list(CARRIES)), np.array(list(CARRIES.values()))
 # The default model's floor. It gives unrelated texts a cosine of about zero.
 USUAL_FLOOR = 0.3
 PREVIOUS, NEXT, CONVERSATION = 0.2, 0.1, 0.5
@@ -21,7 +26,7 @@ _WITHOUT_CUES = 1 + PREVIOUS + NEXT + CONVERSATION
 
 @dataclass(frozen=True)
 class Query:
-    terms: list[str]
+    words: list[tuple[str, ...]]
     vector: bytes | None
     speakers: set[str]
     dates: Dates
@@ -37,10 +42,14 @@ def score(view: View, query: Query) -> Scores:
     """A score from 0 to 1 for each row, and whether the row has anything to do with the query at all."""
     if not view.visible.any():
         return Scores(np.zeros(view.size), view.visible)
-    keywords = _bm25(view, query.terms)
+    threads = threads_of(view)
+    keywords, matched = _bm25(view, threads, query.words)
     cosines = view.cosines(query.vector) if query.vector else np.full(view.size, np.nan)
-    values = _with_conversation(view, _blend(view, keywords, cosines))
-    relevant = (keywords > 0) | (cosines > settings.EMBEDDING_FLOOR)
+    own = _blend(view, keywords, cosines)
+    values = own * _WITHOUT_CUES
+    if threads:
+        values[threads.rows] = _in_conversation(threads, own)
+    relevant = matched | (cosines > settings.EMBEDDING_FLOOR)
     highest = _WITHOUT_CUES
     if len(query.speakers) == 1:
         values += SPEAKER * (view.columns["speaker"] == label(*query.speakers))
@@ -53,20 +62,46 @@ def score(view: View, query: Query) -> Scores:
     return Scores(values / highest, relevant & view.visible)
 
 
-def _bm25(view: View, terms: list[str]) -> Floats:
+def _bm25(view: View, threads: Threads | None, words: list[tuple[str, ...]]) -> tuple[Floats, Mask]:
+    """Each row's score, and whether it holds any of the words itself."""
     lengths = view.columns["length"]
     total = np.count_nonzero(view.visible)
     average = float(lengths[view.visible].mean()) or 1.0
-    scores = np.zeros(view.size)
-    for term in terms:
-        rows, counts = view.occurrences(term)
+    # With a spare row at the end, which takes what is carried past the edge of a conversation.
+    scores, scratch = np.zeros((2, view.size + 1))
+    matched = np.zeros(view.size, np.bool_)
+    for forms in words:
+        rows, counts = view.occurrences(forms)
+        if not len(rows):
+            continue
+        matched[rows] = True
         rarity = math.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5))
-        scores[rows] += rarity * counts / (counts + K1 * (1 - B + B * lengths[rows] / average))
-    return scores
+        weights = rarity * counts / (counts + K1 * (1 - B + B * lengths[rows] / average))
+        if threads:
+            rows, weights = _carried(threads, rows, weights, scratch)
+        # A row that is listed twice is still added to once.
+        scores[rows] += weights
+    return scores[:-1], matched
+
+
+def _carried(threads: Threads, rows: Slots, weights: Floats, zeros: Floats) -> tuple[Slots, Floats]:
+    """A reply does not repeat what it answers, so a word counts in part for the records around the one that holds it.
+
+    Each takes its best claim to the word, not the sum: neighbours gain by covering more of the query between them,
+    not by repeating one word of it. `zeros` is left as it was found.
+    """
+    lending = threads.lends[rows]
+    around = threads.beside(rows[lending], _STEPS)
+    zeros[rows] = weights
+    np.maximum.at(zeros, around, np.multiply.outer(_SHARES, weights[lending]).ravel())
+    reached = np.concatenate([rows, around])
+    claims = zeros[reached]
+    zeros[reached] = 0
+    return reached, claims
 
 
 def _blend(view: View, keywords: Floats, cosines: Floats) -> Floats:
-    """Half words and half meaning. A record that has no vector yet is judged by its words alone."""
+    """Words and meaning. A record that has no vector yet is judged by its words alone."""
     by_words = keywords / (keywords.max() or 1.0)
     embedded = view.visible & ~np.isnan(cosines)
     if not embedded.any():
@@ -74,22 +109,16 @@ def _blend(view: View, keywords: Floats, cosines: Floats) -> Floats:
     # The range always spans unrelated to the floor, or a few records would have slight differences blown up.
     known, floor = cosines[embedded], settings.EMBEDDING_FLOOR
     low, high = min(known.min(), (floor - USUAL_FLOOR) / (1 - USUAL_FLOOR)), max(known.max(), floor)
-    return np.where(embedded, (by_words + (cosines - low) / (high - low)) / 2, by_words)
+    return np.where(embedded, WORDS * by_words + MEANING * (cosines - low) / (high - low), by_words)
 
 
-def _with_conversation(view: View, own: Floats) -> Floats:
-    """An answer often lies next to the words that match. A record in no conversation stands in for its neighbours."""
-    scores = own * _WITHOUT_CUES
-    for rows in view.conversations():
-        conversation = view.columns["conversation"][rows]
-        joined = conversation[1:] == conversation[:-1]
-        opens, closes = np.append(True, ~joined), np.append(~joined, True)
-        mine = own[rows]
-        lent = mine * view.usable[rows]
-        best = np.maximum.reduceat(lent, np.flatnonzero(opens))[np.cumsum(opens) - 1]
-        before, after = np.where(opens, mine, np.roll(lent, 1)), np.where(closes, mine, np.roll(lent, -1))
-        scores[rows] = mine + PREVIOUS * before + NEXT * after + CONVERSATION * np.maximum(best, mine)
-    return scores
+def _in_conversation(threads: Threads, own: Floats) -> Floats:
+    """An answer often lies next to the words that match. A record stands in for a neighbour that it lacks."""
+    mine = own[threads.rows]
+    lent = mine * threads.lends[threads.rows]
+    before = np.where(threads.opens, mine, np.roll(lent, 1))
+    after = np.where(np.roll(threads.opens, -1), mine, np.roll(lent, -1))
+    return mine + PREVIOUS * before + NEXT * after + CONVERSATION * np.maximum(threads.best(lent), mine)
 
 
 def _said_during(view: View, dates: Dates) -> Mask:

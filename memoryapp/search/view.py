@@ -5,13 +5,15 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from itertools import accumulate
+from itertools import accumulate, product
 from uuid import UUID
 
 import numpy as np
 
 from memoryapp.search.corpus import COLUMNS, NO_LABEL, Columns, Corpus, Floats, Mask, Slots, label
 from memoryapp.search.indexes import micros
+
+_NOWHERE: Slots = np.zeros(0, np.intp)
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,28 @@ class View:
         at = bisect_right(self._starts, row) - 1
         return self._parts[at].corpus.ids[row - self._starts[at]]
 
-    def occurrences(self, term: str) -> tuple[Slots, Slots]:
-        """The visible rows that hold a term, and how often each does."""
+    def occurrences(self, forms: Sequence[str]) -> tuple[Slots, Slots]:
+        """The visible rows that hold any of a word's forms, and how often each does."""
         rows, counts = [], []
-        for part, start in zip(self._parts, self._starts, strict=False):
+        for (part, start), term in product(zip(self._parts, self._starts, strict=False), forms):
             with part.lock:
                 slots, times = part.corpus.occurrences(term)
-            known = np.searchsorted(slots, part.count)
-            rows.append(slots[:known] + start)
-            counts.append(times[:known])
-        found = np.concatenate(rows)
+            if known := slots.searchsorted(part.count):
+                rows.append(slots[:known] + start)
+                counts.append(times[:known])
+        if not rows:
+            return _NOWHERE, _NOWHERE
+        found, times = np.concatenate(rows), np.concatenate(counts)
+        if len(rows) > 1 and len(forms) > 1:
+            found, times = np.unique(found.repeat(times), return_counts=True)
         seen = self.visible[found]
-        return found[seen], np.concatenate(counts)[seen]
+        return found[seen], times[seen]
+
+    def speakers(self) -> set[int]:
+        """The labels of those who said the visible rows."""
+        labels = self.columns["speaker"]
+        named = np.sort(labels[self.visible & (labels != NO_LABEL)])
+        return {*named[:1].tolist(), *named[1:][named[1:] != named[:-1]].tolist()}
 
     def cosines(self, vector: bytes) -> Floats:
         found = []
