@@ -42,11 +42,15 @@ def embed(job: Job) -> None:
     except embedder.Unavailable as failure:
         _hand_over()
         raise jobs.JobFailed(f"The embedding model is not available. {failure} Keyword search still works.") from None
-    now = timezone.now()
+    now, since = timezone.now(), job.args.get("since", job.scope.counter)
     with jobs.saving(job, now) as place:
         save(step)
+        scope = place.scope(shared=job.scope.owner_id is None)
         if step.after != END:
-            jobs.enqueue(place.scope(shared=job.scope.owner_id is None), "embed", now, after=step.after)
+            jobs.enqueue(scope, "embed", now, after=step.after, since=since)
+        elif waiting.filter(scope=scope, seq__gt=since).exists():
+            # Their writes counted on this job while it was queued, but committed after it had read that far.
+            jobs.enqueue_once(scope, "embed", now)
     if step.after == END and _untried().filter(scope=job.scope, embedding__isnull=False).exists():
         _hand_over()
 
