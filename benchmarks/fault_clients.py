@@ -13,11 +13,10 @@ from benchmarks.fault_history import Entry, Operation, Place, Version
 
 TENANTS = ("mesa", "cedar")
 PEOPLE = ("alice", "bob", "chen")
-# Every so many operations all move on to a new purpose, which keeps scopes small and the old ones as evidence.
-OPERATIONS_A_PURPOSE = 360
-MIX = {
-    "recall": 32,
-    "recall_all": 8,
+# Every so many changes all move on to a new purpose, which keeps scopes small and the old ones as evidence.
+CHANGES_A_PURPOSE = 216
+RECALLS = {"recall": 4, "recall_all": 1}
+CHANGES = {
     "write": 17,
     "batch": 4,
     "derive": 10,
@@ -40,8 +39,8 @@ Json = dict[str, Any]
 class World:
     """What the clients share: the keys, and the records that they believe to stand in each scope."""
 
-    def __init__(self, ports: Sequence[int], admin_keys: dict[str, str]) -> None:
-        self.ports, self.admin_keys = ports, admin_keys
+    def __init__(self, ports: Sequence[int], admin_keys: dict[str, str], recalls: float) -> None:
+        self.ports, self.admin_keys, self.recalls = ports, admin_keys, recalls
         self.app_keys: dict[str, str] = {}
         self.known: dict[Place, dict[str, Entry]] = defaultdict(dict)
 
@@ -74,14 +73,16 @@ class Client:
 
     def perform(self, number: int) -> Operation:
         chance = self.chance = random.Random(f"{self.seed} {number}")
-        [kind] = chance.choices(list(MIX), list(MIX.values()))
-        place = Place(chance.choice(TENANTS), chance.choice(PEOPLE), f"p{number // OPERATIONS_A_PURPOSE}")
+        mix = RECALLS if chance.random() < self.world.recalls else CHANGES
+        [kind] = chance.choices(list(mix), list(mix.values()))
+        purpose = int(number * (1 - self.world.recalls) / CHANGES_A_PURPOSE)
+        place = Place(chance.choice(TENANTS), chance.choice(PEOPLE), f"p{purpose}")
         if kind in MAY_BE_SHARED and chance.random() < SHARED:
             place = place.shared
         operation = Operation(number, kind, place)
         own = list(self.world.known[place].values())
         written = [entry for entry in own if not entry.summary]
-        if kind in ("recall", "recall_all"):
+        if kind in RECALLS:
             self.recall(operation)
         elif kind in ("clear_scope", "erase_scope"):
             if self._send(operation, f"/scopes/{place.purpose}/{kind.partition('_')[0]}", {}):

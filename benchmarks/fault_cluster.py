@@ -19,11 +19,13 @@ from typing import Any
 
 import redis
 
+from benchmarks.fault_database import connected, job_just_begun
 from benchmarks.service import COMMAND, wait_for
 
 SETUPS = ("sqlite", "postgresql")
 PATIENCE_SECONDS = 600
 OUTAGE_SECONDS = 1
+AIM_SECONDS = 3
 
 
 class Process:
@@ -98,11 +100,11 @@ class Cluster:
     def faults(self, chance: random.Random) -> dict[str, Callable[[], None]]:
         faults = {
             "kill a web process": lambda: self._restart([chance.choice(self.webs)]),
-            "kill a worker": lambda: self._restart([chance.choice(self.workers)]),
+            "kill a worker": lambda: self._restart_mid_job([chance.choice(self.workers)]),
         }
         if not self.several:
             return faults | {
-                "kill both at once": lambda: self._restart([*self.webs, *self.workers]),
+                "kill both at once": lambda: self._restart_mid_job([*self.workers, *self.webs]),
                 "empty the queue folder": self._empty_queue,
             }
         postgresql, broker = self.servers
@@ -119,6 +121,15 @@ class Cluster:
             process.stop(ending)
         time.sleep(pause)
         self.start(processes)
+
+    def _restart_mid_job(self, processes: Sequence[Process]) -> None:
+        """Workers are mostly idle, so wait a little for a job to begin."""
+        deadline = time.monotonic() + AIM_SECONDS
+        with connected(self.database) as database:
+            begun = job_just_begun(database)
+            while not begun() and time.monotonic() < deadline:
+                time.sleep(0.005)
+        self._restart(processes)
 
     def _empty_queue(self) -> None:
         def take_messages() -> None:

@@ -2,8 +2,9 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -28,6 +29,13 @@ def connected(address: str) -> Iterator[Any]:
 
 def open_jobs(database: Any) -> int:
     return int(database.execute(f"SELECT count(*) FROM memoryapp_job WHERE {OPEN}").fetchone()[0])
+
+
+def job_just_begun(database: Any) -> Callable[[], bool]:
+    """Asks whether a job is running that was not at first. One whose worker was killed only seems to be."""
+    query = "SELECT id, attempts FROM memoryapp_job WHERE status = 'running'"
+    before = set(database.execute(query))
+    return lambda: not before.issuperset(database.execute(query))
 
 
 def end_waits(database: Any) -> None:
@@ -66,8 +74,11 @@ def read_state(database: Any, *, embeds: bool) -> State:
         records[summary].sources.append(source)
     for (record,) in rows("SELECT subject FROM memoryapp_event WHERE action = 'record.corrected'"):
         records[record].audited_corrections += 1
-    for job, *fields in rows("SELECT id, kind, status, record_id, attempts FROM memoryapp_job"):
-        state.jobs[job] = Job(*fields)
+    for job, kind, status, record, attempts, *times in rows(
+        "SELECT id, kind, status, record_id, attempts, created_at, coalesce(finished_at, created_at) FROM memoryapp_job"
+    ):
+        queued, ended = (datetime.fromisoformat(str(each)) for each in times)
+        state.jobs[job] = Job(kind, status, record, attempts, (ended - queued).total_seconds())
     for job, record in rows("SELECT job_id, record_id FROM memoryapp_jobinput"):
         state.jobs[job].inputs.append(record)
     if isinstance(database, sqlite3.Connection):

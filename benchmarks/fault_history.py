@@ -94,6 +94,8 @@ class Job:
     status: str
     record: str | None = None
     attempts: int = 1
+    # From when it was queued until it ended.
+    seconds: float = 0
     inputs: list[str] = field(default_factory=list)
 
 

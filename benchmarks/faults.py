@@ -1,20 +1,25 @@
 """Run concurrent clients against real processes, deal faults meanwhile, and check what the clients were told.
 
 python -m benchmarks.faults postgresql --operations 2000 --faults 6
+
+SIGTERM ends a run after its current fault. What was done by then is checked and reported.
 """
 
 import argparse
+import pickle
 import queue
 import random
 import resource
+import signal
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -36,8 +41,10 @@ class Plan:
     faults: int
     seed: int = 1
     model: str = MODEL
+    recalls: float = 0.4
     # At the end, do not wait out the lease of a job whose worker was killed.
     hurry: bool = False
+    ended_early: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,7 @@ class Crowd:
 def run(plan: Plan, folder: Path, tell: Callable[[str], object] = str) -> Run:
     with ExitStack() as stack:
         service = stack.enter_context(cluster(plan.setup, folder, plan.model))
-        world = World(service.ports, {tenant: service.admin_key(tenant) for tenant in TENANTS})
+        world = World(service.ports, {tenant: service.admin_key(tenant) for tenant in TENANTS}, plan.recalls)
         service.start([*service.webs, *service.workers])
         with closing(Client(world, "")) as client:
             client.enrol()
@@ -85,6 +92,7 @@ def run(plan: Plan, folder: Path, tell: Callable[[str], object] = str) -> Run:
             last = (partial(_recall_all, number, place) for number, place in enumerate(places, len(history)))
             history += [each.result() for each in crowd.begin(last)]
             state = database.read_state(connection, embeds=plan.model != "none")
+    (folder / "history.pickle").write_bytes(pickle.dumps((history, state, faults)))
     return Run(history, state, faults, check(history, state))
 
 
@@ -104,10 +112,14 @@ def _work(
         service.wait_until_healthy()
         history += [each.result() for each in begun]
         tell(f"{time.strftime('%X')}  {len(history):,} operations, fault {stage}: {name}")
+        if plan.ended_early.is_set():
+            break
     return history, dealt
 
 
 def _rounds(names: list[str], chance: random.Random) -> Iterator[str]:
+    """The first is in the given order, with the kills first, so that no restart hides a failure to recover."""
+    yield from names
     while True:
         yield from chance.sample(names, len(names))
 
@@ -144,6 +156,7 @@ def report(plan: Plan, result: Run) -> str:
     lines += [
         f"Operations that lost an answer or met an outage: {hit:,}",
         f"Jobs started more than once: {sum(job.attempts > 1 for job in jobs):,}",
+        f"Longest time from queueing a job to its end: {max((job.seconds for job in jobs), default=0):,.0f} s",
         f"Records in contexts: {sum(len(each.entries) for each in history):,}",
         "Violations: " + ", ".join(f"{found[kind]} {kind}" for kind in KINDS),
     ]
@@ -157,22 +170,23 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=50, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument("--model", default=MODEL, help="the embedding model, or none (default: %(default)s)")
+    parser.add_argument("--recalls", type=float, default=Plan.recalls, help="their share (default: %(default)s)")
     parser.add_argument("--hurry", action="store_true", help="at the end, do not wait for jobs' leases to run out")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the logs, the history and the state")
     options = vars(parser.parse_args())
     kept, plan = options.pop("keep"), Plan(**options)
     if not 0 < plan.faults <= plan.operations:
         parser.error("give at least one fault, and at least one operation for each")
+    if not 0 <= plan.recalls < 1:
+        parser.error("the share of recalls is at least 0, and less than 1")
     if kept and kept.exists():
         parser.error(f"{kept} exists already")
+    signal.signal(signal.SIGTERM, lambda *_: plan.ended_early.set())
     began = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="wellkept-faults-") as temporary:
         folder = (kept or Path(temporary)).absolute()
         folder.mkdir(parents=True, exist_ok=True)
         result = run(plan, folder, partial(print, file=sys.stderr, flush=True))
-    if kept:
-        rows = [*result.history, *result.state.records.items(), *result.state.jobs.items()]
-        (kept / "history.txt").write_text("".join(f"{row!r}\n" for row in rows))
     used = [resource.getrusage(whose) for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     print(report(plan, result))
     print(f"{time.monotonic() - began:,.0f} s, and {sum(each.ru_utime + each.ru_stime for each in used):,.0f} s of CPU")
