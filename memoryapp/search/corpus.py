@@ -69,6 +69,11 @@ class Corpus:
         arrays = self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
         return arrays + self._text_bytes + len(self.ids) * _SLOT_BYTES + len(self._postings) * _TERM_BYTES
 
+    @property
+    def width(self) -> int:
+        """The length of its vectors, or 0 before it has any."""
+        return int(self._vectors.shape[1])
+
     def put(self, entry: Entry) -> None:
         slot = self.slots[entry.id] if entry.id in self.slots else self._add_slot(entry.id)
         for name, value in entry.columns.items():
