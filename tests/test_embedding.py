@@ -224,10 +224,28 @@ def test_a_vector_of_words_that_changed_meanwhile_is_dropped(alice, endpoint, th
 
 def test_a_model_that_does_not_answer_is_not_adopted(admin, endpoint, settings, three):
     endpoint.act = lambda http, _: http.answer({}, 404)
-    with pytest.raises(CommandError, match="Check the address and the model's name"):
+    with pytest.raises(CommandError, match=r"Check the address and the model's name\. Nothing was changed"):
         reindex()
     settings.EMBEDDING_MODEL = "first"
     assert standing(admin) == ("ready", 3, 0, 0)
+
+
+def test_a_model_of_another_size_behind_the_same_name_is_noticed(alice, endpoint, settings, caplog):
+    alice.remember(PUPPY)
+    endpoint.act = lambda http, _: http.answer({"data": [{"embedding": [1, 0]}]})
+    context = alice.recall("puppy")
+    assert ([record["text"] for record in context["records"]], context["warnings"]) == ([PUPPY], UNAVAILABLE)
+    assert "change WELLKEPT_EMBEDDING_EDITION" in caplog.text
+    settings.EMBEDDING_EDITION += "2"
+    reindex()
+    assert (found(alice, "dog"), alice.recall("dog")["warnings"]) == ([PUPPY], [])
+
+
+def test_a_reindex_that_loses_its_model_keeps_what_it_made(admin, endpoint, three):
+    endpoint.act = lambda http, body: http.answer({}, 503) if SALOON in endpoint.texts else endpoint.answer(http, body)
+    with pytest.raises(CommandError, match=r"HTTP 503\. What was embedded is kept"):
+        reindex()
+    assert standing(admin) == ("indexing", 1, 2, 0)
 
 
 def test_whatever_changes_a_records_vector_changes_the_name_it_is_kept_under(settings):

@@ -110,6 +110,11 @@ def available() -> bool:
     return _source().model is not None
 
 
+def check() -> None:
+    """Raise Unavailable unless the model can embed a plain word."""
+    _source().vectors([_PROBE], BACKGROUND_SECONDS)
+
+
 def understands(text: str) -> bool:
     """False where the model is known not to read the script: it would find any two such texts alike."""
     if text.isascii() or settings.EMBEDDING_MODEL not in _ENGLISH_MODELS:
@@ -131,12 +136,11 @@ def embed(texts: Sequence[str]) -> list[bytes | None]:
 
 def embed_batch(texts: Sequence[str]) -> Sequence[bytes | None]:
     """For background work, up to BATCH texts. None for one that the model fails on, although it can embed others."""
-    source = _source()
     try:
-        return source.vectors(_documents(texts), BACKGROUND_SECONDS)
+        return _source().vectors(_documents(texts), BACKGROUND_SECONDS)
     except Unavailable as failure:
         # If this fails too, no text is to blame.
-        source.vectors([_PROBE], BACKGROUND_SECONDS)
+        check()
         if len(texts) == 1:
             logger.warning("A text could not be embedded, and is found by keyword only. %s", failure)
             return [None]

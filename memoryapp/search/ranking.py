@@ -1,5 +1,6 @@
 """Orders the records of some scopes for a request. It only suggests: the database decides what may be used."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,6 +18,8 @@ from memoryapp.search.scoring import Query, score
 from memoryapp.search.view import Ask, View
 
 __all__ = ["Ask", "Hit", "Ranking", "matching", "rank"]
+
+logger = logging.getLogger(__name__)
 
 MAX_UNUSABLE = 100
 _FIRST_SORTED = 256
@@ -91,6 +94,12 @@ def _understand(ask: Ask, views: list[View]) -> Query:
     speakers = {name for name in cues.possible_names(ask.query) if label(name) in known} if known else set()
     subject = cues.without_names(ask.query, speakers)
     vector = embedder.embed_query(subject) if embedder.understands(subject) else None
+    if vector and not all(view.fits(vector) for view in views):
+        logger.warning(
+            "The embedding model's vectors have changed in length, so keywords stand in. "
+            "If another model has taken its name, change WELLKEPT_EMBEDDING_EDITION to embed everything again."
+        )
+        vector = None
     return Query(forms.sought(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
 
 

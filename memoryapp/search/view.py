@@ -80,6 +80,9 @@ class View:
         named = np.sort(labels[self.visible & (labels != NO_LABEL)])
         return {*named[:1].tolist(), *named[1:][named[1:] != named[:-1]].tolist()}
 
+    def fits(self, vector: bytes) -> bool:
+        return all(part.corpus.width in (0, len(vector)) for part in self._parts)
+
     def cosines(self, vector: bytes) -> Floats:
         found = []
         for part in self._parts:

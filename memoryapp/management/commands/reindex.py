@@ -20,12 +20,14 @@ class Command(PlainCommand):
         if embedder.model_name() == embedder.NO_MODEL:
             raise CommandError("WELLKEPT_EMBEDDING_MODEL is none, so there is nothing to embed with")
         call_command("migrate", verbosity=0)
+        outcome = "Nothing was changed."
         try:
             # A mistyped model must not become the installation's.
-            embedder.embed_batch(["ready"])
+            embedder.check()
+            outcome = KEPT
             self._reindex()
         except embedder.Unavailable as failure:
-            raise CommandError(f"the embedding model is not available. {failure} {KEPT}") from None
+            raise CommandError(f"the embedding model is not available. {failure} {outcome}") from None
         except KeyboardInterrupt:
             self._say(f"Stopped. {KEPT}")
             raise
