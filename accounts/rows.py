@@ -4,12 +4,13 @@ Building a query costs the ORM several times what the database takes to answer i
 every recall or for every record of a batch; everything else uses the ORM.
 """
 
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=models.Model)
 
@@ -35,31 +36,45 @@ class Table(Generic[M]):
         compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
         sql, _ = compiler.as_sql()
         converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        return sql, [(at, convert, column) for at, (steps, column) in converters.items() for convert in steps]
+        return sql, [(at, _reader(convert, column)) for at, (steps, column) in converters.items() for convert in steps]
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
         sql, converters = self._compiled
-        database = connections[DEFAULT_DB_ALIAS]
-        with database.cursor() as cursor:
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
             cursor.execute(f"{sql} WHERE {condition}", parameters)
             rows = [list(row) for row in cursor.fetchall()]
-        for at, convert, column in converters:
+        for at, read in converters:
             for row in rows:
                 if row[at] is not None:
-                    row[at] = convert(row[at], column, database)
+                    row[at] = read(row[at])
         return [self._instance(row) for row in rows]
 
     def first(self, condition: str, *parameters: Any) -> M | None:
         return next(iter(self.where(condition, *parameters)), None)
 
     def _instance(self, row: list[Any]) -> M:
-        names = _names(self._model)
-        made = self._model.from_db(DEFAULT_DB_ALIAS, names, row[: len(names)])
+        made = _loaded(self._model, row)
         link: Any = self._related and self._model._meta.get_field(self._related)
         if link and getattr(made, link.attname) is not None:
-            other = link.related_model
-            link.set_cached_value(made, other.from_db(DEFAULT_DB_ALIAS, _names(other), row[len(names) :]))
+            link.set_cached_value(made, _loaded(link.related_model, row[len(_names(self._model)) :]))
         return made
+
+
+def _reader(convert: Any, column: Any) -> Callable[[Any], Any]:
+    def read(value: Any) -> Any:
+        return convert(value, column, connection)
+
+    # Ids and times recur from row to row, and their objects cannot be changed, so one serves for all.
+    shareable = not isinstance(column.output_field, models.JSONField)
+    return lru_cache(256)(read) if shareable else read
+
+
+def _loaded(model: type[M], values: Sequence[Any]) -> M:
+    """An instance from the first values, made as unpickling would make it: without `__init__` and its signals."""
+    made = model.__new__(model)
+    made.__dict__.update(zip(_names(model), values, strict=False), _state=ModelState())
+    made._state.adding, made._state.db = False, DEFAULT_DB_ALIAS
+    return made
 
 
 @cache

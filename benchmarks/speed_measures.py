@@ -87,7 +87,11 @@ class Bench:
         self.store.fill("hoarder", LARGE_SCOPE)
         with ExitStack() as stack:
             graph = stack.enter_context(peers.langgraph(self.root, self.vectors))
-            mem0 = stack.enter_context(peers.mem0(self.root, self.vectors, self.pgvector))
+            table = peers.new_table()
+            mem0, scanning = (
+                stack.enter_context(peers.mem0(self.root, self.vectors, url, table))
+                for url in (self.pgvector, peers.exactly(self.pgvector))
+            )
             graph.add(self.vectors.texts)
             mem0.add(self.vectors.texts)
             alone, crowded, large = (stack.enter_context(self.server(each)) for each in ("alone", "crowded", "data"))
@@ -96,6 +100,7 @@ class Bench:
                 ours=partial(alone.recall, "reader"),
                 graph=graph.search,
                 mem0=mem0.search,
+                scanning=scanning.search,
                 crowded=partial(crowded.recall, "reader"),
                 large=partial(large.recall, "hoarder"),
             )
@@ -103,13 +108,13 @@ class Bench:
             exact = [self._exact_share(alone, query) for query in queries]
             shares = [
                 mean(len(self.vectors.nearest(query) & set(search(query))) / peers.LIMIT for query in queries)
-                for search in (graph.search, mem0.nearest)
+                for search in (graph.search, mem0.nearest, scanning.nearest)
             ]
         ours = took["ours"]
-        yield f"Recall, {SCOPE:,} in the scope", f"{ours:.1f} ms", ""
-        yield "LangGraph's SQLite store", f"{took['graph']:.1f} ms", f"ours is {ours / took['graph']:.2f}×"
-        yield "mem0 on pgvector", f"{took['mem0']:.1f} ms", f"ours is {ours / took['mem0']:.2f}×"
-        yield "Exact top ten found", f"ours {mean(exact):.1%}, LangGraph {shares[0]:.1%}, mem0 {shares[1]:.1%}", ""
+        yield f"Recall, {SCOPE:,} in the scope", f"{ours:.1f} ms, {mean(exact):.1%} complete", ""
+        names = {"graph": "LangGraph's SQLite store", "mem0": "mem0 on pgvector", "scanning": "mem0 made exact"}
+        for (peer, name), share in zip(names.items(), shares, strict=True):
+            yield name, f"{took[peer]:.1f} ms, {share:.1%} complete", f"ours is {ours / took[peer]:.2f}×"
         yield f"With {OTHERS * EACH_OTHER:,} of other people", *_against(took["crowded"], ours)
         yield f"With {LARGE_SCOPE:,} in the scope", *_against(took["large"], ours)
         yield "A process's first recall in those two scopes", f"{cold[0]:,.0f} ms, {cold[1]:,.0f} ms", ""

@@ -80,15 +80,24 @@ class Mem0:
         return [each.payload["data"] for each in found]
 
 
+def new_table() -> str:
+    return f"benchmark_{uuid4().hex}"
+
+
+def exactly(postgresql_url: str) -> str:
+    """The same database with index scans off: pgvector compares every vector. Its keyword index still works."""
+    return f"{postgresql_url}{'&' if '?' in postgresql_url else '?'}options=-cenable_indexscan%3Doff"
+
+
 @contextmanager
-def mem0(folder: Path, vectors: Vectors, postgresql_url: str | None) -> Iterator[Mem0]:
+def mem0(folder: Path, vectors: Vectors, postgresql_url: str | None, table: str | None = None) -> Iterator[Mem0]:
     """On pgvector or, with no address, on its default store. Both have its default settings."""
     from mem0 import Memory
 
     name = "pgvector" if postgresql_url else "qdrant"
     where = {"connection_string": postgresql_url} if postgresql_url else {"path": str(folder / name)}
     unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9"}}
-    own = {"embedding_model_dims": vectors.dimensions, "collection_name": f"benchmark_{uuid4().hex}"}
+    own = {"embedding_model_dims": vectors.dimensions, "collection_name": table or new_table()}
     store = {"provider": name, "config": where | own}
     history = str(folder / f"{name}-history.db")
     memory = Memory.from_config({"llm": unused, "embedder": unused, "vector_store": store, "history_db_path": history})

@@ -32,6 +32,7 @@ PURPOSE = "speed"
 class Store:
     def __init__(self, vectors: dict[str, bytes]) -> None:
         call_command("migrate", verbosity=0)
+        connection.cursor().execute("PRAGMA synchronous=OFF")  # On this connection alone, which is never timed.
         now = timezone.now()
         admin = add_person(tenant="benchmark", handle="admin", role="admin", email=None, now=now)
         _, self.key = create_key(actor=Actor.of(admin), new=NewKey(kind="app", name="Benchmark"), now=now)

@@ -62,6 +62,7 @@ class Corpus:
         self._columns: Columns = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
         self._vectors: NDArray[np.int8] = np.zeros((0, 0), np.int8)
         self._order: Slots | None = None
+        self._lent = False
         self._text_bytes = 0
 
     @property
@@ -75,6 +76,7 @@ class Corpus:
         return int(self._vectors.shape[1])
 
     def put(self, entry: Entry) -> None:
+        self._own_columns()
         slot = self.slots[entry.id] if entry.id in self.slots else self._add_slot(entry.id)
         for name, value in entry.columns.items():
             self._columns[name][slot] = value
@@ -86,14 +88,16 @@ class Corpus:
         slot = self.slots.pop(record_id, None)
         if slot is None:
             return
+        self._own_columns()
         self._set_words(slot, "")
         self._set_vector(slot, None)
         for column in self._columns.values():
             column[slot] = 0
 
     def columns(self) -> Columns:
-        """A copy, which later changes leave alone."""
-        return {name: column[: len(self.ids)].copy() for name, column in self._columns.items()}
+        """For reading only. Later changes leave them alone."""
+        self._lent = True
+        return {name: column[: len(self.ids)] for name, column in self._columns.items()}
 
     def conversation_order(self) -> Slots:
         """The slots that belong to a conversation: each conversation together, in the order of writing."""
@@ -128,6 +132,11 @@ class Corpus:
                 inflected = {slot for term in terms_of([word]) for slot in self.occurrences(term)[0].tolist()}
             slots = [slot for slot in slots if slot in inflected or needle in self._words[slot]]
         return {self.ids[slot] for slot in slots}
+
+    def _own_columns(self) -> None:
+        """Copy on write: a request may still be reading the old ones."""
+        if self._lent:
+            self._columns, self._lent = {name: column.copy() for name, column in self._columns.items()}, False
 
     def _add_slot(self, record_id: UUID) -> int:
         slot = len(self.ids)

@@ -35,7 +35,9 @@ class _Part:
             self.count = len(corpus.ids)
             self.columns = corpus.columns()
             self.order = corpus.conversation_order()
-            self.columns["searched"][[corpus.slots[each] for each in hidden if each in corpus.slots]] = False
+            if hidden:
+                searched = self.columns["searched"] = self.columns["searched"].copy()
+                searched[[corpus.slots[each] for each in hidden if each in corpus.slots]] = False
 
 
 class View:
