@@ -13,7 +13,7 @@ from accounts.errors import Forbidden, NotFound
 from gate.models import Action, Assessment
 from gate.queries import requests
 from gate.queries.policies import check_may_use_gate
-from gate.queries.standing import recheck
+from gate.queries.standing import rechecks
 from gate.rules import decision, validation
 from gate.rules.decision import Reason
 from gate.rules.inputs import AssessmentFilter
@@ -98,14 +98,14 @@ def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[Vi
     actions = Action.objects.select_related("result", "authorization").order_by("created_at")
     prefetch_related_objects(list(rows), Prefetch("actions", actions), "context__exchanges")
     seen = contexts.describe(actor, [row.context for row in rows], now)
-    return [_view(row, context, now) for row, context in zip(rows, seen, strict=True)]
+    may_proceed = rechecks([row for row in rows if row.decision in (None, decision.PROCEED)], now)
+    obstacles = {assessment_id: found for assessment_id, (_, found) in may_proceed.items()}
+    return [_view(row, context, obstacles.get(row.id)) for row, context in zip(rows, seen, strict=True)]
 
 
-def _view(row: Assessment, context: ContextView, now: datetime) -> View:
+def _view(row: Assessment, context: ContextView, since: list[Reason] | None) -> View:
     status, failure = _progress(row)
-    if row.decision in (None, decision.PROCEED):
-        since = recheck(row, now)[1]
-    else:
+    if since is None:
         since = [] if context.currency.current and not row.voided else [decision.OUTDATED]
     reasons = decision.merged(row.reasons, failure, since)
     # A payload holds every record's words, so it takes today's access to all of them.

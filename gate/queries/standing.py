@@ -1,6 +1,8 @@
 """How the rules, and an assessment, stand at a given moment."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from uuid import UUID
 
 from accounts.actor import Actor
 from gate.models import Assessment, Policy
@@ -34,13 +36,25 @@ def reader_of(context: Context) -> Actor:
 
 def recheck(assessment: Assessment, now: datetime) -> tuple[list[Check], list[Reason]]:
     """The rules again, and all that stands in the way now. To rely on the answer, hold the scope's lock."""
-    context, policy = assessment.context, assessment.policy
-    if assessment.voided:
-        return [], [decision.OUTDATED]
-    checks = checks_of(reader_of(context), policy, assessment.applies_to, now)
-    obstacles = decision.unmet(checks)
-    if not currencies([context], now)[context.id].current:
-        obstacles.append(decision.OUTDATED)
-    if not latest(Policy.objects.filter(id=policy.id)).exists():
-        obstacles.append(decision.POLICY_CHANGED)
-    return checks, obstacles
+    return rechecks([assessment], now)[assessment.id]
+
+
+def rechecks(assessments: Sequence[Assessment], now: datetime) -> dict[UUID, tuple[list[Check], list[Reason]]]:
+    """The same for many. Evidence is read once for each reader, policy and subject."""
+    standing = [each for each in assessments if not each.voided]
+    currency = currencies([each.context for each in standing], now) if standing else {}
+    policies = Policy.objects.filter(id__in=among(each.policy_id for each in standing))
+    in_force = set(latest(policies).values_list("id", flat=True)) if standing else set()
+    found: dict[UUID, tuple[list[Check], list[Reason]]] = {each.id: ([], [decision.OUTDATED]) for each in assessments}
+    checked: dict[object, list[Check]] = {}
+    for each in standing:
+        question = (each.context.owner_id, each.policy_id, each.applies_to)
+        if question not in checked:
+            checked[question] = checks_of(reader_of(each.context), each.policy, each.applies_to, now)
+        obstacles = decision.unmet(checked[question])
+        if not currency[each.context_id].current:
+            obstacles.append(decision.OUTDATED)
+        if each.policy_id not in in_force:
+            obstacles.append(decision.POLICY_CHANGED)
+        found[each.id] = checked[question], obstacles
+    return found

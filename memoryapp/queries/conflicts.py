@@ -41,10 +41,10 @@ def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
     by_slot: dict[UUID | None, dict[UUID, Record]] = defaultdict(dict)
     for record in usable(actor, list(candidates), now):
         by_slot[record.slot][record.id] = record
-    rulings = ((settle([_claim(each) for each in theirs.values()]), theirs) for theirs in by_slot.values())
+    rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_slot.values())
     return [[theirs[winner] for winner in ruling.winners] for ruling, theirs in rulings if ruling.conflict]
 
 
-def _claim(record: Record) -> Claim:
+def claim_of(record: Record) -> Claim:
     head = record.current
     return Claim(record.id, record.kind, head.origin, head.applies_to, head.text, head.value)

@@ -9,12 +9,13 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Unprocessable
 from memoryapp.models import Record, Scope
+from memoryapp.queries.conflicts import claim_of
 from memoryapp.queries.contexts import prompt_line
 from memoryapp.queries.records import by_column, by_ids
 from memoryapp.queries.usability import Request, Standings, standings
 from memoryapp.rules import frame, sameness
 from memoryapp.rules.budget import Budget
-from memoryapp.rules.precedence import Claim, Ruling, settle
+from memoryapp.rules.precedence import Ruling, settle
 from memoryapp.rules.vocabulary import Kind, Omission, Reason, Status
 from memoryapp.search.ranking import Hit
 
@@ -132,9 +133,8 @@ class Selection:
         rivals = [each for each in by_column("slot", filter(None, slots)) if each.status == Status.ACTIVE]
         claims = defaultdict(list)
         for record in self._admit(rivals):
-            head = record.current
             if key := self._key(record):
-                claims[key].append(Claim(record.id, record.kind, head.origin, head.applies_to, head.text, head.value))
+                claims[key].append(claim_of(record))
         self._rulings.update((key, settle(theirs)) for key, theirs in claims.items())
 
     def _key(self, record: Record) -> str | None:

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import Field, StrictBool
 
-from accounts.inputs import Input, Name, Slug
+from accounts.inputs import Input, Name, Names, Slug
 from memoryapp.rules import limits
 
 Ids = Annotated[list[UUID], Field(min_length=1, max_length=limits.SCOPE_RECORDS)]
@@ -18,6 +18,11 @@ class Selection(Input):
 
 class ErasedSelection(Selection):
     sources: StrictBool = Field(False, description=SOURCES)
+
+
+class OrganisedSelection(Selection):
+    pinned: StrictBool | None = None
+    add_tags: Names = Field([], description="Added to the tags that each has.")
 
 
 class EraseOptions(Input):

@@ -124,6 +124,7 @@ TABLE = [
     Row("POST", "/records/{id}/clear", OWNER | SOURCE, id="record"),
     Row("POST", "/records/{id}/restore", OWNER | SOURCE, id="cleared"),
     Row("DELETE", "/records/{id}", OWNER | AGENT | SOURCE, id="record", otherwise=PROPOSES),
+    Row("POST", "/records/organise", OWNER | SOURCE, 204, selection("record")),
     Row("POST", "/records/clear", OWNER | SOURCE, 200, selection("record")),
     Row("POST", "/records/restore", OWNER | SOURCE, 200, selection("cleared")),
     Row("POST", "/records/erase", OWNER | SOURCE, 200, selection("record")),

@@ -200,3 +200,17 @@ def test_w12_the_model_is_told_the_persons_own_day(alice):
     record = alice.remember("The plum trees are out.", source={"at": "2030-03-01T00:30:00+09:00"})
     assert '"date":"2030-03-01"' in alice.recall()["text"]
     assert "2030-03-01" in alice.summarise(record)["text"]
+
+
+def test_several_records_are_pinned_and_tagged_together_or_not_at_all(alice, bob):
+    ours = [write(alice, "I keep bees.", tags=["hobby"])[1], write(alice, "I keep hens.")[1]]
+    theirs, change = write(bob, "I keep goats.")[1], {"pinned": True, "add_tags": ["animals"]}
+    with nothing_changes():
+        response = alice.send("POST", "/records/organise", change | {"records": [*ours, theirs]})
+    assert response.status_code == 404
+    assert alice.send("POST", "/records/organise", change | {"records": ours}).status_code == 204
+    kept = [alice.get(f"/records/{each}") for each in ours]
+    assert [(each["pinned"], each["tags"], each["version"]) for each in kept] == [
+        (True, ["hobby", "animals"], 1),
+        (True, ["animals"], 1),
+    ]

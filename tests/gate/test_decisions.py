@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.api.checks import chosen, ids, nothing_changes
@@ -186,3 +188,14 @@ def test_p1_nothing_personal_is_sent_while_recall_is_paused(alice, passed):
     earlier = ask(alice)
     alice.patch("/me", recall_paused=True)
     assert "quokka" not in repr([ask(alice), ask(alice, follows=earlier["id"]), read(alice, earlier)])
+
+
+def test_a_longer_list_of_assessments_takes_no_more_queries(alice, passed):
+    def queries_after(more):
+        for _ in range(more):
+            ask(alice)
+        with CaptureQueriesContext(connection) as queries:
+            alice.get("/assessments")
+        return len(queries)
+
+    assert queries_after(1) == queries_after(4)

@@ -6,9 +6,10 @@ from memoryapp.api.routing import Answer, Call, route
 from memoryapp.api.shapes import records as show
 from memoryapp.api.shapes.lists import Listing, listing
 from memoryapp.api.shapes.records import Record, Revision
-from memoryapp.operations import correct, inspect, remember
+from memoryapp.operations import correct, inspect, organising, remember
 from memoryapp.queries import impact, records
 from memoryapp.rules.filters import Paging, RecordFilter
+from memoryapp.rules.forgetting import OrganisedSelection
 from memoryapp.rules.inputs import Correction, NewRecord, NewRecords, RecordChange
 
 
@@ -50,6 +51,13 @@ def create_records(call: Call, body: NewRecords) -> Batch:
     """Remember up to 1,000 things, all or nothing."""
     results = remember.remember_all(actor=call.actor, records=body.records, now=call.now)
     return {"results": show.records([each.record for each in results])}
+
+
+@route("POST", "/records/organise", 204)
+def organise_records(call: Call, body: OrganisedSelection) -> None:
+    """Pin, unpin or tag several records, all or nothing."""
+    change = RecordChange(pinned=body.pinned, tags=body.add_tags)
+    organising.organise_records(actor=call.actor, ids=body.records, change=change, now=call.now)
 
 
 @route("GET", "/records")
