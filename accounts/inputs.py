@@ -1,5 +1,6 @@
 """Validated inputs: the shared field types, and what the account operations take."""
 
+import json
 import math
 import re
 import zoneinfo
@@ -24,6 +25,9 @@ from pydantic_core import ErrorDetails
 from accounts.errors import Invalid, TooLarge
 
 MAX_NESTING = 32
+TOO_DEEP = f"This is nested more than {MAX_NESTING} levels deep."
+BAD_TEXT = "Text cannot hold a NUL character or half of a surrogate pair."
+ERRORS_READ = 200
 YEARS = range(1900, 9000)
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d(:\d\d(\.\d+)?)?([Zz]|[+-]\d\d:?\d\d)?")
@@ -47,16 +51,24 @@ InputT = TypeVar("InputT", bound=BaseModel)
 def parse(model: type[InputT], data: object) -> InputT:
     """Validate `data`, or raise a Problem that names the field and never repeats its value."""
     verbatim = getattr(model, "verbatim", ())
-    _refuse_unstorable({k: v for k, v in data.items() if k not in verbatim} if isinstance(data, dict) else data, ())
+    _refuse_unstorable({k: v for k, v in data.items() if k not in verbatim} if isinstance(data, dict) else data)
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        errors = failure.errors(include_input=False, include_url=False)
+        errors = list(_first_errors(failure))
     # A misspelt name also makes the real one missing, and the misspelling is the cause.
     errors.sort(key=lambda error: error["type"] != "extra_forbidden")
     listed = [{"field": _path(error["loc"]), "detail": _explain(error)} for error in errors[:20]]
     kind = TooLarge if errors[0]["type"] in ("too_long", "string_too_long") else Invalid
     raise kind(f"{listed[0]['field']}: {listed[0]['detail']}", field=listed[0]["field"], errors=listed)
+
+
+def _first_errors(failure: ValidationError) -> Iterator[ErrorDetails]:
+    """`errors()` would make Python objects of them all, which for one body can take a gigabyte."""
+    listing, end = failure.json(include_input=False, include_url=False, include_context=False), 0
+    for _ in range(min(failure.error_count(), ERRORS_READ)):
+        error, end = json.JSONDecoder().raw_decode(listing, end + 1)
+        yield error
 
 
 def _path(location: Location) -> str:
@@ -73,36 +85,34 @@ def _explain(error: ErrorDetails) -> str:
     return plain.get(error["type"]) or error["msg"].removeprefix("Value error, ").rstrip(".") + "."
 
 
-def _children(data: object) -> Iterator[tuple[str | int, object]]:
-    if isinstance(data, dict):
-        for name, child in data.items():
-            yield name, name
-            yield name, child
-    elif isinstance(data, list | tuple):
-        yield from enumerate(data)
+def _unstorable(data: object, depth: int = 0) -> tuple[Location, str] | None:
+    """Where the first fault is, and what. A body can hold millions of values, so one that is fine costs little."""
+    if isinstance(data, str):
+        return ((), BAD_TEXT) if UNSTORABLE.search(data) else None
+    if isinstance(data, int | float):
+        fine = math.isfinite(data) if isinstance(data, float) else abs(data) <= 1e308
+        return None if fine else ((), "This number is out of range.")
+    if not isinstance(data, dict | list | tuple) or not data:
+        return None
+    if depth == MAX_NESTING:
+        return (), TOO_DEEP
+    for name, child in data.items() if isinstance(data, dict) else enumerate(data):
+        if isinstance(name, str) and UNSTORABLE.search(name):
+            return (name,), BAD_TEXT
+        if child and (found := _unstorable(child, depth + 1)):
+            return (name, *found[0]), found[1]
+    return None
 
 
-def _refuse_unstorable(data: object, location: Location) -> None:
-    if len(location) > MAX_NESTING:
-        field = _path(location[:1])
-        raise TooLarge(f"{field}: This is nested more than {MAX_NESTING} levels deep.", field=field)
-    if isinstance(data, str) and UNSTORABLE.search(data):
-        fault = "Text cannot hold a NUL character or half of a surrogate pair."
-    elif (isinstance(data, float) and not math.isfinite(data)) or (isinstance(data, int) and abs(data) > 1e308):
-        fault = "This number is out of range."
-    else:
-        for name, child in _children(data):
-            _refuse_unstorable(child, (*location, name))
-        return
-    raise Invalid(f"{_path(location)}: {fault}", field=_path(location))
+def _refuse_unstorable(data: object) -> None:
+    if found := _unstorable(data):
+        location, fault = found
+        kind, field = (TooLarge, _path(location[:1])) if fault == TOO_DEEP else (Invalid, _path(location))
+        raise kind(f"{field}: {fault}", field=field)
 
 
 def storable(data: object) -> bool:
-    try:
-        _refuse_unstorable(data, ())
-    except (Invalid, TooLarge):
-        return False
-    return True
+    return _unstorable(data) is None
 
 
 def _time(value: object) -> datetime:

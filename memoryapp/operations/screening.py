@@ -1,7 +1,6 @@
 """What keeps an entry of an import out. It is asked when the file is read, and again when it is accepted."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cache
 from uuid import UUID
 
@@ -18,7 +17,7 @@ from memoryapp.rules.vocabulary import Status
 
 def entry_of(candidate: Candidate) -> Entry:
     """Raises a Problem for one that no record could hold."""
-    fields = asdict(candidate)
+    fields = vars(candidate).copy()
     del fields["disposition"], fields["reason"], fields["place"]
     fields["places"] = [candidate.place[:200]] if candidate.place else []
     refuse_secrets(fields)

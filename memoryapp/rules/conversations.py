@@ -26,7 +26,7 @@ class Message(Input):
     role: Literal["user", "assistant", "tool", "system", "developer"] | None = None
     content: Annotated[str, Field(strict=True)] | list[Any] | None = None
     at: Time | None = None
-    tool_calls: list[dict[str, Any]] | None = None
+    tool_calls: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
     tool_call_id: Name | None = None
 
     @model_validator(mode="after")

@@ -65,7 +65,7 @@ class Whole(Input):
     kept_current: KeptCurrent | None = None
     created_at: Time
     updated_at: Time
-    versions: Annotated[list[Version], Field(min_length=1)]
+    versions: Annotated[list[Version], Field(min_length=1, fail_fast=True)]
 
     @property
     def head(self) -> Version:
