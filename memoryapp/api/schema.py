@@ -83,7 +83,8 @@ def _parameters(route: Route) -> list[Json]:
 
 
 def _path_schema(route: Route, name: str) -> Json:
-    return TypeAdapter(UUID if route.hints[name] is UUID else Slug if name == "purpose" else Name).json_schema()
+    text = Slug if name in ("purpose", "name") else Name
+    return TypeAdapter(UUID if route.hints[name] is UUID else text).json_schema()
 
 
 class Schema(AutoSchema):
