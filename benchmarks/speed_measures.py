@@ -159,7 +159,7 @@ class Bench:
         with self.server() as server:
             for shape in ("wide", "deep"):
                 times: dict[int, list[float]] = {1_000: [], 10_000: []}
-                for turn in range(5):
+                for turn in range(3):
                     for size, taken in times.items():
                         taken.append(self._correct(server, f"{shape}-{size}-{turn}", size, deep=shape == "deep"))
                 few, many = map(median, times.values())
