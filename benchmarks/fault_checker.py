@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.fault_history import Operation, Place, Record, State, Version
+from benchmarks.fault_history import DISK_FULL, NO_ANSWER, Operation, Place, Record, State, Version
 
 KINDS = ("lost write", "stale", "foreign", "lost job", "half-made", "bad answer")
 # The statuses that each kind of removal leaves, now or after a later one.
 LEAVES = {"clear": ("cleared", "erased"), "erase": ("erased",)}
 # Clients act on old knowledge, and a correction can name a parent that would make a cycle.
-EXPECTED = ("2", "400 invalid", "404 not_found", "409", "503 database_unavailable", "no answer")
+REFUSALS = ("400 invalid", "404 not_found", "409")
+OUTAGES = (NO_ANSWER, DISK_FULL, "503 database_unavailable", "503 ledger_unavailable")
 
 
 class Violation(NamedTuple):
@@ -269,5 +270,5 @@ def _invariants(past: Past) -> Iterator[Violation]:
 def _bad_answers(past: Past) -> Iterator[Violation]:
     for operation in past.history:
         for answer in set(operation.answers):
-            if not answer.startswith(EXPECTED):
+            if not answer.startswith(("2", *REFUSALS, *OUTAGES)):
                 yield Violation("bad answer", f"{operation} was answered {answer}")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.fault_database import MARK
-from benchmarks.fault_history import Entry, Operation, Place, Version
+from benchmarks.fault_history import DISK_FULL, NO_ANSWER, Entry, Operation, Place, Version
 
 TENANTS = ("mesa", "cedar")
 PEOPLE = ("alice", "bob", "chen")
@@ -31,7 +31,6 @@ MAY_BE_SHARED = ("write", "batch", "derive", "correct", "clear", "erase")
 TOPICS = ("garden", "train", "budget", "kitchen", "piano", "harbour", "lecture", "parcel")
 SHARED, HANGS_UP, GIVES_UP = 0.12, 0.03, 0.2
 PATIENCE_SECONDS = 600
-NO_ANSWER = "no answer"
 
 Json = dict[str, Any]
 
@@ -200,6 +199,8 @@ class Client:
                     operation.ended, operation.outcome = time.monotonic(), "done" if status < 300 else "refused"
                 return answer if status < 300 else None
             if gives_up:
+                if operation.answers == [DISK_FULL]:
+                    operation.ended, operation.outcome = time.monotonic(), "refused"
                 return None
             time.sleep(0 if hangs_up else min(0.02 * 2 ** min(len(operation.answers), 5), 0.5))
             hangs_up = False

@@ -4,6 +4,7 @@ import http.client
 import os
 import pwd
 import random
+import resource
 import secrets
 import shutil
 import signal
@@ -22,7 +23,7 @@ import redis
 from benchmarks.fault_database import connected, job_just_begun
 from benchmarks.service import COMMAND, wait_for
 
-SETUPS = ("sqlite", "postgresql")
+WORKERS = {"sqlite": 1, "postgresql": 2}
 PATIENCE_SECONDS = 600
 OUTAGE_SECONDS = 1
 AIM_SECONDS = 3
@@ -40,6 +41,12 @@ class Process:
     @property
     def log(self) -> Path:
         return self._logs.with_suffix(f".{self._starts}.log")
+
+    @property
+    def pid(self) -> int:
+        if self._running is None:
+            raise RuntimeError(f"{self.name} is not running.")
+        return self._running.pid
 
     def start(self) -> None:
         self._starts += 1
@@ -62,9 +69,9 @@ class Process:
 
 
 class Cluster:
-    """On SQLite, a web process and a worker in one data folder. On PostgreSQL, two of each, with a folder apiece."""
+    """On SQLite, one web process and one data folder. On PostgreSQL, two web processes, and no shared folder."""
 
-    def __init__(self, setup: str, folder: Path, model: str, stack: ExitStack) -> None:
+    def __init__(self, setup: str, folder: Path, model: str, workers: int, stack: ExitStack) -> None:
         self.folder, self._stack = folder, stack
         self.settings = {"SECRET_KEY": secrets.token_hex(32), "EMBEDDING_MODEL": model}
         self.servers: list[Process] = []
@@ -78,11 +85,17 @@ class Cluster:
             self._wellkept(f"web{number}", ["serve", "--no-worker", "--port", port], "Wellkept is at")
             for number, port in enumerate(self.ports)
         ]
-        self.workers = [self._wellkept(f"worker{n}", ["worker"], "is running") for n in range(len(self.ports))]
+        self.workers = [self._wellkept(f"worker{n}", ["worker"], "is running") for n in range(workers)]
 
     def admin_key(self, tenant: str) -> str:
-        command = [*COMMAND, "add-user", tenant, "keeper", "--role", "admin", "--print-key"]
-        return subprocess.check_output(command, env=self._environment("commands"), text=True).strip()
+        return self.admin_keys([tenant])[tenant]
+
+    def admin_keys(self, tenants: Sequence[str]) -> dict[str, str]:
+        """Made in one process, since each takes seconds to start."""
+        calls = "".join(f"; call('add_user', {each!r}, 'keeper', role='admin', print_key=True)" for each in tenants)
+        command = [*COMMAND, "shell", "-v0", "-c", f"from django.core.management import call_command as call{calls}"]
+        keys = subprocess.check_output(command, env=self._environment("commands"), text=True)
+        return dict(zip(tenants, keys.split(), strict=True))
 
     def start(self, processes: Sequence[Process]) -> None:
         for process in processes:
@@ -104,8 +117,9 @@ class Cluster:
         }
         if not self.several:
             return faults | {
-                "kill both at once": lambda: self._restart_mid_job([*self.workers, *self.webs]),
                 "empty the queue folder": self._empty_queue,
+                "fill the disk": self._fill_disk,
+                "kill both at once": lambda: self._restart_mid_job([*self.workers, *self.webs]),
             }
         postgresql, broker = self.servers
         return faults | {
@@ -137,6 +151,12 @@ class Cluster:
                 message.unlink(missing_ok=True)
 
         _for_a_while(take_messages)
+
+    def _fill_disk(self) -> None:
+        with ExitStack() as stack:
+            for process in (*self.webs, *self.workers):
+                stack.enter_context(no_room(pid=process.pid))
+            time.sleep(OUTAGE_SECONDS)
 
     def _empty_redis(self) -> None:
         with redis.Redis.from_url(self.settings["BROKER_URL"], socket_timeout=PATIENCE_SECONDS) as broker:
@@ -182,9 +202,20 @@ class Cluster:
 
 
 @contextmanager
-def cluster(setup: str, folder: Path, model: str) -> Iterator[Cluster]:
+def cluster(setup: str, folder: Path, model: str, workers: int | None = None) -> Iterator[Cluster]:
     with ExitStack() as stack:
-        yield Cluster(setup, folder, model, stack)
+        yield Cluster(setup, folder, model, workers or WORKERS[setup], stack)
+
+
+@contextmanager
+def no_room(beyond: int = 0, pid: int = 0) -> Iterator[None]:
+    """The system refuses each write of a process, by default this one, past that byte of any file."""
+    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (beyond, before[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
 
 
 def postgresql_programs() -> Path | None:

@@ -27,6 +27,15 @@ def connected(address: str) -> Iterator[Any]:
             yield database
 
 
+@contextmanager
+def snapshot(database: Any) -> Iterator[None]:
+    database.execute("BEGIN" if isinstance(database, sqlite3.Connection) else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+    try:
+        yield
+    finally:
+        database.execute("ROLLBACK")
+
+
 def open_jobs(database: Any) -> int:
     return int(database.execute(f"SELECT count(*) FROM memoryapp_job WHERE {OPEN}").fetchone()[0])
 

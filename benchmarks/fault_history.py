@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Outcome = Literal["done", "refused", "unknown"]
+NO_ANSWER, DISK_FULL = "no answer", "507 disk_full"
 
 
 class Place(NamedTuple):

@@ -22,16 +22,19 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from benchmarks import fault_database as database
-from benchmarks.fault_checker import KINDS, Violation, check
-from benchmarks.fault_clients import NO_ANSWER, TENANTS, Client, World
-from benchmarks.fault_cluster import SETUPS, Cluster, cluster
+from benchmarks.fault_checker import KINDS, OUTAGES, Violation, check
+from benchmarks.fault_clients import TENANTS, Client, World
+from benchmarks.fault_cluster import WORKERS, Cluster, cluster
 from benchmarks.fault_history import Operation, Place, State
 
 CLIENTS = 6
 DRAIN_SECONDS = 600
 MODEL = "Xenova/all-MiniLM-L6-v2"
+
+Seen = TypeVar("Seen")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Plan:
     seed: int = 1
     model: str = MODEL
     recalls: float = 0.4
+    workers: int | None = None
     # At the end, do not wait out the lease of a job whose worker was killed.
     hurry: bool = False
     ended_early: threading.Event = field(default_factory=threading.Event)
@@ -78,20 +82,25 @@ class Crowd:
 
 def run(plan: Plan, folder: Path, tell: Callable[[str], object] = str) -> Run:
     with ExitStack() as stack:
-        service = stack.enter_context(cluster(plan.setup, folder, plan.model))
-        world = World(service.ports, {tenant: service.admin_key(tenant) for tenant in TENANTS}, plan.recalls)
+        service = stack.enter_context(cluster(plan.setup, folder, plan.model, plan.workers))
+        world = World(service.ports, service.admin_keys(TENANTS), plan.recalls)
         service.start([*service.webs, *service.workers])
         with closing(Client(world, "")) as client:
             client.enrol()
         crowd = Crowd(world, plan.seed, stack)
         history, faults = _work(plan, service, crowd, tell)
         with database.connected(service.database) as connection:
-            _drain(connection, hurry=plan.hurry)
-            service.wait_until_healthy()
+            if plan.hurry:
+                database.end_waits(connection)
+            deadline = time.monotonic() + DRAIN_SECONDS
+            _once_idle(connection, deadline, service.wait_until_healthy)
             places = sorted({each.place for each in history if each.place.owner})
             last = (partial(_recall_all, number, place) for number, place in enumerate(places, len(history)))
             history += [each.result() for each in crowd.begin(last)]
-            state = database.read_state(connection, embeds=plan.model != "none")
+            # A request whose client gave up may have been carried out meanwhile.
+            state = _once_idle(
+                connection, deadline, lambda: database.read_state(connection, embeds=plan.model != "none")
+            )
     (folder / "history.pickle").write_bytes(pickle.dumps((history, state, faults)))
     return Run(history, state, faults, check(history, state))
 
@@ -124,12 +133,12 @@ def _rounds(names: list[str], chance: random.Random) -> Iterator[str]:
         yield from chance.sample(names, len(names))
 
 
-def _drain(connection: object, *, hurry: bool) -> None:
-    """Wait for the workers. The checker reports any job that is still open after that."""
-    if hurry:
-        database.end_waits(connection)
-    deadline = time.monotonic() + DRAIN_SECONDS
-    while database.open_jobs(connection) and time.monotonic() < deadline:
+def _once_idle(connection: object, deadline: float, look: Callable[[], Seen]) -> Seen:
+    """Look at a snapshot that has no open job. Past the deadline, the checker reports those that it has."""
+    while True:
+        with database.snapshot(connection):
+            if not database.open_jobs(connection) or time.monotonic() > deadline:
+                return look()
         time.sleep(0.25)
 
 
@@ -152,7 +161,7 @@ def report(plan: Plan, result: Run) -> str:
     lines = [f"{plan.setup}, seed {plan.seed}, embedding model {plan.model}"]
     for title, counts in tables.items():
         lines += [f"{title}: {counts.total():,}", *(f"  {count:>8,}  {name}" for name, count in sorted(counts.items()))]
-    hit = sum(any(answer.startswith((NO_ANSWER, "5")) for answer in each.answers) for each in history)
+    hit = sum(any(answer in OUTAGES for answer in each.answers) for each in history)
     lines += [
         f"Operations that lost an answer or met an outage: {hit:,}",
         f"Jobs started more than once: {sum(job.attempts > 1 for job in jobs):,}",
@@ -165,7 +174,7 @@ def report(plan: Plan, result: Run) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("setup", choices=SETUPS)
+    parser.add_argument("setup", choices=WORKERS)
     parser.add_argument("--operations", type=int, default=50_000, help="default: %(default)s")
     parser.add_argument("--faults", type=int, default=50, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")

@@ -1,6 +1,5 @@
 """A full disk and an absent database, at each way in: a clear error, nothing lost, and work goes on afterwards."""
 
-import resource
 import socket
 import sys
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from accounts.actor import Actor
 from accounts.keys import LAST_USED_PRECISION
 from accounts.models import Key, Person
 from accounts.outages import outage
+from benchmarks.fault_cluster import no_room
 from memoryapp import tasks
 from memoryapp.management.listening import adopt_address
 from memoryapp.mcp import server
@@ -33,17 +33,6 @@ LEEDS, YORK = "I live in Leeds.", "I live in York."
 @pytest.fixture(autouse=True)
 def keywords_only(settings):
     settings.EMBEDDING_MODEL = "none"
-
-
-@contextmanager
-def no_room(beyond=0):
-    """The system refuses each write of this process past that byte of any file."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (beyond, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @contextmanager
