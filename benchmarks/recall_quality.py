@@ -23,6 +23,7 @@ Turn = tuple[int, int]
 
 @dataclass(frozen=True)
 class Result:
+    scope: str
     category: int
     recall: float
     seconds: float
@@ -68,11 +69,13 @@ def measure(service: Service, sample: dict[str, Any], purpose: str) -> Iterator[
         context = service.call("POST", "/contexts", {"purpose": purpose, "query": question, "limit": LIMIT})
         seconds = time.perf_counter() - started
         recalled = {record["id"] for record in context["records"][:LIMIT]}
-        yield Result(category, fmean(ids.get(turn) in recalled for turn in evidence), seconds)
+        yield Result(purpose, category, fmean(ids.get(turn) in recalled for turn in evidence), seconds)
 
 
 def report(results: list[Result]) -> None:
     groups = {name: [each for each in results if each.category == number] for number, name in CATEGORIES.items()}
+    for each in results:
+        groups.setdefault(each.scope, []).append(each)
     for name, group in {**groups, "all": results}.items():
         if group:
             print(f"{name:<12} {len(group):>5} questions   recall@{LIMIT} {fmean(each.recall for each in group):.1%}")
