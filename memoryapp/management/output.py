@@ -1,8 +1,11 @@
 """What `serve` and `worker` say. With JSON logs, all of it goes to the log, so that every line can be parsed."""
 
 import logging
+import os
+import sys
 import threading
 import warnings
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -21,6 +24,13 @@ def say(stream: OutputWrapper, text: str) -> None:
     else:
         stream.write(text, str)
         stream.flush()
+
+
+def mute_celery() -> None:
+    """As it stops, Celery writes a line of its own straight to standard output, which collectors merge with the log."""
+    if is_collected():
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def log_stray_errors() -> None:

@@ -10,6 +10,8 @@ from memoryapp.project import cli
 from memoryapp.rules.ledger import Begun
 from tests.support.servers import postgresql_programs
 
+pytest.register_assert_rewrite("tests.backups.stories")
+
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's files.")
 
 

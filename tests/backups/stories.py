@@ -124,6 +124,7 @@ def a_conversation(owner, admin, word):
 
 @story
 def a_document_and_someones_summary_of_it(owner, admin, word):
+    admin.put(f"/people/{handle(owner)}", role="member")
     admin.put("/documents/manual", purpose="release", text=f"# Pets\n\nBring your {word}.")
     [section] = admin.get("/records", q=word)["results"]
     assert word in owner.summarise(section)["text"]
@@ -158,12 +159,13 @@ def links_that_the_backup_lacks(owner, admin, word):
     """What the erasure reached, it reached through records and versions that were made after the backup."""
     note, said = owner.remember(f"About my {word}."), owner.say("My pet is a rare one.")
     owner.recall(f"I keep a {word}.", fresh=True)
+    assert said["text"] in recalled(owner, conversation="chat-1", history="full")
     yield
     fact = owner.remember(f"I keep a {word}.", depends_on=pins(said))
     owner.correct(note, "About my pet.", depends_on=pins(fact))
     owner.erase(fact)
     yield
-    assert recalled(owner, conversation="chat-1", history="full") == []
+    assert said["text"] not in recalled(owner, conversation="chat-1", history="full")
     assert owner.read(said)["text"] == said["text"]
 
 

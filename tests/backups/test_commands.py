@@ -14,6 +14,7 @@ from django.db import connection
 
 from accounts.errors import Conflict
 from memoryapp.formats import backup_file
+from memoryapp.management import occupancy
 from memoryapp.management.mirroring import follow_ledger
 from tests.api.checks import nothing_changes
 from tests.backups.conftest import on_sqlite
@@ -57,7 +58,6 @@ def test_the_first_format_opens_on_a_new_machine_and_an_erasure_there_outlives_s
     assert installation.run("backup", tmp_path).status == 0
     [backup] = tmp_path.iterdir()
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
-    assert "Wellkept is running" in installation.run("restore", backup).errors
     alice.erase(record)
     installation.stop(signal.SIGKILL)
     (installation.folder / "wellkept.sqlite3").write_bytes(b"A disk fault. " * 1000)
@@ -110,6 +110,8 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
         with closing(sqlite3.connect(connection.settings_dict["NAME"])) as other:
             other.execute("SELECT count(*) FROM memoryapp_record")
             check("Another program", backup)
+        with occupancy.sharing():
+            check("Wellkept is running", backup)
         settings.SECRET_KEY, settings.SECRET_KEY_IS_GIVEN = "another key " * 4, True
         check("WELLKEPT_SECRET_KEY is not the key", backup)
     assert settings.LEDGER_FILE.read_bytes() == ledger

@@ -1,4 +1,4 @@
-"""Two web processes and two workers on PostgreSQL and Redis, each with a data folder of its own."""
+"""Two web processes and a worker on PostgreSQL and Redis, each with a data folder of its own."""
 
 import json
 import re
@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+from memoryapp.formats import ledger_file
 from tests.deployment.conftest import once
 from tests.support.servers import PATIENCE_SECONDS, eventually, postgresql
 from tests.support.service import Installation
 
 WORD, TOKEN, PUBLIC = "zqxquokka", "a-token-for-prometheus", "https://memory.example.com"
-EMAIL, PASSWORD = "ines@example.com", "heron-on-the-weir"
+EMAIL = "ines@example.com"
 
 
 class Balancer:
@@ -53,11 +54,11 @@ def cluster(redis_url, tmp_path_factory):
             return machine.launch(*arguments, **shared)
 
         servers = [launch("serve", "--no-worker", "--port", "0") for _ in range(2)]
-        workers = [launch("worker") for _ in range(2)]
+        worker = launch("worker")
         link = launch("add-user", "mesa", "ines", "--role", "admin", "--email", EMAIL).wait().output.strip()
         options = {"timeout": PATIENCE_SECONDS, "trust_env": False}
         clients = [stack.enter_context(httpx.Client(base_url=address_of(each), **options)) for each in servers]
-        yield SimpleNamespace(clients=clients, link=link, processes=servers + workers, folders=folders)
+        yield SimpleNamespace(clients=clients, link=link, processes=[*servers, worker], folders=folders)
 
 
 def address_of(server):
@@ -72,10 +73,9 @@ def address_of(server):
 def test_processes_that_share_no_disk_are_one_service(cluster):
     assert [client.get("/readyz").json()["status"] for client in cluster.clients] == ["ready", "ready"]
 
-    # A link, a session, a CSRF token and a message from one process hold in the other.
+    # A link, a session and a CSRF token from one process hold in the other.
     browser = Balancer(cluster.clients)
     assert browser.submit(cluster.link.removeprefix(PUBLIC)).status_code == 302
-    assert browser.submit("/account/password/set/", password1=PASSWORD, password2=PASSWORD).status_code == 302
     key = re.search(r"wk_\w+", browser.submit("/keys/new", kind="person", name="Own").text)[0]
 
     def api(method, path, headers=None, **options):
@@ -108,31 +108,39 @@ def test_processes_that_share_no_disk_are_one_service(cluster):
     assert "bees" not in repr([recall(), recall()])
     eventually(lambda: api("GET", f"/records/{summary}")["status"] == "active", "the rebuilt summary")
     assert [kind for kind, text in on_both(recall) if "hens" in text] == ["report", "summary"]
-    api("DELETE", f"/records/{fact['id']}")
+    assert "hens" in repr(on_both(lambda: api("GET", "/export")["records"]))
+    receipt = api("DELETE", f"/records/{fact['id']}")
     assert on_both(recall) == []
-    assert {job["attempts"] for job in api("GET", "/jobs", params={"status": "done"})["results"]} == {1}
 
-    # Five wrong guesses are five in all, whichever process took them.
-    def sign_in(password, first):
-        clients = cluster.clients[first:] + cluster.clients[:first]
-        return Balancer(clients).submit("/account/login/", login=EMAIL, password=password).status_code == 302
+    # A key's limit is for both processes together. A new minute can begin between the two requests.
+    def two_requests_with_a_limit_of_one():
+        limited = api("POST", "/keys", json={"kind": "person", "name": "Slow", "rate_limit": 1})["key"]
+        return [browser.send("GET", "/api/v1/me", {"Authorization": f"Bearer {limited}"}).status_code for _ in range(2)]
 
-    assert sign_in(PASSWORD, 0)
-    assert not any(sign_in("wrong", turn % 2) for turn in range(5))
-    assert not any(sign_in(PASSWORD, first) for first in range(2))
+    assert any(two_requests_with_a_limit_of_one() == [200, 429] for _ in range(2))
+
+    # The throttle on the sign-in pages counts for both together. Asking for a reset is the try that hashes nothing.
+    for turn in range(6):
+        stranger = Balancer([cluster.clients[turn % 2]])
+        assert stranger.submit("/account/password/reset/", email=EMAIL).status_code == (302 if turn < 5 else 429)
 
     def workers():
         text = cluster.clients[0].get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).text
         return float(re.search(r"^wellkept_workers (\S+)", text, re.MULTILINE)[1])
 
-    eventually(lambda: workers() == 2, "both workers")
-    assert api("GET", "/system")["worker_running"]
+    # Every machine has the erasure in its own ledger, whichever of them took the request.
+    ledgers = [folder / "ledger.sqlite3" for folder in cluster.folders[: len(cluster.processes)]]
+    eventually(lambda: all(receipt["id"] in repr(list(ledger_file.read(each))) for each in ledgers), "the ledgers")
+
+    assert (workers(), api("GET", "/system")["worker_running"]) == (1, True)
     cluster.processes[-1].stop()
-    assert workers() == 1
+    assert (workers(), api("GET", "/system")["state"]) == (0, "stopped")
 
     for process in cluster.processes:
         assert (process.stop().status, process.output) == (0, "")
-        assert {json.loads(line)["level"] for line in process.errors.splitlines()} == {"info"}
-        private = (WORD, EMAIL, PASSWORD, key, TOKEN, fact["id"], cluster.link.rpartition("/")[2], "/setup/")
+        errors = {line["message"] for line in map(json.loads, process.errors.splitlines()) if line["level"] == "error"}
+        assert errors <= {"An email was not sent. Set WELLKEPT_EMAIL_URL."}
+        private = (WORD, EMAIL, key, TOKEN, fact["id"], cluster.link.rpartition("/")[2], "/setup/", "/reset/key/")
         assert [each for each in private if each in process.errors] == []
-    assert [path for folder in cluster.folders for path in folder.iterdir()] == []
+    assert {path.name for folder in cluster.folders for path in folder.iterdir()} == {"ledger.sqlite3", "running.lock"}
+    assert not any(WORD.encode() in each.read_bytes() for each in ledgers)

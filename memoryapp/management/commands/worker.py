@@ -29,6 +29,7 @@ class Command(PlainCommand):
 
     def handle(self, *, attached: bool, **options: Any) -> None:
         output.log_stray_errors()
+        output.mute_celery()
         if attached:
             end_with_parent()
         else:
