@@ -6,6 +6,8 @@ x-wellkept: &wellkept
   restart: unless-stopped
   # For the ledger of erasures, which must outlive both the containers and the database.
   volumes: [data:/data]
+  # Any other WELLKEPT_* setting goes in here too.
+  env_file: .env
   environment:
     WELLKEPT_URL: ${WELLKEPT_URL:?the public address, starting with https}
     WELLKEPT_SECRET_KEY: ${WELLKEPT_SECRET_KEY:?make one with openssl rand -hex 32}
@@ -13,8 +15,6 @@ x-wellkept: &wellkept
     WELLKEPT_BROKER_URL: redis://broker:6379/0
     WELLKEPT_HTTPS_ONLY: "true"
     WELLKEPT_LOG_FORMAT: json
-    WELLKEPT_METRICS_TOKEN: ${WELLKEPT_METRICS_TOKEN:-}
-    WELLKEPT_EMAIL_URL: ${WELLKEPT_EMAIL_URL:-}
     # The host's proxy arrives from the bridge's gateway. The ports below are open to this host alone.
     WELLKEPT_TRUSTED_PROXIES: 172.16.0.0/12,192.168.0.0/16
   depends_on:
