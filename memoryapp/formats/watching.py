@@ -1,4 +1,4 @@
-"""A file that tells when it is read. Readers make whole passes that yield nothing, and their job must hear from them."""
+"""A file that tells when it is read. Readers make whole passes that yield nothing, yet their job must hear of them."""
 
 import io
 from collections.abc import Callable

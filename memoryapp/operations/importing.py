@@ -1,5 +1,6 @@
 """Taking in a file, and the job that reads it into items."""
 
+import pickle
 import tempfile
 import time
 import uuid
@@ -141,7 +142,7 @@ class _Reader:
             if not file.tell() or file.tell() < self.job.args.get("size", 0):
                 raise Unreadable("The file is no longer kept. Upload it again.")
             file.seek(0)
-            items = map(self._item, read(cast(BinaryIO, file), self.reading))
+            items = map(self._item, self._once_all_read(read(cast(BinaryIO, file), self.reading)))
             while batch := list(islice(items, ITEMS_A_WRITE)):
                 self._save(batch)
         repeated = iter(self.more_places)
@@ -150,6 +151,20 @@ class _Reader:
         with jobs.saving(self.job, timezone.now()):
             self.finish()
         _drop(self.chunks)
+
+    def _once_all_read(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+        """Checking and saving take far longer than reading, so a file that will be refused is refused before them."""
+        total = 0
+        with tempfile.TemporaryFile() as spool:
+            for total, candidate in enumerate(candidates, 1):
+                if total > limits.SCOPE_RECORDS:
+                    raise Unreadable(f"The file holds more than {limits.SCOPE_RECORDS:,} entries. Split it up.")
+                pickle.dump(candidate, spool)
+            spool.seek(0)
+            for done in range(total):
+                self.share = (1 + done / total) / 2
+                self._working()
+                yield pickle.load(spool)
 
     def _add_places(self, ids: list[UUID]) -> None:
         with locked_scope(self.job.scope):
@@ -172,7 +187,7 @@ class _Reader:
             yield from map(bytes, self.chunks.filter(id=chunk_id).values_list("content", flat=True))
 
     def _progress(self, share: float) -> None:
-        self.share = share
+        self.share = share / 2
 
     def _working(self) -> None:
         if time.monotonic() - self.began_at > READING_TIME.total_seconds():
@@ -201,8 +216,6 @@ class _Reader:
 
     def _item(self, candidate: Candidate) -> tuple[ImportItem, Entry | None]:
         self.count += 1
-        if self.count > limits.SCOPE_RECORDS:
-            raise Unreadable(f"The file holds more than {limits.SCOPE_RECORDS:,} entries. Split it up.")
         reason = candidate.reason and _storable([candidate.reason])[0]
         item = ImportItem(upload=self.upload, position=self.count, disposition=candidate.disposition, reason=reason)
         try:
