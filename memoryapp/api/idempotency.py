@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
-from accounts.errors import Invalid, NotFound
+from accounts.errors import Invalid, NotFound, Problem
 from accounts.locks import commit_together
 from accounts.tokens import keyed_digest
 from memoryapp.api.routing import Answer, Call
@@ -59,7 +59,8 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
                 answer = act()
                 save_replay(key, asked, answer.status, _outline(answer.data), call.now)
             return answer
-        except AlreadyAnswered:
+        except (AlreadyAnswered, Problem):
+            # A copy of this request may have finished meanwhile, and its change be the very cause of the refusal.
             if (replay := find_replay(key, asked, call.now)) is None:
                 raise
             _meet_guest(call)
@@ -69,7 +70,8 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
 def _meet_guest(call: Call) -> None:
     """The request that won may have made the guest, under another id than the one that this request rolled back."""
     if person := call.actor.person:
-        call.actor.person = type(person).objects.get(tenant_id=person.tenant_id, handle=person.handle)
+        saved = type(person).objects.filter(tenant_id=person.tenant_id, handle=person.handle)
+        call.actor.person = saved.first() or person
 
 
 def _outline(data: object) -> Any:
