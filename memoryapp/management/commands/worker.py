@@ -35,11 +35,12 @@ class Command(PlainCommand):
         else:
             call_command("migrate", verbosity=0)
             follow_ledger()
-            output.say(self.stdout, "Wellkept's worker is running. Ctrl-C stops it.")
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         adopt(timezone.now())
         sweep(timezone.now())
+        if not attached:
+            output.say(self.stdout, "Wellkept's worker is running. Ctrl-C stops it.")
         beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)
         threading.Thread(target=beat.start, daemon=True).start()
         worker = current_app.Worker(
