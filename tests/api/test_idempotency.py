@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from memoryapp.api import idempotency
 from memoryapp.models import Replay
 from tests.api.checks import chosen, database, ids, nothing_changes, rolled_back
 from tests.api.routes import TABLE
@@ -12,7 +13,13 @@ def once(caller):
     return caller.with_headers({"Idempotency-Key": "attempt-1"})
 
 
-def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, admin):
+def look_too_early(monkeypatch):
+    """The next request finds no earlier answer at first, as when its other copy has yet to commit."""
+    find = idempotency.find_replay
+    monkeypatch.setattr(idempotency, "find_replay", lambda *_: monkeypatch.setattr(idempotency, "find_replay", find))
+
+
+def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, admin, monkeypatch):
     for row in (row for row in TABLE if row.method == "POST" or (row.method, row.status) == ("DELETE", 200)):
         caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
         with rolled_back():
@@ -20,7 +27,12 @@ def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, 
             before = database()
             again = caller.send(row.method, row.url(things), row.example(things))
             assert database() == before, str(row)
+            look_too_early(monkeypatch)
+            overlapping = caller.send(row.method, row.url(things), row.example(things))
+            # An upload is kept before its transaction begins, and retention drops the spare copy.
+            assert database() | {"memoryapp_importchunk": before["memoryapp_importchunk"]} == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
+        assert (overlapping.status_code, overlapping.content) == (again.status_code, again.content), str(row)
         if secret := {"/keys": "key", "/panel-links": "url", "/webhooks": "secret"}.get(row.path):
             # Signing needs a webhook's secret, so its own table has it.
             assert first.json()[secret] not in again.text + repr(before | {"memoryapp_webhook": []})
