@@ -24,7 +24,7 @@ def main(said: str) -> None:
         ).until_done()
     print("".join(block.text for block in reply.content if block.type == "text"))
     for proposal in memory.proposals:
-        print(f"Waiting for you: {os.environ['WELLKEPT_URL'].rstrip('/')}/review/{proposal}")
+        print(f"Waiting for you: {client.review_url(proposal)}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,11 @@ Id = str | UUID | Mapping[str, Any]
 
 
 def _id(thing: Id | None) -> str | UUID | None:
-    return thing["id"] if isinstance(thing, Mapping) else thing
+    if not isinstance(thing, Mapping):
+        return thing
+    if "id" not in thing:
+        raise ValueError('This answer has no id. The corrected record is under "record" in the answer of correct.')
+    return thing["id"]
 
 
 def _base_address(url: str) -> str:
@@ -75,6 +79,10 @@ class Api:
     def context_url(self, context: Id) -> str:
         """The panel's "context used" page, which shows what an answer rested on."""
         return f"{self.url}/contexts/{segment(_id(context))}"
+
+    def review_url(self, proposal: Id | None = None) -> str:
+        """The panel's page on which a proposal is approved or, given none, the list of all that wait."""
+        return f"{self.url}/review" + ("" if proposal is None else f"/{segment(_id(proposal))}")
 
     def _call(
         self,
@@ -189,6 +197,8 @@ class Api:
         **fields: Unpack[NewMessages],
     ) -> Plan[Captured]:
         """Save a chat's turns. `context` is the one that the assistant answered from."""
+        if isinstance(messages, str | Mapping):
+            raise TypeError('messages must be a list, as in [{"role": "user", "content": "Hello."}].')
         body = _given(messages=[dict(each) for each in messages], context=_id(context))
         return self._post(f"/conversations/{segment(conversation)}/messages", body | dict(fields), idempotency_key)
 

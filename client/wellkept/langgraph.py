@@ -190,7 +190,7 @@ class _Items:
             expires_at = None if op.ttl is None else datetime.now(UTC) + timedelta(minutes=op.ttl)
             proposals = self._put(key, records, items.content(op.value) | {"expires_at": expires_at}, origin)
         if proposal := next(filter(None, proposals), None):
-            link = f"{self.client.url}/review/{proposal}"
+            link = self.client.review_url(proposal)
             raise PendingReview(proposal, f"Nothing has changed yet: this waits for review at {link}")
 
     def _erase(self, records: list[Record]) -> list[Any]:

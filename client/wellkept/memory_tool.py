@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Unpack
 
 from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool
 from anthropic.tools import ToolError
@@ -13,6 +13,7 @@ from anthropic.types import beta
 from wellkept import Client
 from wellkept import memory_tool_commands as commands
 from wellkept.errors import WellkeptError
+from wellkept.fields import Correction
 from wellkept.memory_tool_files import TAG, Files, Stored
 
 
@@ -86,7 +87,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         asked = commands.parse(commands.Delete, command)
         with self._files() as files:
             ids = [record["id"] for records in files.existing(asked.path).values() for record in records]
-            answers = (self.client.request("DELETE", f"/records/{each}", params={"propose": True}) for each in ids)
+            answers: Iterable[Any] = (self.client.erase(each, propose=True) for each in ids)
             return self._outcome((answer["proposal"] for answer in answers), f"Deleted {asked.path}.")
 
     def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
@@ -119,12 +120,12 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         self._check_size(text)
         if text == record["text"]:
             return f"{record['key']} says that already."
-        return self._outcome([self._correct(record, text=text)], f"Changed {record['key']}.")
+        return self._outcome([self._correct(record, text)], f"Changed {record['key']}.")
 
-    def _correct(self, record: Stored, **fields: str) -> str | None:
+    def _correct(self, record: Stored, text: str | None = None, **fields: Unpack[Correction]) -> str | None:
         """The proposal's id, if the change waits."""
-        body = {"expected_version": record["version"], "origin": "model", **fields}
-        answer: dict[str, str] = self.client.request("POST", f"/records/{record['id']}/corrections", json=body)
+        fields["origin"] = "model"
+        answer: Any = self.client.correct(record, text, **fields)
         return answer.get("proposal")
 
     def _outcome(self, proposals: Iterable[str | None], done: str) -> str:
@@ -136,7 +137,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
                 self.proposals.append(proposal)
         if not waiting:
             return done
-        link = f"{self.client.url}/review" + (f"/{waiting[0]}" if len(waiting) == 1 else "")
+        link = self.client.review_url(waiting[0] if len(waiting) == 1 else None)
         return (
             f"Nothing has changed yet: this waits for review at {link} and view will show it once it is approved. "
             "Give the person that link, and do not send this again."

@@ -118,6 +118,15 @@ def test_a_bad_option_is_named(bad):
         Client(**{"url": "http://127.0.0.1", "key": "wk_key"} | bad)
 
 
+def test_an_argument_of_the_wrong_shape_is_named_before_anything_is_sent():
+    memory = Client("http://127.0.0.1", "wk_key", transport=httpx.MockTransport(pytest.fail))
+    with pytest.raises(ValueError, match="has no id"):
+        memory.erase({"record": {"id": "7c1e"}, "invalidated": 0})
+    for messages in ("Hello.", {"role": "user", "content": "Hello."}):
+        with pytest.raises(TypeError, match="must be a list"):
+            memory.add_messages("chat-17", messages)
+
+
 def problem(status, code, **headers):
     return {"code": code, "detail": "No."}, status, headers
 
