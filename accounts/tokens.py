@@ -8,6 +8,12 @@ def new_token(prefix: str = "") -> str:
     return prefix + secrets.token_hex(24)
 
 
+def token_in(authorization: str, scheme: str = "Bearer") -> str:
+    """The token of an Authorization header. It is empty if there is none, or the scheme is another."""
+    given, _, token = authorization.partition(" ")
+    return token.strip() if given.lower() == scheme.lower() else ""
+
+
 def token_digest(token: str) -> str:
     """Tokens are long and random, so a fast hash is enough, and they outlive a change of the secret key."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

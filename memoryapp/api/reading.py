@@ -17,6 +17,7 @@ from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound, Problem, TooLarge, Unauthenticated
 from accounts.inputs import Handle, parse
+from accounts.tokens import token_in
 from memoryapp.api.routing import Route
 from memoryapp.rules import limits
 from memoryapp.rules.inputs import PurposeName
@@ -28,12 +29,11 @@ class KeyAuthentication(BaseAuthentication):
     """Keys only. A browser's sign-in never reaches the API, so it needs no CSRF check."""
 
     def authenticate(self, request: Request) -> tuple[None, Actor]:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token.strip():
+        if not (token := token_in(request.headers.get("Authorization", ""))):
             raise Unauthenticated("Send a key in the header Authorization: Bearer KEY.")
         named = request.headers.get(ON_BEHALF_OF)
         handle = None if named is None else _handle_in(named)
-        return None, keys.authenticate(token=token.strip(), on_behalf_of=handle, now=timezone.now())
+        return None, keys.authenticate(token=token, on_behalf_of=handle, now=timezone.now())
 
 
 def _handle_in(header: str) -> str:

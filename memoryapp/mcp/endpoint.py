@@ -20,6 +20,7 @@ from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
 from accounts.outages import as_problem
+from accounts.tokens import token_in
 
 T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
@@ -65,10 +66,9 @@ def _admit(scope: Any) -> Actor:
     origin = request.headers.get("Origin")
     if origin and not validate_host(split_domain_port(origin.partition("://")[2])[0], settings.ALLOWED_HOSTS):
         raise Forbidden("A page of another site cannot call this address.")
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not token.strip():
+    if not (token := token_in(request.headers.get("Authorization", ""))):
         raise Unauthenticated(f"Send an agent key in the header Authorization: Bearer KEY. {HOW_TO_CONNECT}")
-    actor = keys.authenticate(token=token.strip(), now=timezone.now())
+    actor = keys.authenticate(token=token, now=timezone.now())
     if not (actor.is_agent and actor.default_purpose):
         raise Forbidden(f"MCP takes only an agent key that has a default purpose. {HOW_TO_CONNECT}")
     return actor

@@ -13,6 +13,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
+from accounts.tokens import token_in
 from memoryapp.models import Delivery, Job
 from memoryapp.project.traffic import TRAFFIC
 from memoryapp.queries.embeddings import unembedded
@@ -65,8 +66,7 @@ PARTS: dict[str, Collector] = {"process": ThisProcess(), "shared": Shared()}
 def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN:
         return JsonResponse({"detail": "Metrics are off. Set WELLKEPT_METRICS_TOKEN."}, status=404)
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.METRICS_TOKEN):
+    if not constant_time_compare(token_in(request.headers.get("Authorization", "")), settings.METRICS_TOKEN):
         refusal = {"detail": "Send WELLKEPT_METRICS_TOKEN in the header Authorization: Bearer TOKEN."}
         return JsonResponse(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
     names = set(request.GET.getlist("only") or PARTS)

@@ -2,13 +2,15 @@ from django.conf import settings
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from memoryapp.api.mem0 import urls as mem0
 from memoryapp.project.health import healthz, readyz
 from memoryapp.project.metrics import metrics
 
 pages = [path("", include(f"{app}.panel.urls")) for app in ("memoryapp", "gate")]
 urlpatterns = [
+    mem0.under_the_api,
     path("api/v1/", include("memoryapp.api.urls")),
-    path("", include("memoryapp.api.mem0.urls")),
+    path("", include(mem0)),
     path("healthz", healthz, name="healthz"),
     path("readyz", readyz, name="readyz"),
     path("metrics", metrics, name="metrics"),

@@ -206,6 +206,7 @@ def test_what_is_not_understood_is_refused_and_changes_nothing(mem0):
     assert refusal(mem0.add, "I row. " * 5000, **ALICE) == "too_large"
     assert refusal(mem0.search, "tea", filters=ALICE, top_k=501) == "invalid"
     assert refusal(mem0.delete, "") == refusal(mem0.delete, "x") == refusal(mem0.feedback, id) == "not_found"
+    assert refusal(mem0.project.get) == refusal(mem0.get_webhooks, mem0.project_id) == "not_found"
     assert texts(mem0.get_all(filters=ALICE)) == ["I like tea."]
 
 

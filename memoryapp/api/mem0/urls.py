@@ -13,6 +13,7 @@ from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem, Unauthenticated
 from accounts.outages import as_problem
+from accounts.tokens import token_in
 from memoryapp.api import reading
 from memoryapp.api.mem0.routes import ROUTES
 from memoryapp.api.routing import Call
@@ -23,10 +24,9 @@ PREFIXES = ("/v1/", "/v2/", "/v3/")
 
 
 def _application(request: HttpRequest, now: datetime) -> Actor:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "token" or not token.strip():
+    if not (token := token_in(request.headers.get("Authorization", ""), "Token")):
         raise Unauthenticated("Send an app key in the header Authorization: Token KEY.")
-    actor = keys.authenticate(token=token.strip(), now=now)
+    actor = keys.authenticate(token=token, now=now)
     if not require_app(actor).default_purpose:
         raise Forbidden("mem0's client cannot name a purpose, so its key needs a default purpose.")
     return actor
@@ -60,6 +60,8 @@ def _view(template: str | None) -> Callable[..., HttpResponse]:
     return serve
 
 
+# mem0 keeps its projects and webhooks under /api/v1, where its header would be refused as a missing key.
+under_the_api = re_path("^api/v1/(?:orgs|webhooks/projects)/", _view(None))
 urlpatterns = [
     *(path(template, _view(template)) for template in dict.fromkeys(route.path for route in ROUTES)),
     *(re_path(f"^{prefix[1:]}", _view(None)) for prefix in PREFIXES),
