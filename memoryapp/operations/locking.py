@@ -1,6 +1,6 @@
 """The locks that every write takes: the purpose's shared scope, exclusively only to change it, then the person."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
@@ -8,6 +8,8 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.locks import lock, lock_handle, lock_person, writing
 from memoryapp.models import Purpose, Scope
+from memoryapp.queries.owners import owners_of
+from memoryapp.queries.records import by_ids
 from memoryapp.queries.scopes import Place, find_place
 
 
@@ -41,6 +43,17 @@ def locked_scope(scope: Scope) -> Iterator[Place]:
         if (owner.id if owner else None) != scope.owner_id:
             raise NotFound("scope")
         yield find_place(scope.tenant_id, owner, scope.purpose)
+
+
+@contextmanager
+def locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor]]:
+    """One transaction for a batch that may span people, with every lock taken first and in the usual order."""
+    actors = owners_of(app, ids)
+    with writing():
+        lock_purposes(app.tenant_id, {record.purpose: False for record in by_ids(ids).values()})
+        for handle in sorted({actor.require_person().handle for actor in actors.values()}):
+            lock_handle(app.tenant_id, handle)
+        yield actors
 
 
 def make_place(actor: Actor, purpose: str) -> Place:

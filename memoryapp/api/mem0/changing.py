@@ -1,8 +1,7 @@
 """mem0's updates, which are corrections, and its deletions, which are erasures."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -12,16 +11,15 @@ from django.db.models import Q
 from accounts.actor import Actor
 from accounts.errors import Conflict, Problem
 from accounts.inputs import parse
-from accounts.locks import lock_handle, writing
 from memoryapp.api.mem0.filters import Filter
 from memoryapp.api.mem0.inputs import Update
 from memoryapp.api.mem0.shapes import with_metadata
 from memoryapp.models import Receipt
 from memoryapp.operations import erasing
 from memoryapp.operations.correct import correct_record
-from memoryapp.operations.locking import lock_purposes
+from memoryapp.operations.locking import locked_owners
 from memoryapp.queries import owners
-from memoryapp.queries.records import by_ids, get_record
+from memoryapp.queries.records import get_record
 from memoryapp.queries.scopes import own_scopes
 from memoryapp.rules.inputs import Correction
 from memoryapp.rules.vocabulary import Kind
@@ -34,17 +32,6 @@ def vectors_for(texts: Iterable[str | None]) -> dict[str, bytes | None]:
     """For the last few texts, before any lock is taken. The others are found by keyword until a job embeds them."""
     last = [text for text in texts if text][-EMBEDDED_AT_ONCE:]
     return dict(zip(last, embedder.embed(last), strict=True))
-
-
-@contextmanager
-def _locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor]]:
-    """One transaction for a batch that may span people, with every lock taken first and in the usual order."""
-    actors = owners.owners_of(app, ids)
-    with writing():
-        lock_purposes(app.tenant_id, {record.purpose: False for record in by_ids(ids).values()})
-        for handle in sorted({actor.require_person().handle for actor in actors.values()}):
-            lock_handle(app.tenant_id, handle)
-        yield actors
 
 
 def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str, bytes | None], now: datetime) -> None:
@@ -66,7 +53,7 @@ def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str,
 def update(app: Actor, changes: Sequence[tuple[UUID, Update]], now: datetime) -> None:
     """All of them or none."""
     vectors = vectors_for(change.text for _, change in changes)
-    with _locked_owners(app, [record_id for record_id, _ in changes]) as actors:
+    with locked_owners(app, [record_id for record_id, _ in changes]) as actors:
         for record_id, change in changes:
             try:
                 correct(actors[record_id], record_id, change, vectors, now)
@@ -80,7 +67,7 @@ def _erase(actor: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = 
 
 
 def delete(app: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = False) -> list[Receipt]:
-    with _locked_owners(app, ids) as actors:
+    with locked_owners(app, ids) as actors:
         by_person: dict[UUID | None, list[UUID]] = defaultdict(list)
         for record_id, actor in actors.items():
             by_person[actor.person_id].append(record_id)
