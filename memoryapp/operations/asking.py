@@ -18,6 +18,7 @@ from memoryapp.rules import frame
 from memoryapp.rules.vocabulary import FOR_A_JOB, Kind, Reason
 
 TIME_TO_SAVE = timedelta(seconds=60)
+FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
 
 
 def account(place: Place, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
@@ -53,6 +54,15 @@ def account(place: Place, records: Sequence[Record], provider: str, payload: Any
     )
     kept = payload if place.settings.keep_payloads else None
     Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
+
+
+def answer(job: Job, provider: str, payload: dict[str, Any]) -> str:
+    """The text of the provider's reply. Anything but a complete answer fails the job."""
+    completion = providers.read(provider, send(job, provider, payload))
+    if completion.text is None:
+        fault = FAULTS.get(completion.fault or "", "did not end with an answer")
+        raise jobs.JobFailed(f"The model's reply {fault}.")
+    return completion.text
 
 
 def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:

@@ -24,8 +24,6 @@ from memoryapp.rules.vocabulary import Kind, Origin
 SPEAKER = "Wellkept"
 EXTRACTIVE = {"model": "extractive", "prompt_version": "1"}
 PROMPT = Path(__file__).parent.parent / "prompts" / "summarise.v1.md"
-FAULTS = {"incomplete": "The model's answer was cut off.", "refusal": "The model refused to write the summary."}
-UNREADABLE = "The model's answer was empty, or not in the form asked for."
 
 
 def compose(
@@ -109,14 +107,11 @@ def _payload(model: providers.Model, rows: Sequence[str], ids: Sequence[str]) ->
 
 
 def _ask(job: Job, model: providers.Model, batch: sectioned.Batch, payload: dict[str, Any]) -> list[Line]:
-    raw = asking.send(job, model.provider, payload)
-    completion = providers.read(model.provider, raw)
-    if completion.text is None:
-        raise JobFailed(FAULTS.get(completion.fault or "", UNREADABLE))
+    text = asking.answer(job, model.provider, payload)
     try:
-        return sectioned.read(completion.text, batch.sources)
+        return sectioned.read(text, batch.sources)
     except ValueError:
-        raise JobFailed(UNREADABLE) from None
+        raise JobFailed("The model's reply was not in the form asked for.") from None
 
 
 def _as_source(record: Record, zone: tzinfo) -> extractive.Source:

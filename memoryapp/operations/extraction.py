@@ -31,7 +31,6 @@ KNOWN_FACTS = 12
 HITS_READ = 50
 BATCH_TOKENS = range(64, 4001)
 ANY_SUBJECT = Request(None, None)
-FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
 
 
 def extract(job: Job) -> None:
@@ -115,7 +114,7 @@ class Extraction:
             sent = by_ids([*facts, *turns])
             records = [sent[each] for each in dict.fromkeys([*facts, *turns])]
             asking.account(place, records, self.model.provider, None if self.found else payload, now)
-        answer = self._read(asking.send(self.job, self.model.provider, payload))
+        answer = self._read(asking.answer(self.job, self.model.provider, payload))
         return extraction.candidates(answer, batch, known, self.actor.require_person().handle)
 
     def _known(self, closest: Sequence[UUID], now: datetime) -> tuple[list[Known], list[UUID]]:
@@ -140,11 +139,8 @@ class Extraction:
             schema["properties"]["memories"]["maxItems"] = extraction.most_memories(batch)
         return providers.build(self.model, providers.Prompt(self.prompt.text, parts, "memories", schema))
 
-    def _read(self, raw: Any) -> Answer:
-        completion = providers.read(self.model.provider, raw)
-        if completion.text is None:
-            raise JobFailed(f"The model's reply {FAULTS.get(completion.fault or '', 'did not end with an answer')}.")
+    def _read(self, text: str) -> Answer:
         try:
-            return Answer.model_validate_json(completion.text)
+            return Answer.model_validate_json(text)
         except ValidationError:
             raise JobFailed("The model's reply was not a complete list of memories in the form asked for.") from None
