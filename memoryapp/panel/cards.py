@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
-from memoryapp.models import Job, Record, Revision
-from memoryapp.models.base import among
+from memoryapp.models import Record, Revision
 from memoryapp.panel.page import Visit
+from memoryapp.queries.jobs import being_rebuilt
 from memoryapp.queries.paging import Page, paginate
 from memoryapp.queries.usability import standings
-from memoryapp.rules.vocabulary import OPEN_JOBS, Status
+from memoryapp.rules.vocabulary import Status
 
 REBUILDING = "rebuilding"
 SHORT_LIST = 10
@@ -32,7 +31,7 @@ class Card:
 def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
     """For records that a query has already let the actor read."""
     standing = standings(visit.actor, records, visit.now)
-    rebuilding = _being_rebuilt(record.id for record in records if record.status == Status.STALE)
+    rebuilding = being_rebuilt(record.id for record in records if record.status == Status.STALE)
     return [
         Card(
             record,
@@ -51,11 +50,3 @@ def card_page(visit: Visit, records: QuerySet[Record], parameter: str) -> Page[C
 
 def any_rebuilding(shown: Iterable[Card]) -> bool:
     return any(card.state == REBUILDING for card in shown)
-
-
-def _being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
-    """One that has come back since it was read counts too, so that the page looks once more."""
-    scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
-    under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
-    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=among(stale), recipe__isnull=False)
-    return set(summaries.values_list("id", flat=True))

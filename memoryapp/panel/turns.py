@@ -10,15 +10,15 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from memoryapp.models import Dependency, Record
+from memoryapp.models import Record
 from memoryapp.models.base import among
 from memoryapp.panel.cards import Card, cards
 from memoryapp.panel.page import Visit
 from memoryapp.panel.views.correction import may_correct
 from memoryapp.queries.contexts import ContextView, describe, own_contexts
+from memoryapp.queries.conversations import memories_drawn_from
 from memoryapp.queries.records import browsable
 from memoryapp.rules.messages import ONLY_CALLS
-from memoryapp.rules.vocabulary import Kind
 
 
 @dataclass(frozen=True)
@@ -59,11 +59,7 @@ def turns(visit: Visit, records: Sequence[Record]) -> list[Turn]:
 
 def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list[Remembered]]:
     """By turn, the memories of which any version was drawn from it, as they read now."""
-    edges = Dependency.objects.filter(parent_id__in=among(each.id for each in records), revision__version__isnull=False)
-    edges = edges.exclude(record__kind__in=(Kind.MESSAGE, Kind.SUMMARY))
-    sources = defaultdict(set)
-    for record_id, turn_id in edges.values_list("record_id", "parent_id"):
-        sources[record_id].add(turn_id)
+    sources = memories_drawn_from(each.id for each in records)
     drawn = browsable(visit.actor, visit.now, Q(id__in=among(sources))).order_by("position")
     found = defaultdict(list)
     for card in cards(visit, list(drawn)):

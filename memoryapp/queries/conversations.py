@@ -1,6 +1,7 @@
 """Reading conversations."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -9,7 +10,7 @@ from django.db.models import Count, Exists, OuterRef, Subquery
 
 from accounts.actor import Actor
 from accounts.tokens import keyed_digest
-from memoryapp.models import PrivateConversation, Record, Scope
+from memoryapp.models import Dependency, PrivateConversation, Record, Scope
 from memoryapp.models.base import among
 from memoryapp.queries.paging import Page, exactly, paginate
 from memoryapp.queries.scopes import own_scopes
@@ -32,6 +33,16 @@ def is_private(scope: Scope | None, conversation: str | None) -> bool:
     if scope is None or conversation is None:
         return False
     return PrivateConversation.objects.filter(conversation=digest(scope, conversation)).exists()
+
+
+def memories_drawn_from(turns: Iterable[UUID]) -> dict[UUID, set[UUID]]:
+    """For each memory of which any version rests on some of these turns, which ones."""
+    edges = Dependency.objects.filter(parent_id__in=among(turns), revision__version__isnull=False)
+    edges = edges.exclude(record__kind__in=(Kind.MESSAGE, Kind.SUMMARY))
+    sources = defaultdict(set)
+    for record_id, turn_id in edges.values_list("record_id", "parent_id"):
+        sources[record_id].add(turn_id)
+    return sources
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,10 @@ def visible_holds(actor: Actor) -> QuerySet[Hold]:
     return holds if actor.is_admin else holds.filter(theirs)
 
 
+def holds_over(actor: Actor, person: Person) -> QuerySet[Hold]:
+    return visible_holds(actor).filter(Q(owner=None) | Q(owner=person))
+
+
 def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
     """Of the person's memory, or of their own doing. An admin also sees the shared scope's, and deleted people's."""
     actor.refuse_agent()

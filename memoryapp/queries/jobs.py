@@ -1,13 +1,16 @@
+from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import NotFound
-from memoryapp.models import Job
+from memoryapp.models import Job, Record
+from memoryapp.models.base import among
 from memoryapp.queries.access import within_purposes
 from memoryapp.queries.paging import Page, exactly, paginate
 from memoryapp.rules.filters import JobFilter
+from memoryapp.rules.vocabulary import OPEN_JOBS, Status
 
 
 def visible_jobs(actor: Actor) -> QuerySet[Job]:
@@ -30,3 +33,11 @@ def get_job(actor: Actor, job_id: UUID) -> Job:
 
 def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
     return paginate(visible_jobs(actor).filter(exactly(scope__purpose=filters.purpose, status=filters.status)), filters)
+
+
+def being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
+    """Of these stale records, the summaries that a job will bring back, or has since they were read."""
+    scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
+    under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
+    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=among(stale), recipe__isnull=False)
+    return set(summaries.values_list("id", flat=True))

@@ -15,7 +15,7 @@ from memoryapp.models import Record, Revision
 from memoryapp.models.base import among
 from memoryapp.queries import echoes
 from memoryapp.queries.access import readable, within_purposes
-from memoryapp.queries.records import unless_paused
+from memoryapp.queries.records import open_to_recall
 from memoryapp.queries.usability import Request, usable
 from memoryapp.rules.vocabulary import Kind, Origin, Status
 
@@ -56,7 +56,7 @@ def own_records(actor: Actor, *conditions: Q) -> QuerySet[Record]:
 
 def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: Request | None = None) -> list[Record]:
     """The person's own memories that a recall could give, newest first."""
-    records = unless_paused(own_records(actor, *conditions)).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
+    records = open_to_recall(own_records(actor, *conditions))
     return usable(actor, list(records.order_by("-position")), now, request)
 
 

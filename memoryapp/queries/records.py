@@ -43,8 +43,13 @@ def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
 
 
 def _recallable(actor: Actor, records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
-    records = unless_paused(records).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
+    records = open_to_recall(records)
     return records.filter(id__in=among(record.id for record in usable(actor, list(records), now)))
+
+
+def open_to_recall(records: QuerySet[Record]) -> QuerySet[Record]:
+    """The active memories that no pause hides. `usable` then checks their dates and what they rest on."""
+    return unless_paused(records).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
 
 
 def unless_paused(records: QuerySet[Record]) -> QuerySet[Record]:

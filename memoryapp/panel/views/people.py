@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q
 from django.http import HttpResponse
 
 from accounts.errors import Conflict, Invalid, NotFound
@@ -16,7 +15,7 @@ from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, changed, filled, one_of
 from memoryapp.panel.filters import PeopleFilters
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.queries.forgetting import visible_holds
+from memoryapp.queries.forgetting import holds_over
 from memoryapp.queries.paging import paginate
 
 
@@ -93,8 +92,7 @@ def delete(visit: Visit, person_id: UUID) -> HttpResponse:
                 raise Invalid("This is not their user name.", field="handle")
             receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
             return visit.done("Deleted.", "receipt", receipt.id)
-    holds = visible_holds(visit.actor).filter(Q(owner=None) | Q(owner=them))
-    return visit.show("person_delete", form=form, person=them, holds=holds)
+    return visit.show("person_delete", form=form, person=them, holds=holds_over(visit.actor, them))
 
 
 def _find(visit: Visit, person_id: UUID) -> Person:

@@ -4,24 +4,21 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
-from memoryapp.models import Proposal
 from memoryapp.operations import review as deciding
 from memoryapp.panel.cards import card_page
 from memoryapp.panel.fields import Lines, Prose, changed
 from memoryapp.panel.filters import ProposalFilters
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.queries.forgetting import preview
-from memoryapp.queries.proposals import ProposalView, visible_proposals
-from memoryapp.queries.records import browsable, parents_of
+from memoryapp.queries.proposals import ProposalView, saved_unasked, visible_proposals
+from memoryapp.queries.records import parents_of
 from memoryapp.rules.forgetting import NewPreview
-from memoryapp.rules.proposals import Action, Approval, Decisions, ProposalFilter, ProposalStatus
-from memoryapp.rules.vocabulary import Kind, Origin, Status
+from memoryapp.rules.proposals import Action, Approval, Decisions, ProposalFilter
 
 
 class EditForm(forms.Form):
@@ -95,9 +92,4 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
 
 @page()
 def unasked(visit: Visit) -> HttpResponse:
-    approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
-        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
-    )
-    saved = Q(owner_id=visit.actor.person_id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
-    records = browsable(visit.actor, visit.now, saved).exclude(kind__in=(Kind.MESSAGE, Kind.WORKING))
-    return visit.show("unasked", found=card_page(visit, records.exclude(Exists(approved)), "cursor"))
+    return visit.show("unasked", found=card_page(visit, saved_unasked(visit.actor, visit.now), "cursor"))

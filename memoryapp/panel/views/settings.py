@@ -1,7 +1,6 @@
 """A person's own settings."""
 
 from django import forms
-from django.db.models import Q
 from django.http import HttpResponse
 
 from accounts.inputs import parse, time_zones
@@ -9,7 +8,7 @@ from memoryapp.operations.settings import change_me, change_scope
 from memoryapp.panel import wording
 from memoryapp.panel.fields import filled
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.queries.forgetting import visible_holds
+from memoryapp.queries.forgetting import holds_over
 from memoryapp.queries.scopes import get_scope, list_scopes
 from memoryapp.rules.inputs import MeChange, ScopeChange
 
@@ -34,7 +33,7 @@ def settings(visit: Visit) -> HttpResponse:
         with explaining(form):
             change_me(actor=visit.actor, change=parse(MeChange, filled(form)), now=visit.now)
             return visit.done("Settings saved.", "settings")
-    holds = visible_holds(visit.actor).filter(Q(owner=None) | Q(owner=person))
+    holds = holds_over(visit.actor, person)
     return visit.show("settings", form=form, scopes=list_scopes(visit.actor, visit.paging()), holds=holds)
 
 
