@@ -34,7 +34,7 @@ class Reached(NamedTuple):
 
     scope: UUID
     after: int
-    count: int
+    records: int
 
 
 def adopt(now: datetime) -> None:
@@ -52,7 +52,7 @@ def reindex() -> Iterator[int]:
         for reached in _steps(None, START, leave_to_jobs=False):
             if not ours.update(due_at=timezone.now() + LEASE):
                 raise Conflict(f"A worker or another reindex has since been started with {other_target()}.")
-            yield reached.count
+            yield reached.records
     finally:
         ours.update(due_at=timezone.now())
 
