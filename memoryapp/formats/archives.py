@@ -47,9 +47,11 @@ class _Bounded:
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
+        # Later reads are of the files themselves, and can be as large.
+        self.index_read = False
 
     def read(self, size: int = -1) -> bytes:
-        if size > INDEX_BYTES:
+        if size > INDEX_BYTES and not self.index_read:
             raise Unreadable(TOO_MANY)
         return self.file.read(size)
 
@@ -74,10 +76,12 @@ class Archive:
     def parts(self, file: BinaryIO, level: int = 1) -> list[Part]:
         if level > NESTING:
             raise Unreadable(f"The zips are nested too deeply: the limit is {NESTING}, one inside another.")
+        bounded = _Bounded(file)
         try:
-            archive = self.stack.enter_context(zipfile.ZipFile(cast(BinaryIO, _Bounded(file))))
+            archive = self.stack.enter_context(zipfile.ZipFile(cast(BinaryIO, bounded)))
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
             raise DamagedZip(DAMAGED) from None
+        bounded.index_read = True
         if OFFICE_FILES.intersection(archive.namelist()):
             if level > 1:
                 return []

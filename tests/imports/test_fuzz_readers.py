@@ -11,7 +11,7 @@ import pytest
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.formats import lists_lines, mcp, streams
+from memoryapp.formats import archives, lists_lines, mcp, streams
 from memoryapp.formats.candidates import HELD, OFFERED, SKIPPED, Reading, Unreadable
 from memoryapp.formats.read import read
 from memoryapp.formats.user_base import user_base
@@ -116,3 +116,12 @@ def test_a_number_that_would_crash_the_parser_is_refused_and_digits_in_a_text_ar
     assert list(streams.items(io.BytesIO(json.dumps(fine).encode()), "item")) == fine
     with pytest.raises(Unreadable, match="640 digits"):
         list(streams.events(io.BytesIO(json.dumps([*fine, longest + 1]).encode())))
+
+
+def test_the_limit_on_a_zips_index_is_no_limit_on_its_files(monkeypatch):
+    monkeypatch.setattr(archives, "INDEX_BYTES", 1000)
+    seeded = random.Random(0)
+    notes = "".join(f"- Hive {seeded.random()} is mine.\n" for _ in range(500)).encode()
+    assert len(list(read(io.BytesIO(zipped({"notes": notes})), Reading()))) == 500
+    with pytest.raises(Unreadable, match="too many files"):
+        list(read(io.BytesIO(zipped({f"{number}.html": b"" for number in range(50)})), Reading()))

@@ -116,7 +116,8 @@ class Filter(Condition):
 
     def person(self) -> str:
         parts = list(self._parts())
-        if len(parts) > CONDITIONS:
+        # The first is our own, around the caller's filter.
+        if len(parts) - 1 > CONDITIONS:
             raise TooLarge(f"filters: A filter holds at most {CONDITIONS} conditions.", field="filters")
         named = [each.user_id for each in self._binding() if each.user_id]
         if len(set(named)) != 1 or len(named) != sum(each.user_id is not None for each in parts):
