@@ -12,7 +12,7 @@ def missing_settings(**_: Any) -> list[checks.CheckMessage]:
         (not settings.CONFIGURED_URL, "WELLKEPT_URL", "Links lead to wherever this machine last listened."),
         (several and not settings.SECRET_KEY_IS_GIVEN, "WELLKEPT_SECRET_KEY", "Only this machine has the secret key."),
         (
-            several and not settings.CELERY["broker_url"].startswith("redis"),
+            several and not str(settings.CELERY["broker_url"]).startswith("redis"),
             "WELLKEPT_BROKER_URL",
             "Jobs are announced in this machine's data folder, so a worker elsewhere starts them late.",
         ),

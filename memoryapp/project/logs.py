@@ -70,7 +70,8 @@ def _message(record: logging.LogRecord) -> str:
 
 def _failures(record: logging.LogRecord) -> Iterator[str]:
     """The exception, then those that led to it or that it groups."""
-    waiting, seen = [record.exc_info[1] if record.exc_info else None], set()
+    waiting = [record.exc_info[1] if record.exc_info else None]
+    seen: set[int] = set()
     while waiting:
         error = waiting.pop()
         if error is None or id(error) in seen:
