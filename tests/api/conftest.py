@@ -11,3 +11,13 @@ def things(alice, bob, app, admin, source, internet):
 @pytest.fixture
 def schema(stranger):
     return stranger.get("/schema")
+
+
+@pytest.fixture
+def desk(alice):
+    return alice.remember("Sits at desk 4.")
+
+
+@pytest.fixture
+def reviewed(admin):
+    admin.put("/purposes/release", review_by="reviewers")
