@@ -169,5 +169,5 @@ def warnings(place: Place, found: Search) -> list[str]:
     if not found.ranking.semantic and embedder.understands(found.request.query or ""):
         return ["The embedding model is not available, so only keywords were searched."]
     if found.ranking.unindexed:
-        return [f"{found.ranking.unindexed} records are not embedded yet, and were searched by keyword only."]
+        return [f"Records that are not embedded yet were searched by keyword only: {found.ranking.unindexed}."]
     return []
