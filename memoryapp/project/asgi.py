@@ -1,11 +1,13 @@
 """What uvicorn serves. Django runs through its WSGI handler, which is quicker and keeps its database connections."""
 
 from collections.abc import Iterable
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
+from django.core.exceptions import BadRequest
 from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
@@ -19,10 +21,25 @@ django_application = get_wsgi_application()
 def with_content_length(environ: Any, start_response: Any) -> Iterable[bytes]:
     """Measure a chunked body, which Django would otherwise read as empty."""
     if "HTTP_TRANSFER_ENCODING" in environ:
-        # One byte past the limit is enough for the view to refuse it.
-        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        try:
+            # One byte past the limit is enough for the view to refuse it.
+            body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        except BadRequest:
+            start_response("400 Bad Request", [])
+            return []
         environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
     return django_application(environ, start_response)
+
+
+async def unless_cut_off(receive: Any) -> Any:
+    """a2wsgi takes a lost connection for the end of the body, and a view would then act on the part that came.
+
+    It must not be an OSError: after one of those, Django's CSRF check goes on with an empty form.
+    """
+    message = await receive()
+    if message["type"] == "http.disconnect":
+        raise BadRequest("The connection closed before the body had been read.")
+    return message
 
 
 site = WSGIMiddleware(with_content_length, workers=THREADS)
@@ -36,4 +53,4 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     elif scope["path"] in ("/mcp", "/mcp/"):
         await observe(mcp, scope, receive, send, route="/mcp")
     else:
-        await observe(site, scope, receive, send)
+        await observe(site, scope, partial(unless_cut_off, receive), send)

@@ -8,7 +8,7 @@ from django.apps import apps
 from django.db import connection, transaction
 
 # Using a key is noted even when its request is refused.
-BOOKKEEPING = {"last_used_at", "rate_minute", "rate_used"}
+BOOKKEEPING = {"last_used_at", "rate_minute", "rate_used", "retained_at"}
 NOTES_USE = re.compile(r'UPDATE "accounts_key" SET "last_used_at" = %s WHERE')
 READS = re.compile(r"\s*(SELECT|SAVEPOINT|RELEASE|ROLLBACK)\b")
 
