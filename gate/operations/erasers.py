@@ -34,7 +34,7 @@ def _details(erasure: Erasure) -> int:
 
 
 def _expire_questions(contexts: QuerySet[Context]) -> None:
-    Assessment.objects.filter(context__in=contexts, question__isnull=False).update(question=None, wish=None)
+    retention.drop_words(Assessment.objects.filter(context__in=contexts), "question", "wish")
 
 
 retention.WITH_QUERIES.append(_expire_questions)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from accounts.locks import writing
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
 from memoryapp.models.base import among
 from memoryapp.operations import delivering, importing, ledger
@@ -59,11 +59,17 @@ def expire_contexts_of(purpose: Purpose, now: datetime) -> None:
 def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
     asked = contexts.filter(created_at__lte=now - timedelta(days=periods.queries))
     sent = Exchange.objects.filter(context__in=contexts, created_at__lte=now - timedelta(days=periods.payloads))
-    with writing():
-        for expire in WITH_QUERIES:
-            expire(asked)
-        asked.exclude(query=None).update(query=None)
-        sent.filter(Q(request__isnull=False) | Q(reply__isnull=False)).update(request=None, reply=None)
+    for expire in WITH_QUERIES:
+        expire(asked)
+    drop_words(asked, "query")
+    drop_words(sent, "request", "reply")
+
+
+def drop_words(rows: QuerySet[Any], *fields: str) -> None:
+    """Most old rows have lost theirs already. Finding the rest is a read, so that it keeps no writer waiting."""
+    worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
+    if ids := list(worded.values_list("id", flat=True)):
+        rows.model.objects.filter(id__in=among(ids)).update(**dict.fromkeys(fields))
 
 
 def _in_each_scope(

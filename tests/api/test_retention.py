@@ -9,7 +9,7 @@ from django.utils import timezone
 from memoryapp.models import Exchange
 from memoryapp.operations.worker import run_pending
 from memoryapp.project.celery import app as celery
-from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins
+from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 from tests.support.caller import refused
 
 TASK = "wellkept.retain"
@@ -52,6 +52,14 @@ def test_by_default_records_and_messages_stay_and_a_query_goes_after_thirty_days
     after(days=3650)
     assert [alice.read(each) for each in (record, message)] == [record, message]
     assert "quokka" not in repr(database())
+
+
+def test_contexts_that_have_expired_already_are_not_searched_under_the_write_lock(alice, after):
+    alice.recall("bees")
+    after(days=31)
+    with writes() as found:
+        after(days=1)
+    assert found and [each for each in found if "memoryapp_context" in each] == []
 
 
 def test_old_records_are_erased_with_a_receipt_in_their_own_purpose_only(admin, alice, cedar_alice, after):
