@@ -4,7 +4,7 @@ import argparse
 import time
 from statistics import median
 
-from service import BATCH, Service, running
+from benchmarks.service import BATCH, Service, running
 
 SHORT, LONG = 50, 5000
 TARGET = 2
