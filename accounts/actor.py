@@ -79,6 +79,11 @@ class Actor:
         return self.via == "source"
 
     @property
+    def is_maintainer(self) -> bool:
+        """Whether they may change shared records without review."""
+        return self.is_source or self.is_reviewer
+
+    @property
     def is_guest(self) -> bool:
         return self.person is not None and self.person.guest
 

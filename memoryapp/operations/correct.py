@@ -176,7 +176,7 @@ def _refuse_dropping_restricted(old: Revision, kept: set[UUID]) -> None:
 def require_maintainer(actor: Actor, record: Record) -> None:
     """For the changes that cannot be proposed."""
     actor.refuse_agent()
-    if record.shared and not drafting.is_maintainer(actor):
+    if record.shared and not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can do this to a shared record.")
 
 

@@ -64,7 +64,7 @@ class Plan:
 def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
     """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
     actor.require_party()
-    if not drafting.is_maintainer(actor):
+    if not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
     key, purpose = parse(DocumentKey, {"key": key}).key, actor.purpose(new.purpose)
     if not (edition := sections_of(new.text)):

@@ -51,10 +51,6 @@ def check_may_write(actor: Actor, kind: str, *, shared: bool) -> None:
         raise Forbidden("A guest cannot write to the shared scope.", field="shared")
 
 
-def is_maintainer(actor: Actor) -> bool:
-    return actor.is_source or actor.is_reviewer
-
-
 def origin_of(actor: Actor, content: Content, kind: str, otherwise: str | None) -> str:
     if actor.is_agent and content.origin not in (None, Origin.MODEL):
         raise Forbidden("An agent key's writes always have the origin model.", field="origin")
@@ -198,7 +194,7 @@ def judge(
             **vars(wording),
             flags=checked.get(checked_as(wording, draft.parents)) if checked else None,
             shared=record.shared,
-            by_maintainer=is_maintainer(actor),
+            by_maintainer=actor.is_maintainer,
             trusted=bool(actor.key and actor.key.trusted),
             assistant_writes=place.assistant_writes(shared=record.shared),
         )

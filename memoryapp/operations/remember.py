@@ -150,7 +150,7 @@ class Writer:
     def draft(self, new: NewRecord, vector: bytes | None = None) -> Draft:
         actor, now = self.actor, self.now
         place = self.places[actor.purpose(new.purpose)]
-        if not (new.shared and drafting.is_maintainer(actor)):
+        if not (new.shared and actor.is_maintainer):
             refuse_if_capture_paused(place)
         if (origins := (new.purpose, new.conversation, new.context)) not in self._not_private:
             refuse_if_private(place, new)

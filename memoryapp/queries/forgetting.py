@@ -31,7 +31,7 @@ def removable(actor: Actor, ids: Sequence[UUID], now: datetime, *, erasing: bool
         if record.kind == Kind.STATE and not (actor.is_source or (erasing and actor.is_admin)):
             raise Forbidden("Only a source key can change state, though an admin can erase it.")
         their_proposal = record.status in UNREVIEWED and record.current.editor_id == actor.person_id
-        if record.shared and not (actor.is_source or actor.is_reviewer or (erasing and their_proposal)):
+        if record.shared and not (actor.is_maintainer or (erasing and their_proposal)):
             raise Forbidden("Only a reviewer, an admin or a source key can do this to a shared record.")
     return [found[record_id] for record_id in dict.fromkeys(ids)]
 

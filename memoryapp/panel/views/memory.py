@@ -10,7 +10,6 @@ from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.models import Record, Revision
 from memoryapp.operations.correct import change_record
-from memoryapp.operations.drafting import is_maintainer
 from memoryapp.operations.inspect import browse_contexts, open_record
 from memoryapp.panel.cards import SHORT_LIST, any_rebuilding, card_page, cards
 from memoryapp.panel.drawing import draw
@@ -75,7 +74,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         card=card,
         form=form,
         readers=readers,
-        may_keep=not record.shared or is_maintainer(actor),
+        may_keep=not record.shared or actor.is_maintainer,
         may_clear=_may_remove(visit, record, erasing=False),
         may_erase=_may_remove(visit, record, erasing=True),
         proposal=linked.proposals.get(record.id),
