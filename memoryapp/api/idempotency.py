@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from accounts.errors import Invalid, NotFound, Problem
-from accounts.locks import commit_together
+from accounts.locks import commit_together, person_named
 from accounts.tokens import keyed_digest
 from memoryapp.api.routing import Answer, Call
 from memoryapp.operations.replays import AlreadyAnswered, find_replay, save_replay
@@ -70,8 +70,7 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
 def _meet_guest(call: Call) -> None:
     """The request that won may have made the guest, under another id than the one that this request rolled back."""
     if person := call.actor.person:
-        saved = type(person).objects.filter(tenant_id=person.tenant_id, handle=person.handle)
-        call.actor.person = saved.first() or person
+        call.actor.person = person_named(person.tenant_id, person.handle) or person
 
 
 def _outline(data: object) -> Any:
