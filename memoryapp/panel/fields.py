@@ -37,6 +37,14 @@ class Lines(Prose):
         return [line.strip() for line in super().to_python(value).split("\n") if line.strip()]
 
 
+class Purpose(forms.CharField):
+    """A purpose, old or new. The page includes `parts/purposes.html`, which suggests the old ones."""
+
+    def __init__(self, *, help_text: str) -> None:
+        suggesting = forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"})
+        super().__init__(label="Purpose", help_text=help_text, widget=suggesting)
+
+
 class Moment(forms.DateTimeField):
     """An optional time in the person's zone. The browser shows no seconds, so losing them is no change."""
 

@@ -66,7 +66,7 @@ def test_an_import_needs_a_file_or_a_list(alice):
 
 def test_an_export_holds_all_or_those_chosen(alice):
     bees, _ = alice.says("I keep bees."), alice.says("I keep hens.")
-    everything, one = alice.sends("export", format="md"), alice.sends("export", format="csv", records=[bees.id])
+    everything, one = alice.sends("export", format="md"), alice.sends("export_chosen", format="csv", records=[bees.id])
     assert everything["Content-Disposition"].startswith("attachment")
     assert b"I keep hens." in everything.getvalue()
     chosen = one.getvalue()

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from accounts.inputs import NewKey, parse
 from accounts.keys import create_key
-from memoryapp.panel.fields import one_of
+from memoryapp.panel.fields import Purpose, one_of
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.queries.scopes import purpose_names
 
@@ -20,10 +20,8 @@ SAVING = [
 
 class ConnectForm(forms.Form):
     name = forms.CharField(label="Name", help_text="So that you know it later, such as Laptop assistant.")
-    default_purpose = forms.CharField(
-        label="Purpose",
-        help_text="It sees and saves memories for this purpose and no other. Choose one, or type a new one.",
-        widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
+    default_purpose = Purpose(
+        help_text="It sees and saves memories for this purpose and no other. Choose one, or type a new one."
     )
     saving = one_of(
         "May it save without asking?",

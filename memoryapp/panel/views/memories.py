@@ -17,7 +17,7 @@ from memoryapp.operations.remember import remember
 from memoryapp.operations.summaries import request_summary
 from memoryapp.panel import wording
 from memoryapp.panel.cards import cards
-from memoryapp.panel.fields import Lines, Moment, Prose, filled, one_of
+from memoryapp.panel.fields import Lines, Moment, Prose, Purpose, filled, one_of
 from memoryapp.panel.filters import MemoryFilters
 from memoryapp.panel.page import Visit, download, explaining, page
 from memoryapp.panel.selection import chosen, listed
@@ -33,10 +33,8 @@ OWN_KINDS = (Kind.REPORT, Kind.PREFERENCE, Kind.EPISODE)
 
 class MemoryForm(forms.Form):
     text = Prose(label="What should be remembered?")
-    purpose = forms.CharField(
-        label="Purpose",
-        help_text="It is used for this purpose and no other. Choose one, or type a new one such as travel.",
-        widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
+    purpose = Purpose(
+        help_text="It is used for this purpose and no other. Choose one, or type a new one such as travel."
     )
     kind = one_of("Kind", wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
     qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")

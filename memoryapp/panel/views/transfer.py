@@ -16,7 +16,7 @@ from memoryapp.operations import exporting
 from memoryapp.operations.accepting import accept_import
 from memoryapp.operations.importing import IMPORT_LIFE, discard_import, start_import
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Prose, any_of, filled, one_of
+from memoryapp.panel.fields import Prose, Purpose, any_of, filled, one_of
 from memoryapp.panel.page import Visit, download, explaining, page
 from memoryapp.panel.wording import Term
 from memoryapp.queries import imports
@@ -65,10 +65,8 @@ class ImportForm(forms.Form):
         help_text="An export of ChatGPT, Claude, mem0 or Wellkept (zipped or not), an MCP memory file, CSV or a list.",
     )
     pasted = Prose(label="Or paste a list", required=False, help_text="One memory a line.")
-    purpose = forms.CharField(
-        label="Purpose",
-        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel.",
-        widget=forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"}),
+    purpose = Purpose(
+        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel."
     )
     conversations = forms.BooleanField(label="Import its conversations too, if it has any", required=False)
 
@@ -173,8 +171,4 @@ def _preview(visit: Visit, found: Import) -> HttpResponse:
 def export(visit: Visit) -> HttpResponse:
     sent = visit.request.POST
     request = parse(NewExport, {name: sent[name] for name in NewExport.model_fields if sent.get(name)})
-    try:
-        ids = [UUID(each) for each in sent.getlist("records")]
-    except ValueError:
-        raise Invalid("One of the chosen memories is not named by its id.") from None
-    return download(exporting.export(actor=visit.actor, request=request, ids=ids or None, now=visit.now))
+    return download(exporting.export(actor=visit.actor, request=request, now=visit.now))
