@@ -1,8 +1,20 @@
+from argparse import ArgumentTypeError
+from pathlib import Path
 from typing import Any, NoReturn
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from accounts.errors import Problem
+
+
+def file_path(text: str) -> Path:
+    """An ordinary file, or a name for one. `Path` would drop a final slash, and make a file of a missing folder."""
+    path = Path(text)
+    if path.exists() and not path.is_file():
+        raise ArgumentTypeError(f"{text} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")
+    if text.endswith("/"):
+        raise ArgumentTypeError(f"there is no folder {text}")
+    return path
 
 
 class PlainCommand(BaseCommand):

@@ -7,20 +7,15 @@ import time
 from django.conf import settings
 from django.db import Error, connection
 
-from accounts.errors import Conflict
 from memoryapp.formats.ledger_file import LedgerUnavailable
-from memoryapp.operations.ledger import Mirror, unapplied
+from memoryapp.operations.ledger import Mirror, refuse_older_database
 
 logger = logging.getLogger(__name__)
 
 
 def follow_ledger() -> None:
     """Refuse a database that was put back without its ledger. Otherwise copy new entries while the process lives."""
-    if settings.LEDGER_FILE.exists() and (missing := unapplied(settings.LEDGER_FILE)):
-        raise Conflict(
-            f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
-            " may hold what was erased. Stop every process, and run `wellkept ledger apply`."
-        )
+    refuse_older_database()
     mirror = Mirror(settings.LEDGER_FILE)
     mirror.catch_up()
     threading.Thread(target=_follow, args=(mirror,), daemon=True).start()

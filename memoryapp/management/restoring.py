@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser
 from datetime import UTC, datetime
-from pathlib import Path
 
+from memoryapp.management.base import file_path
 from memoryapp.operations.backups import Applied
 from memoryapp.rules.ledger import Erased
 
@@ -11,7 +11,7 @@ from memoryapp.rules.ledger import Erased
 def add_ledger_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--ledger",
-        type=Path,
+        type=file_path,
         metavar="FILE",
         action="append",
         default=[],

@@ -7,7 +7,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -17,13 +17,14 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.loader import MigrationLoader
+from django.db.models import Max
 
 from accounts.errors import Conflict, Invalid
 from memoryapp.formats import backup_file, ledger_file
 from memoryapp.formats.backup_file import Backup
 from memoryapp.formats.ledger_file import LedgerUnavailable
-from memoryapp.models import LedgerEntry
-from memoryapp.operations import ledger, reapplying
+from memoryapp.models import Installation, LedgerEntry, Record
+from memoryapp.operations import installation, ledger, reapplying
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +40,14 @@ class Applied:
 def back_up(path: Path, now: datetime) -> None:
     """Write the database as it stood at one moment, without stopping or migrating it."""
     database = _database()
-    if not database.exists():
-        raise Invalid(f"There is no database at {database}. Check WELLKEPT_DATA_DIR.")
+    tables = connection.introspection.table_names() if database.exists() else []
+    if Record._meta.db_table not in tables:
+        raise Invalid(f"There is no database of Wellkept's at {database}. Check WELLKEPT_DATA_DIR.")
+    if Installation._meta.db_table in tables and installation.has_another_key():
+        raise Conflict(
+            "The server last ran with another secret key, and the backup must hold that one. Give this command the"
+            " same WELLKEPT_SECRET_KEY. If the key has been changed, start the server first."
+        )
     if path.exists():
         raise Conflict(f"{path} exists already, and a backup never replaces a file.")
     with _explained(f"Cannot back up to {path}"), _completed(path) as (file, folder):
@@ -73,11 +80,14 @@ def restore(path: Path, ledgers: Sequence[Path], *, without_ledger: bool, now: d
             # So that nothing erased lingers in a free page.
             connection.cursor().execute("VACUUM")
         ledger_file.add(settings.LEDGER_FILE, ledger_file.read(gathered))
-        _release(database)
-        _move(copy, database)
-        if backup.secret_key != settings.SECRET_KEY:
-            with _completed(key_file) as (file, _):
+        with ExitStack() as last:
+            if backup.secret_key != settings.SECRET_KEY:
+                # Written first, so that a full disk cannot leave the new database with the old key.
+                file, _ = last.enter_context(_completed(key_file))
                 file.write(backup.secret_key.encode())
+                file.flush()
+            _release(database)
+            _move(copy, database)
     return backup.made_at, applied
 
 
@@ -140,7 +150,7 @@ def _explained(failure: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise Invalid(f"{failure}: {error.strerror}.") from None
+        raise Invalid(f"{failure}: {error.strerror or error}.") from None
     except sqlite3.Error as error:
         raise Invalid(f"{failure}: {error}.") from None
 
@@ -184,7 +194,7 @@ def _gather(folder: Path, ledgers: Sequence[Path]) -> Path:
     """One file with the entries of this machine's ledger and of those given."""
     gathered = folder / "ledger"
     ledger_file.add(gathered, [])
-    for each in [*ledgers, *([settings.LEDGER_FILE] if settings.LEDGER_FILE.exists() else [])]:
+    for each in [*ledgers, *([settings.LEDGER_FILE] if ledger.is_begun(settings.LEDGER_FILE) else [])]:
         ledger_file.add(gathered, ledger_file.read(each))
     return gathered
 
@@ -227,7 +237,9 @@ def _bring_forward(gathered: Path, without_ledger: bool, now: datetime) -> Appli
             "No ledger at hand is this installation's and as recent as the backup, so what was erased since could"
             " come back. Pass one with --ledger FILE, or accept that with --without-ledger."
         )
-    return Applied(reapplying.reapply(gathered, now), ledger_file.extent(gathered)[1] if covered else None)
+    done = reapplying.reapply(gathered, now)
+    # Of those taken in: the files may also hold another database's, such as one started here before the restore.
+    return Applied(done, LedgerEntry.objects.aggregate(last=Max("noted_at"))["last"] if covered else None)
 
 
 def _release(database: Path) -> None:

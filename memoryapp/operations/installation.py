@@ -23,7 +23,7 @@ def agree_on_key() -> None:
     """
     if connection.vendor != "postgresql":
         return
-    digest = keyed_digest("installation", "")
+    digest = _key_digest()
     known = Installation.objects.get_or_create(id=1)[0].key_digest
     if known == digest:
         return
@@ -35,6 +35,20 @@ def agree_on_key() -> None:
     if known:
         logger.warning("WELLKEPT_SECRET_KEY is not the key last used with this database. Every process needs the same.")
     Installation.objects.update(key_digest=digest)
+
+
+def note_key() -> None:
+    """On SQLite only the server's key counts: a command may have been run without its variables."""
+    if connection.vendor == "sqlite" and not Installation.objects.filter(key_digest=_key_digest()).exists():
+        Installation.objects.update_or_create(id=1, defaults={"key_digest": _key_digest()})
+
+
+def has_another_key() -> bool:
+    return Installation.objects.exclude(key_digest=None).exclude(key_digest=_key_digest()).exists()
+
+
+def _key_digest() -> str:
+    return keyed_digest("installation", "")
 
 
 def claim_retention(now: datetime) -> bool:

@@ -17,6 +17,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts import withdrawals
+from accounts.errors import Conflict
 from accounts.models import Person, Tenant
 from memoryapp.formats import ledger_file
 from memoryapp.formats.ledger_file import LedgerUnavailable, Line
@@ -83,6 +84,20 @@ def reapplying() -> Iterator[None]:
         _reapplying.reset(token)
 
 
+def is_begun(path: Path) -> bool:
+    """A new ledger is an empty file at first, and a crash or a full disk can leave it so."""
+    return path.exists() and path.stat().st_size > 0
+
+
+def refuse_older_database() -> None:
+    """One that was put back without its ledger must be neither read nor added to."""
+    if is_begun(settings.LEDGER_FILE) and (missing := unapplied(settings.LEDGER_FILE)):
+        raise Conflict(
+            f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
+            " may hold what was erased. Stop every process, and run `wellkept ledger apply`."
+        )
+
+
 def unapplied(path: Path) -> set[UUID]:
     """The entries in a ledger file that concern this database's tenants, and that it has not taken in."""
     # The file first: whatever is in it had committed before the database is asked.
@@ -100,20 +115,24 @@ class Mirror:
         self._last = 0
         # On PostgreSQL a lower number can commit after a higher one.
         self._skipped: set[int] = set()
+        # The first and the last entry copied, by number. A file that was made anew lacks one, an older copy the other.
+        self._ends: dict[int, UUID] = {}
 
     def catch_up(self) -> None:
-        if not self.path.exists():
-            self._last = 0
+        ledger_file.add(self.path, [])
+        if len(list(ledger_file.read(self.path, self._ends.values()))) < len(self._ends):
+            self._last, self._ends = 0, {}
         unseen = LedgerEntry.objects.filter(Q(number__gt=self._last) | Q(number__in=self._skipped))
         found = dict(unseen.values_list("id", "number"))
         if self._last and not found:
             return
-        ledger_file.add(self.path, [])
         missing = found.keys() - (() if self._last else ledger_file.tenants_by_id(self.path))
         ledger_file.add(self.path, lines(LedgerEntry.objects.filter(id__in=among(missing))))
         last = max([self._last, *found.values()])
         self._skipped = self._skipped.union(range(self._last + 1, last)).difference(found.values())
         self._last = last
+        copied = self._ends | {number: entry_id for entry_id, number in found.items()}
+        self._ends = {number: copied[number] for number in (min(copied), max(copied))} if copied else {}
 
 
 def _keys_revoked(tenant_id: UUID, ids: Collection[UUID], now: datetime) -> None:

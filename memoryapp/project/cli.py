@@ -11,7 +11,7 @@ from pathlib import Path
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, execute_from_command_line, get_commands
-from django.db import OperationalError
+from django.db import DatabaseError
 
 from accounts.outages import DiskFull, outage
 from memoryapp.project import environment
@@ -79,12 +79,14 @@ def _run(command: str, arguments: list[str]) -> None:
             execute_from_command_line(["wellkept", name, *arguments])
     except (CommandError, ImproperlyConfigured) as error:
         sys.exit(f"wellkept: {error}")
-    except (OperationalError, OSError) as error:
+    except (DatabaseError, OSError) as error:
         if isinstance(outage(error), DiskFull):
             sys.exit("wellkept: the disk is full. What was saved earlier is safe. Make room, and run this again.")
         if isinstance(error, OSError):
-            raise
-        sys.exit(f"wellkept: cannot use the database: {str(error).splitlines()[0]}")
+            named = f"cannot use {error.filename}: " if error.filename else ""
+            sys.exit(f"wellkept: {named}{error.strerror or error}")
+        cause, _, _ = str(error).partition("\n")
+        sys.exit(f"wellkept: cannot use the database: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -1,21 +1,26 @@
 """`wellkept backup` and `wellkept restore`, on SQLite."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
 import stat
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
+from uuid import uuid4
 from zipfile import ZipFile
 
 import pytest
 from django.db import connection
 
 from accounts.errors import Conflict
-from memoryapp.formats import backup_file
+from memoryapp.formats import backup_file, ledger_file
 from memoryapp.management import occupancy
 from memoryapp.management.mirroring import follow_ledger
+from memoryapp.management.restoring import when
+from memoryapp.operations import backups
 from tests.api.checks import nothing_changes
 from tests.backups.conftest import on_sqlite
 from tests.support.caller import Caller
@@ -89,7 +94,10 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
     middle = len(whole) // 2
     with nothing_changes():
         check("No such file", folder / "missing")
-        check("Is a directory", folder)
+        check("is a folder", folder)
+        os.mkfifo(folder / "pipe")
+        check("is a pipe", folder / "pipe")
+        check("is a pipe", backup, "--ledger", folder / "pipe")
         for content in (b"", b"Notes.", database, ledger):
             check("not a Wellkept backup", file(content))
         for content in (whole[:middle], whole[:-1], whole[:middle] + bytes(9) + whole[middle + 9 :]):
@@ -138,6 +146,9 @@ def test_without_its_ledger_a_restore_must_be_told_to_go_on(operator, alice, set
     (folder / "mislaid").replace(settings.LEDGER_FILE)
     with pytest.raises(Conflict, match="wellkept ledger apply"):
         follow_ledger()
+    (listed := folder / "list.txt").write_text("- I keep bees.")
+    for command in ("export mesa alice", f"import mesa {listed} --purpose home --handle alice", "reindex"):
+        assert "wellkept ledger apply" in operator.refusal(*command.split())
     operator.run("ledger", "apply")
     assert alice.get("/records")["results"] == [kept]
 
@@ -147,6 +158,9 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(operator, monkeypa
     before = {path: path.read_bytes() for path in operator.folder.iterdir()}
     assert "exists already" in operator.refusal("backup", earlier)
     assert "No such file" in operator.refusal("backup", operator.folder / "nowhere" / "backup")
+    for command in ("backup", "ledger export", "export mesa alice --out"):
+        assert "there is no folder" in operator.refusal(*command.split(), f"{operator.folder}/unmounted/")
+        assert "File name too long" in operator.refusal(*command.split(), operator.folder / ("x" * 300))
 
     def fill_the_disk(file, *_):
         file.write(b"PK")
@@ -155,3 +169,42 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(operator, monkeypa
     monkeypatch.setattr(backup_file, "write", fill_the_disk)
     assert "No space left" in operator.refusal("backup", operator.folder)
     assert {path: path.read_bytes() for path in operator.folder.iterdir()} == before
+
+
+def test_no_backup_is_made_that_could_not_be_restored(installation, tmp_path):
+    installation.folder.mkdir()
+    database = installation.folder / "wellkept.sqlite3"
+    for content, cause in ((b"", "no database of Wellkept's"), (b"A disk fault. " * 1000, "cannot use the database")):
+        database.write_bytes(content)
+        [line] = installation.run("backup", tmp_path).errors.splitlines()
+        assert cause in line
+    database.unlink()
+
+    # As from cron, which lacks the service's variables.
+    key = "the server's own key " * 2
+    installation.start(worker=False, SECRET_KEY=key)
+    assert "same WELLKEPT_SECRET_KEY" in installation.run("backup", tmp_path).errors
+    assert list(tmp_path.iterdir()) == []
+    assert installation.run("backup", tmp_path / "backup", SECRET_KEY=key).status == 0
+    with ZipFile(tmp_path / "backup") as archive:
+        assert archive.read(backup_file.SECRET_KEY).decode() == key.strip()
+
+
+def test_another_databases_entries_do_not_make_the_ledger_seem_recent(operator, settings):
+    backup = operator.back_up()
+    [own] = ledger_file.read(settings.LEDGER_FILE)
+    ledger_file.add(settings.LEDGER_FILE, [own._replace(id=uuid4(), noted_at=own.noted_at + timedelta(days=7))])
+    assert f"last entry is from {when(own.noted_at)}." in operator.restore(backup)
+
+
+def test_a_restore_with_no_room_for_the_key_keeps_the_database(operator, alice, settings, monkeypatch):
+    backup = operator.back_up()
+    alice.erase(alice.remember("I keep bees."))
+    settings.SECRET_KEY, settings.SECRET_KEY_IS_GIVEN = "another key " * 4, False
+
+    def fill_the_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(backups, "_completed", fill_the_disk)
+    with nothing_changes():
+        assert "No space left" in operator.refusal("restore", backup)

@@ -53,6 +53,27 @@ def test_another_machine_copies_all_of_it_and_exports_add_up(operator, alice, se
     assert export.read_text() == "Somebody's notes, which are no ledger."
 
 
+@pytest.mark.parametrize("older", [False, True])
+def test_a_file_that_was_replaced_under_a_running_process_is_filled_again(operator, alice, settings, older):
+    path, mirror = settings.LEDGER_FILE, ledger.Mirror(settings.LEDGER_FILE)
+    copy = path.read_bytes() if older else b""
+    first = alice.erase(alice.remember("I keep bees."))
+    mirror.catch_up()
+    path.write_bytes(copy)
+    # This one reaches the file before the mirror looks at it again.
+    second = alice.erase(alice.remember("I keep wasps."))
+    mirror.catch_up()
+    assert erasures(path) == [first["id"], second["id"]]
+
+
+def test_a_file_that_was_left_empty_counts_as_missing(operator, alice, settings):
+    receipt = alice.erase(alice.remember("I keep bees."))
+    settings.LEDGER_FILE.write_bytes(b"")
+    ledger.refuse_older_database()
+    operator.run("ledger", "export", operator.folder / "export")
+    assert erasures(operator.folder / "export") == [receipt["id"]]
+
+
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer, and one machine.")
 def test_with_another_process_in_the_middle_of_a_change(operator):
     noted, finish = threading.Event(), threading.Event()

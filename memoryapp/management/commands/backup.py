@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from memoryapp.management.base import PlainCommand
+from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.operations.backups import back_up
 
 
@@ -15,7 +15,7 @@ class Command(PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
             "file",
-            type=Path,
+            type=_file_or_folder,
             nargs="?",
             default=Path(),
             help="a new file, or a folder to put one in (default: this one)",
@@ -29,3 +29,7 @@ class Command(PlainCommand):
             f"Backed up to {path} ({path.stat().st_size:,} bytes). It holds everyone's words and the secret key.\n"
             f"A restore also needs the latest ledger, {settings.LEDGER_FILE}: see `wellkept ledger export`."
         )
+
+
+def _file_or_folder(text: str) -> Path:
+    return Path(text) if Path(text).is_dir() else file_path(text)

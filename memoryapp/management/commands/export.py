@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from accounts.inputs import parse
 from memoryapp.formats.writers import WRITERS
-from memoryapp.management.base import PlainCommand
+from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.management.people import actor_named, tenant_named
 from memoryapp.operations.exporting import export
+from memoryapp.operations.ledger import refuse_older_database
 from memoryapp.rules.exports import NewExport
 
 
@@ -23,16 +24,15 @@ class Command(PlainCommand):
         parser.add_argument("--format", choices=list(WRITERS), default="json", help="only json imports again whole")
         parser.add_argument("--purpose", help="only this purpose")
         parser.add_argument("--include", choices=["all"], help="add their queries and activity")
-        parser.add_argument("--out", type=Path, metavar="FILE", help="by default, standard output")
+        parser.add_argument("--out", type=file_path, metavar="FILE", help="by default, standard output")
 
     def handle(self, *, tenant: str, handle: str, out: Path | None, **options: Any) -> None:
+        refuse_older_database()
         actor = actor_named(tenant_named(tenant), handle)
         request = parse(NewExport, {name: options[name] for name in NewExport.model_fields})
         if out is None:
             sys.stdout.buffer.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
             return
-        if out.exists() and not out.is_file():
-            raise CommandError(f"cannot write {out}: it is not an ordinary file")
         try:
             # Only its owner can read it, and it takes the place of an earlier export only once it is complete.
             with tempfile.TemporaryDirectory(dir=out.parent, prefix=".wellkept-") as folder:

@@ -17,6 +17,7 @@ from memoryapp.formats.user_base import user_base
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.people import actor_named, tenant_named
 from memoryapp.operations.installation import agree_on_key
+from memoryapp.operations.ledger import refuse_older_database
 from memoryapp.operations.moving import move_in
 from memoryapp.rules.inputs import PurposeName
 
@@ -44,6 +45,7 @@ class Command(PlainCommand):
         self.totals: Counter[str] = Counter()
         found = tenant_named(tenant)
         agree_on_key()
+        refuse_older_database()
         try:
             with file.open("rb") as content:
                 if not content.seekable():

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from memoryapp.management import occupancy
-from memoryapp.management.base import PlainCommand
+from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.management.restoring import add_ledger_options, described, when
 from memoryapp.operations.backups import apply_ledger, export_ledger
 
@@ -15,7 +15,9 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["export", "apply"])
-        parser.add_argument("file", type=Path, nargs="?", help="for export: a new file, or an earlier export to add to")
+        parser.add_argument(
+            "file", type=file_path, nargs="?", help="for export: a new file, or an earlier export to add to"
+        )
         add_ledger_options(parser)
 
     def handle(

@@ -5,6 +5,7 @@ from django.core.management import call_command
 from django.core.management.base import CommandError
 
 from memoryapp.management.base import PlainCommand
+from memoryapp.operations.ledger import refuse_older_database
 from memoryapp.operations.reindexing import reindex
 from memoryapp.queries.embeddings import embeddable, progress_of
 from memoryapp.search import embedder
@@ -20,6 +21,7 @@ class Command(PlainCommand):
         if embedder.model_name() == embedder.NO_MODEL:
             raise CommandError("WELLKEPT_EMBEDDING_MODEL is none, so there is nothing to embed with")
         call_command("migrate", verbosity=0)
+        refuse_older_database()
         outcome = "Nothing was changed."
         try:
             # A mistyped model must not become the installation's.

@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from django.utils import timezone
 
 from memoryapp.management import occupancy
-from memoryapp.management.base import PlainCommand
+from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.management.restoring import add_ledger_options, described, when
 from memoryapp.operations.backups import restore
 
@@ -14,7 +14,7 @@ class Command(PlainCommand):
     help = "Replace the SQLite database with a backup, and erase again what was erased since. Stop the service first."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, help="what `wellkept backup` wrote")
+        parser.add_argument("file", type=file_path, help="what `wellkept backup` wrote")
         add_ledger_options(parser)
 
     def handle(self, *, file: Path, ledger: list[Path], without_ledger: bool, **options: Any) -> None:

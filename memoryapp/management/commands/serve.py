@@ -18,6 +18,7 @@ from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
 from memoryapp.management.mirroring import follow_ledger
 from memoryapp.management.supervisor import GRACE_SECONDS, running_worker
+from memoryapp.operations.installation import note_key
 from memoryapp.search.embedder import warm_up
 
 logger = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Command(PlainCommand):
             self.check()
             call_command("migrate", verbosity=0)
             follow_ledger()
+            note_key()
             output.say(self.stderr, "Starting. The first time, the embedding model may have to be downloaded.")
             warm_up()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
