@@ -258,6 +258,13 @@ def test_whatever_changes_a_records_vector_changes_the_name_it_is_kept_under(set
     assert len(set(names)) == 5
 
 
+@pytest.mark.parametrize("path", ["~no-such-user/model", "x" * 300])
+def test_a_path_that_cannot_be_followed_leaves_keywords(alice, settings, path):
+    settings.EMBEDDING_MODEL = path
+    alice.remember(PUPPY)
+    assert (found(alice, "puppy"), alice.recall("dog")["warnings"]) == ([PUPPY], UNAVAILABLE)
+
+
 def test_a_folder_is_loaded_with_its_pooling_and_known_by_its_weights(settings, tmp_path):
     if not (usual := embedder.embed_query("figs")):
         pytest.skip("The embedding model could not be downloaded.")

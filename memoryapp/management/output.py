@@ -41,3 +41,5 @@ def log_stray_errors() -> None:
 
     warnings.showwarning = warned
     threading.excepthook = lambda failure: logger.error("A thread ended.", exc_info=failure.exc_value)
+    sys.unraisablehook = lambda failure: logger.error("A clean-up failed.", exc_info=failure.exc_value)
+    sys.excepthook = lambda _, error, __: logger.error("The process ended.", exc_info=error)

@@ -77,6 +77,19 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
         raise ImproperlyConfigured(f"WELLKEPT_{name} must list addresses or networks, like ::1,10.0.0.0/8") from None
 
 
+def proxies() -> list[str]:
+    """uvicorn would take a mistyped network or a host's name without a word, and never match it."""
+    networks("TRUSTED_PROXIES")
+    return words("TRUSTED_PROXIES", "127.0.0.1 ::1")
+
+
+def location(name: str, default: Path) -> Path:
+    try:
+        return Path(text(name) or default).expanduser().absolute()
+    except RuntimeError:
+        raise ImproperlyConfigured(f"WELLKEPT_{name} starts with a home folder that does not exist") from None
+
+
 def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | None:
     if not text(name):
         return None
@@ -92,7 +105,7 @@ def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | N
 
 
 def data_dir() -> Path:
-    folder = Path(text("DATA_DIR") or platformdirs.user_data_dir("wellkept")).expanduser().absolute()
+    folder = location("DATA_DIR", platformdirs.user_data_path("wellkept"))
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -110,7 +123,10 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     if not path.exists():
         _create_once(path, secrets.token_urlsafe(50))
-    return path.read_text().strip()
+    kept = path.read_text(errors="replace").strip()
+    if len(kept) < 32 or "\N{REPLACEMENT CHARACTER}" in kept or "\0" in kept:
+        raise ImproperlyConfigured(f"the secret key {path} is damaged. Delete it, then restore a backup or its key.")
+    return kept
 
 
 def _create_once(path: Path, content: str) -> None:

@@ -10,7 +10,7 @@ ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
 
 DATA_DIR = environment.data_dir()
 SECRET_KEY = environment.secret_key(DATA_DIR)
-LEDGER_FILE = Path(environment.text("LEDGER_FILE") or DATA_DIR / "ledger.sqlite3").expanduser().absolute()
+LEDGER_FILE = environment.location("LEDGER_FILE", DATA_DIR / "ledger.sqlite3")
 SECRET_KEY_IS_GIVEN = bool(environment.text("SECRET_KEY"))
 LOG_FORMAT = environment.choice("LOG_FORMAT", "plain", "json")
 METRICS_TOKEN = environment.metrics_token()
@@ -27,7 +27,7 @@ ALLOWED_HOSTS = [
     *("localhost", "127.0.0.1", "[::1]"),
     *environment.words("ALLOWED_HOSTS"),
 ]
-TRUSTED_PROXIES = environment.words("TRUSTED_PROXIES", "127.0.0.1 ::1")
+TRUSTED_PROXIES = environment.proxies()
 
 INSTALLED_APPS = [
     "accounts",

@@ -44,9 +44,11 @@ class LocalModel:
 
 def weights_digest(name: str) -> str:
     """Tells apart the models that one folder has held. Empty for a model on the hub."""
-    if _is_folder(name):
-        with suppress(OSError), Path(_locate(name, _WEIGHTS)).open("rb") as weights:
-            return hashlib.file_digest(weights, "sha256").hexdigest()
+    # A path that cannot be followed is reported when the model is loaded.
+    with suppress(OSError, RuntimeError):
+        if _is_folder(name):
+            with Path(_locate(name, _WEIGHTS)).open("rb") as weights:
+                return hashlib.file_digest(weights, "sha256").hexdigest()
     return ""
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import sys
 import threading
 import warnings
 from io import StringIO
@@ -109,14 +110,17 @@ def test_a_failed_task_is_logged_without_what_celery_would_quote(logs, monkeypat
     assert "in sweep" in line["exception"]
 
 
-def test_warnings_and_dying_threads_are_logged_without_their_messages(logs, monkeypatch):
-    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+def test_warnings_and_stray_errors_are_logged_without_their_messages(logs, monkeypatch):
+    for module, hook in ((threading, "excepthook"), (sys, "excepthook"), (sys, "unraisablehook")):
+        monkeypatch.setattr(module, hook, getattr(module, hook))
     with warnings.catch_warnings(action="always"):
         log_stray_errors()
         warnings.warn(WORD, stacklevel=1)
         thread = threading.Thread(target=fail)
         thread.start()
         thread.join()
-    warned, died = logs()[0]
+        type("Leftover", (), {"__del__": fail})()
+        sys.excepthook(ValueError, ValueError(WORD), None)
+    warned, *died = logs()[0]
     assert warned["message"].startswith(f"UserWarning at {__file__}:")
-    assert died["exception"].startswith("Traceback of ValueError")
+    assert [line["exception"].splitlines()[0] for line in died] == ["Traceback of ValueError"] * 3

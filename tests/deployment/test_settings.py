@@ -58,10 +58,29 @@ def test_check_deploy_names_what_is_left_out(name, settings_from, monkeypatch):
     assert missing_settings in checks.registry.registry.deployment_checks
 
 
-@pytest.mark.parametrize(("name", "value"), [("HTTPS_ONLY", "true"), ("LOG_FORMAT", "xml"), ("METRICS_TOKEN", "short")])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("HTTPS_ONLY", "true"),
+        ("LOG_FORMAT", "xml"),
+        ("METRICS_TOKEN", "short"),
+        ("TRUSTED_PROXIES", "nginx"),
+        ("TRUSTED_PROXIES", "10.0.0.5/8"),
+        ("DATA_DIR", "~no-such-user/data"),
+        ("LEDGER_FILE", "~no-such-user/ledger"),
+    ],
+)
 def test_a_bad_setting_is_named(name, value, settings_from):
     with pytest.raises(ImproperlyConfigured, match=f"WELLKEPT_{name}"):
         settings_from({name: value})
+
+
+@pytest.mark.parametrize("content", [b"", bytes(67), b"\xff" * 67])
+def test_a_damaged_key_file_is_named(content, tmp_path, monkeypatch):
+    monkeypatch.delenv("WELLKEPT_SECRET_KEY", raising=False)
+    (tmp_path / "secret-key").write_bytes(content)
+    with pytest.raises(ImproperlyConfigured, match="secret-key is damaged"):
+        environment.secret_key(tmp_path)
 
 
 def test_https_only_redirects_everything_but_the_probes(db, settings_from, settings):
