@@ -15,7 +15,7 @@ from memoryapp.queries.access import readable, within_purposes
 from memoryapp.queries.paging import Page, paginate
 from memoryapp.rules.filters import Paging
 from memoryapp.rules.review import stricter
-from memoryapp.rules.vocabulary import Status
+from memoryapp.rules.vocabulary import Kind, Status
 from memoryapp.search import embedder
 
 COUNTED = [status.value for status in Status if status != Status.ERASED]
@@ -72,6 +72,12 @@ class ScopeView:
     assistant_writes: str
     counts: dict[str, int]
     unindexed: int
+    # How many of the active records are conversation turns.
+    messages: int
+
+    @property
+    def memories(self) -> int:
+        return self.counts[Status.ACTIVE] - self.messages
 
 
 def own_scopes(actor: Actor) -> QuerySet[Scope]:
@@ -94,10 +100,12 @@ def get_scope(actor: Actor, purpose: str) -> ScopeView:
 
 def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
     counts = {scope.id: dict.fromkeys(COUNTED, 0) for scope in scopes}
-    unindexed = dict.fromkeys(counts, 0)
+    unindexed, messages = dict.fromkeys(counts, 0), dict.fromkeys(counts, 0)
     embedded = Count("id", filter=Q(embedding__model=embedder.model_name()))
+    said = Count("id", filter=Q(kind=Kind.MESSAGE, status=Status.ACTIVE))
     rows = readable(actor).filter(scope_id__in=list(counts)).values_list("scope_id", "status")
-    for scope_id, status, total, with_vector in rows.annotate(total=Count("id"), embedded=embedded):
+    for scope_id, status, total, with_vector, turns in rows.annotate(total=Count("id"), embedded=embedded, said=said):
+        messages[scope_id] += turns
         counts[scope_id][status] = total
         unindexed[scope_id] += 0 if embedder.model_name() == embedder.NO_MODEL else total - with_vector
     places = [Place(actor.person, None, scope) for scope in scopes]
@@ -109,6 +117,7 @@ def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
             assistant_writes=stricter(scope.settings.assistant_writes, scope.assistant_writes),
             counts=counts[scope.id],
             unindexed=unindexed[scope.id],
+            messages=messages[scope.id],
         )
         for scope, place in zip(scopes, places, strict=True)
     ]

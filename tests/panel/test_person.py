@@ -60,6 +60,7 @@ def test_the_list_sorts_and_leaves_out_turns_unless_asked(alice):
     assert listed(alice.opens("memories", q="hello")) == ["Hello there."]
     assert alice.opens("clear", all="matching").context["named"].count == 2
     assert "2 memories 1 message" in words(alice.opens("home"))
+    assert "2 memories in use1 message" in words(alice.opens("forgetting"))
 
 
 def test_pinning_and_tagging_many(alice):

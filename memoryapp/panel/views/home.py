@@ -4,7 +4,7 @@ import re
 from uuid import UUID
 
 from django import forms
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpResponse
 
 from accounts.errors import Invalid
@@ -23,7 +23,7 @@ from memoryapp.queries.scopes import get_scope, list_scopes
 from memoryapp.rules.conflicts import ConflictFilter, Settlement
 from memoryapp.rules.filters import NoticeFilter, RecordFilter
 from memoryapp.rules.inputs import MeChange, ScopeChange
-from memoryapp.rules.vocabulary import Kind, Status
+from memoryapp.rules.vocabulary import Status
 
 
 class SwitchForm(forms.Form):
@@ -55,16 +55,9 @@ def _overview(visit: Visit) -> HttpResponse:
     doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
     unread = NoticeFilter(dismissed=False, **visit.paging("notices", SHORT_LIST).model_dump())
-    said = browsable(actor, now, Q(owner_id=actor.person_id, kind=Kind.MESSAGE, status=Status.ACTIVE))
-    turns = dict(said.values_list("purpose").annotate(Count("id")))
-    scopes = list_scopes(actor, visit.paging())
     return visit.show(
         "home",
-        scopes=scopes,
-        tiles=[
-            (each, each.counts[Status.ACTIVE] - (count := turns.get(each.scope.purpose, 0)), count)
-            for each in scopes.items
-        ],
+        scopes=list_scopes(actor, visit.paging()),
         conflicts=browse_conflicts(actor, ConflictFilter(**visit.paging("conflicts", 3).model_dump()), now),
         attention=attention,
         notices=list_notices(actor, unread, now),
