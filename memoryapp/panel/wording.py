@@ -63,10 +63,8 @@ TERMS: dict[str, dict[str, Term]] = {
     },
     "flag": {
         "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
-        "unsupported": Term("Not backed up", "What it rests on does not seem to say this.", "warn"),
-        "sensitive": Term(
-            "Sensitive", "It seems to judge a private matter, such as health, beliefs or character.", "warn"
-        ),
+        "unsupported": Term("Not in its source", "What it rests on does not seem to say this.", "warn"),
+        "sensitive": Term("Sensitive", "It seems to judge someone, or to guess at their health.", "warn"),
     },
     "reason": {
         "required": Term("Asked for", "The application asked for it by name."),
@@ -81,7 +79,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "proposed": Term("Not approved", "It was waiting for review.", "info"),
         "expired": Term("Ended", "Its end date had passed."),
         "not_yet_valid": Term("Not started", "Its start date had not come."),
-        "other_subject": Term("Other subject", "It is about something else than was asked."),
+        "other_subject": Term("Other subject", "It is about a subject that was not asked for."),
         "outranked": Term("Outranked", "A more authoritative memory covers the same point."),
         "withheld": Term("Held back", "Something drawn from this message had changed.", "warn"),
         "over_budget": Term("No room", "It did not fit in the space allowed."),
@@ -104,7 +102,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "source": Term("Connected system", "Reports shared facts, such as test results."),
     },
     "assistant_writes": {
-        "supported": Term("Kept when backed up", "What the person's own words support is used at once."),
+        "supported": Term("Reviewed when in doubt", "What the person's own words support is used at once."),
         "review": Term("Always reviewed", "Everything an assistant wants to remember waits for approval."),
     },
     "review_by": {
@@ -222,7 +220,7 @@ TERMS: dict[str, dict[str, Term]] = {
         ),
     },
     "system": {
-        "idle": Term("Running", "It is running, and has nothing of yours left to do.", "good"),
+        "idle": Term("Running", "It is running, and has no work waiting for your organisation.", "good"),
         "working": Term("Running", "It is running, and working through what is waiting.", "good"),
         "behind": Term(
             "Behind",

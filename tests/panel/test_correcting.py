@@ -15,7 +15,7 @@ def head(record):
 
 def test_the_preview_names_what_will_be_reached(alice, story):
     preview = words(alice.opens("correct", story.passed.id))
-    assert "1 memory built on it will leave use" in preview
+    assert "1 memory built on it will stop being used" in preview
     assert "1 earlier answer will be marked" in preview
     assert "Shipping is on Thursday." in preview
 

@@ -106,7 +106,7 @@ def _outcome(result: Corrected) -> str:
         return "Your correction was sent for review. The memory stays as it is until then."
     said = ["Corrected."]
     if count := result.reach.invalidated:
-        said.append(f"{count} {pluralize(count, 'memory,memories')} built on it left use at once.")
+        said.append(f"{count} {pluralize(count, 'memory,memories')} built on it stopped being used at once.")
     if count := result.reach.outdated_contexts:
         said.append(f"{count} earlier {pluralize(count, 'answer is,answers are')} marked as out of date.")
     return " ".join(said)
