@@ -46,7 +46,7 @@ def test_every_route_that_is_named_exists():
 
 def test_every_setting_that_is_read_is_listed():
     source = "".join((ROOT / "memoryapp/project" / name).read_text() for name in ("settings.py", "environment.py"))
-    readers = "text|words|number|fraction|choice|prefix|api_key|flag|networks|url"
+    readers = "text|words|number|fraction|choice|prefix|api_key|flag|networks|url|location"
     read = set(re.findall(rf'(?:{readers})\("([A-Z_]+)"', source)) - {"DEMO"}  # Set by `serve --demo` itself.
     read |= {f"{provider.upper()}_{part}" for provider in settings.LLM_PROVIDERS for part in ("KEY", "URL")}
     assert set(re.findall(r"`WELLKEPT_([A-Z_]+)`", (ROOT / "docs/configuration.md").read_text())) == read
