@@ -47,8 +47,12 @@ def list_documents(actor: Actor, filters: DocumentFilter, now: datetime) -> Page
     return paginate(openings, filters, ("purpose", "document")).map(lambda rows: _summaries(sections, rows))
 
 
+def sections_of(actor: Actor, purpose: str, key: str, now: datetime) -> QuerySet[Record]:
+    return _sections(actor, now, Q(purpose=purpose, document=key))
+
+
 def get_document(actor: Actor, purpose: str, key: str, now: datetime) -> DocumentView:
-    sections = _sections(actor, now, Q(purpose=purpose, document=key))
+    sections = sections_of(actor, purpose, key, now)
     in_order = list(sections.order_by("position"))
     for summary in _summaries(sections, in_order[:1]):
         return DocumentView(**vars(summary), sections=in_order)

@@ -8,13 +8,11 @@ from django.http import HttpResponse
 
 from accounts.errors import Conflict, NotFound
 from accounts.inputs import parse
-from memoryapp.models import Record
-from memoryapp.models.base import among
 from memoryapp.operations.documents import put_document
 from memoryapp.panel.fields import Lines, Prose, TextFile
 from memoryapp.panel.filters import Filters
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.queries.documents import get_document, list_documents
+from memoryapp.queries.documents import get_document, list_documents, sections_of
 from memoryapp.queries.paging import paginate
 from memoryapp.rules.documents import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
 
@@ -64,7 +62,7 @@ def document(visit: Visit) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             return _put(visit, found.purpose, found.key, form)
-    rows = Record.objects.filter(id__in=among(each.id for each in found.sections)).select_related("head")
+    rows = sections_of(visit.actor, found.purpose, found.key, visit.now)
     return visit.show("document", document=found, form=form, sections=paginate(rows, visit.paging(), ("position",)))
 
 
