@@ -33,9 +33,9 @@ def add_person(*, tenant: str, handle: str, role: str | None = None, email: str 
     return person
 
 
-def visible_people(actor: Actor) -> QuerySet[Person]:
+def visible_people(actor: Actor, named: str = "") -> QuerySet[Person]:
     actor.require_admin()
-    return Person.objects.filter(tenant_id=actor.tenant_id).prefetch_related("groups__team")
+    return Person.objects.filter(tenant_id=actor.tenant_id, handle__icontains=named).prefetch_related("groups__team")
 
 
 def get_person(actor: Actor, handle: str) -> Person:

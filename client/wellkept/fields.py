@@ -79,6 +79,7 @@ class RecordFilter(Purpose, total=False):
     key: str | None
     key_prefix: str | None
     usable: bool
+    unasked: bool
     applies_to: str | None
     conversation: str | None
     since: str | date | None

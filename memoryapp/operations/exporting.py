@@ -31,8 +31,11 @@ def export(*, actor: Actor, request: NewExport, ids: list[UUID] | None = None, n
         raise NotFound("person")
     whose: audit.Whose = get_scope(actor, actor.purpose(purpose)).scope if purpose else audit.AllOf(person.id)
     records = reads.owned(actor, purpose, ids)
+    count = records.count()
+    if ids is not None and count < len(set(ids)):
+        raise NotFound("record")
     purposes = list(records.order_by("purpose").values_list("purpose", flat=True).distinct())
-    audit.log(actor, EXPORTED, whose, now, count=records.count())
+    audit.log(actor, EXPORTED, whose, now, count=count)
     contents = Contents(
         person=person.handle,
         zone=actor.zone,

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
-from memoryapp.models import Proposal, Record, Revision
+from memoryapp.models import Proposal, Revision
 from memoryapp.queries.access import hidden_revisions, within_purposes
 from memoryapp.queries.approvability import base_revisions, obstacles, proposed_revision
 from memoryapp.queries.paging import Page, exactly, paginate, within_days
-from memoryapp.queries.records import browsable
 from memoryapp.rules.proposals import Action, ProposalFilter, ProposalStatus
-from memoryapp.rules.vocabulary import Kind, Origin, Status
+from memoryapp.rules.vocabulary import Status
 
 
 @dataclass(frozen=True)
@@ -78,15 +77,6 @@ def is_decider(actor: Actor, proposal: Proposal) -> bool:
 def waiting_count(actor: Actor) -> int:
     """How many proposals wait for this actor's decision."""
     return visible_proposals(actor).filter(decidable(actor), status=ProposalStatus.PENDING).count()
-
-
-def saved_unasked(actor: Actor, now: datetime) -> QuerySet[Record]:
-    """The person's active memories whose present words are a model's, and were never approved."""
-    approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
-        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
-    )
-    saved = Q(owner_id=actor.person_id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
-    return browsable(actor, now, saved).exclude(kind__in=(Kind.MESSAGE, Kind.WORKING)).exclude(Exists(approved))
 
 
 def filter_proposals(actor: Actor, filters: ProposalFilter) -> QuerySet[Proposal]:

@@ -8,7 +8,7 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import BooleanField, Q, QuerySet
+from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Left
 from django.db.models.lookups import Exact
@@ -23,7 +23,8 @@ from memoryapp.queries.paging import Page, exactly, paginate, within_days
 from memoryapp.queries.usability import usable
 from memoryapp.rules.filters import Paging, RecordFilter
 from memoryapp.rules.inputs import Only
-from memoryapp.rules.vocabulary import Kind, Status
+from memoryapp.rules.proposals import Action, ProposalStatus
+from memoryapp.rules.vocabulary import Kind, Origin, Status
 from memoryapp.search.ranking import matching
 
 ORDERS = {
@@ -92,6 +93,8 @@ def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QueryS
         within_days(filters, actor.zone),
         _key_starting(filters.key_prefix),
     ]
+    if filters.unasked:
+        conditions.append(_saved_unasked(actor))
     if filters.tag:
         conditions.append(_tagged(filters.tag))
     if filters.q and filters.q.strip():
@@ -107,6 +110,15 @@ def ids_within(scope: Scope | None, only: Only) -> set[UUID]:
     listed = Q() if only.ids is None else Q(id__in=among(only.ids))
     found = Record.objects.filter(listed, exactly(head__key=only.key), _key_starting(only.key_prefix), scope=scope)
     return set(found.values_list("id", flat=True))
+
+
+def _saved_unasked(actor: Actor) -> Q:
+    """The person's active memories whose present words are a model's, and were never approved."""
+    approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
+        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
+    )
+    saved = Q(owner=actor.require_person().id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
+    return saved & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING)) & ~Exists(approved)
 
 
 def _key_starting(prefix: str | None) -> Q:

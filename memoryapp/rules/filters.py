@@ -18,6 +18,10 @@ class Paging(Input):
     cursor: Annotated[str, Field(max_length=2000)] | None = None
 
 
+class PeopleFilter(Paging):
+    q: Annotated[str, Field(max_length=255, description="Text that the handle must hold, in any case.")] = ""
+
+
 class DatedFilter(Paging):
     purpose: Slug | None = None
     since: Day | None = None
@@ -35,6 +39,7 @@ class RecordFilter(DatedFilter):
     key: Name | None = None
     key_prefix: Name | None = None
     usable: bool = Field(False, description="Only what a recall could give now: nothing stale, expired or paused.")
+    unasked: bool = Field(False, description="Only the person's memories that a model saved and nobody approved.")
     applies_to: Name | None = None
     conversation: Name | None = None
     order: Literal["newest", "oldest", "changed"] = "newest"

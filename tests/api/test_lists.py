@@ -8,7 +8,7 @@ from memoryapp.operations.worker import run_pending
 from tests.api.checks import ids, listed
 from tests.api.routes import CHAT, TABLE
 from tests.gate.story import POLICY, put_policy
-from tests.support.caller import refused
+from tests.support.caller import Caller, refused
 from tests.support.webhooks import HOOK
 
 PLURAL = ("s", "/people", "/history", "/activity")
@@ -92,3 +92,17 @@ def test_each_filter_narrows_the_records(alice, source):
         assert listed(alice.get("/records", **{name: value})) == ids(marked), name
     assert listed(alice.get("/records", shared="true")) == ids(shared)
     assert listed(alice.get("/records", tag="seat")) == listed(alice.get("/records", status="stale")) == []
+
+
+def test_people_are_found_by_part_of_their_handle(admin):
+    for handle in ("Marisol", "amari", "ben"):
+        admin.put(f"/people/{handle}", role="member")
+    assert {each["handle"] for each in admin.get("/people", q="MARI")["results"]} == {"Marisol", "amari"}
+    assert admin.get("/people", q="%")["results"] == []
+
+
+def test_what_a_model_saved_without_asking(alice):
+    alice.remember("I like tea.")
+    trusted = alice.post("/keys", kind="agent", name="Helper", default_purpose="release", trusted=True)
+    saved = Caller(trusted["key"]).remember("Alice likes cocoa.")
+    assert [each["id"] for each in alice.get("/records", unasked="true")["results"]] == [saved["id"]]

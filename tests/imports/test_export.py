@@ -212,6 +212,15 @@ def test_who_may_export_what(alice, bob, agent, app):
     assert sorted(each["count"] for each in noted) == [1, 1, 2]
 
 
+def test_chosen_records_alone_and_only_ones_own(alice, bob):
+    first, _, third = (alice.remember(text)["id"] for text in ("I keep bees.", "I keep hens.", "I keep goats."))
+    assert [each["id"] for each in exported(alice, records=f"{third},{first}")["records"]] == [first, third]
+    with refused(404):
+        alice.get("/export", records=f"{first},{bob.remember('I keep newts.')['id']}")
+    with refused(400, "invalid", "records.1"):
+        alice.get("/export", records=f"{first},bees")
+
+
 def test_no_version_drawn_from_what_they_can_no_longer_read(alice, admin, source):
     admin.put("/people/alice", groups=["finance"])
     budget = source.reference("The budget is 40,000.", readers=["finance"])

@@ -8,7 +8,7 @@ from memoryapp.api.routing import Call, route
 from memoryapp.api.shapes.lists import Listing, listing_of
 from memoryapp.operations import settings
 from memoryapp.queries.paging import paginate
-from memoryapp.rules.filters import Paging
+from memoryapp.rules.filters import Paging, PeopleFilter
 from memoryapp.rules.inputs import MeChange
 
 
@@ -75,9 +75,9 @@ def change_me(call: Call, body: MeChange) -> Me:
 
 
 @route("GET", "/people")
-def list_people(call: Call, query: Paging) -> Listing[Person]:
+def list_people(call: Call, query: PeopleFilter) -> Listing[Person]:
     """The tenant's people. Admins only."""
-    return listing_of(call, paginate(people.visible_people(call.actor), query, ("handle",)), _person)
+    return listing_of(call, paginate(people.visible_people(call.actor, query.q), query, ("handle",)), _person)
 
 
 @route("GET", "/people/{handle}")

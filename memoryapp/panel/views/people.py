@@ -44,9 +44,7 @@ class DeletionForm(forms.Form):
 @page(admin=True)
 def people(visit: Visit) -> HttpResponse:
     filters = PeopleFilters(visit.request.GET)
-    named = visible_people(visit.actor).filter(
-        handle__icontains=filters.cleaned_data["q"] if filters.is_valid() else ""
-    )
+    named = visible_people(visit.actor, filters.cleaned_data["q"] if filters.is_valid() else "")
     found = paginate(named, visit.paging(), ("handle",)).map(
         lambda items: [(each, group_names(each)) for each in items]
     )

@@ -15,8 +15,9 @@ from memoryapp.panel.fields import Lines, Prose, changed
 from memoryapp.panel.filters import ProposalFilters
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.queries.forgetting import preview
-from memoryapp.queries.proposals import ProposalView, saved_unasked, visible_proposals
-from memoryapp.queries.records import parents_of
+from memoryapp.queries.proposals import ProposalView, visible_proposals
+from memoryapp.queries.records import filter_records, parents_of
+from memoryapp.rules.filters import RecordFilter
 from memoryapp.rules.forgetting import NewPreview
 from memoryapp.rules.proposals import Action, Approval, Decisions, ProposalFilter
 
@@ -92,4 +93,5 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
 
 @page()
 def unasked(visit: Visit) -> HttpResponse:
-    return visit.show("unasked", found=card_page(visit, saved_unasked(visit.actor, visit.now), "cursor"))
+    saved = filter_records(visit.actor, RecordFilter(unasked=True), visit.now)
+    return visit.show("unasked", found=card_page(visit, saved, "cursor"))
