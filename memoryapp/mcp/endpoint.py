@@ -25,7 +25,7 @@ from accounts.tokens import token_in
 T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
 REFUSED = -32000
-HOW_TO_CONNECT = "Make one on the panel's page Connect an assistant."
+HOW_TO_CONNECT = "Make one on the panel's page Connect."
 
 
 class Endpoint:

@@ -27,6 +27,8 @@ Wellkept: memory for AI assistants that people can see and correct.
       Embed the records that lack a vector of the configured model, showing progress.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.
+  wellkept check --deploy
+      Name the production settings that are missing.
   wellkept backup [FILE]
       Write the SQLite database and the secret key to one file, while the service runs.
   wellkept restore FILE [--ledger FILE] [--without-ledger]

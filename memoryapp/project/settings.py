@@ -3,6 +3,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from memoryapp.project import environment
+from memoryapp.rules import limits
 
 # The wheel carries templates/ and static/ beside this file; a checkout keeps them at its top.
 _here = Path(__file__).resolve().parent
@@ -66,7 +67,7 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "memoryapp.project.urls"
 APPEND_SLASH = False
-DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 
 TEMPLATES = [
     {
