@@ -118,7 +118,7 @@ def _saved_unasked(actor: Actor) -> Q:
         Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
     )
     saved = Q(owner=actor.require_person().id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
-    return saved & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING)) & ~Exists(approved)
+    return saved & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING)) & ~Q(Exists(approved))
 
 
 def _key_starting(prefix: str | None) -> Q:
