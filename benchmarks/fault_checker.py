@@ -53,6 +53,18 @@ class Past:
         for job in state.jobs.values():
             if job.record:
                 self._ever_on[job.record].update(job.inputs)
+        self._link_unseen()
+
+    def _link_unseen(self) -> None:
+        """A record erased before any client saw it has lost its links. An unanswered write there may have made it."""
+        records = self.state.records
+        found = {mark for record in records.values() for each in record.revisions.values() for mark in each.marks[:1]}
+        found.update(self.holder)
+        for write in self.history:
+            if write.kind == "derive" and write.outcome == "unknown" and write.marks[0] not in found:
+                for each in self.in_place[write.place]:
+                    if records[each].status == "erased" and self.known_at[each] == math.inf:
+                        self._ever_on[each].update(parent.id for parent in write.parents)
 
     def _learn(self, operation: Operation) -> None:
         if operation.outcome == "refused":

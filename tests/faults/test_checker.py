@@ -303,6 +303,19 @@ def test_an_erasure_may_take_all_that_was_ever_drawn_from_its_target():
     assert story.found() == []
 
 
+@pytest.mark.parametrize(
+    ("parent", "also_erased", "unexplained"),
+    [(TWO, [], []), (ONE, [], ["unseen"]), (TWO, ["one"], ["one"])],
+    ids=["drawn from the target", "drawn from another record", "a known record goes too"],
+)
+def test_an_erasure_may_take_what_an_unanswered_write_drew_from_its_target(parent, also_erased, unexplained):
+    story = Story()
+    story.write("derive", {"unheard": Version("unseen", 1)}, outcome="unknown", parents=[parent])
+    story.does("erase", targets=["two"])
+    story.erased("two", "unseen", *also_erased)
+    assert [each.detail.split()[0] for each in story.found()] == unexplained
+
+
 def test_the_shared_scope_of_the_same_purpose_is_not_foreign():
     story = Story()
     story.write("write", {"ours": Version("ours", 1)}, ALICE.shared)
