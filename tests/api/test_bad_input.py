@@ -172,7 +172,8 @@ def test_a_bad_query_string(attempt, schema, things):
             for value in ["%00", *islice(values, 4)]:
                 problem = attempt(row, url=row.url(things, {name: value}))
                 if problem or value == "%00":
-                    assert problem and problem["field"] == name, (str(row), name, value, problem)
+                    # A parameter that is a list names its bad item.
+                    assert problem and problem["field"] in (name, f"{name}.0"), (str(row), name, value, problem)
         assert attempt(row, url=row.url(things, too_many)), str(row)
 
 
