@@ -91,7 +91,10 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
     def check(cause, *arguments):
         assert cause in operator.refusal("restore", *arguments)
 
-    middle = len(whole) // 2
+    # Bytes changed at random in a compressed stream can still unpack to the same database.
+    stream = whole.index(backup_file.DATABASE.encode()) + len(backup_file.DATABASE)
+    undecodable = whole[:stream] + b"\xff" + whole[stream + 1 :]
+    altered = repacked(backup, backup_file.DATABASE, database).read_bytes().replace(b"I keep bees.", b"I keep hens.")
     with nothing_changes():
         check("No such file", folder / "missing")
         check("is a folder", folder)
@@ -100,7 +103,7 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
         check("is a pipe", backup, "--ledger", folder / "pipe")
         for content in (b"", b"Notes.", database, ledger):
             check("not a Wellkept backup", file(content))
-        for content in (whole[:middle], whole[:-1], whole[:middle] + bytes(9) + whole[middle + 9 :]):
+        for content in (whole[: len(whole) // 2], whole[:-1], undecodable, altered):
             check("cut short or damaged", file(content))
         check("newer Wellkept (backup format 2)", repacked(backup, backup_file.MANIFEST, json.dumps({"format": 2})))
         check("is damaged", repacked(backup, backup_file.DATABASE, database[: len(database) // 2]))
