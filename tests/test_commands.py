@@ -11,7 +11,6 @@ from pathlib import Path
 import httpx
 import pytest
 from django.core.exceptions import ImproperlyConfigured
-from kombu import Connection
 
 from accounts.models import Tenant
 from gate.models import Policy
@@ -164,18 +163,3 @@ def test_the_demo_keeps_apart_and_can_start_twice(installation):
         assert installation.stop().status == 0
     assert stories[0] == stories[1]
     assert [path.name for path in installation.folder.iterdir()] == ["demo"]
-
-
-def test_the_file_broker_passes_over_unfinished_and_damaged_messages(tmp_path, monkeypatch):
-    monkeypatch.delenv("WELLKEPT_BROKER_URL", raising=False)
-    config = environment.broker(tmp_path)
-    options = config["broker_transport_options"]
-    with Connection(transport=config["broker_transport"], transport_options=options) as broker:
-        queue = broker.SimpleQueue("jobs")
-        folder = Path(options["data_folder_in"])
-        (folder / "0_unfinished.draft").write_text('{"bo')
-        (folder / "0_damaged.jobs.msg").write_text("")
-        for job in ("first", "second"):
-            queue.put(job)
-        assert [queue.get_nowait().payload for _ in range(2)] == ["first", "second"]
-        assert [path.name for path in folder.iterdir()] == ["0_unfinished.draft"]

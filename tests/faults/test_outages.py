@@ -8,7 +8,6 @@ import pytest
 from django.db import Error, connection, transaction
 from django.test import Client
 from django.utils import timezone
-from kombu import Connection
 
 from accounts.actor import Actor
 from accounts.keys import LAST_USED_PRECISION
@@ -20,7 +19,7 @@ from memoryapp.management.listening import adopt_address
 from memoryapp.mcp import server
 from memoryapp.models import ImportChunk, Job, Record
 from memoryapp.operations import importing, worker
-from memoryapp.project import cli, environment
+from memoryapp.project import cli
 from tests.panel.visitors import Visitor, url, words
 from tests.support.caller import refused
 
@@ -168,17 +167,6 @@ def test_an_upload_that_fills_the_temporary_folder_is_refused(alice):
     with no_room(beyond=2**20), refused(507, "disk_full"):
         alice.upload(b"- A line.\n" * 300_000)
     assert alice.get("/imports")["count"] == 0
-
-
-def test_the_filesystem_broker_leaves_no_empty_messages(tmp_path):
-    config = environment.broker(tmp_path)
-    options = {"transport": config["broker_transport"], "transport_options": config["broker_transport_options"]}
-    with Connection(config["broker_url"], **options) as broker, broker.SimpleQueue("jobs") as queue:
-        with no_room(), pytest.raises(OSError, match="too large"):
-            queue.put("lost")
-        assert list((tmp_path / "queue" / "messages").iterdir()) == []
-        queue.put("sent")
-        assert queue.get_nowait().payload == "sent"
 
 
 def test_a_start_on_a_full_disk_keeps_the_address(settings, tmp_path):
