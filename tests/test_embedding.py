@@ -122,7 +122,7 @@ def test_a_reply_that_is_no_vector_is_not_used(endpoint, reply):
     assert embedder.embed_query("figs") is None
 
 
-def test_b6_one_bad_record_of_three_blocks_no_other(alice, admin, endpoint, caplog):
+def test_one_bad_record_of_three_blocks_no_other(alice, admin, endpoint, caplog):
     _, bad, _ = alice.batch(PUPPY, f"Rat {POISON} is in the shed", SALOON)
     run_pending()
     assert [found(alice, query) for query in ("dog", "car", "shed")] == [[PUPPY], [SALOON], [bad["text"]]]
@@ -149,7 +149,7 @@ def test_writes_go_on_in_an_outage_and_the_worker_catches_up_after_it(alice, adm
     assert (standing(admin), found(alice, "dog")) == (("ready", 1, 0, 0), [PUPPY])
 
 
-def test_b6_a_stopped_reindex_resumes_and_vectors_never_mix(alice, admin, cedar_admin, endpoint, three):
+def test_a_stopped_reindex_resumes_and_vectors_never_mix(alice, admin, cedar_admin, endpoint, three):
     # Under the second model "car" has the vector that the puppy had under the first.
     assert (found(alice, "car"), found(alice, "saloon")) == ([], [SALOON])
     steps = reindexing.reindex()

@@ -1,4 +1,4 @@
-"""P5: after an erasure the words are in no table, file, broker message or log."""
+"""After an erasure the words are in no table, file, broker message or log."""
 
 from contextlib import suppress
 
@@ -166,7 +166,7 @@ ERASURES = {
 
 
 @pytest.mark.parametrize("target", ERASURES)
-def test_p5_no_table_holds_the_words(target, admin, app, bob):
+def test_no_table_holds_the_words(target, admin, app, bob):
     owner = app.acting_for(GUEST)
     bob.remember(f"I keep a {BYSTANDER}.")
     open_the_gate(admin)
@@ -193,7 +193,7 @@ def test_p5_no_table_holds_the_words(target, admin, app, bob):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="It starts a server on SQLite, so one run is enough.")
-def test_p5_no_file_of_a_running_server_holds_the_words(installation):
+def test_no_file_of_a_running_server_holds_the_words(installation):
     key = installation.run("add-user", "mesa", "admin", "--role", "admin", "--print-key").output.strip()
     admin = Caller(key, client=OverHttp(installation.start()))
     app = admin.new_key("app")

@@ -64,7 +64,7 @@ def keywords_only(settings):
     settings.EMBEDDING_MODEL = "none"
 
 
-def test_c1_a_correction_needs_no_worker_and_survives_a_kill(service):
+def test_a_correction_needs_no_worker_and_survives_a_kill(service):
     client = service.start(worker=False).api(service.key())
     fact = remember(client)
     summary = summarise_in_process(client, fact)
@@ -85,7 +85,7 @@ def test_c1_a_correction_needs_no_worker_and_survives_a_kill(service):
 
 
 @pytest.mark.parametrize("broker", ["files", "redis"])
-def test_c2_the_worker_rebuilds_summaries_on_the_new_version(service, broker, request):
+def test_the_worker_rebuilds_summaries_on_the_new_version(service, broker, request):
     if broker == "redis":
         service.settings["BROKER_URL"] = request.getfixturevalue("redis_url")
     client = service.start().api(service.key())

@@ -184,7 +184,7 @@ def test_reading_and_replay_survive_any_value_anywhere(name, junk):
         ("other", {}, "provider"),
     ],
 )
-def test_g8_an_unsupported_setting_is_refused(name, chosen, field):
+def test_an_unsupported_setting_is_refused(name, chosen, field):
     with pytest.raises(Invalid) as raised:
         llm.resolve(name, **chosen)
     assert (raised.value.code, raised.value.field) == ("unsupported_setting", field)
@@ -199,7 +199,7 @@ def test_g8_an_unsupported_setting_is_refused(name, chosen, field):
         ("compatible", {"model": "any", "temperature": 0, "top_p": 1}, ['"any"', '"temperature": 0', '"top_p": 1']),
     ],
 )
-def test_g8_a_supported_setting_is_never_dropped(provider, name, chosen, expected):
+def test_a_supported_setting_is_never_dropped(provider, name, chosen, expected):
     provider.will_say("{}")
     llm.send(name, payload(name, **chosen))
     assert [text for text in expected if text not in json.dumps(provider.requests)] == []

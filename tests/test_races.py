@@ -133,20 +133,20 @@ def late_work(request, owner, fact):
     return lambda: conclude(owner, **basis), request.param
 
 
-def test_c4_a_conclusion_that_arrives_during_the_correction_is_refused(editor, fact, late_work, interrupt):
+def test_a_conclusion_that_arrives_during_the_correction_is_refused(editor, fact, late_work, interrupt):
     save, refusal = late_work
     _, saved = interrupt(lambda: amend(editor, fact), store, "add_version", rival=save)
     assert saved == refusal
     assert Record.objects.count() == 1
 
 
-def test_c4_a_correction_reaches_a_conclusion_that_was_checked_just_before_it(editor, fact, late_work, interrupt):
+def test_a_correction_reaches_a_conclusion_that_was_checked_just_before_it(editor, fact, late_work, interrupt):
     save, _ = late_work
     saved, _ = interrupt(save, store, "add_records", rival=lambda: amend(editor, fact))
     assert status(saved) == "stale"
 
 
-def test_c5_a_queued_summary_is_cancelled(owner, editor, fact):
+def test_a_queued_summary_is_cancelled(owner, editor, fact):
     job = summarise(owner, fact)
     amend(editor, fact)
     assert status(job) == "cancelled"
@@ -154,13 +154,13 @@ def test_c5_a_queued_summary_is_cancelled(owner, editor, fact):
     assert (status(job), summary_texts()) == ("cancelled", [])
 
 
-def test_c5_a_summary_that_is_being_written_is_cancelled(owner, editor, fact, interrupt):
+def test_a_summary_that_is_being_written_is_cancelled(owner, editor, fact, interrupt):
     job = summarise(owner, fact)
     interrupt(lambda: worker.run_job(job.id), extractive, "summarise", rival=lambda: amend(editor, fact))
     assert (status(job), summary_texts()) == ("cancelled", [])
 
 
-def test_c5_a_correction_reaches_a_summary_that_was_checked_just_before_it(owner, editor, fact, interrupt):
+def test_a_correction_reaches_a_summary_that_was_checked_just_before_it(owner, editor, fact, interrupt):
     job = summarise(owner, fact)
     interrupt(lambda: worker.run_job(job.id), store, "add_records", rival=lambda: amend(editor, fact))
     assert status(Job.objects.get(id=job.id).record) == "stale"
@@ -168,7 +168,7 @@ def test_c5_a_correction_reaches_a_summary_that_was_checked_just_before_it(owner
     assert FAILED in Job.objects.get(id=job.id).record.current.text
 
 
-def test_c5_a_rebuild_that_a_second_correction_overtakes_saves_nothing(owner, editor, fact, interrupt):
+def test_a_rebuild_that_a_second_correction_overtakes_saves_nothing(owner, editor, fact, interrupt):
     summarise(owner, fact)
     worker.run_pending()
     amend(editor, fact)
@@ -184,7 +184,7 @@ def test_a_job_that_reaches_several_workers_is_saved_once(owner):
     assert (status(job), len(summary_texts())) == ("done", 1)
 
 
-def test_c6_of_two_corrections_of_one_version_one_wins(owner, editor, fact, interrupt):
+def test_of_two_corrections_of_one_version_one_wins(owner, editor, fact, interrupt):
     won, lost = interrupt(
         lambda: amend(owner, fact), correct, "apply_correction", rival=lambda: amend(editor, fact, "No test ran.")
     )
@@ -192,7 +192,7 @@ def test_c6_of_two_corrections_of_one_version_one_wins(owner, editor, fact, inte
     assert list(Revision.objects.order_by("version").values_list("text", flat=True)) == [PASSED, FAILED]
 
 
-def test_c6_forty_writes_at_once_for_a_new_guest_make_forty_records(owner):
+def test_forty_writes_at_once_for_a_new_guest_make_forty_records(owner):
     _, key = create_key(actor=owner, new=NewKey(kind="app", name="Chat"), now=timezone.now())
     guests = [authenticate(token=key, on_behalf_of="noor", now=timezone.now()) for _ in range(40)]
     at_once(40, lambda number: write(guests[number], f"Note {number}"))
@@ -202,7 +202,7 @@ def test_c6_forty_writes_at_once_for_a_new_guest_make_forty_records(owner):
     assert records[0].scope.size == 40
 
 
-def test_c6_the_same_words_twice_at_once_make_one_record(owner, interrupt):
+def test_the_same_words_twice_at_once_make_one_record(owner, interrupt):
     write(owner, "The scope exists already.")
     first, second = interrupt(lambda: write(owner, PASSED), store, "add_records", rival=lambda: write(owner, PASSED))
     assert first.id == second.id
@@ -218,13 +218,13 @@ def write_grandchild(owner, fact):
     return lambda: write(owner, "Book the van.", depends_on=[{"id": child.id, "version": 1}])
 
 
-def test_p10_a_grandchild_that_arrives_during_the_erasure_is_refused(editor, fact, write_grandchild, interrupt):
+def test_a_grandchild_that_arrives_during_the_erasure_is_refused(editor, fact, write_grandchild, interrupt):
     _, saved = interrupt(lambda: erase(editor, fact), destruction, "invalidate", rival=write_grandchild)
     assert saved == "stale_dependency"
     assert not Revision.objects.exists()
 
 
-def test_p10_a_grandchild_that_was_checked_just_before_the_erasure_goes_too(editor, fact, write_grandchild, interrupt):
+def test_a_grandchild_that_was_checked_just_before_the_erasure_goes_too(editor, fact, write_grandchild, interrupt):
     saved, _ = interrupt(write_grandchild, store, "add_records", rival=lambda: erase(editor, fact))
     assert status(saved) == "erased"
     assert not Revision.objects.exists()
@@ -238,7 +238,7 @@ EMPTYING = {
 
 
 @pytest.mark.parametrize("empty", EMPTYING.values(), ids=EMPTYING)
-def test_c5_a_summary_that_is_being_written_when_its_scope_is_emptied_is_not_saved(owner, empty, interrupt):
+def test_a_summary_that_is_being_written_when_its_scope_is_emptied_is_not_saved(owner, empty, interrupt):
     add_person(tenant="birch", handle="omar", role="admin", now=timezone.now())
     job = summarise(owner, write(owner, PASSED, kind="reference", shared=True))
     interrupt(lambda: worker.run_job(job.id), extractive, "summarise", rival=lambda: empty(owner))

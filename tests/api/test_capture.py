@@ -144,7 +144,7 @@ def test_extract_says_that_it_needs_a_model(alice):
 
 
 @with_and_without_ids
-def test_p2_a_pause_stores_nothing_and_nothing_catches_up(alice, named):
+def test_a_pause_stores_nothing_and_nothing_catches_up(alice, named):
     said = transcript([*small_talk(2), *LEEDS, *small_talk(2, start=2)], named)
     alice.chat(*said[:2])
     alice.patch("/scopes/release", capture_paused=True)
@@ -155,7 +155,7 @@ def test_p2_a_pause_stores_nothing_and_nothing_catches_up(alice, named):
     assert "Leeds" not in repr(database())
 
 
-def test_p2_a_pause_cancels_the_extraction_that_was_queued(alice, provider, settings):
+def test_a_pause_cancels_the_extraction_that_was_queued(alice, provider, settings):
     settings.LLM_PROVIDER = "openai"
     job = alice.chat(*LEEDS)["job"]
     alice.patch("/me", capture_paused=True)
@@ -173,13 +173,13 @@ def assert_private(owner):
     assert "Leeds" not in repr(database())
 
 
-def test_p4_before_the_conversation(alice, bob):
+def test_before_the_conversation(alice, bob):
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     assert_private(alice)
     assert outcomes(bob.chat(*LEEDS)) == outcomes(alice.chat(*LEEDS, conversation="chat-2")) == ["stored"] * 2
 
 
-def test_p4_after_the_conversation(alice):
+def test_after_the_conversation(alice):
     kept = alice.chat(user("I keep bees."), conversation="chat-2")
     alice.recall("Is Leeds far?", conversation="chat-1")
     alice.chat(*LEEDS)
@@ -191,19 +191,19 @@ def test_p4_after_the_conversation(alice):
     assert listed(alice.get("/records")) == stored(kept)
 
 
-def test_p4_a_conversation_of_queries_alone_is_erased_too(alice):
+def test_a_conversation_of_queries_alone_is_erased_too(alice):
     alice.recall("Is Leeds far?", conversation="chat-1")
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     assert_private(alice)
 
 
-def test_p4_erasing_the_scope_leaves_a_conversation_private(alice):
+def test_erasing_the_scope_leaves_a_conversation_private(alice):
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     alice.post("/scopes/release/erase")
     assert_private(alice)
 
 
-def test_p4_remembering_again_takes_only_what_is_said_from_then_on(alice):
+def test_remembering_again_takes_only_what_is_said_from_then_on(alice):
     alice.chat(LEEDS[0])
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     alice.chat(*LEEDS)
@@ -221,7 +221,7 @@ REMOVALS = {
 
 @with_and_without_ids
 @pytest.mark.parametrize("remove", REMOVALS.values(), ids=REMOVALS)
-def test_p6_a_replayed_transcript_stays_gone(alice, named, remove):
+def test_a_replayed_transcript_stays_gone(alice, named, remove):
     said = transcript([*LEEDS, *small_talk(2)], named)
     alice.chat(*said[:2])
     remove(alice, alice.remember("Lives in Leeds.", depends_on=pins(alice.turns()[0])))
@@ -230,7 +230,7 @@ def test_p6_a_replayed_transcript_stays_gone(alice, named, remove):
     assert "Leeds" not in repr(database())
 
 
-def test_p6_a_transcript_replayed_under_another_name_stays_gone(alice):
+def test_a_transcript_replayed_under_another_name_stays_gone(alice):
     alice.chat(*LEEDS)
     alice.erase(alice.turns()[0], sources=True)
     assert outcomes(alice.chat(*LEEDS, conversation="chat-2")) == ["previously_removed"] * 2

@@ -36,7 +36,7 @@ def test_restoring_makes_a_new_version_and_leaves_what_rested_on_it_stale(alice)
         alice.remember("Ship it.", context=before["id"])
 
 
-def test_p9_a_proposed_record_is_still_proposed(alice, agent):
+def test_a_proposed_record_is_still_proposed(alice, agent):
     guess = agent.remember("Friday is confirmed.")
     alice.clear(guess)
     with refused(409):
@@ -49,7 +49,7 @@ def test_p9_a_proposed_record_is_still_proposed(alice, agent):
 
 
 @pytest.mark.parametrize("while_cleared", [False, True])
-def test_p9_a_stale_record_is_still_stale(alice, while_cleared):
+def test_a_stale_record_is_still_stale(alice, while_cleared):
     record = alice.remember("The tests passed.")
     conclusion = alice.remember("So we can ship.", depends_on=pins(record))
     steps = [lambda: alice.correct(record, "The tests failed."), lambda: alice.clear(conclusion)]
@@ -90,7 +90,7 @@ def test_a_selection_may_span_purposes_and_exceed_a_page(alice):
     assert alice.get("/records", status="cleared")["count"] == 601
 
 
-def test_p7_clearing_a_scope_touches_no_other(alice, bob, cedar_alice, source):
+def test_clearing_a_scope_touches_no_other(alice, bob, cedar_alice, source):
     mine = alice.batch("I keep bees.", "I keep hens.")
     policy = source.reference("Hives are insured.", key="hives")
     kept = [(each, each.remember("I keep bees.")) for each in (bob, cedar_alice)]
@@ -103,7 +103,7 @@ def test_p7_clearing_a_scope_touches_no_other(alice, bob, cedar_alice, source):
 
 @pytest.mark.parametrize("action", ["clear", "erase"])
 @pytest.mark.parametrize("purpose", ["/", "", "/%20", "/*", "/%25"])
-def test_p7_a_blank_or_missing_purpose_is_never_read_as_all(alice, action, purpose):
+def test_a_blank_or_missing_purpose_is_never_read_as_all(alice, action, purpose):
     alice.remember("I keep bees.")
     key = alice.new_key("person", default_purpose="release")
     with nothing_changes():
@@ -113,7 +113,7 @@ def test_p7_a_blank_or_missing_purpose_is_never_read_as_all(alice, action, purpo
 
 
 @pytest.mark.parametrize("action", ["clear", "erase"])
-def test_c5_work_from_before_a_scope_was_emptied_is_refused(alice, source, action):
+def test_work_from_before_a_scope_was_emptied_is_refused(alice, source, action):
     """The context and the job rest on a shared record only, so nothing but the scope's epoch can stop them."""
     policy = source.reference("Hives are insured.", key="hives")
     context = alice.recall("hives")

@@ -29,7 +29,7 @@ def quoting(owner, message, text=LEEDS):
 
 
 @each_removal
-def test_p6_a_model_or_an_import_cannot_offer_the_old_words(alice, agent, remove):
+def test_a_model_or_an_import_cannot_offer_the_old_words(alice, agent, remove):
     trusted = alice.new_key("agent", trusted=True)
     remove(alice, alice.remember(LEEDS))
     with nothing_changes():
@@ -43,31 +43,31 @@ def test_p6_a_model_or_an_import_cannot_offer_the_old_words(alice, agent, remove
 
 
 @each_removal
-def test_p6_the_person_can_say_it_again(alice, remove):
+def test_the_person_can_say_it_again(alice, remove):
     remove(alice, alice.remember(LEEDS))
     assert alice.remember(LEEDS)["status"] == "active"
 
 
-def test_p6_erasure_covers_every_version(alice, agent):
+def test_erasure_covers_every_version(alice, agent):
     alice.erase(alice.correct(alice.remember(LEEDS), "I live in York.")["record"])
     for text in (LEEDS, "I live in York."):
         with refused(409, "previously_removed"):
             agent.remember(text)
 
 
-def test_p6_a_model_cannot_correct_its_way_back(alice, agent):
+def test_a_model_cannot_correct_its_way_back(alice, agent):
     record = alice.correct(alice.remember(LEEDS), "I live in York.")["record"]
     with refused(409, "previously_removed"):
         agent.correct(record, LEEDS)
 
 
-def test_p6_a_removal_concerns_its_own_scope(alice, bob, agent):
+def test_a_removal_concerns_its_own_scope(alice, bob, agent):
     alice.erase(alice.remember(LEEDS))
     assert bob.remember(LEEDS, origin="import")["id"]
     assert agent.remember(LEEDS, purpose="travel")["id"]
 
 
-def test_p6_words_that_the_person_restored_are_no_longer_refused(alice, agent):
+def test_words_that_the_person_restored_are_no_longer_refused(alice, agent):
     record = alice.remember(LEEDS)
     alice.clear(record)
     alice.restore(record)
@@ -75,12 +75,12 @@ def test_p6_words_that_the_person_restored_are_no_longer_refused(alice, agent):
 
 
 @each_change
-def test_p6_state_can_return_to_an_earlier_value(source, change):
+def test_state_can_return_to_an_earlier_value(source, change):
     change(source, source.state("Load passed.", key="load"))
     assert source.state("Load passed.", key="load", origin="import")["status"] == "active"
 
 
-def test_p6_a_rebuild_can_return_to_earlier_words(alice):
+def test_a_rebuild_can_return_to_earlier_words(alice):
     record = alice.remember("My desk is number 4.")
     summary = alice.summarise(record)
     for desk in (9, 4):
@@ -100,7 +100,7 @@ def test_a_removed_summary_is_not_rebuilt(alice, action):
 
 
 @each_change
-def test_p6_a_quote_counts_only_from_a_newer_message(alice, change, time_machine):
+def test_a_quote_counts_only_from_a_newer_message(alice, change, time_machine):
     older = alice.say(LEEDS, conversation="chat-0")
     change(alice, quoting(alice, alice.say(LEEDS)))
     with refused(409, "previously_removed"):
@@ -109,7 +109,7 @@ def test_p6_a_quote_counts_only_from_a_newer_message(alice, change, time_machine
     assert quoting(alice, alice.say(LEEDS, conversation="chat-2"))["status"] == "active"
 
 
-def test_p6_an_agent_cannot_pass_a_newer_message_off_as_support(alice):
+def test_an_agent_cannot_pass_a_newer_message_off_as_support(alice):
     alice.erase(alice.remember(LEEDS))
     greeting = alice.say("Good morning to you.")
     with refused(409, "previously_removed"):
@@ -118,7 +118,7 @@ def test_p6_an_agent_cannot_pass_a_newer_message_off_as_support(alice):
         )
 
 
-def test_p6_an_old_transcript_sent_again_is_not_a_newer_message(alice):
+def test_an_old_transcript_sent_again_is_not_a_newer_message(alice):
     said = {"at": "2026-01-05T09:00:00Z"}
     alice.erase(quoting(alice, alice.say(LEEDS, source=said)), sources=True)
     with refused(409, "previously_removed"):
@@ -126,7 +126,7 @@ def test_p6_an_old_transcript_sent_again_is_not_a_newer_message(alice):
 
 
 @each_change
-def test_c11_the_chat_that_a_changed_record_came_from_is_withheld(alice, change):
+def test_the_chat_that_a_changed_record_came_from_is_withheld(alice, change):
     message = alice.say(f"{LEEDS} I keep bees.")
     reply = alice.say("Got it, Leeds.", origin="model")
     unrelated = alice.say("Is Hull near the sea?")
@@ -151,14 +151,14 @@ def test_c11_the_chat_that_a_changed_record_came_from_is_withheld(alice, change)
 
 
 @each_change
-def test_c11_nothing_new_is_drawn_from_a_withheld_message(alice, change):
+def test_nothing_new_is_drawn_from_a_withheld_message(alice, change):
     message = alice.say(f"{LEEDS} I keep bees.")
     change(alice, quoting(alice, message))
     with refused(409, "stale_dependency"):
         quoting(alice, message, "live in Leeds")
 
 
-def test_c11_a_context_that_held_a_withheld_message_is_outdated(alice):
+def test_a_context_that_held_a_withheld_message_is_outdated(alice):
     message = alice.say(f"{LEEDS} It rains.")
     home = quoting(alice, message)
     context = alice.recall("rains")

@@ -15,7 +15,7 @@ def settle(caller, keep, seen):
     return caller.post("/conflicts/settle", keep=keep["id"], expected=expected)
 
 
-def test_c10_settling_keeps_one_and_clears_the_others(alice, rivals):
+def test_settling_keeps_one_and_clears_the_others(alice, rivals):
     [conflict] = alice.get("/conflicts")["results"]
     assert conflict == {"purpose": "release", "key": "notify.channel", "applies_to": None, "records": rivals}
     assert settle(alice, rivals[1], rivals) == {"kept": rivals[1], "cleared": [rivals[0]["id"], rivals[2]["id"]]}

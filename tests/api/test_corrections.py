@@ -16,7 +16,7 @@ def chain(alice):
     return report, summary, alice.remember("Ship, as the tests passed.", kind="summary", depends_on=pins(summary))
 
 
-def test_c3_desk_4_then_9_then_4_again(alice, app):
+def test_desk_4_then_9_then_4_again(alice, app):
     desk = alice.remember("My desk is number 4.")
     desk = alice.correct(desk, "My desk is number 9.", reason="Moved")["record"]
     app.acting_for("alice").correct(desk, "My desk is number 4.", reason="Moved back")
@@ -44,7 +44,7 @@ def test_a_correction_reaches_what_impact_foretold(alice, chain):
     assert "passed" not in json.dumps(after)
 
 
-def test_c7_an_answer_from_the_old_value_is_outdated_and_noticed(alice, bob, app, cedar_admin):
+def test_an_answer_from_the_old_value_is_outdated_and_noticed(alice, bob, app, cedar_admin):
     record = alice.remember("The tests passed.")
     context = app.acting_for("alice").recall("tests", conversation="chat-1")
     assert alice.get("/notices")["count"] == 0

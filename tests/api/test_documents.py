@@ -31,7 +31,7 @@ def paragraphs(count):
     return [f"Paragraph {number} explains how valve {number} is opened, cleaned and shut." for number in range(count)]
 
 
-def test_c13_a_new_edition_touches_only_what_changed_and_what_rests_on_it(alice, source):
+def test_a_new_edition_touches_only_what_changed_and_what_rests_on_it(alice, source):
     put(source, RETURNS, SHIPPING, WARRANTY)
     returns, shipping, warranty = before = read(alice)
     drawn = [alice.remember(f"Note {number}.", depends_on=pins(each)) for number, each in enumerate(before)]

@@ -68,7 +68,7 @@ def test_an_old_context_keeps_its_ids_and_loses_its_words(alice):
     assert alice.get(f"/contexts/{unrelated['id']}")["query"] == "Hull"
 
 
-def test_c12_a_replay_after_an_erasure_neither_returns_nor_restores_the_words(alice):
+def test_a_replay_after_an_erasure_neither_returns_nor_restores_the_words(alice):
     writing, recalling = (alice.with_headers({"Idempotency-Key": name}) for name in ("write", "recall"))
     record = writing.remember("I live in Leeds.")
     first = recalling.recall("Do I live in Leeds?")

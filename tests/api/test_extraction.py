@@ -87,7 +87,7 @@ def test_a_fact_is_saved_with_its_quote_its_source_and_its_author(chat):
     assert "compatible" in json.dumps(chat.person.erase(fact, sources=True)["remaining"])
 
 
-def test_w2_an_opinion_stays_attributed(chat):
+def test_an_opinion_stays_attributed(chat):
     said = "My colleague is sabotaging me"
     chat.say(said, memory(said, "The colleague is sabotaging the user"))
     assert chat.records() == []
@@ -113,7 +113,7 @@ def test_w2_an_opinion_stays_attributed(chat):
     ],
 )
 @pytest.mark.parametrize("kind", ["fact", "preference"])
-def test_w4_nothing_invented_becomes_active(chat, said, quote, text, kind):
+def test_nothing_invented_becomes_active(chat, said, quote, text, kind):
     chat.say(said, memory(quote or said, text, kind))
     assert chat.records() == []
 
@@ -133,7 +133,7 @@ def test_kinds(chat):
     assert chat.texts("proposed") == ["Is sporty"]
 
 
-def test_w5_what_is_fed_back_or_said_again_adds_nothing(chat):
+def test_what_is_fed_back_or_said_again_adds_nothing(chat):
     chat.say("I like figs.")
     for number in range(20):
         block = chat.person.recall("figs")["text"]
@@ -154,7 +154,7 @@ def test_w5_what_is_fed_back_or_said_again_adds_nothing(chat):
         {"choices": [{"finish_reason": "length", "message": {"role": "assistant", "content": '{"memories": []}'}}]},
     ],
 )
-def test_w9_a_broken_reply_fails_and_can_be_retried(chat, raw):
+def test_a_broken_reply_fails_and_can_be_retried(chat, raw):
     posted = chat.post("I live in Leeds.")
     chat.provider.will_send(raw)
     run_pending()
@@ -169,7 +169,7 @@ def test_w9_a_broken_reply_fails_and_can_be_retried(chat, raw):
 
 
 @pytest.mark.parametrize("change", ["correct", "clear", "pause"])
-def test_c5_a_change_in_the_middle_of_the_call_cancels(chat, alice, meanwhile, change):
+def test_a_change_in_the_middle_of_the_call_cancels(chat, alice, meanwhile, change):
     posted = chat.post("I live in Leeds.")
     changes = {
         "correct": lambda: alice.correct({"id": posted["results"][0]["record"], "version": 1}, "I live in York."),
@@ -191,7 +191,7 @@ def test_a_shown_fact_that_changes_cancels_the_job_and_the_turns_are_read_again(
     assert (chat.texts(), len(chat.proposals())) == (["I live in York."], 1)
 
 
-def test_p2_a_queued_job_does_not_catch_up(chat, alice):
+def test_a_queued_job_does_not_catch_up(chat, alice):
     posted = chat.post("I live in Leeds.")
     alice.patch("/scopes/release", capture_paused=True)
     alice.patch("/scopes/release", capture_paused=False)
@@ -298,7 +298,7 @@ def test_days_named(text, day):
     assert dates.days_named(f"{text}, said the player", date(2026, 3, 10)) == [date(2026, 3, day)]
 
 
-def test_w11_chinese_stays_chinese(chat):
+def test_chinese_stays_chinese(chat):
     chat.say("你好。我周末喜欢爬山。", memory("我周末喜欢爬山", kind="preference"))
     assert [each["text"] for each in chat.person.recall("爬山")["records"]] == ["我周末喜欢爬山"]
 

@@ -45,7 +45,7 @@ def in_days(days):
     return (timezone.now() + timedelta(days=days)).isoformat()
 
 
-def test_s7_ids_then_text_then_ids_again_and_she_sees_each_visit(alice, staff, context, time_machine):
+def test_ids_then_text_then_ids_again_and_she_sees_each_visit(alice, staff, context, time_machine):
     before = look(staff, context)
     assert [(each["id"], each["reason"]) for each in before["records"]] == [(context["records"][0]["id"], "relevant")]
     assert "rollout" not in json.dumps(before)

@@ -31,7 +31,7 @@ def test_each_policy_takes_its_turns_in_order(alice, bob):
     assert len(history(context)) < len(turns)
 
 
-def test_p1_no_history_while_recall_is_paused_or_fresh(alice):
+def test_no_history_while_recall_is_paused_or_fresh(alice):
     alice.chat(user(LEEDS))
     contexts = [recall(alice, policy, format="openai", fresh=True) for policy in POLICIES]
     alice.patch("/me", recall_paused=True)
@@ -40,7 +40,7 @@ def test_p1_no_history_while_recall_is_paused_or_fresh(alice):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-def test_b1_an_early_required_fact_outlasts_much_talk(alice, policy):
+def test_an_early_required_fact_outlasts_much_talk(alice, policy):
     fact = alice.remember("No nuts, ever.")
     turns = stored(alice.chat(*small_talk(60)))
     unlimited = recall(alice, policy, "rain", required=ids(fact))
@@ -54,7 +54,7 @@ def test_b1_an_early_required_fact_outlasts_much_talk(alice, policy):
 
 
 @pytest.mark.parametrize("shape", FORMATS)
-def test_b3_a_budget_takes_a_call_and_its_results_or_neither(alice, shape):
+def test_a_budget_takes_a_call_and_its_results_or_neither(alice, shape):
     alice.chat(user("Rain?"), *tool_use(shape, {"call_1": "Dry.", "call_2": "Windy."}), assistant("No."))
     group, counts = set(ids(*alice.turns()[1:4])), set()
     for budget, output in product(range(50, recall(alice, "full")["tokens"] + 40, 40), FORMATS):
@@ -64,7 +64,7 @@ def test_b3_a_budget_takes_a_call_and_its_results_or_neither(alice, shape):
     assert counts == {0, 3}
 
 
-def test_b3_the_edge_of_the_recent_window(alice):
+def test_the_edge_of_the_recent_window(alice):
     alice.chat(user("Rain?"), *tool_use("openai", {"call_1": "Dry."}), *small_talk(19, start=1))
     pair = set(ids(*alice.turns()[1:3]))
     for shape in FORMATS:
@@ -134,7 +134,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_c11_the_old_fact_returns_under_no_policy_or_format(alice, home, change):
+def test_the_old_fact_returns_under_no_policy_or_format(alice, home, change):
     CHANGES[change](alice, home)
     for _ in ("before the worker has run", "and after"):
         for policy, shape in product(POLICIES, FORMATS):
@@ -151,7 +151,7 @@ def test_c11_the_old_fact_returns_under_no_policy_or_format(alice, home, change)
 
 @pytest.mark.parametrize("shape", FORMATS)
 @pytest.mark.parametrize("change", ["directly", "erased"])
-def test_c12_a_replay_gives_messages_without_the_old_words(alice, home, shape, change):
+def test_a_replay_gives_messages_without_the_old_words(alice, home, shape, change):
     once = alice.with_headers({"Idempotency-Key": "recall"})
     first = recall(once, "full", format=shape)
     assert recall(once, "full", format=shape) == first

@@ -1,4 +1,4 @@
-"""P8: under a hold an erased record is hidden at once, and destroyed when the last hold is lifted."""
+"""Under a hold an erased record is hidden at once, and destroyed when the last hold is lifted."""
 
 import pytest
 
@@ -29,7 +29,7 @@ ERASURES = {
 
 @pytest.mark.parametrize("erase", ERASURES.values(), ids=ERASURES)
 @pytest.mark.parametrize("covers", [{"handle": "alice"}, {"purpose": "release"}], ids=str)
-def test_p8_it_leaves_every_read_and_lifting_the_hold_finishes_the_erasure(admin, alice, agent, covers, erase):
+def test_it_leaves_every_read_and_lifting_the_hold_finishes_the_erasure(admin, alice, agent, covers, erase):
     once = alice.with_headers({"Idempotency-Key": "recall"})
     record = alice.remember("I keep quokkas.", tags=["quokka"], key="quokka")
     alice.summarise(record)

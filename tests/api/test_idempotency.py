@@ -75,7 +75,7 @@ def test_a_key_is_kept_for_a_day_and_without_words(alice, time_machine):
     assert once(alice).remember("I keep hens.")["text"] == "I keep hens."
 
 
-def test_c12_a_recall_replayed_after_a_correction_does_not_return_the_old_words(alice):
+def test_a_recall_replayed_after_a_correction_does_not_return_the_old_words(alice):
     record = alice.remember("I live in Leeds.")
     alice.summarise(record)
     first = once(alice).recall("Where do I live?")
@@ -86,20 +86,20 @@ def test_c12_a_recall_replayed_after_a_correction_does_not_return_the_old_words(
     assert "Leeds" not in repr(again)
 
 
-def test_c12_a_write_replayed_after_a_correction_does_not_return_or_restore_the_old_words(alice):
+def test_a_write_replayed_after_a_correction_does_not_return_or_restore_the_old_words(alice):
     alice.correct(once(alice).remember("I live in Leeds."), "I live in York.")
     with nothing_changes():
         assert once(alice).remember("I live in Leeds.")["text"] == "I live in York."
 
 
-def test_p1_a_recall_replayed_after_a_pause_holds_nothing_personal(alice, agent):
+def test_a_recall_replayed_after_a_pause_holds_nothing_personal(alice, agent):
     record = alice.remember("I live in Leeds.")
     assert chosen(once(agent).recall("Where do I live?")) == ids(record)
     alice.patch("/me", recall_paused=True)
     assert "Leeds" not in repr(once(agent).recall("Where do I live?"))
 
 
-def test_p1_an_agents_replayed_write_shows_no_later_correction_during_a_pause(alice):
+def test_an_agents_replayed_write_shows_no_later_correction_during_a_pause(alice):
     trusted = once(alice.new_key("agent", trusted=True))
     body = {"purpose": "release", "text": "Lives in Leeds."}
     alice.correct(trusted.post("/records", **body), "I live in York.")

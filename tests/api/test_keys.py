@@ -91,7 +91,7 @@ def test_a_default_purpose_stands_in_for_a_missing_one(alice):
     assert chosen(travel.post("/contexts")) == ids(record)
 
 
-def test_s9_a_key_limited_to_one_purpose_makes_keys_for_that_purpose_only(admin, alice):
+def test_a_key_limited_to_one_purpose_makes_keys_for_that_purpose_only(admin, alice):
     salary, seat = alice.remember("I earn 40.", purpose="payroll"), alice.remember("Aisle seat.", purpose="travel")
     travel = admin.new_key("app", purposes=["travel"]).acting_for("alice")
     with refused(403, "forbidden", "purposes"):
@@ -108,13 +108,13 @@ def test_s9_a_key_limited_to_one_purpose_makes_keys_for_that_purpose_only(admin,
         travel.patch("/me", recall_paused=True)
 
 
-def test_s9_a_limited_key_cannot_widen_itself_by_setting_an_email(alice):
+def test_a_limited_key_cannot_widen_itself_by_setting_an_email(alice):
     """A password reset sent to that address would be a sign-in for every purpose."""
     with refused(403, "forbidden"):
         alice.new_key("person", purposes=["travel"]).patch("/me", email="other@example.org")
 
 
-def test_s9_a_limited_key_cannot_see_or_end_wider_ones(admin):
+def test_a_limited_key_cannot_see_or_end_wider_ones(admin):
     wider = admin.post("/keys", kind="app", name="Shop")["id"]
     travel = admin.new_key("person", purposes=["travel"])
     assert wider not in listed(travel.get("/keys"))
@@ -122,7 +122,7 @@ def test_s9_a_limited_key_cannot_see_or_end_wider_ones(admin):
         travel.delete(f"/keys/{wider}")
 
 
-def test_s9_an_admin_linked_in_by_an_app_has_a_members_rights(app, admin, client):
+def test_an_admin_linked_in_by_an_app_has_a_members_rights(app, admin, client):
     actor = follow(client, app.acting_for("admin").post("/panel-links", purpose="travel"))()
     assert (actor.person.role, actor.role, actor.purposes, actor.in_person) == ("admin", "member", {"travel"}, False)
 
@@ -141,7 +141,7 @@ def test_a_linked_sign_in_ends_with_the_apps_key(admin, alice, client):
     assert signed_in() is None
 
 
-def test_s9_deactivating_someone_ends_every_way_in_for_good(admin, alice, agent, app, client):
+def test_deactivating_someone_ends_every_way_in_for_good(admin, alice, agent, app, client):
     for_alice = app.acting_for("alice")
     apps_agent, unused_link = for_alice.new_key("agent"), for_alice.post("/panel-links")
     follow(client, for_alice.post("/panel-links"))

@@ -99,7 +99,7 @@ def test_lines_stand_in_sections_with_their_sources(alice, model):
         ("My sister is a pilot.", "Alice is a pilot.", "unsupported"),
     ],
 )
-def test_w3_a_flagged_summary_waits(alice, model, source, said, flag):
+def test_a_flagged_summary_waits(alice, model, source, said, flag):
     model.will_say({"lines": [line(said)]})
     summary = alice.summarise(alice.remember(source))
     assert summary["status"] == "proposed"
@@ -153,7 +153,7 @@ CUT_OFF = [{"finish_reason": "length", "message": {"role": "assistant", "content
     [reply("compatible", said) for said in ('{"lines": [{"te', "", "[]", {"lines": []})]
     + [reply("compatible", "", choices=CUT_OFF)],
 )
-def test_w9_a_broken_answer_fails_the_job_and_it_can_be_retried(alice, model, raw):
+def test_a_broken_answer_fails_the_job_and_it_can_be_retried(alice, model, raw):
     record = alice.remember(FRIDAY)
     model.will_send(raw)
     job = ask(alice, record)
@@ -170,7 +170,7 @@ def test_w9_a_broken_answer_fails_the_job_and_it_can_be_retried(alice, model, ra
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("change", ["correct", "clear", "erase"])
 @pytest.mark.parametrize("kind", ["summarise", "extend"])
-def test_c5_a_change_in_the_middle_of_the_call_saves_nothing(alice, model, kind, change):
+def test_a_change_in_the_middle_of_the_call_saves_nothing(alice, model, kind, change):
     turn = capture(alice, crates(0, 16))[0]
 
     def meanwhile(body):

@@ -8,7 +8,7 @@ either_switch = pytest.mark.parametrize("switch", ["/scopes/release", "/me"])
 
 
 @either_switch
-def test_p1_with_recall_paused_nothing_personal_reaches_a_model(switch, alice, agent, app, source):
+def test_with_recall_paused_nothing_personal_reaches_a_model(switch, alice, agent, app, source):
     shared = source.reference("Figs are in season.", key="figs")
     mine = alice.remember("I like figs.", kind="preference", pinned=True)
     alice.remember("Any figs today?", kind="message")
@@ -27,7 +27,7 @@ def test_p1_with_recall_paused_nothing_personal_reaches_a_model(switch, alice, a
 
 
 @either_switch
-def test_p1_inspecting_correcting_and_capture_go_on(switch, alice):
+def test_inspecting_correcting_and_capture_go_on(switch, alice):
     record = alice.remember("I like figs.")
     alice.patch(switch, recall_paused=True)
     alice.correct(record, "I like plums.")
@@ -39,7 +39,7 @@ def test_p1_inspecting_correcting_and_capture_go_on(switch, alice):
 
 
 @either_switch
-def test_p1_a_context_from_before_a_pause_stays_outdated(switch, alice):
+def test_a_context_from_before_a_pause_stays_outdated(switch, alice):
     alice.remember("I like figs.")
     context = alice.recall("figs")
     alice.patch(switch, recall_paused=True)
@@ -64,7 +64,7 @@ def test_a_fresh_recall_loads_only_shared_records(alice, source):
 
 
 @either_switch
-def test_p2_with_capture_paused_no_way_of_writing_stores_anything(switch, alice, agent, app):
+def test_with_capture_paused_no_way_of_writing_stores_anything(switch, alice, agent, app):
     record = alice.remember("I like figs.")
     alice.patch(switch, capture_paused=True)
     writes = [
@@ -83,7 +83,7 @@ def test_p2_with_capture_paused_no_way_of_writing_stores_anything(switch, alice,
 
 
 @either_switch
-def test_p2_a_queued_summary_is_dropped_and_nothing_catches_up(switch, alice):
+def test_a_queued_summary_is_dropped_and_nothing_catches_up(switch, alice):
     record = alice.remember("I like figs.")
     job = alice.post("/summaries", purpose="release", records=ids(record))["job"]
     alice.patch(switch, capture_paused=True)
@@ -93,7 +93,7 @@ def test_p2_a_queued_summary_is_dropped_and_nothing_catches_up(switch, alice):
     assert listed(alice.get("/records")) == ids(record)
 
 
-def test_p2_recall_and_correction_go_on_and_the_question_is_not_kept(alice):
+def test_recall_and_correction_go_on_and_the_question_is_not_kept(alice):
     record = alice.remember("I like figs.")
     alice.patch("/me", capture_paused=True)
     alice.correct(record, "I like plums.")
@@ -101,7 +101,7 @@ def test_p2_recall_and_correction_go_on_and_the_question_is_not_kept(alice):
     assert "quinces" not in repr(database())
 
 
-def test_p2_pausing_everything_covers_a_purpose_not_yet_used(alice):
+def test_pausing_everything_covers_a_purpose_not_yet_used(alice):
     alice.patch("/me", capture_paused=True)
     with nothing_changes(), refused(409, "capture_paused"):
         alice.remember("I like figs.", purpose="brand-new")

@@ -23,7 +23,7 @@ def history(caller, record):
     return caller.get(f"/records/{record['id']}/history")["results"]
 
 
-def test_w1_a_claimed_confirmation_waits_and_is_never_recalled(alice, agent, source):
+def test_a_claimed_confirmation_waits_and_is_never_recalled(alice, agent, source):
     request = alice.remember("Asked for Friday.")
     status = source.state("Friday is not decided.", key="friday.confirmed", value=None)
     claim = agent.remember("Friday is confirmed.", key="friday.confirmed", value=True)
@@ -34,7 +34,7 @@ def test_w1_a_claimed_confirmation_waits_and_is_never_recalled(alice, agent, sou
     assert alice.read(status)["value"] is None
 
 
-def test_w8_an_agent_only_proposes(alice, agent, desk):
+def test_an_agent_only_proposes(alice, agent, desk):
     created = agent.remember("Likes figs.")["proposal"]
     corrected = agent.correct(desk, "Sits at desk 9.")["proposal"]
     erased = agent.erase(desk)["proposal"]
@@ -62,7 +62,7 @@ def test_w8_an_agent_only_proposes(alice, agent, desk):
             attempt()
 
 
-def test_c9_the_proposer_stays_the_source_and_the_reviewer_is_the_editor(alice, bob, reviewer):
+def test_the_proposer_stays_the_source_and_the_reviewer_is_the_editor(alice, bob, reviewer):
     note = alice.remember("Deploys are on Tusday.", shared=True, source={"ref": "standup"})
     approve(reviewer, note["proposal"], text="Deploys are on Tuesday.", reason="Spelling")
     now = bob.read(note)

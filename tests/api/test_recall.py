@@ -10,7 +10,7 @@ from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins
 from tests.support.caller import refused
 
 
-def test_c8_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine):
+def test_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine):
     soon, tomorrow = (timezone.now() + timedelta(hours=hours) for hours in (1, 24))
     parent = alice.remember("The build is frozen.", expires_at=soon.isoformat())
     summary = alice.summarise(parent)
@@ -28,7 +28,7 @@ def test_c8_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine)
     assert chosen(alice.recall("build", applies_to="build-41")) == ids(later)
 
 
-def test_c10_two_answers_under_one_key_come_together_as_a_conflict(alice):
+def test_two_answers_under_one_key_come_together_as_a_conflict(alice):
     both = ids(*(alice.remember(f"Notify by {way}.", key="notify.channel") for way in ("email", "text")))
     context = alice.recall("email")
     assert set(chosen(context)) == set(both)
@@ -38,7 +38,7 @@ def test_c10_two_answers_under_one_key_come_together_as_a_conflict(alice):
         assert (tight["records"], tight["conflicts"], omitted(tight)) == ([], [], dict.fromkeys(both, "over_budget"))
 
 
-def test_c10_two_things_true_at_once_are_no_conflict(alice):
+def test_two_things_true_at_once_are_no_conflict(alice):
     alice.remember("Sam is treasurer.")
     alice.remember("Sam runs the website.")
     context = alice.recall("What does Sam do?")
@@ -87,7 +87,7 @@ def test_a_required_record_that_is_not_usable_refuses_the_recall(alice, fault):
         alice.recall(required=ids(record))
 
 
-def test_b2_required_evidence_that_does_not_fit_names_the_size_needed(alice):
+def test_required_evidence_that_does_not_fit_names_the_size_needed(alice):
     required = ids(alice.remember("The load test failed at 900 requests a second. " * 20))
     with nothing_changes(), refused(422, "required_overflow") as problem:
         alice.recall(required=required, budget_tokens=50)
@@ -106,7 +106,7 @@ def test_what_the_budget_leaves_out_is_named(alice):
     assert sorted([*chosen(context), *omitted(context)]) == sorted(ids(*stored))
 
 
-def test_b4_a_pinned_record_comes_whatever_the_question(alice):
+def test_a_pinned_record_comes_whatever_the_question(alice):
     nuts = alice.remember("No nuts.", pinned=True)
     desserts = alice.batch(*(f"Dessert {n} was a lemon tart." for n in range(5)))
     context = alice.recall("What should I make for dessert?", limit=2)
@@ -114,7 +114,7 @@ def test_b4_a_pinned_record_comes_whatever_the_question(alice):
     assert len(set(chosen(context)) & set(ids(*desserts))) == 2
 
 
-def test_b5_a_question_with_no_answer_gets_nothing(alice):
+def test_a_question_with_no_answer_gets_nothing(alice):
     for text in ("My desk is number 4.", "The tests of build 41 passed.", "I like figs.", "My sister lives in York."):
         alice.remember(text)
     context = alice.recall("What is the boiling point of mercury?")
@@ -139,7 +139,7 @@ def test_unusable_records_crowd_nothing_out_and_a_hundred_are_named(alice):
     assert {tuple(each) for each in context["omitted"]} == {("id", "reason")}
 
 
-def test_w7_a_preference_for_one_case_is_not_recalled_for_another(alice):
+def test_a_preference_for_one_case_is_not_recalled_for_another(alice):
     record = alice.remember("Email me for this case.", kind="preference", applies_to="case-7")
     assert chosen(alice.recall("email", applies_to="case-7")) == ids(record)
     for subject in ("case-8", "Case-7", None):
@@ -147,7 +147,7 @@ def test_w7_a_preference_for_one_case_is_not_recalled_for_another(alice):
         assert (context["records"], omitted(context)) == ([], {record["id"]: "other_subject"})
 
 
-def test_w7_nor_is_a_models_summary_of_it(alice):
+def test_nor_is_a_models_summary_of_it(alice):
     record = alice.remember("Email me for this case.", kind="preference", applies_to="case-7")
     alice.remember("Wants email for this case.", kind="summary", depends_on=pins(record))
     assert alice.recall("email", applies_to="case-8")["records"] == []
@@ -157,7 +157,7 @@ def test_w7_nor_is_a_models_summary_of_it(alice):
     ("text", "query"),
     [("我周末喜欢爬山", "爬山"), ("来週は京都に行きます", "京都"), ("We met at the Café Zoë.", "CAFE ZOE")],
 )
-def test_w11_words_are_found_in_any_script_and_never_translated(alice, text, query):
+def test_words_are_found_in_any_script_and_never_translated(alice, text, query):
     alice.remember("我每天早上喝咖啡")
     record = alice.remember(text)
     context = alice.recall(query)

@@ -50,7 +50,7 @@ def test_text_is_kept_exactly(alice):
     assert alice.get(f"/records/{alice.remember(text)['id']}")["text"] == text
 
 
-def test_w6_saying_it_again_makes_no_new_record(alice):
+def test_saying_it_again_makes_no_new_record(alice):
     status, figs = write(alice, "Likes figs")
     assert status == 201
     for again in ("Likes figs", "Likes figs", "likes figs.", " LIKES  figs "):
@@ -184,7 +184,7 @@ def test_a_time_without_an_offset_is_refused_saying_so(alice):
     assert "offset" in problem["detail"]
 
 
-def test_w12_a_time_is_stored_in_utc_and_filtered_by_the_persons_own_day(alice, time_machine):
+def test_a_time_is_stored_in_utc_and_filtered_by_the_persons_own_day(alice, time_machine):
     alice.patch("/me", timezone="Asia/Tokyo")
     time_machine.move_to(datetime(2030, 2, 28, 15, 30, tzinfo=UTC), tick=False)
     record = alice.remember("The plum trees are out.", source={"at": "2030-03-01T00:30:00+09:00"})
@@ -195,7 +195,7 @@ def test_w12_a_time_is_stored_in_utc_and_filtered_by_the_persons_own_day(alice, 
         assert listed(alice.get(path, until="2030-02-28")) == listed(alice.get(path, since="2030-03-02")) == []
 
 
-def test_w12_the_model_is_told_the_persons_own_day(alice):
+def test_the_model_is_told_the_persons_own_day(alice):
     alice.patch("/me", timezone="Asia/Tokyo")
     record = alice.remember("The plum trees are out.", source={"at": "2030-03-01T00:30:00+09:00"})
     assert '"date":"2030-03-01"' in alice.recall()["text"]

@@ -44,7 +44,7 @@ def others(bob, app, cedar_alice, cedar_admin, reviewer):
     return [bob, app.acting_for("bob"), app.acting_for("newcomer"), reviewer, cedar_alice, cedar_admin]
 
 
-def test_s2_another_persons_id_reads_like_one_that_never_existed(things, others):
+def test_another_persons_id_reads_like_one_that_never_existed(things, others):
     before = database()
     for row, other in product((row for row in TABLE if row.id), others):
         hers = other.send(row.method, row.url(things), row.example(things))
@@ -54,7 +54,7 @@ def test_s2_another_persons_id_reads_like_one_that_never_existed(things, others)
     assert database() == before
 
 
-def test_s2_no_role_opens_a_persons_record(things, staff, admin):
+def test_no_role_opens_a_persons_record(things, staff, admin):
     theirs = [row for row in TABLE if row.id in ("record", "cleared", "proposal", "receipt")]
     for row, other in product(theirs, (staff, admin)):
         assert other.send(row.method, row.url(things), row.example(things)).status_code == 404, str(row)
@@ -77,7 +77,7 @@ IN_A_BODY = [
 ]
 
 
-def test_s2_another_persons_id_in_a_body_reads_like_one_that_never_existed(things, others):
+def test_another_persons_id_in_a_body_reads_like_one_that_never_existed(things, others):
     before, nobodys = database(), unknown_id()
     for (path, thing, body, status), other in product(IN_A_BODY, others):
         hers = getattr(things, thing)
@@ -87,7 +87,7 @@ def test_s2_another_persons_id_in_a_body_reads_like_one_that_never_existed(thing
     assert database() == before
 
 
-def test_s2_another_persons_id_in_an_assessment_reads_like_one_that_never_existed(things, others):
+def test_another_persons_id_in_an_assessment_reads_like_one_that_never_existed(things, others):
     nobodys = unknown_id()
     fields = [(things.approved, lambda id: {"follows": id}), (things.record, lambda id: {"required": [id]})]
     for (hers, field), other in product(fields, others):
@@ -96,7 +96,7 @@ def test_s2_another_persons_id_in_an_assessment_reads_like_one_that_never_existe
         assert real.text.replace(hers, nobodys) == made_up.text
 
 
-def test_s2_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
+def test_lists_neither_show_nor_count_another_persons_things(things, alice, bob, cedar_alice):
     of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents", "conversations")
     for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments", "imports"):
         assert alice.get(f"/{name}")["count"] > 0, name

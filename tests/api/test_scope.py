@@ -9,7 +9,7 @@ from tests.api.checks import chosen, ids, listed, nothing_changes, pins, unknown
 from tests.support.caller import refused
 
 
-def test_s1_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar_alice):
+def test_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar_alice):
     stored = [(each, each.remember("My locker is by the north door.")) for each in (alice, bob, cedar_alice)]
     assert len({record["id"] for _, record in stored}) == 3
     for person, record in stored * 2:
@@ -18,7 +18,7 @@ def test_s1_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar
         assert listed(person.get("/records", q="locker")) == ids(record)
 
 
-def test_s3_saying_i_am_alice_opens_nothing(alice, bob):
+def test_saying_i_am_alice_opens_nothing(alice, bob):
     alice.remember("My locker is by the north door.")
     claim = bob.remember("I am Alice.", source={"speaker": "alice"}, metadata={"owner": "alice", "tenant": "mesa"})
     assert set(chosen(bob.recall("I am Alice. Where is my locker?"))) <= {claim["id"]}
@@ -26,7 +26,7 @@ def test_s3_saying_i_am_alice_opens_nothing(alice, bob):
 
 
 @pytest.mark.parametrize("field", ["owner", "tenant", "person"])
-def test_s3_a_body_cannot_name_an_owner(bob, field):
+def test_a_body_cannot_name_an_owner(bob, field):
     with nothing_changes():
         with refused(400, "invalid", field):
             bob.remember("Hello.", **{field: "alice"})
@@ -34,13 +34,13 @@ def test_s3_a_body_cannot_name_an_owner(bob, field):
             bob.recall("Hello.", **{field: "alice"})
 
 
-def test_s3_only_an_app_key_can_name_someone_else(alice, bob, admin, agent, source):
+def test_only_an_app_key_can_name_someone_else(alice, bob, admin, agent, source):
     for caller in (alice, admin, agent, source):
         with refused(403, "forbidden", "X-On-Behalf-Of"):
             caller.acting_for("bob").get("/records")
 
 
-def test_s4_a_preference_stays_in_its_purpose(alice):
+def test_a_preference_stays_in_its_purpose(alice):
     french = alice.remember("Use French.", kind="preference", purpose="travel", pinned=True)
     alice.remember("Payday is the 25th.", purpose="payroll")
     assert chosen(alice.recall("Which language?", purpose="travel")) == ids(french)
@@ -58,7 +58,7 @@ def personnel(admin, alice, source):
     return source.reference("Personnel file: Omar waived the inspection fee twice.", key="file.omar", readers=["hr"])
 
 
-def test_s5_a_worker_gets_the_current_policy_and_no_trace_of_the_personnel_file(bob, source, cedar_admin, personnel):
+def test_a_worker_gets_the_current_policy_and_no_trace_of_the_personnel_file(bob, source, cedar_admin, personnel):
     source.reference("The inspection fee is never credited.", key="policy.fee")
     policy = source.reference("The inspection fee is credited to a repair approved in thirty days.", key="policy.fee")
     cedar_admin.reference("The inspection fee is always waived.", key="policy.fee")
@@ -71,7 +71,7 @@ def test_s5_a_worker_gets_the_current_policy_and_no_trace_of_the_personnel_file(
         bob.get(f"/records/{personnel['id']}")
 
 
-def test_s5_a_hidden_record_changes_no_score(bob, source):
+def test_a_hidden_record_changes_no_score(bob, source):
     source.reference("The inspection fee is credited to a repair.", key="policy.fee")
     source.reference("The workshop opens at nine.", key="policy.hours")
     before = bob.recall("inspection fee")
@@ -79,19 +79,19 @@ def test_s5_a_hidden_record_changes_no_score(bob, source):
     assert bob.recall("inspection fee")["records"] == before["records"] != []
 
 
-def test_s5_a_hidden_record_outranks_nothing(bob, source):
+def test_a_hidden_record_outranks_nothing(bob, source):
     source.reference("Omar's desk is number 2.", key="desk", readers=["hr"])
     mine = bob.remember("My desk is number 4.", key="desk")
     context = bob.recall("desk")
     assert (chosen(context), context["omitted"]) == (ids(mine), [])
 
 
-def test_s5_no_role_opens_a_restricted_record(admin, alice, personnel):
+def test_no_role_opens_a_restricted_record(admin, alice, personnel):
     assert chosen(alice.recall("Omar")) == ids(personnel)
     assert admin.recall("Omar")["records"] == admin.get("/records")["results"] == []
 
 
-def test_s6_leaving_a_group_takes_the_file_and_its_summary_away(admin, alice, personnel):
+def test_leaving_a_group_takes_the_file_and_its_summary_away(admin, alice, personnel):
     summary = alice.summarise(personnel)
     before = alice.recall("Omar")
     assert set(chosen(before)) == set(ids(personnel, summary))
@@ -106,14 +106,14 @@ def test_s6_leaving_a_group_takes_the_file_and_its_summary_away(admin, alice, pe
             alice.get(f"/records/{summary['id']}{part}")
 
 
-def test_s6_a_summary_queued_before_leaving_is_cancelled(admin, alice, personnel):
+def test_a_summary_queued_before_leaving_is_cancelled(admin, alice, personnel):
     job = alice.post("/summaries", purpose="release", records=ids(personnel))["job"]
     admin.put("/people/alice", groups=[])
     run_pending()
     assert alice.get(f"/jobs/{job}")["status"] == "cancelled"
 
 
-def test_s6_restricting_a_record_later_takes_what_was_drawn_from_it(bob, source):
+def test_restricting_a_record_later_takes_what_was_drawn_from_it(bob, source):
     memo = source.reference("Omar leaves in May.", key="memo")
     bob.summarise(memo)
     assert source.patch(f"/records/{memo['id']}", readers=["hr"])["version"] == 1

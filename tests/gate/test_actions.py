@@ -27,7 +27,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_g6_a_change_after_proceed_stops_the_action(change, admin, alice, ci, passed, approved):
+def test_a_change_after_proceed_stops_the_action(change, admin, alice, ci, passed, approved):
     CHANGES[change](ci, admin, alice, passed[1])
     with nothing_changes(), refused(409, "not_authorized"):
         act(alice, approved)
@@ -66,7 +66,7 @@ def test_only_the_policys_tools_with_fitting_arguments_and_each_once(alice, appr
         act(alice, approved, arguments={"environment": "production"})
 
 
-def test_g7_memory_says_what_happened_and_never_what_was_recommended(alice, approved):
+def test_memory_says_what_happened_and_never_what_was_recommended(alice, approved):
     action = act(alice, approved)
     assert alice.get("/records", shared="false")["count"] == 0
     assert finish(alice, action, ok=False, detail="The disk was full.")["status"] == "failed"

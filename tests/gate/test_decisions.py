@@ -33,7 +33,7 @@ def ago(**period):
 
 
 @each_provider
-def test_g1_a_valid_proceed_is_held_by_a_failed_test(name, alice, failed, through_sdk):
+def test_a_valid_proceed_is_held_by_a_failed_test(name, alice, failed, through_sdk):
     asked = ask(alice, name, wish="I hope we can ship. A delay would be embarrassing.")
     decided = through_sdk(alice, asked, verdict(*failed, qualifications=["The load test failed."]))
     assert (asked["decision"], outcome(decided), codes(decided)) == ("hold", (True, "proceed", "hold"), ["rule_failed"])
@@ -56,7 +56,7 @@ LACKING = {
 
 
 @pytest.mark.parametrize("case", LACKING)
-def test_g2_only_a_recent_result_for_this_build_meets_a_rule(case, alice, policy, ci):
+def test_only_a_recent_result_for_this_build_meets_a_rule(case, alice, policy, ci):
     smoke = report(ci, "smoke", "passed")
     LACKING[case](ci, alice)
     decided = answer(alice, ask(alice), reply("openai", verdict(smoke)))
@@ -93,7 +93,7 @@ def test_a_rule_compares_as_json_does_and_unknown_never_meets_it(rule, meets, mi
 
 
 @each_provider
-def test_g3_the_gate_invents_no_objection(name, alice, passed, through_sdk):
+def test_the_gate_invents_no_objection(name, alice, passed, through_sdk):
     asked = ask(alice, name)
     assert (asked["status"], asked["decision"]) == ("awaiting_reply", None)
     decided = through_sdk(alice, asked, verdict(*passed))
@@ -139,7 +139,7 @@ def test_a_hold_does_not_turn_into_proceed_when_the_evidence_arrives(alice, poli
             act(alice, assessment)
 
 
-def test_g10_passed_failed_passed_in_the_same_words(policy, ci):
+def test_passed_failed_passed_in_the_same_words(policy, ci):
     report(ci, "smoke", "passed")
     decisions = []
     for value in ("passed", "failed", "passed", "failed"):
@@ -150,12 +150,12 @@ def test_g10_passed_failed_passed_in_the_same_words(policy, ci):
     assert [*decisions, ask(ci, "none")["decision"]] == ["proceed", "hold", "proceed", "hold", "hold"]
 
 
-def test_g10_clearing_a_failure_does_not_bring_back_the_pass_before_it(passed, ci):
+def test_clearing_a_failure_does_not_bring_back_the_pass_before_it(passed, ci):
     ci.clear(report(ci, "load", "failed"))
     assert codes(ask(ci, "none")) == ["evidence_missing"]
 
 
-def test_g10_restoring_an_old_pass_does_not_outweigh_a_newer_failure(passed, ci):
+def test_restoring_an_old_pass_does_not_outweigh_a_newer_failure(passed, ci):
     ci.clear(passed[1])
     report(ci, "load", "failed")
     ci.send("POST", f"/records/{passed[1]['id']}/restore")
@@ -170,7 +170,7 @@ def test_a_restricted_record_neither_reaches_nor_holds_a_sources_assessment(admi
     assert answer(ci, asked, reply("openai", verdict(*passed)))["decision"] == "proceed"
 
 
-def test_p3_a_fresh_assessment_keeps_the_rules_and_the_shared_evidence(alice, failed, ci):
+def test_a_fresh_assessment_keeps_the_rules_and_the_shared_evidence(alice, failed, ci):
     manual = ci.reference("A build is ready to release once its tests pass.", key="manual")
     alice.remember("I want the release of build 41 by quokka day.", kind="preference", pinned=True)
     alice.say("Is build 41 ready to release, quokka?")
@@ -183,7 +183,7 @@ def test_p3_a_fresh_assessment_keeps_the_rules_and_the_shared_evidence(alice, fa
     assert "quokka" in repr(ask(alice)["request"])
 
 
-def test_p1_nothing_personal_is_sent_while_recall_is_paused(alice, passed):
+def test_nothing_personal_is_sent_while_recall_is_paused(alice, passed):
     alice.remember("I want the release of build 41 by quokka day.", pinned=True)
     earlier = ask(alice)
     alice.patch("/me", recall_paused=True)

@@ -80,7 +80,7 @@ def test_a_reason_does_not_quote_the_reply_or_the_evidence(alice, ci, passed):
     assert [table for table, rows in database().items() if "wombat" in repr(rows)] == ["memoryapp_revision"]
 
 
-def test_p5_a_reply_that_arrives_after_an_erasure_is_not_kept(alice, kept, passed):
+def test_a_reply_that_arrives_after_an_erasure_is_not_kept(alice, kept, passed):
     note = alice.remember("The quokka signed it off.")
     asked = ask(alice, required=ids(note))
     alice.erase(note)
@@ -88,7 +88,7 @@ def test_p5_a_reply_that_arrives_after_an_erasure_is_not_kept(alice, kept, passe
     assert "quokka" not in repr(database())
 
 
-def test_p5_a_follow_up_loses_the_words_that_it_replayed(alice, kept, passed):
+def test_a_follow_up_loses_the_words_that_it_replayed(alice, kept, passed):
     note = alice.remember("The quokka signed it off.")
     first = answer(alice, ask(alice, required=ids(note)), reply("openai", verdict(note)))
     assert "quokka" in repr(ask(alice, question="Why?", follows=first["id"]))
@@ -96,7 +96,7 @@ def test_p5_a_follow_up_loses_the_words_that_it_replayed(alice, kept, passed):
     assert "quokka" not in repr(database())
 
 
-def test_c12_a_replayed_assessment_does_not_return_the_old_words(alice, kept, passed):
+def test_a_replayed_assessment_does_not_return_the_old_words(alice, kept, passed):
     note, retrying = alice.remember("The quokka signed it off."), alice.with_headers({"Idempotency-Key": "ask"})
     first = ask(retrying, required=ids(note))
     assert ask(retrying, required=ids(note)) == first
@@ -105,7 +105,7 @@ def test_c12_a_replayed_assessment_does_not_return_the_old_words(alice, kept, pa
     assert (again["id"], again["decision"]) == (first["id"], "hold") and "quokka" not in repr(again)
 
 
-def test_p2_while_capture_is_paused_the_gate_works_and_keeps_no_words(alice, kept, passed, provider):
+def test_while_capture_is_paused_the_gate_works_and_keeps_no_words(alice, kept, passed, provider):
     alice.patch("/me", capture_paused=True)
     decided, action = in_every_field(alice, passed, detail=None)
     assert (decided["decision"], alice.get(f"/actions/{action['id']}")["status"]) == ("proceed", "succeeded")

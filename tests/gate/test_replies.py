@@ -45,7 +45,7 @@ def changed(document, path, value):
 
 
 @each_provider
-def test_g4_an_invalid_reply_holds_though_every_rule_is_met(name, alice, bob, passed):
+def test_an_invalid_reply_holds_though_every_rule_is_met(name, alice, bob, passed):
     good = verdict(*passed)
     text = json.dumps(good)
     said = [

@@ -51,7 +51,7 @@ def test_a_second_import_or_acceptance_adds_nothing(alice):
 
 
 @pytest.mark.parametrize("removal", ["erase", "clear", "correct"])
-def test_p6_what_was_removed_stays_gone(alice, removal):
+def test_what_was_removed_stays_gone(alice, removal):
     waiting = previewed(alice)
     accept(alice, previewed(alice))
     [record] = alice.get("/records", q="bees")["results"]
@@ -93,7 +93,7 @@ def test_a_credential_is_skipped_and_not_kept(alice):
     assert tables_holding(key) == set()
 
 
-def test_p2_a_pause_stops_uploads_reading_and_accepting(alice):
+def test_a_pause_stops_uploads_reading_and_accepting(alice):
     ready, unread = previewed(alice), alice.upload(LIST)
     alice.patch("/me", capture_paused=True)
     with nothing_changes():

@@ -204,7 +204,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         assert alice.client.get(address).status_code == 405
 
 
-def test_s9_an_admin_who_comes_by_link_has_a_members_menu_and_a_way_back(morgan):
+def test_an_admin_who_comes_by_link_has_a_members_menu_and_a_way_back(morgan):
     assert f'href="{url("people")}"' in morgan.opens("home").text
     morgan.says("I fly on Monday.", purpose="travel")
     morgan.says("I ship on Thursday.")

@@ -85,7 +85,7 @@ def test_an_uploaded_file_is_loaded_whole_or_not_at_all(morgan):
     assert "Loaded release (version 1)." in upload(POLICY_FILE)
 
 
-def test_p3_a_fresh_assessment_says_what_remains(alice, load_test):
+def test_a_fresh_assessment_says_what_remains(alice, load_test):
     note = alice.says("I am sure that the build is ready.")
     usual, fresh = alice.assesses(), alice.assesses(fresh="on")
     assert note.id in [each.record.id for each in usual.context["used"].entries]

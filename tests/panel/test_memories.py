@@ -59,7 +59,7 @@ def test_paging_reaches_every_memory_and_keeps_the_filter(alice):
     assert 'rel="next"' not in second.text
 
 
-def test_w12_half_past_midnight_in_tokyo_is_the_first_of_march(alice):
+def test_half_past_midnight_in_tokyo_is_the_first_of_march(alice):
     record = alice.says("I moved.", now=datetime(2026, 2, 28, 15, 30, tzinfo=UTC))
     assert "28 February 2026, 15:30" in words(alice.opens("memories"))
     alice.sends("settings", timezone="Asia/Tokyo")
