@@ -9,6 +9,7 @@ from accounts.keys import create_key
 from accounts.people import add_person
 from tests.support.caller import Caller
 from tests.support.embeddings import *  # noqa: F403
+from tests.support.options import *  # noqa: F403
 from tests.support.provider import *  # noqa: F403
 from tests.support.servers import *  # noqa: F403
 from tests.support.service import *  # noqa: F403

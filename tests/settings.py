@@ -25,6 +25,14 @@ elif _database != "sqlite":
 
 from memoryapp.project.settings import *  # noqa: E402, F403
 
+# Search is by keyword, except in tests that have the marker `real_model`.
+REAL_EMBEDDING_MODEL, EMBEDDING_MODEL = EMBEDDING_MODEL, "none"  # noqa: F405
+
+if _database == "sqlite":
+    # Tests of durability kill real processes, which do not read this file and still wait for the disk.
+    _options = DATABASES["default"]["OPTIONS"]  # noqa: F405
+    DATABASES["default"]["OPTIONS"] = _options | {"init_command": f"{_options['init_command']}; PRAGMA synchronous=OFF"}  # noqa: F405
+
 ALLOWED_HOSTS = [*ALLOWED_HOSTS, "testserver"]  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # Otherwise each test client would begin by listing every static file.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from accounts.errors import Unprocessable
-from benchmarks.write_checks import write
+from benchmarks.write_checks import CASES, cases, write
 from memoryapp.rules.review import Basis, judge
 from memoryapp.rules.secrets import MARKER, redact, refuse_secrets
 from tests.support.credentials import CREDENTIALS, filler, private_key
@@ -128,3 +128,17 @@ def test_an_invention_with_a_real_quote_waits(said, quote, text):
 def test_a_trusted_agent_waits_only_when_it_judges_or_guesses(text, flags):
     verdict = judge(write(text, [], None, "report"))
     assert (verdict.flags, verdict.active) == (flags, not flags)
+
+
+@pytest.mark.parametrize(
+    ("flag", "caught", "kept_waiting", "left_alone"), [(LOST, 21, 21, 24), ("sensitive", 14, 16, 23)]
+)
+def test_a_check_does_no_worse_on_the_held_out_cases(flag, caught, kept_waiting, left_alone):
+    """The floors are the published counts, of 28. The word lists must never be fitted to these cases."""
+    judged = [(label, judge(each)) for label, each, _ in cases(CASES / f"{flag}.held_out.txt")]
+    faulty = [verdict for label, verdict in judged if label]
+    sound = [verdict for label, verdict in judged if not label]
+    assert len(faulty) == len(sound) == 28
+    assert sum(flag in verdict.flags for verdict in faulty) >= caught
+    assert sum(not verdict.active for verdict in faulty) >= kept_waiting
+    assert sum(flag not in verdict.flags for verdict in sound) >= left_alone

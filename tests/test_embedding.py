@@ -20,6 +20,8 @@ from memoryapp.search import embedder
 from tests.panel.visitors import Visitor, words
 from tests.support.embeddings import POISON
 
+pytestmark = pytest.mark.real_model
+
 UNAVAILABLE = ["The embedding model is not available, so only keywords were searched."]
 PUPPY, SALOON, OOLONG = "I have a puppy", "I drive a saloon", "I drink oolong"
 
@@ -266,8 +268,7 @@ def test_a_path_that_cannot_be_followed_leaves_keywords(alice, settings, path):
 
 
 def test_a_folder_is_loaded_with_its_pooling_and_known_by_its_weights(settings, tmp_path):
-    if not (usual := embedder.embed_query("figs")):
-        pytest.skip("The embedding model could not be downloaded.")
+    usual = embedder.embed_query("figs")
     (tmp_path / "onnx").mkdir()
     for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
         shutil.copy(try_to_load_from_cache(settings.EMBEDDING_MODEL, name), tmp_path / name)

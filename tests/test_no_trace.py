@@ -13,6 +13,8 @@ from tests.support.caller import Caller
 from tests.support.provider import reply
 from tests.support.servers import eventually
 
+pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+
 # In lower case and without an ending, so that an index term made from it is the same bytes.
 MARKER = "zqxjkvbwquokk"
 BYSTANDER = "wvbkjxqzbilb"

@@ -22,7 +22,7 @@ from memoryapp.rules.forgetting import NewHold
 from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
 from tests.support.servers import PATIENCE_SECONDS
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 PASSED, FAILED = "The tests passed.", "The tests failed."
 # Long enough for a rival that no lock holds back to get ahead. No outcome depends on it while the locks work.

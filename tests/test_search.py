@@ -14,12 +14,13 @@ from memoryapp.rules.terms import fold, terms
 from memoryapp.search import embedder
 from memoryapp.search.indexes import index_of
 from memoryapp.search.ranking import Ask, matching, rank
+from tests.support.servers import missing
 
 NOW = datetime(2026, 10, 3, 9, tzinfo=UTC)
 DAY = timedelta(days=1)
 RECORD_FIELDS = {"kind", "status", "conversation", "pinned", "withheld"}
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +32,7 @@ def keywords_only(settings):
 def local_model(settings, keywords_only):
     settings.EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
     if not embedder.available():
-        pytest.skip("The embedding model could not be downloaded.")
+        missing("The embedding model")
 
 
 @pytest.fixture

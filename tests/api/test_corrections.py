@@ -7,6 +7,8 @@ import pytest
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins
 from tests.support.caller import refused
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture
 def chain(alice):

@@ -10,6 +10,8 @@ from memoryapp.rules import documents, sections
 from tests.api.checks import chosen, nothing_changes, pins
 from tests.support.caller import refused
 
+pytestmark = pytest.mark.postgresql
+
 RETURNS = "## Returns\nReturns take 14 days.\n"
 SHIPPING = "## Shipping\nParcels leave on Mondays.\n"
 WARRANTY = "## Warranty\nThe warranty lasts two years.\n"

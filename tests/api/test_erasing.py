@@ -9,6 +9,8 @@ from memoryapp.operations.worker import run_pending
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins, remaining
 from tests.support.caller import refused
 
+pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+
 
 def assert_gone(owner, *records):
     for record in records:

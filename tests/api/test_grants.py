@@ -18,6 +18,8 @@ from memoryapp.models import Grant
 from tests.api.checks import ids, listed, nothing_changes, pins
 from tests.support.caller import Caller, refused
 
+pytestmark = pytest.mark.postgresql
+
 WORDS, QUERY = "Friday works for the rollout.", "When is the rollout?"
 
 

@@ -7,6 +7,8 @@ from memoryapp.operations.worker import run_pending
 from tests.api.checks import database, ids, listed, nothing_changes, pins, remaining
 from tests.support.caller import refused
 
+pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+
 
 def hold(admin, **covers):
     return admin.post("/holds", reason="Audit of 2026", **covers)

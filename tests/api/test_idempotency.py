@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from memoryapp.api import idempotency
@@ -7,6 +8,8 @@ from memoryapp.models import Replay
 from tests.api.checks import chosen, database, ids, nothing_changes, rolled_back
 from tests.api.routes import TABLE
 from tests.support.caller import refused
+
+pytestmark = pytest.mark.postgresql
 
 
 def once(caller):

@@ -9,6 +9,8 @@ from django.utils import timezone
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins, reasons
 from tests.support.caller import refused
 
+pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+
 
 def test_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine):
     soon, tomorrow = (timezone.now() + timedelta(hours=hours) for hours in (1, 24))

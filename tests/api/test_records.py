@@ -118,6 +118,7 @@ def test_a_new_revision_keeps_its_readers(source, bob):
     assert bob.recall("Omar")["records"] == []
 
 
+@pytest.mark.real_model
 def test_a_batch_is_stored_in_order_found_at_once_and_embedded_later(alice):
     stored = alice.batch("I keep bees.", "I keep hens.", "i keep bees")
     assert [each["text"] for each in stored] == ["I keep bees.", "I keep hens.", "I keep bees."]

@@ -12,6 +12,8 @@ from memoryapp.project.celery import app as celery
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 from tests.support.caller import refused
 
+pytestmark = pytest.mark.postgresql
+
 TASK = "wellkept.retain"
 
 

@@ -17,7 +17,10 @@ from memoryapp.api.reading import ON_BEHALF_OF
 from tests.api.checks import rolled_back
 from tests.api.routes import TABLE
 from tests.imports.damage import EXAMPLES
+from tests.support.options import SEED
 from tests.support.webhooks import HOOK
+
+pytestmark = pytest.mark.fuzz_api
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 SLUG = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
@@ -127,7 +130,7 @@ def fuzz(operation, mode, send):
     """Returns what went wrong, if anything did."""
     from schemathesis.core.failures import FailureGroup
 
-    @hypothesis.seed(operation.label)
+    @hypothesis.seed(f"{operation.label} {SEED}")
     @hypothesis.settings(
         max_examples=EXAMPLES or 2,
         database=None,
@@ -150,7 +153,7 @@ def fuzz(operation, mode, send):
 def test_no_request_crashes_or_strays_from_the_schema(api, things, headers_for):
     from schemathesis import GenerationMode
 
-    statuses, faults, seeded = Counter(), [], random.Random(0)
+    statuses, faults, seeded = Counter(), [], random.Random(SEED)
 
     def send(case):
         if seeded.random() < 0.8:

@@ -8,6 +8,8 @@ from memoryapp.operations.worker import run_pending
 from tests.api.checks import chosen, ids, listed, nothing_changes, pins, unknown_id
 from tests.support.caller import refused
 
+pytestmark = pytest.mark.postgresql
+
 
 def test_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar_alice):
     stored = [(each, each.remember("My locker is by the north door.")) for each in (alice, bob, cedar_alice)]

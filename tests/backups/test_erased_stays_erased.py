@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from django.conf import settings
 from django.db import connection
 
@@ -10,6 +11,8 @@ from memoryapp.formats import ledger_file
 from memoryapp.rules.ledger import KINDS
 from tests.backups.stories import STORIES
 from tests.test_no_trace import MARKER, open_the_gate, tables_holding
+
+pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
 
 WORD = "xqvzjwombat"
 # A number, an id, or a code of ours, such as the name of a store or a purpose.

@@ -11,6 +11,8 @@ from memoryapp.operations import ledger
 from memoryapp.rules.ledger import Begun
 from tests.support.caller import refused
 
+pytestmark = pytest.mark.postgresql
+
 
 def erasures(path):
     return [line.data["receipt"] for line in ledger_file.read(path) if line.kind == "erased"]

@@ -101,6 +101,7 @@ def test_a_reset_link_is_not_printed_into_collected_logs(db, settings_from, sett
     assert (capsys.readouterr().out, mail.outbox) == ("", [])
 
 
+@pytest.mark.postgresql
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL is shared between machines.")
 def test_a_machine_that_made_its_own_key_is_refused_and_a_given_key_may_change(db, settings, caplog):
     agree_on_key()

@@ -1,8 +1,12 @@
 """A write counts on a job that is already queued, so that job must not end without the write's record."""
 
+import pytest
+
 from memoryapp.models import Job
 from memoryapp.operations import embedding, jobs, worker
 from memoryapp.queries.embeddings import unembedded
+
+pytestmark = pytest.mark.postgresql
 
 
 def test_a_batch_that_commits_after_the_job_has_read_is_embedded(alice, endpoint, monkeypatch):

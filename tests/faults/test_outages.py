@@ -23,7 +23,7 @@ from memoryapp.project import cli
 from tests.panel.visitors import Visitor, url, words
 from tests.support.caller import refused
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's files are another process's.")
 
 LEEDS, YORK = "I live in Leeds.", "I live in York."

@@ -29,8 +29,11 @@ from tests.imports.damage import (
     with_value,
     zipped,
 )
+from tests.support.options import SEED
 
 HANG_SECONDS = 20
+# Parts of an export that hold no memory, so that they are refused even when whole.
+EMPTY = {"samples/claude/split/light_metadata-000.zip", "samples/claude/split/manifest.json"}
 
 
 @contextmanager
@@ -46,16 +49,21 @@ def no_hang():
 
 
 def check(name, data):
+    """Return how many entries the file gives, which is 0 if it is refused."""
+    entries = 0
     with no_hang():
         try:
             for candidate in read(io.BytesIO(data), Reading("ana" if "oss" in name else None, conversations=True)):
                 check_entry(candidate)
+                entries += 1
             if "mem0" in name:
                 with user_base(io.BytesIO(data)) as base:
                     for candidate in (each for owner in base.owners for each in base.read(owner, Reading())):
                         check_entry(candidate)
         except Unreadable as refusal:
             assert str(refusal).endswith(".") and len(str(refusal)) < 500
+            return 0
+    return entries
 
 
 def check_entry(candidate):
@@ -69,20 +77,29 @@ def check_entry(candidate):
         assert entry.whole is None or parse(Whole, entry.whole).head.text == entry.text
 
 
+@pytest.mark.fuzz_readers
 @pytest.mark.parametrize("name", VALID)
 def test_a_mutated_file(name):
-    seeded = random.Random(name)
+    assert bool(check(name, VALID[name])) == (name not in EMPTY)
+    seeded = random.Random(f"{name} {SEED}")
     for _ in range(EXAMPLES or 40):
         check(name, damaged(name, seeded))
+    if name not in EMPTY:
+        # The most brittle sample survives about one mutation in twenty.
+        assert any(check(name, damaged(name, seeded)) for _ in range(500)), "Every damaged file was refused."
 
 
+@pytest.mark.fuzz_readers
 @pytest.mark.parametrize("name", JSON_FILES)
 def test_a_wrong_value_at_any_place(name):
     """A short run takes a sample of the pairs of a place and a value."""
     values = documents(name)
     pairs = list(product(list(places(values))[1:], WRONG_VALUES))
-    for path, wrong in random.Random(name).sample(pairs, min(EXAMPLES or 60, len(pairs))):
-        check(name, with_value(values, path, wrong))
+    sample = random.Random(f"{name} {SEED}").sample(pairs, min(max(EXAMPLES, 60), len(pairs)))
+    still_read = sum(check(name, with_value(values, path, wrong)) > 0 for path, wrong in sample)
+    if name not in EMPTY:
+        # One wrong value seldom costs the whole file: each sample survives half of them or more.
+        assert still_read > len(sample) / 4
 
 
 @pytest.mark.parametrize("start", [b"- I keep bees.\n", b"text,date\n", VALID["samples/mcp/memory.jsonl"]])

@@ -3,8 +3,11 @@
 import pytest
 
 from tests.machine.machine import SEEDS, search
+from tests.support.options import SEED
+
+pytestmark = [pytest.mark.machine, pytest.mark.postgresql]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", range(SEED, SEED + SEEDS))
 def test_the_service_does_what_the_reference_model_does(clock, seed):
     search(clock, seed)

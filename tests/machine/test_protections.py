@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.machine.machine import SEEDS, replay, search
+from tests.machine.machine import replay, search
 from tests.machine.protections import PROTECTIONS
 
 each_protection = pytest.mark.parametrize("protection", PROTECTIONS.values(), ids=list(PROTECTIONS))
@@ -16,10 +16,12 @@ def test_steps_that_pass_with_a_protection_fail_without_it(clock, monkeypatch, p
         replay(clock, protection.steps)
 
 
-@pytest.mark.skipif(SEEDS == 1, reason="It takes minutes. Set WELLKEPT_MACHINE_SEEDS to run it.")
+@pytest.mark.long
+@pytest.mark.protections
 @each_protection
 def test_random_search_notices_a_missing_protection(clock, monkeypatch, protection):
+    """The seeds are fixed, since fresh ones could miss a protection by chance."""
     protection.switch_off(monkeypatch)
     with pytest.raises(AssertionError):
-        for seed in range(SEEDS):
+        for seed in range(30):
             search(clock, seed)

@@ -1,0 +1,36 @@
+"""How much the suite does. `make test` is short and always the same; `.ci/full` is long and freshly seeded."""
+
+import os
+
+import pytest
+from django.conf import settings as django_settings
+
+from memoryapp.search import embedder
+from tests.support.servers import missing
+
+__all__ = ["_embedding_model", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
+
+SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests marked `long`, and axe on every page")
+    parser.addoption("--real-model", action="store_true", help="give every test the marker `real_model`")
+
+
+def pytest_report_header():
+    return f"WELLKEPT_TEST_SEED={SEED}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("long"):
+        pytest.skip("It is long. Run .ci/full, or pass --long.")
+
+
+@pytest.fixture(autouse=True)
+def _embedding_model(request):
+    """Runs before a test's other fixtures, so one of those can still choose another model, or none."""
+    if request.node.get_closest_marker("real_model") or request.config.getoption("real_model"):
+        request.getfixturevalue("settings").EMBEDDING_MODEL = django_settings.REAL_EMBEDDING_MODEL
+        if not embedder.available():
+            missing("The embedding model")
