@@ -9,8 +9,8 @@ import time
 from collections import Counter
 from typing import IO, Any
 
-from memoryapp.formats.candidates import Reading
-from memoryapp.formats.read import read
+from memoryapp.imports.readers.base import Reading
+from memoryapp.imports.readers.read import read
 
 TURNS = 40
 

@@ -15,14 +15,14 @@ from accounts.actor import Actor
 from accounts.inputs import NewKey
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person
+from memoryapp.common.limits import BATCH_RECORDS
 from memoryapp.models import Record
-from memoryapp.operations import store
-from memoryapp.operations.correct import correct_record
-from memoryapp.operations.locking import locked
-from memoryapp.operations.remember import Writer, remember_all
-from memoryapp.queries.scopes import find_place
-from memoryapp.rules.inputs import Correction, NewRecord
-from memoryapp.rules.limits import BATCH_RECORDS
+from memoryapp.records import store
+from memoryapp.records.correct import correct_record
+from memoryapp.records.inputs import Correction, NewRecord
+from memoryapp.records.remember import Writer, remember_all
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import find_place
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
 

@@ -8,20 +8,20 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from memoryapp.rules import review
+from memoryapp.records import review_policy
 
 CASES = Path(__file__).parent / "write_cases"
 Z = 1.96
 
 
-def write(text: str, sources: list[str], quote: str | None, kind: str) -> review.Write:
-    return review.Write(
+def write(text: str, sources: list[str], quote: str | None, kind: str) -> review_policy.Write:
+    return review_policy.Write(
         kind=kind,
         origin="model",
         text=text,
         qualifications=[],
         quote=quote,
-        bases=[review.Basis(each, [], owners_message=True) for each in sources],
+        bases=[review_policy.Basis(each, [], owners_message=True) for each in sources],
         handle="alice",
         shared=False,
         correction=False,
@@ -32,7 +32,7 @@ def write(text: str, sources: list[str], quote: str | None, kind: str) -> review
     )
 
 
-def cases(path: Path) -> Iterator[tuple[bool, review.Write, str]]:
+def cases(path: Path) -> Iterator[tuple[bool, review_policy.Write, str]]:
     for line in path.read_text(encoding="utf-8").splitlines():
         if line.startswith("#"):
             continue
@@ -56,7 +56,7 @@ def main() -> None:
     print("| Check | Cases | Missed | False alarms | Missed, and active at once |\n|---|---|---|---|---|")
     for path in sorted(CASES.glob("*.txt")):
         flag, half = path.stem.split(".")
-        judged = [(label, review.judge(each), line) for label, each, line in cases(path)]
+        judged = [(label, review_policy.judge(each), line) for label, each, line in cases(path)]
         positives = sum(label for label, _, _ in judged)
         missed = [(verdict, line) for label, verdict, line in judged if label and flag not in verdict.flags]
         alarms = [line for label, verdict, line in judged if not label and flag in verdict.flags]

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,6 +5,10 @@ class GateConfig(AppConfig):
     name = "gate"
 
     def ready(self) -> None:
-        # These add the gate's job and erasers to memoryapp, which must not import it.
-        import_module("gate.operations.send")
-        import_module("gate.operations.erasers")
+        """Give memoryapp, which must not import the gate, the gate's job, erasers and retention."""
+        from gate.assessments import erasers
+        from memoryapp.jobs import worker
+        from memoryapp.retention import enforce
+
+        worker.HANDLERS["assess"] = "gate.assessments.send.send"
+        enforce.WITH_QUERIES.append(erasers.expire_questions)

@@ -8,14 +8,13 @@ from django.utils import timezone
 from accounts.actor import Actor
 from accounts.inputs import parse
 from accounts.models import Person
-from gate.operations.assess import assess
-from gate.operations.decide import submit_reply
-from gate.operations.policies import put_policy
-from gate.panel.wording import AUTHORED
-from gate.rules.inputs import NewAssessment, NewPolicy
+from gate.assessments.assess import assess
+from gate.assessments.decide import submit_reply
+from gate.inputs import NewAssessment, NewPolicy
+from gate.policies.publish import put_policy
+from gate.wording import AUTHORED
+from memoryapp.controls.settings import PurposeChange, put_purpose
 from memoryapp.management.demo.stories import TENANT
-from memoryapp.operations.settings import put_purpose
-from memoryapp.rules.inputs import PurposeChange
 
 POLICY = {
     "purpose": "release",

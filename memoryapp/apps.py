@@ -5,12 +5,33 @@ from django.core import checks
 
 from memoryapp.project.checks import missing_settings
 
+# By the kind that a job's row stores.
+JOBS = {
+    "embed": "memoryapp.indexing.embed.embed",
+    "extract": "memoryapp.extraction.job.extract",
+    "extend": "memoryapp.summaries.conversation.extend",
+    "import": "memoryapp.imports.upload.run_import",
+    "summarise": "memoryapp.summaries.jobs.summarise",
+    "rebuild": "memoryapp.summaries.jobs.rebuild",
+    "repair": "memoryapp.summaries.jobs.repair",
+}
+# The modules that declare erasers.
+ERASERS = ("memoryapp.forgetting.erasers", "memoryapp.imports.erasers")
+
 
 class MemoryConfig(AppConfig):
     name = "memoryapp"
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        # It has accounts, which must not import it, tell it of revocations.
-        import_module("memoryapp.operations.ledger")
+        """Connect the lower features to the higher ones that they must not import."""
+        from accounts import withdrawals
+        from memoryapp.jobs import worker
+        from memoryapp.ledger import log as ledger
+
+        worker.HANDLERS.update(JOBS)
+        withdrawals.ON_KEYS_REVOKED.append(ledger.note_keys_revoked)
+        withdrawals.ON_ACTIVE_SET.append(ledger.note_active_set)
+        for module in ERASERS:
+            import_module(module)
         checks.register(missing_settings, deploy=True)

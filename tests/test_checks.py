@@ -7,8 +7,8 @@ import pytest
 
 from accounts.errors import Unprocessable
 from benchmarks.write_checks import CASES, cases, write
-from memoryapp.rules.review import Basis, judge
-from memoryapp.rules.secrets import MARKER, redact, refuse_secrets
+from memoryapp.records.review_policy import Basis, judge
+from memoryapp.text.secrets import MARKER, redact, refuse_secrets
 from tests.support.credentials import CREDENTIALS, filler, private_key
 
 LOST = "qualification_lost"

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from wellkept import errors
 
-from memoryapp.api.urls import ROUTES
+from memoryapp.project.api_urls import ROUTES
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))

@@ -12,9 +12,11 @@ from django.utils import timezone
 from huggingface_hub import try_to_load_from_cache
 
 from accounts.errors import Conflict
+from memoryapp.indexing import embed
+from memoryapp.indexing import reindex as indexing_reindex
+from memoryapp.indexing.queries import unembedded
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding
-from memoryapp.operations import embedding, reindexing
-from memoryapp.operations.worker import run_pending
 from memoryapp.project import environment
 from memoryapp.search import embedder
 from tests.panel.visitors import Visitor, words
@@ -41,7 +43,7 @@ def reindex():
 
 
 def take_turn(later=timedelta()):
-    reindexing.take_turn(timezone.now() + later)
+    indexing_reindex.take_turn(timezone.now() + later)
 
 
 @pytest.fixture
@@ -49,7 +51,7 @@ def three(alice, endpoint, settings, monkeypatch):
     """Three records of the first model's, just after a change to the second. A step takes one record."""
     records = [alice.remember(text) for text in (PUPPY, SALOON, OOLONG)]
     settings.EMBEDDING_MODEL = "second"
-    monkeypatch.setattr(embedding, "RECORDS_A_STEP", 1)
+    monkeypatch.setattr(embed, "RECORDS_A_STEP", 1)
     endpoint.requests.clear()
     return records
 
@@ -137,7 +139,7 @@ def test_one_bad_record_of_three_blocks_no_other(alice, admin, endpoint, caplog)
 
 
 def test_writes_go_on_in_an_outage_and_the_worker_catches_up_after_it(alice, admin, endpoint):
-    reindexing.adopt(timezone.now())
+    indexing_reindex.adopt(timezone.now())
     take_turn()
     endpoint.act = lambda http, _: http.answer({}, 401)
     alice.remember(PUPPY)
@@ -147,14 +149,14 @@ def test_writes_go_on_in_an_outage_and_the_worker_catches_up_after_it(alice, adm
     assert standing(admin) == ("unavailable", 0, 1, 0)
     assert admin.get("/search-index")["error"] == "The provider answered with HTTP 401. Check the key."
     endpoint.act = endpoint.answer
-    take_turn(reindexing.RETRY)
+    take_turn(indexing_reindex.RETRY)
     assert (standing(admin), found(alice, "dog")) == (("ready", 1, 0, 0), [PUPPY])
 
 
 def test_a_stopped_reindex_resumes_and_vectors_never_mix(alice, admin, cedar_admin, endpoint, three):
     # Under the second model "car" has the vector that the puppy had under the first.
     assert (found(alice, "car"), found(alice, "saloon")) == ([], [SALOON])
-    steps = reindexing.reindex()
+    steps = indexing_reindex.reindex()
     next(steps)
     steps.close()
     assert (standing(admin), standing(cedar_admin)) == (("indexing", 1, 2, 0), ("ready", 0, 0, 0))
@@ -167,8 +169,8 @@ def test_a_stopped_reindex_resumes_and_vectors_never_mix(alice, admin, cedar_adm
 
 
 def test_the_worker_reindexes_by_itself_a_turn_at_a_time(alice, bob, admin, endpoint, three, monkeypatch):
-    monkeypatch.setattr(reindexing, "SECONDS_A_TURN", 0)
-    reindexing.adopt(timezone.now())
+    monkeypatch.setattr(indexing_reindex, "SECONDS_A_TURN", 0)
+    indexing_reindex.adopt(timezone.now())
     for embedded in (1, 2):
         take_turn()
         assert standing(admin) == ("indexing", embedded, 3 - embedded, 0)
@@ -179,21 +181,21 @@ def test_the_worker_reindexes_by_itself_a_turn_at_a_time(alice, bob, admin, endp
 
 
 def test_the_worker_takes_over_from_a_reindex_that_died(admin, three):
-    steps = reindexing.reindex()
+    steps = indexing_reindex.reindex()
     next(steps)
     take_turn()
     assert standing(admin) == ("indexing", 1, 2, 0)
-    take_turn(reindexing.LEASE)
+    take_turn(indexing_reindex.LEASE)
     assert standing(admin) == ("ready", 3, 0, 0)
 
 
 def test_processes_that_are_set_differently_do_not_undo_each_other(alice, admin, settings, three):
-    reindexing.adopt(timezone.now())
+    indexing_reindex.adopt(timezone.now())
     take_turn()
     settings.EMBEDDING_MODEL = "first"
     alice.batch("A red car")
     run_pending()
-    take_turn(reindexing.REST)
+    take_turn(indexing_reindex.REST)
     assert (standing(admin), found(alice, "dog")) == (("mismatched", 1, 3, 0), [])
     assert sorted(found(alice, "saloon")) == ["A red car", SALOON]
     settings.EMBEDDING_MODEL = "second"
@@ -203,10 +205,10 @@ def test_processes_that_are_set_differently_do_not_undo_each_other(alice, admin,
 
 
 def test_a_reindex_stops_once_another_model_is_adopted(settings, three):
-    steps = reindexing.reindex()
+    steps = indexing_reindex.reindex()
     next(steps)
     settings.EMBEDDING_MODEL = "first"
-    reindexing.adopt(timezone.now())
+    indexing_reindex.adopt(timezone.now())
     settings.EMBEDDING_MODEL = "second"
     with pytest.raises(Conflict, match="started with first"):
         next(steps)
@@ -214,13 +216,13 @@ def test_a_reindex_stops_once_another_model_is_adopted(settings, three):
 
 
 def test_a_vector_of_words_that_changed_meanwhile_is_dropped(alice, endpoint, three):
-    step = embedding.take_step(embedding.unembedded(), embedding.START)
+    step = embed.take_step(unembedded(), embed.START)
     alice.erase(three[0])
-    embedding.save(step)
-    step = embedding.take_step(embedding.unembedded(), embedding.START)
+    embed.save(step)
+    step = embed.take_step(unembedded(), embed.START)
     endpoint.act = lambda http, _: http.answer({}, 503)
     alice.correct(three[1], "Green tea")
-    embedding.save(step)
+    embed.save(step)
     assert [str(each.record_id) for each in Embedding.objects.all()] == [three[2]["id"]]
 
 

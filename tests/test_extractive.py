@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryapp.rules import qualifications, tokens
-from memoryapp.rules.extractive import Source, TooSmall, summarise
+from memoryapp.summaries.by_quoting import Source, TooSmall, summarise
+from memoryapp.text import tokens
+from memoryapp.text.checks import qualifications
 
 AT = datetime(2026, 10, 3, 9, tzinfo=UTC)
 FRIDAY = "Friday works, if another assignment is removed."

@@ -6,7 +6,7 @@ import pytest
 from django.apps import apps
 from django.db import connection, models
 
-from memoryapp.operations.erasers import ERASERS
+from memoryapp.forgetting.erasers import ERASERS
 from tests.api.chats import tool_use, user
 from tests.gate.story import act, answer, ask, finish, put_policy, report, verdict
 from tests.support.caller import Caller

@@ -6,8 +6,8 @@ import socket
 import pytest
 from django.utils import timezone
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job
-from memoryapp.operations.worker import run_pending
 from tests.support.servers import eventually
 
 PASSED, FAILED = "The tests of build 41 passed.", "The tests of build 41 failed."

@@ -12,14 +12,19 @@ from accounts.errors import Conflict, NotFound
 from accounts.inputs import NewKey, parse
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person
+from memoryapp.activity import log as activity
+from memoryapp.forgetting import clear, destroy, holds
+from memoryapp.forgetting.erase import delete_person, erase_me, erase_records, erase_scope
+from memoryapp.forgetting.inputs import NewHold
+from memoryapp.jobs import worker
 from memoryapp.models import Job, Record, Revision
-from memoryapp.operations import audit, clearing, correct, destruction, erasing, holds, store, worker
-from memoryapp.operations.recall import recall
-from memoryapp.operations.remember import remember
-from memoryapp.operations.summaries import request_summary
-from memoryapp.rules import extractive
-from memoryapp.rules.forgetting import NewHold
-from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import recall
+from memoryapp.records import correct, store
+from memoryapp.records.inputs import Correction, NewRecord
+from memoryapp.records.remember import remember
+from memoryapp.summaries import by_quoting
+from memoryapp.summaries.jobs import NewSummary, request_summary
 from tests.support.servers import PATIENCE_SECONDS
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
@@ -156,7 +161,7 @@ def test_a_queued_summary_is_cancelled(owner, editor, fact):
 
 def test_a_summary_that_is_being_written_is_cancelled(owner, editor, fact, interrupt):
     job = summarise(owner, fact)
-    interrupt(lambda: worker.run_job(job.id), extractive, "summarise", rival=lambda: amend(editor, fact))
+    interrupt(lambda: worker.run_job(job.id), by_quoting, "summarise", rival=lambda: amend(editor, fact))
     assert (status(job), summary_texts()) == ("cancelled", [])
 
 
@@ -172,7 +177,7 @@ def test_a_rebuild_that_a_second_correction_overtakes_saves_nothing(owner, edito
     summarise(owner, fact)
     worker.run_pending()
     amend(editor, fact)
-    interrupt(worker.run_pending, extractive, "summarise", rival=lambda: amend(editor, fact, "No test ran.", 2))
+    interrupt(worker.run_pending, by_quoting, "summarise", rival=lambda: amend(editor, fact, "No test ran.", 2))
     first, last = summary_texts()
     assert PASSED in first
     assert "No test ran." in last
@@ -209,7 +214,7 @@ def test_the_same_words_twice_at_once_make_one_record(owner, interrupt):
 
 
 def erase(actor, record):
-    return erasing.erase_records(actor=actor, ids=[record.id], sources=False, now=timezone.now())
+    return erase_records(actor=actor, ids=[record.id], sources=False, now=timezone.now())
 
 
 @pytest.fixture
@@ -219,7 +224,7 @@ def write_grandchild(owner, fact):
 
 
 def test_a_grandchild_that_arrives_during_the_erasure_is_refused(editor, fact, write_grandchild, interrupt):
-    _, saved = interrupt(lambda: erase(editor, fact), destruction, "invalidate", rival=write_grandchild)
+    _, saved = interrupt(lambda: erase(editor, fact), destroy, "invalidate", rival=write_grandchild)
     assert saved == "stale_dependency"
     assert not Revision.objects.exists()
 
@@ -231,9 +236,9 @@ def test_a_grandchild_that_was_checked_just_before_the_erasure_goes_too(editor, 
 
 
 EMPTYING = {
-    "clear": lambda actor: clearing.clear_scope(actor=actor, purpose="release", now=timezone.now()),
-    "erase": lambda actor: erasing.erase_scope(actor=actor, purpose="release", now=timezone.now()),
-    "delete": lambda actor: erasing.delete_person(actor=actor, handle=actor.person.handle, now=timezone.now()),
+    "clear": lambda actor: clear.clear_scope(actor=actor, purpose="release", now=timezone.now()),
+    "erase": lambda actor: erase_scope(actor=actor, purpose="release", now=timezone.now()),
+    "delete": lambda actor: delete_person(actor=actor, handle=actor.person.handle, now=timezone.now()),
 }
 
 
@@ -241,14 +246,14 @@ EMPTYING = {
 def test_a_summary_that_is_being_written_when_its_scope_is_emptied_is_not_saved(owner, empty, interrupt):
     add_person(tenant="birch", handle="omar", role="admin", now=timezone.now())
     job = summarise(owner, write(owner, PASSED, kind="reference", shared=True))
-    interrupt(lambda: worker.run_job(job.id), extractive, "summarise", rival=lambda: empty(owner))
+    interrupt(lambda: worker.run_job(job.id), by_quoting, "summarise", rival=lambda: empty(owner))
     assert summary_texts() == []
     assert not Job.objects.exclude(status="cancelled").exists()
 
 
 def test_a_first_write_to_a_new_purpose_is_erased_with_everything_else(owner, interrupt):
     saved, _ = interrupt(
-        lambda: write(owner, PASSED), store, "add_records", lambda: erasing.erase_me(actor=owner, now=timezone.now())
+        lambda: write(owner, PASSED), store, "add_records", lambda: erase_me(actor=owner, now=timezone.now())
     )
     assert status(saved) == "erased"
 
@@ -258,7 +263,7 @@ def test_a_hold_that_is_lifted_during_an_erasure_leaves_no_words_behind(owner, e
     hold = holds.place_hold(actor=admin, new=NewHold(purpose="release", reason="Audit"), now=timezone.now())
     interrupt(
         lambda: erase(editor, fact),
-        audit,
+        activity,
         "log",
         rival=lambda: holds.lift_hold(actor=admin, hold_id=hold.id, now=timezone.now()),
     )

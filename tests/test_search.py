@@ -10,10 +10,10 @@ from django.db import transaction
 
 from accounts.models import Person, Tenant
 from memoryapp.models import Embedding, Purpose, Record, Revision, Scope
-from memoryapp.rules.terms import fold, terms
 from memoryapp.search import embedder
 from memoryapp.search.indexes import index_of
 from memoryapp.search.ranking import Ask, matching, rank
+from memoryapp.text.terms import fold, terms
 from tests.support.servers import missing
 
 NOW = datetime(2026, 10, 3, 9, tzinfo=UTC)

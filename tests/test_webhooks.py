@@ -19,10 +19,12 @@ from django.utils import timezone
 from standardwebhooks import Webhook as Verifier
 
 from accounts.models import Person
+from memoryapp import tasks
+from memoryapp.jobs import queue as jobs
 from memoryapp.models import Delivery, Proposal, Webhook
-from memoryapp.operations import delivering, jobs, posting, retention, worker
 from memoryapp.project import environment
-from memoryapp.rules import webhooks as rules
+from memoryapp.retention import enforce
+from memoryapp.webhooks import delivery, http, messages
 from tests.api.checks import ids, pins, rolled_back
 from tests.panel.visitors import Visitor, words
 from tests.support.caller import refused
@@ -49,7 +51,7 @@ def hook(admin, receiver):
 
 def send():
     for webhook in Webhook.objects.all():
-        delivering.deliver(webhook.id)
+        delivery.deliver(webhook.id)
 
 
 def heard(receiver, hook):
@@ -143,7 +145,7 @@ def test_queries_do_not_grow_with_a_change_and_a_long_list_is_divided(admin, ali
     heard(receiver, hook)
     many, records, contexts = erasing(7)
     assert few == many == 4
-    monkeypatch.setattr(rules, "IDS_A_MESSAGE", 3)
+    monkeypatch.setattr(messages, "IDS_A_MESSAGE", 3)
     told = heard(receiver, hook)
     assert sorted(each["records"] for each in told["record.erased"]) == [records[:3], records[3:6], records[6:]]
     assert sorted(id for each in told["context.outdated"] for id in each["contexts"]) == contexts
@@ -153,7 +155,7 @@ def test_a_failure_is_retried_later_and_later_under_one_id_and_then_by_hand(hook
     time_machine.move_to(timezone.now(), tick=False)
     receiver.status = 500
     alice.correct(alice.remember("I keep bees."), "I keep hens.")
-    for attempts, wait in enumerate(rules.WAITS, 1):
+    for attempts, wait in enumerate(messages.WAITS, 1):
         send()
         time_machine.shift(wait * 0.99)
         send()
@@ -189,15 +191,15 @@ def test_a_receiver_can_ask_for_time_or_for_an_end_and_a_pause_loses_nothing(
     receiver.got, receiver.status = [], 204
     alice.erase(alice.remember("I keep geese."))
     time_machine.move_to(timezone.now() + timedelta(days=40))
-    retention.enforce(timezone.now())
+    enforce.enforce(timezone.now())
     assert heard(receiver, hook) == {}
     admin.patch(f"/webhooks/{hook['id']}", paused=False)
     assert set(heard(receiver, hook)) == {"record.corrected", "record.erased"}
 
     Delivery.objects.create(webhook_id=uuid4(), data={}, created_at=timezone.now(), due_at=timezone.now())
-    retention.enforce(timezone.now())
+    enforce.enforce(timezone.now())
     assert Delivery.objects.count() == 2
-    retention.enforce(timezone.now() + delivering.KEPT)
+    enforce.enforce(timezone.now() + delivery.KEPT)
     assert Delivery.objects.count() == 0
 
 
@@ -220,7 +222,7 @@ def test_no_redirect_is_followed_and_no_answer_is_waited_for_long_or_repeated(ho
         hung_up.set()
 
     receiver.meanwhile = drip
-    monkeypatch.setattr(posting, "SECONDS", 0.5)
+    monkeypatch.setattr(http, "SECONDS", 0.5)
     assert "did not answer" in tried(admin, hook)["error"]
     assert hung_up.wait(30)
 
@@ -234,11 +236,11 @@ def test_one_worker_sends_at_a_time_and_the_sweep_follows_a_lost_one(
         for record in alice.batch("I keep bees.", "I keep hens."):
             alice.erase(record)
     assert rung == [hook["id"]]
-    Webhook.objects.update(busy_until=timezone.now() + delivering.LEASE)
-    worker.sweep(timezone.now())
+    Webhook.objects.update(busy_until=timezone.now() + delivery.LEASE)
+    tasks.sweep()
     assert (heard(receiver, hook), len(rung)) == ({}, 1)
-    time_machine.move_to(timezone.now() + delivering.LEASE + timedelta(seconds=1))
-    worker.sweep(timezone.now())
+    time_machine.move_to(timezone.now() + delivery.LEASE + timedelta(seconds=1))
+    tasks.sweep()
     assert (len(heard(receiver, hook)["record.erased"]), len(rung)) == (2, 2)
 
 
@@ -297,7 +299,7 @@ def test_the_operator_allows_only_the_networks_named(admin, internet, settings, 
 
 
 def test_the_secret_is_shown_once_to_an_admin_of_every_purpose_and_there_is_a_limit(admin, cedar_admin, internet):
-    made = [admin.post("/webhooks", url=HOOK) for _ in range(rules.WEBHOOKS_A_TENANT)]
+    made = [admin.post("/webhooks", url=HOOK) for _ in range(messages.WEBHOOKS_A_TENANT)]
     assert len({each["secret"] for each in made}) == len(made)
     assert "whsec_" not in repr([admin.get("/webhooks"), admin.patch(f"/webhooks/{made[0]['id']}")])
     with refused(413, "too_large"):
@@ -324,7 +326,7 @@ def test_an_admin_runs_a_webhook_from_the_panel(db, receiver):
     receiver.status = 204
     morgan.sends("delivery_retry", Delivery.objects.get().id)
     assert "Resume" in words(morgan.sends("webhook_pause", hook.id, turn="off"))
-    morgan.sends("webhook_edit", hook.id, url=f"{receiver.url}/new", events=rules.EVENTS)
+    morgan.sends("webhook_edit", hook.id, url=f"{receiver.url}/new", events=messages.EVENTS)
     morgan.sends("webhook_pause", hook.id, turn="on")
     send()
     assert [each.path for each in receiver.got] == ["/in", "/in/new"]
@@ -339,7 +341,7 @@ def test_the_example_hears_from_a_real_worker_and_refuses_a_forgery(service, rec
     with subprocess.Popen(command, env=os.environ | secret, stdout=subprocess.PIPE, text=True) as example:
         try:
             url = example.stdout.readline().split()[-1]
-            forged = rules.signed_headers(rules.new_secret(), "forged", int(time.time()), b"{}")
+            forged = messages.signed_headers(messages.new_secret(), "forged", int(time.time()), b"{}")
             assert httpx.post(url, content=b"{}", headers=forged, trust_env=False).status_code == 401
             admin.patch(f"/webhooks/{hook['id']}", url=url)
             record = alice.remember("I keep bees.")

@@ -12,9 +12,9 @@ from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from accounts.errors import Invalid, Problem
 from accounts.inputs import Input, Name, Names, Slug, parse
-from gate.rules.inputs import NewPolicy
-from memoryapp.rules.inputs import Qualifications, Text
-from memoryapp.rules.vocabulary import Kind, Origin
+from gate.inputs import NewPolicy
+from memoryapp.common.choices import Kind, Origin
+from memoryapp.common.fields import Qualifications, Text
 
 SHIPPED = Path(__file__).parent / "stories"
 SOURCE = "source"

@@ -11,8 +11,8 @@ from uuid import UUID
 from accounts.errors import Invalid, NotFound, Problem
 from accounts.locks import commit_together, person_named
 from accounts.tokens import keyed_digest
+from memoryapp.api.replays import AlreadyAnswered, find_replay, save_replay
 from memoryapp.api.routing import Answer, Call
-from memoryapp.operations.replays import AlreadyAnswered, find_replay, save_replay
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255

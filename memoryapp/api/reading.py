@@ -19,8 +19,8 @@ from accounts.errors import Invalid, NotFound, Problem, TooLarge, Unauthenticate
 from accounts.inputs import Handle, parse
 from accounts.tokens import token_in
 from memoryapp.api.routing import Route
-from memoryapp.rules import limits
-from memoryapp.rules.inputs import PurposeName
+from memoryapp.common import limits
+from memoryapp.common.fields import PurposeName
 
 ON_BEHALF_OF = "X-On-Behalf-Of"
 

@@ -39,6 +39,7 @@ class Route:
     handler: Callable[..., Any]
     status: int
     others: Mapping[int, Any]
+    tag: str = ""
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -75,13 +76,19 @@ class Route:
 ROUTES: list[Route] = []
 
 
-def route(
-    method: str, path: str, status: int = 200, others: Mapping[int, Any] | None = None
-) -> Callable[[Handler], Handler]:
-    """Serve a handler. It takes a Call, then by name the parts of its path, `body` and `query`."""
+def router(tag: str) -> Callable[..., Callable[[Handler], Handler]]:
+    """Make the decorator that serves a module's handlers, and lists them under `tag` in the API reference.
 
-    def register(handler: Handler) -> Handler:
-        ROUTES.append(Route(method, path, handler, status, others or {}))
-        return handler
+    A handler takes a Call, then by name the parts of its path, `body` and `query`.
+    """
 
-    return register
+    def route(
+        method: str, path: str, status: int = 200, others: Mapping[int, Any] | None = None
+    ) -> Callable[[Handler], Handler]:
+        def register(handler: Handler) -> Handler:
+            ROUTES.append(Route(method, path, handler, status, others or {}, tag))
+            return handler
+
+        return register
+
+    return route

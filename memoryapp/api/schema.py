@@ -102,7 +102,7 @@ class Schema(AutoSchema):
         }
         return {
             "operationId": route.handler.__name__,
-            "tags": [route.handler.__module__.rpartition(".")[2]],
+            "tags": [route.tag],
             "summary": summary,
             "description": description.strip(),
             "security": [{"key": []}],

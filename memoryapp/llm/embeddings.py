@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from memoryapp.llm import openai_responses, transport
 from memoryapp.llm.interface import SendFailed
 from memoryapp.llm.replies import at, listed
-from memoryapp.rules import secrets
+from memoryapp.text import secrets
 
 
 class Endpoint:

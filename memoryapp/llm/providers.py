@@ -8,7 +8,7 @@ from django.conf import settings
 
 from memoryapp.llm import anthropic_messages, compatible_chat, openai_responses, registry, replies, transport
 from memoryapp.llm.interface import Completion, Json, Model, Prompt, Provider, SendFailed
-from memoryapp.rules import tokens
+from memoryapp.text import tokens
 
 __all__ = [
     "PROVIDERS",

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser
 from datetime import UTC, datetime
 
+from memoryapp.backups.backups import Applied
+from memoryapp.ledger.entries import Erased
 from memoryapp.management.base import file_path
-from memoryapp.operations.backups import Applied
-from memoryapp.rules.ledger import Erased
 
 
 def add_ledger_options(parser: ArgumentParser) -> None:

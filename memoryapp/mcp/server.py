@@ -15,8 +15,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from accounts.actor import Actor
 from accounts.inputs import Input, parse
 from accounts.outages import as_problem
+from memoryapp.common import limits
 from memoryapp.mcp import tools
-from memoryapp.rules import limits
 
 VERSION = version("wellkept")
 

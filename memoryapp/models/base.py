@@ -1,11 +1,8 @@
 """What the models share."""
 
-import json
 import uuid
-from collections.abc import Iterable
-from typing import Any
 
-from django.db import connection, models
+from django.db import models
 
 
 class Row(models.Model):
@@ -17,21 +14,3 @@ class Row(models.Model):
     def __str__(self) -> str:
         """Never anyone's words, so that a row is safe in a log."""
         return f"{self._meta.model_name} {self.id}"
-
-
-def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
-    """SQL that selects any number of ids, and its single parameter."""
-    if connection.vendor == "postgresql":
-        return "SELECT unnest(%s::uuid[])", list(ids)
-    return "SELECT value FROM json_each(%s)", json.dumps([each.hex for each in ids])
-
-
-def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
-    """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
-    sql, parameter = id_list(ids)
-    return models.expressions.RawSQL(sql, [parameter])
-
-
-def as_id(value: uuid.UUID | str) -> uuid.UUID:
-    """An id from a row of raw SQL."""
-    return value if isinstance(value, uuid.UUID) else uuid.UUID(value)

@@ -1,9 +1,9 @@
 from django.db import models
 
+from memoryapp.common.choices import JobStatus
 from memoryapp.models.base import Row
 from memoryapp.models.jobs import Job
 from memoryapp.models.scopes import Scope
-from memoryapp.rules.vocabulary import JobStatus
 
 
 class Import(Row):

@@ -3,9 +3,9 @@ from django.db.models import Q
 from guardian.models import GroupObjectPermissionBase
 
 from accounts.models import Key, Person, Tenant
+from memoryapp.common.choices import SHARED_KINDS, Kind, Status
 from memoryapp.models.base import Row
 from memoryapp.models.scopes import Scope
-from memoryapp.rules.vocabulary import SHARED_KINDS, Kind, Status
 
 
 class Record(Row):

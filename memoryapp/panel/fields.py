@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import ValidationError
 
-from memoryapp.rules import limits
+from memoryapp.common import limits
 
 MINUTE = "%Y-%m-%dT%H:%M"
 

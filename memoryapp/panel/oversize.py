@@ -7,7 +7,7 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooMany
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from memoryapp.rules import limits
+from memoryapp.common import limits
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

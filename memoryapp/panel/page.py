@@ -6,25 +6,23 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem
 from accounts.inputs import parse
-from memoryapp.operations.exporting import Export
+from memoryapp.common.paging import Paging
 from memoryapp.panel import wording
-from memoryapp.rules.filters import Paging
 
 F = TypeVar("F", bound=Form)
 View = Callable[..., HttpResponse]
@@ -64,11 +62,6 @@ class Visit:
     def done(self, message: str, name: str, *args: object, **query: str) -> HttpResponse:
         messages.success(self.request, message)
         return redirect(reverse(f"panel:{name}", args=args, query=query))
-
-
-def download(made: Export) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, made.filename), "Cache-Control": "no-store"}
-    return cast(HttpResponse, StreamingHttpResponse(made.chunks, content_type=made.content_type, headers=headers))
 
 
 def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable[[View], View]:

@@ -10,10 +10,10 @@ from django.utils import dateformat
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memoryapp.common.fields import Retention
 from memoryapp.models import Purpose
 from memoryapp.panel import wording
 from memoryapp.panel.diff import word_diff
-from memoryapp.rules.inputs import Retention
 
 register = template.Library()
 DIFF_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}

@@ -75,7 +75,7 @@ def _run(command: str, arguments: list[str]) -> None:
         if name != "help" and name not in get_commands():
             raise CommandError(f"there is no command {command} (see wellkept --help)")
         # Imported only now, as it needs the models. These two commands take their own lock.
-        from memoryapp.management.occupancy import sharing
+        from memoryapp.server.occupancy import sharing
 
         with nullcontext() if name in ("restore", "ledger") else sharing():
             execute_from_command_line(["wellkept", name, *arguments])

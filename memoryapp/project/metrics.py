@@ -14,12 +14,12 @@ from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
 
 from accounts.tokens import token_in
+from memoryapp.indexing.queries import unembedded
 from memoryapp.models import Delivery, Job
 from memoryapp.project.traffic import TRAFFIC
-from memoryapp.queries.embeddings import unembedded
-from memoryapp.queries.system import backlog, running_workers
-from memoryapp.rules.webhooks import DeliveryStatus
 from memoryapp.search import embedder, indexes
+from memoryapp.system.status import backlog, running_workers
+from memoryapp.webhooks.messages import DeliveryStatus
 
 
 class ThisProcess(Collector):

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
-from memoryapp.api.mem0.urls import PREFIXES as MEM0_PREFIXES
+from memoryapp.mem0.urls import PREFIXES as MEM0_PREFIXES
 
 Handler = Callable[[HttpRequest], HttpResponse]
 

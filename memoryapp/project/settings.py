@@ -2,8 +2,8 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from memoryapp.common import limits
 from memoryapp.project import environment
-from memoryapp.rules import limits
 
 # The wheel carries templates/ and static/ beside this file; a checkout keeps them at its top.
 _here = Path(__file__).resolve().parent
@@ -80,7 +80,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "memoryapp.panel.frame.frame",
+                "memoryapp.home.menu.frame",
             ],
         },
     }
@@ -146,7 +146,6 @@ if LOG_FORMAT == "json" and not environment.text("EMAIL_URL"):
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
 
-API_ROUTE_PACKAGES = ["memoryapp.api.routes", "gate.api"]
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Wellkept",

@@ -2,15 +2,15 @@ from django.conf import settings
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from memoryapp.api.mem0 import urls as mem0
+from memoryapp.mem0 import urls
 from memoryapp.project.health import healthz, readyz
 from memoryapp.project.metrics import metrics
 
-pages = [path("", include(f"{app}.panel.urls")) for app in ("memoryapp", "gate")]
+pages = [path("", include("memoryapp.project.panel_urls")), path("", include("gate.urls"))]
 urlpatterns = [
-    mem0.under_the_api,
-    path("api/v1/", include("memoryapp.api.urls")),
-    path("", include(mem0)),
+    urls.under_the_api,
+    path("api/v1/", include("memoryapp.project.api_urls")),
+    path("", include(urls)),
     path("healthz", healthz, name="healthz"),
     path("readyz", readyz, name="readyz"),
     path("metrics", metrics, name="metrics"),

@@ -13,7 +13,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from memoryapp.rules.terms import is_unspaced, terms_of, words
+from memoryapp.text.terms import is_unspaced, terms_of, words
 
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from memoryapp.llm.embeddings import Endpoint
 from memoryapp.llm.interface import SendFailed
 from memoryapp.llm.transport import TIMED_OUT
-from memoryapp.rules.terms import fold
 from memoryapp.search.local_model import LocalModel, weights_digest
+from memoryapp.text.terms import fold
 
 logger = logging.getLogger(__name__)
 

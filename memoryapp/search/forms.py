@@ -1,6 +1,6 @@
 """The forms of an English word that a stemmer cannot join, so that "What did I buy?" finds "I bought a bicycle"."""
 
-from memoryapp.rules.terms import query_terms, terms
+from memoryapp.text.terms import query_terms, terms
 
 # Forms that are more often another word are left out: bit, ground, lay, left, rose, Sat.
 _IRREGULAR = """

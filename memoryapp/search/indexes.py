@@ -10,11 +10,11 @@ from uuid import UUID
 from django.conf import settings
 from django.db import connection
 
+from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Record, Scope
-from memoryapp.rules.terms import words
-from memoryapp.rules.vocabulary import Kind, Origin, Status
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Corpus, Entry, label
+from memoryapp.text.terms import words
 
 _EMPTY_INDEX_BYTES = 8192
 _FOREVER = 2**62

@@ -10,12 +10,12 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.models import Scope
-from memoryapp.rules.terms import words
 from memoryapp.search import cues, embedder, forms
 from memoryapp.search.corpus import Floats, Mask, Slots, label
 from memoryapp.search.indexes import index_of
 from memoryapp.search.scoring import Query, score
 from memoryapp.search.view import Ask, View
+from memoryapp.text.terms import words
 
 __all__ = ["Ask", "Hit", "Ranking", "matching", "rank"]
 

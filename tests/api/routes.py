@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Delivery
-from memoryapp.operations.worker import run_pending
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
 from tests.support.caller import Form
 from tests.support.webhooks import HOOK

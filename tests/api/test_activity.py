@@ -9,12 +9,11 @@ from django.utils import timezone
 
 from accounts.actor import Actor
 from accounts.models import Key, Person
+from memoryapp.activity.queries import ActivityFilter, filter_activity
+from memoryapp.common.paging import NEWEST
 from memoryapp.models import Event
-from memoryapp.operations.inspect import browse_records
-from memoryapp.queries.activity import filter_activity
-from memoryapp.queries.paging import NEWEST
-from memoryapp.rules.filters import RecordFilter
-from memoryapp.rules.grants import ActivityFilter
+from memoryapp.records.inputs import RecordFilter
+from memoryapp.records.queries import browse_records
 from tests.api.checks import nothing_changes
 from tests.support.caller import refused
 

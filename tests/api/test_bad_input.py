@@ -7,7 +7,7 @@ from itertools import islice, product
 
 import pytest
 
-from memoryapp.rules import limits
+from memoryapp.common import limits
 from tests.api.checks import database, rolled_back, writes
 from tests.api.openapi import body_shape, faults, operation, places
 from tests.api.routes import TABLE

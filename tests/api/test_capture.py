@@ -3,8 +3,8 @@
 import pytest
 from anthropic.types import Message
 
-from memoryapp.operations.worker import run_pending
-from memoryapp.rules import limits
+from memoryapp.common import limits
+from memoryapp.jobs.worker import run_pending
 from tests.api.chats import FORMATS, assistant, outcomes, small_talk, stored, texts, tool_use, user
 from tests.api.checks import database, listed, pins
 from tests.support.caller import refused

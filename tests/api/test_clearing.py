@@ -2,7 +2,7 @@
 
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, ids, nothing_changes, pins, unknown_id
 from tests.support.caller import refused
 

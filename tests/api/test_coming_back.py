@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, ids, nothing_changes, pins
 from tests.support.caller import refused
 

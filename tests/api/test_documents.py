@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryapp.rules import documents, sections
+from memoryapp.documents import sections
 from tests.api.checks import chosen, nothing_changes, pins
 from tests.support.caller import refused
 
@@ -164,7 +164,7 @@ def test_bad_input_leaves_the_standing_edition(source):
         with refused(413, field="key"):
             put(source, RETURNS, key="k" * 256)
         with refused(413, "too_large", "text"):
-            put(source, "## a\n" * (documents.MOST_SECTIONS + 1))
+            put(source, "## a\n" * (sections.MOST_SECTIONS + 1))
 
 
 @pytest.mark.parametrize(

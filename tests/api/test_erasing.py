@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import Person
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding, Exchange, Revision, Scope
-from memoryapp.operations.worker import run_pending
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins, remaining
 from tests.support.caller import refused
 

@@ -4,10 +4,10 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
+from memoryapp.jobs.worker import run_job, run_pending
 from memoryapp.llm import providers
 from memoryapp.models import Job, Record
-from memoryapp.operations.worker import run_job, run_pending
-from memoryapp.rules import dates
+from memoryapp.text import relative_dates
 from tests.support.provider import reply
 
 
@@ -295,7 +295,7 @@ def test_yesterday_is_dated_from_the_message_in_the_persons_zone(chat, alice, te
     [("the day after tomorrow", 12), ("two days ago", 8), ("a week ago", 3), ("我昨天去了", 9), ("Vorgestern", 8)],
 )
 def test_days_named(text, day):
-    assert dates.days_named(f"{text}, said the player", date(2026, 3, 10)) == [date(2026, 3, day)]
+    assert relative_dates.days_named(f"{text}, said the player", date(2026, 3, 10)) == [date(2026, 3, day)]
 
 
 def test_chinese_stays_chinese(chat):

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.chats import FORMATS, POLICIES, assistant, history, sendable, small_talk, stored, texts, tool_use, user
 from tests.api.checks import chosen, ids, omitted, pins, reasons
 

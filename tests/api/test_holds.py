@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.models import Person
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import database, ids, listed, nothing_changes, pins, remaining
 from tests.support.caller import refused
 

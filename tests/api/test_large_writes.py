@@ -10,11 +10,14 @@ from pydantic import ValidationError
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
+from memoryapp.common import limits
+from memoryapp.conversations.inputs import NewMessages
+from memoryapp.documents import editions
+from memoryapp.imports import accept as import_accept
+from memoryapp.imports import upload as import_upload
 from memoryapp.models import ImportChunk, ImportItem, Record, Revision
-from memoryapp.operations import accepting, documents, importing, store
-from memoryapp.rules import limits, review
-from memoryapp.rules.conversations import NewMessages
-from memoryapp.rules.inputs import NewRecord
+from memoryapp.records import review_policy, store
+from memoryapp.records.inputs import NewRecord
 from tests.api.checks import nothing_changes, pins
 from tests.api.test_documents import RETURNS, SHIPPING, WARRANTY, counts, put, read
 from tests.imports.test_pipeline import accept, previewed
@@ -66,13 +69,13 @@ def overtake(monkeypatch):
 @pytest.fixture
 def in_parts(alice, monkeypatch):
     """An import of five entries, which is accepted two at a time."""
-    monkeypatch.setattr(accepting, "ENTRIES_A_PART", 2)
+    monkeypatch.setattr(import_accept, "ENTRIES_A_PART", 2)
     return previewed(alice, HIVES)
 
 
 def test_a_models_words_are_checked_before_the_locks(alice, locked_during):
     parent = alice.remember("We leave on Friday, if the van is back.")
-    checks = locked_during(review, "flags_of")
+    checks = locked_during(review_policy, "flags_of")
     drawn = {"kind": "summary", "origin": "model", "depends_on": pins(parent)}
     assert alice.remember("We leave on Friday.", **drawn)["status"] == "proposed"
     faithful = alice.remember(parent["text"], **drawn)
@@ -82,14 +85,14 @@ def test_a_models_words_are_checked_before_the_locks(alice, locked_during):
 
 def test_an_edition_is_compared_before_the_locks(source, locked_during):
     put(source, RETURNS)
-    comparisons = locked_during(documents, "pair")
+    comparisons = locked_during(editions, "pair")
     assert counts(put(source, RETURNS.replace("14", "30"), SHIPPING)) == [1, 1, 0, 0]
     assert comparisons == [False]
 
 
 def test_an_overtaken_edition_is_compared_again(source, overtake):
     put(source, RETURNS)
-    overtake(documents, lambda: put(source, RETURNS.replace("14", "20"), SHIPPING, WARRANTY))
+    overtake(editions, lambda: put(source, RETURNS.replace("14", "20"), SHIPPING, WARRANTY))
     assert counts(put(source, RETURNS.replace("14", "30"), SHIPPING)) == [0, 1, 1, 1]
     assert [(each["version"], "30" in each["text"]) for each in read(source)] == [(3, True), (1, False)]
 
@@ -111,19 +114,21 @@ def test_many_versions_take_no_more_queries_than_one(alice):
 
 @pytest.mark.parametrize("headers", [{}, {"Idempotency-Key": "once"}])
 def test_others_can_write_between_the_parts_of_an_import(alice, in_parts, locked_during, headers):
-    readings = locked_during(accepting, "_entries")
+    readings = locked_during(import_accept, "_entries")
     assert accept(alice.with_headers(headers), in_parts) == 5
     assert readings == [False] * 3
 
 
 def test_what_is_written_or_erased_between_parts_is_heeded(alice, in_parts, overtake):
-    overtake(accepting, lambda: (alice.remember("I keep hive 2."), alice.erase(alice.remember("I keep hive 3."))), 2)
+    overtake(
+        import_accept, lambda: (alice.remember("I keep hive 2."), alice.erase(alice.remember("I keep hive 3."))), 2
+    )
     assert accept(alice, in_parts) == 3
     assert sorted(each["text"][-2] for each in alice.get("/records")["results"]) == ["0", "1", "2", "4"]
 
 
 def test_an_import_that_was_cut_short_can_be_finished(alice, in_parts, overtake):
-    overtake(accepting, lambda: alice.patch("/me", capture_paused=True), 2)
+    overtake(import_accept, lambda: alice.patch("/me", capture_paused=True), 2)
     with refused(409, "capture_paused"):
         accept(alice, in_parts)
     assert alice.get(f"/imports/{in_parts['id']}")["status"] == "ready"
@@ -138,7 +143,7 @@ def test_an_import_that_would_overfill_the_scope_stores_no_part(alice, in_parts,
 
 
 def test_reading_a_file_has_a_time_limit(alice, monkeypatch):
-    monkeypatch.setattr(importing, "READING_TIME", timedelta())
+    monkeypatch.setattr(import_upload, "READING_TIME", timedelta())
     upload = previewed(alice, HIVES)
     assert (upload["status"], "minutes" in upload["error"]) == ("failed", True)
     assert not ImportChunk.objects.exists() and not ImportItem.objects.exists()
@@ -155,7 +160,7 @@ def test_a_flood_of_faults_gives_a_short_answer():
 
 def test_a_file_of_too_many_entries_is_refused_before_any_is_saved(alice, monkeypatch, locked_during):
     monkeypatch.setattr(limits, "SCOPE_RECORDS", 4)
-    monkeypatch.setattr(importing, "ITEMS_A_WRITE", 2)
-    saves = locked_during(importing, "insert")
+    monkeypatch.setattr(import_upload, "ITEMS_A_WRITE", 2)
+    saves = locked_during(import_upload, "insert")
     assert "more than 4 entries" in previewed(alice, HIVES)["error"]
     assert not saves

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.models import Record
-from memoryapp.operations import retention
+from memoryapp.retention import enforce
 from tests.api.checks import chosen, nothing_changes, pins
 from tests.api.test_proposals import approve, shown
 from tests.support.caller import refused
@@ -98,7 +98,7 @@ def test_a_blanked_message_still_bears_out_a_fact(alice, admin):
     admin.put("/purposes/release", retention={"messages": 1})
     message = alice.say("I like figs.")
     fact = alice.remember("Is fond of fruit.", origin="model", depends_on=pins(message))
-    retention.enforce(now=timezone.now() + timedelta(days=2))
+    enforce.enforce(now=timezone.now() + timedelta(days=2))
     assert Record.objects.get(id=message["id"]).blanked
     approve(alice, fact["proposal"])
     assert fact["id"] in chosen(alice.recall("fruit"))

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import ids, listed
 from tests.api.routes import CHAT, TABLE
 from tests.gate.story import POLICY, put_policy

@@ -5,11 +5,11 @@ import json
 import pytest
 from django.db import connections
 
+from memoryapp.jobs.worker import run_job, run_pending
 from memoryapp.llm import providers
 from memoryapp.models import Job, Record, Revision, Scope
-from memoryapp.operations import rolling
-from memoryapp.operations.worker import run_job, run_pending
-from memoryapp.rules import parts, tokens
+from memoryapp.summaries import conversation, parts
+from memoryapp.text import tokens
 from tests.api.checks import listed, pins
 from tests.support.provider import reply
 
@@ -60,7 +60,7 @@ def written():
 
 
 def covered():
-    return rolling.covered_position(Scope.objects.get(owner__handle="alice", purpose="release"), "chat-1")
+    return conversation.covered_position(Scope.objects.get(owner__handle="alice", purpose="release"), "chat-1")
 
 
 def position(turn):

@@ -1,6 +1,6 @@
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins
 from tests.support.caller import refused
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from memoryapp.operations.worker import run_pending
-from memoryapp.rules import limits
+from memoryapp.common import limits
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, ids, listed, nothing_changes, omitted, pins, unknown_id
 from tests.support.caller import refused
 

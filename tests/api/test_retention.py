@@ -6,8 +6,8 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Exchange
-from memoryapp.operations.worker import run_pending
 from memoryapp.project.celery import app as celery
 from tests.api.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 from tests.support.caller import refused

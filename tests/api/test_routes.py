@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 
 from accounts.models import Person
-from memoryapp.api.urls import ROUTES
+from memoryapp.project.api_urls import ROUTES
 from tests.api.checks import database, rolled_back, unknown_id, writes
 from tests.api.routes import ASSESSMENT, CALLERS, CHAT, TABLE, as_a_source_has_them
 

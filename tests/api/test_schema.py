@@ -5,7 +5,7 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from memoryapp.api.urls import ROUTES
+from memoryapp.project.api_urls import ROUTES
 from tests.api.checks import pins, rolled_back
 from tests.api.openapi import body_shape, faults, operation
 from tests.api.routes import TABLE

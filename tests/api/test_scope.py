@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, ids, listed, nothing_changes, pins, unknown_id
 from tests.support.caller import refused
 

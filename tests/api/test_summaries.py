@@ -1,6 +1,6 @@
 """Summaries that Wellkept writes, and their jobs."""
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import chosen, ids, listed, pins
 from tests.support.caller import refused
 

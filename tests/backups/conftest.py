@@ -5,9 +5,9 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from memoryapp.operations import ledger
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Begun
 from memoryapp.project import cli
-from memoryapp.rules.ledger import Begun
 from tests.support.servers import postgresql_programs
 
 pytest.register_assert_rewrite("tests.backups.stories")

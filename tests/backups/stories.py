@@ -9,9 +9,9 @@ import time_machine
 from django.utils import timezone
 
 from accounts.models import Person
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Hold
-from memoryapp.operations import retention
-from memoryapp.operations.worker import run_pending
+from memoryapp.retention import enforce
 from tests.api.chats import assistant, outcomes, user
 from tests.api.checks import pins
 from tests.support.caller import Caller, refused
@@ -219,7 +219,7 @@ def retention_under_periods_that_came_and_went(owner, admin, word):
         owner.recall(f"Any {word}s?", purpose="brief", fresh=True)
     yield
     admin.put("/purposes/brief", retention={"records": 2, "messages": 2, "queries": 2})
-    retention.enforce(timezone.now())
+    enforce.enforce(timezone.now())
     periods = admin.put("/purposes/brief", retention={"records": None, "queries": 90})["retention"]
     yield
     assert admin.put("/purposes/brief", keep_payloads=False)["retention"] == periods

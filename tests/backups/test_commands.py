@@ -16,11 +16,12 @@ import pytest
 from django.db import connection
 
 from accounts.errors import Conflict
-from memoryapp.formats import backup_file, ledger_file
-from memoryapp.management import occupancy
-from memoryapp.management.mirroring import follow_ledger
+from memoryapp.backups import backups
+from memoryapp.backups import file as backup_file
+from memoryapp.ledger import file as ledger_file
 from memoryapp.management.restoring import when
-from memoryapp.operations import backups
+from memoryapp.server import occupancy
+from memoryapp.server.mirroring import follow_ledger
 from tests.api.checks import nothing_changes
 from tests.backups.conftest import on_sqlite
 from tests.support.caller import Caller

@@ -7,8 +7,8 @@ import pytest
 from django.conf import settings
 from django.db import connection
 
-from memoryapp.formats import ledger_file
-from memoryapp.rules.ledger import KINDS
+from memoryapp.ledger import file as ledger_file
+from memoryapp.ledger.entries import KINDS
 from tests.backups.stories import STORIES
 from tests.test_no_trace import MARKER, open_the_gate, tables_holding
 

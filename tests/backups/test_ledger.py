@@ -6,9 +6,9 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from memoryapp.formats import ledger_file
-from memoryapp.operations import ledger
-from memoryapp.rules.ledger import Begun
+from memoryapp.ledger import file as ledger_file
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Begun
 from tests.support.caller import refused
 
 pytestmark = pytest.mark.postgresql

@@ -12,10 +12,16 @@ import pytest
 from wellkept import Client, errors, exchange, fields, types
 
 from accounts.inputs import NewPanelLink
-from memoryapp.api.routes import conversations, keys, records
-from memoryapp.api.shapes import contexts, receipts
-from memoryapp.rules import filters, inputs
-from memoryapp.rules.conversations import NewMessages
+from memoryapp.conversations.api import Captured, MessageResult
+from memoryapp.conversations.inputs import NewMessages
+from memoryapp.forgetting.shapes import Receipt
+from memoryapp.organisation.api import keys
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.shapes import Context, ContextRecord
+from memoryapp.records import inputs
+from memoryapp.records import shapes as show
+from memoryapp.records.api import Corrected
+from memoryapp.summaries.jobs import NewSummary
 from tests.clients.route_async_client import Awaited
 from tests.support.provider import listening
 
@@ -190,18 +196,18 @@ def test_each_error_code_of_the_server_has_its_exception():
 
 
 def test_the_types_have_the_fields_of_the_server():
-    answers = [records.Record, records.Revision, records.Corrected, records.Proposed, receipts.Receipt, keys.PanelLink]
-    answers += [contexts.Context, contexts.ContextRecord, conversations.Captured, conversations.MessageResult]
+    answers = [show.Record, show.Revision, Corrected, show.Proposed, Receipt, keys.PanelLink]
+    answers += [Context, ContextRecord, Captured, MessageResult]
     for shape in answers:
         assert set(getattr(types, shape.__name__).__annotations__) == set(shape.__annotations__)
     for model, own_arguments in {
         inputs.NewRecord: {"text", "context"},
         inputs.Correction: {"text", "expected_version", "context"},
-        inputs.NewContext: {"query"},
-        inputs.NewSummary: {"records", "conversation"},
+        NewContext: {"query"},
+        NewSummary: {"records", "conversation"},
         NewMessages: {"messages", "context"},
         NewPanelLink: set(),
-        filters.RecordFilter: {"cursor"},
+        inputs.RecordFilter: {"cursor"},
     }.items():
         assert {*getattr(fields, model.__name__).__annotations__, *own_arguments} == set(model.model_fields)
 

@@ -13,8 +13,8 @@ from mem0 import AsyncMemoryClient, MemoryClient
 from mem0.client.types import AddMemoryOptions, DeleteAllMemoryOptions
 from mem0.exceptions import MemoryError as Refusal
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Revision
-from memoryapp.operations.worker import run_pending
 from memoryapp.search import embedder
 
 ALICE = {"user_id": "alice"}

@@ -13,8 +13,8 @@ import httpx
 import pytest
 
 from memoryapp import tasks
-from memoryapp.management.output import log_stray_errors
 from memoryapp.project.logs import JsonFormatter, PlainFormatter
+from memoryapp.server.output import log_stray_errors
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 WORD = "zqxquokka"
@@ -92,7 +92,7 @@ def test_a_refused_host_names_the_setting(web, logs):
 
 
 def test_a_crash_is_logged_with_its_types_and_places(live, web, logs, monkeypatch):
-    monkeypatch.setattr("memoryapp.queries.jobs.get_job", fail)
+    monkeypatch.setattr("memoryapp.jobs.queries.get_job", fail)
     response = web.get(f"/api/v1/jobs/{uuid4()}", headers={"Authorization": f"Bearer {live.key()}"})
     crash, _ = lines_of(response, logs)
     assert (crash["level"], crash["message"]) == ("error", "GET /api/v1/jobs/<str:id> answered 500.")
@@ -103,7 +103,7 @@ def test_a_crash_is_logged_with_its_types_and_places(live, web, logs, monkeypatc
 
 
 def test_a_failed_task_is_logged_without_what_celery_would_quote(logs, monkeypatch):
-    monkeypatch.setattr("memoryapp.operations.worker.sweep", fail)
+    monkeypatch.setattr("memoryapp.jobs.worker.sweep", fail)
     tasks.sweep.apply()
     [line] = logs()[0]
     assert line["logger"] == "celery.app.trace"

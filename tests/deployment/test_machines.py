@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from memoryapp.formats import ledger_file
+from memoryapp.ledger import file as ledger_file
 from tests.deployment.conftest import once
 from tests.support.servers import PATIENCE_SECONDS, eventually, postgresql
 from tests.support.service import Installation

@@ -10,9 +10,9 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job
-from memoryapp.operations.installation import report_in, sign_off
-from memoryapp.operations.worker import run_pending
+from memoryapp.system.installation import report_in, sign_off
 from tests.panel.visitors import Visitor, words
 from tests.support.servers import PATIENCE_SECONDS, eventually
 

@@ -17,9 +17,9 @@ from django.utils import timezone
 from accounts.people import add_person
 from memoryapp import tasks
 from memoryapp.models import Installation
-from memoryapp.operations.installation import agree_on_key, claim_retention
 from memoryapp.project import environment
 from memoryapp.project.checks import missing_settings
+from memoryapp.system.installation import agree_on_key, claim_retention
 from tests.deployment.conftest import once
 
 ROOT = Path(__file__).parents[2]
@@ -116,7 +116,7 @@ def test_a_machine_that_made_its_own_key_is_refused_and_a_given_key_may_change(d
 
 def test_of_several_workers_one_enforces_retention_in_each_period(db, monkeypatch):
     passes = []
-    monkeypatch.setattr("memoryapp.operations.retention.enforce", passes.append)
+    monkeypatch.setattr("memoryapp.retention.enforce.enforce", passes.append)
     for _ in range(3):
         tasks.retain()
     assert len(passes) == 1

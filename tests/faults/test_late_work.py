@@ -2,16 +2,18 @@
 
 import pytest
 
+from memoryapp.indexing import embed
+from memoryapp.indexing.queries import unembedded
+from memoryapp.jobs import queue as jobs
+from memoryapp.jobs import worker
 from memoryapp.models import Job
-from memoryapp.operations import embedding, jobs, worker
-from memoryapp.queries.embeddings import unembedded
 
 pytestmark = pytest.mark.postgresql
 
 
 def test_a_batch_that_commits_after_the_job_has_read_is_embedded(alice, endpoint, monkeypatch):
     alice.batch("I have a puppy", "I drive a saloon")
-    job, take_step = Job.objects.get(), embedding.take_step
+    job, take_step = Job.objects.get(), embed.take_step
 
     def write():
         # As a write does that saw the job queued, and had not yet committed when the job read.
@@ -20,19 +22,19 @@ def test_a_batch_that_commits_after_the_job_has_read_is_embedded(alice, endpoint
             alice.batch("I drink oolong", "I grow figs")
 
     def overtaken(*arguments):
-        monkeypatch.setattr(embedding, "take_step", take_step)
+        monkeypatch.setattr(embed, "take_step", take_step)
         step = take_step(*arguments)
         write()
         return step
 
-    monkeypatch.setattr(embedding, "take_step", overtaken)
+    monkeypatch.setattr(embed, "take_step", overtaken)
     worker.run_job(job.id)
     worker.run_pending()
     assert not unembedded().exists()
 
 
 def test_a_correction_behind_a_half_done_job_is_embedded(alice, endpoint, monkeypatch):
-    monkeypatch.setattr(embedding, "RECORDS_A_STEP", 1)
+    monkeypatch.setattr(embed, "RECORDS_A_STEP", 1)
     first = alice.batch("I have a puppy", "I drive a saloon", "I grow figs")[0]
     worker.run_job(Job.objects.get().id)
     endpoint.act = lambda http, _: http.answer({}, 500)

@@ -15,11 +15,12 @@ from accounts.models import Key, Person
 from accounts.outages import outage
 from benchmarks.fault_cluster import no_room
 from memoryapp import tasks
-from memoryapp.management.listening import adopt_address
+from memoryapp.imports import upload
+from memoryapp.jobs import worker
 from memoryapp.mcp import server
 from memoryapp.models import ImportChunk, Job, Record
-from memoryapp.operations import importing, worker
 from memoryapp.project import cli
+from memoryapp.server.listening import adopt_address
 from tests.panel.visitors import Visitor, url, words
 from tests.support.caller import refused
 
@@ -154,7 +155,7 @@ def test_an_outage_costs_a_job_none_of_its_attempts(alice):
 
 @on_sqlite
 def test_an_upload_that_fills_the_database_gives_the_room_back(alice, monkeypatch):
-    monkeypatch.setattr(importing, "CHUNK_BYTES", 2**20)
+    monkeypatch.setattr(upload, "CHUNK_BYTES", 2**20)
     with room_for(400):
         with refused(507, "disk_full"):
             alice.upload(b"- A line.\n" * 300_000)

@@ -11,7 +11,7 @@ from gate.evaluation.cases import SHIPPED, Expectation, load_cases
 from gate.evaluation.comparison import compare
 from gate.evaluation.results import CaseResult, Count, Run, Trial, load_run, tally
 from gate.evaluation.statistics import chance_of_drop, wilson
-from memoryapp.rules import frame
+from memoryapp.records import prompt
 
 CASE = (SHIPPED / "release-passed.toml").read_text()
 
@@ -98,7 +98,7 @@ def test_a_wrong_decision_is_caught(rules_met, changes, failing):
 
 def test_an_old_text_is_found_however_it_is_escaped():
     old, new = 'Latency was "<5 ms"\nat noon', "It was slow"
-    evidence = frame.block([frame.quoted({"text": old}), frame.quoted({"text": new})])
+    evidence = prompt.block([prompt.quoted({"text": old}), prompt.quoted({"text": new})])
     assert "old text" in checks.check_correction(trial(request={"input": [{"text": evidence}]}), old, new).fault
     assert "new text" in checks.check_correction(trial(), old, new).fault
     assert checks.check_correction(trial(request=[new]), old, new).fault is None

@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.errors import Invalid
-from gate.rules.policy_file import policies_in
+from gate.policies.publish import policies_in
 from tests.api.checks import chosen, ids, nothing_changes
 from tests.gate.story import act, ask, context_of, put_policy, read, report
 from tests.support.caller import refused

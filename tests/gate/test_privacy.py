@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryapp.operations import retention
+from memoryapp.retention import enforce
 from tests.api.checks import database, ids
 from tests.gate.story import act, answer, ask, finish, read, report, verdict
 from tests.support.caller import refused
@@ -117,9 +117,9 @@ def test_while_capture_is_paused_the_gate_works_and_keeps_no_words(alice, kept, 
 
 def test_retention_takes_the_words_and_leaves_the_decision(alice, kept, passed):
     decided, _ = in_every_field(alice, passed)
-    retention.enforce(timezone.now() + timedelta(days=29))
+    enforce.enforce(timezone.now() + timedelta(days=29))
     assert read(alice, decided)["wish"] == "Quokka, please."
-    retention.enforce(timezone.now() + timedelta(days=31))
+    enforce.enforce(timezone.now() + timedelta(days=31))
     now = read(alice, decided)
     assert [now[field] for field in ("question", "wish", "request", "answer")] == [None] * 4
     assert "quokka" not in repr([database()[table] for table in ("gate_assessment", "memoryapp_exchange")]).lower()

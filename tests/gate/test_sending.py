@@ -3,7 +3,7 @@
 import pytest
 from django.db import connection
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.api.checks import database, ids, nothing_changes
 from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, read, report, verdict
 from tests.support.caller import refused

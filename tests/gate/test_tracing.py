@@ -8,7 +8,7 @@ from uuid import uuid4
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from gate import tracing
+from gate.assessments import tracing
 from gate.models import Assessment
 from memoryapp.project import environment
 from tests.gate.story import BUILD, QUESTION, answer, ask, verdict

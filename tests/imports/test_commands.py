@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.errors import Invalid
 from accounts.models import Person
-from memoryapp.formats import streams
+from memoryapp.imports.readers import json_stream
 from memoryapp.models import Record
 
 ROWS = [
@@ -72,8 +72,8 @@ def test_running_again_adds_only_what_is_missing_and_nothing_erased(file, alice,
 
 
 def test_the_file_is_not_read_once_for_each_owner(file, monkeypatch):
-    passes, items = [], streams.items
-    monkeypatch.setattr(streams, "items", lambda read, *more: passes.append(read.name) or items(read, *more))
+    passes, items = [], json_stream.items
+    monkeypatch.setattr(json_stream, "items", lambda read, *more: passes.append(read.name) or items(read, *more))
     file.write_text(json.dumps([{"memory": "Keeps bees", "user_id": number} for number in range(12)]))
     assert "In all: 12 added" in move(file, "--all-owners")
     assert passes.count(str(file)) == 2

@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 import pytest
 
+from memoryapp.exports import queries
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record, Revision
-from memoryapp.operations.worker import run_pending
-from memoryapp.queries import export as reads
 from tests.support.caller import refused
 
 FORMAT_1 = Path(__file__).with_name("wellkept-format-1.json")
@@ -232,7 +232,7 @@ def test_no_version_drawn_from_what_they_can_no_longer_read(alice, admin, source
 
 
 def test_queries_and_activity_come_on_request_and_batches_lose_nothing(alice, monkeypatch):
-    monkeypatch.setattr(reads, "BATCH", 2)
+    monkeypatch.setattr(queries, "BATCH", 2)
     texts = [f"Line {number}." for number in range(5)]
     alice.batch(*texts)
     for text in texts:

@@ -11,13 +11,13 @@ import pytest
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.formats import archives, lists_lines, mcp, streams
-from memoryapp.formats.candidates import HELD, OFFERED, SKIPPED, Reading, Unreadable
-from memoryapp.formats.read import read
-from memoryapp.formats.user_base import user_base
-from memoryapp.operations.screening import entry_of
-from memoryapp.rules.imports import Entry
-from memoryapp.rules.portable import Whole
+from memoryapp.exports.format_v1 import Whole
+from memoryapp.imports.inputs import Entry
+from memoryapp.imports.readers import json_stream, list_lines, mcp, zip
+from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED, Reading, Unreadable
+from memoryapp.imports.readers.mem0_users import user_base
+from memoryapp.imports.readers.read import read
+from memoryapp.imports.screening import entry_of
 from tests.imports.damage import (
     EXAMPLES,
     JSON_FILES,
@@ -104,7 +104,7 @@ def test_a_wrong_value_at_any_place(name):
 
 @pytest.mark.parametrize("start", [b"- I keep bees.\n", b"text,date\n", VALID["samples/mcp/memory.jsonl"]])
 def test_blank_lines_count_towards_a_limit(start, monkeypatch):
-    for module in (lists_lines, mcp):
+    for module in (list_lines, mcp):
         monkeypatch.setattr(module, "LINES", 100)
     with pytest.raises(Unreadable, match="lines"):
         list(read(io.BytesIO(start + b"\n" * 101), Reading()))
@@ -124,19 +124,19 @@ def test_a_pass_that_yields_nothing_is_heard_from(data, pack):
         next(read(io.BytesIO(pack(data)), Reading(working=working)))
 
 
-@pytest.mark.parametrize("chunk", [5, 7, 64, 700, streams.CHUNK])
+@pytest.mark.parametrize("chunk", [5, 7, 64, 700, json_stream.CHUNK])
 @pytest.mark.parametrize("before", ["", '"', "\\", '\\"', '\\\\"\\', "é"])
 def test_a_number_that_would_crash_the_parser_is_refused_and_digits_in_a_text_are_kept(chunk, before, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK", chunk)
-    longest = 10**streams.NUMBER_DIGITS - 1
+    monkeypatch.setattr(json_stream, "CHUNK", chunk)
+    longest = 10**json_stream.NUMBER_DIGITS - 1
     fine = [before, before + "7" * 700 + before, longest, -longest, before]
-    assert list(streams.items(io.BytesIO(json.dumps(fine).encode()), "item")) == fine
+    assert list(json_stream.items(io.BytesIO(json.dumps(fine).encode()), "item")) == fine
     with pytest.raises(Unreadable, match="640 digits"):
-        list(streams.events(io.BytesIO(json.dumps([*fine, longest + 1]).encode())))
+        list(json_stream.events(io.BytesIO(json.dumps([*fine, longest + 1]).encode())))
 
 
 def test_the_limit_on_a_zips_index_is_no_limit_on_its_files(monkeypatch):
-    monkeypatch.setattr(archives, "INDEX_BYTES", 1000)
+    monkeypatch.setattr(zip, "INDEX_BYTES", 1000)
     seeded = random.Random(0)
     notes = "".join(f"- Hive {seeded.random()} is mine.\n" for _ in range(500)).encode()
     assert len(list(read(io.BytesIO(zipped({"notes": notes})), Reading()))) == 500

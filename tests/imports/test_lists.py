@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memoryapp.formats import lists, mcp, mem0
-from memoryapp.formats.candidates import Reading, Unreadable
-from memoryapp.formats.lists_lines import LINE_CHARS
-from memoryapp.rules import limits
+from memoryapp.common import limits
+from memoryapp.imports.readers import mcp, mem0, text_list
+from memoryapp.imports.readers.base import Reading, Unreadable
+from memoryapp.imports.readers.list_lines import LINE_CHARS
 
 SAMPLES = Path(__file__).parent / "samples"
 TEXT_SAMPLES = [*sorted((SAMPLES / "pasted").iterdir()), SAMPLES / "markdown/project/CLAUDE.md.sample"]
@@ -22,7 +22,7 @@ def run(reader, content, **options):
 
 
 def read(content, **options):
-    return run(lists.read_text, content, **options)
+    return run(text_list.read_text, content, **options)
 
 
 def texts(found, disposition="offered"):
@@ -161,8 +161,8 @@ PIECES = [
     b"\n  ",
 ]
 FUZZED = [
-    *((lists.read_text, sample.read_bytes()) for sample in TEXT_SAMPLES),
-    (lists.read_text, b'text,date,tags,expires_at\n"Tea, green",2025-01-02 3:04 pm,a;b,13/01/2031\nHikes,,,\n'),
+    *((text_list.read_text, sample.read_bytes()) for sample in TEXT_SAMPLES),
+    (text_list.read_text, b'text,date,tags,expires_at\n"Tea, green",2025-01-02 3:04 pm,a;b,13/01/2031\nHikes,,,\n'),
     *((mem0.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mem0").iterdir())),
     *((mcp.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mcp").iterdir())),
 ]

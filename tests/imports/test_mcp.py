@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from memoryapp.formats import mcp
-from memoryapp.formats.candidates import Unreadable
+from memoryapp.imports.readers import mcp
+from memoryapp.imports.readers.base import Unreadable
 from tests.imports.test_lists import SAMPLES, run, texts
 from tests.imports.test_mem0 import ODD_VALUES
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from memoryapp.formats import mem0
-from memoryapp.formats.candidates import Reading, Unreadable
+from memoryapp.imports.readers import mem0
+from memoryapp.imports.readers.base import Reading, Unreadable
 from tests.imports.test_lists import SAMPLES, day, run, texts
 
 LIBRARY = SAMPLES / "mem0/oss-get-all.json"

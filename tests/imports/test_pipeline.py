@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
+from memoryapp.common import limits
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import ImportChunk
-from memoryapp.operations import retention
-from memoryapp.operations.worker import run_pending
-from memoryapp.rules import limits
+from memoryapp.retention import enforce
 from tests.api.checks import nothing_changes
 from tests.support.caller import refused
 from tests.test_no_trace import tables_holding
@@ -125,7 +125,7 @@ def test_a_bad_upload_names_its_cause(alice, monkeypatch):
 
 def test_a_preview_expires(alice):
     previewed(alice)
-    retention.enforce(timezone.now() + timedelta(days=7))
+    enforce.enforce(timezone.now() + timedelta(days=7))
     assert tables_holding("zqxquokk") == set()
 
 

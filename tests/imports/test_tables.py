@@ -2,8 +2,8 @@ from datetime import UTC
 
 import pytest
 
-from memoryapp.formats import writers
-from memoryapp.formats.candidates import Unreadable
+from memoryapp.exports import writers
+from memoryapp.imports.readers.base import Unreadable
 from tests.imports.test_lists import day, read, texts
 
 TABLE = 'Date,Memory,Tags\n2025-01-02,"Tea, green",drink\n,"Two\nlines",\n'

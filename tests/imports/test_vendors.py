@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from memoryapp.formats import archives, streams
-from memoryapp.formats.candidates import Reading, Unreadable
-from memoryapp.formats.read import read
+from memoryapp.imports.readers import json_stream, zip
+from memoryapp.imports.readers.base import Reading, Unreadable
+from memoryapp.imports.readers.read import read
 
 SAMPLES = Path(__file__).parent / "samples"
 CHATGPT = (SAMPLES / "chatgpt/conversations.json").read_bytes()
@@ -207,7 +207,7 @@ REFUSED = [
     ("damaged", zipped({"conversations.json": CHATGPT})[:-40]),
     ("damaged", with_index_field(16, "<I", 1)),
     ("encrypted", with_index_field(8, "<H", 1)),
-    ("too large when unpacked", with_index_field(24, "<I", archives.UNPACKED_BYTES + 1)),
+    ("too large when unpacked", with_index_field(24, "<I", zip.UNPACKED_BYTES + 1)),
     ("compression", zipped({"conversations.json": CHATGPT}, zipfile.ZIP_BZIP2)),
     ("zips are nested", zipped({"a": zipped({"b": zipped({"c": zipped({"d": CHATGPT})})})})),
     ("nothing that can be imported", zipped({"photo.png": b"\x89PNG"})),
@@ -227,9 +227,9 @@ def test_a_refusal_names_its_cause_and_quotes_nothing(cause, data):
 @pytest.mark.parametrize(
     ("module", "limit", "cause"),
     [
-        (archives, "MEMBERS", "too many files"),
-        (archives, "INDEX_BYTES", "too many files"),
-        (streams, "ENTRY_PIECES", "too large"),
+        (zip, "MEMBERS", "too many files"),
+        (zip, "INDEX_BYTES", "too many files"),
+        (json_stream, "ENTRY_PIECES", "too large"),
     ],
 )
 def test_limits(monkeypatch, module, limit, cause):
@@ -240,14 +240,14 @@ def test_limits(monkeypatch, module, limit, cause):
 
 def test_a_huge_conversation_is_refused():
     with pytest.raises(Unreadable, match="32 MB"):
-        load(saved("x" * (streams.ENTRY_BYTES + 3 * streams.CHUNK)))
+        load(saved("x" * (json_stream.ENTRY_BYTES + 3 * json_stream.CHUNK)))
 
 
 @pytest.mark.parametrize("chunk", range(1, 30))
 def test_half_an_emoji_spoils_only_itself_wherever_the_file_is_cut(monkeypatch, chunk):
-    monkeypatch.setattr(streams, "CHUNK", chunk)
+    monkeypatch.setattr(json_stream, "CHUNK", chunk)
     data = json.dumps(["a\udc00😀😀\\ud83d \\😀é\ud83d😀\ud83d"]).encode()
-    assert list(streams.items(io.BytesIO(data), "item")) == ["a\ufffd😀😀\\ud83d \\😀é\ufffd😀\ufffd"]
+    assert list(json_stream.items(io.BytesIO(data), "item")) == ["a\ufffd😀😀\\ud83d \\😀é\ufffd😀\ufffd"]
 
 
 def fields(value):

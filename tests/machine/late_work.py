@@ -3,8 +3,8 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
+from memoryapp.jobs.worker import run_job
 from memoryapp.models import Job
-from memoryapp.operations.worker import run_job
 from tests.machine.reference import Record, Version
 from tests.machine.world import backs, new_marker, people, pick, seldom, text_of
 from tests.machine.writing import Writing, several

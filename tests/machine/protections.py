@@ -5,12 +5,19 @@ from dataclasses import dataclass, replace
 
 from django.db.models.expressions import RawSQL
 
-import memoryapp.api.urls  # noqa: F401 (so that every importer of a function is loaded before it is replaced)
+import memoryapp.project.api_urls  # noqa: F401 (so that every importer of a function is loaded before it is replaced)
+from memoryapp import models
+from memoryapp.access import freshness, graph, records, usable
+from memoryapp.changes import apply, related_turns
+from memoryapp.forgetting import erasers
+from memoryapp.jobs import queue as jobs
 from memoryapp.models import Scope
-from memoryapp.operations import correct, drafting, erasers, fingerprints, invalidation, jobs, remember, summaries
-from memoryapp.queries import access, approvability, contexts, conversations, echoes, graph, usability
-from memoryapp.queries.scopes import Place
-from memoryapp.rules import review
+from memoryapp.records import correct, guards, prepare, review_policy
+from memoryapp.records.queries import by_ids
+from memoryapp.review import blockers
+from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
+from memoryapp.scopes.queries import Place
+from memoryapp.summaries.jobs import _check_sources, _inputs
 
 
 @dataclass(frozen=True)
@@ -36,15 +43,15 @@ def giving(value):
 
 
 def _unchecked_parents(actor, pins, now):
-    return list(drafting.by_ids(pin.id for pin in pins).values())
+    return list(by_ids(pin.id for pin in pins).values())
 
 
 def _unchecked_context(actor, context_id, purpose, now):
-    return list(contexts.ContextEntry.objects.filter(context_id=context_id).select_related("record__head"))
+    return list(models.ContextEntry.objects.filter(context_id=context_id).select_related("record__head"))
 
 
-def _review_only_corrections(write, judge=review.judge):
-    return judge(write) if write.correction else review.Verdict(active=True, flags=[])
+def _review_only_corrections(write, judge=review_policy.judge):
+    return judge(write) if write.correction else review_policy.Verdict(active=True, flags=[])
 
 
 def _erase_all_but_queries(erasure, run=erasers.run):
@@ -59,22 +66,22 @@ ACCEPTED = "Accepted what should be refused as .*"
 
 PROTECTIONS = {
     "access filter": Protection(
-        {access.reachable_scopes: lambda actor: Scope.objects.filter(tenant_id=actor.tenant_id)},
+        {records.reachable_scopes: lambda actor: Scope.objects.filter(tenant_id=actor.tenant_id)},
         [step("read", who="bob", back=1)],
         ACCEPTED + "not_found",
     ),
     "group readers": Protection(
-        {access.hidden_revisions: giving(RawSQL("SELECT id FROM memoryapp_revision WHERE 1 = 0", []))},
+        {records.hidden_revisions: giving(RawSQL("SELECT id FROM memoryapp_revision WHERE 1 = 0", []))},
         [step("set_groups", who="alice", groups=())],
         "Recall for bob gave",
     ),
     "stale marking and ancestry check": Protection(
-        {invalidation.invalidate: giving(invalidation.Reach()), usability._ancestry: giving(({}, True))},
+        {apply.invalidate: giving(apply.Reach()), usable._ancestry: giving(({}, True))},
         [CORRECT_HER_NOTE],
         "Recall for alice gave",
     ),
     "dates": Protection(
-        {usability._outside_dates: giving(None)},
+        {usable._outside_dates: giving(None)},
         [step("write", who="bob", dates=(None, 2)), step("derive", who="bob", picks=[0]), step("wait", hours=2)],
         "Recall for bob gave",
     ),
@@ -84,12 +91,12 @@ PROTECTIONS = {
         ACCEPTED + "version_conflict",
     ),
     "parent check": Protection(
-        {drafting.pinned_parents: _unchecked_parents},
+        {prepare.pinned_parents: _unchecked_parents},
         [CORRECT_HER_NOTE, step("derive", who="alice", picks=[1], careless=True)],
         ACCEPTED + "stale_dependency",
     ),
     "context check": Protection(
-        {contexts.require_current: _unchecked_context},
+        {freshness.require_current: _unchecked_context},
         [CORRECT_HER_NOTE, step("derive_from_context", back=0)],
         ACCEPTED + "stale_context",
     ),
@@ -99,12 +106,12 @@ PROTECTIONS = {
         "A job is done, and should be cancelled",
     ),
     "job access check": Protection(
-        {summaries._check_sources: lambda job, *_: summaries._inputs(job)},
+        {_check_sources: lambda job, *_: _inputs(job)},
         [step("set_groups", who="alice", groups=()), step("finish_summary", back=0)],
         "A job is done, and should be cancelled",
     ),
     "approval's recheck": Protection(
-        {approvability.obstacles: giving({})},
+        {blockers.obstacles: giving({})},
         [step("correct", back=0), step("approve", back=0)],
         ACCEPTED + "version_conflict",
     ),
@@ -119,22 +126,22 @@ PROTECTIONS = {
         "Erased words are still stored: .*memoryapp_context",
     ),
     "fingerprints": Protection(
-        {fingerprints.refuse_removed: giving(None)},
+        {guards.refuse_removed: giving(None)},
         [CORRECT_HER_NOTE, step("offer_again", back=0)],
         ACCEPTED + "previously_removed",
     ),
     "review of model writes": Protection(
-        {review.judge: _review_only_corrections},
+        {review_policy.judge: _review_only_corrections},
         [step("write", who="alice", agent=True)],
         "A write is active, and should be proposed",
     ),
     "withholding": Protection(
-        {echoes.to_withhold: giving(set())},
+        {related_turns.to_withhold: giving(set())},
         [step("take_back", who="alice", back=0, how="correct"), step("replay_transcript", who="alice", with_ids=False)],
         "History full for alice gave",
     ),
     "private conversations": Protection(
-        {conversations.is_private: giving(False)},
+        {is_private: giving(False)},
         [step("quote", who="alice", back=0), step("switch_remembering", who="alice"), step("chat", who="alice")],
         "should be skipped as .*not_remembered",
     ),
@@ -144,7 +151,7 @@ PROTECTIONS = {
         "Recall for alice gave",
     ),
     "capture pause": Protection(
-        {remember.refuse_if_capture_paused: giving(None)},
+        {refuse_if_capture_paused: giving(None)},
         [step("pause", who="alice", what="capture"), step("write", who="alice")],
         ACCEPTED + "capture_paused",
     ),

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 from tests.panel.visitors import Visitor
 
 

@@ -6,10 +6,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils.timezone import now
 
+from memoryapp.imports.inputs import NewImport
+from memoryapp.imports.upload import start_import
 from memoryapp.models import Delivery, Job
-from memoryapp.operations.importing import start_import
 from memoryapp.project.urls import pages
-from memoryapp.rules.imports import NewImport
 from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
 from tests.support.webhooks import HOOK
 

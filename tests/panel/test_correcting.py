@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
-from memoryapp.operations.worker import run_pending
 from tests.panel.visitors import url, words
 
 FAILED = "The tests of build 41 failed."

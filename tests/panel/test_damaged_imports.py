@@ -5,8 +5,8 @@ import random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job, Record
-from memoryapp.operations.worker import run_pending
 from tests.api.checks import rolled_back
 from tests.imports.damage import EXAMPLES, JSON_FILES, VALID, WRONG_VALUES, damaged, documents, places, with_value
 from tests.panel.test_transfer import press, read

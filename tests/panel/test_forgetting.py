@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from accounts.models import Person
 from memoryapp.models import Purpose, Record
-from memoryapp.operations.remember import remember
 from memoryapp.panel.page import PAGE_SIZE
-from memoryapp.rules.inputs import NewRecord
+from memoryapp.records.inputs import NewRecord
+from memoryapp.records.remember import remember
 from tests.panel.visitors import url, words
 
 

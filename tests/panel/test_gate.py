@@ -7,13 +7,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from accounts.keys import authenticate
+from gate.assessments.actions import authorize, report_result
+from gate.inputs import ActionResult, NewAction
 from gate.models import Assessment, Policy
-from gate.operations.actions import authorize, report_result
-from gate.rules.inputs import ActionResult, NewAction
+from memoryapp.jobs.worker import run_pending
 from memoryapp.management.demo import open_demo
-from memoryapp.operations.remember import remember
-from memoryapp.operations.worker import run_pending
-from memoryapp.rules.inputs import NewRecord
+from memoryapp.records.inputs import NewRecord
+from memoryapp.records.remember import remember
 from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
 from tests.support.provider import reply
 

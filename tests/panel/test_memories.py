@@ -9,11 +9,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from memoryapp.common import choices
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
-from memoryapp.operations.worker import run_pending
 from memoryapp.panel import wording
 from memoryapp.panel.diff import word_diff
-from memoryapp.rules import vocabulary
 from tests.panel.visitors import url, words
 
 
@@ -171,13 +171,13 @@ def test_queries_do_not_grow_with_the_rows(morgan):
 @pytest.mark.parametrize(
     ("group", "values"),
     [
-        ("kind", vocabulary.Kind),
-        ("state", vocabulary.Status),
-        ("origin", vocabulary.Origin),
-        ("change", vocabulary.Change),
-        ("reason", vocabulary.Reason),
-        ("omission", vocabulary.Omission),
-        ("job_status", vocabulary.JobStatus),
+        ("kind", choices.Kind),
+        ("state", choices.Status),
+        ("origin", choices.Origin),
+        ("change", choices.Change),
+        ("reason", choices.Reason),
+        ("omission", choices.Omission),
+        ("job_status", choices.JobStatus),
     ],
 )
 def test_every_fixed_word_has_plain_wording(group, values):

@@ -3,8 +3,8 @@
 import pytest
 from django.test import Client
 
+from memoryapp.common import limits
 from memoryapp.models import Import
-from memoryapp.rules import limits
 from tests.panel.visitors import url, words
 
 FORM = {"purpose": "home", "pasted": "I keep bees."}

@@ -8,8 +8,8 @@ from django.test.utils import CaptureQueriesContext
 
 from accounts.inputs import parse
 from memoryapp.models import Record, Revision
-from memoryapp.operations.remember import remember_all
-from memoryapp.rules.inputs import NewRecord
+from memoryapp.records.inputs import NewRecord
+from memoryapp.records.remember import remember_all
 from tests.panel.test_access import PAGES
 from tests.panel.test_memories import listed
 from tests.panel.visitors import url, words

@@ -4,8 +4,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from accounts.models import Key
+from memoryapp.forgetting.erase import propose_erasure
 from memoryapp.models import Proposal, Record
-from memoryapp.operations.erasing import propose_erasure
 from tests.panel.visitors import Visitor, url, words
 
 

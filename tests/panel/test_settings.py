@@ -10,8 +10,8 @@ from django.utils import timezone
 from accounts.errors import Unauthenticated
 from accounts.keys import authenticate
 from accounts.people import group_names
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job, Purpose
-from memoryapp.operations.worker import run_pending
 from tests.panel.visitors import url, words
 
 

@@ -2,8 +2,8 @@ import json
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Import, Record
-from memoryapp.operations.worker import run_pending
 from tests.panel.visitors import url, words
 
 

@@ -15,10 +15,11 @@ from accounts.keys import authenticate, create_key
 from accounts.links import panel_link
 from accounts.people import add_person
 from accounts.signin.views import BACKEND
-from memoryapp.operations.recall import recall
-from memoryapp.operations.remember import remember
-from memoryapp.operations.summaries import request_summary
-from memoryapp.rules.inputs import NewContext, NewRecord, NewSummary
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import recall
+from memoryapp.records.inputs import NewRecord
+from memoryapp.records.remember import remember
+from memoryapp.summaries.jobs import NewSummary, request_summary
 
 POLICY = {"purpose": "release", "instructions": "Judge it.", "rules.0.key": "tests.load", "rules.0.equals": '"passed"'}
 POLICY_FILE = """

@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from memoryapp.operations.worker import run_pending
+from memoryapp.jobs.worker import run_pending
 
 
 class Refused(Exception):

@@ -43,7 +43,7 @@ def internet(monkeypatch):
             raise httpcore2.ConnectError
         return Connection([b"HTTP/1.1 204 No Content\r\n\r\n"])
 
-    monkeypatch.setattr("memoryapp.operations.posting.getaddrinfo", resolve)
+    monkeypatch.setattr("memoryapp.webhooks.http.getaddrinfo", resolve)
     monkeypatch.setattr(AutoBackend, "connect_tcp", connect)
     return net
 

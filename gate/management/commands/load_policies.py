@@ -7,8 +7,7 @@ from django.utils import timezone
 
 from accounts.actor import Actor
 from accounts.models import Person, Role
-from gate.operations.policies import put_policies
-from gate.rules.policy_file import policies_in
+from gate.policies.publish import policies_in, put_policies
 from memoryapp.management.base import PlainCommand
 
 

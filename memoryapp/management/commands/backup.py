@@ -5,8 +5,8 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
+from memoryapp.backups.backups import back_up
 from memoryapp.management.base import PlainCommand, file_path
-from memoryapp.operations.backups import back_up
 
 
 class Command(PlainCommand):

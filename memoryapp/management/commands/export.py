@@ -7,12 +7,11 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from accounts.inputs import parse
-from memoryapp.formats.writers import WRITERS
+from memoryapp.exports.export import NewExport, export
+from memoryapp.exports.writers import WRITERS
+from memoryapp.ledger.log import refuse_older_database
 from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.management.people import actor_named, tenant_named
-from memoryapp.operations.exporting import export
-from memoryapp.operations.ledger import refuse_older_database
-from memoryapp.rules.exports import NewExport
 
 
 class Command(PlainCommand):

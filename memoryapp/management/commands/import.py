@@ -11,15 +11,15 @@ from accounts.errors import Forbidden, Problem
 from accounts.inputs import parse
 from accounts.models import Tenant
 from accounts.outages import outage
-from memoryapp.formats.candidates import HELD, SKIPPED, Candidate, Reading, Unreadable
-from memoryapp.formats.read import read
-from memoryapp.formats.user_base import user_base
+from memoryapp.common.fields import PurposeName
+from memoryapp.imports.direct import move_in
+from memoryapp.imports.readers.base import HELD, SKIPPED, Candidate, Reading, Unreadable
+from memoryapp.imports.readers.mem0_users import user_base
+from memoryapp.imports.readers.read import read
+from memoryapp.ledger.log import refuse_older_database
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.people import actor_named, tenant_named
-from memoryapp.operations.installation import agree_on_key
-from memoryapp.operations.ledger import refuse_older_database
-from memoryapp.operations.moving import move_in
-from memoryapp.rules.inputs import PurposeName
+from memoryapp.system.installation import agree_on_key
 
 OWNERS_NAMED = 20
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from accounts.errors import Conflict
 from memoryapp.models import Installation
-from memoryapp.operations.installation import agree_on_key
+from memoryapp.system.installation import agree_on_key
 
 ADVISORY_LOCK = int.from_bytes(b"wellkept")
 

@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management import call_command
 from django.core.management.base import CommandError
 
+from memoryapp.indexing.queries import embeddable, progress_of
+from memoryapp.indexing.reindex import reindex
+from memoryapp.ledger.log import refuse_older_database
 from memoryapp.management.base import PlainCommand
-from memoryapp.operations.ledger import refuse_older_database
-from memoryapp.operations.reindexing import reindex
-from memoryapp.queries.embeddings import embeddable, progress_of
 from memoryapp.search import embedder
 
 KEPT = "What was embedded is kept: run it again to go on."

@@ -4,10 +4,10 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from memoryapp.management import occupancy
+from memoryapp.backups.backups import restore
 from memoryapp.management.base import PlainCommand, file_path
 from memoryapp.management.restoring import add_ledger_options, described, when
-from memoryapp.operations.backups import restore
+from memoryapp.server import occupancy
 
 
 class Command(PlainCommand):

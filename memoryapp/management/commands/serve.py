@@ -13,13 +13,13 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.links import setup_link
-from memoryapp.management import listening, output
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
-from memoryapp.management.mirroring import follow_ledger
-from memoryapp.management.supervisor import GRACE_SECONDS, running_worker
-from memoryapp.operations.installation import note_key
 from memoryapp.search.embedder import warm_up
+from memoryapp.server import listening, output
+from memoryapp.server.mirroring import follow_ledger
+from memoryapp.server.supervisor import GRACE_SECONDS, running_worker
+from memoryapp.system.installation import note_key
 
 logger = logging.getLogger(__name__)
 

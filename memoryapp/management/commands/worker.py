@@ -10,13 +10,13 @@ from django.core.management import call_command
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from memoryapp.management import output
+from memoryapp import tasks
+from memoryapp.indexing.reindex import adopt
 from memoryapp.management.base import PlainCommand
-from memoryapp.management.heartbeat import beating
-from memoryapp.management.mirroring import follow_ledger
-from memoryapp.management.supervisor import end_with_parent
-from memoryapp.operations.reindexing import adopt
-from memoryapp.operations.worker import sweep
+from memoryapp.server import output
+from memoryapp.server.heartbeat import beating
+from memoryapp.server.mirroring import follow_ledger
+from memoryapp.server.supervisor import end_with_parent
 
 THREADS = 2
 
@@ -38,7 +38,7 @@ class Command(PlainCommand):
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         adopt(timezone.now())
-        sweep(timezone.now())
+        tasks.sweep()
         if not attached:
             output.say(self.stdout, "Wellkept's worker is running. Ctrl-C stops it.")
         beat = Service(current_app, scheduler_cls=Scheduler, max_interval=settings.SWEEP_SECONDS)

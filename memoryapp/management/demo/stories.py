@@ -10,17 +10,18 @@ from accounts.actor import Actor
 from accounts.inputs import NewKey, PersonChange, parse
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person, put_person
+from memoryapp.conversations.capture import capture
+from memoryapp.conversations.inputs import NewMessages
+from memoryapp.documents.editions import put_document
+from memoryapp.documents.inputs import NewDocument
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
-from memoryapp.operations.capture import capture
-from memoryapp.operations.correct import correct_record
-from memoryapp.operations.documents import put_document
-from memoryapp.operations.recall import recall
-from memoryapp.operations.remember import remember
-from memoryapp.operations.summaries import request_summary
-from memoryapp.operations.worker import run_pending
-from memoryapp.rules.conversations import NewMessages
-from memoryapp.rules.documents import NewDocument
-from memoryapp.rules.inputs import Correction, NewContext, NewRecord, NewSummary
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import recall
+from memoryapp.records.correct import correct_record
+from memoryapp.records.inputs import Correction, NewRecord
+from memoryapp.records.remember import remember
+from memoryapp.summaries.jobs import NewSummary, request_summary
 
 TENANT = "mesa"
 MANUAL = """# Taking a booking

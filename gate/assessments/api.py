@@ -1,0 +1,182 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from gate import models
+from gate.assessments import actions, assess, decide, queries
+from gate.assessments.queries import View
+from gate.decision.decision import Check, Reason
+from gate.inputs import ActionResult, AssessmentFilter, NewAction, NewAssessment, Reply
+from memoryapp.api.idempotency import loads, shown
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+
+route = router("assessments")
+
+
+class Outcome(TypedDict):
+    ok: bool
+    detail: str | None
+    episode: UUID | None
+    created_at: datetime
+
+
+class Action(TypedDict):
+    """`status` is authorized, succeeded or failed."""
+
+    id: UUID
+    assessment: UUID
+    status: str
+    tool: str
+    arguments: Any
+    result: Outcome | None
+    created_at: datetime
+
+
+class Assessment(TypedDict):
+    """`decision` and `reasons` are as of now; `first_decision` is as it was made.
+
+    `status` is awaiting_reply, sending, decided or failed. `request` and `answer` come with the call that made them,
+    and afterwards only where the purpose keeps payloads.
+    """
+
+    id: UUID
+    status: str
+    context: UUID
+    request: dict[str, Any] | None
+    valid_response: bool
+    model_verdict: str | None
+    decision: str | None
+    reasons: list[Reason]
+    first_decision: str | None
+    stands: bool
+    checks: list[Check]
+    evidence_ids: list[str]
+    answer: dict[str, Any] | None
+    policy: str
+    policy_version: int
+    applies_to: str | None
+    question: str | None
+    wish: str | None
+    follows: UUID | None
+    job: UUID | None
+    provider: str
+    model: str | None
+    settings: dict[str, Any]
+    prompt_version: str | None
+    digest: str
+    input_tokens: int | None
+    counted_by: str | None
+    actions: list[Action]
+    created_at: datetime
+
+
+def _action(call: Call, row: models.Action) -> Action:
+    opened = row.assessment.context.owner_id in (None, call.actor.person_id)
+    result: models.Result | None = getattr(row, "result", None)
+    data: Action = {
+        "id": row.id,
+        "assessment": row.assessment_id,
+        "status": "authorized" if result is None else "succeeded" if result.ok else "failed",
+        "tool": row.tool,
+        "arguments": row.arguments if opened else None,
+        "result": None,
+        "created_at": row.created_at,
+    }
+    if result:
+        detail = result.detail if opened else None
+        data["result"] = Outcome(ok=result.ok, detail=detail, episode=result.episode_id, created_at=result.created_at)
+    return shown("action", data)
+
+
+def _assessment(call: Call, view: View) -> Assessment:
+    row = view.assessment
+    data: Assessment = {
+        "id": row.id,
+        "status": view.status,
+        "context": row.context_id,
+        "request": view.request,
+        "valid_response": row.model is None or bool(row.valid_response),
+        "model_verdict": row.model_verdict,
+        "decision": view.decision,
+        "reasons": view.reasons,
+        "first_decision": row.decision,
+        "stands": view.stands,
+        "checks": row.checks,
+        "evidence_ids": row.evidence_ids,
+        "answer": view.answer,
+        "policy": row.policy.name,
+        "policy_version": row.policy.version,
+        "applies_to": row.applies_to if view.opened else None,
+        "question": view.question,
+        "wish": view.wish,
+        "follows": row.follows_id,
+        "job": row.job_id,
+        "provider": row.provider,
+        "model": row.model,
+        "settings": row.settings,
+        "prompt_version": row.prompt_version,
+        "digest": row.digest,
+        "input_tokens": row.input_tokens,
+        "counted_by": row.counted_by,
+        "actions": [_action(call, each) for each in view.actions],
+        "created_at": row.created_at,
+    }
+    return shown("assessment", data)
+
+
+@loads("assessment")
+def _assessments_again(call: Call, ids: list[UUID]) -> Iterable[Assessment]:
+    return [_assessment(call, queries.for_sending(call.actor, each, call.now)) for each in ids]
+
+
+@loads("action")
+def _actions_again(call: Call, ids: list[UUID]) -> Iterable[Action]:
+    return [_action(call, actions.confirm(actor=call.actor, action_id=each, now=call.now)) for each in ids]
+
+
+@route("POST", "/assessments", 201)
+def create_assessment(call: Call, body: NewAssessment) -> Assessment:
+    """Check a policy's rules, gather the evidence, and build the exact request for the provider's SDK."""
+    return _assessment(call, assess.assess(actor=call.actor, new=body, now=call.now))
+
+
+@route("GET", "/assessments")
+def list_assessments(call: Call, query: AssessmentFilter) -> Listing[Assessment]:
+    """The caller's assessments or, for staff, the tenant's without anyone's words."""
+    return listing_of(call, queries.list_assessments(call.actor, query, call.now), lambda v: _assessment(call, v))
+
+
+@route("GET", "/assessments/{id}")
+def get_assessment(call: Call, id: UUID) -> Assessment:
+    """An assessment, with its decision as it stands now."""
+    return _assessment(call, queries.get_assessment(call.actor, id, call.now))
+
+
+@route("POST", "/assessments/{id}/reply")
+def submit_reply(call: Call, id: UUID, body: Reply) -> Assessment:
+    """Hand in the provider's raw reply, once, and get the decision."""
+    return _assessment(
+        call, decide.submit_reply(actor=call.actor, assessment_id=id, response=body.response, now=call.now)
+    )
+
+
+@route("POST", "/assessments/{id}/actions", 201)
+def authorize_action(call: Call, id: UUID, body: NewAction) -> Action:
+    """Ask to use a tool. The decision, the context, the rules and the arguments are all checked now."""
+    return _action(call, actions.authorize(actor=call.actor, assessment_id=id, new=body, now=call.now))
+
+
+@route("GET", "/actions/{id}")
+def get_action(call: Call, id: UUID) -> Action:
+    """An action, with its result."""
+    return _action(call, queries.get_action(call.actor, id))
+
+
+@route("POST", "/actions/{id}/result")
+def report_result(call: Call, id: UUID, body: ActionResult) -> Action:
+    """Say what really happened. This writes the episode."""
+    return _action(call, actions.report_result(actor=call.actor, action_id=id, result=body, now=call.now))

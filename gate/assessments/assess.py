@@ -1,0 +1,137 @@
+"""Starting an assessment: the rules, the context and the request."""
+
+from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid, NotFound
+from accounts.locks import writing
+from accounts.tokens import keyed_digest
+from gate.assessments import fitting, requests
+from gate.assessments.decide import conclude
+from gate.assessments.queries import View, find_assessment, get_assessment, is_own
+from gate.assessments.recheck import checks_of
+from gate.decision import decision
+from gate.inputs import NewAssessment
+from gate.models import Assessment
+from gate.policies.queries import get_policy
+from memoryapp.access.freshness import currencies
+from memoryapp.activity import log as activity
+from memoryapp.jobs import queue as jobs
+from memoryapp.llm import providers
+from memoryapp.models import ContextEntry, Exchange
+from memoryapp.recall import recall
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.selection import Selection
+from memoryapp.records import prompt
+from memoryapp.scopes.queries import Place, find_place
+from memoryapp.text.secrets import refuse_secrets
+
+
+def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
+    policy = get_policy(actor, new.policy)
+    model = _model(new)
+    refuse_secrets({"question": new.question, "wish": new.wish, "applies_to": new.applies_to})
+    words = new.model_dump(include={"applies_to", "question", "wish", "provider"})
+    row = Assessment(policy=policy, created_at=now, **words)
+    # The wish has no part in the search, so it cannot steer the evidence.
+    asked = NewContext(
+        purpose=policy.purpose, query=new.question, applies_to=new.applies_to, fresh=new.fresh, history="none"
+    )
+    draft = _Draft(actor, new, row, recall.search(actor, asked, now), now)
+    fit, limit = None, 0
+    if model:
+        row.model, row.prompt_version = model.name, str(requests.prompt().version)
+        row.settings = {name: value for name in requests.SETTINGS if (value := getattr(model, name)) is not None}
+        limit = min(new.budget_tokens or model.context_window, model.context_window)
+        unlocked = find_place(actor.tenant_id, actor.person, policy.purpose)
+        fit = fitting.fit(model, limit, lambda room: draft.compose(unlocked, room))
+    with writing():
+        place = recall.lock_for_recall(actor, policy.purpose)
+        selection, payload = draft.compose(place, fit.room if fit else new.budget_tokens)
+        if model and fit:
+            if payload != fit.payload:
+                fit = fitting.within(
+                    fitting.Fit(payload, fit.room, providers.estimate(payload), "estimate"), model, limit
+                )
+            row.input_tokens, row.counted_by = fit.tokens, fit.counted_by
+        draft.save(place, selection, payload)
+        view = get_assessment(actor, row.id, now)
+    return replace(view, request=payload or None)
+
+
+def _model(new: NewAssessment) -> providers.Model | None:
+    settings = new.model_dump(include={"model", *requests.SETTINGS}, exclude_none=True)
+    if new.provider == "none":
+        for name in [*settings, *(["send"] if new.send else [])]:
+            raise Invalid(f"{name}: With no provider, no model is asked.", code="unsupported_setting", field=name)
+        return None
+    model = providers.resolve(new.provider, **settings)
+    if new.send and not providers.is_configured(new.provider):
+        detail = f"send: The operator has not set up the provider {new.provider}. Send the request yourself."
+        raise Invalid(detail, field="send")
+    return model
+
+
+class _Draft:
+    """An assessment that is not saved yet. It is composed without locks to size it, and then again under them."""
+
+    def __init__(self, actor: Actor, new: NewAssessment, row: Assessment, found: recall.Search, now: datetime) -> None:
+        self.actor, self.new, self.row, self.found, self.now = actor, new, row, found, now
+
+    def compose(self, place: Place, room: int | None) -> tuple[Selection, requests.Payload]:
+        row = self.row
+        if self.new.send and place.capture_paused:
+            detail = "send: Capture is paused, so the question cannot be kept for a job. Send the request yourself."
+            raise Conflict(detail, code="capture_paused", field="send")
+        row.checks = checks_of(self.actor, row.policy, row.applies_to, self.now)
+        row.follows = self._followed(place)
+        required = [UUID(each["record"]) for each in row.checks if each["record"]] + self.new.required
+        if row.follows:
+            # The replayed turns show these records again, so a change to one must outdate this context too.
+            replayed = ContextEntry.objects.filter(context_id=row.follows.context_id).order_by("position")
+            required += replayed.values_list("record_id", flat=True)
+        request = self.found.request.model_copy(update={"required": required, "budget_tokens": room})
+        self.found = replace(self.found, request=request)
+        selection = recall.select(self.actor, place, self.found, self.now)
+        if row.model is None:
+            return selection, {}
+        evidence = prompt.block(selection.lines[record_id] for record_id in selection.budget.chosen)
+        return selection, requests.payload(row, evidence, requests.earlier_turns(row))
+
+    def _followed(self, place: Place) -> Assessment | None:
+        """The earlier assessment, if its turns may be replayed. Otherwise this one starts fresh."""
+        if self.new.follows is None:
+            return None
+        earlier = find_assessment(self.actor, self.new.follows)
+        if not is_own(self.actor, earlier):
+            raise NotFound("assessment")
+        same = (earlier.policy.purpose, earlier.applies_to) == (self.row.policy.purpose, self.row.applies_to)
+        wanted = self.row.model and not (self.new.fresh or place.recall_paused)
+        replayable = same and earlier.valid_response and earlier.question is not None
+        return (
+            earlier
+            if wanted and replayable and currencies([earlier.context], self.now)[earlier.context_id].current
+            else None
+        )
+
+    def save(self, place: Place, selection: Selection, payload: requests.Payload) -> None:
+        actor, row, now = self.actor, self.row, self.now
+        view = recall.save_context(actor, place, self.found, selection, now)
+        row.context = context = view.context
+        asked = [requests.instructions(row.policy), row.applies_to, row.question, context.digest]
+        row.digest = keyed_digest("assessment", repr(asked))
+        row.reasons = decision.unmet(row.checks)
+        if self.new.send:
+            scope = place.scope(shared=actor.person is None)
+            row.job = jobs.enqueue(scope, "assess", now, inputs=[each.record for each in view.entries])
+        elif place.capture_paused:
+            row.question = row.wish = None
+        row.save(force_insert=True)
+        activity.log(actor, "assessment.made", context, now, subject=row.id)
+        if row.model is None:
+            conclude(row, [], decision.PROCEED, now)
+            return
+        kept = payload if place.settings.keep_payloads and not place.capture_paused else None
+        Exchange.objects.create(context=context, provider=row.provider, request=kept, created_at=now)

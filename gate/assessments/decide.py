@@ -1,0 +1,67 @@
+"""Taking a model's reply, and deciding."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from accounts.inputs import storable
+from accounts.locks import lock
+from gate.assessments import tracing
+from gate.assessments.queries import View, get_assessment, own_assessment
+from gate.assessments.recheck import recheck
+from gate.decision import decision, validation
+from gate.decision.decision import Reason
+from gate.models import Assessment
+from memoryapp.llm import providers
+from memoryapp.models import Exchange
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import Place
+
+
+@contextmanager
+def locked_assessment(actor: Actor, assessment_id: UUID, *, shared: bool = False) -> Iterator[tuple[Place, Assessment]]:
+    """Take the locks of one of the actor's assessments, and read it again under them."""
+    with locked(actor, own_assessment(actor, assessment_id).context.purpose, shared=shared) as place:
+        lock("assessment", assessment_id)
+        yield place, own_assessment(actor, assessment_id)
+
+
+def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datetime) -> View:
+    with locked_assessment(actor, assessment_id) as (place, row):
+        if row.decided_at or row.job_id:
+            detail = "It has been decided already." if row.decided_at else "Wellkept gets this reply itself."
+            raise Conflict(detail, code="already_answered")
+        answer = take_reply(row, place, response, now)
+        return replace(get_assessment(actor, row.id, now), answer=None if row.voided else answer)
+
+
+def take_reply(row: Assessment, place: Place, response: Any, now: datetime) -> dict[str, Any] | None:
+    """Validate and decide, under the scope's lock. Returns the model's answer, if it could be read."""
+    completion = providers.read(row.provider, response)
+    given = {str(each) for each in row.context.entries.values_list("record_id", flat=True)}
+    result = validation.validate(completion.text, completion.fault, given, row.policy.required_qualifications)
+    row.valid_response = result.fault is None
+    row.output_tokens = completion.output_tokens if 0 <= (completion.output_tokens or 0) < 2**31 else None
+    if result.answer:
+        row.model_verdict = result.answer["verdict"]
+        row.evidence_ids = [each for each in dict.fromkeys(result.answer["evidence_ids"]) if each in given]
+    if not place.capture_paused and storable(response):
+        # Only beside its request, so that a reply that comes late cannot put back what was erased or has expired.
+        Exchange.objects.filter(context_id=row.context_id, request__isnull=False).update(reply=response)
+    conclude(row, [result.fault] if result.fault else [], row.model_verdict, now)
+    return result.answer if storable(result.answer) else None
+
+
+def conclude(row: Assessment, faults: list[Reason], verdict: str | None, now: datetime) -> None:
+    """A rule must have been met when the request was made, and still be."""
+    row.reasons = decision.merged(row.reasons, recheck(row, now)[1], faults)
+    row.decision, row.decided_at = decision.decide(row.reasons, verdict), now
+    row.save()
+    transaction.on_commit(lambda: tracing.export(row.id), robust=True)

@@ -1,0 +1,100 @@
+"""What the gate decided, and why."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+
+from gate.assessments.decide import submit_reply
+from gate.assessments.queries import View, for_sending, get_assessment, is_own, list_assessments
+from gate.inputs import AssessmentFilter
+from gate.policies.queries import visible_policies
+from gate.wording import AUTHORED, TERMS
+from memoryapp.models import Revision
+from memoryapp.panel.fields import Prose, any_of
+from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.recall.queries import ContextView, open_context
+
+
+class DecisionFilters(DatedFilters):
+    decision = any_of("First decided as", [(name, term.label) for name, term in TERMS["verdict"].items()])
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        names = visible_policies(visit.actor).order_by("name").values_list("name", flat=True)
+        self.fields["policy"] = any_of("Policy", [(name, name) for name in names])
+        self.order_fields(["policy", "decision"])
+
+
+class ReplyForm(forms.Form):
+    response = Prose(
+        label="The provider’s reply",
+        rows=6,
+        help_text="All of the JSON that the provider sent back, not only the model’s words. Only one reply is taken.",
+    )
+
+    def clean_response(self) -> Any:
+        try:
+            return json.loads(self.cleaned_data["response"])
+        except (RecursionError, ValueError):
+            raise ValidationError("This is not JSON. Was all of it copied?") from None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One rule as it stood. `evidence` is None if there was none, or the reader may not see it."""
+
+    rule: dict[str, Any]
+    check: dict[str, Any]
+    evidence: Revision | None
+    changed: bool
+
+
+@page()
+def decisions(visit: Visit) -> HttpResponse:
+    filters = DecisionFilters(visit)
+    found = filters.find(AssessmentFilter, lambda wanted: list_assessments(visit.actor, wanted, visit.now))
+    return visit.show("gate/decisions", filters=filters, found=found, authored=AUTHORED)
+
+
+@page("GET", "POST")
+def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
+    view = get_assessment(visit.actor, assessment_id, visit.now)
+    if view.status == "sending" and visit.is_polling:
+        return HttpResponse(status=204)
+    form = visit.form(ReplyForm)
+    if form.is_valid():
+        with explaining(form):
+            response = form.cleaned_data["response"]
+            submit_reply(actor=visit.actor, assessment_id=assessment_id, response=response, now=visit.now)
+            return visit.done("The reply was checked.", "decision", assessment_id)
+    row = view.assessment
+    awaited = view.status == "awaiting_reply" and is_own(visit.actor, row)
+    used = open_context(visit.actor, row.context_id, visit.now)
+    return visit.show(
+        "gate/decision",
+        view=view,
+        row=row,
+        used=used,
+        findings=_findings(view, used),
+        cited=[each for each in used.entries if str(each.record.id) in row.evidence_ids],
+        authored=row.model == AUTHORED,
+        form=form,
+        to_send=for_sending(visit.actor, assessment_id, visit.now).request if awaited else None,
+        awaited=awaited,
+        working=view.status == "sending",
+    )
+
+
+def _findings(view: View, used: ContextView) -> list[Finding]:
+    revisions = {str(each.record.id): each.revision for each in used.entries}
+    changed = {str(each) for each in used.currency.changed}
+    return [
+        Finding(rule, check, revisions.get(check["record"]), check["record"] in changed)
+        for rule, check in zip(view.assessment.policy.rules, view.assessment.checks, strict=True)
+    ]

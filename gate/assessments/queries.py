@@ -1,0 +1,140 @@
+"""Reading assessments and actions. A decision is checked on each read, so an old proceed never passes for good."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, NotFound
+from gate.assessments import requests
+from gate.assessments.recheck import rechecks
+from gate.decision import decision, validation
+from gate.decision.decision import Reason
+from gate.inputs import AssessmentFilter
+from gate.models import Action, Assessment
+from gate.policies.queries import check_may_use_gate
+from memoryapp.access import contexts
+from memoryapp.common.choices import OPEN_JOBS, JobStatus
+from memoryapp.common.paging import Page, paginate, within_days
+from memoryapp.common.sql import exactly
+from memoryapp.llm import providers
+from memoryapp.recall import queries
+from memoryapp.recall.queries import ContextView
+
+
+@dataclass(frozen=True)
+class View:
+    """`decision` and `reasons` are as of now. The words are None unless the reader may see them and they were kept."""
+
+    assessment: Assessment
+    status: str
+    decision: str | None
+    reasons: list[Reason]
+    stands: bool
+    opened: bool
+    question: str | None
+    wish: str | None
+    request: dict[str, Any] | None
+    answer: dict[str, Any] | None
+    actions: list[Action]
+
+
+def visible_assessments(actor: Actor) -> QuerySet[Assessment]:
+    check_may_use_gate(actor)
+    theirs = Assessment.objects.filter(context__in=contexts.visible_contexts(actor))
+    return theirs.select_related("policy", "job", "context__owner")
+
+
+def find_assessment(actor: Actor, assessment_id: UUID) -> Assessment:
+    assessment = visible_assessments(actor).filter(id=assessment_id).first()
+    if assessment is None:
+        raise NotFound("assessment")
+    return assessment
+
+
+def is_own(actor: Actor, assessment: Assessment) -> bool:
+    return contexts.own_contexts(actor).filter(id=assessment.context_id).exists()
+
+
+def own_assessment(actor: Actor, assessment_id: UUID) -> Assessment:
+    assessment = find_assessment(actor, assessment_id)
+    if not is_own(actor, assessment):
+        raise Forbidden("Only whoever asked for an assessment can answer it or act on it.")
+    return assessment
+
+
+def get_assessment(actor: Actor, assessment_id: UUID, now: datetime) -> View:
+    return describe(actor, [find_assessment(actor, assessment_id)], now)[0]
+
+
+def list_assessments(actor: Actor, filters: AssessmentFilter, now: datetime) -> Page[View]:
+    found = visible_assessments(actor).filter(
+        exactly(policy__name=filters.policy, decision=filters.decision, context__purpose=filters.purpose),
+        within_days(filters, actor.zone),
+    )
+    return paginate(found, filters).map(lambda page: describe(actor, page, now))
+
+
+def for_sending(actor: Actor, assessment_id: UUID, now: datetime) -> View:
+    """With a request only if all of it may still be given to a model."""
+    view = get_assessment(actor, assessment_id, now)
+    row = view.assessment
+    if not view.stands:
+        return replace(view, request=None, answer=None)
+    return replace(view, request=requests.rebuilt(row)) if row.question and not row.decided_at else view
+
+
+def get_action(actor: Actor, action_id: UUID) -> Action:
+    actions = Action.objects.filter(assessment__in=visible_assessments(actor))
+    action = actions.select_related("result", "assessment__context").filter(id=action_id).first()
+    if action is None:
+        raise NotFound("action")
+    return action
+
+
+def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[View]:
+    actions = Action.objects.select_related("result", "authorization").order_by("created_at")
+    prefetch_related_objects(list(rows), Prefetch("actions", actions), "context__exchanges")
+    seen = queries.describe(actor, [row.context for row in rows], now)
+    may_proceed = rechecks([row for row in rows if row.decision in (None, decision.PROCEED)], now)
+    obstacles = {assessment_id: found for assessment_id, (_, found) in may_proceed.items()}
+    return [_view(row, context, obstacles.get(row.id)) for row, context in zip(rows, seen, strict=True)]
+
+
+def _view(row: Assessment, context: ContextView, since: list[Reason] | None) -> View:
+    status, failure = _progress(row)
+    if since is None:
+        since = [] if context.currency.current and not row.voided else [decision.OUTDATED]
+    reasons = decision.merged(row.reasons, failure, since)
+    # A payload holds every record's words, so it takes today's access to all of them.
+    whole = context.opened and all(each.revision for each in context.entries)
+    exchange = next(iter(row.context.exchanges.all()), None) if whole else None
+    text = providers.read(row.provider, exchange.reply).text if exchange and exchange.reply else None
+    return View(
+        assessment=row,
+        status=status,
+        decision=decision.decide(reasons, row.decision),
+        reasons=reasons,
+        stands=all(each in row.reasons for each in since) and decision.OUTDATED not in reasons,
+        opened=context.opened,
+        question=row.question if context.opened else None,
+        wish=row.wish if context.opened else None,
+        request=exchange.request if exchange else None,
+        answer=validation.answer_in(text) if text else None,
+        actions=list(row.actions.all()),
+    )
+
+
+def _progress(row: Assessment) -> tuple[str, list[Reason]]:
+    if row.decided_at:
+        return "decided", []
+    if row.job is None:
+        return "awaiting_reply", []
+    if row.job.status in OPEN_JOBS:
+        return "sending", []
+    cancelled = row.job.status == JobStatus.CANCELLED
+    return "failed", [decision.OUTDATED if cancelled else Reason(code="send_failed", detail=row.job.error or "")]

@@ -1,0 +1,82 @@
+"""The request that an assessment puts to a model. Instructions, evidence, question and wish never share a field."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from gate.decision import validation
+from gate.models import Assessment, Policy
+from memoryapp.access.freshness import entries_of
+from memoryapp.llm import prompts, providers
+from memoryapp.models import Exchange
+from memoryapp.records.prompt import block, prompt_line, quoted
+
+SETTINGS = ("effort", "temperature", "top_p", "max_output_tokens")
+Payload = dict[str, Any]
+
+
+@cache
+def prompt() -> prompts.PromptFile:
+    return prompts.load(Path(__file__).with_name("assess.v1.md"))
+
+
+def instructions(policy: Policy) -> str:
+    rules = json.dumps(policy.rules, ensure_ascii=False, sort_keys=True)
+    parts = [prompt().text.strip(), policy.instructions, f"These must hold of the state records, by key: {rules}"]
+    if policy.required_qualifications:
+        required = json.dumps(policy.required_qualifications, ensure_ascii=False)
+        parts.append(f"`qualifications` must include each of these, word for word: {required}")
+    return "\n\n".join(parts)
+
+
+def parts(assessment: Assessment, evidence: str) -> list[str]:
+    question = quoted({"question": assessment.question, "subject": assessment.applies_to})
+    wish = [quoted({"wish": assessment.wish})] if assessment.wish else []
+    return [evidence or "No evidence was found.", question, *wish]
+
+
+def model_of(assessment: Assessment) -> providers.Model:
+    return providers.resolve(assessment.provider, assessment.model, **assessment.settings)
+
+
+def payload(assessment: Assessment, evidence: str, earlier: Iterable[Payload]) -> Payload:
+    asked = providers.Prompt(
+        instructions=instructions(assessment.policy),
+        parts=parts(assessment, evidence),
+        schema_name=validation.SCHEMA_NAME,
+        schema=validation.SCHEMA,
+        earlier=list(earlier),
+    )
+    return providers.build(model_of(assessment), asked)
+
+
+def rebuilt(assessment: Assessment) -> Payload:
+    """The request again, for an assessment that has its question and whose context is current."""
+    return payload(assessment, _evidence(assessment), earlier_turns(assessment))
+
+
+def earlier_turns(assessment: Assessment) -> list[Payload]:
+    """The exchanges that it follows, oldest first, back to the first whose question is gone."""
+    turns: list[Payload] = []
+    earlier = assessment.follows
+    while earlier and earlier.question is not None:
+        turns[:0] = providers.turns(assessment.provider, parts(earlier, _evidence(earlier)), _said(earlier, assessment))
+        earlier = earlier.follows
+    return turns
+
+
+def _evidence(assessment: Assessment) -> str:
+    context = assessment.context
+    zone = ZoneInfo(context.timezone)
+    return block(prompt_line(each.record, each.record.current, zone) for each in entries_of([context])[context.id])
+
+
+def _said(earlier: Assessment, later: Assessment) -> Any:
+    """The reply itself where it was kept and the same model will read it, and otherwise what the trace has of it."""
+    kept = Exchange.objects.filter(context_id=earlier.context_id).values_list("reply", flat=True).first()
+    if kept and (earlier.provider, earlier.model) == (later.provider, later.model):
+        return kept
+    return json.dumps({"verdict": earlier.model_verdict, "evidence_ids": earlier.evidence_ids})

@@ -1,0 +1,76 @@
+"""Publishing policies: one at a time, or from a TOML file with a table for each."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from datetime import datetime
+
+from accounts.actor import Actor
+from accounts.errors import Invalid, Problem
+from accounts.inputs import parse
+from accounts.locks import lock
+from gate.inputs import NewPolicy, PolicyName
+from gate.models import Policy
+from memoryapp.activity import log as activity
+from memoryapp.records.prepare import refuse_credentials
+from memoryapp.scopes.locks import locked_places
+from memoryapp.scopes.queries import Place
+from memoryapp.text.normalise import digest
+from memoryapp.text.secrets import refuse_secrets
+
+
+def put_policy(*, actor: Actor, name: str, new: NewPolicy, now: datetime) -> Policy:
+    return put_policies(actor=actor, policies={name: new}, now=now)[0]
+
+
+def put_policies(*, actor: Actor, policies: Mapping[str, NewPolicy], now: datetime) -> list[Policy]:
+    """Make the next version of each that differs from its latest, all or none."""
+    actor.require_admin()
+    for name, new in policies.items():
+        parse(PolicyName, {"name": name})
+        refuse_credentials(new)
+    with locked_places(actor, {actor.purpose(new.purpose): True for new in policies.values()}) as places:
+        lock("policies", actor.tenant_id)
+        return [_put(actor, places[actor.purpose(new.purpose)], name, new, now) for name, new in policies.items()]
+
+
+def _put(actor: Actor, place: Place, name: str, new: NewPolicy, now: datetime) -> Policy:
+    scope = place.scope(shared=True)
+    content = new.model_dump() | {
+        "purpose": scope.purpose,
+        "rules": [{field: value for field, value in rule if value is not None} for rule in new.rules],
+    }
+    last = Policy.objects.filter(tenant_id=actor.tenant_id, name=name).order_by("version").last()
+    if last:
+        actor.purpose(last.purpose)
+        if digest(content) == digest({field: getattr(last, field) for field in content}):
+            return last
+    version = last.version + 1 if last else 1
+    policy = Policy.objects.create(
+        tenant_id=actor.tenant_id, name=name, version=version, editor=actor.person, created_at=now, **content
+    )
+    activity.log(actor, "policy.put", scope, now, subject=policy.id)
+    return policy
+
+
+def policies_in(content: bytes) -> dict[str, NewPolicy]:
+    try:
+        tables = tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"file: This is not TOML in UTF-8: {error}", field="file") from None
+    try:
+        json.dumps(tables)
+    except TypeError:
+        raise Invalid("file: A state's value is JSON, so put each date or time in quotes.", field="file") from None
+    if not tables or not all(isinstance(table, dict) for table in tables.values()):
+        raise Invalid("file: Put each policy in a table under its name, such as [release].", field="file")
+    policies = {}
+    for name, table in tables.items():
+        try:
+            policies[parse(PolicyName, {"name": name}).name] = policy = parse(NewPolicy, table)
+            if policy.purpose is None:
+                raise Invalid("purpose: This field is required.")
+            refuse_secrets(table)
+        except Problem as problem:
+            raise Invalid(f"Policy {name[:64]}: {problem.detail}", field="file") from None
+    return policies

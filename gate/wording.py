@@ -1,0 +1,54 @@
+"""The gate's fixed words, as the panel says them."""
+
+from gate.decision.validation import FAULTS
+from memoryapp.panel.wording import Term
+
+# The model name of a reply that was written for the demo.
+AUTHORED = "authored-example"
+
+TERMS = {
+    "verdict": {
+        "proceed": Term("Proceed", "Every rule is met, and nothing stands in the way.", "good"),
+        "hold": Term("Hold", "Do not go ahead.", "bad"),
+        "insufficient_evidence": Term("Not enough evidence", "Do not go ahead until more is known.", "warn"),
+    },
+    "assessment": {
+        "awaiting_reply": Term("Waiting for a reply", tone="info"),
+        "sending": Term("Asking the model", tone="busy"),
+        "decided": Term("Decided"),
+        "failed": Term("No reply came", tone="warn"),
+    },
+    "objection": {
+        "evidence_missing": Term("No evidence", "There is no usable report about this subject.", "bad"),
+        "evidence_too_old": Term("Too old", tone="bad"),
+        "rule_failed": Term("Not met", tone="bad"),
+        "context_outdated": Term("Out of date"),
+        "policy_changed": Term("Policy changed"),
+        "send_failed": Term("No reply"),
+        **{f"invalid_{fault}": Term("Reply not accepted") for fault in FAULTS},
+    },
+    "setting": {"max_output_tokens": Term("Longest reply, in tokens")},
+    "counting": {"provider": Term("counted by the provider"), "estimate": Term("a cautious estimate")},
+    "provider": {
+        "openai": Term("OpenAI"),
+        "anthropic": Term("Anthropic"),
+        "compatible": Term("A compatible server"),
+        "none": Term("Rules only"),
+    },
+    "look": {
+        "fresh": Term(
+            "Fresh look",
+            "A fresh look leaves out personal memories and earlier exchanges. What remains is the policy’s rules and "
+            "instructions, the shared evidence such as test results and documents, and the question and wish typed "
+            "for it. Nothing is erased, and the assessment is still recorded.",
+            "info",
+        ),
+    },
+    "job": {"assess": Term("Ask a model for its verdict")},
+    "event": {
+        "policy.put": Term("saved a version of a policy"),
+        "assessment.made": Term("asked the gate for a decision"),
+        "action.authorized": Term("had an action authorized"),
+        "action.reported": Term("reported how an action went"),
+    },
+}

@@ -1,0 +1,53 @@
+"""Walks over the dependencies, each one recursive query however deep it goes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+from django.db.models.expressions import RawSQL
+
+from memoryapp.common.sql import as_id, id_list
+
+EDGES = "memoryapp_dependency d"
+PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
+
+
+def _walk(seed: str, parameters: Sequence[Any], *, to: str, tables: str = EDGES, where: str) -> RawSQL:
+    """The seed's ids, and all reached from them. Both forms force an index look-up for each step."""
+    if connection.vendor == "postgresql":
+        step = f"SELECT s.id FROM walk, LATERAL (SELECT {to} AS id FROM {tables} WHERE {where} OFFSET 0) s"
+    else:
+        step = f"SELECT {to} FROM walk CROSS JOIN {tables} WHERE {where}"
+    return RawSQL(f"WITH RECURSIVE walk(id) AS ({seed} UNION {step}) SELECT id FROM walk", parameters)
+
+
+def fetch(ids: RawSQL) -> set[UUID]:
+    with connection.cursor() as cursor:
+        cursor.execute(ids.sql, ids.params)
+        return {as_id(row[0]) for row in cursor.fetchall()}
+
+
+def descendants(record_ids: Iterable[UUID]) -> set[UUID]:
+    """The records whose present revision rests on one of these, directly or not."""
+    roots = set(record_ids)
+    seed, ids = id_list(roots)
+    where = "d.parent_id = walk.id AND r.id = d.record_id AND r.head_id = d.revision_id"
+    return fetch(_walk(seed, [ids], to="d.record_id", tables=PRESENT_EDGES, where=where)) - roots
+
+
+def ever_drawn_from(record_ids: Iterable[UUID]) -> set[UUID]:
+    """These records, and those with any version that rests on one of them, directly or not."""
+    seed, ids = id_list(record_ids)
+    tables = f"{EDGES} CROSS JOIN memoryapp_revision v"
+    where = "d.parent_id = walk.id AND v.id = d.revision_id AND v.version IS NOT NULL"
+    return fetch(_walk(seed, [ids], to="d.record_id", tables=tables, where=where))
+
+
+def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:
+    seed, ids = id_list(revision_ids)
+    return _walk(seed, [ids], to="d.parent_revision_id", where="d.revision_id = walk.id")
+
+
+def revisions_and_descendants(seed: str, parameters: Sequence[Any]) -> RawSQL:
+    return _walk(seed, parameters, to="d.revision_id", where="d.parent_revision_id = walk.id")

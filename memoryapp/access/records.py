@@ -1,0 +1,62 @@
+"""Who may read which records. Every other read starts from here."""
+
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from accounts.actor import Actor
+from accounts.rows import db_id
+from memoryapp.access import graph
+from memoryapp.common.choices import SHARED_KINDS, Status
+from memoryapp.models import Record, Scope
+
+# guardian's direct table is read here because its own shortcut costs several milliseconds a call.
+UNREADABLE_REVISIONS = """
+    SELECT v.id FROM memoryapp_record r JOIN memoryapp_revision v ON v.record_id = r.id
+    WHERE r.tenant_id = %s AND r.restricted AND NOT (r.sourced AND %s) AND NOT EXISTS (
+        SELECT 1 FROM memoryapp_recordreader p JOIN accounts_person_groups g ON g.group_id = p.group_id
+        WHERE p.content_object_id = r.id AND g.person_id = %s)
+"""
+UNREVIEWED = (Status.PROPOSED, Status.REJECTED)
+
+
+def hidden_revisions(actor: Actor, *, maintaining: bool = False) -> RawSQL:
+    """The revisions of shared records that the actor's groups may not read, and all that was drawn from them.
+
+    A source key is in no group. It can still maintain what sources wrote, but never use it as evidence.
+    """
+    parameters = [db_id(actor.tenant_id), maintaining and actor.is_source, db_id(actor.person_id)]
+    return graph.revisions_and_descendants(UNREADABLE_REVISIONS, parameters)
+
+
+def hidden_records(actor: Actor) -> frozenset[UUID]:
+    heads = hidden_revisions(actor)
+    return frozenset(
+        graph.fetch(RawSQL(f"SELECT id FROM memoryapp_record WHERE head_id IN ({heads.sql})", heads.params))
+    )
+
+
+def within_purposes(actor: Actor, field: str = "purpose") -> Q:
+    return Q() if actor.purposes is None else Q(**{f"{field}__in": actor.purposes})
+
+
+def reachable_scopes(actor: Actor) -> QuerySet[Scope]:
+    """The person's own scopes and the shared ones."""
+    tenant = Scope.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
+    return tenant.filter(Q(owner=None) | Q(owner_id=actor.person_id))
+
+
+def readable(actor: Actor) -> QuerySet[Record]:
+    """The person's own records, and the shared ones that they or their assistant may read.
+
+    Until a shared record is approved, it is only for reviewers and whoever proposed it.
+    """
+    actor.require_party()
+    records = Record.objects.filter(scope__in=reachable_scopes(actor), blanked=False).exclude(status=Status.ERASED)
+    reviewed = ~Q(status__in=UNREVIEWED)
+    if actor.is_source:
+        records = records.filter(reviewed | Q(sourced=True), kind__in=SHARED_KINDS)
+    elif not actor.is_reviewer:
+        records = records.filter(reviewed | Q(owner_id=actor.person_id) | Q(head__editor_id=actor.person_id))
+    return records.exclude(head_id__in=hidden_revisions(actor, maintaining=True)).select_related("head")

@@ -1,0 +1,63 @@
+"""Who, and which key, read or changed the memory."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.urls import reverse
+
+from memoryapp.access.browsing import browsable
+from memoryapp.access.contexts import visible_contexts
+from memoryapp.activity.actions import kind_of
+from memoryapp.activity.queries import ActivityFilter, list_activity
+from memoryapp.forgetting.queries import visible_receipts
+from memoryapp.models import Event
+from memoryapp.panel import wording
+from memoryapp.panel.fields import any_of
+from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.page import Visit, page
+from memoryapp.review.queries import visible_proposals
+
+
+class ActivityFilters(DatedFilters):
+    field_order = ["purpose", "kind", "shared"]
+
+    kind = any_of("What", wording.choices("activity"))
+    shared = any_of("Whose", [("true", "Shared memory")], "Mine")
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        if not visit.actor.is_reviewer:
+            del self.fields["shared"]
+
+
+@dataclass(frozen=True)
+class Line:
+    event: Event
+    kind: str
+    address: str | None
+
+
+@page()
+def activity(visit: Visit) -> HttpResponse:
+    filters = ActivityFilters(visit)
+    found = filters.find(ActivityFilter, lambda wanted: list_activity(visit.actor, wanted))
+    return visit.show("activity/activity", filters=filters, found=found.map(lambda events: _lines(visit, events)))
+
+
+def _lines(visit: Visit, events: list[Event]) -> list[Line]:
+    """Each with the page of what it names, if that is still there."""
+    actor, named = visit.actor, Q(id__in=[event.subject for event in events if event.subject])
+    pages = {
+        "memory": browsable(actor, visit.now, named),
+        "context": visible_contexts(actor),
+        "proposal": visible_proposals(actor),
+        "receipt": visible_receipts(actor),
+    }
+    addresses: dict[UUID | None, str] = {
+        subject: reverse(f"panel:{name}", args=[subject])
+        for name, rows in pages.items()
+        for subject in rows.filter(named).values_list("id", flat=True)
+    }
+    return [Line(event, kind_of(event.action), addresses.get(event.subject)) for event in events]

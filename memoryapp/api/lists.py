@@ -1,0 +1,26 @@
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from rest_framework.utils.urls import replace_query_param
+from typing_extensions import TypedDict
+
+from memoryapp.api.routing import Call
+from memoryapp.common.paging import Page
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Listing(TypedDict, Generic[T]):
+    results: list[T]
+    next: str | None
+    count: int
+
+
+def listing(call: Call, page: Page[T]) -> Listing[T]:
+    following = page.next_cursor and replace_query_param(call.request.build_absolute_uri(), "cursor", page.next_cursor)
+    return {"results": page.items, "next": following, "count": page.count}
+
+
+def listing_of(call: Call, page: Page[T], present: Callable[[T], U]) -> Listing[U]:
+    return listing(call, page.map(lambda items: [present(each) for each in items]))

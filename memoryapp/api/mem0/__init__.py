@@ -1,1 +1,0 @@
-"""The routes that mem0's MemoryClient calls, translated into Wellkept's own operations."""

@@ -1,0 +1,228 @@
+"""Doing again, in a database that came from a backup, what the ledger says was done since. Nothing else may be running.
+
+An entry may name things that the backup is too old to have. Those are passed over.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from uuid import UUID
+
+from django.contrib.sessions.models import Session
+from django.db.models import Q, QuerySet
+from pydantic import ValidationError
+
+from accounts.errors import Invalid
+from accounts.keys import end_keys
+from accounts.locks import writing
+from accounts.models import Key, Person, SignInLink
+from accounts.people import end_access
+from memoryapp.changes import fingerprints
+from memoryapp.changes.apply import invalidate
+from memoryapp.common.choices import Status
+from memoryapp.common.sql import among, exactly
+from memoryapp.forgetting import destroy, erase, receipts
+from memoryapp.forgetting.clear import new_epoch
+from memoryapp.forgetting.destroy import WHOLE_SCOPES, Reach, reach_of
+from memoryapp.forgetting.holds import finish_erasures
+from memoryapp.forgetting.queries import all_of, holds_on_person
+from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import file as ledger_file
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import (
+    KINDS,
+    ActiveSet,
+    Barred,
+    Blanked,
+    Entry,
+    Erased,
+    GrantRevoked,
+    HoldLifted,
+    HoldPlaced,
+    ImportDiscarded,
+    KeysRevoked,
+    PersonRemoved,
+    RetentionSet,
+)
+from memoryapp.ledger.file import Line
+from memoryapp.models import (
+    Context,
+    Grant,
+    Hold,
+    Import,
+    ImportChunk,
+    Job,
+    LedgerEntry,
+    PrivateConversation,
+    Purpose,
+    Receipt,
+    Record,
+    Scope,
+)
+from memoryapp.retention import enforce
+
+HOLD_REASON = "Placed again after a restore. Its reason was not in the backup."
+
+
+def covers_database(path: Path) -> bool:
+    """Whether a ledger file has this database's latest entry. If not, it is another's, or older than the backup."""
+    latest = LedgerEntry.objects.order_by("-number").values_list("id", flat=True)[:1]
+    return bool(list(ledger_file.read(path, list(latest))))
+
+
+def reapply(path: Path, now: datetime) -> Counter[str]:
+    """Apply all that the database lacks of a ledger file, or none of it, and count the entries by kind."""
+    done: Counter[str] = Counter()
+    with writing(), ledger.reapplying():
+        for line in ledger_file.read(path, ledger.unapplied(path)):
+            _apply(_parsed(line), line)
+            LedgerEntry.objects.create(**line._asdict() | {"number": None})
+            done[line.kind] += 1
+        enforce.expire_leftovers(now)
+        # The files of the imports just dropped, and any upload that the backup caught half way.
+        ImportChunk.objects.exclude(upload__in=Import.objects.values("id")).delete()
+        # These may have been ended, or used, since.
+        Session.objects.all().delete()
+        SignInLink.objects.all().delete()
+    return done
+
+
+def _parsed(line: Line) -> Entry:
+    try:
+        return KINDS[line.kind].model_validate(line.data | {"tenant": line.tenant, "person": line.person})
+    except (KeyError, TypeError, ValidationError):
+        raise Invalid(f"Entry {line.id} of the ledger is damaged, or from a newer Wellkept.") from None
+
+
+def _apply(entry: Entry, line: Line) -> None:
+    at, tenant_id = line.at, line.tenant
+    assert tenant_id
+    person = Person.objects.filter(id=entry.person).first() if entry.person else None
+    whose_is_here = person is not None or entry.person is None
+    match entry:
+        case Erased():
+            _erase(entry, tenant_id, person, at)
+        case Barred() if entry.scope and Scope.objects.filter(id=entry.scope).exists():
+            fingerprints.keep(dict.fromkeys(entry.fingerprints, entry.scope), at, for_good=True)
+            for name in entry.conversations:
+                PrivateConversation.objects.get_or_create(conversation=name, scope_id=entry.scope)
+        case Blanked():
+            enforce.blank(entry.messages, at)
+        case ImportDiscarded():
+            _drop(Import.objects.filter(id=entry.upload))
+        case PersonRemoved() if person:
+            _remove(person, entry.receipt, at)
+        case HoldPlaced() if whose_is_here:
+            fields = {"owner": person, "purpose": entry.purpose, "reason": HOLD_REASON, "created_at": at}
+            Hold.objects.create(id=entry.hold, tenant_id=tenant_id, **fields)
+        case HoldLifted():
+            Hold.objects.filter(id=entry.hold).delete()
+            # An account goes only where the ledger says that it went.
+            finish_erasures(at, removing_people=False)
+        case RetentionSet():
+            for purpose in Purpose.objects.filter(tenant_id=tenant_id, slug=entry.purpose):
+                enforce.expire_contexts_of(purpose, at)
+            Purpose.objects.update_or_create({"retention": entry.days}, tenant_id=tenant_id, slug=entry.purpose)
+        case KeysRevoked():
+            end_keys(tenant_id, Key.objects.filter(id__in=among(entry.keys)), at)
+        case GrantRevoked():
+            Grant.objects.filter(id=entry.grant).delete()
+        case ActiveSet() if person:
+            _set_active(person, entry.active, at)
+
+
+def _drop(imports: QuerySet[Import]) -> None:
+    Job.objects.filter(id__in=among(imports.values_list("job_id", flat=True))).delete()
+
+
+def _set_active(person: Person, active: bool, at: datetime) -> None:
+    Person.objects.filter(id=person.id).update(is_active=active)
+    if not active:
+        end_access(person, at)
+
+
+def _remove(person: Person, receipt_id: UUID, at: datetime) -> None:
+    receipt = Receipt.objects.filter(id=receipt_id).first()
+    if receipt is None:
+        raise Invalid(f"The ledger lacks the erasure with the receipt {receipt_id}. Pass every machine's ledger.")
+    receipts.settle(receipt, [], at)
+    receipt.save()
+    erase.remove_identity(person, receipt, at)
+
+
+def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> None:
+    """Erase what it reached then, and whatever the same request reaches in this data."""
+    roots = {scope: set(entry.roots[scope.id]) for scope in Scope.objects.filter(id__in=among(entry.roots))}
+    whole = Q(id__in=among(entry.whole))
+    if owner and entry.target in WHOLE_SCOPES:
+        erase.drop_shared_drafts(owner, entry.purpose)
+        whole |= Q(exactly(purpose=entry.purpose), owner=owner, created_at__lte=at)
+        theirs = all_of(owner, entry.purpose).filter(created_at__lte=at).exclude(id__in=among(entry.left.shared))
+        for scope, ids in _by_scope(theirs).items():
+            roots.setdefault(scope, set()).update(ids)
+    reach = _invalidate(entry, roots, at)
+    jobs.cancel(Job.objects.filter(id__in=among(entry.jobs)), at)
+    # A preview may have been accepted since, and then it holds the words of records that are not here.
+    _drop(Import.objects.filter(scope_id__in=among({*entry.scopes, *entry.roots}), created_at__lte=at))
+    contexts = destroy.contexts_reached(roots, reach.records, whole)[1] | entry.contexts
+    of_a_newcomer = entry.person and not owner and entry.target != "identity"
+    if of_a_newcomer and not (reach.records or Context.objects.filter(id__in=among(contexts)).exists()):
+        # With no owner, its receipt would be shown to admins.
+        return
+    receipt = _receipt(entry, tenant_id, owner, at)
+    destroy.carry_out(receipt, roots, reach.records, contexts, whole, entry.left)
+    if entry.target in WHOLE_SCOPES:
+        for scope in (scope for scope in roots if scope.owner_id):
+            new_epoch(scope, at)
+    if owner and entry.target == "identity":
+        _set_active(owner, False, at)
+        if holds := holds_on_person(owner):
+            receipts.settle(receipt, holds, at)
+            receipt.save()
+
+
+def _invalidate(entry: Erased, roots: dict[Scope, set[UUID]], at: datetime) -> Reach:
+    asked, reach = entry.target != "retention", Reach(messages=set(entry.left.messages))
+
+    def take(scope: Scope, theirs: Reach) -> None:
+        invalidate(None, scope, theirs.records, Status.ERASED, at, withheld=theirs.withheld)
+        reach.add(theirs)
+
+    for scope, ids in roots.items():
+        take(scope, reach_of(ids, sources=entry.sources, withholding=asked))
+    for scope, ids in _by_scope(_live(entry.drawn - reach.records)).items():
+        take(scope, reach_of(ids, sources=False, withholding=False))
+    for scope, ids in _by_scope(_live(entry.withheld - reach.withheld - reach.records)).items():
+        take(scope, Reach(withheld=ids))
+    if asked:
+        destroy.leave_fingerprints(reach, at)
+    return reach
+
+
+def _live(ids: Iterable[UUID]) -> QuerySet[Record]:
+    return Record.objects.filter(id__in=among(ids)).exclude(status=Status.ERASED)
+
+
+def _by_scope(records: QuerySet[Record]) -> dict[Scope, set[UUID]]:
+    ids = defaultdict(set)
+    for record_id, scope_id in records.values_list("id", "scope_id"):
+        ids[scope_id].add(record_id)
+    return {scope: ids[scope.id] for scope in Scope.objects.filter(id__in=among(ids))}
+
+
+def _receipt(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> Receipt:
+    """The one that was given at the time, under the same id."""
+    return Receipt(
+        id=entry.receipt,
+        tenant_id=tenant_id,
+        owner=owner,
+        purpose=entry.purpose,
+        target=entry.target,
+        person=Person.objects.filter(id__in=[entry.asked_by]).first(),
+        key=Key.objects.filter(id__in=[entry.key]).first(),
+        erased=entry.erased,
+        cancelled_jobs=entry.cancelled_jobs,
+        stores=entry.stores,
+        created_at=at,
+    )

@@ -1,0 +1,47 @@
+"""Keyed digests of removed words, by which a model or an import is kept from bringing them back."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from accounts.tokens import keyed_digest
+from memoryapp.common.choices import Kind
+from memoryapp.common.sql import among
+from memoryapp.models import Fingerprint, Revision
+from memoryapp.text.normalise import plain
+
+
+def digest(scope_id: UUID, text: str) -> UUID:
+    return UUID(keyed_digest("fingerprint", f"{scope_id}:{plain(text)}")[:32])
+
+
+def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
+    rows = revisions.exclude(record__kind=Kind.STATE).exclude(text="").values_list("record__scope_id", "text")
+    return {digest(scope_id, text): scope_id for scope_id, text in rows.iterator()}
+
+
+def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> dict[UUID, UUID]:
+    """Returns each digest with its scope's id."""
+    digests = _digests(revisions)
+    keep(digests, now, for_good=for_good)
+    return digests
+
+
+def keep(digests: Mapping[UUID, UUID], now: datetime, *, for_good: bool) -> None:
+    fields = {"created_at": now, **({"for_good": True} if for_good else {})}
+    rows = [Fingerprint(digest=each, scope_id=scope, **fields) for each, scope in digests.items()]
+    Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=list(fields), unique_fields=["digest"])
+
+
+def forgive(revisions: QuerySet[Revision]) -> None:
+    Fingerprint.objects.filter(digest__in=among(_digests(revisions))).delete()
+
+
+def removed_at(scope_id: UUID, texts: Iterable[str], *, for_good: bool = False) -> dict[str, datetime]:
+    """When each of these texts was last removed from the scope, for those that were."""
+    digests = {text: digest(scope_id, text) for text in texts}
+    left = Fingerprint.objects.filter(for_good=True) if for_good else Fingerprint.objects.all()
+    found = dict(left.filter(digest__in=among(digests.values())).values_list("digest", "created_at"))
+    return {text: found[each] for text, each in digests.items() if each in found}

@@ -1,0 +1,32 @@
+"""Helpers for building queries."""
+
+import json
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import connection, models
+from django.db.models import Q
+
+
+def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
+    """SQL that selects any number of ids, and its single parameter."""
+    if connection.vendor == "postgresql":
+        return "SELECT unnest(%s::uuid[])", list(ids)
+    return "SELECT value FROM json_each(%s)", json.dumps([each.hex for each in ids])
+
+
+def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
+    """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
+    sql, parameter = id_list(ids)
+    return models.expressions.RawSQL(sql, [parameter])
+
+
+def as_id(value: uuid.UUID | str) -> uuid.UUID:
+    """An id from a row of raw SQL."""
+    return value if isinstance(value, uuid.UUID) else uuid.UUID(value)
+
+
+def exactly(**fields: object) -> Q:
+    """Equality on each field that was given a value."""
+    return Q(**{name: value for name, value in fields.items() if value is not None})

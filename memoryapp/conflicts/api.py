@@ -1,0 +1,52 @@
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp.api.lists import Listing, listing
+from memoryapp.api.routing import Call, router
+from memoryapp.conflicts import settle
+from memoryapp.conflicts.settle import ConflictFilter, Rivals, Settlement
+from memoryapp.records import shapes as show
+from memoryapp.records.shapes import Record
+
+route = router("conflicts")
+
+
+class Disagreement(TypedDict):
+    """`records` are oldest first."""
+
+    purpose: str
+    key: str | None
+    applies_to: str | None
+    records: list[Record]
+
+
+class Settled(TypedDict):
+    kept: Record
+    cleared: list[UUID]
+
+
+def _disagreements(found: list[Rivals]) -> list[Disagreement]:
+    records = {each["id"]: each for each in show.records([record for rivals in found for record in rivals])}
+    return [
+        {
+            "purpose": rivals[0].purpose,
+            "key": rivals[0].current.key,
+            "applies_to": rivals[0].current.applies_to,
+            "records": [records[record.id] for record in rivals],
+        }
+        for rivals in found
+    ]
+
+
+@route("GET", "/conflicts")
+def list_conflicts(call: Call, query: ConflictFilter) -> Listing[Disagreement]:
+    """The person's usable records that share a key and subject, are equals, and differ."""
+    return listing(call, settle.browse_conflicts(call.actor, query, call.now).map(_disagreements))
+
+
+@route("POST", "/conflicts/settle")
+def settle_conflict(call: Call, body: Settlement) -> Settled:
+    """Keep one record of a conflict, and clear the others. They can be restored."""
+    kept, cleared = settle.settle_conflict(actor=call.actor, settlement=body, now=call.now)
+    return {"kept": show.record(kept), "cleared": [record.id for record in cleared]}

@@ -1,0 +1,98 @@
+"""Finding a person's memories that disagree under one key and subject, and settling which one stays."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from django.db.models import Count, Q
+from pydantic import Field
+
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from accounts.inputs import Input, Slug
+from memoryapp.access import graph
+from memoryapp.access.browsing import get_record
+from memoryapp.access.records import readable
+from memoryapp.access.usable import usable
+from memoryapp.activity.actions import RECORDS_LISTED
+from memoryapp.activity.reads import note
+from memoryapp.common import limits
+from memoryapp.common.choices import Kind, Status
+from memoryapp.common.paging import Page, Paging, paginate
+from memoryapp.common.sql import among, exactly
+from memoryapp.forgetting.clear import clear_locked
+from memoryapp.models import Record
+from memoryapp.records.inputs import Parent
+from memoryapp.records.locks import locked_record
+from memoryapp.records.precedence import claim_of, settle
+
+
+class ConflictFilter(Paging):
+    purpose: Slug | None = None
+
+
+class Settlement(Input):
+    keep: UUID
+    expected: Annotated[list[Parent], Field(min_length=1, max_length=limits.SCOPE_RECORDS)] = Field(
+        description="Every record of the conflict as it was read, the one to keep included."
+    )
+
+
+# Oldest first.
+Rivals = list[Record]
+
+
+def list_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
+    """The one that was added to last comes first."""
+    by_newest = {rivals[-1].id: rivals for rivals in _find(actor, exactly(purpose=filters.purpose), now)}
+    page = paginate(Record.objects.filter(id__in=among(by_newest)), filters)
+    return page.map(lambda newest: [by_newest[record.id] for record in newest])
+
+
+def rivals_of(actor: Actor, record: Record, now: datetime) -> Rivals:
+    """The conflict that a record is part of, or nothing."""
+    return next((rivals for rivals in _find(actor, Q(slot=record.slot), now) if record in rivals), [])
+
+
+def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
+    keyed = Q(owner_id=actor.require_owner().id, status=Status.ACTIVE, slot__isnull=False)
+    # A turn has no precedence, and a working note ends with its conversation.
+    keyed &= where & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING))
+    contested = Record.objects.filter(keyed).values("slot").annotate(held=Count("id")).filter(held__gt=1)
+    candidates = readable(actor).filter(keyed, slot__in=contested.values("slot")).order_by("created_at", "position")
+    by_slot: dict[UUID | None, dict[UUID, Record]] = defaultdict(dict)
+    for record in usable(actor, list(candidates), now):
+        by_slot[record.slot][record.id] = record
+    rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_slot.values())
+    return [[theirs[winner] for winner in ruling.winners] for ruling, theirs in rulings if ruling.conflict]
+
+
+def browse_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
+    page = list_conflicts(actor, filters, now)
+    note(actor, RECORDS_LISTED, [record for rivals in page.items for record in rivals], now)
+    return page
+
+
+def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> tuple[Record, list[Record]]:
+    """Returns the one kept and those cleared. Nothing is cleared that the caller has not seen as it now reads."""
+    actor.require_owner()
+    with locked_record(actor, get_record(actor, settlement.keep, now), now) as (place, kept):
+        rivals = rivals_of(actor, kept, now)
+        if not rivals:
+            raise Conflict("Nothing disagrees with this memory now.", code="no_conflict", field="keep")
+        if {(each.id, each.version) for each in rivals} != {(each.id, each.version) for each in settlement.expected}:
+            raise Conflict(
+                "These memories have changed since you read them. Look again, then choose.",
+                code="conflict_changed",
+                field="expected",
+            )
+        others = [each for each in rivals if each != kept]
+        if kept.id in graph.descendants(each.id for each in others):
+            raise Conflict(
+                "This memory rests on one that it disagrees with, and would go out of use with it. Correct that one.",
+                code="rests_on_rival",
+                field="keep",
+            )
+        clear_locked(actor, place.scope(shared=False), others, now)
+    return kept, others

@@ -1,0 +1,82 @@
+from typing_extensions import TypedDict
+
+from memoryapp import models
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.common.fields import Retention
+from memoryapp.common.paging import Paging, paginate
+from memoryapp.controls import settings
+from memoryapp.controls.settings import PurposeChange, ScopeChange
+from memoryapp.scopes import queries
+
+route = router("scopes")
+
+
+class Scope(TypedDict):
+    """The person's memory for one purpose. A pause is true if it is on for this purpose or for all."""
+
+    purpose: str
+    recall_paused: bool
+    capture_paused: bool
+    assistant_writes: str
+    counts: dict[str, int]
+    unindexed: int
+
+
+class Purpose(TypedDict):
+    purpose: str
+    assistant_writes: str
+    review_by: str
+    keep_payloads: bool
+    retention: dict[str, int | None]
+
+
+def _scope(view: queries.ScopeView) -> Scope:
+    return {
+        "purpose": view.scope.purpose,
+        "recall_paused": view.recall_paused,
+        "capture_paused": view.capture_paused,
+        "assistant_writes": view.assistant_writes,
+        "counts": view.counts,
+        "unindexed": view.unindexed,
+    }
+
+
+def _purpose(row: models.Purpose) -> Purpose:
+    return {
+        "purpose": row.slug,
+        "assistant_writes": row.assistant_writes,
+        "review_by": row.review_by,
+        "keep_payloads": row.keep_payloads,
+        "retention": Retention(**row.retention).model_dump(),
+    }
+
+
+@route("GET", "/scopes")
+def list_scopes(call: Call, query: Paging) -> Listing[Scope]:
+    """The person's memory, by purpose."""
+    return listing_of(call, queries.list_scopes(call.actor, query), _scope)
+
+
+@route("GET", "/scopes/{purpose}")
+def get_scope(call: Call, purpose: str) -> Scope:
+    """The person's memory for one purpose."""
+    return _scope(queries.get_scope(call.actor, purpose))
+
+
+@route("PATCH", "/scopes/{purpose}")
+def change_scope(call: Call, purpose: str, body: ScopeChange) -> Scope:
+    """Pause or resume recall and capture for one purpose, or have all of a model's writes reviewed."""
+    return _scope(settings.change_scope(actor=call.actor, purpose=purpose, change=body, now=call.now))
+
+
+@route("GET", "/purposes")
+def list_purposes(call: Call, query: Paging) -> Listing[Purpose]:
+    """The tenant's purposes. Admins only."""
+    return listing_of(call, paginate(queries.visible_purposes(call.actor), query, ("slug",)), _purpose)
+
+
+@route("PUT", "/purposes/{purpose}")
+def put_purpose(call: Call, purpose: str, body: PurposeChange) -> Purpose:
+    """Make a purpose or change the settings given. Admins only."""
+    return _purpose(settings.put_purpose(actor=call.actor, purpose=purpose, change=body, now=call.now))

@@ -1,0 +1,81 @@
+"""For admins: each purpose's settings."""
+
+from typing import Any
+
+from django import forms
+from django.forms.models import model_to_dict
+from django.http import HttpResponse
+
+from accounts.errors import Conflict, NotFound
+from accounts.inputs import parse
+from memoryapp.common.fields import PurposeName, Retention
+from memoryapp.common.paging import paginate
+from memoryapp.controls.settings import PurposeChange, put_purpose
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Count, filled, one_of
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.scopes.queries import visible_purposes
+
+
+class PurposeForm(forms.Form):
+    assistant_writes = one_of(
+        "What assistants want to remember", wording.choices("assistant_writes", explained=True), initial="supported"
+    )
+    review_by = one_of("Who reviews it", wording.choices("review_by", explained=True), initial="owner")
+    keep_payloads = forms.BooleanField(
+        label="Keep exact copies of exchanges with a model",
+        required=False,
+        help_text="Useful for finding faults. They hold people’s words, and are erased with them.",
+    )
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        for name, days in Retention():
+            period = wording.term("period", name)
+            label = f"Days to keep {period.label.lower()}"
+            self.fields[name] = Count(label=label, help_text=period.meaning, initial=days)
+
+    def change(self) -> PurposeChange:
+        periods = {name: filled(self).get(name, usual) for name, usual in Retention()}
+        rest = {name: value for name, value in self.cleaned_data.items() if name not in periods}
+        return parse(PurposeChange, rest | {"retention": parse(Retention, periods).model_dump()})
+
+
+class NewPurposeForm(PurposeForm):
+    field_order = ["purpose"]
+
+    purpose = forms.CharField(label="Name", help_text="In lower case with no spaces, such as travel.")
+
+
+@page(admin=True)
+def purposes(visit: Visit) -> HttpResponse:
+    return visit.show("controls/purposes", found=paginate(visible_purposes(visit.actor), visit.paging(), ("slug",)))
+
+
+@page("GET", "POST", admin=True)
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(NewPurposeForm)
+    if form.is_valid():
+        with explaining(form):
+            slug = parse(PurposeName, {"purpose": form.cleaned_data.pop("purpose")}).purpose
+            if visible_purposes(visit.actor).filter(slug=slug).exists():
+                raise Conflict("This purpose exists already.", field="purpose")
+            return _save(visit, slug, form)
+    return visit.show("form", form=form, title="Add a purpose", action="Add", back="panel:purposes")
+
+
+@page("GET", "POST", admin=True)
+def purpose(visit: Visit, slug: str) -> HttpResponse:
+    settings = visible_purposes(visit.actor).filter(slug=slug).first()
+    if settings is None:
+        raise NotFound("purpose")
+    form = visit.form(PurposeForm, initial=model_to_dict(settings) | settings.retention)
+    if form.is_valid():
+        with explaining(form):
+            return _save(visit, slug, form)
+    return visit.show("form", form=form, title=slug, action="Save", back="panel:purposes")
+
+
+def _save(visit: Visit, slug: str, form: PurposeForm) -> HttpResponse:
+    put_purpose(actor=visit.actor, purpose=slug, change=form.change(), now=visit.now)
+    return visit.done(f"Saved the settings of {slug}.", "purposes")

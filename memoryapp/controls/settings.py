@@ -1,0 +1,107 @@
+"""The pauses, and the other settings of a person, a scope and a purpose."""
+
+from datetime import datetime
+from typing import Literal
+
+from django.db.models import F, QuerySet
+from pydantic import Field, StrictBool
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden
+from accounts.inputs import Email, Input, Zone
+from accounts.locks import lock_person, writing
+from accounts.models import Person
+from accounts.people import set_own_email
+from memoryapp.activity import log as activity
+from memoryapp.common.fields import AssistantWrites, Retention
+from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import RetentionSet
+from memoryapp.models import Import, ImportChunk, Job, Purpose, Scope
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import ScopeView, get_scope
+
+
+class Pauses(Input):
+    recall_paused: StrictBool | None = None
+    capture_paused: StrictBool | None = None
+
+
+class ScopeChange(Pauses):
+    assistant_writes: AssistantWrites | None = Field(None, description="Null follows the purpose's setting.")
+
+
+class MeChange(Pauses):
+    timezone: Zone | None = None
+    email: Email | None = None
+
+
+class PurposeChange(Input):
+    retention: Retention | None = Field(None, description="The periods that it leaves out stay as they are.")
+    assistant_writes: AssistantWrites | None = None
+    review_by: Literal["owner", "reviewers"] | None = None
+    keep_payloads: StrictBool | None = None
+
+
+CAPTURING_JOBS = ("summarise", "extract", "extend", "import")
+
+
+def change_scope(*, actor: Actor, purpose: str, change: ScopeChange, now: datetime) -> ScopeView:
+    actor.require_owner()
+    with locked(actor, actor.purpose(purpose)) as place:
+        scope = place.scope(shared=False)
+        if change.assistant_writes == "supported" and place.settings.assistant_writes == "review":
+            raise Forbidden("This purpose has everything reviewed, which you cannot loosen.", field="assistant_writes")
+        row = Scope.objects.filter(id=scope.id)
+        if "assistant_writes" in change.model_fields_set:
+            row.update(assistant_writes=change.assistant_writes)
+            activity.log(actor, "scope.changed", scope, now)
+        row.update(**_switch(actor, scope, scope, row, change, now))
+    return get_scope(actor, purpose)
+
+
+def change_me(*, actor: Actor, change: MeChange, now: datetime) -> Person:
+    """Set the person's time zone or email, or the pauses for all purposes."""
+    actor.require_owner()
+    if change.recall_paused is not None or change.capture_paused is not None:
+        actor.require_all_purposes()
+    with writing():
+        if change.email:
+            set_own_email(actor=actor, email=change.email)
+        person = lock_person(actor)
+        pauses = _switch(actor, person, activity.AllOf(person.id), Scope.objects.filter(owner=person), change, now)
+        Person.objects.filter(id=person.id).update(timezone=change.timezone or person.timezone, **pauses)
+        person.refresh_from_db()
+    return person
+
+
+def _switch(
+    actor: Actor, was: Person | Scope, whose: activity.Whose, scopes: QuerySet[Scope], change: Pauses, now: datetime
+) -> dict[str, bool]:
+    """Do what follows from each pause that changes, and return both as they now stand."""
+    recall = was.recall_paused if change.recall_paused is None else change.recall_paused
+    capture = was.capture_paused if change.capture_paused is None else change.capture_paused
+    if recall != was.recall_paused:
+        activity.log(actor, "recall.paused" if recall else "recall.resumed", whose, now)
+        if recall:
+            scopes.update(recall_epoch=F("recall_epoch") + 1)
+    if capture != was.capture_paused:
+        activity.log(actor, "capture.paused" if capture else "capture.resumed", whose, now)
+        if capture:
+            jobs.cancel(Job.objects.filter(scope__in=scopes, kind__in=CAPTURING_JOBS), now)
+            ImportChunk.objects.filter(upload__in=Import.objects.filter(scope__in=scopes).values("id")).delete()
+    return {"recall_paused": recall, "capture_paused": capture}
+
+
+def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datetime) -> Purpose:
+    actor.require_admin()
+    with locked(actor, actor.purpose(purpose), shared=True) as place:
+        settings = place.settings
+        for name, value in change.model_dump(exclude_none=True, exclude={"retention"}).items():
+            setattr(settings, name, value)
+        if change.retention:
+            settings.retention |= change.retention.given()
+            ledger.note(now, RetentionSet(tenant=actor.tenant_id, purpose=settings.slug, days=settings.retention))
+        settings.save()
+        activity.log(actor, "purpose.changed", place.scope(shared=True), now)
+    return settings

@@ -1,0 +1,80 @@
+from datetime import datetime
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp.api.idempotency import Fixed
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.conversations import queries
+from memoryapp.conversations.capture import capture
+from memoryapp.conversations.inputs import ConversationFilter, NewMessages, Remembering
+from memoryapp.conversations.privacy import set_remembering
+from memoryapp.forgetting import shapes
+from memoryapp.forgetting.shapes import Receipt
+
+route = router("conversations")
+
+NO_MODEL = Fixed("extract needs a language model, and none is configured. The person's turns are searched instead.")
+
+
+class MessageResult(TypedDict):
+    """`outcome` is stored, redacted or skipped."""
+
+    outcome: str
+    reason: str | None
+    record: UUID | None
+
+
+class Captured(TypedDict):
+    results: list[MessageResult]
+    job: UUID | None
+    warnings: list[str]
+
+
+class Conversation(TypedDict):
+    conversation: str
+    purpose: str
+    turns: int
+    last_at: datetime
+
+
+class Remembered(TypedDict):
+    conversation: str
+    purpose: str
+    remember: bool
+    receipt: Receipt | None
+
+
+@route("POST", "/conversations/{conversation}/messages", 201)
+def add_messages(call: Call, conversation: str, body: NewMessages) -> Captured:
+    """Hand over a chat's new turns, or its whole transcript. What cannot be kept is skipped, with a reason."""
+    captured = capture(actor=call.actor, conversation=conversation, new=body, now=call.now)
+    results = [
+        MessageResult(
+            outcome=offer.outcome,
+            reason=offer.skipped or ("secret_detected" if offer.redacted else None),
+            record=offer.records[-1].id if offer.records else None,
+        )
+        for offer in captured.offers
+    ]
+    job = captured.job.id if captured.job else None
+    return {"results": results, "job": job, "warnings": [NO_MODEL] if captured.needs_a_model else []}
+
+
+@route("PUT", "/conversations/{conversation}")
+def put_conversation(call: Call, conversation: str, body: Remembering) -> Remembered:
+    """With `remember: false`, erase all that came from a conversation and refuse more."""
+    receipt = set_remembering(actor=call.actor, conversation=conversation, change=body, now=call.now)
+    shown = shapes.receipt(receipt) if receipt else None
+    return {"conversation": conversation, "purpose": body.purpose, "remember": body.remember, "receipt": shown}
+
+
+@route("GET", "/conversations")
+def list_conversations(call: Call, query: ConversationFilter) -> Listing[Conversation]:
+    """The person's conversations. Read one with GET /records?conversation=…&kind=message."""
+    return listing_of(
+        call,
+        queries.list_conversations(call.actor, query, call.now),
+        lambda each: Conversation(conversation=each.name, purpose=each.purpose, turns=each.turns, last_at=each.last_at),
+    )

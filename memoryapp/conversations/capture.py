@@ -1,0 +1,198 @@
+"""Storing a conversation's turns. A chat never fails on memory's account: what cannot be kept is skipped."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q
+
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from memoryapp.access import freshness
+from memoryapp.activity import log as activity
+from memoryapp.changes import fingerprints
+from memoryapp.common import limits
+from memoryapp.common.choices import Change, Kind, Origin, Reason, Status
+from memoryapp.common.sql import among
+from memoryapp.conversations import dedupe
+from memoryapp.conversations.dedupe import Mark, repeats
+from memoryapp.conversations.inputs import Message, NewMessages
+from memoryapp.conversations.parse import turns_in
+from memoryapp.jobs import queue as jobs
+from memoryapp.llm import providers
+from memoryapp.models import Job, Record, Scope, SeenMessage
+from memoryapp.records import prepare, store
+from memoryapp.records.store import Draft
+from memoryapp.records.turns import Turn
+from memoryapp.scopes import guards
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import Place
+from memoryapp.search import embedder
+from memoryapp.summaries.conversation import note_turns
+from memoryapp.text.secrets import refuse_secrets
+
+REMOVED = "previously_removed"
+EMBEDDED_AT_ONCE = 2
+# Erasing one "yes, thanks" must not bar every later one.
+SHORTEST_BARRED_BYTES = 13
+
+
+@dataclass
+class Offer:
+    """One message of a request, and what became of it."""
+
+    message: Message
+    turns: list[Turn]
+    redacted: bool = False
+    skipped: str | None = None
+    records: list[Record] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> str:
+        return "skipped" if self.skipped else "redacted" if self.redacted else "stored"
+
+
+@dataclass(frozen=True)
+class Captured:
+    offers: list[Offer]
+    job: Job | None
+    needs_a_model: bool
+
+
+def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime) -> Captured:
+    actor.require_owner()
+    purpose = actor.purpose(new.purpose)
+    refuse_secrets({"conversation": conversation})
+    offers = [_read(message) for message in new.messages]
+    spoken = [offer for offer in offers if offer.turns]
+    newest = [turn.text for offer in spoken if not offer.skipped for turn in offer.turns][-EMBEDDED_AT_ONCE:]
+    vectors = dict(zip(newest, embedder.embed(newest), strict=True))
+    has_model = providers.default_model() is not None
+    job = None
+    with locked(actor, purpose) as place:
+        scope = place.scope(shared=False)
+        parents = _context_parents(actor, new.context, purpose, now)
+        if guards.is_private(scope, conversation):
+            _skip(spoken, "not_remembered")
+        unseen = _skip_seen(scope, conversation, spoken)
+        _skip_unwanted(place, spoken, stale=parents is None)
+        drafts = [
+            _draft(actor, scope, conversation, offer, turn, now, new.context, parents)
+            for offer in spoken
+            if not offer.skipped
+            for turn in offer.turns
+        ]
+        for draft in drafts:
+            draft.vector = vectors.get(draft.revision.text)
+        store.add_records(scope, drafts, now)
+        for offer, row in unseen:
+            row.record = offer.records[-1] if offer.records else None
+        SeenMessage.objects.bulk_create(row for _, row in unseen)
+        if drafts:
+            activity.log(actor, "record.created", scope, now, count=len(drafts))
+            note_turns(scope, conversation, now)
+        said = [draft.record for draft in drafts if draft.revision.origin == Origin.PERSON]
+        if said and has_model and new.extract is not False:
+            job = jobs.enqueue(scope, "extract", now, inputs=said)
+    return Captured(offers, job, needs_a_model=bool(new.extract) and not has_model)
+
+
+def _read(message: Message) -> Offer:
+    if message.role in ("system", "developer"):
+        return Offer(message, [], skipped="system")
+    turns = turns_in(message)
+    if not turns or any(turn.too_long for turn in turns):
+        return Offer(message, turns, skipped="too_long" if turns else "empty")
+    safe = [turn.redacted() for turn in turns]
+    return Offer(message, safe, redacted=safe != turns)
+
+
+def _skip(offers: list[Offer], reason: str) -> None:
+    for offer in offers:
+        offer.skipped = offer.skipped or reason
+
+
+def _context_parents(actor: Actor, context_id: UUID | None, purpose: str, now: datetime) -> list[Record] | None:
+    """What the assistant's turns rest on, or None if their context is outdated."""
+    try:
+        entries = freshness.require_current(actor, context_id, purpose, now) if context_id else []
+    except Conflict:
+        return None
+    return [entry.record for entry in entries if entry.reason != Reason.HISTORY]
+
+
+def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tuple[Offer, SeenMessage]]:
+    """Returns the others, each with the unsaved row by which it will be recognised."""
+    name = guards.conversation_digest(scope, conversation)
+    marks = [
+        Mark(
+            content=dedupe.content_digest(scope, conversation, offer.turns),
+            given_id=guards.conversation_digest(scope, conversation, offer.message.id) if offer.message.id else None,
+            at=offer.message.at,
+        )
+        for offer in offers
+    ]
+    alike = Q(content__in=among({mark.content for mark in marks}))
+    alike |= Q(given_id__in=among({mark.given_id for mark in marks if mark.given_id}))
+    rows = {row.ordinal: row for row in SeenMessage.objects.filter(alike).select_related("record")}
+    last = SeenMessage.objects.filter(conversation=name).order_by("ordinal").last()
+    length = last.ordinal + 1 if last else 0
+    found = repeats(marks, {ordinal: Mark(row.content, row.given_id, row.at) for ordinal, row in rows.items()}, length)
+    unseen: list[tuple[Offer, SeenMessage]] = []
+    ids: set[UUID | None] = set()
+    for index, (offer, mark) in enumerate(zip(offers, marks, strict=True)):
+        if index in found:
+            record = rows[found[index]].record
+            gone = record and (record.withheld or record.status in (Status.CLEARED, Status.ERASED))
+            _skip([offer], REMOVED if gone else "seen")
+        elif mark.given_id and mark.given_id in ids:
+            _skip([offer], "seen")
+        else:
+            ids.add(mark.given_id)
+            unseen.append(
+                (offer, SeenMessage(scope=scope, conversation=name, ordinal=length + len(unseen), **vars(mark)))
+            )
+    return unseen
+
+
+def _skip_unwanted(place: Place, offers: list[Offer], *, stale: bool) -> None:
+    scope = place.scope(shared=False)
+    if place.capture_paused:
+        _skip(offers, "capture_paused")
+    if stale:
+        _skip([offer for offer in offers if offer.turns[0].role == "assistant"], "stale_context")
+    waiting = [offer for offer in offers if not offer.skipped]
+    texts = {turn.text for offer in waiting for turn in offer.turns if len(turn.text.encode()) >= SHORTEST_BARRED_BYTES}
+    removed = fingerprints.removed_at(scope.id, texts, for_good=True)
+    asked_anew = True
+    for offer in offers:
+        at = offer.message.at
+        # An assistant introduces its calls with stock phrases, and skipping a call would strand its result.
+        judged = [] if offer.skipped else [turn for turn in offer.turns if not (asked_anew and turn.calls)]
+        if any(turn.text in removed and not (at and at > removed[turn.text]) for turn in judged):
+            offer.skipped = REMOVED
+        if offer.turns[-1].role == "user":
+            asked_anew = offer.skipped != REMOVED
+    if scope.size + sum(len(offer.turns) for offer in waiting if not offer.skipped) > limits.SCOPE_RECORDS:
+        _skip(waiting, "scope_full")
+
+
+def _draft(
+    actor: Actor,
+    scope: Scope,
+    conversation: str,
+    offer: Offer,
+    turn: Turn,
+    now: datetime,
+    context_id: UUID | None,
+    parents: list[Record] | None,
+) -> Draft:
+    speaker = "tool" if turn.role == "tool" else prepare.default_speaker(actor, turn.origin)
+    source = {"origin": turn.origin, "speaker": speaker, "said_at": offer.message.at or now}
+    revision = prepare.new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
+    record = store.new_record(scope, kind=Kind.MESSAGE, now=now, status=Status.ACTIVE, conversation=conversation)
+    offer.records.append(record)
+    if turn.role != "user":
+        # A tool's result repeats what it was asked, so it is withheld with the call.
+        record.context_id, record.withheld = context_id, parents is None
+    return Draft(record, revision, parents if parents and turn.role == "assistant" else [])

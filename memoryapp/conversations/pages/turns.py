@@ -1,0 +1,98 @@
+"""A conversation's turns as the panel shows them: each with what was remembered from it, and what it was given."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q
+
+from memoryapp.access.browsing import browsable
+from memoryapp.access.contexts import own_contexts
+from memoryapp.common.sql import among
+from memoryapp.conversations.queries import memories_drawn_from
+from memoryapp.models import Record
+from memoryapp.panel.page import Visit
+from memoryapp.recall.queries import ContextView, describe
+from memoryapp.records.cards import Card, cards
+from memoryapp.records.pages.correction import may_correct
+from memoryapp.records.turns import ONLY_CALLS
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    details: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Remembered:
+    card: Card
+    may_correct: bool
+
+
+@dataclass(frozen=True)
+class Turn:
+    card: Card
+    calls: list[ToolCall]
+    remembered: list[Remembered]
+    context: ContextView | None
+
+    @property
+    def text(self) -> str:
+        return "" if self.calls and self.card.head.text == ONLY_CALLS else self.card.head.text
+
+
+def turns(visit: Visit, records: Sequence[Record]) -> list[Turn]:
+    """For messages that a query has already let the actor read. Its queries do not grow in number."""
+    remembered = _remembered_from(visit, records)
+    given = own_contexts(visit.actor).filter(id__in=among(each.context_id for each in records if each.context_id))
+    views = describe(visit.actor, list(given.select_related("owner")), visit.now)
+    contexts: dict[UUID | None, ContextView] = {view.context.id: view for view in views}
+    return [
+        Turn(card, _calls(card.head.value), remembered[card.record.id], contexts.get(card.record.context_id))
+        for card in cards(visit, records)
+    ]
+
+
+def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list[Remembered]]:
+    """By turn, the memories of which any version was drawn from it, as they read now."""
+    sources = memories_drawn_from(each.id for each in records)
+    drawn = browsable(visit.actor, visit.now, Q(id__in=among(sources))).order_by("position")
+    found = defaultdict(list)
+    for card in cards(visit, list(drawn)):
+        for turn_id in sources[card.record.id]:
+            found[turn_id].append(Remembered(card, may_correct(visit.actor, card.record)))
+    return found
+
+
+def _calls(value: Any) -> list[ToolCall]:
+    """A message that was stored as a plain record can hold any value."""
+    calls = value.get("tool_calls") if isinstance(value, dict) else None
+    return [
+        ToolCall(_spaced(call.get("name") or "unnamed"), _details(call.get("arguments")))
+        for call in (calls if isinstance(calls, list) else [])
+        if isinstance(call, dict)
+    ]
+
+
+def _details(arguments: Any) -> list[tuple[str, str]]:
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    if not isinstance(arguments, dict):
+        return [("with", _plain(arguments))] if arguments else []
+    return [(_spaced(name), _plain(value)) for name, value in arguments.items()]
+
+
+def _spaced(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,81 @@
+from datetime import datetime
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from accounts.inputs import parse
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.documents import queries
+from memoryapp.documents.editions import put_document as put
+from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
+from memoryapp.records import shapes as show
+
+route = router("documents")
+
+
+class DocumentSummary(TypedDict):
+    key: str
+    purpose: str
+    section_count: int
+    readers: list[str]
+    updated_at: datetime
+
+
+class Document(DocumentSummary):
+    sections: list[show.Record]
+
+
+class Edition(TypedDict):
+    """The ids of the sections in order, and counts of what became of them. One that came back counts as added."""
+
+    key: str
+    purpose: str
+    records: list[UUID]
+    added: int
+    changed: int
+    unchanged: int
+    cleared: int
+
+
+def _summary(document: queries.DocumentSummary) -> DocumentSummary:
+    return {
+        "key": document.key,
+        "purpose": document.purpose,
+        "section_count": document.section_count,
+        "readers": document.readers,
+        "updated_at": document.updated_at,
+    }
+
+
+@route("GET", "/documents")
+def list_documents(call: Call, query: DocumentFilter) -> Listing[DocumentSummary]:
+    """The shared documents that the caller may read."""
+    return listing_of(call, queries.list_documents(call.actor, query, call.now), _summary)
+
+
+@route("GET", "/documents/{key}")
+def get_document(call: Call, key: str, query: DocumentPurpose) -> Document:
+    """A document's standing sections, in order."""
+    call.actor.require_party()
+    key = parse(DocumentKey, {"key": key}).key
+    document = queries.get_document(call.actor, call.actor.purpose(query.purpose), key, call.now)
+    return {**_summary(document), "sections": show.records(document.sections)}
+
+
+@route("PUT", "/documents/{key}")
+def put_document(call: Call, key: str, body: NewDocument) -> Edition:
+    """Put in a long Markdown or plain text as reference records, one for each section.
+
+    A new edition replaces the last in one step: unchanged sections stay as they are, and dropped ones are cleared.
+    """
+    edition = put(actor=call.actor, key=key, new=body, now=call.now)
+    return {
+        "key": edition.key,
+        "purpose": edition.purpose,
+        "records": edition.records,
+        "added": edition.added,
+        "changed": edition.changed,
+        "unchanged": edition.unchanged,
+        "cleared": edition.cleared,
+    }

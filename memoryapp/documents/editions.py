@@ -1,0 +1,202 @@
+"""Putting in a shared document, or a new edition of one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from uuid import UUID
+
+from django.db import connection
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.inputs import parse
+from accounts.rows import db_id
+from memoryapp.access.records import readable
+from memoryapp.activity import log as activity
+from memoryapp.changes.apply import invalidate
+from memoryapp.common.choices import Change, Kind, Origin, Status
+from memoryapp.common.sql import among, id_list
+from memoryapp.documents.inputs import DocumentKey, NewDocument
+from memoryapp.documents.queries import STANDING
+from memoryapp.documents.sections import Section, body_of, pair, sections_of
+from memoryapp.forgetting import clear
+from memoryapp.models import Record, RecordReader, Scope
+from memoryapp.records import prepare, store
+from memoryapp.records.queries import links
+from memoryapp.records.store import Draft
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import find_place
+from memoryapp.search.updates import update_records
+from memoryapp.text.secrets import refuse_secrets
+
+# If these are as they were for every section, a plan still holds.
+STATE = ("id", "version", "status", "position", "restricted", "sourced")
+SAME_READERS = """
+    INSERT INTO memoryapp_recordreader (content_object_id, group_id, permission_id)
+    SELECT r.id, p.group_id, p.permission_id FROM memoryapp_record r, memoryapp_recordreader p
+    WHERE p.content_object_id = %s AND r.id IN ({ids})
+"""
+
+
+@dataclass(frozen=True)
+class Edition:
+    """The ids of its sections in order, and what became of how many. One that came back counts as added."""
+
+    purpose: str
+    key: str
+    records: list[UUID]
+    added: int
+    changed: int
+    unchanged: int
+    cleared: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The sections that there are, the edition's in order, and the drafts for those that differ."""
+
+    known: list[Record]
+    records: list[Record]
+    added: list[Draft]
+    changed: list[Draft]
+    returned: list[Draft]
+
+
+def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
+    """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
+    actor.require_party()
+    if not actor.is_maintainer:
+        raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
+    key, purpose = parse(DocumentKey, {"key": key}).key, actor.purpose(new.purpose)
+    if not (edition := sections_of(new.text)):
+        raise Invalid("text: This cannot be blank.", field="text")
+    refuse_secrets({"key": key, "text": new.text})
+    # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
+    plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now)
+    with locked(actor, purpose, shared=True) as place:
+        scope = place.scope(shared=True)
+        _require_all_readable(actor, scope, key)
+        if not _still_holds(plan, actor, scope, key):
+            plan = _plan(actor, scope, key, edition, now)
+        known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
+        standing = [record for record in known if record.status in STANDING]
+        readers = _readers_of(standing or known) if new.readers is None else new.readers
+        kept = {record.id for record in records}
+        if dropped := [record for record in standing if record.id not in kept]:
+            clear.clear_locked(actor, scope, dropped, now, remember=False)
+        if revised := [*changed, *returned]:
+            invalidate(actor, scope, [draft.record.id for draft in revised], Change.REPORTED, now)
+            store.add_versions(scope, revised, Status.ACTIVE, now)
+        store.add_records(scope, added, now)
+        _put_in_order(records)
+        arrivals = [draft.record for draft in (*added, *returned)]
+        # New readers also close what was dropped while open, but never open what was dropped while closed.
+        concerned = [*records, *(record for record in known if record.id not in kept and not record.restricted)]
+        _set_readers(arrivals if new.readers is None else concerned, readers, now)
+        if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
+            update_records(taken_over, sourced=True)
+        if touched := len(arrivals) + len(changed) + len(dropped):
+            activity.log(actor, "document.put", scope, now, count=touched)
+    unchanged = len(records) - len(arrivals) - len(changed)
+    return Edition(purpose, key, [each.id for each in records], len(arrivals), len(changed), unchanged, len(dropped))
+
+
+def _shared_scope(actor: Actor, purpose: str) -> Scope:
+    if scope := find_place(actor.tenant_id, actor.person, purpose).shared:
+        return scope
+    with locked(actor, purpose, shared=True) as place:
+        return place.scope(shared=True)
+
+
+def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> Plan:
+    known = _known_sections(actor, scope, key)
+    pairs = pair(edition, [_as_section(record) for record in known])
+    blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
+    records = [
+        known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+        for index in range(len(edition))
+    ]
+    return Plan(known, records, *_drafts(actor, records, edition, now))
+
+
+def _still_holds(plan: Plan, actor: Actor, scope: Scope, key: str) -> bool:
+    present = set(readable(actor).filter(scope=scope, document=key).values_list(*STATE))
+    return present == set(map(attrgetter(*STATE), plan.known))
+
+
+def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
+    standing = Record.objects.filter(scope=scope, document=key, status__in=STANDING)
+    seen = readable(actor).filter(scope=scope, document=key, status__in=STANDING).count()
+    if standing.count() > seen:
+        raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
+
+
+def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
+    """The standing sections in order, then those that were cleared."""
+    known = readable(actor).filter(scope=scope, document=key).order_by("position")
+    return sorted(known, key=lambda record: record.status not in STANDING)
+
+
+def _as_section(record: Record) -> Section:
+    head = record.current
+    headings = head.metadata.get("headings")
+    section = Section(tuple(map(str, headings)) if isinstance(headings, list) else (), "")
+    return Section(section.headings, body_of(head.text, headed=head.text.startswith(section.text) and bool(headings)))
+
+
+def _drafts(
+    actor: Actor, records: Sequence[Record], edition: Sequence[Section], now: datetime
+) -> tuple[list[Draft], list[Draft], list[Draft]]:
+    """The sections that are new, those that changed, and those that were cleared and are back."""
+    origin = Origin.SOURCE if actor.is_source else Origin.PERSON
+    source = {"origin": origin, "speaker": prepare.default_speaker(actor, origin), "said_at": now}
+    added: list[Draft] = []
+    changed: list[Draft] = []
+    returned: list[Draft] = []
+    for record, section in zip(records, edition, strict=True):
+        if record.head is None:
+            group, change = added, Change.CREATED
+        elif record.status == Status.CLEARED:
+            group, change = returned, Change.RESTORED
+        elif record.status == Status.STALE or record.head.text != section.text:
+            group, change = changed, Change.REPORTED
+        else:
+            continue
+        words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
+        group.append(Draft(record, prepare.new_revision(actor, change, now, **source, **words)))
+        group[-1].twin = store.twin_digest(group[-1])
+    return added, changed, returned
+
+
+def _put_in_order(records: Sequence[Record]) -> None:
+    """Deal the sections' own positions out again, so that a move needs no new version."""
+    moved = []
+    for record, position in zip(records, sorted(record.position for record in records), strict=True):
+        if record.position != position:
+            record.position = position
+            moved.append(record)
+    if moved:
+        store.change_each(moved, ["position"])
+
+
+def _readers_of(records: Sequence[Record]) -> list[str]:
+    """The readers for a section that arrives. If any section is restricted, so is it, as most of those are."""
+    found = links([(record, record.current) for record in records if record.restricted]).readers
+    usual = Counter(tuple(labels) for labels in found.values()).most_common(1)
+    return list(usual[0][0]) if usual else []
+
+
+def _set_readers(records: Sequence[Record], readers: Sequence[str], now: datetime) -> None:
+    present = links([(record, record.current) for record in records if record.restricted]).readers
+    differing = [record for record in records if set(present[record.id]) != set(readers)]
+    if not differing:
+        return
+    first, others = differing[0], [record.id for record in differing[1:]]
+    store.set_readers(first, readers, now)
+    RecordReader.objects.filter(content_object_id__in=among(others)).delete()
+    ids, parameter = id_list(others)
+    with connection.cursor() as cursor:
+        cursor.execute(SAME_READERS.format(ids=ids), [db_id(first.id), parameter])
+    update_records(others, restricted=bool(readers), updated_at=now)

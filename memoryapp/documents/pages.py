@@ -1,0 +1,82 @@
+"""For reviewers and admins: shared documents, and their editions."""
+
+from contextlib import suppress
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.errors import Conflict, NotFound
+from accounts.inputs import parse
+from memoryapp.common.paging import paginate
+from memoryapp.documents.editions import put_document
+from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
+from memoryapp.documents.queries import get_document, list_documents, sections_of
+from memoryapp.panel.fields import Lines, Prose, TextFile
+from memoryapp.panel.filters import Filters
+from memoryapp.panel.page import Visit, explaining, page
+
+
+class EditionForm(forms.Form):
+    text = Prose(label="Paste the whole text", rows=8, required=False, help_text="It is split at its headings.")
+    file = TextFile(label="Or upload it", required=False, help_text="Markdown or plain text.")
+    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
+
+    def clean(self) -> None:
+        if not self.errors and bool(self.cleaned_data["text"]) == bool(self.cleaned_data["file"]):
+            self.add_error("text", "Either paste the text or upload a file.")
+
+
+class NewDocumentForm(EditionForm):
+    field_order = ["key", "purpose"]
+
+    key = forms.CharField(label="Name", help_text="Such as Service manual.")
+    purpose = forms.CharField(label="Purpose", help_text="It is used for this purpose and no other.")
+
+
+@page(reviewer=True)
+def documents(visit: Visit) -> HttpResponse:
+    filters = Filters(visit)
+    found = filters.find(DocumentFilter, lambda wanted: list_documents(visit.actor, wanted, visit.now))
+    return visit.show("documents/documents", filters=filters, found=found)
+
+
+@page("GET", "POST", reviewer=True)
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(NewDocumentForm)
+    if form.is_valid():
+        with explaining(form, missing="key"):
+            purpose, key = _name(visit, form.cleaned_data)
+            with suppress(NotFound):
+                get_document(visit.actor, purpose, key, visit.now)
+                raise Conflict("A document has this name already. Open it to put in a new edition.", field="key")
+            return _put(visit, purpose, key, form)
+    return visit.show("form", form=form, title="Add a document", action="Add", back="panel:documents")
+
+
+@page("GET", "POST", reviewer=True)
+def document(visit: Visit) -> HttpResponse:
+    """Its name can be any text, so it comes in the query string."""
+    found = get_document(visit.actor, *_name(visit, visit.request.GET), visit.now)
+    form = visit.form(EditionForm, initial={"readers": found.readers})
+    if form.is_valid():
+        with explaining(form):
+            return _put(visit, found.purpose, found.key, form)
+    rows = sections_of(visit.actor, found.purpose, found.key, visit.now)
+    return visit.show(
+        "documents/document", document=found, form=form, sections=paginate(rows, visit.paging(), ("position",))
+    )
+
+
+def _name(visit: Visit, given: Any) -> tuple[str, str]:
+    purpose = parse(DocumentPurpose, {"purpose": given.get("purpose", "")}).purpose
+    return visit.actor.purpose(purpose), parse(DocumentKey, {"key": given.get("key", "")}).key
+
+
+def _put(visit: Visit, purpose: str, key: str, form: EditionForm) -> HttpResponse:
+    typed = form.cleaned_data
+    readers = typed["readers"] if "readers" in form.changed_data else None
+    new = parse(NewDocument, {"purpose": purpose, "text": typed["text"] or typed["file"], "readers": readers})
+    put = put_document(actor=visit.actor, key=key, new=new, now=visit.now)
+    counts = f"{put.added} added, {put.changed} changed, {put.unchanged} unchanged, {put.cleared} cleared"
+    return visit.done(f"Saved. Sections: {counts}.", "document", purpose=purpose, key=key)

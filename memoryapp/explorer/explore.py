@@ -1,0 +1,105 @@
+"""The budget explorer: one recall under each history policy. It takes no lock and stores no context."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+from pydantic import Field
+
+from accounts.actor import Actor
+from accounts.inputs import Input, Name, Slug
+from memoryapp.common.choices import Kind, Omission
+from memoryapp.common.fields import LongText, Positive
+from memoryapp.models import Record
+from memoryapp.recall import history, recall
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.selection import Selection
+from memoryapp.scopes.queries import find_place
+from memoryapp.summaries.parts import live_turns
+
+
+class NewExploration(Input):
+    purpose: Slug | None = None
+    query: LongText | None = None
+    budget_tokens: Positive | None = None
+    applies_to: Name | None = None
+    conversation: Name | None = Field(None, description="Without one, only `none` and `selective` are compared.")
+
+
+POLICIES = ("full", "recent", "summary", "selective", "none")
+# Why a policy leaves out what another one wants, when neither the budget nor the record is the cause.
+NOT_CHOSEN = "not_chosen"
+
+
+@dataclass(frozen=True)
+class Line:
+    """A record that a policy keeps or drops. `text` is None where the person may not read it."""
+
+    record: Record
+    text: str | None
+    reason: str
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    history: str
+    tokens: int
+    kept: list[Line]
+    dropped: list[Line]
+    # How many of the conversation's turns it gives word for word.
+    turns: int
+
+    @property
+    def has_summary(self) -> bool:
+        return any(line.record.kind == Kind.SUMMARY and line.reason == "history" for line in self.kept)
+
+
+@dataclass(frozen=True)
+class Exploration:
+    recall: str
+    budget_tokens: int | None
+    turns: int
+    outcomes: list[Outcome]
+    warnings: list[str]
+
+
+def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
+    actor.require_owner()
+    request = NewContext(**new.model_dump())
+    found = recall.search(actor, request, now)
+    place = find_place(actor.tenant_id, actor.person, found.purpose)
+    selections = {
+        policy: recall.select(actor, place, replace(found, request=request.model_copy(update={"history": policy})), now)
+        for policy in POLICIES
+        if new.conversation or policy not in history.WINDOWED
+    }
+    wanted_by_any = {each: one.records[each] for one in selections.values() for each in _wanted(one)}
+    return Exploration(
+        recall=recall.mode(place, request),
+        budget_tokens=new.budget_tokens,
+        turns=live_turns(place.own, new.conversation).count() if place.own and new.conversation else 0,
+        outcomes=[_outcome(policy, selection, wanted_by_any) for policy, selection in selections.items()],
+        warnings=recall.warnings(place, found),
+    )
+
+
+def _wanted(selection: Selection) -> list[UUID]:
+    """What it keeps, or would with more room."""
+    budget = selection.budget
+    return [*budget.chosen, *(each for each, why in budget.omitted.items() if why == Omission.OVER_BUDGET)]
+
+
+def _outcome(policy: str, selection: Selection, wanted_by_any: dict[UUID, Record]) -> Outcome:
+    budget, records = selection.budget, wanted_by_any | selection.records
+
+    def line(record_id: UUID, reason: str, tokens: int = 0) -> Line:
+        record = records[record_id]
+        return Line(record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens)
+
+    kept = [line(each, choice.reason, choice.tokens) for each, choice in budget.chosen.items()]
+    unchosen = {each: NOT_CHOSEN for each in wanted_by_any if each not in budget.chosen and each not in budget.omitted}
+    dropped = [line(each, why) for each, why in (*budget.omitted.items(), *unchosen.items())]
+    chat = selection.request.conversation
+    turns = sum(each.record.kind == Kind.MESSAGE and each.record.conversation == chat for each in kept) if chat else 0
+    return Outcome(policy, budget.tokens, kept, dropped, turns)

@@ -1,0 +1,181 @@
+"""Saving what extraction found, as new records, corrections and conflicts. The scope's lock is held."""
+
+import logging
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from accounts.actor import Actor
+from accounts.errors import Problem, TooLarge
+from accounts.inputs import parse
+from memoryapp.access.usable import usable
+from memoryapp.changes import fingerprints
+from memoryapp.common.choices import Change, Kind, Origin, ProposalStatus, Status
+from memoryapp.extraction import grounding
+from memoryapp.extraction.answer import Candidate
+from memoryapp.models import Proposal, Record, Revision
+from memoryapp.records import correct, guards, prepare, review_policy
+from memoryapp.records.inputs import Correction, NewRecord
+from memoryapp.records.queries import by_ids
+from memoryapp.records.remember import WORKING_LIFE, Writer, check_new
+from memoryapp.records.store import Draft
+from memoryapp.scopes.queries import Place
+from memoryapp.text import normalise, relative_dates
+
+logger = logging.getLogger(__name__)
+
+FACTS = (Kind.REPORT, Kind.PREFERENCE)
+
+
+class Saver:
+    def __init__(
+        self, actor: Actor, place: Place, now: datetime, model: str, prompt_version: str, shown: Sequence[UUID]
+    ) -> None:
+        self.actor, self.place, self.now = actor, place, now
+        self.scope = place.scope(shared=False)
+        self.author = {"origin": Origin.MODEL, "model": model, "prompt_version": prompt_version}
+        # The record that each known fact is, and that each candidate has become.
+        self.records = {each: each for each in shown}
+
+    def save(self, candidate: Candidate, vector: bytes | None) -> None:
+        """A candidate that is refused leaves nothing behind, and costs no other."""
+        try:
+            with transaction.atomic():
+                if record := self._save(candidate, vector):
+                    self.records[candidate.id] = record.id
+        except Problem as problem:
+            if isinstance(problem, TooLarge) and problem.field == "purpose":
+                raise
+            logger.info("A memory drawn from %s was refused: %s.", candidate.turn, problem.code)
+
+    def _save(self, candidate: Candidate, vector: bytes | None) -> Record | None:
+        turn = by_ids([candidate.turn])[candidate.turn]
+        old = self._other(candidate, turn)
+        if old and not grounding.says_the_same(candidate.dated, old.current.text):
+            differs = candidate.relation == "differs" and grounding.same_matter(candidate.text, old.current.text)
+            if candidate.relation == "replaces" or (differs and self._would_be_outranked(old)):
+                return self._correct(candidate, turn, old, vector)
+            if differs:
+                return self._create(candidate, turn, vector, rival=old)
+        return self._create(candidate, turn, vector)
+
+    def _other(self, candidate: Candidate, turn: Record) -> Record | None:
+        """The standing fact that the model named. Two things said in one turn never replace each other."""
+        if candidate.other not in self.records or candidate.kind not in FACTS:
+            return None
+        named = usable(self.actor, by_ids([self.records[candidate.other]]).values(), self.now)
+        return next((old for old in named if old.kind in FACTS and turn not in _parents(old)), None)
+
+    def _content(self, candidate: Candidate, turn: Record) -> dict[str, Any]:
+        source = {"quote": candidate.quote, "ref": turn.conversation}
+        parents = [{"id": str(turn.id), "version": turn.version}]
+        return self.author | {"text": candidate.text, "source": source, "depends_on": parents}
+
+    def _finish(self, draft: Draft, candidate: Candidate) -> None:
+        """The dates are our own, so they are added once the model's words have been judged."""
+        revision = draft.revision
+        revision.text, revision.editor_id = candidate.dated, None
+        if not (candidate.grounded or candidate.kind == Kind.INFERENCE or revision.flags):
+            revision.flags = [review_policy.UNSUPPORTED]
+        guards.refuse_removed(draft)
+
+    def _create(
+        self, candidate: Candidate, turn: Record, vector: bytes | None, rival: Record | None = None
+    ) -> Record | None:
+        fields = self._content(candidate, turn) | {"purpose": turn.purpose, "kind": candidate.kind}
+        if candidate.kind == Kind.WORKING:
+            if (end := self._end_of_request(candidate, turn)) <= self.now:
+                return None
+            fields |= {"conversation": turn.conversation, "expires_at": end.isoformat()}
+        if rival:
+            fields["key"] = rival.current.key or f"fact.{rival.id.hex[:12]}"
+        new = parse(NewRecord, fields)
+        check_new(self.actor, new)
+        writer = Writer(self.actor, {turn.purpose: self.place}, self.now)
+        draft = writer.draft(new, vector)
+        self._finish(draft, candidate)
+        if draft.revision.flags:
+            draft.record.status = Status.PROPOSED
+        if repeated := self._repeated(draft):
+            return repeated
+        if rival and rival.current.key is None and not draft.revision.flags:
+            self._give_key(rival, fields["key"])
+        return writer.save([draft])[0].record
+
+    def _end_of_request(self, candidate: Candidate, turn: Record) -> datetime:
+        said_at = turn.current.said_at.astimezone(self.actor.zone)
+        days = relative_dates.days_named(candidate.text, said_at.date())
+        ends = (datetime.combine(day + timedelta(days=1), time(), self.actor.zone) for day in days)
+        return max([said_at + WORKING_LIFE, *ends])
+
+    def _repeated(self, draft: Draft) -> Record | None:
+        """A record that says this already. One that waits, or was turned down, stands only for another that waits."""
+        record, text = draft.record, draft.revision.text
+        bare = text.rstrip(".。")
+        alike = Q(head__text__iexact=bare) | Q(head__text__iexact=f"{bare}.") | Q(head__text=f"{bare}。")
+        among = self.scope.records.filter(alike | Q(id__in=self.records.values()), head__applies_to=None)
+        if record.kind == Kind.WORKING:
+            among = among.filter(kind=Kind.WORKING, conversation=record.conversation)
+        else:
+            among = among.filter(kind__in=(*FACTS, Kind.INFERENCE), head__isnull=False)
+        same = [each for each in among.select_related("head") if grounding.says_the_same(text, each.current.text)]
+        undecided = (each for each in same if each.status in (Status.PROPOSED, Status.REJECTED))
+        standing = usable(self.actor, same, self.now)
+        return next(iter(standing), None) or (next(undecided, None) if record.status == Status.PROPOSED else None)
+
+    def _would_be_outranked(self, old: Record) -> bool:
+        scopes = (self.scope, self.place.scope(shared=True))
+        slots = [slot for scope in scopes if (slot := normalise.slot(scope.id, old.current.key, None))]
+        rivals = Record.objects.filter(Q(id=old.id) | Q(slot__in=slots), status=Status.ACTIVE)
+        return rivals.filter(~Q(head__origin=Origin.MODEL) | Q(owner=None)).exists()
+
+    def _give_key(self, old: Record, key: str) -> None:
+        fields = prepare.content_of(old.current) | {"key": key, "reason": "A later statement differs from this."}
+        revision = prepare.new_revision(None, Change.CORRECTED, self.now, **fields)
+        correct.apply_correction(self.actor, self.scope, Draft(old, revision, _parents(old)), self.now)
+
+    def _correct(self, candidate: Candidate, turn: Record, old: Record, vector: bytes | None) -> Record | None:
+        pending = Proposal.objects.filter(record=old, base_version=old.version, status=ProposalStatus.PENDING)
+        if pending.filter(revision__text=candidate.dated).exists():
+            return None
+        certain = (
+            candidate.grounded
+            and candidate.relation == "replaces"
+            and grounding.shows_replacement(candidate.text, candidate.passage, old.current.text)
+            and _is_later(turn, old)
+        )
+        if certain:
+            self._allow_return(old, candidate.dated)
+        fields = self._content(candidate, turn) | dict.fromkeys(("value", "valid_from", "expires_at", "review_at"))
+        correction = parse(Correction, fields | {"expected_version": old.version, "reason": "Said in a conversation."})
+        prepare.refuse_credentials(correction)
+        draft = correct.draft_correction(self.actor, old, correction, self.now)
+        draft.vector = vector
+        active = prepare.judge(self.actor, self.place, draft, correction, correction=True) and certain
+        self._finish(draft, candidate)
+        correct.save_correction(self.actor, self.place, draft, self.now, active=active)
+        return old if active else None
+
+    def _allow_return(self, old: Record, text: str) -> None:
+        """Desk 4, 9, then 4 again, all said before the job ran: a later turn may undo what an earlier one did."""
+        removed = fingerprints.removed_at(self.scope.id, [text]).get(text)
+        by_a_turn = old.revisions.filter(change=Change.CORRECTED, prompt_version=self.author["prompt_version"])
+        if removed and by_a_turn.filter(created_at=removed, version__isnull=False).exists():
+            same = [each.id for each in old.revisions.all() if normalise.plain(each.text) == normalise.plain(text)]
+            fingerprints.forgive(Revision.objects.filter(id__in=same))
+
+
+def _parents(record: Record) -> list[Record]:
+    return [edge.parent for edge in record.current.dependencies.select_related("parent__head").order_by("id")]
+
+
+def _is_later(turn: Record, old: Record) -> bool:
+    """A late job, or an old transcript, must not undo what the person has said since."""
+    head = old.current
+    if head.origin == Origin.MODEL and (said := prepare.quoted_parent(head.quote, _parents(old))):
+        return (turn.current.said_at, turn.position) > (said.current.said_at, said.position)
+    return turn.current.said_at >= (head.said_at if head.change == Change.CREATED else head.created_at)

@@ -1,0 +1,163 @@
+"""Erasing records, a scope, all of a person's memory, or the person."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, NotFound
+from accounts.locks import lock, lock_handle, writing
+from accounts.models import Person
+from accounts.people import end_access, get_person, refuse_last_admin
+from memoryapp.access.browsing import get_record
+from memoryapp.access.records import UNREVIEWED
+from memoryapp.activity import log as activity
+from memoryapp.common.choices import Kind, Status
+from memoryapp.common.sql import exactly
+from memoryapp.forgetting import receipts
+from memoryapp.forgetting.clear import new_epoch
+from memoryapp.forgetting.destroy import destroy
+from memoryapp.forgetting.queries import all_of, holds_on_person, known_owner
+from memoryapp.ledger import log as ledger
+from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
+from memoryapp.records import prepare, propose
+from memoryapp.records.locks import locked_record, locked_selection
+from memoryapp.scopes.locks import lock_purposes
+from memoryapp.search.updates import update_records
+
+
+def new_receipt(actor: Actor, target: str, scopes: Collection[Scope], now: datetime) -> Receipt:
+    purposes = {scope.purpose for scope in scopes}
+    return Receipt(
+        tenant_id=actor.tenant_id,
+        owner_id=next((scope.owner_id for scope in scopes if scope.owner_id), None),
+        purpose=purposes.pop() if len(purposes) == 1 else None,
+        target=target,
+        person_id=actor.person_id,
+        key_id=actor.key_id,
+        created_at=now,
+    )
+
+
+def erase_records(*, actor: Actor, ids: Sequence[UUID], sources: bool = False, now: datetime) -> Receipt:
+    """Destroy every version of these records, and all that was ever drawn from them."""
+    with locked_selection(actor, ids, now, erasing=True) as (_, grouped):
+        return _erase(actor, grouped, now, sources=sources)
+
+
+def erase_locked(actor: Actor, scope: Scope, records: Sequence[Record], now: datetime) -> Receipt:
+    return _erase(actor, {scope: list(records)}, now, sources=False)
+
+
+def _erase(actor: Actor, grouped: dict[Scope, list[Record]], now: datetime, *, sources: bool) -> Receipt:
+    roots = {scope: [record.id for record in records] for scope, records in grouped.items()}
+    receipt = destroy(actor, new_receipt(actor, "records", roots, now), roots, sources=sources)
+    for scope, ids in roots.items():
+        activity.log(actor, "record.erased", scope, now, subject=receipt.id, count=len(ids))
+    return receipt
+
+
+def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal:
+    """What a model's erasure amounts to. Asking twice gives the same proposal."""
+    with locked_record(actor, get_record(actor, record_id, now), now) as (place, record):
+        if record.kind == Kind.STATE:
+            raise Forbidden("A model cannot write or change state.")
+        prepare.check_may_write(actor, record.kind, shared=record.shared)
+        asked = {"action": "erase", "status": "pending", "base_version": record.version, "proposer": actor.person}
+        proposal = record.proposals.filter(**asked).first()
+        if proposal is None:
+            proposal = propose.new_proposal(actor, place, record, "erase", None, now)
+            propose.propose(record, [proposal], now)
+            activity.log(actor, "proposal.made", record, now, subject=proposal.id)
+    return proposal
+
+
+def erase_scope(*, actor: Actor, purpose: str, now: datetime) -> Receipt:
+    return _erase_own(actor, purpose, now)
+
+
+def erase_me(*, actor: Actor, now: datetime) -> Receipt:
+    """Erase the person's memory for every purpose. Their account and settings stay."""
+    return _erase_own(actor, None, now)
+
+
+def _erase_own(actor: Actor, purpose: str | None, now: datetime) -> Receipt:
+    person = known_owner(actor, purpose)
+    with writing():
+        receipt = _erase_all_of(actor, _lock_all_of(person, purpose), purpose, "scope" if purpose else "person", now)
+        activity.log(actor, "memory.erased", receipt, now, subject=receipt.id, count=receipt.erased)
+    return receipt
+
+
+def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
+    """Erase someone's memory and then their identity. Under a hold they are deactivated until it is lifted."""
+    seen = get_person(actor, handle)
+    actor.require_all_purposes()
+    with writing():
+        lock("keys", actor.tenant_id)
+        person = _lock_all_of(seen, None)
+        refuse_last_admin(person)
+        end_access(person, now)
+        Person.objects.filter(id=person.id).update(is_active=False)
+        receipt = _erase_all_of(actor, person, None, "identity", now)
+        if holds := holds_on_person(person):
+            receipts.settle(receipt, holds, now)
+            receipt.save(update_fields=["remaining", "finished_at"])
+        elif receipt.finished_at:
+            remove_identity(person, receipt, now)
+    return receipt
+
+
+def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
+    ledger.note_removal(person, receipt.id, now)
+    named = Revision.objects.filter(record__tenant_id=person.tenant_id, record__owner=None, speaker=person.handle)
+    update_records(set(named.values_list("record_id", flat=True)))
+    named.update(speaker=None)
+    Receipt.objects.filter(owner=person, finished_at__isnull=False).exclude(id=receipt.id).delete()
+    person.delete()
+    receipt.refresh_from_db()
+    receipt.stores = [*receipt.stores, "account"]
+    receipt.remaining = [each for each in receipt.remaining if each["store"] != "fingerprints"]
+    receipt.save(update_fields=["stores", "remaining"])
+
+
+def _lock_all_of(person: Person, purpose: str | None) -> Person:
+    """A shared scope is locked exclusively only where the person has written in it."""
+    exclusive = dict.fromkeys(
+        Scope.objects.filter(exactly(purpose=purpose), owner=person).values_list("purpose", flat=True), False
+    )
+    exclusive |= dict.fromkeys(_shared_words(person, purpose).values_list("record__purpose", flat=True), True)
+    lock_purposes(person.tenant_id, exclusive)
+    locked = lock_handle(person.tenant_id, person.handle)
+    if locked is None or locked.id != person.id:
+        raise NotFound("person")
+    return locked
+
+
+def _shared_words(person: Person, purpose: str | None) -> QuerySet[Revision]:
+    return Revision.objects.filter(exactly(record__purpose=purpose), editor=person, record__owner=None)
+
+
+def drop_shared_drafts(person: Person, purpose: str | None) -> None:
+    _shared_words(person, purpose).filter(version=None).delete()
+
+
+def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str, now: datetime) -> Receipt:
+    ids = defaultdict(list)
+    for record_id, scope_id in all_of(person, purpose).values_list("id", "scope_id"):
+        ids[scope_id].append(record_id)
+    own = Q(exactly(purpose=purpose), owner=person)
+    roots = {scope: ids[scope.id] for scope in Scope.objects.filter(own | Q(id__in=list(ids)))}
+    receipt = new_receipt(actor, target, roots, now)
+    receipt.owner, receipt.purpose = person, purpose
+    drop_shared_drafts(person, purpose)
+    approved = _shared_words(person, purpose).exclude(record__status__in=(*UNREVIEWED, Status.ERASED))
+    kept = set(approved.values_list("record_id", flat=True)).difference(*roots.values())
+    destroy(actor, receipt, roots, whole=own, shared=kept)
+    for scope in roots:
+        if scope.owner_id:
+            new_epoch(scope, now)
+    return receipt

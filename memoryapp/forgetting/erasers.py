@@ -1,0 +1,133 @@
+"""Each store that can hold a person's words, and its eraser. A test fails on a text field that none covers."""
+
+import logging
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.db.models import Model, Q
+
+from memoryapp.common.sql import among
+from memoryapp.models import (
+    Context,
+    Dependency,
+    Embedding,
+    Exchange,
+    Grant,
+    Proposal,
+    Recipe,
+    Record,
+    Revision,
+)
+from memoryapp.records.prepare import PLAIN_FIELDS, SOURCE_FIELDS
+
+logger = logging.getLogger(__name__)
+
+SCRUB_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What is to go. Of `records`, those that a hold keeps are not in `destroyed`."""
+
+    records: Collection[UUID] = ()
+    destroyed: Collection[UUID] = ()
+    # Contexts that lose their words, and those of them that lose their conversation too.
+    contexts: Collection[UUID] = ()
+    unnamed: Collection[UUID] = ()
+    # For rows that belong to a person and a purpose: those whose whole scope goes.
+    whole: Q = field(default_factory=lambda: Q(pk__in=[]))
+    emptied_scopes: Collection[UUID] = ()
+
+
+@dataclass(frozen=True)
+class Eraser:
+    store: str
+    model: type[Model]
+    fields: tuple[str, ...]
+    erase: Callable[[Erasure], int]
+
+
+ERASERS: list[Eraser] = []
+Erase = Callable[[Erasure], int]
+
+
+def eraser(store: str, model: type[Model], *fields: str) -> Callable[[Erase], Erase]:
+    """Declare the function that empties these fields. It returns how many rows it reached."""
+
+    def register(erase: Erase) -> Erase:
+        ERASERS.append(Eraser(store, model, fields, erase))
+        return erase
+
+    return register
+
+
+def run(erasure: Erasure) -> list[str]:
+    """Empty every store, and name those that held something."""
+    stores = [each.store for each in ERASERS if each.erase(erasure)]
+    transaction.on_commit(scrub, robust=True)
+    return list(dict.fromkeys(stores))
+
+
+def scrub() -> None:
+    """SQLite overwrites what it deletes, but the old pages stay in its write-ahead log until that is truncated."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        return
+    deadline = time.monotonic() + SCRUB_SECONDS
+    with connection.cursor() as cursor:
+        # It waits for readers and writers by itself, but gives up at once while another checkpoint runs.
+        while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            if time.monotonic() > deadline:
+                logger.warning("The database was too busy to truncate its log. Retention will try again.")
+                return
+            time.sleep(0.02)
+
+
+@eraser("proposals", Proposal)
+def _proposals(erasure: Erasure) -> int:
+    """Also the proposed corrections of other records that were drawn from these."""
+    drawn = Dependency.objects.filter(parent_id__in=among(erasure.records), revision__version=None)
+    drafts = Revision.objects.filter(id__in=among(drawn.values_list("revision_id", flat=True))).delete()[0]
+    return drafts + Proposal.objects.filter(record_id__in=among(erasure.records)).delete()[0]
+
+
+@eraser("search index", Embedding, "vector")
+def _vectors(erasure: Erasure) -> int:
+    """Each process drops the records' terms when it next reads their scope."""
+    Embedding.objects.filter(record_id__in=among(erasure.records)).delete()
+    return len(erasure.records)
+
+
+@eraser("records", Record, "conversation", "tags", "document", "twin", "slot")
+def _records(erasure: Erasure) -> int:
+    Recipe.objects.filter(record_id__in=among(erasure.records)).delete()
+    Recipe.sources.through.objects.filter(record_id__in=among(erasure.records)).delete()
+    destroyed = Record.objects.filter(id__in=among(erasure.destroyed))
+    return destroyed.update(head=None, conversation=None, tags=[], document=None, context=None)
+
+
+@eraser("revisions", Revision, *PLAIN_FIELDS, *SOURCE_FIELDS.values(), "reason")
+def _revisions(erasure: Erasure) -> int:
+    destroyed = among(erasure.destroyed)
+    Dependency.objects.filter(Q(record_id__in=destroyed) | Q(parent_id__in=destroyed)).delete()
+    return Revision.objects.filter(record_id__in=destroyed).only("id").delete()[0]
+
+
+@eraser("queries", Context, "query", "applies_to", "conversation")
+def _queries(erasure: Erasure) -> int:
+    Context.objects.filter(id__in=among(erasure.unnamed)).update(conversation=None)
+    kept = Q(query__isnull=False) | Q(applies_to__isnull=False)
+    return Context.objects.filter(kept, id__in=among(erasure.contexts)).update(query=None, applies_to=None)
+
+
+@eraser("payloads and replies", Exchange, "request", "reply")
+def _payloads(erasure: Erasure) -> int:
+    kept = Q(request__isnull=False) | Q(reply__isnull=False)
+    return Exchange.objects.filter(kept, context_id__in=among(erasure.contexts)).update(request=None, reply=None)
+
+
+@eraser("grants", Grant, "conversation")
+def _grants(erasure: Erasure) -> int:
+    return Grant.objects.filter(erasure.whole).delete()[0]

@@ -1,0 +1,122 @@
+"""What may be cleared or erased and what that would reach; receipts and holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import Invalid, NotFound
+from accounts.models import Person
+from memoryapp.access import graph
+from memoryapp.access.browsing import removable
+from memoryapp.access.contexts import visible_contexts
+from memoryapp.access.records import UNREVIEWED, readable, within_purposes
+from memoryapp.changes import plan, related_turns
+from memoryapp.changes.plan import erasure_reach, ever_holding
+from memoryapp.common.choices import Status
+from memoryapp.common.sql import among
+from memoryapp.forgetting.inputs import NewPreview
+from memoryapp.models import Context, Hold, Job, Receipt, Record, Scope
+from memoryapp.scopes.queries import get_scope
+
+
+def known_owner(actor: Actor, purpose: str | None) -> Person:
+    """The person whose whole memory for a purpose, or with None for every purpose, is to go."""
+    person = actor.require_owner()
+    if actor.is_unknown:
+        raise NotFound("person")
+    if purpose is None:
+        actor.require_all_purposes()
+    else:
+        get_scope(actor, purpose)
+    return person
+
+
+def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
+    """Their own records, and what they proposed for the shared scope that was never approved."""
+    unapproved = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
+    records = Record.objects.filter(Q(owner=person) | Q(unapproved, owner=None, head__editor=person))
+    return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Of what the actor can see. `records` includes those named; `messages` would be withheld, but kept."""
+
+    records: QuerySet[Record]
+    contexts: QuerySet[Context]
+    jobs: QuerySet[Job]
+    messages: QuerySet[Record]
+    holds: list[Hold]
+
+
+def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
+    if [bool(request.records), bool(request.purpose), request.everything].count(True) != 1:
+        raise Invalid("records: Give exactly one of records, purpose and everything.", field="records")
+    erasing = request.action == "erase"
+    if request.records:
+        roots = {record.id for record in removable(actor, request.records, now, erasing=erasing)}
+    else:
+        theirs = all_of(known_owner(actor, request.purpose), request.purpose)
+        roots = set((theirs if erasing else theirs.exclude(owner=None)).values_list("id", flat=True))
+    if erasing:
+        reached, messages = erasure_reach(roots, sources=request.sources)
+    else:
+        reached, messages = roots | graph.descendants(roots), related_turns.to_withhold(roots)
+    seen = plan.seen_by(actor, [], reached)
+    contexts = visible_contexts(actor).filter(ever_holding(reached)) if erasing else seen.contexts
+    scopes = Scope.objects.filter(id__in=seen.records.values("scope_id"))
+    holds = holds_on(actor.tenant_id, scopes) if erasing else []
+    return Preview(seen.records, contexts, seen.jobs, readable(actor).filter(id__in=among(messages)), holds)
+
+
+def covers(hold: Hold, scope: Scope) -> bool:
+    return hold.owner_id in (None, scope.owner_id) and hold.purpose in (None, scope.purpose)
+
+
+def holds_on(tenant_id: UUID, scopes: Iterable[Scope]) -> list[Hold]:
+    holds = Hold.objects.filter(tenant_id=tenant_id).order_by("created_at")
+    return [hold for hold in holds if any(covers(hold, scope) for scope in scopes)]
+
+
+def holds_on_person(person: Person) -> list[Hold]:
+    """Those that keep someone from being deleted: the holds that name them, and those over words of theirs."""
+    with_words = Record.objects.filter(owner=person, head__isnull=False).values("purpose")
+    theirs = Q(owner=person) | Q(owner=None, purpose__in=with_words)
+    return list(Hold.objects.filter(theirs, tenant_id=person.tenant_id).order_by("created_at"))
+
+
+def visible_holds(actor: Actor) -> QuerySet[Hold]:
+    """Those that cover the person or, for an admin, the tenant's."""
+    person = actor.require_owner()
+    holds = Hold.objects.filter(tenant_id=actor.tenant_id).select_related("owner")
+    if actor.purposes is not None:
+        holds = holds.filter(Q(purpose=None) | within_purposes(actor))
+    theirs = Q(owner_id=person.id) | Q(
+        owner=None, purpose__in=Scope.objects.filter(owner_id=person.id).values("purpose")
+    )
+    return holds if actor.is_admin else holds.filter(theirs)
+
+
+def holds_over(actor: Actor, person: Person) -> QuerySet[Hold]:
+    return visible_holds(actor).filter(Q(owner=None) | Q(owner=person))
+
+
+def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
+    """Of the person's memory, or of their own doing. An admin also sees the shared scope's, and deleted people's."""
+    actor.refuse_agent()
+    actor.require_party()
+    whose = Q(key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id) | Q(person_id=actor.person_id)
+    if actor.is_admin:
+        whose |= Q(owner=None)
+    return Receipt.objects.filter(whose, within_purposes(actor), tenant_id=actor.tenant_id)
+
+
+def get_receipt(actor: Actor, receipt_id: UUID) -> Receipt:
+    receipt = visible_receipts(actor).filter(id=receipt_id).first()
+    if receipt is None:
+        raise NotFound("receipt")
+    return receipt

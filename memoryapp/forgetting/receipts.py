@@ -1,0 +1,74 @@
+"""What a receipt admits to: the copies that an erasure cannot, or does not yet, reach."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+
+from memoryapp.common.sql import among
+from memoryapp.ledger.entries import Left
+from memoryapp.models import Exchange, Hold, Receipt
+
+Remainder = dict[str, Any]
+HOLD = "hold"
+BACKUPS = (
+    "Backups made before the erasure finished hold the words until they are deleted. Wellkept keeps a ledger of"
+    " erasures, with no words in it. Restoring a backup with that ledger erases them again."
+)
+
+
+def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
+    return {"store": store, "why": why, "ids": sorted(map(str, ids))}
+
+
+def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
+    """Say which holds keep the erasure from finishing or, with none, that it has finished."""
+    why = "A hold keeps the words, out of everyone's sight, until it is lifted: "
+    # A hold on someone else, whose summary of a shared record goes with it, is not the caller's to know of.
+    named = [hold for hold in holds if hold.owner_id in (None, receipt.owner_id)]
+    found = [remainder(HOLD, why + hold.reason, [hold.id]) for hold in named]
+    if holds and not named:
+        found.append(remainder(HOLD, "A hold keeps something that was drawn from it."))
+    receipt.remaining = [*found, *(each for each in receipt.remaining if each["store"] != HOLD)]
+    receipt.finished_at = None if holds else now
+
+
+def left_by(
+    *, contexts: Collection[UUID], messages: Collection[UUID], shared: Collection[UUID], fingerprinted: bool
+) -> Left:
+    sent = Exchange.objects.filter(context_id__in=among(contexts)).order_by("provider")
+    return Left(
+        messages=set(messages),
+        shared=set(shared),
+        providers=list(sent.values_list("provider", flat=True).distinct()),
+        recalled=bool(contexts),
+        fingerprinted=fingerprinted,
+    )
+
+
+def remaining(left: Left) -> list[Remainder]:
+    found = []
+    if left.messages:
+        why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
+        found.append(remainder("messages", why, left.messages))
+    if left.providers:
+        why = f"It was sent to a model provider ({', '.join(left.providers)}), which keeps what its own terms say."
+        found.append(remainder("providers", why))
+    if left.recalled:
+        why = "Applications that recalled it may have kept it, or passed it to their model provider."
+        found.append(remainder("applications", why))
+    if left.fingerprinted:
+        why = "A keyed digest stays, so that no model or import can bring the words back. They cannot be read from it."
+        found.append(remainder("fingerprints", why))
+    if connection.vendor == "postgresql":
+        why = "PostgreSQL keeps dead rows until it vacuums them, and its write-ahead log (WAL) until it recycles that."
+        found.append(remainder("database", why))
+    found.append(remainder("backups", BACKUPS))
+    why = "Exports and other copies that were already downloaded are beyond Wellkept's reach."
+    found.append(remainder("exports", why))
+    if left.shared:
+        why = "What they wrote into the shared memory belongs to the organisation. A reviewer can erase it."
+        found.append(remainder("shared memory", why, left.shared))
+    return found

@@ -1,0 +1,161 @@
+"""Turning an import's items into memories."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid, TooLarge
+from accounts.inputs import parse
+from accounts.locks import commit_together
+from memoryapp.activity import log as activity
+from memoryapp.changes import fingerprints
+from memoryapp.common import limits
+from memoryapp.common.choices import Change, Kind, Origin, Status
+from memoryapp.common.sql import among
+from memoryapp.imports import from_export
+from memoryapp.imports.inputs import Acceptance, Entry
+from memoryapp.imports.queries import get_import
+from memoryapp.imports.readers.base import OFFERED, SKIPPED
+from memoryapp.imports.screening import Screen
+from memoryapp.models import Import, ImportItem, Revision, Scope
+from memoryapp.records import prepare, store
+from memoryapp.records.store import Draft
+from memoryapp.scopes.guards import refuse_if_capture_paused
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import Place, find_place
+
+RECORDS_A_WRITE = 1000
+ENTRIES_A_PART = 5000
+REF_CHARS = 2000
+
+
+def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now: datetime) -> int:
+    """Returns how many memories it made. Accepting an item again makes nothing.
+
+    A long import is stored in parts, between which others can write. If that is cut short, accept it again.
+    """
+    upload = _ready(actor, import_id, find_place(actor.tenant_id, actor.person, get_import(actor, import_id).purpose))
+    screen = Screen(upload.scope)
+    *earlier, last = _parts(upload, _chosen(upload, acceptance))
+    if earlier:
+        _refuse_overflow(upload.scope, screen, [*earlier, last])
+    created = 0
+    for ids in earlier:
+        # A block of its own, or a caller's would hold the first part's transaction open for all the rest.
+        with commit_together():
+            created += _accept_part(actor, upload, screen, ids, now, last=False)
+    return created + _accept_part(actor, upload, screen, last, now, last=True)
+
+
+def _ready(actor: Actor, import_id: UUID, place: Place) -> Import:
+    upload = get_import(actor, import_id)
+    refuse_if_capture_paused(place)
+    if upload.status not in ("ready", "accepted"):
+        raise Conflict(f"This import is not ready: it is {upload.status}.", code="not_ready")
+    if upload.job.epoch != upload.scope.epoch:
+        raise Conflict("This purpose was cleared after the file was read. Upload it again.", code="not_ready")
+    return upload
+
+
+def _chosen(upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
+    for field, ids in acceptance:
+        if ids and upload.items.filter(id__in=among(ids)).count() < len(set(ids)):
+            raise Invalid(f"{field}: One of these is not an item of this import.", field=field)
+    usual = Q(disposition=OFFERED) if acceptance.items is None else Q(id__in=among(acceptance.items))
+    wanted = upload.items.filter(usual | Q(id__in=among(acceptance.also))).exclude(id__in=among(acceptance.without))
+    return wanted.exclude(disposition=SKIPPED).exclude(text=None)
+
+
+def _parts(upload: Import, items: QuerySet[ImportItem]) -> list[list[UUID]]:
+    """Wellkept's own export is never parted, as its records can rest on each other in any order."""
+    parts: list[list[UUID]] = [[]]
+    chars = 0
+    for item_id, length in items.order_by("position").values_list("id", Length("text")):
+        if upload.format != "wellkept" and (len(parts[-1]) == ENTRIES_A_PART or chars > limits.BODY_BYTES):
+            parts.append([])
+            chars = 0
+        parts[-1].append(item_id)
+        chars += length
+    return parts
+
+
+def _worded(ids: Sequence[UUID]) -> QuerySet[ImportItem]:
+    return ImportItem.objects.filter(id__in=among(ids), text__isnull=False)
+
+
+def _entries(ids: Sequence[UUID]) -> dict[UUID, Entry]:
+    rows = _worded(ids).order_by("position").values_list("id", "text", "details")
+    return {item_id: parse(Entry, {"text": text, **details}) for item_id, text, details in rows.iterator()}
+
+
+def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> None:
+    """Before the first part is stored. Entries are read for this only if their number alone is too high."""
+    room = limits.SCOPE_RECORDS - scope.size
+    fresh = (screen.obstacles([*_entries(ids).values()]).count(None) for ids in parts)
+    if sum(map(len, parts)) > room and sum(fresh) > room:
+        raise TooLarge(f"A scope holds at most {limits.SCOPE_RECORDS:,} records. Erase some first.", field="purpose")
+
+
+def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
+    entries = _entries(ids)
+    with locked(actor, upload.purpose) as place:
+        _ready(actor, upload.id, place)
+        screen.catch_up(place.scope(shared=False))
+        # An erasure may have blanked some since they were read.
+        standing = set(_worded(ids).values_list("id", flat=True))
+        wanted = [entry for item_id, entry in entries.items() if item_id in standing]
+        created = add_entries(actor, place, screen, wanted, upload.format or "", now)
+        if last:
+            Import.objects.filter(id=upload.id).update(accepted_at=now)
+        activity.log(actor, "import.accepted", upload.scope, now, subject=upload.id, count=created)
+    return created
+
+
+def add_entries(
+    actor: Actor, place: Place, screen: Screen, entries: Sequence[Entry], source: str, now: datetime
+) -> int:
+    """Store those that nothing keeps out, under the scope's lock. `source` is the format that they came from."""
+    scope = place.scope(shared=False)
+    fresh = [entry for entry, code in zip(entries, screen.obstacles(entries), strict=True) if code is None]
+    plain = list({entry.identity: entry for entry in reversed(fresh) if entry.whole is None}.values())[::-1]
+    for at in range(0, len(plain), RECORDS_A_WRITE):
+        _add(actor, scope, plain[at : at + RECORDS_A_WRITE], source, now)
+    wholes = [entry.whole for entry in fresh if entry.whole is not None]
+    return len(plain) + (from_export.revive(actor, place, wholes, now) if wholes else 0)
+
+
+def _add(actor: Actor, scope: Scope, entries: Sequence[Entry], source: str, now: datetime) -> None:
+    removed = fingerprints.removed_at(scope.id, {text for entry in entries for text in entry.earlier})
+    firsts, later = [], []
+    for entry in entries:
+        # Another system's summary or inference names nothing that it rests on, so here it is someone's report.
+        kind = entry.kind if entry.kind in (Kind.PREFERENCE, Kind.EPISODE, Kind.MESSAGE) else Kind.REPORT
+        fields = {"status": Status.ACTIVE, "tags": entry.tags, "conversation": entry.conversation}
+        record = store.new_record(scope, kind=kind, now=now, **fields)
+        first, *others = [*(text for text in entry.earlier if text not in removed), entry.text]
+        firsts.append(Draft(record, _revision(actor, entry, first, Change.CREATED, source, now)))
+        later += [Draft(record, _revision(actor, entry, text, Change.CORRECTED, source, now)) for text in others]
+    store.add_records(scope, firsts, now)
+    store.add_versions(scope, later, Status.ACTIVE, now)
+
+
+def _revision(actor: Actor, entry: Entry, text: str, change: str, source: str, now: datetime) -> Revision:
+    # A turn's origin is what says whose it is.
+    by_role = Origin.MODEL if entry.role == "assistant" else Origin.PERSON
+    origin = by_role if entry.kind == "message" else Origin.IMPORT
+    return prepare.new_revision(
+        actor,
+        change,
+        now,
+        text=text,
+        origin=origin,
+        speaker=entry.speaker or prepare.default_speaker(actor, origin),
+        said_at=entry.said_at or now,
+        undated=entry.said_at is None,
+        source_ref="; ".join([f"{source} import", *entry.places])[:REF_CHARS],
+        **entry.model_dump(include={"key", "applies_to", "expires_at", "metadata"}),
+    )

@@ -1,0 +1,115 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.core.files import File
+from typing_extensions import TypedDict
+
+from memoryapp import models
+from memoryapp.api.idempotency import loads, shown
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.common.paging import Paging, paginate
+from memoryapp.imports import accept, queries, upload
+from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
+
+route = router("imports")
+
+
+class Import(TypedDict):
+    """`status` is reading, ready, failed or accepted. `owners` are the people in the file to choose from."""
+
+    id: UUID
+    purpose: str
+    status: str
+    format: str | None
+    error: str | None
+    warnings: list[str]
+    owners: list[str]
+    progress: int
+    counts: dict[str, int]
+    created_at: datetime
+
+
+class ImportItem(TypedDict):
+    """`text` is null where it held a credential, or was removed here. `details` has its date, subject and place."""
+
+    id: UUID
+    text: str | None
+    disposition: str
+    reason: str | None
+    code: str | None
+    details: dict[str, Any]
+
+
+class Accepted(TypedDict):
+    created: int
+
+
+def _import(row: models.Import) -> Import:
+    data: Import = {
+        "id": row.id,
+        "purpose": row.purpose,
+        "status": row.status,
+        "format": row.format,
+        "error": row.error,
+        "warnings": row.warnings,
+        "owners": row.owners,
+        "progress": row.progress,
+        "counts": queries.counts(row),
+        "created_at": row.created_at,
+    }
+    return shown("import", data)
+
+
+def _item(row: models.ImportItem) -> ImportItem:
+    return {
+        "id": row.id,
+        "text": row.text,
+        "disposition": row.disposition,
+        "reason": row.reason,
+        "code": row.code,
+        "details": {name: value for name, value in row.details.items() if name != "whole"},
+    }
+
+
+@loads("import")
+def _again(call: Call, ids: list[UUID]) -> Iterable[Import]:
+    return map(_import, queries.visible_imports(call.actor).filter(id__in=ids))
+
+
+@route("POST", "/imports", 202)
+def start_import(call: Call, body: NewImport, file: File) -> Import:
+    """Upload a file. A job reads it into a preview, and nothing is remembered until that is accepted."""
+    return _import(upload.start_import(actor=call.actor, new=body, file=file, now=call.now))
+
+
+@route("GET", "/imports")
+def list_imports(call: Call, query: Paging) -> Listing[Import]:
+    """The person's imports of the last seven days."""
+    return listing_of(call, paginate(queries.visible_imports(call.actor), query), _import)
+
+
+@route("GET", "/imports/{id}")
+def get_import(call: Call, id: UUID) -> Import:
+    """How far an import is, and what it found."""
+    return _import(queries.get_import(call.actor, id))
+
+
+@route("DELETE", "/imports/{id}", 204)
+def discard_import(call: Call, id: UUID) -> None:
+    """Drop a file and its preview. What was accepted from it stays."""
+    upload.discard_import(actor=call.actor, import_id=id, now=call.now)
+
+
+@route("GET", "/imports/{id}/items")
+def list_import_items(call: Call, id: UUID, query: ItemFilter) -> Listing[ImportItem]:
+    """Every entry of the file: offered, held or skipped."""
+    return listing_of(call, queries.list_items(call.actor, id, query), _item)
+
+
+@route("POST", "/imports/{id}/accept")
+def accept_import(call: Call, id: UUID, body: Acceptance) -> Accepted:
+    """Remember the offered items, or those named."""
+    return {"created": accept.accept_import(actor=call.actor, import_id=id, acceptance=body, now=call.now)}

@@ -1,0 +1,37 @@
+"""What an erasure takes from uploaded files and their previews."""
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memoryapp.common.sql import among
+from memoryapp.forgetting.erasers import Erasure, eraser
+from memoryapp.imports.inputs import REASONS, REMOVED
+from memoryapp.jobs import queue as jobs
+from memoryapp.models import Fingerprint, Import, ImportChunk, ImportItem, Job, Record
+
+
+def _imports_beside(erasure: Erasure) -> Q:
+    scopes = Record.objects.filter(id__in=among(erasure.records)).values("scope_id")
+    return Q(scope_id__in=scopes) | Q(scope_id__in=among(erasure.emptied_scopes))
+
+
+@eraser("import files", ImportChunk, "content")
+def _import_files(erasure: Erasure) -> int:
+    """A file that is still being read may hold the words anywhere, so it goes whole."""
+    imports = Import.objects.filter(_imports_beside(erasure))
+    jobs.cancel(Job.objects.filter(id__in=imports.values("job_id")), timezone.now())
+    return ImportChunk.objects.filter(upload__in=imports.values("id")).delete()[0]
+
+
+@eraser("import previews", ImportItem, "text", "details")
+def _import_items(erasure: Erasure) -> int:
+    """A preview that is still to be accepted loses only the entries with the same words."""
+    items = ImportItem.objects.filter(upload__in=Import.objects.filter(_imports_beside(erasure)), text__isnull=False)
+    same = items.filter(fingerprint__in=Fingerprint.objects.filter(for_good=True).values("digest"))
+    barred = same.update(text=None, details={}, disposition="skipped", code=REMOVED, reason=REASONS[REMOVED])
+    return barred + items.exclude(upload__accepted_at=None, upload__job__status="done").update(text=None, details={})
+
+
+@eraser("import previews", Import, "owner_in_file", "owners", "warnings")
+def _imports(erasure: Erasure) -> int:
+    return Import.objects.filter(scope_id__in=among(erasure.emptied_scopes)).delete()[0]

@@ -1,0 +1,71 @@
+"""What an import takes, and when two entries are the same memory."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from accounts.inputs import Input, Name, Names, Slug, Time
+from memoryapp.common import limits
+from memoryapp.common.choices import Kind
+from memoryapp.common.fields import Metadata, Text
+from memoryapp.common.paging import Paging
+from memoryapp.text import normalise
+
+REMOVED = "previously_removed"
+REASONS = {
+    REMOVED: "Previously removed: it was corrected, cleared or erased here.",
+    "known": "It is in your memory already.",
+    "duplicate": "It repeats an earlier entry, and is merged with that.",
+    "secret_detected": "It holds a credential, and those are never stored.",
+    "not_remembered": "Its conversation is not to be remembered.",
+}
+
+
+ItemIds = Annotated[list[UUID], Field(max_length=limits.SCOPE_RECORDS)]
+
+
+class NewImport(Input):
+    purpose: Slug | None = None
+    owner: Name | None = Field(None, description="Whose memories to take, where the file holds several people's.")
+    conversations: bool = Field(False, description="Also offer the turns of the file's conversations.")
+
+
+class Acceptance(Input):
+    items: ItemIds | None = Field(None, description="Exactly these. By default, the offered ones.")
+    also: ItemIds = Field([], description="Held items to take as well.")
+    without: ItemIds = Field([], description="Offered items to leave.")
+
+
+class ItemFilter(Paging):
+    disposition: Literal["offered", "held", "skipped"] | None = None
+
+
+class Entry(Input):
+    """What a reader found, within the limits of any record."""
+
+    text: Text
+    places: list[str] = []
+    kind: Literal["preference", "report", "episode", "working", "message", "inference", "summary"] = "report"
+    speaker: Name | None = None
+    said_at: Time | None = None
+    expires_at: Time | None = None
+    applies_to: Name | None = None
+    key: Name | None = None
+    tags: Names = []
+    metadata: Metadata = {}
+    earlier: list[Text] = []
+    conversation: Name | None = None
+    role: Literal["user", "assistant"] | None = None
+    whole: dict[str, Any] | None = None
+
+    @property
+    def identity(self) -> UUID:
+        return identity(self.text, self.applies_to, self.kind, self.conversation, self.said_at)
+
+
+def identity(text: str, applies_to: str | None, kind: str, conversation: str | None, at: datetime | None) -> UUID:
+    """The same words on the same subject. A turn or an event can recur, so where and when also count for those."""
+    occasion = [conversation, at and at.astimezone(UTC)] if kind in (Kind.MESSAGE, Kind.EPISODE) else None
+    return normalise.digest(normalise.plain(text), applies_to, occasion)

@@ -1,0 +1,44 @@
+from uuid import UUID
+
+from django.db.models import Count, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from memoryapp.common.choices import Status
+from memoryapp.common.paging import Page, paginate
+from memoryapp.common.sql import exactly
+from memoryapp.imports.inputs import ItemFilter, identity
+from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED
+from memoryapp.models import Import, ImportItem, Scope
+from memoryapp.scopes.queries import own_scopes
+
+
+def visible_imports(actor: Actor) -> QuerySet[Import]:
+    return Import.objects.filter(scope__in=own_scopes(actor)).select_related("scope", "job")
+
+
+def get_import(actor: Actor, import_id: UUID) -> Import:
+    found = visible_imports(actor).filter(id=import_id).first()
+    if found is None:
+        raise NotFound("import")
+    return found
+
+
+def counts(upload: Import) -> dict[str, int]:
+    totals = upload.items.values_list("disposition").annotate(Count("id")).order_by()
+    return {OFFERED: 0, HELD: 0, SKIPPED: 0} | dict(totals)
+
+
+def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[ImportItem]:
+    items = get_import(actor, import_id).items.filter(exactly(disposition=filters.disposition))
+    return paginate(items, filters, ("position",))
+
+
+def identities_in(scope: Scope, since: int = -1) -> dict[UUID, str]:
+    """What the scope holds already, with each one's status. `since` is a value of the scope's counter."""
+    rows = scope.records.filter(seq__gt=since).exclude(status=Status.ERASED).order_by("-status")
+    fields = ("head__text", "head__applies_to", "kind", "conversation", "head__said_at", "head__undated", "status")
+    return {
+        identity(text, subject, kind, conversation, None if undated else at): status
+        for text, subject, kind, conversation, at, undated, status in rows.values_list(*fields).iterator()
+    }

@@ -1,0 +1,123 @@
+"""Reading Wellkept's own JSON export."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Any, BinaryIO
+from uuid import UUID
+
+from accounts.errors import Problem
+from accounts.inputs import parse
+from memoryapp.exports.format_v1 import FORMAT, Basis, KeptCurrent, Version, Whole
+from memoryapp.imports.readers import json_stream
+from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
+
+NO_TEXT = "(an entry with no readable text)"
+FIELDS = {name for shape in (Whole, Version, Basis, KeptCurrent) for name in shape.model_fields}
+
+
+def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
+    """Conversations come whether or not they were asked for, as other memories rest on their turns."""
+    _check_format(file)
+    links, purposes, number = _Links(), set(), 0
+    for number, raw in enumerate(json_stream.items(file, "records.item", reading.progress), 1):
+        place = f"record {number}"
+        try:
+            whole = parse(Whole, raw)
+            whole.check()
+        except Problem as problem:
+            yield Candidate(_text_of(raw), SKIPPED, _reason(problem), place)
+            continue
+        if whole.id in links.ids:
+            yield Candidate(whole.head.text, SKIPPED, "It has the same id as an earlier entry.", place)
+            continue
+        links.add(whole)
+        purposes.add(whole.purpose)
+        yield _candidate(whole, place)
+    links.refuse_cycles()
+    if not number:
+        reading.warnings.append("This export holds no memories.")
+    if len(purposes) > 1:
+        reading.warnings.append(f"The file holds {len(purposes)} purposes. All of it goes into the one chosen.")
+    if orphans := links.orphans():
+        reading.warnings.append(
+            f"Memories that rest on something shared, or not in the file: {orphans:,}. They will not be recalled."
+        )
+
+
+def _check_format(file: BinaryIO) -> None:
+    version = next(json_stream.items(file, "wellkept"), None)
+    if type(version) is not int or version < 1:
+        raise Unreadable('This is not a Wellkept export: "wellkept" must give its format as a whole number.')
+    if version > FORMAT:
+        raise Unreadable(
+            f"This export is in format {str(version)[:20]}, and this Wellkept reads format {FORMAT}. Upgrade it first."
+        )
+
+
+def _candidate(whole: Whole, place: str) -> Candidate:
+    head = whole.head
+    return Candidate(
+        head.text,
+        place=place,
+        kind=whole.kind.value,
+        speaker=head.source.speaker,
+        said_at=head.source.at,
+        expires_at=head.expires_at,
+        applies_to=head.applies_to,
+        key=head.key,
+        tags=whole.tags,
+        conversation=whole.conversation,
+        whole=whole.model_dump(mode="json", exclude_defaults=True),
+    )
+
+
+def _text_of(raw: Any) -> str:
+    match raw:
+        case {"versions": [*_, {"text": str(text)}]} if text.strip():
+            return text
+    return NO_TEXT
+
+
+def _reason(problem: Problem) -> str:
+    if problem.field is None:
+        return problem.detail
+    # Any other name is the file's own, and could be someone's words.
+    named = [part for part in problem.field.split(".") if part in FIELDS]
+    cause = problem.detail.removeprefix(f"{problem.field}: ")
+    if named and named[-1] == "id":
+        cause = "This must be a UUID."
+    return f"It is damaged{f' at {named[-1]}' if named else ''}. {cause}"
+
+
+class _Links:
+    """What rests on what, in ids alone."""
+
+    def __init__(self) -> None:
+        self.ids: set[UUID] = set()
+        self.present: dict[UUID, list[UUID]] = {}
+        # An older version may rest on what now rests on its record, so versions have a graph of their own.
+        self.before: dict[Hashable, list[Hashable]] = defaultdict(list)
+
+    def add(self, whole: Whole) -> None:
+        self.ids.add(whole.id)
+        if parents := [each.id for each in whole.head.depends_on]:
+            self.present[whole.id] = parents
+        if whole.kept_current:
+            self.before["kept", whole.id] = [("kept", each) for each in whole.kept_current.sources]
+        for earlier, later in pairwise(whole.versions):
+            self.before[whole.id, later.version].append((whole.id, earlier.version))
+        for version in whole.versions:
+            for parent in version.depends_on:
+                self.before[whole.id, version.version].append((parent.id, parent.version))
+
+    def refuse_cycles(self) -> None:
+        try:
+            TopologicalSorter(self.present).prepare()
+            TopologicalSorter(self.before).prepare()
+        except CycleError:
+            raise Unreadable("The export is damaged: some of its memories rest on each other in a cycle.") from None
+
+    def orphans(self) -> int:
+        return sum(not self.ids.issuperset(parents) for parents in self.present.values())

@@ -1,0 +1,149 @@
+"""Finds the files worth reading in a zip. Nothing is unpacked under a name that the zip gives."""
+
+import re
+import shutil
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, BinaryIO, cast
+
+from memoryapp.imports.readers.base import Unreadable
+from memoryapp.imports.readers.detect import Shape, Unrecognised, shape_of
+from memoryapp.imports.readers.watching import watched
+
+UNPACKED_BYTES = 4_000_000_000
+MEMBERS = 50_000
+INDEX_BYTES = 16_000_000
+NESTING = 3
+INNER_ZIPS = 100
+
+TOO_MANY = f"The zip holds too many files: the limit is {MEMBERS:,}, and {INNER_ZIPS} zips inside it."
+DAMAGED = "The zip is damaged or was cut off. Download it again."
+# Folders, what file managers leave behind, an export's web page, and files that were attached to a chat.
+CLUTTER = re.compile(r"/$|(^|/)(__MACOSX/|\._|\.DS_Store$|desktop\.ini$|file[-_][A-Za-z0-9]{16})|\.html$")
+OFFICE_FILES = {"[Content_Types].xml", "mimetype"}
+
+
+class DamagedZip(Unreadable):
+    pass
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file to read. It is open only while it is read."""
+
+    shape: Shape
+    size: int
+    open: Callable[[], AbstractContextManager[BinaryIO]]
+
+
+class _Bounded:
+    """zipfile reads a zip's whole index in one call, before its files can be counted. This refuses a huge one."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        # Later reads are of the files themselves, and can be as large.
+        self.index_read = False
+
+    def read(self, size: int = -1) -> bytes:
+        if size > INDEX_BYTES and not self.index_read:
+            raise Unreadable(TOO_MANY)
+        return self.file.read(size)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        if offset < 0 and not whence:
+            raise zipfile.BadZipFile
+        return self.file.seek(offset, whence)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
+
+
+class Archive:
+    """A zip and the zips inside it, which share one set of limits."""
+
+    def __init__(self, stack: ExitStack, working: Callable[[], None]) -> None:
+        self.stack, self.working = stack, working
+        self.members = self.unpacked = self.inner_zips = 0
+        # Why each file that looked like JSON could not be read.
+        self.faults: list[Unreadable] = []
+
+    def parts(self, file: BinaryIO, level: int = 1) -> list[Part]:
+        if level > NESTING:
+            raise Unreadable(f"The zips are nested too deeply: the limit is {NESTING}, one inside another.")
+        bounded = _Bounded(file)
+        try:
+            archive = self.stack.enter_context(zipfile.ZipFile(cast(BinaryIO, bounded)))
+        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
+            raise DamagedZip(DAMAGED) from None
+        bounded.index_read = True
+        if OFFICE_FILES.intersection(archive.namelist()):
+            if level > 1:
+                return []
+            raise Unreadable("This is a spreadsheet or an Office document. Save it as CSV or plain text first.")
+        self._count(archive.infolist())
+        members = sorted(archive.infolist(), key=lambda member: member.filename)
+        parts = [part for member in members if (part := self._part(archive, member))]
+        files = [part for part in parts if part.shape.format != "zip"]
+        # A zip that lies beside an export's conversations was attached to one of them.
+        if not any(part.shape.format == "chatgpt" and part.shape.part == "conversations" for part in files):
+            for part in parts:
+                if part.shape.format == "zip":
+                    files += self.parts(self._unpack(part), level + 1)
+        return files
+
+    def _count(self, members: list[zipfile.ZipInfo]) -> None:
+        self.members += len(members)
+        self.unpacked += sum(member.file_size for member in members)
+        if self.members > MEMBERS:
+            raise Unreadable(TOO_MANY)
+        if self.unpacked > UNPACKED_BYTES:
+            raise Unreadable(f"The zip is too large when unpacked: the limit is {UNPACKED_BYTES // 10**9} GB.")
+
+    def _part(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Part | None:
+        if CLUTTER.search(member.filename):
+            return None
+        if member.flag_bits & 1:
+            raise Unreadable("The zip is encrypted. Unzip it with its password, and upload what is inside.")
+        # zipfile bounds what one read unpacks only for these two methods.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Unreadable("The zip uses an unusual kind of compression. Unzip it, and upload what is inside.")
+        opener = partial(_opened, archive, member, self.working)
+        try:
+            with opener() as file:
+                return Part(shape_of(file), member.file_size, opener)
+        except Unrecognised:
+            return None
+        except DamagedZip:
+            raise
+        except Unreadable as fault:
+            self.faults.append(fault)
+            return None
+
+    def _unpack(self, part: Part) -> BinaryIO:
+        """A zip is read from its end, and going backwards in a packed file means unpacking it again."""
+        self.inner_zips += 1
+        if self.inner_zips > INNER_ZIPS:
+            raise Unreadable(TOO_MANY)
+        copy = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
+        with part.open() as file:
+            shutil.copyfileobj(file, copy)
+        return cast(BinaryIO, copy)
+
+
+@contextmanager
+def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo, working: Callable[[], None]) -> Iterator[BinaryIO]:
+    try:
+        file = archive.open(member)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError):
+        raise DamagedZip(DAMAGED) from None
+    try:
+        with file:
+            yield watched(cast(BinaryIO, file), working)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise DamagedZip(DAMAGED) from None

@@ -1,0 +1,104 @@
+"""Embedding a scope's records that lack a vector of this process's model, a step at a time."""
+
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from memoryapp.common.sql import among
+from memoryapp.indexing.queries import embeddable, failure_mark, other_target, unembedded
+from memoryapp.jobs import queue as jobs
+from memoryapp.models import Embedding, Job, Record, Reindex, Scope
+from memoryapp.search import embedder
+from memoryapp.search.updates import update_records
+
+RECORDS_A_STEP = 256
+SECONDS_A_STEP = 2
+# Positions before and after any record's.
+START, END = -1, 2**62
+
+
+@dataclass
+class Step:
+    # By revision. None where the model failed on the text.
+    vectors: dict[UUID, bytes | None] = field(default_factory=dict)
+    # The position to go on after.
+    after: int = END
+
+
+def catch_up(scope: Scope, now: datetime) -> None:
+    if embedder.model_name() != embedder.NO_MODEL and unembedded().filter(scope=scope).exists():
+        jobs.enqueue_once(scope, "embed", now)
+
+
+def embed(job: Job) -> None:
+    """Embed the scope's next few records, and queue another job for the rest."""
+    waiting = _replaceable() & _untried()
+    try:
+        step = take_step(waiting.filter(scope=job.scope), job.args.get("after", START))
+    except embedder.Unavailable as failure:
+        _hand_over()
+        raise jobs.JobFailed(f"The embedding model is not available. {failure} Keyword search still works.") from None
+    now, since = timezone.now(), job.args.get("since", job.scope.counter)
+    with jobs.saving(job, now) as place:
+        save(step)
+        scope = place.scope(shared=job.scope.owner_id is None)
+        if step.after != END:
+            jobs.enqueue(scope, "embed", now, after=step.after, since=since)
+        elif waiting.filter(scope=scope, seq__gt=since).exists():
+            # Their writes counted on this job while it was queued, but committed after it had read that far.
+            jobs.enqueue_once(scope, "embed", now)
+    if step.after == END and _untried().filter(scope=job.scope, embedding__isnull=False).exists():
+        _hand_over()
+
+
+def take_step(records: QuerySet[Record], after: int) -> Step:
+    """Embed the next of one scope's records. It holds no lock and saves nothing."""
+    following = records.filter(position__gt=after).order_by("position")
+    rows = list(following.values_list("position", "head_id", "head__text")[:RECORDS_A_STEP])
+    step, deadline = Step(), time.monotonic() + SECONDS_A_STEP
+    for at in range(0, len(rows), embedder.BATCH):
+        positions, revisions, texts = zip(*rows[at : at + embedder.BATCH], strict=True)
+        try:
+            step.vectors.update(zip(revisions, embedder.embed_batch(texts), strict=True))
+        except embedder.Unavailable:
+            if not step.vectors:
+                raise
+            # What was made is kept. The next step meets the fault again.
+            return step
+        step.after = positions[-1]
+        if time.monotonic() > deadline:
+            break
+    if len(step.vectors) == len(rows) < RECORDS_A_STEP:
+        step.after = END
+    return step
+
+
+def save(step: Step) -> None:
+    """Under the scope's lock: keep the vectors of the records that still have the text that was read."""
+    unchanged = dict(_replaceable().filter(head_id__in=among(step.vectors)).values_list("id", "head_id"))
+    Embedding.objects.filter(record_id__in=among(unchanged)).delete()
+    model, failed = embedder.model_name(), failure_mark()
+    vectors = {record_id: step.vectors[head_id] for record_id, head_id in unchanged.items()}
+    Embedding.objects.bulk_create(
+        Embedding(record_id=record_id, model=model if vector else failed, vector=vector or b"")
+        for record_id, vector in vectors.items()
+    )
+    update_records([record_id for record_id, vector in vectors.items() if vector])
+
+
+def _untried() -> QuerySet[Record]:
+    return unembedded().exclude(embedding__model=failure_mark())
+
+
+def _replaceable() -> QuerySet[Record]:
+    """A process that is set to another model than the installation's only fills gaps, so two never undo each other."""
+    return embeddable().filter(embedding=None) if other_target() else unembedded()
+
+
+def _hand_over() -> None:
+    """Have the reindex look again now, for what this job could not do."""
+    Reindex.objects.filter(scope=None).update(due_at=timezone.now())

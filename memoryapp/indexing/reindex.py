@@ -1,0 +1,104 @@
+"""Giving every record a vector of the installation's model. Each step is saved, so it can stop at any moment."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from accounts.errors import Conflict, NotFound
+from memoryapp.common.choices import OPEN_JOBS
+from memoryapp.indexing import embed
+from memoryapp.indexing.embed import START
+from memoryapp.indexing.queries import other_target, unembedded
+from memoryapp.models import Job, Reindex, Scope
+from memoryapp.scopes.locks import locked_scope
+from memoryapp.search import embedder
+
+logger = logging.getLogger(__name__)
+
+SECONDS_A_TURN = 4
+LEASE = timedelta(seconds=60)
+RETRY = timedelta(seconds=10)
+REST = timedelta(minutes=5)
+SCOPES_A_LOOK = 200
+
+
+class Reached(NamedTuple):
+    """Where to go on from, and how many records the last step went through."""
+
+    scope: UUID
+    after: int
+    records: int
+
+
+def adopt(now: datetime) -> None:
+    """Make this process's model the installation's, and have its records looked over."""
+    if embedder.model_name() != embedder.NO_MODEL:
+        fresh = {"model": embedder.model_name(), "scope": None, "after": START, "due_at": now, "error": None}
+        Reindex.objects.update_or_create(id=1, defaults=fresh)
+
+
+def reindex() -> Iterator[int]:
+    """Do it all in this process, yielding how many records each step went through. The workers stand aside."""
+    adopt(timezone.now() + LEASE)
+    ours = Reindex.objects.filter(model=embedder.model_name())
+    try:
+        for reached in _steps(None, START, leave_to_jobs=False):
+            if not ours.update(due_at=timezone.now() + LEASE):
+                raise Conflict(f"A worker or another reindex has since been started with {other_target()}.")
+            yield reached.records
+    finally:
+        ours.update(due_at=timezone.now())
+
+
+def take_turn(now: datetime) -> None:
+    """A worker's few seconds of it, from where the last turn stopped. One worker at a time has the turn."""
+    ours = Reindex.objects.filter(model=embedder.model_name())
+    state = ours.filter(due_at__lte=now).first()
+    if state is None or not ours.filter(due_at=state.due_at).update(due_at=now + LEASE):
+        return
+    held = ours.filter(due_at=now + LEASE)
+    deadline = time.monotonic() + SECONDS_A_TURN
+    try:
+        for reached in _steps(state.scope, state.after, leave_to_jobs=True):
+            if time.monotonic() > deadline:
+                held.update(scope=reached.scope, after=reached.after, due_at=now, error=None)
+                return
+    except embedder.Unavailable as failure:
+        if str(failure) != state.error:
+            logger.warning("Reindexing is waiting for the embedding model. %s", failure)
+        ours.update(error=str(failure))
+        held.update(scope=None, after=START, due_at=timezone.now() + RETRY)
+    else:
+        held.update(scope=None, after=START, due_at=timezone.now() + REST, error=None)
+
+
+def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[Reached]:
+    """Through the scopes in the order of their ids, beginning inside `first`."""
+    every = Scope.objects.order_by("id").values_list("id", flat=True)
+    behind = Scope.objects.filter(Exists(unembedded().filter(scope=OuterRef("id")))).select_related("owner")
+    if leave_to_jobs:
+        behind = behind.exclude(Exists(Job.objects.filter(scope=OuterRef("id"), kind="embed", status__in=OPEN_JOBS)))
+    rest = every.filter(id__gte=first) if first else every
+    while ids := list(rest[:SCOPES_A_LOOK]):
+        for scope in behind.filter(id__in=ids).order_by("id"):
+            # Its owner may be deleted meanwhile.
+            with suppress(NotFound):
+                yield from _through(scope, after if scope.id == first else START)
+        yield Reached(ids[-1], embed.END, 0)
+        rest = every.filter(id__gt=ids[-1])
+
+
+def _through(scope: Scope, after: int) -> Iterator[Reached]:
+    while after != embed.END:
+        step = embed.take_step(unembedded().filter(scope=scope), after)
+        with locked_scope(scope):
+            embed.save(step)
+        after = step.after
+        yield Reached(scope.id, after, len(step.vectors))

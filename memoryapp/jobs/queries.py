@@ -1,0 +1,50 @@
+"""Reading jobs."""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from accounts.inputs import Slug
+from memoryapp.access.records import within_purposes
+from memoryapp.common.choices import OPEN_JOBS, JobStatus, Status
+from memoryapp.common.paging import Page, Paging, paginate
+from memoryapp.common.sql import among, exactly
+from memoryapp.models import Job, Record
+
+
+class JobFilter(Paging):
+    purpose: Slug | None = None
+    status: JobStatus | None = None
+
+
+def visible_jobs(actor: Actor) -> QuerySet[Job]:
+    """A person's own, and the shared scope's for those who maintain it. An admin sees all: a job holds only ids."""
+    actor.refuse_agent()
+    actor.require_party()
+    jobs = Job.objects.filter(within_purposes(actor, "scope__purpose"), scope__tenant_id=actor.tenant_id)
+    if not actor.is_admin:
+        whose = Q(scope__owner_id=actor.person_id)
+        jobs = jobs.filter(whose | Q(scope__owner=None) if actor.is_reviewer else whose)
+    return jobs.select_related("scope")
+
+
+def get_job(actor: Actor, job_id: UUID) -> Job:
+    job = visible_jobs(actor).filter(id=job_id).first()
+    if job is None:
+        raise NotFound("job")
+    return job
+
+
+def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
+    return paginate(visible_jobs(actor).filter(exactly(scope__purpose=filters.purpose, status=filters.status)), filters)
+
+
+def being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
+    """Of these stale records, the summaries that a job will bring back, or has since they were read."""
+    scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
+    under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
+    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=among(stale), recipe__isnull=False)
+    return set(summaries.values_list("id", flat=True))

@@ -1,0 +1,96 @@
+"""Queueing jobs, and the check under which each saves its result."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from celery import current_app
+from django.db import transaction
+from django.db.models import F, QuerySet
+from kombu.exceptions import KombuError
+
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from memoryapp.common.choices import OPEN_JOBS, JobStatus
+from memoryapp.jobs.queries import get_job
+from memoryapp.models import Job, JobInput, Record, Scope
+from memoryapp.scopes.locks import locked_scope
+from memoryapp.scopes.queries import Place
+
+logger = logging.getLogger(__name__)
+
+RESEND_AFTER = timedelta(seconds=10)
+
+
+class JobCancelled(Exception):
+    """What the job read has changed, so its result must not be saved."""
+
+
+class JobFailed(Exception):
+    """The job cannot succeed as things stand. The message is shown, so it never holds anyone's words."""
+
+
+def enqueue(
+    scope: Scope, kind: str, now: datetime, *, inputs: Iterable[Record] = (), record: Record | None = None, **args: Any
+) -> Job:
+    """Write a job in the caller's transaction, and ring for a worker once that commits."""
+    job = Job.objects.create(
+        scope=scope, kind=kind, args=args, record=record, epoch=scope.epoch, created_at=now, due_at=now + RESEND_AFTER
+    )
+    JobInput.objects.bulk_create(JobInput(job=job, record=each, version=each.version) for each in inputs)
+    transaction.on_commit(lambda: ring(job.id))
+    return job
+
+
+def enqueue_once(scope: Scope, kind: str, now: datetime) -> None:
+    """For a job that looks over its whole scope, where one that has not started yet will see this change too."""
+    if not Job.objects.filter(scope=scope, kind=kind, status=JobStatus.QUEUED, epoch=scope.epoch).exists():
+        enqueue(scope, kind, now)
+
+
+def ring(job_id: UUID, task: str = "wellkept.run_job") -> bool:
+    try:
+        current_app.send_task(task, [str(job_id)], retry=False)
+    except (KombuError, OSError) as error:
+        logger.warning("The broker did not take job %s (%s). The sweep will send it.", job_id, type(error).__name__)
+        return False
+    return True
+
+
+def cancel(jobs: QuerySet[Job], now: datetime) -> int:
+    return jobs.filter(status__in=OPEN_JOBS).update(status=JobStatus.CANCELLED, finished_at=now)
+
+
+def this_attempt(job: Job) -> QuerySet[Job]:
+    """The job's row, unless it was cancelled or another worker has taken it over."""
+    return Job.objects.filter(id=job.id, status=JobStatus.RUNNING, attempts=job.attempts)
+
+
+def is_outdated(job: Job) -> bool:
+    return job.inputs.exclude(version=F("record__version")).exists()
+
+
+@contextmanager
+def saving(job: Job, now: datetime) -> Iterator[Place]:
+    """The transaction in which a job saves its result and is done, provided that nothing it read has changed."""
+    with locked_scope(job.scope) as place:
+        if (
+            place.scope(shared=job.scope.owner_id is None).epoch != job.epoch
+            or is_outdated(job)
+            or not this_attempt(job).update(status=JobStatus.DONE, finished_at=now, error=None)
+        ):
+            raise JobCancelled
+        yield place
+
+
+def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
+    """Queue a failed job again. It is checked like any other, so it is cancelled if its sources have changed."""
+    with locked_scope(get_job(actor, job_id).scope):
+        failed = Job.objects.filter(id=job_id, status=JobStatus.FAILED)
+        if not failed.update(status=JobStatus.QUEUED, error=None, finished_at=None, attempts=0, due_at=now):
+            raise Conflict("Only a failed job can be retried.", code="not_failed")
+        transaction.on_commit(lambda: ring(job_id))
+    return get_job(actor, job_id)

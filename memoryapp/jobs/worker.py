@@ -1,0 +1,96 @@
+"""Running jobs. Each is safe to run twice, and the sweep sends again any that the broker or a worker lost."""
+
+import logging
+import traceback
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import F, Q
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from accounts.errors import Problem
+from accounts.outages import outage
+from memoryapp.api.replays import REPLAY_LIFE
+from memoryapp.common.choices import OPEN_JOBS, JobStatus
+from memoryapp.common.sql import among
+from memoryapp.jobs import queue as jobs
+from memoryapp.models import Job, Replay
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=60)
+ATTEMPTS = 5
+SENT_A_SWEEP = 500
+# The dotted path of the function that runs each kind of job. Each app adds its own when it starts.
+HANDLERS: dict[str, str] = {}
+
+
+def run_job(job_id: UUID | str) -> None:
+    job = _claim(job_id, timezone.now())
+    if job is None:
+        return
+    try:
+        if job.attempts > ATTEMPTS:
+            raise jobs.JobFailed(f"It was started {ATTEMPTS} times and never finished.")
+        import_string(HANDLERS[job.kind])(job)
+    except jobs.JobCancelled:
+        _end(job, JobStatus.CANCELLED)
+    except (jobs.JobFailed, Problem) as failure:
+        _end(job, JobStatus.FAILED, str(failure))
+    except Exception as error:
+        if stopped := outage(error):
+            _put_off(job, stopped.detail)
+            raise
+        # An exception's message can quote what was being saved, so only its type and place are kept.
+        name = type(error).__name__
+        logger.error("Job %s raised %s\n%s", job.id, name, "".join(traceback.format_tb(error.__traceback__)))
+        if job.attempts < ATTEMPTS:
+            due_at = timezone.now() + timedelta(seconds=2**job.attempts)
+            jobs.this_attempt(job).update(status=JobStatus.QUEUED, due_at=due_at, error=name)
+        else:
+            _end(job, JobStatus.FAILED, f"An unexpected {name}. The worker's log says where.")
+
+
+def _claim(job_id: UUID | str, now: datetime) -> Job | None:
+    free = Q(status=JobStatus.QUEUED) | Q(status=JobStatus.RUNNING, due_at__lte=now)
+    job = Job.objects.filter(free, id=job_id).select_related("scope__owner").first()
+    if job is None:
+        return None
+    unclaimed = Job.objects.filter(free, id=job_id, attempts=job.attempts)
+    if not unclaimed.update(status=JobStatus.RUNNING, attempts=F("attempts") + 1, due_at=now + LEASE):
+        return None
+    job.attempts += 1
+    return job
+
+
+def _put_off(job: Job, why: str) -> None:
+    """An outage is not the job's fault, so it costs no attempt. If this cannot be saved either, the lease runs out."""
+    again = {"status": JobStatus.QUEUED, "due_at": timezone.now() + jobs.RESEND_AFTER}
+    jobs.this_attempt(job).update(attempts=job.attempts - 1, error=why, **again)
+
+
+def _end(job: Job, status: JobStatus, error: str | None = None) -> None:
+    jobs.this_attempt(job).update(status=status, error=error and error[:500], finished_at=timezone.now())
+
+
+def sweep(now: datetime) -> int:
+    """Send again the jobs that are overdue, oldest first, and return how many."""
+    overdue = Job.objects.filter(status__in=OPEN_JOBS, due_at__lte=now)
+    ids = list(overdue.order_by("due_at").values_list("id", flat=True)[:SENT_A_SWEEP])
+    if ids:
+        overdue.filter(id__in=among(ids)).update(status=JobStatus.QUEUED, due_at=now + jobs.RESEND_AFTER)
+    for job_id in ids:
+        if not jobs.ring(job_id):
+            break
+    if (expired := Replay.objects.filter(created_at__lte=now - REPLAY_LIFE)).exists():
+        expired.delete()
+    return len(ids)
+
+
+def run_pending() -> None:
+    """Run every queued job in this process, and those that they queue."""
+    queued = Job.objects.filter(status=JobStatus.QUEUED).order_by("created_at")
+    while ids := list(queued.values_list("id", flat=True)):
+        for job_id in ids:
+            run_job(job_id)

@@ -1,0 +1,117 @@
+"""The ledger as it is kept outside the database, and exported: a small SQLite file of its own."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from accounts.errors import Problem
+from memoryapp.ledger.entries import Barred, PersonRemoved
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"WKLG")
+WAIT_SECONDS = 60
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS entries (
+    id TEXT PRIMARY KEY, number INTEGER, kind TEXT, tenant TEXT, person TEXT, data TEXT, at TEXT, noted_at TEXT
+);
+CREATE INDEX IF NOT EXISTS entries_of_person ON entries (person, kind);
+-- A deleted person's digests go, whichever of the two entries arrives first.
+CREATE TRIGGER IF NOT EXISTS digests_go_with_their_person AFTER INSERT ON entries
+WHEN NEW.kind IN ('{Barred.kind}', '{PersonRemoved.kind}')
+AND EXISTS (SELECT 1 FROM entries WHERE person = NEW.person AND kind = '{PersonRemoved.kind}')
+BEGIN
+    UPDATE entries SET data = '{{}}' WHERE person = NEW.person AND kind = '{Barred.kind}';
+END;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class LedgerUnavailable(Problem):
+    status = 503
+    code = "ledger_unavailable"
+
+
+class Line(NamedTuple):
+    id: UUID
+    number: int
+    kind: str
+    tenant: UUID | None
+    person: UUID | None
+    data: dict[str, Any]
+    at: datetime
+    noted_at: datetime
+
+
+def add(path: Path, lines: Iterable[Line]) -> None:
+    """Put on the disk, all or none, those of the lines that the file lacks. It is made if it is missing."""
+    with _opened(path, create=True) as file, file:
+        file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, lines))
+
+
+def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[Line]:
+    """Every line, or those with these ids, in the order in which things happened."""
+    where = "" if ids is None else "WHERE id IN (SELECT value FROM json_each(?))"
+    wanted = [] if ids is None else [json.dumps([str(each) for each in ids])]
+    with _opened(path) as file:
+        yield from map(_loaded, file.execute(f"SELECT * FROM entries {where} ORDER BY noted_at, number", wanted))
+
+
+def tenants_by_id(path: Path) -> dict[UUID, UUID | None]:
+    """The id of every line, with its tenant."""
+    with _opened(path) as file:
+        return {UUID(each): _optional_id(tenant) for each, tenant in file.execute("SELECT id, tenant FROM entries")}
+
+
+def extent(path: Path) -> tuple[int, datetime | None]:
+    """How many lines it has, and when the last was written."""
+    with _opened(path) as file:
+        count, last = file.execute("SELECT count(*), max(noted_at) FROM entries").fetchone()
+        return count, last and datetime.fromisoformat(last)
+
+
+@contextmanager
+def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+    try:
+        if create and not path.exists():
+            path.touch(0o600)
+        path.stat()
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", WAIT_SECONDS, uri=True)) as file:
+            file.executescript("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
+            if create and not file.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                file.executescript(SCHEMA)
+            if file.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+                raise LedgerUnavailable(f"{path} is not a Wellkept ledger.")
+            if file.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise LedgerUnavailable(f"The ledger {path} is from a newer Wellkept. Upgrade first.")
+            yield file
+    except OSError as error:
+        raise LedgerUnavailable(f"Cannot use the ledger {path}: {error.strerror}.") from None
+    except sqlite3.Error as error:
+        raise LedgerUnavailable(f"Cannot use the ledger {path}: {error}.") from None
+    except (ValueError, TypeError):
+        raise LedgerUnavailable(f"Cannot use the ledger {path}: an entry is damaged.") from None
+
+
+def _stored(line: Line) -> tuple[object, ...]:
+    whose = [each and str(each) for each in (line.tenant, line.person)]
+    times = [each.isoformat(timespec="microseconds") for each in (line.at, line.noted_at)]
+    return str(line.id), line.number, line.kind, *whose, json.dumps(line.data, separators=(",", ":")), *times
+
+
+def _loaded(row: tuple[Any, ...]) -> Line:
+    line_id, number, kind, tenant, person, data, at, noted_at = row
+    whose = _optional_id(tenant), _optional_id(person)
+    times = datetime.fromisoformat(at), datetime.fromisoformat(noted_at)
+    return Line(UUID(line_id), number, kind, *whose, json.loads(data), *times)
+
+
+def _optional_id(text: str | None) -> UUID | None:
+    return UUID(text) if text else None

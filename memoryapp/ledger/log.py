@@ -1,0 +1,142 @@
+"""Keeping the ledger, from which a restore erases again what was erased after the backup.
+
+An entry is a row that commits with its change, so one that rolled back leaves none. It is copied to this machine's
+ledger file before the change is acknowledged. A database has taken in exactly the entries that it has rows for.
+"""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from accounts.errors import Conflict
+from accounts.models import Person, Tenant
+from memoryapp.common.sql import among
+from memoryapp.ledger import file as ledger_file
+from memoryapp.ledger.entries import ActiveSet, Barred, Entry, KeysRevoked, PersonRemoved
+from memoryapp.ledger.file import LedgerUnavailable, Line
+from memoryapp.models import LedgerEntry
+
+logger = logging.getLogger(__name__)
+
+_reapplying: ContextVar[bool] = ContextVar("reapplying", default=False)
+
+
+def note(now: datetime, *entries: Entry) -> None:
+    """Call it in the change's transaction."""
+    if _reapplying.get():
+        return
+    rows = [
+        LedgerEntry(
+            kind=entry.kind,
+            tenant=entry.tenant,
+            person=entry.person,
+            data=entry.model_dump(mode="json", exclude={"tenant", "person"}),
+            at=now,
+        )
+        for entry in entries
+    ]
+    LedgerEntry.objects.bulk_create(rows)
+    transaction.on_commit(lambda: _keep(LedgerEntry.objects.filter(id__in=among(row.id for row in rows))))
+
+
+def note_removal(person: Person, receipt_id: UUID, now: datetime) -> None:
+    LedgerEntry.objects.filter(person=person.id, kind=Barred.kind).update(data={})
+    note(now, PersonRemoved(tenant=person.tenant_id, person=person.id, receipt=receipt_id))
+
+
+def confirm(at: datetime) -> None:
+    """Before a request's answer is repeated: its process may have died between the commit and the file."""
+    if (entries := LedgerEntry.objects.filter(at=at)).exists():
+        _keep(entries)
+
+
+def _keep(entries: QuerySet[LedgerEntry]) -> None:
+    try:
+        ledger_file.add(settings.LEDGER_FILE, list(lines(entries)))
+    except LedgerUnavailable as problem:
+        logger.error("%s", problem.detail)
+        raise LedgerUnavailable(
+            "This has taken effect, but the server could not write it to its ledger, so a restore from a backup could"
+            " undo it. The server keeps trying, and its log names the cause."
+        ) from None
+
+
+def lines(entries: QuerySet[LedgerEntry]) -> Iterator[Line]:
+    return map(Line._make, entries.values_list(*Line._fields).iterator(100))
+
+
+@contextmanager
+def reapplying() -> Iterator[None]:
+    """What is done in the block has its entries already."""
+    token = _reapplying.set(True)
+    try:
+        yield
+    finally:
+        _reapplying.reset(token)
+
+
+def is_begun(path: Path) -> bool:
+    """A new ledger is an empty file at first, and a crash or a full disk can leave it so."""
+    return path.exists() and path.stat().st_size > 0
+
+
+def refuse_older_database() -> None:
+    """One that was put back without its ledger must be neither read nor added to."""
+    if is_begun(settings.LEDGER_FILE) and (missing := unapplied(settings.LEDGER_FILE)):
+        raise Conflict(
+            f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
+            " may hold what was erased. Stop every process, and run `wellkept ledger apply`."
+        )
+
+
+def unapplied(path: Path) -> set[UUID]:
+    """The entries in a ledger file that concern this database's tenants, and that it has not taken in."""
+    # The file first: whatever is in it had committed before the database is asked.
+    kept = ledger_file.tenants_by_id(path)
+    tenants = set(Tenant.objects.values_list("id", flat=True))
+    ours = {entry_id for entry_id, tenant in kept.items() if tenant in tenants}
+    return ours.difference(LedgerEntry.objects.values_list("id", flat=True).iterator())
+
+
+class Mirror:
+    """Copies into a ledger file what any process, on any machine, has committed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._last = 0
+        # On PostgreSQL a lower number can commit after a higher one.
+        self._skipped: set[int] = set()
+        # The first and the last entry copied, by number. A file that was made anew lacks one, an older copy the other.
+        self._ends: dict[int, UUID] = {}
+
+    def catch_up(self) -> None:
+        ledger_file.add(self.path, [])
+        if len(list(ledger_file.read(self.path, self._ends.values()))) < len(self._ends):
+            self._last, self._ends = 0, {}
+        unseen = LedgerEntry.objects.filter(Q(number__gt=self._last) | Q(number__in=self._skipped))
+        found = dict(unseen.values_list("id", "number"))
+        if self._last and not found:
+            return
+        missing = found.keys() - (() if self._last else ledger_file.tenants_by_id(self.path))
+        ledger_file.add(self.path, lines(LedgerEntry.objects.filter(id__in=among(missing))))
+        last = max([self._last, *found.values()])
+        self._skipped = self._skipped.union(range(self._last + 1, last)).difference(found.values())
+        self._last = last
+        copied = self._ends | {number: entry_id for entry_id, number in found.items()}
+        self._ends = {number: copied[number] for number in (min(copied), max(copied))} if copied else {}
+
+
+def note_keys_revoked(tenant_id: UUID, ids: Collection[UUID], now: datetime) -> None:
+    note(now, KeysRevoked(tenant=tenant_id, keys=set(ids)))
+
+
+def note_active_set(person: Person, now: datetime) -> None:
+    note(now, ActiveSet(tenant=person.tenant_id, person=person.id, active=person.is_active))

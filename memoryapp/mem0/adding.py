@@ -1,0 +1,133 @@
+"""mem0's `add`: memories as they are given, or a conversation to draw them from."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid, TooLarge
+from accounts.inputs import parse
+from accounts.locks import commit_together
+from memoryapp.common import limits
+from memoryapp.common.choices import Origin, Status
+from memoryapp.conversations.capture import capture
+from memoryapp.conversations.inputs import Message, NewMessages
+from memoryapp.conversations.parse import turns_in
+from memoryapp.llm import providers
+from memoryapp.mem0 import changing
+from memoryapp.mem0.inputs import Addition, Update
+from memoryapp.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json, metadata_of
+from memoryapp.models import Record
+from memoryapp.records.inputs import NewRecord, RecordChange
+from memoryapp.records.organise import organise_records
+from memoryapp.records.remember import Remembered, remember_all
+from memoryapp.records.turns import Turn
+
+# Why a message was skipped. When that befalls the user's newest one, the caller gets an error.
+REFUSALS = {
+    "capture_paused": "Saving new memories is paused, so nothing was stored.",
+    "not_remembered": "This conversation is not to be remembered, so nothing was stored.",
+    "scope_full": "This person's memory is full, so nothing was stored.",
+    "previously_removed": "The user's last message was corrected or erased before, so it was not stored again. "
+    "If they have said it anew, send it with infer=False.",
+}
+
+
+def add(actor: Actor, new: Addition, now: datetime) -> Json:
+    spoken = [_spoken(each) for each in new.messages]
+    for index, turns in enumerate(spoken):
+        if any(turn.too_long and (turn.role == "user" or not new.infer) for turn in turns):
+            field = f"messages.{index}"
+            raise TooLarge(f"{field}: A memory holds at most {limits.TEXT_CHARS:,} characters.", field=field)
+    return _infer(actor, new, spoken, now) if new.infer else _keep(actor, new, spoken, now)
+
+
+def _spoken(message: Message) -> list[Turn]:
+    turns = turns_in(message) if message.role in ("user", "assistant") else []
+    return [turn for turn in turns if turn.role != "tool" and not turn.calls]
+
+
+def _keep(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) -> Json:
+    said = [turn for turns in spoken for turn in turns]
+    if not said:
+        raise Invalid("messages: None holds a user's or an assistant's words.", field="messages")
+    contents = [{"text": turn.text, "origin": turn.origin, "source": {"at": new.timestamp}} for turn in said]
+    vectors = changing.vectors_for(turn.text for turn in said)
+    with commit_together():
+        results = _store(actor, new, contents, vectors, now)
+    return _answer(results, {index: "not_spoken" for index, turns in enumerate(spoken) if not turns})
+
+
+def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) -> Json:
+    # Extraction cannot pass labels on, so a labelled message is kept in its own words.
+    extract = providers.default_model() is not None and not (new.metadata or new.expiration_date or _tags(new))
+    own = {index: turn for index, turns in enumerate(spoken) for turn in turns if turn.role == "user"}
+    vectors = changing.vectors_for(() if extract else (turn.redacted().text for turn in own.values()))
+    messages = [each.model_copy(update={"at": each.at or new.timestamp}) for each in new.messages]
+    with commit_together():
+        turns = NewMessages(messages=messages, extract=extract)
+        captured = capture(actor=actor, conversation=new.run_id or NO_RUN, new=turns, now=now)
+        said = [turn for offer in captured.offers for turn in offer.records if turn.current.origin == Origin.PERSON]
+        results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
+    skipped = {index: each.skipped for index, each in enumerate(captured.offers) if each.skipped}
+    # Raised after the commit: the turns must be recognised, and skipped, when they are sent again later.
+    if (code := skipped.get(max(own, default=len(messages) - 1))) in REFUSALS:
+        raise Conflict(REFUSALS[code], code=code)
+    answer = _answer(results, skipped)
+    if captured.job:
+        answer |= {"status": "PENDING", "event_id": captured.job.id, "message": "Memories are being extracted."}
+    return answer
+
+
+def _copy_of(turn: Record) -> dict[str, Any]:
+    """It rests on the turn, so that correcting or erasing it reaches the turn too."""
+    text = turn.current.text
+    return {"text": text, "source": {"quote": text}, "depends_on": [{"id": turn.id, "version": turn.version}]}
+
+
+def _tags(new: Addition) -> list[str]:
+    return [prefix + name for prefix, name in ((AGENT_TAG, new.agent_id), (APP_TAG, new.app_id)) if name]
+
+
+def _store(
+    actor: Actor, new: Addition, contents: list[dict[str, Any]], vectors: Mapping[str, bytes | None], now: datetime
+) -> list[Json]:
+    tags = _tags(new)
+    labels = {"conversation": new.run_id, "metadata": new.metadata, "expires_at": new.expiration_date, "tags": tags}
+    records = [parse(NewRecord, labels | content) for content in contents]
+    stored = remember_all(actor=actor, records=records, now=now, vectors=vectors)
+    events = [_event(each) for each in stored]
+    # A repeat makes no second record, so the first one takes its labels.
+    twins = {each.record.id: each.record for each, event in zip(stored, events, strict=True) if event == "NONE"}
+    if untagged := [record.id for record in twins.values() if not set(tags) <= set(record.tags)]:
+        organise_records(actor=actor, ids=untagged, change=RecordChange(tags=tags), now=now)
+    changed = set(untagged)
+    for record in twins.values():
+        if (merged := metadata_of(record.current) | new.metadata) != metadata_of(record.current):
+            changing.correct(actor, record.id, parse(Update, {"metadata": merged}), vectors, now)
+            changed.add(record.id)
+    return [
+        {
+            "id": each.record.id,
+            "memory": each.record.current.text,
+            "data": {"memory": each.record.current.text},
+            "event": "UPDATE" if each.record.id in changed else event,
+        }
+        for each, event in zip(stored, events, strict=True)
+    ]
+
+
+def _event(stored: Remembered) -> str:
+    return "PROPOSED" if stored.record.status == Status.PROPOSED else "ADD" if stored.created else "NONE"
+
+
+def _answer(results: list[Json], skipped: Mapping[int, str]) -> Json:
+    events = [each["event"] for each in results]
+    counts = f"Added: {events.count('ADD')}. Waiting for review: {events.count('PROPOSED')}. Skipped: {len(skipped)}."
+    return {
+        "status": "SUCCEEDED",
+        "event_id": None,
+        "message": counts,
+        "results": results,
+        "skipped": [{"index": index, "reason": reason} for index, reason in skipped.items()],
+    }

@@ -1,0 +1,143 @@
+from collections.abc import Callable
+from uuid import UUID
+
+from django.db.models import Q
+
+from accounts.actor import Actor
+from accounts.errors import Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.access.usable import Request
+from memoryapp.activity import actions, reads
+from memoryapp.api.routing import Call, Handler, Route
+from memoryapp.forgetting import erase
+from memoryapp.mem0 import adding, changing, finding, inputs, owners, shapes
+from memoryapp.mem0.shapes import Json
+from memoryapp.models import Record
+from memoryapp.records.queries import revisions_of
+
+PAGE_SIZE = 100
+ROUTES: list[Route] = []
+
+
+def route(method: str, path: str) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        ROUTES.append(Route(method, path, handler, 200, {}))
+        return handler
+
+    return register
+
+
+@route("GET", "v1/ping/")
+def ping(call: Call) -> Json:
+    """The client will not start without both ids."""
+    return {"status": "ok", "org_id": call.actor.tenant_id, "project_id": call.actor.key_id, "user_email": None}
+
+
+@route("POST", "v3/memories/add/")
+def add(call: Call, body: inputs.Addition) -> Json:
+    return adding.add(owners.acting_for(call.actor, body.user_id), body, call.now)
+
+
+@route("POST", "v3/memories/search/")
+def search(call: Call, body: inputs.Search) -> Json:
+    return finding.search(call.actor, body, call.now)
+
+
+@route("POST", "v3/memories/")
+def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
+    """Everything, unless a page is asked for."""
+    wanted = body.whole_filter()
+    handle = wanted.person()
+    actor = owners.acting_for(call.actor, handle)
+    usable = owners.for_a_model(actor, call.now, Q(purpose=actor.purpose(None)), request=Request(None, wanted.run()))
+    found = [record for record in usable if wanted.holds(record)]
+    page, size = query.page or 1, query.page_size or (PAGE_SIZE if query.page else len(found))
+    shown = found[(page - 1) * size : page * size]
+    reads.note(actor, actions.RECORDS_LISTED, shown, call.now)
+
+    def link(number: int) -> str:
+        return call.request.build_absolute_uri(f"?page={number}&page_size={size}")
+
+    return {
+        "count": len(found),
+        "next": link(page + 1) if page * size < len(found) else None,
+        "previous": link(page - 1) if page > 1 else None,
+        "results": [shapes.memory(record, handle) for record in shown],
+    }
+
+
+def _open(call: Call, record_id: UUID, action: str) -> tuple[Actor, Record]:
+    actor = owners.owners_of(call.actor, [record_id])[record_id]
+    if not (found := owners.for_a_model(actor, call.now, Q(id=record_id))):
+        raise NotFound("record")
+    reads.note(actor, action, found, call.now)
+    return actor, found[0]
+
+
+@route("GET", "v1/memories/<id>/")
+def get(call: Call, id: UUID) -> Json:
+    actor, record = _open(call, id, actions.RECORD_READ)
+    return shapes.memory(record, actor.require_person().handle)
+
+
+@route("GET", "v1/memories/<id>/history/")
+def history(call: Call, id: UUID) -> list[Json]:
+    actor, record = _open(call, id, actions.HISTORY_READ)
+    return shapes.changes(revisions_of(actor, record), actor.require_person().handle)
+
+
+@route("PUT", "v1/memories/<id>/")
+def update(call: Call, id: UUID, body: inputs.Update) -> Json:
+    """The answer holds the memory only if `get` would give it."""
+    changing.update(call.actor, [(id, body)], call.now)
+    try:
+        return get(call, id)
+    except NotFound:
+        return {"id": id, "message": "The memory was updated. It cannot be recalled at present."}
+
+
+@route("DELETE", "v1/memories/<id>/")
+def delete(call: Call, id: UUID, query: inputs.Deletion) -> Json:
+    answer = shapes.erased(changing.delete(call.actor, [id], call.now, sources=query.delete_linked))
+    return answer | {"cascade_count": answer["erased"] - 1}
+
+
+@route("DELETE", "v1/memories/")
+def delete_all(call: Call, query: inputs.Sweep) -> Json:
+    return shapes.erased(changing.delete_matching(call.actor, query.whole_filter(), call.now))
+
+
+@route("PUT", "v1/batch/")
+def batch_update(call: Call, body: inputs.Updates) -> Json:
+    changing.update(call.actor, [(each.memory_id, each) for each in body.memories], call.now)
+    return {"message": f"Memories updated: {len(body.memories)}."}
+
+
+@route("DELETE", "v1/batch/")
+def batch_delete(call: Call, body: inputs.Deletions) -> Json:
+    return shapes.erased(changing.delete(call.actor, [each.memory_id for each in body.memories], call.now))
+
+
+@route("GET", "v1/entities/")
+def users(call: Call) -> Json:
+    results = [
+        {
+            "id": person.id,
+            "name": person.handle,
+            "type": "user",
+            "owner": call.actor.tenant_id,
+            "metadata": {},
+            "created_at": person.created_at,
+            "updated_at": person.created_at,
+        }
+        for person in owners.people_with_records(call.actor, call.actor.purpose(None))
+    ]
+    return {"count": len(results), "total_users": len(results), "next": None, "previous": None, "results": results}
+
+
+@route("DELETE", "v2/entities/<entity>/<path:name>/")
+def delete_user(call: Call, entity: str, name: str) -> Json:
+    if entity != "user":
+        raise Invalid("Only a user can be deleted. For a run, agent or app, use delete_all with a user_id.")
+    actor = owners.acting_for(call.actor, parse(inputs.User, {"user_id": name}).user_id)
+    return shapes.erased([erase.erase_scope(actor=actor, purpose=actor.purpose(None), now=call.now)])

@@ -1,0 +1,106 @@
+from datetime import datetime
+
+from typing_extensions import TypedDict
+
+from accounts import links, models, people
+from accounts.inputs import PersonChange
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.common.paging import Paging, paginate
+from memoryapp.controls import settings
+from memoryapp.controls.settings import MeChange
+from memoryapp.organisation.inputs import PeopleFilter
+
+route = router("people")
+
+
+class Person(TypedDict):
+    handle: str
+    role: str
+    guest: bool
+    active: bool
+    groups: list[str]
+    email: str | None
+    created_at: datetime
+
+
+class Me(Person):
+    """The caller's person. `role` is the one that this key has."""
+
+    timezone: str
+    recall_paused: bool
+    capture_paused: bool
+
+
+class SavedPerson(Person):
+    """`sign_in_url` is a one-time link, given only for someone whom this request made."""
+
+    sign_in_url: str | None
+
+
+class Group(TypedDict):
+    name: str
+
+
+def _person(person: models.Person) -> Person:
+    return {
+        "handle": person.handle,
+        "role": person.role,
+        "guest": person.guest,
+        "active": person.is_active,
+        "groups": people.group_names(person),
+        "email": person.email or None,
+        "created_at": person.created_at,
+    }
+
+
+def _me(call: Call, person: models.Person) -> Me:
+    return {
+        **_person(person),
+        "role": call.actor.role,
+        "timezone": person.timezone,
+        "recall_paused": person.recall_paused,
+        "capture_paused": person.capture_paused,
+    }
+
+
+@route("GET", "/me")
+def get_me(call: Call) -> Me:
+    """The person that this key acts for."""
+    return _me(call, call.actor.require_owner())
+
+
+@route("PATCH", "/me")
+def change_me(call: Call, body: MeChange) -> Me:
+    """Pause or resume recall and capture for all purposes, or set the time zone or email."""
+    return _me(call, settings.change_me(actor=call.actor, change=body, now=call.now))
+
+
+@route("GET", "/people")
+def list_people(call: Call, query: PeopleFilter) -> Listing[Person]:
+    """The tenant's people. Admins only."""
+    return listing_of(call, paginate(people.visible_people(call.actor, query.q), query, ("handle",)), _person)
+
+
+@route("GET", "/people/{handle}")
+def get_person(call: Call, handle: str) -> Person:
+    """One person. Admins only."""
+    return _person(people.get_person(call.actor, handle))
+
+
+@route("PUT", "/people/{handle}")
+def put_person(call: Call, handle: str, body: PersonChange) -> SavedPerson:
+    """Make a person or change the fields given. Admins only.
+
+    `active: false` ends their sign-ins and keys.
+    """
+    person = people.put_person(actor=call.actor, handle=handle, change=body, now=call.now)
+    link = links.welcome_link(person=person, now=call.now)
+    return {**_person(person), "sign_in_url": link.url if link else None}
+
+
+@route("GET", "/groups")
+def list_groups(call: Call, query: Paging) -> Listing[Group]:
+    """The tenant's groups. Reviewers and admins only."""
+    page = paginate(people.visible_teams(call.actor), query, ("label",))
+    return listing_of(call, page, lambda team: Group(name=team.label))

@@ -1,0 +1,60 @@
+"""Keys: listing, making and revoking them."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.actor import Actor
+from accounts.inputs import NewKey, parse
+from accounts.keys import create_key, revoke_key, visible_keys
+from memoryapp.common.paging import paginate
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Count, Lines, Moment, filled, one_of
+from memoryapp.panel.page import Visit, explaining, page
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(label="Name", help_text="What will hold the key, such as Laptop assistant.")
+    kind = forms.ChoiceField()
+    purposes = Lines(label="Purposes it may use", help_text="One per line. With none, it may use all that you can.")
+    default_purpose = forms.CharField(label="Usual purpose", required=False, help_text="Used when it names none.")
+    trusted = forms.BooleanField(
+        label="Save without asking",
+        required=False,
+        help_text="For an assistant. Its statements and preferences are used at once, unless the purpose has "
+        "everything reviewed or a check finds fault. Review lists them, so that you can undo any.",
+    )
+    policies = Lines(label="Policies it may ask about", help_text="For a connected system. One per line.")
+    rate_limit = Count(label="Most requests a minute", help_text="With none, there is no limit.")
+    expires_at = Moment(label="Stops working on")
+
+    def __init__(self, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        kinds = () if actor.is_admin else ("agent", "person") if actor.in_person else ("agent",)
+        self.fields["kind"] = one_of("Kind", wording.choices("key", *kinds, explained=True), initial="agent")
+        if not actor.is_admin:
+            del self.fields["policies"]
+
+
+@page()
+def keys(visit: Visit) -> HttpResponse:
+    return visit.show("organisation/keys", found=paginate(visible_keys(visit.actor), visit.paging()), now=visit.now)
+
+
+@page("GET", "POST")
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(KeyForm, visit.actor)
+    if form.is_valid():
+        with explaining(form):
+            key, secret = create_key(actor=visit.actor, new=parse(NewKey, filled(form)), now=visit.now)
+            # Shown in this answer, since a redirect would have to keep the secret somewhere.
+            return visit.show("organisation/key_made", key=key, secret=secret)
+    return visit.show("form", form=form, title="Make a key", action="Make the key", back="panel:keys")
+
+
+@page("POST")
+def revoke(visit: Visit, key_id: UUID) -> HttpResponse:
+    revoke_key(actor=visit.actor, key_id=key_id, now=visit.now)
+    return visit.done("Key revoked. It stopped working at once, as did any key that it made.", "keys")

@@ -1,0 +1,105 @@
+"""For admins: the organisation's people."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.errors import Conflict, Invalid, NotFound
+from accounts.inputs import PersonChange, parse
+from accounts.links import welcome_link
+from accounts.models import Person
+from accounts.people import group_names, put_person, visible_people
+from memoryapp.common.paging import paginate
+from memoryapp.forgetting.erase import delete_person
+from memoryapp.forgetting.queries import holds_over
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Lines, changed, filled, one_of
+from memoryapp.panel.page import Visit, explaining, page
+
+
+class PeopleFilters(forms.Form):
+    q = forms.CharField(label="Search by user name", required=False, widget=forms.SearchInput)
+
+
+class RightsForm(forms.Form):
+    role = one_of("Role", wording.choices("role", explained=True), initial="member")
+    groups = Lines(label="Groups", help_text="One per line. A shared memory can be kept to certain groups.")
+
+
+class NewPersonForm(RightsForm):
+    field_order = ["handle", "email"]
+
+    handle = forms.CharField(label="User name", help_text="What applications will call them, such as alice.")
+    email = forms.EmailField(label="Email", required=False, help_text="They will sign in with it.")
+
+
+class PersonForm(RightsForm):
+    active = forms.BooleanField(
+        label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
+    )
+
+
+class DeletionForm(forms.Form):
+    handle = forms.CharField(label="Type their user name to confirm", widget=forms.TextInput({"autocomplete": "off"}))
+
+
+@page(admin=True)
+def people(visit: Visit) -> HttpResponse:
+    filters = PeopleFilters(visit.request.GET)
+    named = visible_people(visit.actor, filters.cleaned_data["q"] if filters.is_valid() else "")
+    found = paginate(named, visit.paging(), ("handle",)).map(
+        lambda items: [(each, group_names(each)) for each in items]
+    )
+    return visit.show("organisation/people", filters=filters, found=found)
+
+
+@page("GET", "POST", admin=True)
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(NewPersonForm)
+    if form.is_valid():
+        with explaining(form):
+            fields = filled(form)
+            handle = fields.pop("handle")
+            if visible_people(visit.actor).filter(handle=handle).exists():
+                raise Conflict("Someone has this user name already.", field="handle")
+            added = put_person(actor=visit.actor, handle=handle, change=parse(PersonChange, fields), now=visit.now)
+            return visit.show("organisation/person_added", person=added, link=welcome_link(person=added, now=visit.now))
+    return visit.show("form", form=form, title="Add a person", action="Add", back="panel:people")
+
+
+@page("GET", "POST", admin=True)
+def person(visit: Visit, person_id: UUID) -> HttpResponse:
+    them = _find(visit, person_id)
+    role = None if them.guest else them.role
+    form = visit.form(PersonForm, initial={"role": role, "groups": group_names(them), "active": them.is_active})
+    if them.guest:
+        form.fields["role"].required = False
+        form.fields["role"].help_text = "They are an application's guest. A role makes them a full member."
+    if form.is_valid():
+        with explaining(form):
+            put_person(actor=visit.actor, handle=them.handle, change=parse(PersonChange, changed(form)), now=visit.now)
+            return visit.done("Saved.", "people")
+    return visit.show(
+        "organisation/person", form=form, person=them, title=them.handle, action="Save", back="panel:people"
+    )
+
+
+@page("GET", "POST", admin=True)
+def delete(visit: Visit, person_id: UUID) -> HttpResponse:
+    them = _find(visit, person_id)
+    form = visit.form(DeletionForm)
+    if form.is_valid():
+        with explaining(form):
+            if form.cleaned_data["handle"] != them.handle.strip():
+                raise Invalid("This is not their user name.", field="handle")
+            receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
+            return visit.done("Deleted.", "receipt", receipt.id)
+    return visit.show("organisation/person_delete", form=form, person=them, holds=holds_over(visit.actor, them))
+
+
+def _find(visit: Visit, person_id: UUID) -> Person:
+    them = visible_people(visit.actor).filter(id=person_id).first()
+    if them is None:
+        raise NotFound("person")
+    return them

@@ -1,0 +1,53 @@
+"""Every route of the API. Importing a feature's module declares its routes."""
+
+import re
+from importlib import import_module
+
+from django.urls import URLPattern, path, re_path
+
+from memoryapp.api import reference
+from memoryapp.api.routing import ROUTES
+from memoryapp.api.views import endpoint
+
+MODULES = (
+    "gate.assessments.api",
+    "gate.policies.api",
+    "memoryapp.activity.api",
+    "memoryapp.conflicts.api",
+    "memoryapp.controls.api",
+    "memoryapp.conversations.api",
+    "memoryapp.documents.api",
+    "memoryapp.explorer.api",
+    "memoryapp.exports.api",
+    "memoryapp.forgetting.api",
+    "memoryapp.imports.api",
+    "memoryapp.indexing.api",
+    "memoryapp.jobs.api",
+    "memoryapp.organisation.api.keys",
+    "memoryapp.organisation.api.people",
+    "memoryapp.recall.api",
+    "memoryapp.records.api",
+    "memoryapp.review.api",
+    "memoryapp.sharing.api",
+    "memoryapp.system.api",
+    "memoryapp.webhooks.api",
+)
+# A name of the caller's own choosing may hold a slash. Ids and slugs cannot.
+FREE_TEXT = ("handle", "key", "conversation")
+
+for module in MODULES:
+    import_module(module)
+
+
+def _pattern(template: str) -> URLPattern:
+    pattern = re.sub(r"{(\w+)}", lambda part: f"<{'path' if part[1] in FREE_TEXT else 'str'}:{part[1]}>", template)
+    return path(pattern.removeprefix("/"), endpoint([route for route in ROUTES if route.path == template]))
+
+
+urlpatterns = [
+    path("schema", reference.schema, name="api-schema"),
+    path("docs", reference.page, name="api-docs"),
+    # Fixed paths before those with a part to fill, and longer ones before their prefixes.
+    *map(_pattern, sorted({route.path for route in ROUTES}, key=lambda each: ("{" in each, -len(each), each))),
+    re_path("", endpoint([])),
+]

@@ -1,0 +1,93 @@
+"""Every page of the panel, by address."""
+
+from django.urls import path
+
+from memoryapp.activity import pages as activity
+from memoryapp.controls.pages import purposes, settings
+from memoryapp.conversations.pages import conversations
+from memoryapp.documents import pages as documents
+from memoryapp.explorer import pages as explorer
+from memoryapp.exports import pages as exports
+from memoryapp.forgetting.pages import forget, holds, receipts
+from memoryapp.home import pages as home
+from memoryapp.imports import pages as imports
+from memoryapp.jobs import pages as jobs
+from memoryapp.organisation.pages import connect, keys, people
+from memoryapp.recall import pages as recall
+from memoryapp.records.pages import correction, memories, memory
+from memoryapp.review import pages as review
+from memoryapp.sharing import pages as sharing
+from memoryapp.system import pages as system
+from memoryapp.webhooks import pages as webhooks
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("more", home.more, name="more"),
+    path("conflicts/settle", home.settle, name="settle"),
+    path("pauses", home.switch, name="switch"),
+    path("notices/<uuid:notice_id>/dismiss", home.dismiss, name="dismiss"),
+    path("memories", memories.memories, name="memories"),
+    path("memories/new", memories.add, name="memory_add"),
+    path("memories/summarise", memories.summarise, name="summarise"),
+    path("memories/export", memories.export_chosen, name="export_chosen"),
+    path("memories/organise", memories.organise, name="organise"),
+    path("memories/<uuid:record_id>", memory.memory, name="memory"),
+    path("memories/<uuid:record_id>/correct", correction.correct, name="correct"),
+    path("conversations", conversations.conversations, name="conversations"),
+    path("conversations/one", conversations.conversation, name="conversation"),
+    path("conversations/summarise", conversations.summarise, name="conversation_summarise"),
+    path("conversations/forget", conversations.forget, name="conversation_forget"),
+    path("conversations/remember", conversations.remember, name="conversation_remember"),
+    path("forget", forget.forgetting, name="forgetting"),
+    path("forget/choose", forget.choose, name="choose"),
+    path("forget/clear", forget.clear, name="clear"),
+    path("forget/restore", forget.restore, name="restore"),
+    path("forget/erase", forget.erase, name="erase"),
+    path("forget/receipts", receipts.receipts, name="receipts"),
+    path("forget/receipts/<uuid:receipt_id>", receipts.receipt, name="receipt"),
+    path("review", review.review, name="review"),
+    path("review/decide", review.decide, name="decide"),
+    path("review/unasked", review.unasked, name="unasked"),
+    path("review/<uuid:proposal_id>", review.proposal, name="proposal"),
+    path("documents", documents.documents, name="documents"),
+    path("documents/new", documents.add, name="document_add"),
+    path("documents/one", documents.document, name="document"),
+    path("contexts", recall.contexts, name="contexts"),
+    path("contexts/<uuid:context_id>", recall.context, name="context"),
+    path("contexts/<uuid:context_id>/share", sharing.share, name="share"),
+    path("explorer", explorer.explorer, name="explorer"),
+    path("transfer", imports.transfer, name="transfer"),
+    path("transfer/imports/<uuid:import_id>", imports.one_import, name="import"),
+    path("transfer/export", exports.export, name="export"),
+    path("sharing", sharing.sharing, name="sharing"),
+    path("sharing/<uuid:grant_id>/stop", sharing.unshare, name="unshare"),
+    path("activity", activity.activity, name="activity"),
+    path("settings", settings.settings, name="settings"),
+    path("settings/<slug:slug>/asking", settings.asking, name="asking"),
+    path("connect", connect.connect, name="connect"),
+    path("keys", keys.keys, name="keys"),
+    path("keys/new", keys.add, name="key_add"),
+    path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),
+    path("people", people.people, name="people"),
+    path("people/new", people.add, name="person_add"),
+    path("people/<uuid:person_id>", people.person, name="person"),
+    path("people/<uuid:person_id>/delete", people.delete, name="person_delete"),
+    path("holds", holds.holds, name="holds"),
+    path("holds/<uuid:hold_id>/lift", holds.lift, name="lift"),
+    path("purposes", purposes.purposes, name="purposes"),
+    path("purposes/new", purposes.add, name="purpose_add"),
+    path("purposes/<slug:slug>/settings", purposes.purpose, name="purpose"),
+    path("webhooks", webhooks.webhooks, name="webhooks"),
+    path("webhooks/new", webhooks.add, name="webhook_add"),
+    path("webhooks/<uuid:webhook_id>", webhooks.webhook, name="webhook"),
+    path("webhooks/<uuid:webhook_id>/change", webhooks.edit, name="webhook_edit"),
+    path("webhooks/<uuid:webhook_id>/pause", webhooks.pause, name="webhook_pause"),
+    path("webhooks/<uuid:webhook_id>/delete", webhooks.delete, name="webhook_delete"),
+    path("webhooks/<uuid:webhook_id>/test", webhooks.send_test, name="webhook_test"),
+    path("webhooks/<uuid:webhook_id>/retry", webhooks.retry_all, name="webhook_retry"),
+    path("webhooks/deliveries/<uuid:delivery_id>/retry", webhooks.retry, name="delivery_retry"),
+    path("system", system.system, name="system"),
+    path("jobs", jobs.jobs, name="jobs"),
+    path("jobs/<uuid:job_id>", jobs.job, name="job"),
+    path("jobs/<uuid:job_id>/retry", jobs.retry, name="retry"),
+]

@@ -1,0 +1,93 @@
+"""What assistants were given before they answered."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpResponse
+
+from memoryapp.access.browsing import browsable
+from memoryapp.common import limits
+from memoryapp.common.sql import among
+from memoryapp.models import Record
+from memoryapp.panel.fields import any_of
+from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.page import Visit, page
+from memoryapp.recall.bar import shares
+from memoryapp.recall.inputs import ContextFilter
+from memoryapp.recall.queries import browse_contexts, open_context
+
+
+class ContextFilters(DatedFilters):
+    field_order = ["id", "person", "conversation", "purpose", "state", "made_for"]
+
+    id = forms.UUIDField(
+        label="Id",
+        required=False,
+        widget=forms.TextInput({"placeholder": "Paste an id", "autocomplete": "off"}),
+        error_messages={"invalid": "Paste the whole id, which has 36 characters."},
+    )
+    conversation = forms.CharField(label="Conversation", required=False)
+    person = forms.CharField(label="Person", required=False)
+    state = any_of("State", [("current", "Current"), ("outdated", "Changed since")])
+    made_for = any_of("Used for", [("jobs", "Wellkept’s own jobs"), ("all", "Both")], "Answers")
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        if not visit.actor.is_staff:
+            del self.fields["person"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A memory that a context names. `text` and `now` are None where the reader may not see them."""
+
+    id: UUID
+    reason: str
+    text: str | None
+    now: Record | None
+    version: int | None = None
+    tokens: int = 0
+    changed: bool = False
+
+
+@page()
+def contexts(visit: Visit) -> HttpResponse:
+    filters = ContextFilters(visit)
+    found = filters.find(ContextFilter, lambda wanted: browse_contexts(visit.actor, wanted, visit.now))
+    return visit.show("recall/contexts", filters=filters, found=found)
+
+
+@page()
+def context(visit: Visit, context_id: UUID) -> HttpResponse:
+    view = open_context(visit.actor, context_id, visit.now)
+    omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
+    named = among([*omitted, *(each.record.id for each in view.entries)])
+    present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}
+    given = {
+        str(each.record.id): Line(
+            id=each.record.id,
+            reason=each.entry.reason,
+            text=each.revision.text if each.revision else None,
+            now=present.get(each.record.id),
+            version=each.entry.version,
+            tokens=each.entry.tokens,
+            changed=each.record.id in view.currency.changed,
+        )
+        for each in view.entries
+    }
+    left_out = [
+        Line(record_id, why, present[record_id].current.text if record_id in present else None, present.get(record_id))
+        for record_id, why in omitted.items()
+    ]
+    return visit.show(
+        "recall/context",
+        view=view,
+        given=list(given.values()),
+        changes=[line for line in given.values() if line.changed],
+        left_out=left_out,
+        omission_limit=limits.OMISSIONS,
+        conflicts=[(key, [given[each] for each in ids if each in given]) for key, ids in view.conflicts],
+        shares=shares(given.values(), view.context.tokens, view.context.budget_tokens),
+    )

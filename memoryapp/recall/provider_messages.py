@@ -1,0 +1,104 @@
+"""Writing turns in the providers' message shapes."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from accounts.inputs import storable
+from memoryapp.records.turns import ONLY_CALLS, Json, Turn
+
+WITHHELD = "[This turn is withheld: something in it has since been corrected or removed.]"
+OPENING_TURN = "[The conversation continues.]"
+
+
+def units(turns: Iterable[tuple[Any, Turn]]) -> Iterator[list[tuple[Any, Turn]]]:
+    """From turns newest first: the runs that come together or not at all, newest first, each in its own order."""
+    unit: list[tuple[Any, Turn]] = []
+    unasked: set[str | None] = set()
+    for pair in turns:
+        turn = pair[1]
+        if unit and not (turn.answers or turn.calls):
+            yield unit[::-1]
+            unit, unasked = [], set()
+        unit.append(pair)
+        unasked = (unasked | {turn.answers}) - {None, *(call["id"] for call in turn.calls)}
+        if not unasked:
+            yield unit[::-1]
+            unit = []
+    if unit:
+        yield unit[::-1]
+
+
+def is_complete(unit: Sequence[Turn]) -> bool:
+    """Whether each call has one result, and each result its call."""
+    asked = sorted(call["id"] for turn in unit for call in turn.calls)
+    return asked == sorted(turn.answers or "" for turn in unit if turn.role == "tool")
+
+
+def formatted(style: str, memory: str, turns: Sequence[Turn]) -> list[Json]:
+    """Messages that the provider takes as they are. The block of memory opens them, as the user's."""
+    paired: list[Turn] = [Turn("user", memory)] if memory else []
+    used: set[str] = set()
+    for unit in reversed(list(units((None, turn) for turn in reversed(turns)))):
+        paired += _joined([turn for _, turn in unit], used)
+    return [_openai(turn) for turn in paired] if style == "openai" else _anthropic(paired)
+
+
+def _joined(unit: list[Turn], used: set[str]) -> list[Turn]:
+    if not is_complete(unit):
+        return [Turn("assistant", WITHHELD)]
+    if len(unit) == 1:
+        return unit
+    said = "\n".join(turn.text for turn in unit if turn.calls and turn.text != ONLY_CALLS)
+    ids = {call["id"]: _unused(call["id"], used) for turn in unit for call in turn.calls}
+    calls = [call | {"id": ids[call["id"]]} for turn in unit for call in turn.calls]
+    results = [replace(turn, answers=ids[turn.answers]) for turn in unit if turn.answers]
+    return [Turn("assistant", said, calls), *results]
+
+
+def _unused(call_id: str, used: set[str]) -> str:
+    """Some servers number their calls afresh in each reply. Anthropic refuses a repeated id, and most punctuation."""
+    call_id = re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
+    while call_id in used:
+        call_id += f"_{len(used)}"
+    used.add(call_id)
+    return call_id
+
+
+def _openai(turn: Turn) -> Json:
+    if turn.answers:
+        return {"role": "tool", "tool_call_id": turn.answers, "content": turn.text}
+    calls = [
+        {"id": call["id"], "type": "function", "function": {"name": call["name"], "arguments": call["arguments"]}}
+        for call in turn.calls
+    ]
+    return {"role": turn.role, "content": turn.text or None, **({"tool_calls": calls} if calls else {})}
+
+
+def _anthropic(turns: list[Turn]) -> list[Json]:
+    messages: list[Json] = []
+    opening = [Turn("user", OPENING_TURN)] if turns and turns[0].role == "assistant" else []
+    for turn in [*opening, *turns]:
+        role = "assistant" if turn.role == "assistant" else "user"
+        if not messages or messages[-1]["role"] != role:
+            messages.append({"role": role, "content": []})
+        blocks = messages[-1]["content"]
+        if turn.answers:
+            blocks.append({"type": "tool_result", "tool_use_id": turn.answers, "content": turn.text})
+        elif turn.text:
+            blocks.append({"type": "text", "text": turn.text})
+        blocks += [
+            {"type": "tool_use", "id": call["id"], "name": call["name"], "input": _input(call["arguments"])}
+            for call in turn.calls
+        ]
+    return messages
+
+
+def _input(arguments: str) -> Json:
+    try:
+        parsed = json.loads(arguments, parse_constant=str)
+    except (ValueError, RecursionError):
+        parsed = None
+    return parsed if isinstance(parsed, dict) and storable(parsed) else {"arguments": arguments}

@@ -1,0 +1,168 @@
+"""Reading stored contexts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.db.models import F, Q
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
+from memoryapp.access.freshness import Currency, currencies_of, entries_of, epochs_stand, outdated
+from memoryapp.access.records import hidden_revisions, readable
+from memoryapp.activity import actions
+from memoryapp.activity.reads import note
+from memoryapp.common.choices import FOR_A_JOB, Status
+from memoryapp.common.paging import Page, paginate, within_days
+from memoryapp.common.sql import among, exactly
+from memoryapp.models import Context, ContextEntry, Record, Revision
+from memoryapp.recall.inputs import ContextFilter
+from memoryapp.records import prompt
+from memoryapp.records.prompt import prompt_line
+
+Revisions = dict[tuple[UUID, int | None], Revision]
+MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all": Q()}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One record of a context. `revision` is None where it was erased or the reader may not see it."""
+
+    entry: ContextEntry
+    record: Record
+    revision: Revision | None
+
+
+@dataclass(frozen=True)
+class ContextView:
+    context: Context
+    currency: Currency
+    entries: list[Entry]
+    # Whether the reader may see the person's words. If not, `query` and `text` are None.
+    opened: bool
+    query: str | None
+    text: str | None
+
+    @property
+    def conflicts(self) -> list[tuple[str | None, list[str]]]:
+        keys = {str(each.record.id): each.revision.key for each in self.entries if each.revision}
+        return [(next((keys[each] for each in ids if each in keys), None), ids) for ids in self.context.conflicts]
+
+
+def get_context(actor: Actor, context_id: UUID, now: datetime, *, use_grants: bool = False) -> ContextView:
+    """The context as it was, with what has changed since."""
+    context = visible_contexts(actor).select_related("owner", "key").filter(id=context_id).first()
+    if context is None:
+        raise NotFound("context")
+    return describe(actor, [context], now, use_grants=use_grants)[0]
+
+
+def list_contexts(
+    actor: Actor, filters: ContextFilter, now: datetime, *, use_grants: bool = False
+) -> Page[ContextView]:
+    contexts = visible_contexts(actor).filter(
+        exactly(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
+        exactly(id=filters.id, entries__record_id=filters.record),
+        within_days(filters, actor.zone),
+        MADE_FOR[filters.made_for or ("all" if filters.id else "answers")],
+    )
+    if filters.state:
+        changed = outdated(contexts, now)
+        contexts = contexts.filter(changed if filters.state == "outdated" else ~changed)
+    page = paginate(contexts.select_related("owner", "key"), filters)
+    return page.map(lambda found: describe(actor, found, now, use_grants=use_grants))
+
+
+def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
+    """A stored context, holding only what a model may still be given."""
+    context = own_contexts(actor).select_related("owner").filter(id=context_id).first()
+    if context is None:
+        raise NotFound("context")
+    view = describe(actor, [context], now)[0]
+    personal_stands = epochs_stand([context])[context.id]
+    entries = [
+        each
+        for each in view.entries
+        if each.record.id not in view.currency.changed and (personal_stands or each.record.shared)
+    ]
+    return ContextView(context, view.currency, entries, opened=True, query=view.query, text=render(context, entries))
+
+
+def describe(
+    actor: Actor, contexts: Sequence[Context], now: datetime, *, use_grants: bool = False
+) -> list[ContextView]:
+    """Only `operations.inspect` sets `use_grants`, so that no grant is used without its giver being told."""
+    entries = entries_of(contexts)
+    currency = currencies_of(contexts, entries, now)
+    granted = granted_contexts(actor, contexts, now) if use_grants else frozenset()
+    own = _readable_revisions(actor, [entry for each in entries.values() for entry in each])
+    own_and_granted = own | _granted_revisions(actor, [each for each in contexts if each.id in granted], entries)
+    views = []
+    for context in contexts:
+        opened = context.id in granted or context.owner_id in (None, actor.person_id)
+        revisions = own_and_granted if context.id in granted else own
+        shown = [
+            Entry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
+        ]
+        query, text = (context.query, render(context, shown)) if opened else (None, None)
+        views.append(ContextView(context, currency[context.id], shown, opened, query, text))
+    return views
+
+
+def render(context: Context, entries: Sequence[Entry]) -> str:
+    zone = ZoneInfo(context.timezone)
+    return prompt.block(prompt_line(each.record, each.revision, zone) for each in entries if each.revision)
+
+
+def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisions:
+    records = readable(actor).filter(id__in=among(entry.record_id for entry in entries))
+    if actor.is_guest and actor.via == "link":
+        records = records.filter(owner_id=actor.person_id)
+    return _as_given(actor, entries, Q(record__in=records.values("id")))
+
+
+def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]]) -> Revisions:
+    """The owners' personal records, as far as each owner can still read them, in two queries at most."""
+    personal = [entry for context in contexts for entry in entries[context.id] if not entry.record.shared]
+    kept = {entry.record_id: entry.record for entry in personal if entry.record.status != Status.ERASED}
+    if not kept:
+        return {}
+    revisions = _as_given(actor, personal, Q(record_id__in=among(kept)))
+    # Only what was drawn from another record can be hidden from its own owner.
+    drawn: dict[UUID | None, set[UUID]] = defaultdict(set)
+    for revision in revisions.values():
+        record = kept[revision.record_id]
+        drawn[record.owner_id] |= {each.id for each in (revision, record.current) if each.parent_count}
+    hidden = Q(id__in=[])
+    for owner in {context.owner for context in contexts if context.owner and drawn[context.owner_id]}:
+        hidden |= Q(id__in=among(drawn[owner.id])) & Q(id__in=hidden_revisions(Actor.of(owner)))
+    lost = set(Revision.objects.filter(hidden).values_list("id", flat=True))
+    return {key: each for key, each in revisions.items() if not lost & {each.id, kept[each.record_id].head_id}}
+
+
+def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revisions:
+    """The versions that the entries name, less those drawn from something that the actor may not read."""
+    revisions = Revision.objects.filter(
+        allowed,
+        record__context_entries__context_id__in=among({entry.context_id for entry in entries}),
+        record__context_entries__version=F("version"),
+    ).exclude(id__in=hidden_revisions(actor))
+    return {(revision.record_id, revision.version): revision for revision in revisions}
+
+
+def open_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
+    """A context, with the words that a grant opens. The visit is noted whether or not one does."""
+    view = get_context(actor, context_id, now, use_grants=True)
+    note(actor, actions.CONTEXT_READ if view.opened else actions.CONTEXT_VIEWED, [view.context], now)
+    return view
+
+
+def browse_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
+    """A page of contexts. It is noted for each person whose words it shows."""
+    page = list_contexts(actor, filters, now, use_grants=True)
+    note(actor, actions.CONTEXTS_LISTED, [view.context for view in page.items if view.opened], now)
+    return page

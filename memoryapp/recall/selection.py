@@ -1,0 +1,153 @@
+"""Choosing a context's records. Search only suggests them: the database has the last word on each."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+from uuid import UUID
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, Unprocessable
+from memoryapp.access.usable import Request, Standings, standings
+from memoryapp.common.choices import Kind, Omission, Reason, Status
+from memoryapp.models import Record, Scope
+from memoryapp.recall.budget import Budget
+from memoryapp.records import prompt
+from memoryapp.records.precedence import Ruling, claim_of, settle
+from memoryapp.records.prompt import prompt_line
+from memoryapp.records.queries import by_column, by_ids
+from memoryapp.search.ranking import Hit
+from memoryapp.text import normalise
+
+LARGEST_FETCH = 1000
+
+
+class Selection:
+    """The records of one context, as they are chosen from `scopes` in order of priority."""
+
+    def __init__(
+        self, actor: Actor, scopes: Sequence[Scope], request: Request, budget_tokens: int | None, now: datetime
+    ) -> None:
+        self.actor = actor
+        self.scope_ids = {scope.id for scope in scopes}
+        self.request = request
+        self.now = now
+        self.budget = Budget(budget_tokens)
+        self.records: dict[UUID, Record] = {}
+        self.lines: dict[UUID, str] = {}
+        self.gaps: list[tuple[int, str]] = []
+        self._loaded: set[UUID] = set()
+        self._standing: Standings = {}
+        self._rulings: dict[str, Ruling] = {}
+
+    def require(self, ids: Sequence[UUID]) -> None:
+        """Take these whatever they cost and whatever outranks them, or refuse the whole recall."""
+        self.load(ids)
+        if missing := [each for each in ids if not self.is_usable(each) or self.records[each].kind == Kind.MESSAGE]:
+            raise Conflict(
+                "A required record cannot be used: it is missing, changed, out of date or for another subject.",
+                code="required_unavailable",
+                field="required",
+                ids=missing,
+            )
+        self.budget.force(self.costs(ids), Reason.REQUIRED)
+        for record_id in ids:
+            if record_id in (group := self._stands_for(record_id)):
+                self.budget.force(self.costs(group), Reason.REQUIRED)
+        if self.budget.overflowing:
+            raise Unprocessable(
+                f"The required records need {self.budget.tokens} tokens, and the budget is {self.budget.limit}.",
+                code="required_overflow",
+                field="budget_tokens",
+                needed_tokens=self.budget.tokens,
+            )
+
+    def take(self, hits: Iterable[Hit], reason: Reason, limit: int | None = None) -> None:
+        """Take the first `limit` usable hits that fit, naming those passed over on the way."""
+        room = limit
+        for hit in self._loading(hits, limit) if limit != 0 else ():
+            if hit.id not in self._standing or hit.id in self.budget.chosen:
+                continue
+            if fault := self._standing[hit.id]:
+                self.budget.omit(hit.id, fault)
+                continue
+            group = self._stands_for(hit.id)
+            if hit.id not in group:
+                self.budget.omit(hit.id, Omission.OUTRANKED)
+            wanted = [each for each in group if each not in self.budget.chosen and each not in self.budget.omitted]
+            if room is not None and len(wanted) > room:
+                for record_id in wanted:
+                    self.budget.omit(record_id, Omission.OVER_BUDGET)
+                continue
+            self.budget.offer(self.costs(wanted), reason, hit.score)
+            if room is not None and (room := room - len(wanted)) == 0:
+                return
+
+    def conflicts(self) -> list[list[UUID]]:
+        rulings = self._rulings.values()
+        return [each.winners for each in rulings if each.conflict and each.winners[0] in self.budget.chosen]
+
+    def is_usable(self, record_id: UUID) -> bool:
+        return self._standing.get(record_id, Omission.STALE) is None
+
+    def may_name(self, record_id: UUID) -> bool:
+        return record_id in self._standing
+
+    def fault(self, record_id: UUID) -> Omission | None:
+        return self._standing[record_id]
+
+    def costs(self, ids: Iterable[UUID]) -> dict[UUID, int]:
+        costs = {}
+        for record_id in ids:
+            record = self.records[record_id]
+            self.lines[record_id] = prompt_line(record, record.current, self.actor.zone)
+            costs[record_id] = prompt.line_tokens(self.lines[record_id])
+        return costs
+
+    def load(self, ids: Iterable[UUID]) -> None:
+        """Read these records, and settle precedence among all that share a key with one of them."""
+        if new := [each for each in ids if each not in self._loaded]:
+            self._loaded.update(new)
+            found = self._admit(by_ids(new).values())
+            self._settle({key for record in found if (key := self._key(record)) and key not in self._rulings})
+
+    def _loading(self, hits: Iterable[Hit], expected: int | None) -> Iterator[Hit]:
+        remaining, size = iter(hits), expected or LARGEST_FETCH
+        while page := list(islice(remaining, size)):
+            self.load(hit.id for hit in page)
+            yield from page
+            size = min(2 * size + 10, LARGEST_FETCH)
+
+    def _admit(self, records: Iterable[Record]) -> list[Record]:
+        """Note how these stand, and return the usable ones."""
+        here = [record for record in records if record.scope_id in self.scope_ids]
+        self.records.update((record.id, record) for record in here)
+        self._standing.update(standings(self.actor, here, self.now, self.request))
+        return [record for record in here if self.is_usable(record.id)]
+
+    def _settle(self, keys: set[str]) -> None:
+        if not keys:
+            return
+        subjects = {None, self.request.applies_to}
+        slots = [
+            normalise.slot(scope, key, subject) for scope in self.scope_ids for key in keys for subject in subjects
+        ]
+        rivals = [each for each in by_column("slot", filter(None, slots)) if each.status == Status.ACTIVE]
+        claims = defaultdict(list)
+        for record in self._admit(rivals):
+            if key := self._key(record):
+                claims[key].append(claim_of(record))
+        self._rulings.update((key, settle(theirs)) for key, theirs in claims.items())
+
+    def _key(self, record: Record) -> str | None:
+        return None if record.kind == Kind.MESSAGE else record.current.key
+
+    def _stands_for(self, record_id: UUID) -> list[UUID]:
+        """What comes when this record is wanted: itself, with its equals if they differ, or else what outranks it."""
+        key = self._key(self.records[record_id])
+        if key is None:
+            return [record_id]
+        ruling = self._rulings[key]
+        if ruling.conflict:
+            return ruling.winners
+        return [record_id] if record_id in ruling.winners else ruling.winners[:1]

@@ -1,0 +1,107 @@
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp.access import browsing
+from memoryapp.api.lists import Listing, listing
+from memoryapp.api.routing import Answer, Call, router
+from memoryapp.changes import plan
+from memoryapp.common.paging import Paging
+from memoryapp.records import correct, organise, queries, remember
+from memoryapp.records import shapes as show
+from memoryapp.records.inputs import Correction, NewRecord, NewRecords, OrganisedSelection, RecordChange, RecordFilter
+from memoryapp.records.shapes import Batch, Proposed, Record, Revision
+
+route = router("records")
+
+
+class Corrected(TypedDict):
+    record: Record
+    invalidated: int
+    cancelled_jobs: int
+    outdated_contexts: int
+
+
+class Impact(TypedDict):
+    records: list[UUID]
+    contexts: list[UUID]
+    jobs: list[UUID]
+
+
+@route("POST", "/records", 201, {200: Record})
+def create_record(call: Call, body: NewRecord) -> Answer[Record]:
+    """Remember something.
+
+    200 returns the twin that stood already, or the new revision of a state or reference with the same key.
+    """
+    result = remember.remember(actor=call.actor, new=body, now=call.now)
+    return Answer(201 if result.created else 200, show.record(result.record))
+
+
+@route("POST", "/records/batch", 201)
+def create_records(call: Call, body: NewRecords) -> Batch:
+    """Remember up to 1,000 things, all or nothing."""
+    results = remember.remember_all(actor=call.actor, records=body.records, now=call.now)
+    return {"results": show.records([each.record for each in results])}
+
+
+@route("POST", "/records/organise", 204)
+def organise_records(call: Call, body: OrganisedSelection) -> None:
+    """Pin, unpin or tag several records, all or nothing."""
+    change = RecordChange(pinned=body.pinned, tags=body.add_tags)
+    organise.organise_records(actor=call.actor, ids=body.records, change=change, now=call.now)
+
+
+@route("GET", "/records")
+def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
+    """Look through the records. To feed a model, make a context instead."""
+    return listing(call, queries.browse_records(call.actor, query, call.now).map(show.records))
+
+
+@route("GET", "/records/{id}")
+def get_record(call: Call, id: UUID) -> Record:
+    """One record."""
+    return show.record(queries.open_record(call.actor, id, call.now))
+
+
+@route("PATCH", "/records/{id}")
+def change_record(call: Call, id: UUID, body: RecordChange) -> Record:
+    """Pin or tag a record, or set its readers. This makes no new version."""
+    return show.record(organise.change_record(actor=call.actor, record_id=id, change=body, now=call.now))
+
+
+@route("GET", "/records/{id}/history")
+def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
+    """A record's versions, oldest first."""
+    record, page = queries.open_history(call.actor, id, query, call.now)
+    return listing(call, page.map(lambda rows: show.revisions(record, rows)))
+
+
+@route("GET", "/records/{id}/impact")
+def get_impact(call: Call, id: UUID) -> Impact:
+    """What a change to this record would reach, of what the caller can see."""
+    reach = plan.impact(call.actor, browsing.get_record(call.actor, id, call.now))
+    return {
+        "records": list(reach.records.values_list("id", flat=True)),
+        "contexts": list(reach.contexts.values_list("id", flat=True)),
+        "jobs": list(reach.jobs.values_list("id", flat=True)),
+    }
+
+
+@route("POST", "/records/{id}/corrections", 201, {202: Proposed})
+def correct_record(call: Call, id: UUID, body: Correction) -> Answer[Corrected | Proposed]:
+    """Correct a record.
+
+    Once this returns 201, no context carries the old version or anything drawn from it.
+    """
+    result = correct.correct_record(actor=call.actor, record_id=id, correction=body, now=call.now)
+    if result.proposal:
+        return Answer(202, Proposed(proposal=result.proposal.id))
+    reach = result.reach
+    corrected = Corrected(
+        record=show.record(result.record),
+        invalidated=reach.invalidated,
+        cancelled_jobs=reach.cancelled_jobs,
+        outdated_contexts=reach.outdated_contexts,
+    )
+    return Answer(201, corrected)

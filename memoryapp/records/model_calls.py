@@ -1,0 +1,76 @@
+"""Calling a model from a job. No lock is held meanwhile."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from accounts.actor import zone_of
+from accounts.tokens import keyed_digest
+from memoryapp.common.choices import FOR_A_JOB, Kind, Reason
+from memoryapp.jobs import queue as jobs
+from memoryapp.llm import providers
+from memoryapp.models import Context, ContextEntry, Exchange, Job, Record
+from memoryapp.records import prompt
+from memoryapp.records.prompt import prompt_line
+from memoryapp.scopes.queries import Place
+
+TIME_TO_SAVE = timedelta(seconds=60)
+FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
+
+
+def account(place: Place, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
+    """Note what is about to go to a provider, so that the person can see it and an erasure's receipt names it.
+
+    Call it under the scope's lock. The reply is never kept: it becomes records, which this context does not hold.
+    """
+    scope, zone = place.scope(shared=False), zone_of(place.person)
+    lines = [prompt_line(record, record.current, zone) for record in records]
+    context = Context.objects.create(
+        tenant_id=scope.tenant_id,
+        owner_id=scope.owner_id,
+        purpose=scope.purpose,
+        recall="paused" if place.recall_paused else "on",
+        history=FOR_A_JOB,
+        timezone=str(zone),
+        digest=keyed_digest("context", prompt.block(lines)),
+        tokens=prompt.FRAME_TOKENS + sum(map(prompt.line_tokens, lines)),
+        epoch=scope.epoch,
+        recall_epoch=scope.recall_epoch,
+        created_at=now,
+    )
+    ContextEntry.objects.bulk_create(
+        ContextEntry(
+            context=context,
+            record=record,
+            version=record.version,
+            position=position,
+            reason=Reason.HISTORY if record.kind == Kind.MESSAGE else Reason.RELEVANT,
+            tokens=prompt.line_tokens(lines[position]),
+        )
+        for position, record in enumerate(records)
+    )
+    kept = payload if place.settings.keep_payloads else None
+    Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
+
+
+def answer(job: Job, provider: str, payload: dict[str, Any]) -> str:
+    """The text of the provider's reply. Anything but a complete answer fails the job."""
+    completion = providers.read(provider, send(job, provider, payload))
+    if completion.text is None:
+        fault = FAULTS.get(completion.fault or "", "did not end with an answer")
+        raise jobs.JobFailed(f"The model's reply {fault}.")
+    return completion.text
+
+
+def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:
+    """The provider's raw reply. The job's lease is first stretched, so that no other worker asks again."""
+    lease = timedelta(seconds=settings.LLM_TIMEOUT_TOTAL) + TIME_TO_SAVE
+    if not jobs.this_attempt(job).update(due_at=timezone.now() + lease):
+        raise jobs.JobCancelled
+    try:
+        return providers.send(provider, payload)
+    except providers.SendFailed as failure:
+        raise jobs.JobFailed(str(failure)) from None

@@ -1,0 +1,103 @@
+"""The list of memories, adding one, and summarising, pinning, tagging or exporting some."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from accounts.actor import Actor
+from accounts.errors import Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.access.browsing import browsable
+from memoryapp.common.choices import SHARED_KINDS, Kind, Status
+from memoryapp.common.sql import among
+from memoryapp.exports.export import NewExport, export
+from memoryapp.exports.pages import download
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Lines, Moment, Prose, Purpose, filled, one_of
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.records.cards import cards
+from memoryapp.records.inputs import NewRecord, RecordChange, RecordFilter
+from memoryapp.records.organise import organise_records
+from memoryapp.records.pages.selection import MemoryFilters, chosen, listed
+from memoryapp.records.remember import remember
+from memoryapp.scopes.queries import purpose_names
+from memoryapp.summaries.jobs import NewSummary, request_summary
+
+OWN_KINDS = (Kind.REPORT, Kind.PREFERENCE, Kind.EPISODE)
+
+
+class MemoryForm(forms.Form):
+    text = Prose(label="What should be remembered?")
+    purpose = Purpose(
+        help_text="It is used for this purpose and no other. Choose one, or type a new one such as travel."
+    )
+    kind = one_of("Kind", wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
+    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
+    expires_at = Moment(label="Stop using it on")
+    pinned = forms.BooleanField(label="Pin it, so that it is given whatever the question", required=False)
+
+    def __init__(self, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if actor.is_guest:
+            self.fields["kind"] = one_of("Kind", wording.choices("kind", *OWN_KINDS, explained=True), initial="report")
+
+
+@page()
+def memories(visit: Visit) -> HttpResponse:
+    filters = MemoryFilters(visit)
+    found = filters.find(RecordFilter, lambda wanted: listed(visit, wanted))
+    return visit.show("records/memories", filters=filters, found=found.map(lambda records: cards(visit, records)))
+
+
+@page("GET", "POST")
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(MemoryForm, visit.actor, initial={"purpose": visit.actor.default_purpose})
+    if form.is_valid():
+        with explaining(form):
+            new = parse(NewRecord, filled(form) | {"shared": form.cleaned_data["kind"] in SHARED_KINDS})
+            saved = remember(actor=visit.actor, new=new, now=visit.now)
+            outcome = "Sent for review." if saved.record.status == Status.PROPOSED else "Remembered."
+            return visit.done(outcome if saved.created else "This was remembered already.", "memory", saved.record.id)
+    return visit.show("records/memory_add", form=form, purposes=purpose_names(visit.actor))
+
+
+@page("POST")
+def summarise(visit: Visit) -> HttpResponse:
+    if not (ticked := visit.request.POST.getlist("records")):
+        raise Invalid("Tick the memories to summarise first.")
+    ids = parse(NewSummary, {"records": ticked}).records or []
+    purposes = set(browsable(visit.actor, visit.now, Q(id__in=among(ids))).values_list("purpose", flat=True))
+    if not purposes:
+        raise NotFound("record")
+    if len(purposes) > 1:
+        raise Invalid(f"A summary stays within one purpose. You ticked memories of {' and '.join(sorted(purposes))}.")
+    job = request_summary(actor=visit.actor, new=NewSummary(purpose=purposes.pop(), records=ids), now=visit.now)
+    return redirect("panel:job", job.id)
+
+
+@page("POST")
+def organise(visit: Visit) -> HttpResponse:
+    form = visit.request.POST
+    match form.get("action"), form.get("new_tag", "").strip():
+        case "pin" | "unpin" as action, _:
+            change, outcome = RecordChange(pinned=action == "pin"), f"{action.capitalize()}ned"
+        case "tag", tag if tag:
+            change, outcome = parse(RecordChange, {"tags": [tag]}), "Tagged"
+        case _:
+            raise Invalid("Type the tag to add, or choose Pin or Unpin.")
+    ids = chosen(visit, form).ids
+    organise_records(actor=visit.actor, ids=ids, change=change, now=visit.now)
+    filters = {name: visit.request.GET[name] for name in MemoryFilters(visit).changed_data}
+    return visit.done(f"{outcome} {wording.memories(len(ids))}.", "memories", **filters)
+
+
+@page("POST")
+def export_chosen(visit: Visit) -> HttpResponse:
+    form = visit.request.POST
+    request = parse(NewExport, {"format": form.get("format")})
+    if not (ids := list(chosen(visit, form).records.exclude(owner=None).values_list("id", flat=True))):
+        raise Invalid("An export holds only your own memories, and you chose none of those.")
+    return download(export(actor=visit.actor, request=request, ids=ids, now=visit.now))

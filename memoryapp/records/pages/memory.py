@@ -1,0 +1,106 @@
+"""One memory: where it came from, its history, what it reaches, and its pin, tags and readers."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.errors import Forbidden
+from accounts.inputs import parse
+from memoryapp.access.browsing import removable
+from memoryapp.changes.plan import impact
+from memoryapp.common.paging import Page, paginate
+from memoryapp.models import Record, Revision
+from memoryapp.panel.fields import Lines, changed
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.recall.inputs import ContextFilter
+from memoryapp.recall.queries import browse_contexts
+from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_page, cards
+from memoryapp.records.inputs import RecordChange
+from memoryapp.records.organise import change_record
+from memoryapp.records.pages.correction import may_correct
+from memoryapp.records.pages.drawing import draw
+from memoryapp.records.queries import links, open_record, parents_of, revisions_of
+
+# What the history names when it changes, beside the wording.
+DETAILS = {
+    "qualifications": "caveats",
+    "value": "value",
+    "key": "topic",
+    "applies_to": "subject",
+    "speaker": "speaker",
+    "valid_from": "start date",
+    "expires_at": "end date",
+    "review_at": "date for a second look",
+}
+
+
+class KeepingForm(forms.Form):
+    pinned = forms.BooleanField(label="Pinned: given whatever the question", required=False)
+    tags = Lines(label="Tags", help_text="One per line.")
+    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
+
+
+@dataclass(frozen=True)
+class Step:
+    revision: Revision
+    before: Revision | None
+
+    @property
+    def details(self) -> list[str]:
+        before, after = self.before or self.revision, self.revision
+        return [label for name, label in DETAILS.items() if getattr(before, name) != getattr(after, name)]
+
+
+@page("GET", "POST")
+def memory(visit: Visit, record_id: UUID) -> HttpResponse:
+    actor, now = visit.actor, visit.now
+    record = open_record(actor, record_id, now)
+    linked = links([(record, record.current)])
+    readers = linked.readers[record.id]
+    form = visit.form(KeepingForm, initial={"pinned": record.pinned, "tags": record.tags, "readers": readers})
+    if not record.shared:
+        del form.fields["readers"]
+    if form.is_valid():
+        with explaining(form):
+            change_record(actor=actor, record_id=record.id, change=parse(RecordChange, changed(form)), now=now)
+            return visit.done("Saved.", "memory", record.id)
+    [card] = cards(visit, [record])
+    built = card_page(visit, impact(actor, record).records, "built")
+    used_in = ContextFilter(record=record.id, **visit.paging("answers", SHORT_LIST).model_dump())
+    return visit.show(
+        "records/memory",
+        card=card,
+        form=form,
+        readers=readers,
+        may_keep=not record.shared or actor.is_maintainer,
+        may_clear=_may_remove(visit, record, erasing=False),
+        may_erase=_may_remove(visit, record, erasing=True),
+        proposal=linked.proposals.get(record.id),
+        may_correct=may_correct(actor, record),
+        sources=card_page(visit, parents_of(actor, record, now), "sources"),
+        built=built,
+        drawing=draw(visit, card),
+        history=_history(visit, record),
+        answers=browse_contexts(actor, used_in, now),
+        working=any_rebuilding([card, *built.items]),
+    )
+
+
+def _may_remove(visit: Visit, record: Record, *, erasing: bool) -> bool:
+    try:
+        removable(visit.actor, [record.id], visit.now, erasing=erasing)
+    except Forbidden:
+        return False
+    return True
+
+
+def _history(visit: Visit, record: Record) -> Page[Step]:
+    revisions = revisions_of(visit.actor, record)
+
+    def with_previous(newest_first: list[Revision]) -> list[Step]:
+        earlier = revisions.filter(version__lt=newest_first[-1].version).last() if newest_first else None
+        return [Step(*pair) for pair in zip(newest_first, [*newest_first[1:], earlier], strict=False)]
+
+    return paginate(revisions, visit.paging("history", SHORT_LIST), ("-version",)).map(with_previous)

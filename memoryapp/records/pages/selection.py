@@ -1,0 +1,105 @@
+"""Which memories a page lists or names: some by id, all that match the list's filters, a purpose or everything."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import QueryDict
+
+from accounts.errors import Invalid, NotFound
+from accounts.inputs import parse
+from memoryapp.access.browsing import browsable
+from memoryapp.activity.actions import RECORDS_LISTED
+from memoryapp.activity.reads import note
+from memoryapp.common.choices import Kind
+from memoryapp.common.fields import PurposeName
+from memoryapp.common.paging import Page, paginate
+from memoryapp.common.sql import among
+from memoryapp.models import Record
+from memoryapp.panel import wording
+from memoryapp.panel.fields import any_of, filled
+from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.page import Visit
+from memoryapp.records.inputs import RecordFilter, Selection
+from memoryapp.records.queries import ORDERS, filter_records
+from memoryapp.scopes.queries import COUNTED, get_scope
+
+
+class MemoryFilters(DatedFilters):
+    field_order = ["q", "purpose", "kind", "status", "shared", "since", "until", "order"]
+
+    q = forms.CharField(
+        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Any word", "autocomplete": "off"})
+    )
+    kind = any_of("Kind", wording.choices("kind"))
+    status = any_of("Status", wording.choices("state", *COUNTED))
+    shared = any_of("Whose", [("false", "Mine"), ("true", "Shared")], "All")
+    order = any_of("Order", [("oldest", "Oldest"), ("changed", "Last changed")], "Newest")
+    tag = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """`spared` counts the shared memories that matched, which are taken only if the filter asks for shared ones."""
+
+    records: QuerySet[Record]
+    purpose: str | None = None
+    everything: bool = False
+    spared: int = 0
+
+    @property
+    def whole(self) -> bool:
+        return self.everything or self.purpose is not None
+
+    @cached_property
+    def ids(self) -> list[UUID]:
+        """Read once, so that those checked against a preview are those acted on."""
+        return sorted(self.records.values_list("id", flat=True))
+
+    def target(self) -> dict[str, Any]:
+        """As a preview takes it."""
+        if self.whole:
+            return {"purpose": self.purpose, "everything": self.everything}
+        return {"records": self.ids}
+
+
+def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
+    """Conversation turns have pages of their own, so the list holds them only when it is searched or narrowed."""
+    found = filter_records(visit.actor, wanted, visit.now)
+    return found if wanted.q or wanted.kind or wanted.status or wanted.tag else found.exclude(kind=Kind.MESSAGE)
+
+
+def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Record]:
+    page = paginate(matching(visit, wanted).filter(*conditions), wanted, ORDERS[wanted.order])
+    note(visit.actor, RECORDS_LISTED, page.items, visit.now)
+    return page
+
+
+def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
+    """By the address, or by the `form` that was sent to it. The filters are always in the address."""
+    actor, now, query = visit.actor, visit.now, visit.request.GET if form is None else form
+    own = Q(owner_id=actor.person_id)
+    match query.get("all"):
+        case "everything":
+            actor.require_all_purposes()
+            return Chosen(browsable(actor, now, own), everything=True)
+        case "purpose":
+            purpose = get_scope(actor, parse(PurposeName, {"purpose": query.get("purpose")}).purpose).scope.purpose
+            return Chosen(browsable(actor, now, own, Q(purpose=purpose)), purpose=purpose)
+        case "matching":
+            filters = MemoryFilters(visit)
+            if not filters.is_valid():
+                raise Invalid("These filters make no sense. Go back to the list, and choose again.")
+            wanted = parse(RecordFilter, filled(filters))
+            found = matching(visit, wanted)
+            return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
+    if "records" not in query:
+        raise Invalid("Tick some memories first.")
+    ids = set(parse(Selection, {"records": query.getlist("records")}).records)
+    found = browsable(actor, now, Q(id__in=among(ids)))
+    if found.count() < len(ids):
+        raise NotFound("record")
+    return Chosen(found)

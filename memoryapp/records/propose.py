@@ -1,0 +1,33 @@
+"""Putting writes in the review queue."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from accounts.actor import Actor
+from memoryapp.models import Proposal, Record, Revision, Scope
+from memoryapp.scopes.queries import Place
+from memoryapp.webhooks.events import announce
+
+
+def new_proposal(
+    actor: Actor, place: Place, record: Record, action: str, revision: Revision | None, now: datetime
+) -> Proposal:
+    """An unsaved proposal. Its reviewer is fixed now, so a later change of the setting opens nobody's words."""
+    return Proposal(
+        record=record,
+        action=action,
+        base_version=record.version,
+        revision=revision,
+        review_by="reviewers" if record.shared else place.settings.review_by,
+        epoch=place.scope(shared=record.shared).epoch,
+        proposer_id=actor.person_id,
+        proposer_key_id=actor.key_id,
+        created_at=now,
+    )
+
+
+def propose(whose: Scope | Record, proposals: Sequence[Proposal], now: datetime) -> None:
+    """Save new proposals of one scope and one action, and announce them."""
+    if proposals:
+        Proposal.objects.bulk_create(proposals)
+        announce("proposal.created", whose, [each.id for each in proposals], now, action=proposals[0].action)

@@ -1,0 +1,168 @@
+"""Reading records for inspection."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.functions import Left
+from django.db.models.lookups import Exact
+
+from accounts.actor import Actor
+from accounts.rows import Table
+from memoryapp.access import browsing
+from memoryapp.access.browsing import browsable, recallable
+from memoryapp.access.records import hidden_revisions, reachable_scopes, readable
+from memoryapp.activity import actions
+from memoryapp.activity.reads import note
+from memoryapp.common.choices import Action, Kind, Origin, ProposalStatus, Status
+from memoryapp.common.paging import Page, Paging, paginate, within_days
+from memoryapp.common.sql import among, exactly, id_list
+from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
+from memoryapp.records.inputs import RecordFilter
+from memoryapp.search.ranking import matching
+
+ORDERS = {
+    "newest": ("-created_at", "-position", "-id"),
+    "oldest": ("created_at", "position", "id"),
+    "changed": ("-updated_at", "-position", "-id"),
+}
+_RECORDS = Table(Record, "head")
+
+
+def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
+    """What a write may be answered with again. A model may see its own proposal, which no recall would give it."""
+    wanted = Q(id__in=among(ids))
+    found = list(browsable(actor, now, wanted))
+    if actor.is_agent:
+        found += readable(actor).filter(wanted, head__editor_key_id=actor.key_id, status=Status.PROPOSED)
+    return found
+
+
+def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
+    """Records with no access check, for callers that go on to ask how they stand."""
+    return {record.id: record for record in by_column("id", ids)}
+
+
+def by_column(column: Literal["id", "slot", "twin"], values: Iterable[UUID]) -> list[Record]:
+    """Likewise by a digest, in the order of writing."""
+    listed, parameter = id_list(values)
+    found = _RECORDS.where(f"memoryapp_record.{column} IN ({listed})", parameter)
+    return sorted(found, key=lambda record: (record.created_at, record.position))
+
+
+def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:
+    conditions = [
+        exactly(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
+        exactly(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
+        exactly(owner__isnull=filters.shared),
+        within_days(filters, actor.zone),
+        key_starting(filters.key_prefix),
+    ]
+    if filters.unasked:
+        conditions.append(_saved_unasked(actor))
+    if filters.tag:
+        conditions.append(_tagged(filters.tag))
+    if filters.q and filters.q.strip():
+        scopes = list(reachable_scopes(actor).filter(exactly(purpose=filters.purpose)))
+        conditions.append(Q(id__in=among(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
+    found = browsable(actor, now, *conditions)
+    return recallable(actor, found, now) if filters.usable else found
+
+
+def _saved_unasked(actor: Actor) -> Q:
+    """The person's active memories whose present words are a model's, and were never approved."""
+    approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
+        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
+    )
+    saved = Q(owner=actor.require_person().id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
+    return saved & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING)) & ~Q(Exists(approved))
+
+
+def key_starting(prefix: str | None) -> Q:
+    """Not `startswith`, which ignores case on SQLite."""
+    return Q(Exact(Left("head__key", len(prefix)), prefix)) if prefix else Q()
+
+
+def list_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
+    return paginate(filter_records(actor, filters, now), filters, ORDERS[filters.order])
+
+
+def _tagged(tag: str) -> Q:
+    if connection.vendor == "postgresql":
+        return Q(tags__contains=[tag])
+    return Q(RawSQL("%s IN (SELECT value FROM json_each(memoryapp_record.tags))", [tag], BooleanField()))
+
+
+def revisions_of(actor: Actor, record: Record) -> QuerySet[Revision]:
+    """A record's versions, less any that were drawn from something the actor can no longer read."""
+    actor.refuse_agent()
+    return (
+        record.revisions.filter(version__isnull=False)
+        .exclude(id__in=hidden_revisions(actor, maintaining=True))
+        .select_related("editor", "editor_key")
+        .order_by("version")
+    )
+
+
+def history(actor: Actor, record: Record, paging: Paging) -> Page[Revision]:
+    return paginate(revisions_of(actor, record), paging, ("version",))
+
+
+def parents_of(actor: Actor, record: Record, now: datetime) -> QuerySet[Record]:
+    """What its present revision rests on, as those records are now."""
+    return browsable(actor, now, Q(id__in=record.current.dependencies.values("parent_id")))
+
+
+def children_of(actor: Actor, record: Record, now: datetime) -> QuerySet[Record]:
+    return browsable(actor, now, Q(head_id__in=Dependency.objects.filter(parent=record).values("revision_id")))
+
+
+@dataclass(frozen=True)
+class Links:
+    """What revisions and their records point at. Parents are by revision id, the others by record id."""
+
+    parents: dict[UUID, list[tuple[UUID, int]]]
+    readers: dict[UUID, list[str]]
+    proposals: dict[UUID, UUID]
+
+
+def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
+    """In at most three queries, and none for plain records."""
+    found = Links(defaultdict(list), defaultdict(list), {})
+    if derived := [revision.id for _, revision in pairs if revision.parent_count]:
+        edges = Dependency.objects.filter(revision_id__in=among(derived)).order_by("id")
+        for revision_id, parent_id, version in edges.values_list("revision_id", "parent_id", "parent_version"):
+            found.parents[revision_id].append((parent_id, version))
+    if restricted := [record.id for record, _ in pairs if record.restricted]:
+        rows = RecordReader.objects.filter(content_object_id__in=among(restricted)).order_by("group__team__label")
+        for record_id, label in rows.values_list("content_object_id", "group__team__label"):
+            found.readers[record_id].append(label)
+    if proposed := [record.id for record, _ in pairs if record.status == Status.PROPOSED]:
+        waiting = Proposal.objects.filter(record_id__in=among(proposed), action="create", status="pending")
+        found.proposals.update(waiting.values_list("record_id", "id"))
+    return found
+
+
+def open_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
+    record = browsing.get_record(actor, record_id, now)
+    note(actor, actions.RECORD_READ, [record], now)
+    return record
+
+
+def open_history(actor: Actor, record_id: UUID, paging: Paging, now: datetime) -> tuple[Record, Page[Revision]]:
+    record = browsing.get_record(actor, record_id, now)
+    page = history(actor, record, paging)
+    note(actor, actions.HISTORY_READ, [record], now)
+    return record, page
+
+
+def browse_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
+    page = list_records(actor, filters, now)
+    note(actor, actions.RECORDS_LISTED, page.items, now)
+    return page

@@ -1,0 +1,110 @@
+"""Whether a write takes effect at once, or waits for review."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memoryapp.common.choices import Kind, Origin
+from memoryapp.text.checks import retelling, sensitive, support
+from memoryapp.text.normalise import plain
+from memoryapp.text.sentences import sentences
+
+QUALIFICATION_LOST = "qualification_lost"
+UNSUPPORTED = "unsupported"
+SENSITIVE = "sensitive"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A record that the write depends on."""
+
+    text: str
+    qualifications: Sequence[str]
+    owners_message: bool
+
+    @cached_property
+    def source(self) -> retelling.Source:
+        return retelling.Source(sentences(self.text), self.qualifications)
+
+
+@dataclass(frozen=True)
+class Wording:
+    """All that the checks go by."""
+
+    kind: str
+    origin: str
+    text: str
+    qualifications: Sequence[str]
+    quote: str | None
+    bases: Sequence[Basis]
+    handle: str
+    correction: bool
+    by_agent: bool
+
+
+@dataclass(frozen=True)
+class Write(Wording):
+    shared: bool
+    by_maintainer: bool
+    trusted: bool
+    assistant_writes: str
+    # What `flags_of` gave, if it was asked beforehand.
+    flags: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    active: bool
+    flags: list[str]
+
+
+def judge(write: Write) -> Verdict:
+    may_write_here = write.by_maintainer or not write.shared
+    if not _is_checked(write):
+        return Verdict(may_write_here, [])
+    flags = flags_of(write) if write.flags is None else list(write.flags)
+    return Verdict(may_write_here and not flags and _is_supported(write), flags)
+
+
+def _is_checked(write: Wording) -> bool:
+    passing = write.kind == Kind.WORKING or (write.kind == Kind.MESSAGE and not write.correction)
+    return write.origin == Origin.MODEL and not passing
+
+
+def _is_supported(write: Write) -> bool:
+    states_a_fact = write.kind in (Kind.REPORT, Kind.PREFERENCE)
+    if write.assistant_writes == "review" or (write.by_agent and write.correction):
+        return False
+    if write.trusted and states_a_fact:
+        return True
+    if write.kind == Kind.SUMMARY:
+        return bool(write.bases) and not write.by_agent
+    may_quote = states_a_fact or (write.correction and write.kind != Kind.MESSAGE)
+    return may_quote and not write.by_agent and quoted_message(write.quote, write.bases) is not None
+
+
+def quoted_message(quote: str | None, bases: Sequence[Basis]) -> Basis | None:
+    """The owner's message in which the quote stands."""
+    words = plain(quote or "")
+    return next((basis for basis in bases if words and basis.owners_message and words in plain(basis.text)), None)
+
+
+def flags_of(write: Wording) -> list[str]:
+    if not _is_checked(write):
+        return []
+    message = None if write.kind == Kind.SUMMARY else quoted_message(write.quote, write.bases)
+    quote = write.quote or ""
+    if write.kind == Kind.SUMMARY:
+        sources = [each.source for each in write.bases]
+    elif message:
+        sources = [retelling.Source(retelling.around(quote, message.text), message.qualifications)]
+    else:
+        # An agent has no stored message to quote, so its quote is all there is to compare with.
+        sources = [retelling.Source(sentences(quote), ())] if write.by_agent and quote else []
+    said = [sentence for source in sources for sentence in source.sentences]
+    raised = {
+        QUALIFICATION_LOST: retelling.loses_qualification(write.text, write.qualifications, sources),
+        UNSUPPORTED: message and not support.follows(write.text, quote, said, message.text, write.handle),
+        SENSITIVE: sensitive.is_sensitive(write.text, said),
+    }
+    return [flag for flag, applies in raised.items() if applies]

@@ -1,0 +1,105 @@
+"""Each purpose's retention periods. Celery beat enforces them; a hold suspends those of records and messages."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from memoryapp.common.choices import Kind, Status
+from memoryapp.common.fields import Retention
+from memoryapp.common.sql import among
+from memoryapp.forgetting.destroy import destroy, lock_holds
+from memoryapp.forgetting.holds import finish_erasures
+from memoryapp.forgetting.queries import holds_on
+from memoryapp.imports import upload
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Blanked
+from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
+from memoryapp.scopes.locks import locked_scope
+from memoryapp.search.updates import update_records
+from memoryapp.webhooks import delivery
+
+# Other apps add what they keep of a question, for it to go with the context's query.
+WITH_QUERIES: list[Callable[[QuerySet[Context]], object]] = []
+
+
+def enforce(now: datetime) -> None:
+    expire_leftovers(now)
+    for purpose in Purpose.objects.exclude(retention={}):
+        periods = Retention(**purpose.retention)
+        personal = Record.objects.filter(_named(purpose), owner__isnull=False).exclude(status=Status.ERASED)
+        if periods.records:
+            old = personal.filter(head__created_at__lte=now - timedelta(days=periods.records))
+            _in_each_scope(old.exclude(kind=Kind.MESSAGE), _erase, now)
+        if periods.messages:
+            old = personal.filter(created_at__lte=now - timedelta(days=periods.messages))
+            _in_each_scope(old.filter(kind=Kind.MESSAGE, blanked=False), _blank, now)
+    finish_erasures(now)
+
+
+def expire_leftovers(now: datetime) -> None:
+    """Queries, payloads, import previews and deliveries. They go by their age alone, so no ledger lists them."""
+    configured = Purpose.objects.exclude(retention={})
+    for purpose in configured:
+        expire_contexts_of(purpose, now)
+    its_own = configured.filter(tenant_id=OuterRef("tenant_id"), slug=OuterRef("purpose"))
+    _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
+    upload.expire(now)
+    delivery.expire(now)
+
+
+def _named(purpose: Purpose) -> Q:
+    return Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
+
+
+def expire_contexts_of(purpose: Purpose, now: datetime) -> None:
+    _expire_contexts(Context.objects.filter(_named(purpose)), Retention(**purpose.retention), now)
+
+
+def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
+    asked = contexts.filter(created_at__lte=now - timedelta(days=periods.queries))
+    sent = Exchange.objects.filter(context__in=contexts, created_at__lte=now - timedelta(days=periods.payloads))
+    for expire in WITH_QUERIES:
+        expire(asked)
+    drop_words(asked, "query")
+    drop_words(sent, "request", "reply")
+
+
+def drop_words(rows: QuerySet[Any], *fields: str) -> None:
+    """Most old rows have lost theirs already. Finding the rest is a read, so that it keeps no writer waiting."""
+    worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
+    if ids := list(worded.values_list("id", flat=True)):
+        rows.model.objects.filter(id__in=among(ids)).update(**dict.fromkeys(fields))
+
+
+def _in_each_scope(
+    old: QuerySet[Record], remove: Callable[[Scope, QuerySet[Record], datetime], None], now: datetime
+) -> None:
+    for scope in Scope.objects.filter(id__in=old.values("scope_id")).select_related("owner"):
+        with locked_scope(scope):
+            lock_holds(scope.tenant_id)
+            theirs = old.filter(scope=scope)
+            if not holds_on(scope.tenant_id, [scope]) and theirs.exists():
+                remove(scope, theirs, now)
+
+
+def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
+    receipt = Receipt(
+        tenant_id=scope.tenant_id, owner_id=scope.owner_id, purpose=scope.purpose, target="retention", created_at=now
+    )
+    destroy(None, receipt, {scope: list(records.values_list("id", flat=True))})
+
+
+def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
+    ids = list(messages.values_list("id", flat=True))
+    blank(ids, now)
+    ledger.note(now, Blanked(tenant=scope.tenant_id, person=scope.owner_id, messages=set(ids)))
+
+
+def blank(ids: Collection[UUID], now: datetime) -> None:
+    nothing = dict.fromkeys(["key", "value", "applies_to", "source_ref", "quote", "reason"])
+    Revision.objects.filter(record_id__in=among(ids)).update(text="", qualifications=[], metadata={}, **nothing)
+    Embedding.objects.filter(record_id__in=among(ids)).delete()
+    update_records(ids, blanked=True, tags=[], slot=None, updated_at=now)

@@ -1,0 +1,150 @@
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp.api.lists import Listing, listing
+from memoryapp.api.routing import Call, router
+from memoryapp.records.queries import Links, links
+from memoryapp.records.shapes import RecordSource, Words, words
+from memoryapp.review import decide
+from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
+from memoryapp.review.queries import ProposalView
+
+route = router("proposals")
+
+
+class Obstacle(TypedDict):
+    """What approving would be refused with."""
+
+    code: str
+    detail: str
+
+
+class Proposal(TypedDict):
+    """A creation has no `old` and an erasure no `proposed`. A reviewer gets a person's words only while it waits."""
+
+    id: UUID
+    action: str
+    status: str
+    record: UUID
+    kind: str
+    base_version: int
+    old: Words | None
+    proposed: Words | None
+    reason: str | None
+    source: RecordSource | None
+    purpose: str
+    scope: str
+    owner: str | None
+    readers: list[str]
+    flags: list[str]
+    review_by: str
+    proposer: str | None
+    proposer_key: UUID | None
+    can_approve: bool
+    obstacle: Obstacle | None
+    created_at: datetime
+    decided_at: datetime | None
+
+
+class Decision(TypedDict):
+    """`receipt` is set for an approved erasure."""
+
+    id: UUID
+    action: str
+    status: str
+    record: UUID
+    receipt: UUID | None
+
+
+class Decided(TypedDict):
+    results: list[Decision]
+
+
+def _proposal(view: ProposalView, found: Links) -> Proposal:
+    proposal, record = view.proposal, view.proposal.record
+    old, proposed = (words(each, found) if each else None for each in (view.old, view.new))
+    about = proposed or old
+    return {
+        "id": proposal.id,
+        "action": proposal.action,
+        "status": proposal.status,
+        "record": record.id,
+        "kind": record.kind,
+        "base_version": proposal.base_version,
+        "old": old,
+        "proposed": proposed,
+        "reason": view.new.reason if view.new else None,
+        "source": about["source"] if about else None,
+        "purpose": record.purpose,
+        "scope": "shared" if record.shared else "personal",
+        "owner": record.owner.handle if record.owner else None,
+        "readers": found.readers[record.id],
+        "flags": view.flags,
+        "review_by": proposal.review_by,
+        "proposer": proposal.proposer.handle if proposal.proposer else None,
+        "proposer_key": proposal.proposer_key_id,
+        "can_approve": view.can_approve,
+        "obstacle": {"code": view.obstacle.code, "detail": view.obstacle.detail} if view.obstacle else None,
+        "created_at": proposal.created_at,
+        "decided_at": proposal.decided_at,
+    }
+
+
+def _proposals(views: Sequence[ProposalView]) -> list[Proposal]:
+    found = links([(view.proposal.record, each) for view in views for each in (view.old, view.new) if each])
+    return [_proposal(view, found) for view in views]
+
+
+def _decision(decided: decide.Decided) -> Decision:
+    proposal = decided.proposal
+    return {
+        "id": proposal.id,
+        "action": proposal.action,
+        "status": proposal.status,
+        "record": proposal.record_id,
+        "receipt": decided.receipt.id if decided.receipt else None,
+    }
+
+
+@route("GET", "/proposals")
+def list_proposals(call: Call, query: ProposalFilter) -> Listing[Proposal]:
+    """The review queue: by default, the proposals that are pending."""
+    return listing(call, decide.open_proposals(actor=call.actor, filters=query, now=call.now).map(_proposals))
+
+
+@route("POST", "/proposals/approve")
+def approve_proposals(call: Call, body: Decisions) -> Decided:
+    """Approve up to 1,000 proposals, all or nothing. A refusal names the one at fault in `proposal`."""
+    decided = decide.approve_all(actor=call.actor, ids=body.proposals, now=call.now)
+    return {"results": [_decision(each) for each in decided]}
+
+
+@route("POST", "/proposals/reject")
+def reject_proposals(call: Call, body: Decisions) -> Decided:
+    """Reject up to 1,000 proposals, all or nothing."""
+    decided = decide.reject_all(actor=call.actor, ids=body.proposals, now=call.now)
+    return {"results": [_decision(each) for each in decided]}
+
+
+@route("GET", "/proposals/{id}")
+def get_proposal(call: Call, id: UUID) -> Proposal:
+    """One proposal."""
+    return _proposals([decide.open_proposal(actor=call.actor, proposal_id=id, now=call.now)])[0]
+
+
+@route("POST", "/proposals/{id}/approve")
+def approve_proposal(call: Call, id: UUID, body: Approval) -> Decision:
+    """Approve a proposal, as it is or edited.
+
+    Versions, sources and pauses are checked again, so a late approval is 409 and undoes nothing.
+    """
+    return _decision(decide.approve(actor=call.actor, proposal_id=id, approval=body, now=call.now))
+
+
+@route("POST", "/proposals/{id}/reject")
+def reject_proposal(call: Call, id: UUID) -> Decision:
+    """Reject a proposal, or withdraw one's own."""
+    return _decision(decide.reject(actor=call.actor, proposal_id=id, now=call.now))

@@ -1,0 +1,108 @@
+"""The review queue, and what assistants saved without it."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
+
+from accounts.errors import Invalid
+from accounts.inputs import parse
+from memoryapp.common.choices import Action
+from memoryapp.forgetting.inputs import NewPreview
+from memoryapp.forgetting.queries import preview
+from memoryapp.panel import wording
+from memoryapp.panel.fields import Lines, Prose, any_of, changed
+from memoryapp.panel.filters import Filters
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.records.cards import card_page
+from memoryapp.records.inputs import RecordFilter
+from memoryapp.records.queries import filter_records, parents_of
+from memoryapp.review.decide import approve, approve_all, open_proposal, open_proposals, reject_all
+from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
+from memoryapp.review.queries import ProposalView, visible_proposals
+
+
+class ProposalFilters(Filters):
+    status = any_of(
+        "Status", [*wording.choices("proposal", "approved", "rejected", "outdated"), ("all", "All")], "Waiting"
+    )
+    action = any_of("Change", wording.choices("action"))
+    shared = any_of("Where", [("false", "Personal"), ("true", "Shared")])
+    flagged = any_of("Warnings", [("true", "With"), ("false", "Without")])
+
+
+class EditForm(forms.Form):
+    text = Prose(label="What it should say")
+    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
+    reason = forms.CharField(label="Why you changed it", required=False, help_text="Kept in its history.")
+
+
+class ErasureForm(forms.Form):
+    understood = forms.BooleanField(label="I understand that this cannot be undone")
+
+
+@page()
+def review(visit: Visit) -> HttpResponse:
+    filters = ProposalFilters(visit)
+    found = filters.find(
+        ProposalFilter, lambda wanted: open_proposals(actor=visit.actor, filters=wanted, now=visit.now)
+    )
+    waiting = [view.proposal for view in found.items if view.can_reject]
+    erasures = any(each.action == Action.ERASE for each in waiting)
+    return visit.show("review/review", filters=filters, found=found, waiting=waiting, erasures=erasures)
+
+
+@page("POST")
+def decide(visit: Visit) -> HttpResponse:
+    """Approve or reject one, those ticked, or all that the page showed."""
+    actor, now, form = visit.actor, visit.now, visit.request.POST
+    if not (named := form.getlist("shown" if form.get("all") else "proposals")):
+        raise Invalid("Tick some suggestions first.")
+    ids = parse(Decisions, {"proposals": named}).proposals
+    if form.get("decision") == "reject":
+        outcome, decided = "Rejected", reject_all(actor=actor, ids=ids, now=now)
+    elif form.get("decision") != "approve":
+        raise Invalid("Say whether to approve or reject.")
+    elif not form.get("understood") and visible_proposals(actor).filter(id__in=ids, action=Action.ERASE).exists():
+        raise Invalid("One of these erases a memory. Tick the box to say you understand that this cannot be undone.")
+    else:
+        outcome, decided = "Approved", approve_all(actor=actor, ids=ids, now=now)
+    return visit.done(f"{outcome} {len(decided)} suggestion{pluralize(len(decided))}.", "review")
+
+
+@page("GET", "POST")
+def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
+    actor, now = visit.actor, visit.now
+    view = open_proposal(actor=actor, proposal_id=proposal_id, now=now)
+    erases = view.proposal.action == Action.ERASE
+    words = {"text": view.new.text, "qualifications": view.new.qualifications} if view.new else {}
+    form: forms.Form = visit.form(ErasureForm) if erases else visit.form(EditForm, initial=words)
+    if form.is_valid():
+        with explaining(form):
+            approval = parse(Approval, {} if erases else changed(form))
+            decided = approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now)
+            if decided.receipt and not view.of_someone_else:
+                return visit.done("Approved.", "receipt", decided.receipt.id)
+            return visit.done("Approved.", "review")
+    return visit.show("review/proposal", view=view, form=form, **_surroundings(visit, view))
+
+
+def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
+    """What it rests on or, for an erasure, what goes with it. A reviewer gets neither for someone's own memory."""
+    actor, now, record = visit.actor, visit.now, view.proposal.record
+    if view.of_someone_else:
+        return {}
+    if view.proposal.action != Action.ERASE:
+        return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
+    if not view.can_approve:
+        return {}
+    reach = preview(actor, NewPreview(action="erase", records=[record.id]), now)
+    return {"built": card_page(visit, reach.records.exclude(id=record.id), "cursor"), "holds": reach.holds}
+
+
+@page()
+def unasked(visit: Visit) -> HttpResponse:
+    saved = filter_records(visit.actor, RecordFilter(unasked=True), visit.now)
+    return visit.show("review/unasked", found=card_page(visit, saved, "cursor"))

@@ -1,0 +1,135 @@
+"""Who sees and decides which proposals, and what each one shows."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import Conflict, NotFound
+from memoryapp.access.records import hidden_revisions, within_purposes
+from memoryapp.common.choices import Action, ProposalStatus, Status
+from memoryapp.common.paging import Page, paginate, within_days
+from memoryapp.common.sql import exactly
+from memoryapp.models import Proposal, Revision
+from memoryapp.review.blockers import base_revisions, obstacles, proposed_revision
+from memoryapp.review.inputs import ProposalFilter
+
+
+@dataclass(frozen=True)
+class ProposalView:
+    """A proposal as one reader meets it. Show words only from `old` and `new`: they hold what this reader may see.
+
+    A creation has no `old`, and an erasure no `new`. `obstacle` is what approving would be refused with.
+    """
+
+    proposal: Proposal
+    old: Revision | None
+    new: Revision | None
+    flags: list[str]
+    obstacle: Conflict | None
+    is_decider: bool
+    of_someone_else: bool
+
+    @property
+    def can_approve(self) -> bool:
+        return self.is_decider and self.obstacle is None
+
+    @property
+    def can_reject(self) -> bool:
+        return self.proposal.status == ProposalStatus.PENDING
+
+
+def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
+    """Those about the actor's own memory, the shared ones that they made, and for a reviewer those left to reviewers.
+
+    Whoever sees a pending proposal may reject it.
+    """
+    actor.refuse_agent()
+    actor.require_party()
+    if actor.is_source:
+        theirs = Q(record__owner=None, proposer_key_id=actor.key_id)
+    else:
+        theirs = Q(record__owner_id=actor.person_id) | Q(record__owner=None, proposer_id=actor.person_id)
+    if actor.is_reviewer:
+        theirs |= Q(review_by="reviewers")
+    hidden = hidden_revisions(actor, maintaining=True)
+    return (
+        Proposal.objects.filter(theirs, within_purposes(actor, "record__purpose"), record__tenant_id=actor.tenant_id)
+        .exclude(record__status=Status.ERASED)
+        .exclude(record__head_id__in=hidden)
+        .filter(Q(revision=None) | ~Q(revision_id__in=hidden))
+        .select_related("record__head", "record__scope", "record__owner", "revision", "proposer", "proposer_key")
+    )
+
+
+def decidable(actor: Actor) -> Q:
+    """Which of the proposals that the actor sees are theirs to approve."""
+    return Q() if actor.is_reviewer else Q(review_by="owner")
+
+
+def is_decider(actor: Actor, proposal: Proposal) -> bool:
+    return actor.is_reviewer or proposal.review_by == "owner"
+
+
+def waiting_count(actor: Actor) -> int:
+    """How many proposals wait for this actor's decision."""
+    return visible_proposals(actor).filter(decidable(actor), status=ProposalStatus.PENDING).count()
+
+
+def filter_proposals(actor: Actor, filters: ProposalFilter) -> QuerySet[Proposal]:
+    rows = visible_proposals(actor).filter(
+        exactly(status=None if filters.status == "all" else filters.status),
+        exactly(action=filters.action, review_by=filters.review_by, record_id=filters.record),
+        exactly(record__purpose=filters.purpose, record__owner__isnull=filters.shared),
+        within_days(filters, actor.zone),
+    )
+    if filters.flagged is None:
+        return rows
+    flagged = Q(action=Action.CREATE, record__head__flags__0__isnull=False) | Q(revision__flags__0__isnull=False)
+    chosen = Q(id__in=rows.filter(flagged).values("id"))
+    return rows.filter(chosen if filters.flagged else ~chosen)
+
+
+def list_proposals(actor: Actor, filters: ProposalFilter, now: datetime) -> Page[ProposalView]:
+    return paginate(filter_proposals(actor, filters), filters).map(lambda rows: describe(actor, rows, now))
+
+
+def find_proposal(actor: Actor, proposal_id: UUID) -> Proposal:
+    proposal = visible_proposals(actor).filter(id=proposal_id).first()
+    if proposal is None:
+        raise NotFound("proposal")
+    return proposal
+
+
+def get_proposal(actor: Actor, proposal_id: UUID, now: datetime) -> ProposalView:
+    return describe(actor, [find_proposal(actor, proposal_id)], now)[0]
+
+
+def describe(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> list[ProposalView]:
+    bases = base_revisions(actor, proposals)
+    found = obstacles(actor, proposals, now)
+    views = []
+    for proposal in proposals:
+        old, new = bases.get(proposal.id), proposed_revision(proposal)
+        if proposal.action == Action.CREATE:
+            old, new = None, proposal.revision or old
+        flags = new.flags if new else []
+        if foreign := proposal.record.owner_id not in (None, actor.person_id):
+            old, new = (_for_a_reviewer(proposal, each) for each in (old, new))
+        views.append(
+            ProposalView(proposal, old, new, flags, found.get(proposal.id), is_decider(actor, proposal), foreign)
+        )
+    return views
+
+
+def _for_a_reviewer(proposal: Proposal, revision: Revision | None) -> Revision | None:
+    """Of a person's own memory, only the value under review, and only while it is: not the words around it."""
+    if revision is None or proposal.status != ProposalStatus.PENDING:
+        return None
+    shown = copy.copy(revision)
+    shown.quote, shown.reason, shown.metadata = None, None, {}
+    return shown

@@ -1,0 +1,139 @@
+"""Reading scopes and purposes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet
+
+from accounts.actor import Actor
+from accounts.errors import NotFound
+from accounts.models import Person
+from accounts.rows import Table, db_id
+from memoryapp.access.records import readable, within_purposes
+from memoryapp.common.choices import Kind, Status
+from memoryapp.common.paging import Page, Paging, paginate
+from memoryapp.models import Purpose, Scope
+from memoryapp.search import embedder
+
+COUNTED = [status.value for status in Status if status != Status.ERASED]
+_SCOPES = Table(Scope)
+# Two look-ups: with OR, the database would walk through everyone's scope for the purpose.
+_OF_PURPOSE = "SELECT id FROM memoryapp_scope WHERE tenant_id = %s AND purpose = %s"
+_SHARED_AND_OWN = f"id IN ({_OF_PURPOSE} AND owner_id IS NULL UNION ALL {_OF_PURPOSE} AND owner_id = %s)"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A purpose as one person meets it: its shared scope and their own. Either may not exist yet."""
+
+    person: Person | None
+    shared: Scope | None
+    own: Scope | None
+
+    def scope(self, *, shared: bool) -> Scope:
+        scope = self.shared if shared else self.own
+        if scope is None:
+            raise NotFound("scope")
+        return scope
+
+    @property
+    def recall_paused(self) -> bool:
+        return any(each and each.recall_paused for each in (self.person, self.own))
+
+    @property
+    def capture_paused(self) -> bool:
+        return any(each and each.capture_paused for each in (self.person, self.own))
+
+    @property
+    def settings(self) -> Purpose:
+        return self.scope(shared=True).settings
+
+    def assistant_writes(self, *, shared: bool) -> str:
+        return stricter(self.settings.assistant_writes, self.scope(shared=shared).assistant_writes)
+
+
+def find_place(tenant_id: UUID, person: Person | None, purpose: str) -> Place:
+    named = (db_id(tenant_id), purpose)
+    scopes = _SCOPES.where(_SHARED_AND_OWN, *named, *named, db_id(person.id if person else None))
+    found = {scope.owner_id: scope for scope in scopes}
+    return Place(person, found.get(None), found.get(person.id) if person else None)
+
+
+@dataclass(frozen=True)
+class ScopeView:
+    """A person's scope. Each pause is true if it is on for this purpose or for all."""
+
+    scope: Scope
+    recall_paused: bool
+    capture_paused: bool
+    assistant_writes: str
+    counts: dict[str, int]
+    unindexed: int
+    # How many of the active records are conversation turns.
+    messages: int
+
+    @property
+    def memories(self) -> int:
+        return self.counts[Status.ACTIVE] - self.messages
+
+
+def own_scopes(actor: Actor) -> QuerySet[Scope]:
+    return Scope.objects.filter(within_purposes(actor), owner_id=actor.require_owner().id).select_related("settings")
+
+
+def list_scopes(actor: Actor, paging: Paging) -> Page[ScopeView]:
+    return paginate(own_scopes(actor), paging, ("purpose",)).map(lambda scopes: describe_scopes(actor, scopes))
+
+
+def get_scope(actor: Actor, purpose: str) -> ScopeView:
+    """The person's scope for a purpose that exists, which is empty if they never used it."""
+    person = actor.require_owner()
+    settings = Purpose.objects.filter(within_purposes(actor, "slug"), tenant_id=actor.tenant_id, slug=purpose).first()
+    if settings is None:
+        raise NotFound("scope")
+    scope = own_scopes(actor).filter(purpose=purpose).first()
+    return describe_scopes(actor, [scope or Scope(owner_id=person.id, purpose=purpose, settings=settings)])[0]
+
+
+def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
+    counts = {scope.id: dict.fromkeys(COUNTED, 0) for scope in scopes}
+    unindexed, messages = dict.fromkeys(counts, 0), dict.fromkeys(counts, 0)
+    embedded = Count("id", filter=Q(embedding__model=embedder.model_name()))
+    said = Count("id", filter=Q(kind=Kind.MESSAGE, status=Status.ACTIVE))
+    rows = readable(actor).filter(scope_id__in=list(counts)).values_list("scope_id", "status")
+    for scope_id, status, total, with_vector, turns in rows.annotate(total=Count("id"), embedded=embedded, said=said):
+        messages[scope_id] += turns
+        counts[scope_id][status] = total
+        unindexed[scope_id] += 0 if embedder.model_name() == embedder.NO_MODEL else total - with_vector
+    places = [Place(actor.person, None, scope) for scope in scopes]
+    return [
+        ScopeView(
+            scope=scope,
+            recall_paused=place.recall_paused,
+            capture_paused=place.capture_paused,
+            assistant_writes=stricter(scope.settings.assistant_writes, scope.assistant_writes),
+            counts=counts[scope.id],
+            unindexed=unindexed[scope.id],
+            messages=messages[scope.id],
+        )
+        for scope, place in zip(scopes, places, strict=True)
+    ]
+
+
+def visible_purposes(actor: Actor) -> QuerySet[Purpose]:
+    actor.require_admin()
+    return Purpose.objects.filter(within_purposes(actor, "slug"), tenant_id=actor.tenant_id)
+
+
+def purpose_names(actor: Actor) -> list[str]:
+    """The purposes to offer someone: those they have used and, unless they are a guest, the tenant's others."""
+    theirs = Q(owner_id=actor.person_id)
+    if not actor.is_guest:
+        theirs |= Q(owner=None)
+    scopes = Scope.objects.filter(theirs, within_purposes(actor), tenant_id=actor.tenant_id)
+    return list(scopes.order_by("purpose").values_list("purpose", flat=True).distinct())
+
+
+def stricter(purpose_setting: str, own_setting: str | None) -> str:
+    return "review" if "review" in (purpose_setting, own_setting) else "supported"

@@ -1,0 +1,79 @@
+from collections.abc import Iterable
+from datetime import datetime
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp import models
+from memoryapp.api.idempotency import loads, shown
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.sharing import grants, queries
+from memoryapp.sharing.inputs import GrantFilter, NewGrant
+
+route = router("grants")
+
+
+class Grant(TypedDict):
+    """`person` gave it to `handle` or `group`. `purposes` are the granting key's, where it names no one purpose."""
+
+    id: UUID
+    person: str
+    context: UUID | None
+    conversation: str | None
+    purpose: str | None
+    purposes: list[str] | None
+    handle: str | None
+    group: str | None
+    created_at: datetime
+    expires_at: datetime
+
+
+class Grantees(TypedDict):
+    handles: list[str]
+    groups: list[str]
+
+
+def _grant(grant: models.Grant) -> Grant:
+    return {
+        "id": grant.id,
+        "person": grant.owner.handle,
+        "context": grant.context_id,
+        "conversation": grant.conversation,
+        "purpose": grant.purpose,
+        "purposes": grant.purposes,
+        "handle": grant.handle,
+        "group": grant.group,
+        "created_at": grant.created_at,
+        "expires_at": grant.expires_at,
+    }
+
+
+@loads("grant")
+def _again(call: Call, ids: list[UUID]) -> Iterable[Grant]:
+    return [_grant(grant) for grant in queries.visible_grants(call.actor, call.now).filter(id__in=ids)]
+
+
+@route("POST", "/grants", 201)
+def create_grant(call: Call, body: NewGrant) -> Grant:
+    """Let staff read the person's words in some contexts, for a time. It opens no shared record."""
+    return shown("grant", _grant(grants.create_grant(actor=call.actor, new=body, now=call.now)))
+
+
+@route("GET", "/grants")
+def list_grants(call: Call, query: GrantFilter) -> Listing[Grant]:
+    """The standing grants that the person gave and, for staff, those that they hold."""
+    return listing_of(call, queries.list_grants(call.actor, query, call.now), _grant)
+
+
+@route("DELETE", "/grants/{id}", 204)
+def revoke_grant(call: Call, id: UUID) -> None:
+    """End a grant at once."""
+    grants.revoke_grant(actor=call.actor, grant_id=id, now=call.now)
+
+
+@route("GET", "/grantees")
+def list_grantees(call: Call) -> Grantees:
+    """Whom to name in a grant: the staff, and the groups that hold some."""
+    found = queries.grantees(call.actor)
+    return {"handles": found.handles, "groups": found.groups}

@@ -1,0 +1,86 @@
+"""Opening contexts to staff, and closing them again."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.contrib.auth.models import Permission
+
+from accounts.actor import Actor
+from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.locks import lock_person, writing
+from accounts.models import Person, Team
+from memoryapp.access.contexts import visible_contexts
+from memoryapp.activity import log as activity
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import GrantRevoked
+from memoryapp.models import Grant, GrantGroup, GrantPerson
+from memoryapp.sharing.inputs import DEFAULT_LIFE, NewGrant
+from memoryapp.sharing.queries import get_grant, other_staff
+
+
+def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
+    """It never has more purposes or time than the key that made it, and ends with that key."""
+    actor.require_owner()
+    new.check()
+    if new.expires_at and new.expires_at <= now:
+        raise Invalid("expires_at: This time has already passed.", field="expires_at")
+    with writing():
+        owner = lock_person(actor)
+        purpose = _purpose(actor, new)
+        holder = _holder(actor, new)
+        grant = Grant.objects.create(
+            owner=owner,
+            owner_epoch=owner.sign_in_epoch,
+            context_id=new.context,
+            conversation=new.conversation,
+            purpose=purpose,
+            purposes=None if purpose or actor.purposes is None else sorted(actor.purposes),
+            key=actor.key,
+            created_at=now,
+            expires_at=min(filter(None, [new.expires_at or now + DEFAULT_LIFE, actor.expires_at])),
+        )
+        permission = Permission.objects.get(content_type__app_label="memoryapp", codename="view_grant")
+        if isinstance(holder, Person):
+            GrantPerson.objects.create(
+                content_object=grant, permission=permission, user=holder, epoch=holder.sign_in_epoch
+            )
+        else:
+            GrantGroup.objects.create(content_object=grant, permission=permission, group=holder)
+        activity.log(actor, "grant.made", grant, now, subject=grant.id)
+    return grant
+
+
+def _purpose(actor: Actor, new: NewGrant) -> str | None:
+    """The one purpose that the grant lies in, if there is just one."""
+    if new.context:
+        context = visible_contexts(actor).filter(id=new.context).first()
+        if context is None:
+            raise NotFound("context")
+        if context.owner_id != actor.person_id:
+            raise Forbidden("Only the person whose context it is can open it.", field="context")
+        return context.purpose
+    if new.purpose:
+        return actor.purpose(new.purpose)
+    return min(actor.purposes) if actor.purposes and len(actor.purposes) == 1 else None
+
+
+def _holder(actor: Actor, new: NewGrant) -> Person | Team:
+    if new.handle:
+        if person := other_staff(actor).filter(handle=new.handle).first():
+            return person
+        raise Invalid("handle: No other staff member has this handle.", field="handle")
+    if team := Team.objects.filter(tenant_id=actor.tenant_id, label=new.group).first():
+        return team
+    raise Invalid("group: There is no group with this name.", field="group")
+
+
+def revoke_grant(*, actor: Actor, grant_id: UUID, now: datetime) -> None:
+    actor.require_owner()
+    with writing():
+        lock_person(actor)
+        grant = get_grant(actor, grant_id, now)
+        if grant.owner_id != actor.person_id:
+            raise Forbidden("Only the person who gave a grant can revoke it.")
+        activity.log(actor, "grant.revoked", grant, now, subject=grant.id)
+        ledger.note(now, GrantRevoked(tenant=actor.tenant_id, grant=grant.id))
+        grant.delete()

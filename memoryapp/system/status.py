@@ -1,0 +1,54 @@
+"""How the background work stands: for one tenant's admin, and across tenants for the operator's metrics."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Count, Min, Q, QuerySet
+
+from accounts.actor import Actor
+from memoryapp.common.choices import OPEN_JOBS, JobStatus
+from memoryapp.jobs.queries import visible_jobs
+from memoryapp.models import Job, Worker
+
+SILENCE = timedelta(seconds=60)
+USUAL_WAIT = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    queued: int
+    running: int
+    failed: int
+    # When the oldest job that is queued or running was asked for.
+    oldest: datetime | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    state: str
+    worker_running: bool
+    jobs: Backlog
+
+
+def backlog(jobs: QuerySet[Job]) -> Backlog:
+    counted = (*OPEN_JOBS, JobStatus.FAILED)
+    counts = {status.value: Count("status", filter=Q(status=status)) for status in counted}
+    oldest = Min("created_at", filter=Q(status__in=OPEN_JOBS))
+    return Backlog(**jobs.filter(status__in=counted).aggregate(**counts, oldest=oldest))
+
+
+def running_workers(now: datetime) -> int:
+    return Worker.objects.filter(seen_at__gte=now - SILENCE).count()
+
+
+def standing(actor: Actor, now: datetime) -> Standing:
+    """Workers serve every tenant, so an admin learns only whether there is one."""
+    actor.require_admin()
+    jobs, running = backlog(visible_jobs(actor)), running_workers(now) > 0
+    if not running:
+        state = "stopped"
+    elif jobs.oldest is None:
+        state = "idle"
+    else:
+        state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
+    return Standing(state, running, jobs)

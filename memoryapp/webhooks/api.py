@@ -1,0 +1,148 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from typing_extensions import TypedDict
+
+from memoryapp import models
+from memoryapp.api.idempotency import loads, shown
+from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.routing import Call, router
+from memoryapp.common.paging import Paging, paginate
+from memoryapp.webhooks import manage, queries
+from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus, NewWebhook, WebhookChange
+
+route = router("webhooks")
+
+
+class Webhook(TypedDict):
+    """It is `failing` while it has a delivery whose last try failed."""
+
+    id: UUID
+    url: str
+    events: list[str]
+    paused: bool
+    failing: bool
+    created_at: datetime
+
+
+class MadeWebhook(Webhook):
+    """`secret` is shown once: a replay has null."""
+
+    secret: str | None
+
+
+class Delivery(TypedDict):
+    """`id` is the message's `webhook-id` header. `error` is about the last try, and `due_at` is the next."""
+
+    id: UUID
+    webhook: UUID
+    event: str
+    status: str
+    attempts: int
+    error: str | None
+    created_at: datetime
+    due_at: datetime | None
+    finished_at: datetime | None
+
+
+class Retried(TypedDict):
+    retried: int
+
+
+def _webhook(webhook: Any) -> Webhook:
+    return {
+        "id": webhook.id,
+        "url": webhook.url,
+        "events": webhook.events,
+        "paused": webhook.paused,
+        "failing": webhook.failing,
+        "created_at": webhook.created_at,
+    }
+
+
+def _delivery(delivery: models.Delivery) -> Delivery:
+    return {
+        "id": delivery.id,
+        "webhook": delivery.webhook_id,
+        "event": delivery.event,
+        "status": delivery.status,
+        "attempts": delivery.attempts,
+        "error": delivery.error,
+        "created_at": delivery.created_at,
+        "due_at": delivery.due_at if delivery.status == DeliveryStatus.QUEUED else None,
+        "finished_at": delivery.finished_at,
+    }
+
+
+@loads("webhook")
+def _webhooks_again(call: Call, ids: list[UUID]) -> Iterable[MadeWebhook]:
+    return [{**_webhook(each), "secret": None} for each in queries.visible_webhooks(call.actor).filter(id__in=ids)]
+
+
+@loads("delivery")
+def _deliveries_again(call: Call, ids: list[UUID]) -> Iterable[Delivery]:
+    return map(_delivery, queries.visible_deliveries(call.actor).filter(id__in=ids))
+
+
+@route("POST", "/webhooks", 201)
+def create_webhook(call: Call, body: NewWebhook) -> MadeWebhook:
+    """Have an address told of the tenant's changes, in signed messages that hold ids. Admins only."""
+    webhook = manage.add_webhook(actor=call.actor, new=body, now=call.now)
+    made: MadeWebhook = {**_webhook(webhook), "secret": webhook.secret}
+    return shown("webhook", made)
+
+
+@route("GET", "/webhooks")
+def list_webhooks(call: Call, query: Paging) -> Listing[Webhook]:
+    """The tenant's webhooks."""
+    return listing_of(call, paginate(queries.visible_webhooks(call.actor), query), _webhook)
+
+
+@route("GET", "/webhooks/{id}")
+def get_webhook(call: Call, id: UUID) -> Webhook:
+    """One webhook."""
+    return _webhook(queries.get_webhook(call.actor, id))
+
+
+@route("PATCH", "/webhooks/{id}")
+def change_webhook(call: Call, id: UUID, body: WebhookChange) -> Webhook:
+    """Change its address or events, or pause it. While it is paused, its messages wait."""
+    return _webhook(manage.change_webhook(actor=call.actor, webhook_id=id, change=body))
+
+
+@route("DELETE", "/webhooks/{id}", 204)
+def delete_webhook(call: Call, id: UUID) -> None:
+    """Delete a webhook, with its deliveries and whatever was still to be sent."""
+    manage.delete_webhook(actor=call.actor, webhook_id=id)
+
+
+@route("POST", "/webhooks/{id}/test", 202)
+def send_webhook_test(call: Call, id: UUID) -> Delivery:
+    """Queue a `webhook.test` message, which is tried once."""
+    return shown("delivery", _delivery(manage.send_test(actor=call.actor, webhook_id=id, now=call.now)))
+
+
+@route("GET", "/webhooks/{id}/deliveries")
+def list_deliveries(call: Call, id: UUID, query: DeliveryFilter) -> Listing[Delivery]:
+    """A webhook's messages, newest first."""
+    return listing_of(call, queries.list_deliveries(call.actor, id, query), _delivery)
+
+
+@route("POST", "/webhooks/{id}/retry")
+def retry_deliveries(call: Call, id: UUID) -> Retried:
+    """Retry every delivery of this webhook whose last try failed."""
+    return {"retried": manage.retry_deliveries(actor=call.actor, webhook_id=id, now=call.now)}
+
+
+@route("GET", "/deliveries/{id}")
+def get_delivery(call: Call, id: UUID) -> Delivery:
+    """One delivery."""
+    return _delivery(queries.get_delivery(call.actor, id))
+
+
+@route("POST", "/deliveries/{id}/retry")
+def retry_delivery(call: Call, id: UUID) -> Delivery:
+    """Send now a delivery whose last try failed, and start its schedule afresh."""
+    return shown("delivery", _delivery(manage.retry_delivery(actor=call.actor, delivery_id=id, now=call.now)))

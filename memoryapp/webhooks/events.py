@@ -1,0 +1,40 @@
+"""Queueing a change's webhook messages, in its own transaction."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+
+from memoryapp.jobs import queue as jobs
+from memoryapp.models import Delivery, Receipt, Record, Scope, Webhook
+from memoryapp.webhooks.messages import EventName, list_name
+from memoryapp.webhooks.queries import has_due
+
+TASK = "wellkept.deliver"
+
+
+def announce(
+    event: EventName, whose: Scope | Record | Receipt, ids: Iterable[UUID], now: datetime, **codes: str | int
+) -> None:
+    """Write one row for each webhook that wants the event, however many ids it has: the worker divides a long list.
+
+    Where none wants it, this is one query, and `ids` is not read.
+    """
+    webhooks = Webhook.objects.filter(tenant_id=whose.tenant_id).annotate(rung=has_due(now))
+    wanting = [each for each in webhooks if event in each.events]
+    if not wanting:
+        return
+    person_id = whose.owner_id and str(whose.owner_id)
+    data = {"purpose": whose.purpose, "person_id": person_id, list_name(event): sorted(map(str, ids)), **codes}
+    Delivery.objects.bulk_create(
+        Delivery(webhook=each, event=event, data=data, created_at=now, due_at=now) for each in wanting
+    )
+    for each in wanting:
+        if not (each.paused or each.rung):
+            ring_after_commit(each.id)
+
+
+def ring_after_commit(webhook_id: UUID) -> None:
+    transaction.on_commit(partial(jobs.ring, webhook_id, TASK))

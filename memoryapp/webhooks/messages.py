@@ -1,0 +1,99 @@
+"""What a webhook is told, how a message is signed, and when one is tried again."""
+
+import base64
+import hmac
+import re
+import secrets
+from datetime import timedelta
+from enum import StrEnum
+from typing import Annotated, Literal, get_args
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, StrictBool
+
+from accounts.inputs import Input
+from memoryapp.common.paging import Paging
+
+EventName = Literal["record.corrected", "record.erased", "proposal.created", "proposal.decided", "context.outdated"]
+EVENTS: tuple[EventName, ...] = get_args(EventName)
+TEST = "webhook.test"
+
+WEBHOOKS_A_TENANT = 20
+IDS_A_MESSAGE = 1000
+SECRET_PREFIX = "whsec_"
+# The wait after each failure. Together they last a little over three days.
+WAITS = (
+    timedelta(seconds=5),
+    *(timedelta(minutes=minutes) for minutes in (1, 5, 30)),
+    *(timedelta(hours=hours) for hours in (2, 5, 10, 14, 20, 24)),
+)
+
+
+class DeliveryStatus(StrEnum):
+    QUEUED = "queued"
+    DELIVERED = "delivered"
+    FAILED = "failed"
+
+
+def _address(value: str) -> str:
+    try:
+        parts = urlsplit(value)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\x00-\x20\x7f\\]", value):
+        raise ValueError("Give a whole address, such as https://example.com/hooks/wellkept")
+    if "@" in parts.netloc or "#" in value:
+        raise ValueError("The address cannot hold a user name, a password or a #")
+    return value
+
+
+Address = Annotated[str, Field(strict=True, max_length=2000), AfterValidator(_address)]
+Events = Annotated[
+    list[EventName],
+    Field(min_length=1, max_length=100),
+    AfterValidator(lambda chosen: [each for each in EVENTS if each in chosen]),
+]
+
+
+class NewWebhook(Input):
+    url: Address
+    events: Events = list(EVENTS)
+
+
+class WebhookChange(Input):
+    url: Address | None = None
+    events: Events | None = None
+    paused: StrictBool | None = None
+
+
+class DeliveryFilter(Paging):
+    status: DeliveryStatus | None = None
+
+
+def list_name(event: str) -> str:
+    """The field that lists an event's ids: `records`, `proposals` or `contexts`."""
+    return f"{event.partition('.')[0]}s"
+
+
+def new_secret() -> str:
+    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def signed_headers(secret: str, message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
+    """The three headers of Standard Webhooks, with its symmetric signature."""
+    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
+    digest = hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+    return {
+        "webhook-id": message_id,
+        "webhook-timestamp": str(timestamp),
+        "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
+    }
+
+
+def wait_after(event: str, attempts: int, retry_after: str = "") -> timedelta | None:
+    """None when it is time to give up. A test is tried once, since someone is waiting for its result."""
+    if event == TEST or attempts > len(WAITS):
+        return None
+    asked = timedelta(seconds=int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0)
+    return max(WAITS[attempts - 1], min(asked, WAITS[-1]))

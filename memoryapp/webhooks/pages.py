@@ -1,0 +1,98 @@
+"""Webhooks: the addresses that are told of changes, and what was sent to each."""
+
+from uuid import UUID
+
+from django import forms
+from django.http import HttpResponse
+
+from accounts.inputs import parse
+from memoryapp.common.paging import paginate
+from memoryapp.panel import wording
+from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.webhooks import manage
+from memoryapp.webhooks.messages import EVENTS, DeliveryFilter, DeliveryStatus, NewWebhook, WebhookChange
+from memoryapp.webhooks.queries import get_webhook, list_deliveries, visible_webhooks
+
+SHOWN = [("", "All"), *wording.choices("delivery", *DeliveryStatus)]
+
+
+class WebhookForm(forms.Form):
+    url = forms.CharField(label="Address", help_text="Where the messages go, such as https://example.com/hooks.")
+    events = forms.MultipleChoiceField(
+        label="What to tell it about",
+        choices=wording.choices("webhook_event", *EVENTS, explained=True),
+        initial=EVENTS,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one."},
+    )
+
+
+@page(admin=True)
+def webhooks(visit: Visit) -> HttpResponse:
+    return visit.show("webhooks/webhooks", found=paginate(visible_webhooks(visit.actor), visit.paging()))
+
+
+@page("GET", "POST", admin=True)
+def add(visit: Visit) -> HttpResponse:
+    form = visit.form(WebhookForm)
+    if form.is_valid():
+        with explaining(form):
+            made = manage.add_webhook(actor=visit.actor, new=parse(NewWebhook, form.cleaned_data), now=visit.now)
+            # Shown in this answer, since a page of its own could be opened again.
+            return visit.show("webhooks/webhook_made", webhook=made)
+    return visit.show("form", form=form, title="Add a webhook", action="Add the webhook", back="panel:webhooks")
+
+
+@page(admin=True)
+def webhook(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    one, status = get_webhook(visit.actor, webhook_id), visit.request.GET.get("status", "")
+    filters = parse(DeliveryFilter, visit.paging().model_dump() | {"status": status or None})
+    found = list_deliveries(visit.actor, webhook_id, filters)
+    untried = any(each.status == DeliveryStatus.QUEUED and not each.attempts for each in found.items)
+    return visit.show(
+        "webhooks/webhook", webhook=one, found=found, shown=SHOWN, status=status, working=untried and not one.paused
+    )
+
+
+@page("GET", "POST", admin=True)
+def edit(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    one = get_webhook(visit.actor, webhook_id)
+    form = visit.form(WebhookForm, initial={"url": one.url, "events": one.events})
+    if form.is_valid():
+        with explaining(form):
+            change = parse(WebhookChange, form.cleaned_data)
+            manage.change_webhook(actor=visit.actor, webhook_id=webhook_id, change=change)
+            return visit.done("Saved. Its secret is the same as before.", "webhook", webhook_id)
+    return visit.show("form", form=form, title="Change the webhook", action="Save", back="panel:webhooks")
+
+
+@page("POST", admin=True)
+def pause(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    paused = visit.request.POST.get("turn") != "on"
+    manage.change_webhook(actor=visit.actor, webhook_id=webhook_id, change=WebhookChange(paused=paused))
+    said = "Paused. Its messages will wait." if paused else "Resumed. Any messages that waited are on their way."
+    return visit.done(said, "webhook", webhook_id)
+
+
+@page("POST", admin=True)
+def delete(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    manage.delete_webhook(actor=visit.actor, webhook_id=webhook_id)
+    return visit.done("Webhook deleted.", "webhooks")
+
+
+@page("POST", admin=True)
+def send_test(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    manage.send_test(actor=visit.actor, webhook_id=webhook_id, now=visit.now)
+    return visit.done("A test is on its way. Its result appears below.", "webhook", webhook_id)
+
+
+@page("POST", admin=True)
+def retry_all(visit: Visit, webhook_id: UUID) -> HttpResponse:
+    count = manage.retry_deliveries(actor=visit.actor, webhook_id=webhook_id, now=visit.now)
+    return visit.done(f"Trying {count} again.", "webhook", webhook_id)
+
+
+@page("POST", admin=True)
+def retry(visit: Visit, delivery_id: UUID) -> HttpResponse:
+    delivery = manage.retry_delivery(actor=visit.actor, delivery_id=delivery_id, now=visit.now)
+    return visit.done("Trying again.", "webhook", delivery.webhook_id)
