@@ -22,7 +22,7 @@ from memoryapp.records.correct import correct_record
 from memoryapp.records.inputs import Correction, NewRecord
 from memoryapp.records.remember import Writer, remember_all
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
 
@@ -77,7 +77,7 @@ class Store:
     def whole_order(self, handle: str, query: str) -> list[str]:
         """The id of every relevant record, sorted here by the score that this process's own index gives it."""
         actor = self.actor(handle)
-        scope = find_place(actor.tenant_id, actor.person, PURPOSE).scope(shared=False)
+        scope = find_scopes(actor.tenant_id, actor.person, PURPOSE).scope(shared=False)
         hits = rank([scope], Ask(query, timezone.now(), None, None, frozenset(), actor.zone)).relevant
         return [str(hit.id) for hit in sorted(hits, key=lambda hit: -(hit.score or 0))]
 

@@ -21,7 +21,7 @@ def write(text: str, sources: list[str], quote: str | None, kind: str) -> review
         text=text,
         qualifications=[],
         quote=quote,
-        bases=[review_policy.Basis(each, [], owners_message=True) for each in sources],
+        bases=[review_policy.ParentText(each, [], owners_message=True) for each in sources],
         handle="alice",
         shared=False,
         correction=False,

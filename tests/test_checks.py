@@ -7,7 +7,7 @@ import pytest
 
 from accounts.errors import Unprocessable
 from benchmarks.write_checks import CASES, cases, write
-from memoryapp.records.review_policy import Basis, judge
+from memoryapp.records.review_policy import ParentText, judge
 from memoryapp.text.secrets import MARKER, redact, refuse_secrets
 from tests.support.credentials import CREDENTIALS, filler, private_key
 
@@ -72,7 +72,7 @@ def test_a_qualification_may_be_reworded_but_not_dropped(said, quote, lossy, fai
 
 def test_a_declared_qualification_counts_on_either_side():
     summary = write("Friday works.", ["Friday works."], None, "summary")
-    summary = replace(summary, bases=[Basis("Friday works.", ["if the van is back"], owners_message=False)])
+    summary = replace(summary, bases=[ParentText("Friday works.", ["if the van is back"], owners_message=False)])
     assert judge(summary).flags == [LOST]
     assert judge(replace(summary, qualifications=["provided the van is back"])).active
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryapp.summaries.by_quoting import Source, TooSmall, summarise
+from memoryapp.summaries.by_quoting import SummarySource, TooSmall, summarise
 from memoryapp.text import tokens
 from memoryapp.text.checks import qualifications
 
@@ -15,7 +15,9 @@ seeded = settings(max_examples=100, derandomize=True, database=None, deadline=No
 
 
 def source(text, speaker="alice", ref="chat-17", stated=None, is_summary=False):
-    return Source(uuid4(), text, speaker, AT, ref, qualifications.find(text) if stated is None else stated, is_summary)
+    return SummarySource(
+        uuid4(), text, speaker, AT, ref, qualifications.find(text) if stated is None else stated, is_summary
+    )
 
 
 def at_every_budget(sources):

@@ -230,18 +230,18 @@ def test_no_redirect_is_followed_and_no_answer_is_waited_for_long_or_repeated(ho
 def test_one_worker_sends_at_a_time_and_the_sweep_follows_a_lost_one(
     hook, receiver, alice, monkeypatch, time_machine, django_capture_on_commit_callbacks
 ):
-    rung = []
-    monkeypatch.setattr(jobs, "ring", lambda id, task: rung.append(str(id)))
+    dispatched = []
+    monkeypatch.setattr(jobs, "ring", lambda id, task: dispatched.append(str(id)))
     with django_capture_on_commit_callbacks(execute=True):
         for record in alice.batch("I keep bees.", "I keep hens."):
             alice.erase(record)
-    assert rung == [hook["id"]]
+    assert dispatched == [hook["id"]]
     Webhook.objects.update(busy_until=timezone.now() + delivery.LEASE)
     tasks.sweep()
-    assert (heard(receiver, hook), len(rung)) == ({}, 1)
+    assert (heard(receiver, hook), len(dispatched)) == ({}, 1)
     time_machine.move_to(timezone.now() + delivery.LEASE + timedelta(seconds=1))
     tasks.sweep()
-    assert (len(heard(receiver, hook)["record.erased"]), len(rung)) == (2, 2)
+    assert (len(heard(receiver, hook)["record.erased"]), len(dispatched)) == (2, 2)
 
 
 def test_a_private_address_is_refused_when_it_is_set_and_again_at_delivery(admin, internet):

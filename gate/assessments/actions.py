@@ -16,7 +16,7 @@ from memoryapp.activity import log as activity
 from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.models import Record
 from memoryapp.records import prepare, store
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.secrets import redact
 
 SPEAKER = "Wellkept"
@@ -24,10 +24,10 @@ SPEAKER = "Wellkept"
 
 def authorize(*, actor: Actor, assessment_id: UUID, new: NewAction, now: datetime) -> Action:
     prepare.refuse_credentials(new)
-    with locked_assessment(actor, assessment_id) as (place, row):
+    with locked_assessment(actor, assessment_id) as (pair, row):
         checks, obstacles = recheck(row, now)
         _refuse_for(decision.merged(_refusals(row, new), row.reasons, obstacles))
-        arguments = None if place.capture_paused else new.arguments
+        arguments = None if pair.capture_paused else new.arguments
         action = Action.objects.create(assessment=row, tool=new.tool, arguments=arguments, created_at=now)
         Authorization.objects.create(action=action, checks=checks, key=actor.key, created_at=now)
         activity.log(actor, "action.authorized", row.context, now, subject=action.id)
@@ -64,19 +64,19 @@ def _refusals(row: Assessment, new: NewAction) -> list[Reason]:
 def report_result(*, actor: Actor, action_id: UUID, result: ActionResult, now: datetime) -> Action:
     """Keep the real result. Only this writes an episode: a recommendation never becomes a memory."""
     action = get_action(actor, action_id)
-    with locked_assessment(actor, action.assessment_id, shared=actor.is_source) as (place, row):
+    with locked_assessment(actor, action.assessment_id, shared=actor.is_source) as (pair, row):
         if Result.objects.filter(action=action).exists():
             raise Conflict("This action has its result already.", code="already_answered")
         # A tool's output may well hold a credential, and its failure must be recorded all the same.
         detail = redact(result.detail) if result.detail and not row.voided else None
-        episode = None if place.capture_paused else _episode(actor, place, row, action.tool, result.ok, detail, now)
+        episode = None if pair.capture_paused else _episode(actor, pair, row, action.tool, result.ok, detail, now)
         Result.objects.create(action=action, ok=result.ok, detail=detail, episode=episode, created_at=now)
         activity.log(actor, "action.reported", row.context, now, subject=action.id)
         return get_action(actor, action_id)
 
 
 def _episode(
-    actor: Actor, place: Place, row: Assessment, tool: str, ok: bool, detail: str | None, now: datetime
+    actor: Actor, pair: ScopePair, row: Assessment, tool: str, ok: bool, detail: str | None, now: datetime
 ) -> Record:
     about = f" for {row.applies_to}" if row.applies_to else ""
     text = f"The action {tool}{about} {'succeeded' if ok else 'failed'}{f': {detail}' if detail else '.'}"
@@ -84,7 +84,7 @@ def _episode(
     revision = prepare.new_revision(
         actor, Change.CREATED, now, text=text, value={"ok": ok}, origin=Origin.SOURCE, **source
     )
-    scope = place.scope(shared=actor.is_source)
+    scope = pair.scope(shared=actor.is_source)
     record = store.new_record(scope, kind=Kind.EPISODE, now=now, status=Status.ACTIVE)
     store.add_records(scope, [store.Draft(record, revision)], now)
     return record

@@ -16,16 +16,16 @@ from gate.decision import decision
 from gate.inputs import NewAssessment
 from gate.models import Assessment
 from gate.policies.queries import get_policy
-from memoryapp.access.freshness import currencies
+from memoryapp.access.freshness import freshness_of
 from memoryapp.activity import log as activity
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
 from memoryapp.models import ContextEntry, Exchange
 from memoryapp.recall import recall
 from memoryapp.recall.inputs import NewContext
-from memoryapp.recall.selection import Selection
+from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
-from memoryapp.scopes.queries import Place, find_place
+from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.text.secrets import refuse_secrets
 
 
@@ -45,18 +45,18 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
         row.model, row.prompt_version = model.name, str(requests.prompt().version)
         row.settings = {name: value for name in requests.SETTINGS if (value := getattr(model, name)) is not None}
         limit = min(new.budget_tokens or model.context_window, model.context_window)
-        unlocked = find_place(actor.tenant_id, actor.person, policy.purpose)
+        unlocked = find_scopes(actor.tenant_id, actor.person, policy.purpose)
         fit = fitting.fit(model, limit, lambda room: draft.compose(unlocked, room))
     with writing():
-        place = recall.lock_for_recall(actor, policy.purpose)
-        selection, payload = draft.compose(place, fit.room if fit else new.budget_tokens)
+        pair = recall.lock_for_recall(actor, policy.purpose)
+        selection, payload = draft.compose(pair, fit.room if fit else new.budget_tokens)
         if model and fit:
             if payload != fit.payload:
                 fit = fitting.within(
                     fitting.Fit(payload, fit.room, providers.estimate(payload), "estimate"), model, limit
                 )
             row.input_tokens, row.counted_by = fit.tokens, fit.counted_by
-        draft.save(place, selection, payload)
+        draft.save(pair, selection, payload)
         view = get_assessment(actor, row.id, now)
     return replace(view, request=payload or None)
 
@@ -80,13 +80,13 @@ class _Draft:
     def __init__(self, actor: Actor, new: NewAssessment, row: Assessment, found: recall.Search, now: datetime) -> None:
         self.actor, self.new, self.row, self.found, self.now = actor, new, row, found, now
 
-    def compose(self, place: Place, room: int | None) -> tuple[Selection, requests.Payload]:
+    def compose(self, pair: ScopePair, room: int | None) -> tuple[Selector, requests.Payload]:
         row = self.row
-        if self.new.send and place.capture_paused:
+        if self.new.send and pair.capture_paused:
             detail = "send: Capture is paused, so the question cannot be kept for a job. Send the request yourself."
             raise Conflict(detail, code="capture_paused", field="send")
         row.checks = checks_of(self.actor, row.policy, row.applies_to, self.now)
-        row.follows = self._followed(place)
+        row.follows = self._followed(pair)
         required = [UUID(each["record"]) for each in row.checks if each["record"]] + self.new.required
         if row.follows:
             # The replayed turns show these records again, so a change to one must outdate this context too.
@@ -94,13 +94,13 @@ class _Draft:
             required += replayed.values_list("record_id", flat=True)
         request = self.found.request.model_copy(update={"required": required, "budget_tokens": room})
         self.found = replace(self.found, request=request)
-        selection = recall.select(self.actor, place, self.found, self.now)
+        selection = recall.select(self.actor, pair, self.found, self.now)
         if row.model is None:
             return selection, {}
         evidence = prompt.block(selection.lines[record_id] for record_id in selection.budget.chosen)
         return selection, requests.payload(row, evidence, requests.earlier_turns(row))
 
-    def _followed(self, place: Place) -> Assessment | None:
+    def _followed(self, pair: ScopePair) -> Assessment | None:
         """The earlier assessment, if its turns may be replayed. Otherwise this one starts fresh."""
         if self.new.follows is None:
             return None
@@ -108,30 +108,30 @@ class _Draft:
         if not is_own(self.actor, earlier):
             raise NotFound("assessment")
         same = (earlier.policy.purpose, earlier.applies_to) == (self.row.policy.purpose, self.row.applies_to)
-        wanted = self.row.model and not (self.new.fresh or place.recall_paused)
+        wanted = self.row.model and not (self.new.fresh or pair.recall_paused)
         replayable = same and earlier.valid_response and earlier.question is not None
         return (
             earlier
-            if wanted and replayable and currencies([earlier.context], self.now)[earlier.context_id].current
+            if wanted and replayable and freshness_of([earlier.context], self.now)[earlier.context_id].current
             else None
         )
 
-    def save(self, place: Place, selection: Selection, payload: requests.Payload) -> None:
+    def save(self, pair: ScopePair, selection: Selector, payload: requests.Payload) -> None:
         actor, row, now = self.actor, self.row, self.now
-        view = recall.save_context(actor, place, self.found, selection, now)
+        view = recall.save_context(actor, pair, self.found, selection, now)
         row.context = context = view.context
         asked = [requests.instructions(row.policy), row.applies_to, row.question, context.digest]
         row.digest = keyed_digest("assessment", repr(asked))
         row.reasons = decision.unmet(row.checks)
         if self.new.send:
-            scope = place.scope(shared=actor.person is None)
+            scope = pair.scope(shared=actor.person is None)
             row.job = jobs.enqueue(scope, "assess", now, inputs=[each.record for each in view.entries])
-        elif place.capture_paused:
+        elif pair.capture_paused:
             row.question = row.wish = None
         row.save(force_insert=True)
         activity.log(actor, "assessment.made", context, now, subject=row.id)
         if row.model is None:
             conclude(row, [], decision.PROCEED, now)
             return
-        kept = payload if place.settings.keep_payloads and not place.capture_paused else None
+        kept = payload if pair.settings.keep_payloads and not pair.capture_paused else None
         Exchange.objects.create(context=context, provider=row.provider, request=kept, created_at=now)

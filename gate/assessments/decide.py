@@ -22,27 +22,29 @@ from gate.models import Assessment
 from memoryapp.llm import providers
 from memoryapp.models import Exchange
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 
 
 @contextmanager
-def locked_assessment(actor: Actor, assessment_id: UUID, *, shared: bool = False) -> Iterator[tuple[Place, Assessment]]:
+def locked_assessment(
+    actor: Actor, assessment_id: UUID, *, shared: bool = False
+) -> Iterator[tuple[ScopePair, Assessment]]:
     """Take the locks of one of the actor's assessments, and read it again under them."""
-    with locked(actor, own_assessment(actor, assessment_id).context.purpose, shared=shared) as place:
+    with locked(actor, own_assessment(actor, assessment_id).context.purpose, shared=shared) as pair:
         lock("assessment", assessment_id)
-        yield place, own_assessment(actor, assessment_id)
+        yield pair, own_assessment(actor, assessment_id)
 
 
 def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datetime) -> View:
-    with locked_assessment(actor, assessment_id) as (place, row):
+    with locked_assessment(actor, assessment_id) as (pair, row):
         if row.decided_at or row.job_id:
             detail = "It has been decided already." if row.decided_at else "Wellkept gets this reply itself."
             raise Conflict(detail, code="already_answered")
-        answer = take_reply(row, place, response, now)
+        answer = take_reply(row, pair, response, now)
         return replace(get_assessment(actor, row.id, now), answer=None if row.voided else answer)
 
 
-def take_reply(row: Assessment, place: Place, response: Any, now: datetime) -> dict[str, Any] | None:
+def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -> dict[str, Any] | None:
     """Validate and decide, under the scope's lock. Returns the model's answer, if it could be read."""
     completion = providers.read(row.provider, response)
     given = {str(each) for each in row.context.entries.values_list("record_id", flat=True)}
@@ -52,7 +54,7 @@ def take_reply(row: Assessment, place: Place, response: Any, now: datetime) -> d
     if result.answer:
         row.model_verdict = result.answer["verdict"]
         row.evidence_ids = [each for each in dict.fromkeys(result.answer["evidence_ids"]) if each in given]
-    if not place.capture_paused and storable(response):
+    if not pair.capture_paused and storable(response):
         # Only beside its request, so that a reply that comes late cannot put back what was erased or has expired.
         Exchange.objects.filter(context_id=row.context_id, request__isnull=False).update(reply=response)
     conclude(row, [result.fault] if result.fault else [], row.model_verdict, now)

@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from gate.models import Action, Assessment, Result
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.erasers import Erasure, eraser
 from memoryapp.models import Context, Exchange
 from memoryapp.retention import enforce
@@ -13,12 +13,12 @@ from memoryapp.retention import enforce
 def _assessments(erasure: Erasure) -> int:
     """A follow-up goes too, as its payload replays the earlier turns."""
     reached = 0
-    going = Assessment.objects.filter(context_id__in=among(erasure.contexts))
+    going = Assessment.objects.filter(context_id__in=in_ids(erasure.contexts))
     while ids := list(going.filter(voided=False).values_list("id", flat=True)):
-        these = Assessment.objects.filter(id__in=among(ids))
+        these = Assessment.objects.filter(id__in=in_ids(ids))
         reached += these.update(applies_to=None, question=None, wish=None, voided=True)
         Exchange.objects.filter(context_id__in=these.values("context_id")).update(request=None, reply=None)
-        going = Assessment.objects.filter(follows_id__in=among(ids))
+        going = Assessment.objects.filter(follows_id__in=in_ids(ids))
     return reached
 
 
@@ -29,7 +29,7 @@ def _arguments(erasure: Erasure) -> int:
 
 @eraser("actions", Result, "detail")
 def _details(erasure: Erasure) -> int:
-    theirs = Q(action__assessment__voided=True) | Q(episode_id__in=among(erasure.records))
+    theirs = Q(action__assessment__voided=True) | Q(episode_id__in=in_ids(erasure.records))
     return Result.objects.filter(theirs, detail__isnull=False).update(detail=None)
 
 

@@ -7,7 +7,7 @@ from accounts.errors import Unprocessable
 from gate.assessments.requests import Payload
 from memoryapp.common.choices import Reason
 from memoryapp.llm import providers
-from memoryapp.recall.selection import Selection
+from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
 
 
@@ -21,7 +21,7 @@ class Fit:
     counted_by: str
 
 
-def fit(model: providers.Model, limit: int, compose: Callable[[int | None], tuple[Selection, Payload]]) -> Fit:
+def fit(model: providers.Model, limit: int, compose: Callable[[int | None], tuple[Selector, Payload]]) -> Fit:
     """Drop optional evidence until the request fits. It may call the provider, so hold no lock."""
     room = None
     while True:

@@ -20,7 +20,7 @@ from gate.policies.queries import check_may_use_gate
 from memoryapp.access import contexts
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.common.paging import Page, paginate, within_days
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.llm import providers
 from memoryapp.recall import queries
 from memoryapp.recall.queries import ContextView
@@ -73,7 +73,7 @@ def get_assessment(actor: Actor, assessment_id: UUID, now: datetime) -> View:
 
 def list_assessments(actor: Actor, filters: AssessmentFilter, now: datetime) -> Page[View]:
     found = visible_assessments(actor).filter(
-        exactly(policy__name=filters.policy, decision=filters.decision, context__purpose=filters.purpose),
+        given_filters(policy__name=filters.policy, decision=filters.decision, context__purpose=filters.purpose),
         within_days(filters, actor.zone),
     )
     return paginate(found, filters).map(lambda page: describe(actor, page, now))
@@ -108,7 +108,7 @@ def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[Vi
 def _view(row: Assessment, context: ContextView, since: list[Reason] | None) -> View:
     status, failure = _progress(row)
     if since is None:
-        since = [] if context.currency.current and not row.voided else [decision.OUTDATED]
+        since = [] if context.freshness.current and not row.voided else [decision.OUTDATED]
     reasons = decision.merged(row.reasons, failure, since)
     # A payload holds every record's words, so it takes today's access to all of them.
     whole = context.opened and all(each.revision for each in context.entries)

@@ -9,10 +9,10 @@ from gate.decision import decision
 from gate.decision.decision import Check, Evidence, Reason
 from gate.models import Assessment, Policy
 from gate.policies.queries import latest
-from memoryapp.access.freshness import currencies
+from memoryapp.access.freshness import freshness_of
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import Kind
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Context, Record, Scope
 from memoryapp.text import normalise
 
@@ -20,8 +20,8 @@ from memoryapp.text import normalise
 def checks_of(reader: Actor, policy: Policy, applies_to: str | None, now: datetime) -> list[Check]:
     """Each rule against the state with its key and exactly this subject. Nothing else is evidence."""
     scope = Scope.objects.get(tenant_id=policy.tenant_id, purpose=policy.purpose, owner=None)
-    slots = filter(None, (normalise.slot(scope.id, rule["key"], applies_to) for rule in policy.rules))
-    states = Record.objects.filter(scope=scope, kind=Kind.STATE, slot__in=among(slots)).select_related("head")
+    slots = filter(None, (normalise.key_digest(scope.id, rule["key"], applies_to) for rule in policy.rules))
+    states = Record.objects.filter(scope=scope, kind=Kind.STATE, slot__in=in_ids(slots)).select_related("head")
     evidence = {
         record.current.key: Evidence(record.id, record.version, record.current.value, record.current.said_at)
         for record in usable(reader, list(states.order_by("updated_at")), now)
@@ -42,8 +42,8 @@ def recheck(assessment: Assessment, now: datetime) -> tuple[list[Check], list[Re
 def rechecks(assessments: Sequence[Assessment], now: datetime) -> dict[UUID, tuple[list[Check], list[Reason]]]:
     """The same for many. Evidence is read once for each reader, policy and subject."""
     standing = [each for each in assessments if not each.voided]
-    currency = currencies([each.context for each in standing], now) if standing else {}
-    policies = Policy.objects.filter(id__in=among(each.policy_id for each in standing))
+    freshness = freshness_of([each.context for each in standing], now) if standing else {}
+    policies = Policy.objects.filter(id__in=in_ids(each.policy_id for each in standing))
     in_force = set(latest(policies).values_list("id", flat=True)) if standing else set()
     found: dict[UUID, tuple[list[Check], list[Reason]]] = {each.id: ([], [decision.OUTDATED]) for each in assessments}
     checked: dict[object, list[Check]] = {}
@@ -52,7 +52,7 @@ def rechecks(assessments: Sequence[Assessment], now: datetime) -> dict[UUID, tup
         if question not in checked:
             checked[question] = checks_of(reader_of(each.context), each.policy, each.applies_to, now)
         obstacles = decision.unmet(checked[question])
-        if not currency[each.context_id].current:
+        if not freshness[each.context_id].current:
             obstacles.append(decision.OUTDATED)
         if each.policy_id not in in_force:
             obstacles.append(decision.POLICY_CHANGED)

@@ -5,7 +5,7 @@ from django.utils import timezone
 from gate.assessments import requests
 from gate.assessments.decide import take_reply
 from gate.models import Assessment
-from memoryapp.access.freshness import currencies
+from memoryapp.access.freshness import freshness_of
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Job
 from memoryapp.records import model_calls
@@ -22,9 +22,9 @@ def send(job: Job) -> None:
         raise jobs.JobCancelled
     response = model_calls.send(job, row.provider, payload)
     now = timezone.now()
-    with jobs.saving(job, now) as place:
-        take_reply(waiting.get(), place, response, now)
+    with jobs.saving(job, now) as pair:
+        take_reply(waiting.get(), pair, response, now)
 
 
 def _is_current(row: Assessment) -> bool:
-    return currencies([row.context], timezone.now())[row.context_id].current
+    return freshness_of([row.context], timezone.now())[row.context_id].current

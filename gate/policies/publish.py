@@ -13,8 +13,8 @@ from gate.inputs import NewPolicy, PolicyName
 from gate.models import Policy
 from memoryapp.activity import log as activity
 from memoryapp.records.prepare import refuse_credentials
-from memoryapp.scopes.locks import locked_places
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.locks import locked_purposes
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import digest
 from memoryapp.text.secrets import refuse_secrets
 
@@ -29,13 +29,13 @@ def put_policies(*, actor: Actor, policies: Mapping[str, NewPolicy], now: dateti
     for name, new in policies.items():
         parse(PolicyName, {"name": name})
         refuse_credentials(new)
-    with locked_places(actor, {actor.purpose(new.purpose): True for new in policies.values()}) as places:
+    with locked_purposes(actor, {actor.purpose(new.purpose): True for new in policies.values()}) as pairs:
         lock("policies", actor.tenant_id)
-        return [_put(actor, places[actor.purpose(new.purpose)], name, new, now) for name, new in policies.items()]
+        return [_put(actor, pairs[actor.purpose(new.purpose)], name, new, now) for name, new in policies.items()]
 
 
-def _put(actor: Actor, place: Place, name: str, new: NewPolicy, now: datetime) -> Policy:
-    scope = place.scope(shared=True)
+def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime) -> Policy:
+    scope = pair.scope(shared=True)
     content = new.model_dump() | {
         "purpose": scope.purpose,
         "rules": [{field: value for field, value in rule if value is not None} for rule in new.rules],

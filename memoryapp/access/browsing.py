@@ -11,7 +11,7 @@ from accounts.errors import Forbidden, NotFound
 from memoryapp.access.records import UNREVIEWED, readable
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import Kind, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 
 
@@ -25,7 +25,7 @@ def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
 
 def recallable(actor: Actor, records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
     records = open_to_recall(records)
-    return records.filter(id__in=among(record.id for record in usable(actor, list(records), now)))
+    return records.filter(id__in=in_ids(record.id for record in usable(actor, list(records), now)))
 
 
 def open_to_recall(records: QuerySet[Record]) -> QuerySet[Record]:
@@ -47,7 +47,7 @@ def get_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
 def removable(actor: Actor, ids: Sequence[UUID], now: datetime, *, erasing: bool = False) -> list[Record]:
     """The records named, in order, provided that the actor may clear, restore or erase every one."""
     actor.refuse_agent()
-    found = {record.id: record for record in browsable(actor, now, Q(id__in=among(ids)))}
+    found = {record.id: record for record in browsable(actor, now, Q(id__in=in_ids(ids)))}
     if len(found) != len(set(ids)):
         raise NotFound("record")
     for record in found.values():

@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
 from memoryapp.access.records import within_purposes
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Context, Grant, GrantGroup, GrantPerson
 
 
@@ -53,7 +53,7 @@ def granted_contexts(actor: Actor, contexts: Sequence[Context], now: datetime) -
     if not owners:
         return frozenset()
     held: dict[UUID | None, list[Grant]] = defaultdict(list)
-    for grant in active_grants(actor, now).filter(held_by(actor), owner_id__in=among(owners)):
+    for grant in active_grants(actor, now).filter(held_by(actor), owner_id__in=in_ids(owners)):
         held[grant.owner_id].append(grant)
     return frozenset(each.id for each in contexts if any(_covers(grant, each) for grant in held[each.owner_id]))
 

@@ -12,33 +12,33 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
 from accounts.models import Person
 from memoryapp.access.contexts import own_contexts
-from memoryapp.access.usable import standings, usable
+from memoryapp.access.usable import unusable_reasons, usable
 from memoryapp.common.choices import Omission
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
 
 
 @dataclass(frozen=True)
-class Currency:
+class Freshness:
     current: bool
     changed: list[UUID]
 
 
-def currencies(contexts: Sequence[Context], now: datetime) -> dict[UUID, Currency]:
-    return currencies_of(contexts, entries_of(contexts), now)
+def freshness_of(contexts: Sequence[Context], now: datetime) -> dict[UUID, Freshness]:
+    return freshness_with(contexts, entries_of(contexts), now)
 
 
 def entries_of(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:
     entries: dict[UUID, list[ContextEntry]] = defaultdict(list)
-    rows = ContextEntry.objects.filter(context_id__in=among(context.id for context in contexts))
+    rows = ContextEntry.objects.filter(context_id__in=in_ids(context.id for context in contexts))
     for entry in rows.select_related("record__head").order_by("position"):
         entries[entry.context_id].append(entry)
     return entries
 
 
-def currencies_of(
+def freshness_with(
     contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
-) -> dict[UUID, Currency]:
+) -> dict[UUID, Freshness]:
     stands = epochs_stand(contexts)
     by_owner: dict[UUID | None, list[Context]] = defaultdict(list)
     for context in contexts:
@@ -46,21 +46,21 @@ def currencies_of(
     result = {}
     for theirs in by_owner.values():
         reader = Actor(tenant_id=theirs[0].tenant_id, person=theirs[0].owner, via="session")
-        standing = standings(reader, {each.record for context in theirs for each in entries[context.id]}, now)
+        standing = unusable_reasons(reader, {each.record for context in theirs for each in entries[context.id]}, now)
         for context in theirs:
             changed = [
                 each.record_id
                 for each in entries[context.id]
                 if each.record.version != each.version or standing.get(each.record_id, Omission.STALE) is not None
             ]
-            result[context.id] = Currency(stands[context.id] and not changed, changed)
+            result[context.id] = Freshness(stands[context.id] and not changed, changed)
     return result
 
 
 def epochs_stand(contexts: Sequence[Context]) -> dict[UUID, bool]:
     """Whether each context's scope has gone without a clear, an erasure or a pause since."""
     scopes = Scope.objects.filter(
-        owner_id__in=among({context.owner_id for context in contexts if context.owner_id}),
+        owner_id__in=in_ids({context.owner_id for context in contexts if context.owner_id}),
         purpose__in={context.purpose for context in contexts},
     )
     epochs = {(scope.owner_id, scope.purpose): (scope.epoch, scope.recall_epoch) for scope in scopes}
@@ -76,7 +76,7 @@ def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
     epochs_stand = Q(Exists(same_epochs)) | Q(~Exists(scope), epoch=0, recall_epoch=0)
     revised = ContextEntry.objects.filter(context=OuterRef("id")).exclude(version=F("record__version"))
     plainly = ~epochs_stand | Q(Exists(revised))
-    return plainly | Q(id__in=among(_holding_unusable(contexts.filter(~plainly), now)))
+    return plainly | Q(id__in=in_ids(_holding_unusable(contexts.filter(~plainly), now)))
 
 
 def _holding_unusable(contexts: QuerySet[Context], now: datetime) -> set[UUID]:
@@ -85,15 +85,15 @@ def _holding_unusable(contexts: QuerySet[Context], now: datetime) -> set[UUID]:
     given: dict[UUID | None, set[UUID]] = defaultdict(set)
     for owner_id, record_id in entries.values_list("context__owner_id", "record_id").distinct():
         given[owner_id].add(record_id)
-    rows = Record.objects.filter(id__in=among(set().union(*given.values()))).select_related("head")
+    rows = Record.objects.filter(id__in=in_ids(set().union(*given.values()))).select_related("head")
     records = {record.id: record for record in rows}
-    people = {person.id: person for person in Person.objects.filter(id__in=among(filter(None, given)))}
+    people = {person.id: person for person in Person.objects.filter(id__in=in_ids(filter(None, given)))}
     unusable: dict[UUID | None, set[UUID]] = {}
     for owner, ids in given.items():
         if theirs := [records[each] for each in ids if each in records]:
             reader = Actor(tenant_id=theirs[0].tenant_id, person=people.get(owner) if owner else None, via="session")
             unusable[owner] = ids - {record.id for record in usable(reader, theirs, now)}
-    suspects = entries.filter(record_id__in=among(set().union(*unusable.values())))
+    suspects = entries.filter(record_id__in=in_ids(set().union(*unusable.values())))
     held = suspects.values_list("context_id", "context__owner_id", "record_id")
     return {context_id for context_id, owner_id, record_id in held if record_id in unusable.get(owner_id, ())}
 
@@ -104,8 +104,8 @@ def require_current(actor: Actor, context_id: UUID, purpose: str, now: datetime)
     if context is None:
         raise NotFound("context")
     entries = entries_of([context])
-    currency = currencies_of([context], entries, now)[context.id]
-    if not currency.current:
+    freshness = freshness_with([context], entries, now)[context.id]
+    if not freshness.current:
         raise Conflict(
             "That context is no longer current. Recall again, and redo the work from the new one.",
             code="stale_context",

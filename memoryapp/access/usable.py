@@ -10,12 +10,12 @@ from accounts.actor import Actor
 from memoryapp.access import graph
 from memoryapp.access.records import hidden_revisions
 from memoryapp.common.choices import Kind, Omission, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Record, Revision
 
 
 @dataclass(frozen=True)
-class Request:
+class About:
     """What a recall is about."""
 
     applies_to: str | None
@@ -23,10 +23,12 @@ class Request:
 
 
 # None for a usable record, or why it is not.
-Standings = dict[UUID, Omission | None]
+UnusableReasons = dict[UUID, Omission | None]
 
 
-def standings(actor: Actor, records: Iterable[Record], now: datetime, request: Request | None = None) -> Standings:
+def unusable_reasons(
+    actor: Actor, records: Iterable[Record], now: datetime, request: About | None = None
+) -> UnusableReasons:
     """How each record stands for the actor. One that must not even be named is left out of the answer.
 
     The records need their `head` loaded. With no request, subject and conversation are not considered.
@@ -35,7 +37,7 @@ def standings(actor: Actor, records: Iterable[Record], now: datetime, request: R
     faults, rests_on_restricted = _ancestry([each.current.id for each in known if each.current.parent_count], now)
     hidden: set[UUID] = set()
     if rests_on_restricted or any(record.restricted for record in known):
-        heads = Revision.objects.filter(id__in=among(record.current.id for record in known))
+        heads = Revision.objects.filter(id__in=in_ids(record.current.id for record in known))
         hidden = set(heads.filter(id__in=hidden_revisions(actor)).values_list("id", flat=True))
     return {
         record.id: _own_fault(record, now, request, faults.get(record.current.id))
@@ -44,8 +46,8 @@ def standings(actor: Actor, records: Iterable[Record], now: datetime, request: R
     }
 
 
-def usable(actor: Actor, records: Collection[Record], now: datetime, request: Request | None = None) -> list[Record]:
-    standing = standings(actor, records, now, request)
+def usable(actor: Actor, records: Collection[Record], now: datetime, request: About | None = None) -> list[Record]:
+    standing = unusable_reasons(actor, records, now, request)
     return [record for record in records if record.id in standing and standing[record.id] is None]
 
 
@@ -53,7 +55,7 @@ def rests_on_something_changed(revision: Revision, now: datetime) -> bool:
     return _ancestry([revision.id], now)[0].get(revision.id) == Omission.STALE
 
 
-def _may_be_named(actor: Actor, record: Record, request: Request | None) -> bool:
+def _may_be_named(actor: Actor, record: Record, request: About | None) -> bool:
     if record.blanked or record.tenant_id != actor.tenant_id or record.owner_id not in (None, actor.person_id):
         return False
     if not actor.may_use(record.purpose) or record.status not in (Status.ACTIVE, Status.STALE, Status.PROPOSED):
@@ -63,7 +65,7 @@ def _may_be_named(actor: Actor, record: Record, request: Request | None) -> bool
     return not (request and record.kind == Kind.WORKING and record.conversation != request.conversation)
 
 
-def _own_fault(record: Record, now: datetime, request: Request | None, inherited: Omission | None) -> Omission | None:
+def _own_fault(record: Record, now: datetime, request: About | None, inherited: Omission | None) -> Omission | None:
     head = record.current
     if record.withheld or (record.kind == Kind.MESSAGE and (record.status == Status.STALE or inherited)):
         return Omission.WITHHELD

@@ -33,7 +33,7 @@ class ActivityFilters(DatedFilters):
 
 
 @dataclass(frozen=True)
-class Line:
+class EventRow:
     event: Event
     kind: str
     address: str | None
@@ -46,7 +46,7 @@ def activity(visit: Visit) -> HttpResponse:
     return visit.show("activity/activity", filters=filters, found=found.map(lambda events: _lines(visit, events)))
 
 
-def _lines(visit: Visit, events: list[Event]) -> list[Line]:
+def _lines(visit: Visit, events: list[Event]) -> list[EventRow]:
     """Each with the page of what it names, if that is still there."""
     actor, named = visit.actor, Q(id__in=[event.subject for event in events if event.subject])
     pages = {
@@ -60,4 +60,4 @@ def _lines(visit: Visit, events: list[Event]) -> list[Line]:
         for name, rows in pages.items()
         for subject in rows.filter(named).values_list("id", flat=True)
     }
-    return [Line(event, kind_of(event.action), addresses.get(event.subject)) for event in events]
+    return [EventRow(event, kind_of(event.action), addresses.get(event.subject)) for event in events]

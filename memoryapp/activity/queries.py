@@ -11,7 +11,7 @@ from accounts.errors import Forbidden
 from memoryapp.access.records import hidden_revisions, within_purposes
 from memoryapp.activity.actions import READS, ActivityKind
 from memoryapp.common.paging import DatedFilter, Page, paginate, within_days
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.models import Event, Proposal, Record
 
 
@@ -37,7 +37,7 @@ def shared_activity(actor: Actor) -> QuerySet[Event]:
 
 def filter_activity(actor: Actor, filters: ActivityFilter) -> QuerySet[Event]:
     events = (shared_activity(actor) if filters.shared else own_activity(actor)).filter(
-        exactly(purpose=filters.purpose, action=filters.action, subject=filters.subject),
+        given_filters(purpose=filters.purpose, action=filters.action, subject=filters.subject),
         within_days(filters, actor.zone),
     )
     if filters.kind:

@@ -240,7 +240,7 @@ def _bring_forward(gathered: Path, without_ledger: bool, now: datetime) -> Appli
             "No ledger at hand is this installation's and as recent as the backup, so what was erased since could"
             " come back. Pass one with --ledger FILE, or accept that with --without-ledger."
         )
-    done = replay.reapply(gathered, now)
+    done = replay.replay_ledger(gathered, now)
     # Of those taken in: the files may also hold another database's, such as one started here before the restore.
     return Applied(done, LedgerEntry.objects.aggregate(last=Max("noted_at"))["last"] if covered else None)
 

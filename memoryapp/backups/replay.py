@@ -21,7 +21,7 @@ from accounts.people import end_access
 from memoryapp.changes import fingerprints
 from memoryapp.changes.apply import invalidate
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.forgetting import destroy, erase, receipts
 from memoryapp.forgetting.clear import new_epoch
 from memoryapp.forgetting.destroy import WHOLE_SCOPES, Reach, reach_of
@@ -45,7 +45,7 @@ from memoryapp.ledger.entries import (
     PersonRemoved,
     RetentionSet,
 )
-from memoryapp.ledger.file import Line
+from memoryapp.ledger.file import StoredEntry
 from memoryapp.models import (
     Context,
     Grant,
@@ -71,10 +71,10 @@ def covers_database(path: Path) -> bool:
     return bool(list(ledger_file.read(path, list(latest))))
 
 
-def reapply(path: Path, now: datetime) -> Counter[str]:
+def replay_ledger(path: Path, now: datetime) -> Counter[str]:
     """Apply all that the database lacks of a ledger file, or none of it, and count the entries by kind."""
     done: Counter[str] = Counter()
-    with writing(), ledger.reapplying():
+    with writing(), ledger.replaying():
         for line in ledger_file.read(path, ledger.unapplied(path)):
             _apply(_parsed(line), line)
             LedgerEntry.objects.create(**line._asdict() | {"number": None})
@@ -88,14 +88,14 @@ def reapply(path: Path, now: datetime) -> Counter[str]:
     return done
 
 
-def _parsed(line: Line) -> Entry:
+def _parsed(line: StoredEntry) -> Entry:
     try:
         return KINDS[line.kind].model_validate(line.data | {"tenant": line.tenant, "person": line.person})
     except (KeyError, TypeError, ValidationError):
         raise Invalid(f"Entry {line.id} of the ledger is damaged, or from a newer Wellkept.") from None
 
 
-def _apply(entry: Entry, line: Line) -> None:
+def _apply(entry: Entry, line: StoredEntry) -> None:
     at, tenant_id = line.at, line.tenant
     assert tenant_id
     person = Person.objects.filter(id=entry.person).first() if entry.person else None
@@ -125,7 +125,7 @@ def _apply(entry: Entry, line: Line) -> None:
                 enforce.expire_contexts_of(purpose, at)
             Purpose.objects.update_or_create({"retention": entry.days}, tenant_id=tenant_id, slug=entry.purpose)
         case KeysRevoked():
-            end_keys(tenant_id, Key.objects.filter(id__in=among(entry.keys)), at)
+            end_keys(tenant_id, Key.objects.filter(id__in=in_ids(entry.keys)), at)
         case GrantRevoked():
             Grant.objects.filter(id=entry.grant).delete()
         case ActiveSet() if person:
@@ -133,7 +133,7 @@ def _apply(entry: Entry, line: Line) -> None:
 
 
 def _drop(imports: QuerySet[Import]) -> None:
-    Job.objects.filter(id__in=among(imports.values_list("job_id", flat=True))).delete()
+    Job.objects.filter(id__in=in_ids(imports.values_list("job_id", flat=True))).delete()
 
 
 def _set_active(person: Person, active: bool, at: datetime) -> None:
@@ -153,21 +153,21 @@ def _remove(person: Person, receipt_id: UUID, at: datetime) -> None:
 
 def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> None:
     """Erase what it reached then, and whatever the same request reaches in this data."""
-    roots = {scope: set(entry.roots[scope.id]) for scope in Scope.objects.filter(id__in=among(entry.roots))}
-    whole = Q(id__in=among(entry.whole))
+    roots = {scope: set(entry.roots[scope.id]) for scope in Scope.objects.filter(id__in=in_ids(entry.roots))}
+    whole = Q(id__in=in_ids(entry.whole))
     if owner and entry.target in WHOLE_SCOPES:
         erase.drop_shared_drafts(owner, entry.purpose)
-        whole |= Q(exactly(purpose=entry.purpose), owner=owner, created_at__lte=at)
-        theirs = all_of(owner, entry.purpose).filter(created_at__lte=at).exclude(id__in=among(entry.left.shared))
+        whole |= Q(given_filters(purpose=entry.purpose), owner=owner, created_at__lte=at)
+        theirs = all_of(owner, entry.purpose).filter(created_at__lte=at).exclude(id__in=in_ids(entry.left.shared))
         for scope, ids in _by_scope(theirs).items():
             roots.setdefault(scope, set()).update(ids)
     reach = _invalidate(entry, roots, at)
-    jobs.cancel(Job.objects.filter(id__in=among(entry.jobs)), at)
+    jobs.cancel(Job.objects.filter(id__in=in_ids(entry.jobs)), at)
     # A preview may have been accepted since, and then it holds the words of records that are not here.
-    _drop(Import.objects.filter(scope_id__in=among({*entry.scopes, *entry.roots}), created_at__lte=at))
+    _drop(Import.objects.filter(scope_id__in=in_ids({*entry.scopes, *entry.roots}), created_at__lte=at))
     contexts = destroy.contexts_reached(roots, reach.records, whole)[1] | entry.contexts
     of_a_newcomer = entry.person and not owner and entry.target != "identity"
-    if of_a_newcomer and not (reach.records or Context.objects.filter(id__in=among(contexts)).exists()):
+    if of_a_newcomer and not (reach.records or Context.objects.filter(id__in=in_ids(contexts)).exists()):
         # With no owner, its receipt would be shown to admins.
         return
     receipt = _receipt(entry, tenant_id, owner, at)
@@ -201,14 +201,14 @@ def _invalidate(entry: Erased, roots: dict[Scope, set[UUID]], at: datetime) -> R
 
 
 def _live(ids: Iterable[UUID]) -> QuerySet[Record]:
-    return Record.objects.filter(id__in=among(ids)).exclude(status=Status.ERASED)
+    return Record.objects.filter(id__in=in_ids(ids)).exclude(status=Status.ERASED)
 
 
 def _by_scope(records: QuerySet[Record]) -> dict[Scope, set[UUID]]:
     ids = defaultdict(set)
     for record_id, scope_id in records.values_list("id", "scope_id"):
         ids[scope_id].add(record_id)
-    return {scope: ids[scope.id] for scope in Scope.objects.filter(id__in=among(ids))}
+    return {scope: ids[scope.id] for scope in Scope.objects.filter(id__in=in_ids(ids))}
 
 
 def _receipt(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> Receipt:

@@ -12,7 +12,7 @@ from accounts.actor import Actor
 from memoryapp.access import graph
 from memoryapp.changes import plan
 from memoryapp.common.choices import Kind, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Context, Dependency, Job, Recipe, Record, Scope
 from memoryapp.search.updates import update_records
@@ -43,11 +43,11 @@ def invalidate(
     """
     summaries: set[UUID] = set()
     if withheld:
-        edges = Dependency.objects.filter(parent_id__in=among(withheld), record__kind=Kind.SUMMARY)
+        edges = Dependency.objects.filter(parent_id__in=in_ids(withheld), record__kind=Kind.SUMMARY)
         summaries = set(edges.filter(revision=F("record__head")).values_list("record_id", flat=True))
         update_records(withheld, withheld=True)
     descendants = (summaries | graph.descendants({*changing, *summaries})).difference(changing)
-    active = list(Record.objects.filter(id__in=among(descendants), status=Status.ACTIVE).values_list("id", flat=True))
+    active = list(Record.objects.filter(id__in=in_ids(descendants), status=Status.ACTIVE).values_list("id", flat=True))
     reach = Reach()
     if actor and not actor.is_agent:
         seen = plan.seen_by(actor, changing, active)
@@ -59,6 +59,6 @@ def invalidate(
         events.announce("context.outdated", scope, contexts.values_list("id", flat=True), now, cause=cause)
     jobs.cancel(Job.objects.filter(plan.reading(reached)), now)
     update_records(active, status=Status.STALE, updated_at=now)
-    if Recipe.objects.filter(sources__in=among(reached)).exists():
+    if Recipe.objects.filter(sources__in=in_ids(reached)).exists():
         jobs.enqueue_once(scope, "repair", now)
     return reach

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from accounts.tokens import keyed_digest
 from memoryapp.common.choices import Kind
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Fingerprint, Revision
 from memoryapp.text.normalise import plain
 
@@ -36,12 +36,12 @@ def keep(digests: Mapping[UUID, UUID], now: datetime, *, for_good: bool) -> None
 
 
 def forgive(revisions: QuerySet[Revision]) -> None:
-    Fingerprint.objects.filter(digest__in=among(_digests(revisions))).delete()
+    Fingerprint.objects.filter(digest__in=in_ids(_digests(revisions))).delete()
 
 
 def removed_at(scope_id: UUID, texts: Iterable[str], *, for_good: bool = False) -> dict[str, datetime]:
     """When each of these texts was last removed from the scope, for those that were."""
     digests = {text: digest(scope_id, text) for text in texts}
     left = Fingerprint.objects.filter(for_good=True) if for_good else Fingerprint.objects.all()
-    found = dict(left.filter(digest__in=among(digests.values())).values_list("digest", "created_at"))
+    found = dict(left.filter(digest__in=in_ids(digests.values())).values_list("digest", "created_at"))
     return {text: found[each] for text, each in digests.items() if each in found}

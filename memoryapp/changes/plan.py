@@ -12,7 +12,7 @@ from memoryapp.access.contexts import visible_contexts
 from memoryapp.access.records import readable
 from memoryapp.changes import related_turns
 from memoryapp.common.choices import FOR_A_JOB, OPEN_JOBS, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs.queries import visible_jobs
 from memoryapp.models import Context, ContextEntry, Job, JobInput, Record
 
@@ -28,20 +28,20 @@ class Impact:
 
 def holding(record_ids: Collection[UUID]) -> Q:
     """For contexts: those that held one of these records as it is now."""
-    entries = ContextEntry.objects.filter(record_id__in=among(record_ids), version=F("record__version"))
+    entries = ContextEntry.objects.filter(record_id__in=in_ids(record_ids), version=F("record__version"))
     # What a job of ours read is accounted for by a context too, but no answer was given from it.
     return Q(id__in=entries.values("context_id")) & ~Q(history=FOR_A_JOB)
 
 
 def reading(record_ids: Collection[UUID]) -> Q:
     """For jobs: the unfinished ones that read one of these records."""
-    return Q(status__in=OPEN_JOBS, id__in=JobInput.objects.filter(record_id__in=among(record_ids)).values("job_id"))
+    return Q(status__in=OPEN_JOBS, id__in=JobInput.objects.filter(record_id__in=in_ids(record_ids)).values("job_id"))
 
 
 def seen_by(actor: Actor, changed: Collection[UUID], reached: Collection[UUID]) -> Impact:
     everything = {*changed, *reached}
     return Impact(
-        records=readable(actor).filter(id__in=among(reached)),
+        records=readable(actor).filter(id__in=in_ids(reached)),
         contexts=visible_contexts(actor).filter(holding(everything)),
         jobs=visible_jobs(actor).filter(reading(everything)),
     )
@@ -60,10 +60,10 @@ def erasure_reach(roots: Collection[UUID], *, sources: bool) -> tuple[set[UUID],
         found = graph.ever_drawn_from(found) - doomed
         doomed |= found
         found = related_turns.replies_given(found) - doomed
-    live = Record.objects.filter(id__in=among(doomed)).exclude(status=Status.ERASED)
+    live = Record.objects.filter(id__in=in_ids(doomed)).exclude(status=Status.ERASED)
     return set(live.values_list("id", flat=True)), messages - doomed
 
 
 def ever_holding(record_ids: Collection[UUID]) -> Q:
     """For contexts: those that held any version of one of these records."""
-    return Q(id__in=ContextEntry.objects.filter(record_id__in=among(record_ids)).values("context_id"))
+    return Q(id__in=ContextEntry.objects.filter(record_id__in=in_ids(record_ids)).values("context_id"))

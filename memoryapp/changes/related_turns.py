@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from memoryapp.common.choices import Kind, Origin, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import ContextEntry, Dependency, Record
 
 
@@ -20,9 +20,9 @@ def sources(record_ids: Collection[UUID]) -> set[UUID]:
 
     A summary is left out: it is drawn from a whole conversation, and changing it says nothing against any one turn.
     """
-    edges = Dependency.objects.filter(record_id__in=among(record_ids), revision__version__isnull=False)
+    edges = Dependency.objects.filter(record_id__in=in_ids(record_ids), revision__version__isnull=False)
     drawn_from = edges.exclude(record__kind__in=(Kind.SUMMARY, Kind.MESSAGE)).values("parent_id")
-    said = list(_messages().filter(Q(id__in=drawn_from) | Q(id__in=among(record_ids))).select_related("head"))
+    said = list(_messages().filter(Q(id__in=drawn_from) | Q(id__in=in_ids(record_ids))).select_related("head"))
     return ({each.id for each in said} | _direct_replies(said)) - set(record_ids)
 
 
@@ -34,7 +34,7 @@ def _direct_replies(said: list[Record]) -> set[UUID]:
     turns = _messages().filter(
         scope_id__in={each.scope_id for each in asked.values()},
         position__gte=min(each.position for each in asked.values()),
-        conversation__in=Record.objects.filter(id__in=among(asked)).values("conversation"),
+        conversation__in=Record.objects.filter(id__in=in_ids(asked)).values("conversation"),
     )
     rows = turns.order_by("scope_id", "conversation", "position")
     replies = set()
@@ -52,13 +52,13 @@ def _direct_replies(said: list[Record]) -> set[UUID]:
 def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
     """Their sources, and the replies whose context held one of these records or of those, or a summary of one."""
     found = sources(record_ids)
-    retold = Dependency.objects.filter(parent_id__in=among({*record_ids, *found}), record__kind=Kind.SUMMARY)
+    retold = Dependency.objects.filter(parent_id__in=in_ids({*record_ids, *found}), record__kind=Kind.SUMMARY)
     held = {*record_ids, *found, *retold.values_list("record_id", flat=True)}
     return (found | replies_given(held)) - set(record_ids)
 
 
 def replies_given(record_ids: Collection[UUID]) -> set[UUID]:
     """The assistant's turns whose context held one of these, as history too, where no dependency says so."""
-    held = ContextEntry.objects.filter(record_id__in=among(record_ids)).values("context_id")
+    held = ContextEntry.objects.filter(record_id__in=in_ids(record_ids)).values("context_id")
     replies = _messages().filter(context_id__in=held).exclude(head__origin=Origin.PERSON)
     return set(replies.values_list("id", flat=True))

@@ -77,13 +77,13 @@ class JobStatus(StrEnum):
 DERIVED_KINDS = frozenset({Kind.INFERENCE, Kind.SUMMARY})
 SHARED_KINDS = frozenset({Kind.REFERENCE, Kind.STATE})
 PERSONAL_KINDS = frozenset({Kind.PREFERENCE, Kind.WORKING, Kind.MESSAGE})
-KINDS_WITHOUT_TWINS = frozenset({Kind.MESSAGE, Kind.EPISODE, Kind.STATE})
+KINDS_THAT_REPEAT = frozenset({Kind.MESSAGE, Kind.EPISODE, Kind.STATE})
 OPEN_JOBS = (JobStatus.QUEUED, JobStatus.RUNNING)
 # In place of a history policy: the context is what one of our own jobs sent to a model, and no answer to anyone.
 FOR_A_JOB = "job"
 
 
-class Action(StrEnum):
+class ProposalAction(StrEnum):
     CREATE = "create"
     CORRECT = "correct"
     ERASE = "erase"

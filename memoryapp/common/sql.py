@@ -16,7 +16,7 @@ def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
     return "SELECT value FROM json_each(%s)", json.dumps([each.hex for each in ids])
 
 
-def among(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
+def in_ids(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
     """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
     sql, parameter = id_list(ids)
     return models.expressions.RawSQL(sql, [parameter])
@@ -27,6 +27,6 @@ def as_id(value: uuid.UUID | str) -> uuid.UUID:
     return value if isinstance(value, uuid.UUID) else uuid.UUID(value)
 
 
-def exactly(**fields: object) -> Q:
+def given_filters(**fields: object) -> Q:
     """Equality on each field that was given a value."""
     return Q(**{name: value for name, value in fields.items() if value is not None})

@@ -20,7 +20,7 @@ from memoryapp.activity.reads import note
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, Paging, paginate
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.forgetting.clear import clear_locked
 from memoryapp.models import Record
 from memoryapp.records.inputs import Parent
@@ -45,26 +45,28 @@ Rivals = list[Record]
 
 def list_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
     """The one that was added to last comes first."""
-    by_newest = {rivals[-1].id: rivals for rivals in _find(actor, exactly(purpose=filters.purpose), now)}
-    page = paginate(Record.objects.filter(id__in=among(by_newest)), filters)
+    by_newest = {rivals[-1].id: rivals for rivals in _find(actor, given_filters(purpose=filters.purpose), now)}
+    page = paginate(Record.objects.filter(id__in=in_ids(by_newest)), filters)
     return page.map(lambda newest: [by_newest[record.id] for record in newest])
 
 
 def rivals_of(actor: Actor, record: Record, now: datetime) -> Rivals:
     """The conflict that a record is part of, or nothing."""
-    return next((rivals for rivals in _find(actor, Q(slot=record.slot), now) if record in rivals), [])
+    return next((rivals for rivals in _find(actor, Q(key_digest=record.key_digest), now) if record in rivals), [])
 
 
 def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
-    keyed = Q(owner_id=actor.require_owner().id, status=Status.ACTIVE, slot__isnull=False)
+    keyed = Q(owner_id=actor.require_owner().id, status=Status.ACTIVE, key_digest__isnull=False)
     # A turn has no precedence, and a working note ends with its conversation.
     keyed &= where & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING))
-    contested = Record.objects.filter(keyed).values("slot").annotate(held=Count("id")).filter(held__gt=1)
-    candidates = readable(actor).filter(keyed, slot__in=contested.values("slot")).order_by("created_at", "position")
-    by_slot: dict[UUID | None, dict[UUID, Record]] = defaultdict(dict)
+    contested = Record.objects.filter(keyed).values("key_digest").annotate(held=Count("id")).filter(held__gt=1)
+    candidates = (
+        readable(actor).filter(keyed, key_digest__in=contested.values("key_digest")).order_by("created_at", "position")
+    )
+    by_key: dict[UUID | None, dict[UUID, Record]] = defaultdict(dict)
     for record in usable(actor, list(candidates), now):
-        by_slot[record.slot][record.id] = record
-    rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_slot.values())
+        by_key[record.key_digest][record.id] = record
+    rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_key.values())
     return [[theirs[winner] for winner in ruling.winners] for ruling, theirs in rulings if ruling.conflict]
 
 
@@ -77,7 +79,7 @@ def browse_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Pa
 def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> tuple[Record, list[Record]]:
     """Returns the one kept and those cleared. Nothing is cleared that the caller has not seen as it now reads."""
     actor.require_owner()
-    with locked_record(actor, get_record(actor, settlement.keep, now), now) as (place, kept):
+    with locked_record(actor, get_record(actor, settlement.keep, now), now) as (pair, kept):
         rivals = rivals_of(actor, kept, now)
         if not rivals:
             raise Conflict("Nothing disagrees with this memory now.", code="no_conflict", field="keep")
@@ -94,5 +96,5 @@ def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> t
                 code="rests_on_rival",
                 field="keep",
             )
-        clear_locked(actor, place.scope(shared=False), others, now)
+        clear_locked(actor, pair.scope(shared=False), others, now)
     return kept, others

@@ -48,9 +48,9 @@ CAPTURING_JOBS = ("summarise", "extract", "extend", "import")
 
 def change_scope(*, actor: Actor, purpose: str, change: ScopeChange, now: datetime) -> ScopeView:
     actor.require_owner()
-    with locked(actor, actor.purpose(purpose)) as place:
-        scope = place.scope(shared=False)
-        if change.assistant_writes == "supported" and place.settings.assistant_writes == "review":
+    with locked(actor, actor.purpose(purpose)) as pair:
+        scope = pair.scope(shared=False)
+        if change.assistant_writes == "supported" and pair.settings.assistant_writes == "review":
             raise Forbidden("This purpose has everything reviewed, which you cannot loosen.", field="assistant_writes")
         row = Scope.objects.filter(id=scope.id)
         if "assistant_writes" in change.model_fields_set:
@@ -95,13 +95,13 @@ def _switch(
 
 def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datetime) -> Purpose:
     actor.require_admin()
-    with locked(actor, actor.purpose(purpose), shared=True) as place:
-        settings = place.settings
+    with locked(actor, actor.purpose(purpose), shared=True) as pair:
+        settings = pair.settings
         for name, value in change.model_dump(exclude_none=True, exclude={"retention"}).items():
             setattr(settings, name, value)
         if change.retention:
             settings.retention |= change.retention.given()
             ledger.note(now, RetentionSet(tenant=actor.tenant_id, purpose=settings.slug, days=settings.retention))
         settings.save()
-        activity.log(actor, "purpose.changed", place.scope(shared=True), now)
+        activity.log(actor, "purpose.changed", pair.scope(shared=True), now)
     return settings

@@ -13,7 +13,7 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import Change, Kind, Origin, Reason, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
@@ -26,7 +26,7 @@ from memoryapp.records.store import Draft
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.summaries.conversation import note_turns
 from memoryapp.text.secrets import refuse_secrets
@@ -69,13 +69,13 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
     vectors = dict(zip(newest, embedder.embed(newest), strict=True))
     has_model = providers.default_model() is not None
     job = None
-    with locked(actor, purpose) as place:
-        scope = place.scope(shared=False)
+    with locked(actor, purpose) as pair:
+        scope = pair.scope(shared=False)
         parents = _context_parents(actor, new.context, purpose, now)
         if guards.is_private(scope, conversation):
             _skip(spoken, "not_remembered")
         unseen = _skip_seen(scope, conversation, spoken)
-        _skip_unwanted(place, spoken, stale=parents is None)
+        _skip_unwanted(pair, spoken, stale=parents is None)
         drafts = [
             _draft(actor, scope, conversation, offer, turn, now, new.context, parents)
             for offer in spoken
@@ -132,8 +132,8 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
         )
         for offer in offers
     ]
-    alike = Q(content__in=among({mark.content for mark in marks}))
-    alike |= Q(given_id__in=among({mark.given_id for mark in marks if mark.given_id}))
+    alike = Q(content__in=in_ids({mark.content for mark in marks}))
+    alike |= Q(given_id__in=in_ids({mark.given_id for mark in marks if mark.given_id}))
     rows = {row.ordinal: row for row in SeenMessage.objects.filter(alike).select_related("record")}
     last = SeenMessage.objects.filter(conversation=name).order_by("ordinal").last()
     length = last.ordinal + 1 if last else 0
@@ -155,9 +155,9 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
     return unseen
 
 
-def _skip_unwanted(place: Place, offers: list[Offer], *, stale: bool) -> None:
-    scope = place.scope(shared=False)
-    if place.capture_paused:
+def _skip_unwanted(pair: ScopePair, offers: list[Offer], *, stale: bool) -> None:
+    scope = pair.scope(shared=False)
+    if pair.capture_paused:
         _skip(offers, "capture_paused")
     if stale:
         _skip([offer for offer in offers if offer.turns[0].role == "assistant"], "stale_context")

@@ -19,8 +19,8 @@ from memoryapp.scopes.locks import locked
 def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now: datetime) -> Receipt | None:
     """Erase all that came from the conversation and refuse more, or else remember it from now on."""
     actor.require_owner()
-    with locked(actor, actor.purpose(change.purpose)) as place:
-        scope = place.scope(shared=False)
+    with locked(actor, actor.purpose(change.purpose)) as pair:
+        scope = pair.scope(shared=False)
         name = conversation_digest(scope, conversation)
         if change.remember:
             PrivateConversation.objects.filter(conversation=name).delete()

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Subquery
 from accounts.actor import Actor
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.conversations.inputs import ConversationFilter
 from memoryapp.models import Dependency, Record
 from memoryapp.scopes.queries import own_scopes
@@ -19,7 +19,7 @@ from memoryapp.scopes.queries import own_scopes
 
 def memories_drawn_from(turns: Iterable[UUID]) -> dict[UUID, set[UUID]]:
     """For each memory of which any version rests on some of these turns, which ones."""
-    edges = Dependency.objects.filter(parent_id__in=among(turns), revision__version__isnull=False)
+    edges = Dependency.objects.filter(parent_id__in=in_ids(turns), revision__version__isnull=False)
     edges = edges.exclude(record__kind__in=(Kind.MESSAGE, Kind.SUMMARY))
     sources = defaultdict(set)
     for record_id, turn_id in edges.values_list("record_id", "parent_id"):
@@ -37,7 +37,7 @@ class Conversation:
 
 def list_conversations(actor: Actor, filters: ConversationFilter, now: datetime) -> Page[Conversation]:
     """The person's own, the one with the newest turn first."""
-    scopes = own_scopes(actor).filter(exactly(purpose=filters.purpose))
+    scopes = own_scopes(actor).filter(given_filters(purpose=filters.purpose))
     turns = Record.objects.filter(kind=Kind.MESSAGE, blanked=False).exclude(status=Status.ERASED)
     fellows = turns.filter(scope=OuterRef("scope"), conversation=OuterRef("conversation"))
     last = turns.filter(scope__in=scopes).exclude(conversation=None)
@@ -45,7 +45,7 @@ def list_conversations(actor: Actor, filters: ConversationFilter, now: datetime)
 
     def described(rows: list[Record]) -> list[Conversation]:
         count = Subquery(fellows.values("conversation").annotate(total=Count("id")).values("total"))
-        totals = dict(turns.filter(id__in=among(row.id for row in rows)).annotate(n=count).values_list("id", "n"))
+        totals = dict(turns.filter(id__in=in_ids(row.id for row in rows)).annotate(n=count).values_list("id", "n"))
         return [Conversation(row.purpose, row.conversation or "", totals[row.id], row.created_at) for row in rows]
 
     return paginate(last, filters).map(described)

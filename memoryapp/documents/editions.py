@@ -17,17 +17,17 @@ from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
 from memoryapp.changes.apply import invalidate
 from memoryapp.common.choices import Change, Kind, Origin, Status
-from memoryapp.common.sql import among, id_list
+from memoryapp.common.sql import id_list, in_ids
 from memoryapp.documents.inputs import DocumentKey, NewDocument
-from memoryapp.documents.queries import STANDING
-from memoryapp.documents.sections import Section, body_of, pair, sections_of
+from memoryapp.documents.queries import LIVE
+from memoryapp.documents.sections import Section, body_of, match_sections, sections_of
 from memoryapp.forgetting import clear
 from memoryapp.models import Record, RecordReader, Scope
 from memoryapp.records import prepare, store
 from memoryapp.records.queries import links
 from memoryapp.records.store import Draft
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.search.updates import update_records
 from memoryapp.text.secrets import refuse_secrets
 
@@ -54,7 +54,7 @@ class Edition:
 
 
 @dataclass(frozen=True)
-class Plan:
+class EditionDraft:
     """The sections that there are, the edition's in order, and the drafts for those that differ."""
 
     known: list[Record]
@@ -75,13 +75,13 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     refuse_secrets({"key": key, "text": new.text})
     # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
     plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now)
-    with locked(actor, purpose, shared=True) as place:
-        scope = place.scope(shared=True)
+    with locked(actor, purpose, shared=True) as pair:
+        scope = pair.scope(shared=True)
         _require_all_readable(actor, scope, key)
         if not _still_holds(plan, actor, scope, key):
             plan = _plan(actor, scope, key, edition, now)
         known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
-        standing = [record for record in known if record.status in STANDING]
+        standing = [record for record in known if record.status in LIVE]
         readers = _readers_of(standing or known) if new.readers is None else new.readers
         kept = {record.id for record in records}
         if dropped := [record for record in standing if record.id not in kept]:
@@ -104,31 +104,31 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
 
 
 def _shared_scope(actor: Actor, purpose: str) -> Scope:
-    if scope := find_place(actor.tenant_id, actor.person, purpose).shared:
+    if scope := find_scopes(actor.tenant_id, actor.person, purpose).shared:
         return scope
-    with locked(actor, purpose, shared=True) as place:
-        return place.scope(shared=True)
+    with locked(actor, purpose, shared=True) as pair:
+        return pair.scope(shared=True)
 
 
-def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> Plan:
+def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> EditionDraft:
     known = _known_sections(actor, scope, key)
-    pairs = pair(edition, [_as_section(record) for record in known])
+    pairs = match_sections(edition, [_as_section(record) for record in known])
     blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
     records = [
         known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
         for index in range(len(edition))
     ]
-    return Plan(known, records, *_drafts(actor, records, edition, now))
+    return EditionDraft(known, records, *_drafts(actor, records, edition, now))
 
 
-def _still_holds(plan: Plan, actor: Actor, scope: Scope, key: str) -> bool:
+def _still_holds(plan: EditionDraft, actor: Actor, scope: Scope, key: str) -> bool:
     present = set(readable(actor).filter(scope=scope, document=key).values_list(*STATE))
     return present == set(map(attrgetter(*STATE), plan.known))
 
 
 def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
-    standing = Record.objects.filter(scope=scope, document=key, status__in=STANDING)
-    seen = readable(actor).filter(scope=scope, document=key, status__in=STANDING).count()
+    standing = Record.objects.filter(scope=scope, document=key, status__in=LIVE)
+    seen = readable(actor).filter(scope=scope, document=key, status__in=LIVE).count()
     if standing.count() > seen:
         raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
 
@@ -136,7 +136,7 @@ def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
 def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
     """The standing sections in order, then those that were cleared."""
     known = readable(actor).filter(scope=scope, document=key).order_by("position")
-    return sorted(known, key=lambda record: record.status not in STANDING)
+    return sorted(known, key=lambda record: record.status not in LIVE)
 
 
 def _as_section(record: Record) -> Section:
@@ -166,7 +166,7 @@ def _drafts(
             continue
         words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
         group.append(Draft(record, prepare.new_revision(actor, change, now, **source, **words)))
-        group[-1].twin = store.twin_digest(group[-1])
+        group[-1].content_digest = store.content_digest(group[-1])
     return added, changed, returned
 
 
@@ -195,7 +195,7 @@ def _set_readers(records: Sequence[Record], readers: Sequence[str], now: datetim
         return
     first, others = differing[0], [record.id for record in differing[1:]]
     store.set_readers(first, readers, now)
-    RecordReader.objects.filter(content_object_id__in=among(others)).delete()
+    RecordReader.objects.filter(content_object_id__in=in_ids(others)).delete()
     ids, parameter = id_list(others)
     with connection.cursor() as cursor:
         cursor.execute(SAME_READERS.format(ids=ids), [db_id(first.id), parameter])

@@ -13,11 +13,11 @@ from accounts.errors import NotFound
 from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.documents.inputs import DocumentFilter
 from memoryapp.models import Record, RecordReader
 
-STANDING = (Status.ACTIVE, Status.STALE)
+LIVE = (Status.ACTIVE, Status.STALE)
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,13 @@ class DocumentView(DocumentSummary):
 
 
 def _sections(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
-    return browsable(actor, now, Q(owner=None, document__isnull=False, status__in=STANDING), *conditions)
+    return browsable(actor, now, Q(owner=None, document__isnull=False, status__in=LIVE), *conditions)
 
 
 def list_documents(actor: Actor, filters: DocumentFilter, now: datetime) -> Page[DocumentSummary]:
-    sections = _sections(actor, now, exactly(purpose=filters.purpose))
+    sections = _sections(actor, now, given_filters(purpose=filters.purpose))
     numbered = sections.annotate(number=Window(RowNumber(), partition_by=["purpose", "document"], order_by="position"))
-    openings = Record.objects.filter(id__in=among(numbered.filter(number=1).values_list("id", flat=True)))
+    openings = Record.objects.filter(id__in=in_ids(numbered.filter(number=1).values_list("id", flat=True)))
     return paginate(openings, filters, ("purpose", "document")).map(lambda rows: _summaries(sections, rows))
 
 

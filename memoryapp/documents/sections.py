@@ -125,7 +125,7 @@ def sections_of(text: str) -> list[Section]:
     return found
 
 
-def pair(edition: Sequence[Section], standing: Sequence[Section]) -> dict[int, int]:
+def match_sections(edition: Sequence[Section], standing: Sequence[Section]) -> dict[int, int]:
     """For each section of the edition that continues a standing one, that one's index. Equals pair off in order."""
     pairs: dict[int, int] = {}
     for sign in SIGNS:

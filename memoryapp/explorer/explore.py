@@ -13,8 +13,8 @@ from memoryapp.common.fields import LongText, Positive
 from memoryapp.models import Record
 from memoryapp.recall import history, recall
 from memoryapp.recall.inputs import NewContext
-from memoryapp.recall.selection import Selection
-from memoryapp.scopes.queries import find_place
+from memoryapp.recall.selection import Selector
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.summaries.parts import live_turns
 
 
@@ -32,7 +32,7 @@ NOT_CHOSEN = "not_chosen"
 
 
 @dataclass(frozen=True)
-class Line:
+class ExploredRecord:
     """A record that a policy keeps or drops. `text` is None where the person may not read it."""
 
     record: Record
@@ -45,8 +45,8 @@ class Line:
 class Outcome:
     history: str
     tokens: int
-    kept: list[Line]
-    dropped: list[Line]
+    kept: list[ExploredRecord]
+    dropped: list[ExploredRecord]
     # How many of the conversation's turns it gives word for word.
     turns: int
 
@@ -68,34 +68,36 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
     actor.require_owner()
     request = NewContext(**new.model_dump())
     found = recall.search(actor, request, now)
-    place = find_place(actor.tenant_id, actor.person, found.purpose)
+    pair = find_scopes(actor.tenant_id, actor.person, found.purpose)
     selections = {
-        policy: recall.select(actor, place, replace(found, request=request.model_copy(update={"history": policy})), now)
+        policy: recall.select(actor, pair, replace(found, request=request.model_copy(update={"history": policy})), now)
         for policy in POLICIES
         if new.conversation or policy not in history.WINDOWED
     }
     wanted_by_any = {each: one.records[each] for one in selections.values() for each in _wanted(one)}
     return Exploration(
-        recall=recall.mode(place, request),
+        recall=recall.mode(pair, request),
         budget_tokens=new.budget_tokens,
-        turns=live_turns(place.own, new.conversation).count() if place.own and new.conversation else 0,
+        turns=live_turns(pair.own, new.conversation).count() if pair.own and new.conversation else 0,
         outcomes=[_outcome(policy, selection, wanted_by_any) for policy, selection in selections.items()],
-        warnings=recall.warnings(place, found),
+        warnings=recall.warnings(pair, found),
     )
 
 
-def _wanted(selection: Selection) -> list[UUID]:
+def _wanted(selection: Selector) -> list[UUID]:
     """What it keeps, or would with more room."""
     budget = selection.budget
     return [*budget.chosen, *(each for each, why in budget.omitted.items() if why == Omission.OVER_BUDGET)]
 
 
-def _outcome(policy: str, selection: Selection, wanted_by_any: dict[UUID, Record]) -> Outcome:
+def _outcome(policy: str, selection: Selector, wanted_by_any: dict[UUID, Record]) -> Outcome:
     budget, records = selection.budget, wanted_by_any | selection.records
 
-    def line(record_id: UUID, reason: str, tokens: int = 0) -> Line:
+    def line(record_id: UUID, reason: str, tokens: int = 0) -> ExploredRecord:
         record = records[record_id]
-        return Line(record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens)
+        return ExploredRecord(
+            record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens
+        )
 
     kept = [line(each, choice.reason, choice.tokens) for each, choice in budget.chosen.items()]
     unchosen = {each: NOT_CHOSEN for each in wanted_by_any if each not in budget.chosen and each not in budget.omitted}

@@ -57,7 +57,7 @@ def export(*, actor: Actor, request: NewExport, ids: list[UUID] | None = None, n
         zone=actor.zone,
         exported_at=now,
         purposes=purposes,
-        records=queries.wholes(actor, records, purposes),
+        records=queries.exported_records(actor, records, purposes),
         queries=queries.queries(actor, purpose) if request.include else None,
         activity=queries.activity(actor, purpose) if request.include else None,
     )

@@ -18,7 +18,7 @@ FORMAT = 1
 Standing = Literal["proposed", "active", "stale", "rejected"]
 
 
-class Basis(Parent):
+class ExportedParent(Parent):
     shared: StrictBool = False
     # When that version was made. It tells it from another version with the same number, in a copy that has diverged.
     created_at: Time | None = None
@@ -45,7 +45,7 @@ class Version(Input):
     editor: Name | None = None
     by_owner: StrictBool = False
     created_at: Time
-    depends_on: Annotated[list[Basis], Field(max_length=limits.SUMMARY_SOURCES)] = []
+    depends_on: Annotated[list[ExportedParent], Field(max_length=limits.SUMMARY_SOURCES)] = []
 
 
 class KeptCurrent(Input):
@@ -53,7 +53,7 @@ class KeptCurrent(Input):
     max_tokens: Annotated[int, Field(strict=True, ge=1, le=8000)]
 
 
-class Whole(Input):
+class ExportedRecord(Input):
     id: UUID
     purpose: Slug
     kind: Kind

@@ -13,8 +13,8 @@ from memoryapp.access.contexts import own_contexts
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity.queries import own_activity
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import among, exactly
-from memoryapp.exports.format_v1 import Version, Whole
+from memoryapp.common.sql import given_filters, in_ids
+from memoryapp.exports.format_v1 import ExportedRecord, Version
 from memoryapp.models import Dependency, Recipe, Record, Revision
 
 BATCH = 200
@@ -22,11 +22,11 @@ Json = dict[str, Any]
 
 
 def owned(actor: Actor, purpose: str | None, ids: Sequence[UUID] | None) -> QuerySet[Record]:
-    records = readable(actor).filter(exactly(purpose=purpose), owner_id=actor.require_owner().id)
-    return records if ids is None else records.filter(id__in=among(ids))
+    records = readable(actor).filter(given_filters(purpose=purpose), owner_id=actor.require_owner().id)
+    return records if ids is None else records.filter(id__in=in_ids(ids))
 
 
-def wholes(actor: Actor, records: QuerySet[Record], purposes: Sequence[str]) -> Iterator[Json]:
+def exported_records(actor: Actor, records: QuerySet[Record], purposes: Sequence[str]) -> Iterator[Json]:
     """In the order in which they were written. Only one scope's ids are held at a time."""
     for purpose in purposes:
         ids = list(records.filter(purpose=purpose).order_by("position").values_list("id", flat=True))
@@ -35,7 +35,7 @@ def wholes(actor: Actor, records: QuerySet[Record], purposes: Sequence[str]) -> 
 
 
 def _batch(actor: Actor, records: list[Record]) -> Iterator[Json]:
-    ids = among(record.id for record in records)
+    ids = in_ids(record.id for record in records)
     revisions = Revision.objects.filter(record_id__in=ids, version__isnull=False)
     revisions = revisions.exclude(id__in=hidden_revisions(actor)).select_related("editor", "editor_key")
     found = list(revisions.order_by("version"))
@@ -45,10 +45,10 @@ def _batch(actor: Actor, records: list[Record]) -> Iterator[Json]:
         versions[revision.record_id].append(_version(actor, revision, bases[revision.id]))
     for record in records:
         if theirs := [each for each in versions[record.id] if each["version"] <= record.version]:
-            yield _fields(Whole, record, kept_current=recipes.get(record.id), versions=theirs)
+            yield _fields(ExportedRecord, record, kept_current=recipes.get(record.id), versions=theirs)
 
 
-def _fields(shape: type[Whole | Version], row: Record | Revision, **given: object) -> Json:
+def _fields(shape: type[ExportedRecord | Version], row: Record | Revision, **given: object) -> Json:
     return {name: given[name] if name in given else getattr(row, name) for name in shape.model_fields}
 
 
@@ -66,7 +66,7 @@ def _version(actor: Actor, revision: Revision, bases: list[Json]) -> Json:
 
 
 def _bases(revisions: list[Revision]) -> dict[UUID, list[Json]]:
-    edges = Dependency.objects.filter(revision_id__in=among(each.id for each in revisions if each.parent_count))
+    edges = Dependency.objects.filter(revision_id__in=in_ids(each.id for each in revisions if each.parent_count))
     rows = edges.order_by("id").values_list(
         "revision_id", "parent_id", "parent_version", "parent__owner_id", "parent_revision__created_at"
     )
@@ -77,7 +77,7 @@ def _bases(revisions: list[Revision]) -> dict[UUID, list[Json]]:
 
 
 def _recipes(actor: Actor, records: list[Record]) -> dict[UUID, Json]:
-    kept = Recipe.objects.filter(record_id__in=among(record.id for record in records))
+    kept = Recipe.objects.filter(record_id__in=in_ids(record.id for record in records))
     recipes: dict[UUID, Json] = {each.record_id: {"sources": [], "max_tokens": each.max_tokens} for each in kept}
     sources = Record.objects.filter(wanted_by__in=list(recipes), owner_id=actor.person_id).exclude(status=Status.ERASED)
     for summary_id, source_id in sources.order_by("position").values_list("wanted_by", "id"):
@@ -86,12 +86,12 @@ def _recipes(actor: Actor, records: list[Record]) -> dict[UUID, Json]:
 
 
 def queries(actor: Actor, purpose: str | None) -> Iterator[Json]:
-    asked = own_contexts(actor).filter(exactly(purpose=purpose), query__isnull=False)
+    asked = own_contexts(actor).filter(given_filters(purpose=purpose), query__isnull=False)
     return _oldest_first(asked.values("id", "purpose", "query", "conversation", "applies_to", "created_at"))
 
 
 def activity(actor: Actor, purpose: str | None) -> Iterator[Json]:
-    events = own_activity(actor).filter(exactly(purpose=purpose))
+    events = own_activity(actor).filter(given_filters(purpose=purpose))
     fields = ("id", "purpose", "action", "subject", "count", "via", "created_at")
     for row in _oldest_first(events.values(*fields, "person__handle", "key__name")):
         yield {name: row[name] for name in fields} | {"person": row["person__handle"], "key": row["key__name"]}

@@ -40,7 +40,7 @@ class Answer(BaseModel):
 
 
 @dataclass(frozen=True)
-class Turn:
+class SaidTurn:
     id: UUID
     day: date
     text: str
@@ -50,7 +50,7 @@ class Turn:
 class Piece:
     """A turn, or as much of a long one as fits."""
 
-    turn: Turn
+    turn: SaidTurn
     text: str
 
 
@@ -63,7 +63,7 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundFact:
     """`text` is what is judged against the quote, and `dated` what is stored."""
 
     turn: UUID
@@ -78,7 +78,7 @@ class Candidate:
     id: UUID = field(default_factory=uuid4)
 
 
-def batches(turns: Sequence[Turn], room: int) -> Iterator[list[Piece]]:
+def batches(turns: Sequence[SaidTurn], room: int) -> Iterator[list[Piece]]:
     sized = (Piece(turn, text) for turn in turns for text in _cut(turn.text, room))
     batch: list[Piece] = []
     used = 0
@@ -126,7 +126,7 @@ def question(batch: Sequence[Piece], known: Sequence[Known]) -> str:
     return json.dumps(data, ensure_ascii=False)
 
 
-def candidates(answer: Answer, batch: Sequence[Piece], known: Sequence[Known], handle: str) -> list[Candidate]:
+def candidates(answer: Answer, batch: Sequence[Piece], known: Sequence[Known], handle: str) -> list[FoundFact]:
     """The memories whose quote stands in one of the turns. The others are dropped."""
     ids = {f"k{number}": each.id for number, each in enumerate(known, 1)}
     found = []
@@ -151,7 +151,7 @@ def _verbatim(quote: str, message: str) -> str | None:
     return match[0] if match else None
 
 
-def _candidate(memory: Memory, turn: Turn, quote: str, other: UUID | None, handle: str) -> Candidate | None:
+def _candidate(memory: Memory, turn: SaidTurn, quote: str, other: UUID | None, handle: str) -> FoundFact | None:
     text = " ".join(memory.text.split())
     if not (grounding.says_something(quote) and grounding.says_something(text)):
         return None
@@ -160,14 +160,14 @@ def _candidate(memory: Memory, turn: Turn, quote: str, other: UUID | None, handl
     kind = _kind(_KINDS[memory.kind], clauses, passage)
     if kind == Kind.WORKING:
         # A working note is never reviewed, so it holds the person's own sentence and none of the model's words.
-        return Candidate(
+        return FoundFact(
             turn.id, quote, passage, passage, relative_dates.dated(passage, turn.day), kind, True, "new", None
         )
     dated = relative_dates.dated(text, turn.day)
     if dated == text and len(days := relative_dates.days_named(" ".join(clauses), turn.day)) == 1:
         dated = f"{text.rstrip('.。')} ({days[0]})"
     grounded = grounding.is_grounded(text, said, handle, preference=kind == Kind.PREFERENCE)
-    return Candidate(turn.id, quote, passage, text, dated, kind, grounded, memory.relation, other)
+    return FoundFact(turn.id, quote, passage, text, dated, kind, grounded, memory.relation, other)
 
 
 def _kind(claimed: Kind, clauses: Sequence[str], passage: str) -> Kind:

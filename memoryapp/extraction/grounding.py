@@ -48,7 +48,7 @@ def says_something(text: str) -> bool:
 
 
 def drawn_on(text: str, said: Sequence[str]) -> list[str]:
-    return [clause.text for clause in retelling.retold(text, [retelling.Source(said, ())])]
+    return [clause.text for clause in retelling.retold(text, [retelling.Original(said, ())])]
 
 
 def is_grounded(text: str, said: Sequence[str], handle: str, *, preference: bool) -> bool:

@@ -11,14 +11,14 @@ from django.utils import timezone
 from pydantic import ValidationError
 
 from accounts.actor import Actor
-from memoryapp.access.usable import Request, usable
+from memoryapp.access.usable import About, usable
 from memoryapp.common.choices import JobStatus, Kind, Origin
 from memoryapp.extraction.answer import (
     Answer,
-    Candidate,
+    FoundFact,
     Known,
     Piece,
-    Turn,
+    SaidTurn,
     batches,
     candidates,
     cost,
@@ -33,7 +33,7 @@ from memoryapp.models import Job, Record
 from memoryapp.records import model_calls
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked_scope
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
 
@@ -41,7 +41,7 @@ PROMPT = Path(__file__).with_name("extract.v1.md")
 KNOWN_FACTS = 12
 HITS_READ = 50
 BATCH_TOKENS = range(64, 4001)
-ANY_SUBJECT = Request(None, None)
+ANY_SUBJECT = About(None, None)
 
 
 def extract(job: Job) -> None:
@@ -59,7 +59,7 @@ class Extraction:
         self.job, self.actor, self.model = job, actor, model
         self.prompt = prompts.load(PROMPT)
         self.shown: dict[UUID, Record] = {}
-        self.found: list[Candidate] = []
+        self.found: list[FoundFact] = []
         spare = model.context_window - model.max_output_tokens - providers.estimate(self._payload([], []))
         # The answer repeats the words twice, as quote and as text. The known facts get as much room as the turns.
         self.room = min(spare // 3, model.max_output_tokens // 2, BATCH_TOKENS[-1])
@@ -69,23 +69,24 @@ class Extraction:
     def run(self) -> None:
         said = self._turns(timezone.now())
         turns = [
-            Turn(each.id, each.current.said_at.astimezone(self.actor.zone).date(), each.current.text) for each in said
+            SaidTurn(each.id, each.current.said_at.astimezone(self.actor.zone).date(), each.current.text)
+            for each in said
         ]
         for batch in batches(turns, self.room):
             self.found += self._ask(batch)
         vectors = embedder.embed([each.dated for each in self.found]) if self.found else []
         now = timezone.now()
-        with jobs.saving(self.job, now) as place:
-            said = self._still_wanted(place, now)
-            if self._shown_changed(place, now):
+        with jobs.saving(self.job, now) as pair:
+            said = self._still_wanted(pair, now)
+            if self._shown_changed(pair, now):
                 # The answer may rest on the old words. The turns are still new, so another job reads them afresh.
                 Job.objects.filter(id=self.job.id).update(status=JobStatus.CANCELLED)
-                jobs.enqueue(place.scope(shared=False), self.job.kind, now, inputs=said)
+                jobs.enqueue(pair.scope(shared=False), self.job.kind, now, inputs=said)
                 return
-            saver = Saver(self.actor, place, now, self.model.name, self.prompt.version, list(self.shown))
+            saver = Saver(self.actor, pair, now, self.model.name, self.prompt.version, list(self.shown))
             order = {turn.id: turn.position for turn in said}
             for candidate, vector in sorted(
-                zip(self.found, vectors, strict=True), key=lambda pair: order[pair[0].turn]
+                zip(self.found, vectors, strict=True), key=lambda found: order[found[0].turn]
             ):
                 saver.save(candidate, vector)
 
@@ -96,17 +97,17 @@ class Extraction:
             raise JobCancelled
         return [each for each in turns if each.kind == Kind.MESSAGE and each.current.origin == Origin.PERSON]
 
-    def _still_wanted(self, place: Place, now: datetime) -> list[Record]:
-        if place.capture_paused or not place.own or place.own.epoch != self.job.epoch:
+    def _still_wanted(self, pair: ScopePair, now: datetime) -> list[Record]:
+        if pair.capture_paused or not pair.own or pair.own.epoch != self.job.epoch:
             raise JobCancelled
         return self._turns(now)
 
-    def _shown_changed(self, place: Place, now: datetime) -> bool:
+    def _shown_changed(self, pair: ScopePair, now: datetime) -> bool:
         standing = {each.id: each.version for each in usable(self.actor, by_ids(self.shown).values(), now)}
         changed = any(standing.get(each.id) != each.version for each in self.shown.values())
-        return changed or (place.recall_paused and bool(self.shown))
+        return changed or (pair.recall_paused and bool(self.shown))
 
-    def _ask(self, batch: Sequence[Piece]) -> list[Candidate]:
+    def _ask(self, batch: Sequence[Piece]) -> list[FoundFact]:
         now = timezone.now()
         queries = [*(piece.text for piece in batch), ""]
         rankings = [
@@ -114,17 +115,17 @@ class Extraction:
         ]
         lists = [*(each.relevant for each in rankings[:-1]), rankings[0].preferences, rankings[-1].relevant]
         closest = [hit.id for hit in chain(*zip_longest(*(islice(each, HITS_READ) for each in lists))) if hit]
-        with locked_scope(self.job.scope) as place:
-            self._still_wanted(place, now)
+        with locked_scope(self.job.scope) as pair:
+            self._still_wanted(pair, now)
             if not jobs.this_attempt(self.job).exists():
                 raise JobCancelled
-            known, facts = self._known([] if place.recall_paused else closest, now)
+            known, facts = self._known([] if pair.recall_paused else closest, now)
             payload = self._payload(batch, known)
             earlier = {each.id for each in known}
             turns = [*(each.turn for each in self.found if each.id in earlier), *(piece.turn.id for piece in batch)]
             sent = by_ids([*facts, *turns])
             records = [sent[each] for each in dict.fromkeys([*facts, *turns])]
-            model_calls.account(place, records, self.model.provider, None if self.found else payload, now)
+            model_calls.account(pair, records, self.model.provider, None if self.found else payload, now)
         answer = self._read(model_calls.answer(self.job, self.model.provider, payload))
         return candidates(answer, batch, known, self.actor.require_person().handle)
 

@@ -16,14 +16,14 @@ from memoryapp.access.usable import usable
 from memoryapp.changes import fingerprints
 from memoryapp.common.choices import Change, Kind, Origin, ProposalStatus, Status
 from memoryapp.extraction import grounding
-from memoryapp.extraction.answer import Candidate
+from memoryapp.extraction.answer import FoundFact
 from memoryapp.models import Proposal, Record, Revision
 from memoryapp.records import correct, guards, prepare, review_policy
 from memoryapp.records.inputs import Correction, NewRecord
 from memoryapp.records.queries import by_ids
 from memoryapp.records.remember import WORKING_LIFE, Writer, check_new
 from memoryapp.records.store import Draft
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.text import normalise, relative_dates
 
 logger = logging.getLogger(__name__)
@@ -33,15 +33,15 @@ FACTS = (Kind.REPORT, Kind.PREFERENCE)
 
 class Saver:
     def __init__(
-        self, actor: Actor, place: Place, now: datetime, model: str, prompt_version: str, shown: Sequence[UUID]
+        self, actor: Actor, pair: ScopePair, now: datetime, model: str, prompt_version: str, shown: Sequence[UUID]
     ) -> None:
-        self.actor, self.place, self.now = actor, place, now
-        self.scope = place.scope(shared=False)
+        self.actor, self.pair, self.now = actor, pair, now
+        self.scope = pair.scope(shared=False)
         self.author = {"origin": Origin.MODEL, "model": model, "prompt_version": prompt_version}
         # The record that each known fact is, and that each candidate has become.
         self.records = {each: each for each in shown}
 
-    def save(self, candidate: Candidate, vector: bytes | None) -> None:
+    def save(self, candidate: FoundFact, vector: bytes | None) -> None:
         """A candidate that is refused leaves nothing behind, and costs no other."""
         try:
             with transaction.atomic():
@@ -52,7 +52,7 @@ class Saver:
                 raise
             logger.info("A memory drawn from %s was refused: %s.", candidate.turn, problem.code)
 
-    def _save(self, candidate: Candidate, vector: bytes | None) -> Record | None:
+    def _save(self, candidate: FoundFact, vector: bytes | None) -> Record | None:
         turn = by_ids([candidate.turn])[candidate.turn]
         old = self._other(candidate, turn)
         if old and not grounding.says_the_same(candidate.dated, old.current.text):
@@ -63,19 +63,19 @@ class Saver:
                 return self._create(candidate, turn, vector, rival=old)
         return self._create(candidate, turn, vector)
 
-    def _other(self, candidate: Candidate, turn: Record) -> Record | None:
+    def _other(self, candidate: FoundFact, turn: Record) -> Record | None:
         """The standing fact that the model named. Two things said in one turn never replace each other."""
         if candidate.other not in self.records or candidate.kind not in FACTS:
             return None
         named = usable(self.actor, by_ids([self.records[candidate.other]]).values(), self.now)
         return next((old for old in named if old.kind in FACTS and turn not in _parents(old)), None)
 
-    def _content(self, candidate: Candidate, turn: Record) -> dict[str, Any]:
+    def _content(self, candidate: FoundFact, turn: Record) -> dict[str, Any]:
         source = {"quote": candidate.quote, "ref": turn.conversation}
         parents = [{"id": str(turn.id), "version": turn.version}]
         return self.author | {"text": candidate.text, "source": source, "depends_on": parents}
 
-    def _finish(self, draft: Draft, candidate: Candidate) -> None:
+    def _finish(self, draft: Draft, candidate: FoundFact) -> None:
         """The dates are our own, so they are added once the model's words have been judged."""
         revision = draft.revision
         revision.text, revision.editor_id = candidate.dated, None
@@ -84,7 +84,7 @@ class Saver:
         guards.refuse_removed(draft)
 
     def _create(
-        self, candidate: Candidate, turn: Record, vector: bytes | None, rival: Record | None = None
+        self, candidate: FoundFact, turn: Record, vector: bytes | None, rival: Record | None = None
     ) -> Record | None:
         fields = self._content(candidate, turn) | {"purpose": turn.purpose, "kind": candidate.kind}
         if candidate.kind == Kind.WORKING:
@@ -95,7 +95,7 @@ class Saver:
             fields["key"] = rival.current.key or f"fact.{rival.id.hex[:12]}"
         new = parse(NewRecord, fields)
         check_new(self.actor, new)
-        writer = Writer(self.actor, {turn.purpose: self.place}, self.now)
+        writer = Writer(self.actor, {turn.purpose: self.pair}, self.now)
         draft = writer.draft(new, vector)
         self._finish(draft, candidate)
         if draft.revision.flags:
@@ -106,7 +106,7 @@ class Saver:
             self._give_key(rival, fields["key"])
         return writer.save([draft])[0].record
 
-    def _end_of_request(self, candidate: Candidate, turn: Record) -> datetime:
+    def _end_of_request(self, candidate: FoundFact, turn: Record) -> datetime:
         said_at = turn.current.said_at.astimezone(self.actor.zone)
         days = relative_dates.days_named(candidate.text, said_at.date())
         ends = (datetime.combine(day + timedelta(days=1), time(), self.actor.zone) for day in days)
@@ -128,9 +128,11 @@ class Saver:
         return next(iter(standing), None) or (next(undecided, None) if record.status == Status.PROPOSED else None)
 
     def _would_be_outranked(self, old: Record) -> bool:
-        scopes = (self.scope, self.place.scope(shared=True))
-        slots = [slot for scope in scopes if (slot := normalise.slot(scope.id, old.current.key, None))]
-        rivals = Record.objects.filter(Q(id=old.id) | Q(slot__in=slots), status=Status.ACTIVE)
+        scopes = (self.scope, self.pair.scope(shared=True))
+        key_digests = [
+            key_digest for scope in scopes if (key_digest := normalise.key_digest(scope.id, old.current.key, None))
+        ]
+        rivals = Record.objects.filter(Q(id=old.id) | Q(key_digest__in=key_digests), status=Status.ACTIVE)
         return rivals.filter(~Q(head__origin=Origin.MODEL) | Q(owner=None)).exists()
 
     def _give_key(self, old: Record, key: str) -> None:
@@ -138,7 +140,7 @@ class Saver:
         revision = prepare.new_revision(None, Change.CORRECTED, self.now, **fields)
         correct.apply_correction(self.actor, self.scope, Draft(old, revision, _parents(old)), self.now)
 
-    def _correct(self, candidate: Candidate, turn: Record, old: Record, vector: bytes | None) -> Record | None:
+    def _correct(self, candidate: FoundFact, turn: Record, old: Record, vector: bytes | None) -> Record | None:
         pending = Proposal.objects.filter(record=old, base_version=old.version, status=ProposalStatus.PENDING)
         if pending.filter(revision__text=candidate.dated).exists():
             return None
@@ -155,9 +157,9 @@ class Saver:
         prepare.refuse_credentials(correction)
         draft = correct.draft_correction(self.actor, old, correction, self.now)
         draft.vector = vector
-        active = prepare.judge(self.actor, self.place, draft, correction, correction=True) and certain
+        active = prepare.judge(self.actor, self.pair, draft, correction, correction=True) and certain
         self._finish(draft, candidate)
-        correct.save_correction(self.actor, self.place, draft, self.now, active=active)
+        correct.save_correction(self.actor, self.pair, draft, self.now, active=active)
         return old if active else None
 
     def _allow_return(self, old: Record, text: str) -> None:

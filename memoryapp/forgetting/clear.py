@@ -13,7 +13,7 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints, related_turns
 from memoryapp.changes.apply import invalidate
 from memoryapp.common.choices import SHARED_KINDS, Change, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.indexing import embed
 from memoryapp.jobs import queue as jobs
@@ -21,10 +21,10 @@ from memoryapp.models import Job, Proposal, Recipe, Record, Revision, Scope
 from memoryapp.records import prepare, propose, store
 from memoryapp.records.locks import locked_selection
 from memoryapp.records.queries import by_ids
-from memoryapp.records.remember import standing_record
+from memoryapp.records.remember import current_for_key
 from memoryapp.records.store import Draft
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search.updates import update_records
 
 
@@ -38,8 +38,8 @@ def clear_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[R
 
 def clear_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
     known_owner(actor, purpose)
-    with locked(actor, purpose) as place:
-        scope = place.scope(shared=False)
+    with locked(actor, purpose) as pair:
+        scope = pair.scope(shared=False)
         cleared = clear_locked(actor, scope, list(scope.records.only("id", "status")), now)
         new_epoch(scope, now)
         embed.catch_up(scope, now)
@@ -61,21 +61,21 @@ def clear_locked(actor: Actor, scope: Scope, records: Sequence[Record], now: dat
     withheld = related_turns.to_withhold(ids)
     invalidate(actor, scope, ids, Status.CLEARED, now, withheld=withheld)
     update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
-    Proposal.objects.filter(record_id__in=among(ids), status="pending").update(status="outdated", decided_at=now)
+    Proposal.objects.filter(record_id__in=in_ids(ids), status="pending").update(status="outdated", decided_at=now)
     if remember:
-        fingerprints.leave(Revision.objects.filter(head_of__in=among({*ids, *withheld})), now, for_good=True)
+        fingerprints.leave(Revision.objects.filter(head_of__in=in_ids({*ids, *withheld})), now, for_good=True)
     activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))
     return len(ids)
 
 
 def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
     """Give each its earlier status, as a new version. What rested on the old version stays stale."""
-    with locked_selection(actor, ids, now) as (places, grouped):
+    with locked_selection(actor, ids, now) as (pairs, grouped):
         for scope, records in grouped.items():
             for record in sorted(records, key=lambda each: each.position):
-                _restore(actor, places[scope.purpose], record, now)
+                _restore(actor, pairs[scope.purpose], record, now)
             restored = [record.id for record in records]
-            fingerprints.forgive(Revision.objects.filter(head_of__in=among(restored)))
+            fingerprints.forgive(Revision.objects.filter(head_of__in=in_ids(restored)))
             if Recipe.objects.filter(record__purpose=scope.purpose, record__tenant_id=scope.tenant_id).exists():
                 jobs.enqueue_once(scope, "repair", now)
             subject = restored[0] if len(restored) == 1 else None
@@ -83,7 +83,7 @@ def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list
         return _as_they_stand(ids)
 
 
-def _restore(actor: Actor, place: Place, record: Record, now: datetime) -> None:
+def _restore(actor: Actor, pair: ScopePair, record: Record, now: datetime) -> None:
     if record.status != Status.CLEARED or record.cleared_from is None:
         raise Conflict(f"Memory {record.id} is not cleared, so it cannot be restored.", code="not_cleared")
     old, status = record.current, record.cleared_from
@@ -93,12 +93,12 @@ def _restore(actor: Actor, place: Place, record: Record, now: datetime) -> None:
     if status == Status.PROPOSED:
         # Who proposed a shared record is what lets them see it.
         revision.editor_id, revision.editor_key_id = old.editor_id, old.editor_key_id
-    rival = record.kind in SHARED_KINDS and status == Status.ACTIVE and standing_record(actor, Draft(record, revision))
+    rival = record.kind in SHARED_KINDS and status == Status.ACTIVE and current_for_key(actor, Draft(record, revision))
     if rival and rival.status != Status.CLEARED:
         raise Conflict("Another record now holds this key and subject.", code="key_taken")
     store.repeat_version(record, revision, now, status=status, cleared_from=None)
     if status == Status.PROPOSED:
-        proposal = propose.new_proposal(actor, place, record, "create", None, now)
+        proposal = propose.new_proposal(actor, pair, record, "create", None, now)
         if earlier := record.proposals.filter(action="create").order_by("created_at").first():
             proposal.review_by = earlier.review_by
             proposal.proposer_id, proposal.proposer_key_id = earlier.proposer_id, earlier.proposer_key_id

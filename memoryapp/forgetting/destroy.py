@@ -16,11 +16,11 @@ from memoryapp.changes import fingerprints, plan, related_turns
 from memoryapp.changes.apply import invalidate
 from memoryapp.changes.plan import erasure_reach, ever_holding
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import erasers, receipts
 from memoryapp.forgetting.queries import covers, holds_on
 from memoryapp.ledger import log as ledger
-from memoryapp.ledger.entries import Barred, Erased, Left
+from memoryapp.ledger.entries import Barred, Erased, Unreached
 from memoryapp.models import Context, Grant, Job, Receipt, Record, Revision, Scope
 from memoryapp.search.updates import update_records
 from memoryapp.text.normalise import plain
@@ -85,7 +85,7 @@ def destroy(
         scopes={scope.id for scope in scopes},
         withheld=reach.withheld,
         contexts=contexts - going,
-        jobs=_ids(Job.objects.filter(record_id__in=among(reach.records))),
+        jobs=_ids(Job.objects.filter(record_id__in=in_ids(reach.records))),
         whole=going,
         receipt=receipt.id,
         target=receipt.target,
@@ -110,26 +110,26 @@ def reach_of(ids: Collection[UUID], *, sources: bool, withholding: bool) -> Reac
 
 
 def leave_fingerprints(reach: Reach, now: datetime) -> dict[UUID, UUID]:
-    words = Revision.objects.filter(record_id__in=among(reach.records | reach.messages))
+    words = Revision.objects.filter(record_id__in=in_ids(reach.records | reach.messages))
     return fingerprints.leave(words, now, for_good=True)
 
 
 def contexts_reached(scopes: Collection[Scope], doomed: set[UUID], whole: Q) -> tuple[set[UUID], set[UUID]]:
     """Those that held one of the records, and all that are to lose their words."""
     texts = {
-        plain(text) for text in Revision.objects.filter(record_id__in=among(doomed)).values_list("text", flat=True)
+        plain(text) for text in Revision.objects.filter(record_id__in=in_ids(doomed)).values_list("text", flat=True)
     }
     used = _ids(Context.objects.filter(ever_holding(doomed)))
     return used, used | _ids(Context.objects.filter(whole)) | _asked_about(scopes, doomed, texts)
 
 
 def carry_out(
-    receipt: Receipt, roots: Collection[Scope], doomed: set[UUID], contexts: set[UUID], whole: Q, left: Left
+    receipt: Receipt, roots: Collection[Scope], doomed: set[UUID], contexts: set[UUID], whole: Q, left: Unreached
 ) -> list[Scope]:
     """Empty the stores, as far as holds allow, and save the receipt. Returns the scopes that lost records."""
     now = receipt.created_at
-    scope_of = dict(Record.objects.filter(id__in=among(doomed)).values_list("id", "scope_id"))
-    scopes = list(Scope.objects.filter(id__in=among(set(scope_of.values()))))
+    scope_of = dict(Record.objects.filter(id__in=in_ids(doomed)).values_list("id", "scope_id"))
+    scopes = list(Scope.objects.filter(id__in=in_ids(set(scope_of.values()))))
     lock_holds(receipt.tenant_id)
     holds = holds_on(receipt.tenant_id, scopes)
     held = {scope.id for scope in scopes if any(covers(hold, scope) for hold in holds)}
@@ -137,7 +137,15 @@ def carry_out(
     receipts.settle(receipt, holds, now)
     receipt.save(force_insert=True)
 
-    update_records(doomed, status=Status.ERASED, receipt=receipt, twin=None, slot=None, pinned=False, updated_at=now)
+    update_records(
+        doomed,
+        status=Status.ERASED,
+        receipt=receipt,
+        content_digest=None,
+        key_digest=None,
+        pinned=False,
+        updated_at=now,
+    )
     for scope_id, count in Counter(scope_of.values()).items():
         Scope.objects.filter(id=scope_id).update(size=F("size") - count)
     destroyed = [record_id for record_id, scope_id in scope_of.items() if scope_id not in held]
@@ -160,7 +168,7 @@ def _barred(digests: Mapping[UUID, UUID]) -> list[Barred]:
         by_scope[scope_id].add(digest)
     return [
         Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, fingerprints=by_scope[scope.id])
-        for scope in Scope.objects.filter(id__in=among(by_scope))
+        for scope in Scope.objects.filter(id__in=in_ids(by_scope))
     ]
 
 
@@ -168,7 +176,7 @@ def _count(actor: Actor | None, receipt: Receipt, scope: Scope, doomed: set[UUID
     """Erasing a shared record reaches other people's memory, which the receipt must not count."""
     jobs = Job.objects.filter(plan.reading(doomed))
     if actor and scope.owner_id is None:
-        receipt.erased += readable(actor).filter(id__in=among(doomed)).count()
+        receipt.erased += readable(actor).filter(id__in=in_ids(doomed)).count()
         receipt.cancelled_jobs += jobs.filter(Q(scope=scope) | Q(scope__owner_id=actor.person_id)).count()
     else:
         receipt.erased += len(doomed)

@@ -16,7 +16,7 @@ from memoryapp.access.browsing import get_record
 from memoryapp.access.records import UNREVIEWED
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import Kind, Status
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.forgetting import receipts
 from memoryapp.forgetting.clear import new_epoch
 from memoryapp.forgetting.destroy import destroy
@@ -62,14 +62,14 @@ def _erase(actor: Actor, grouped: dict[Scope, list[Record]], now: datetime, *, s
 
 def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal:
     """What a model's erasure amounts to. Asking twice gives the same proposal."""
-    with locked_record(actor, get_record(actor, record_id, now), now) as (place, record):
+    with locked_record(actor, get_record(actor, record_id, now), now) as (pair, record):
         if record.kind == Kind.STATE:
             raise Forbidden("A model cannot write or change state.")
         prepare.check_may_write(actor, record.kind, shared=record.shared)
         asked = {"action": "erase", "status": "pending", "base_version": record.version, "proposer": actor.person}
         proposal = record.proposals.filter(**asked).first()
         if proposal is None:
-            proposal = propose.new_proposal(actor, place, record, "erase", None, now)
+            proposal = propose.new_proposal(actor, pair, record, "erase", None, now)
             propose.propose(record, [proposal], now)
             activity.log(actor, "proposal.made", record, now, subject=proposal.id)
     return proposal
@@ -127,7 +127,7 @@ def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
 def _lock_all_of(person: Person, purpose: str | None) -> Person:
     """A shared scope is locked exclusively only where the person has written in it."""
     exclusive = dict.fromkeys(
-        Scope.objects.filter(exactly(purpose=purpose), owner=person).values_list("purpose", flat=True), False
+        Scope.objects.filter(given_filters(purpose=purpose), owner=person).values_list("purpose", flat=True), False
     )
     exclusive |= dict.fromkeys(_shared_words(person, purpose).values_list("record__purpose", flat=True), True)
     lock_purposes(person.tenant_id, exclusive)
@@ -138,7 +138,7 @@ def _lock_all_of(person: Person, purpose: str | None) -> Person:
 
 
 def _shared_words(person: Person, purpose: str | None) -> QuerySet[Revision]:
-    return Revision.objects.filter(exactly(record__purpose=purpose), editor=person, record__owner=None)
+    return Revision.objects.filter(given_filters(record__purpose=purpose), editor=person, record__owner=None)
 
 
 def drop_shared_drafts(person: Person, purpose: str | None) -> None:
@@ -149,7 +149,7 @@ def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str
     ids = defaultdict(list)
     for record_id, scope_id in all_of(person, purpose).values_list("id", "scope_id"):
         ids[scope_id].append(record_id)
-    own = Q(exactly(purpose=purpose), owner=person)
+    own = Q(given_filters(purpose=purpose), owner=person)
     roots = {scope: ids[scope.id] for scope in Scope.objects.filter(own | Q(id__in=list(ids)))}
     receipt = new_receipt(actor, target, roots, now)
     receipt.owner, receipt.purpose = person, purpose

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.db.models import Model, Q
 
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import (
     Context,
     Dependency,
@@ -88,44 +88,44 @@ def scrub() -> None:
 @eraser("proposals", Proposal)
 def _proposals(erasure: Erasure) -> int:
     """Also the proposed corrections of other records that were drawn from these."""
-    drawn = Dependency.objects.filter(parent_id__in=among(erasure.records), revision__version=None)
-    drafts = Revision.objects.filter(id__in=among(drawn.values_list("revision_id", flat=True))).delete()[0]
-    return drafts + Proposal.objects.filter(record_id__in=among(erasure.records)).delete()[0]
+    drawn = Dependency.objects.filter(parent_id__in=in_ids(erasure.records), revision__version=None)
+    drafts = Revision.objects.filter(id__in=in_ids(drawn.values_list("revision_id", flat=True))).delete()[0]
+    return drafts + Proposal.objects.filter(record_id__in=in_ids(erasure.records)).delete()[0]
 
 
 @eraser("search index", Embedding, "vector")
 def _vectors(erasure: Erasure) -> int:
     """Each process drops the records' terms when it next reads their scope."""
-    Embedding.objects.filter(record_id__in=among(erasure.records)).delete()
+    Embedding.objects.filter(record_id__in=in_ids(erasure.records)).delete()
     return len(erasure.records)
 
 
-@eraser("records", Record, "conversation", "tags", "document", "twin", "slot")
+@eraser("records", Record, "conversation", "tags", "document", "content_digest", "key_digest")
 def _records(erasure: Erasure) -> int:
-    Recipe.objects.filter(record_id__in=among(erasure.records)).delete()
-    Recipe.sources.through.objects.filter(record_id__in=among(erasure.records)).delete()
-    destroyed = Record.objects.filter(id__in=among(erasure.destroyed))
+    Recipe.objects.filter(record_id__in=in_ids(erasure.records)).delete()
+    Recipe.sources.through.objects.filter(record_id__in=in_ids(erasure.records)).delete()
+    destroyed = Record.objects.filter(id__in=in_ids(erasure.destroyed))
     return destroyed.update(head=None, conversation=None, tags=[], document=None, context=None)
 
 
 @eraser("revisions", Revision, *PLAIN_FIELDS, *SOURCE_FIELDS.values(), "reason")
 def _revisions(erasure: Erasure) -> int:
-    destroyed = among(erasure.destroyed)
+    destroyed = in_ids(erasure.destroyed)
     Dependency.objects.filter(Q(record_id__in=destroyed) | Q(parent_id__in=destroyed)).delete()
     return Revision.objects.filter(record_id__in=destroyed).only("id").delete()[0]
 
 
 @eraser("queries", Context, "query", "applies_to", "conversation")
 def _queries(erasure: Erasure) -> int:
-    Context.objects.filter(id__in=among(erasure.unnamed)).update(conversation=None)
+    Context.objects.filter(id__in=in_ids(erasure.unnamed)).update(conversation=None)
     kept = Q(query__isnull=False) | Q(applies_to__isnull=False)
-    return Context.objects.filter(kept, id__in=among(erasure.contexts)).update(query=None, applies_to=None)
+    return Context.objects.filter(kept, id__in=in_ids(erasure.contexts)).update(query=None, applies_to=None)
 
 
 @eraser("payloads and replies", Exchange, "request", "reply")
 def _payloads(erasure: Erasure) -> int:
     kept = Q(request__isnull=False) | Q(reply__isnull=False)
-    return Exchange.objects.filter(kept, context_id__in=among(erasure.contexts)).update(request=None, reply=None)
+    return Exchange.objects.filter(kept, context_id__in=in_ids(erasure.contexts)).update(request=None, reply=None)
 
 
 @eraser("grants", Grant, "conversation")

@@ -17,7 +17,7 @@ from memoryapp.access.records import UNREVIEWED, readable, within_purposes
 from memoryapp.changes import plan, related_turns
 from memoryapp.changes.plan import erasure_reach, ever_holding
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.models import Context, Hold, Job, Receipt, Record, Scope
 from memoryapp.scopes.queries import get_scope
@@ -70,7 +70,7 @@ def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
     contexts = visible_contexts(actor).filter(ever_holding(reached)) if erasing else seen.contexts
     scopes = Scope.objects.filter(id__in=seen.records.values("scope_id"))
     holds = holds_on(actor.tenant_id, scopes) if erasing else []
-    return Preview(seen.records, contexts, seen.jobs, readable(actor).filter(id__in=among(messages)), holds)
+    return Preview(seen.records, contexts, seen.jobs, readable(actor).filter(id__in=in_ids(messages)), holds)
 
 
 def covers(hold: Hold, scope: Scope) -> bool:

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from django.db import connection
 
-from memoryapp.common.sql import among
-from memoryapp.ledger.entries import Left
+from memoryapp.common.sql import in_ids
+from memoryapp.ledger.entries import Unreached
 from memoryapp.models import Exchange, Hold, Receipt
 
 Remainder = dict[str, Any]
@@ -37,9 +37,9 @@ def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
 
 def left_by(
     *, contexts: Collection[UUID], messages: Collection[UUID], shared: Collection[UUID], fingerprinted: bool
-) -> Left:
-    sent = Exchange.objects.filter(context_id__in=among(contexts)).order_by("provider")
-    return Left(
+) -> Unreached:
+    sent = Exchange.objects.filter(context_id__in=in_ids(contexts)).order_by("provider")
+    return Unreached(
         messages=set(messages),
         shared=set(shared),
         providers=list(sent.values_list("provider", flat=True).distinct()),
@@ -48,7 +48,7 @@ def left_by(
     )
 
 
-def remaining(left: Left) -> list[Remainder]:
+def remaining(left: Unreached) -> list[Remainder]:
     found = []
     if left.messages:
         why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."

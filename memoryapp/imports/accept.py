@@ -15,9 +15,9 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import Change, Kind, Origin, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.imports import from_export
-from memoryapp.imports.inputs import Acceptance, Entry
+from memoryapp.imports.inputs import Acceptance, ImportEntry
 from memoryapp.imports.queries import get_import
 from memoryapp.imports.readers.base import OFFERED, SKIPPED
 from memoryapp.imports.screening import Screen
@@ -26,7 +26,7 @@ from memoryapp.records import prepare, store
 from memoryapp.records.store import Draft
 from memoryapp.scopes.guards import refuse_if_capture_paused
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import Place, find_place
+from memoryapp.scopes.queries import ScopePair, find_scopes
 
 RECORDS_A_WRITE = 1000
 ENTRIES_A_PART = 5000
@@ -38,7 +38,7 @@ def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now:
 
     A long import is stored in parts, between which others can write. If that is cut short, accept it again.
     """
-    upload = _ready(actor, import_id, find_place(actor.tenant_id, actor.person, get_import(actor, import_id).purpose))
+    upload = _ready(actor, import_id, find_scopes(actor.tenant_id, actor.person, get_import(actor, import_id).purpose))
     screen = Screen(upload.scope)
     *earlier, last = _parts(upload, _chosen(upload, acceptance))
     if earlier:
@@ -51,9 +51,9 @@ def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now:
     return created + _accept_part(actor, upload, screen, last, now, last=True)
 
 
-def _ready(actor: Actor, import_id: UUID, place: Place) -> Import:
+def _ready(actor: Actor, import_id: UUID, pair: ScopePair) -> Import:
     upload = get_import(actor, import_id)
-    refuse_if_capture_paused(place)
+    refuse_if_capture_paused(pair)
     if upload.status not in ("ready", "accepted"):
         raise Conflict(f"This import is not ready: it is {upload.status}.", code="not_ready")
     if upload.job.epoch != upload.scope.epoch:
@@ -63,10 +63,10 @@ def _ready(actor: Actor, import_id: UUID, place: Place) -> Import:
 
 def _chosen(upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
     for field, ids in acceptance:
-        if ids and upload.items.filter(id__in=among(ids)).count() < len(set(ids)):
+        if ids and upload.items.filter(id__in=in_ids(ids)).count() < len(set(ids)):
             raise Invalid(f"{field}: One of these is not an item of this import.", field=field)
-    usual = Q(disposition=OFFERED) if acceptance.items is None else Q(id__in=among(acceptance.items))
-    wanted = upload.items.filter(usual | Q(id__in=among(acceptance.also))).exclude(id__in=among(acceptance.without))
+    usual = Q(disposition=OFFERED) if acceptance.items is None else Q(id__in=in_ids(acceptance.items))
+    wanted = upload.items.filter(usual | Q(id__in=in_ids(acceptance.also))).exclude(id__in=in_ids(acceptance.without))
     return wanted.exclude(disposition=SKIPPED).exclude(text=None)
 
 
@@ -84,12 +84,12 @@ def _parts(upload: Import, items: QuerySet[ImportItem]) -> list[list[UUID]]:
 
 
 def _worded(ids: Sequence[UUID]) -> QuerySet[ImportItem]:
-    return ImportItem.objects.filter(id__in=among(ids), text__isnull=False)
+    return ImportItem.objects.filter(id__in=in_ids(ids), text__isnull=False)
 
 
-def _entries(ids: Sequence[UUID]) -> dict[UUID, Entry]:
+def _entries(ids: Sequence[UUID]) -> dict[UUID, ImportEntry]:
     rows = _worded(ids).order_by("position").values_list("id", "text", "details")
-    return {item_id: parse(Entry, {"text": text, **details}) for item_id, text, details in rows.iterator()}
+    return {item_id: parse(ImportEntry, {"text": text, **details}) for item_id, text, details in rows.iterator()}
 
 
 def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> None:
@@ -102,13 +102,13 @@ def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> N
 
 def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
     entries = _entries(ids)
-    with locked(actor, upload.purpose) as place:
-        _ready(actor, upload.id, place)
-        screen.catch_up(place.scope(shared=False))
+    with locked(actor, upload.purpose) as pair:
+        _ready(actor, upload.id, pair)
+        screen.catch_up(pair.scope(shared=False))
         # An erasure may have blanked some since they were read.
         standing = set(_worded(ids).values_list("id", flat=True))
         wanted = [entry for item_id, entry in entries.items() if item_id in standing]
-        created = add_entries(actor, place, screen, wanted, upload.format or "", now)
+        created = add_entries(actor, pair, screen, wanted, upload.format or "", now)
         if last:
             Import.objects.filter(id=upload.id).update(accepted_at=now)
         activity.log(actor, "import.accepted", upload.scope, now, subject=upload.id, count=created)
@@ -116,19 +116,19 @@ def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], 
 
 
 def add_entries(
-    actor: Actor, place: Place, screen: Screen, entries: Sequence[Entry], source: str, now: datetime
+    actor: Actor, pair: ScopePair, screen: Screen, entries: Sequence[ImportEntry], source: str, now: datetime
 ) -> int:
     """Store those that nothing keeps out, under the scope's lock. `source` is the format that they came from."""
-    scope = place.scope(shared=False)
+    scope = pair.scope(shared=False)
     fresh = [entry for entry, code in zip(entries, screen.obstacles(entries), strict=True) if code is None]
     plain = list({entry.identity: entry for entry in reversed(fresh) if entry.whole is None}.values())[::-1]
     for at in range(0, len(plain), RECORDS_A_WRITE):
         _add(actor, scope, plain[at : at + RECORDS_A_WRITE], source, now)
     wholes = [entry.whole for entry in fresh if entry.whole is not None]
-    return len(plain) + (from_export.revive(actor, place, wholes, now) if wholes else 0)
+    return len(plain) + (from_export.add_exported(actor, pair, wholes, now) if wholes else 0)
 
 
-def _add(actor: Actor, scope: Scope, entries: Sequence[Entry], source: str, now: datetime) -> None:
+def _add(actor: Actor, scope: Scope, entries: Sequence[ImportEntry], source: str, now: datetime) -> None:
     removed = fingerprints.removed_at(scope.id, {text for entry in entries for text in entry.earlier})
     firsts, later = [], []
     for entry in entries:
@@ -143,7 +143,7 @@ def _add(actor: Actor, scope: Scope, entries: Sequence[Entry], source: str, now:
     store.add_versions(scope, later, Status.ACTIVE, now)
 
 
-def _revision(actor: Actor, entry: Entry, text: str, change: str, source: str, now: datetime) -> Revision:
+def _revision(actor: Actor, entry: ImportEntry, text: str, change: str, source: str, now: datetime) -> Revision:
     # A turn's origin is what says whose it is.
     by_role = Origin.MODEL if entry.role == "assistant" else Origin.PERSON
     origin = by_role if entry.kind == "message" else Origin.IMPORT

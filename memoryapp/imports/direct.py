@@ -10,72 +10,72 @@ from accounts.errors import Problem, TooLarge
 from memoryapp.activity import log as activity
 from memoryapp.common import limits
 from memoryapp.imports.accept import add_entries
-from memoryapp.imports.inputs import REASONS, Entry
+from memoryapp.imports.inputs import REASONS, ImportEntry
 from memoryapp.imports.readers.base import OFFERED, SKIPPED, Candidate, Reading
 from memoryapp.imports.screening import Screen, entry_of
 from memoryapp.models import Scope
 from memoryapp.scopes.guards import refuse_if_capture_paused
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 
 
 @dataclass(frozen=True)
-class Left:
+class LeftOut:
     """An entry that was held or skipped. Like a log, this holds none of its words."""
 
     disposition: str
-    place: str | None
+    location: str | None
     reason: str | None
 
 
 @dataclass
-class Moved:
+class Imported:
     added: int = 0
     known: int = 0
-    left: list[Left] = field(default_factory=list)
+    left: list[LeftOut] = field(default_factory=list)
 
 
-def move_in(
+def import_directly(
     *, actor: Actor, purpose: str, candidates: Iterable[Candidate], reading: Reading, dry_run: bool, now: datetime
-) -> Moved:
+) -> Imported:
     """Add all the offered entries or none. A new guest is made only if something is added."""
-    place = find_place(actor.tenant_id, actor.person, purpose)
-    refuse_if_capture_paused(place)
-    moved = Moved()
-    entries = _wanted(Screen(place.own or Scope()), candidates, moved)
-    if len(entries) + (place.own.size if place.own else 0) > limits.SCOPE_RECORDS:
+    pair = find_scopes(actor.tenant_id, actor.person, purpose)
+    refuse_if_capture_paused(pair)
+    moved = Imported()
+    entries = _wanted(Screen(pair.own or Scope()), candidates, moved)
+    if len(entries) + (pair.own.size if pair.own else 0) > limits.SCOPE_RECORDS:
         raise TooLarge(f"A scope holds at most {limits.SCOPE_RECORDS:,} records.")
     moved.added = len(entries)
     if entries and not dry_run:
-        with locked(actor, purpose) as place:
-            refuse_if_capture_paused(place)
-            screen = Screen(place.scope(shared=False))
-            moved.added = add_entries(actor, place, screen, entries, reading.format or "", now)
+        with locked(actor, purpose) as pair:
+            refuse_if_capture_paused(pair)
+            screen = Screen(pair.scope(shared=False))
+            moved.added = add_entries(actor, pair, screen, entries, reading.format or "", now)
             moved.known += len(entries) - moved.added
-            activity.log(actor, "import.accepted", place.scope(shared=False), now, count=moved.added)
+            activity.log(actor, "import.accepted", pair.scope(shared=False), now, count=moved.added)
     return moved
 
 
-def _wanted(screen: Screen, candidates: Iterable[Candidate], moved: Moved) -> list[Entry]:
-    offered: list[tuple[str | None, Entry]] = []
+def _wanted(screen: Screen, candidates: Iterable[Candidate], moved: Imported) -> list[ImportEntry]:
+    offered: list[tuple[str | None, ImportEntry]] = []
     for candidate in candidates:
         if candidate.disposition != OFFERED:
-            moved.left.append(Left(candidate.disposition, candidate.place, candidate.reason))
+            moved.left.append(LeftOut(candidate.disposition, candidate.location, candidate.reason))
             continue
         try:
-            offered.append((candidate.place, entry_of(candidate)))
+            offered.append((candidate.location, entry_of(candidate)))
         except Problem as problem:
-            moved.left.append(Left(SKIPPED, candidate.place, REASONS.get(problem.code, problem.detail)))
-    wanted: list[Entry] = []
-    firsts: dict[UUID, Entry] = {}
-    for (place, entry), code in zip(offered, screen.obstacles([entry for _, entry in offered]), strict=True):
+            moved.left.append(LeftOut(SKIPPED, candidate.location, REASONS.get(problem.code, problem.detail)))
+    wanted: list[ImportEntry] = []
+    firsts: dict[UUID, ImportEntry] = {}
+    for (location, entry), code in zip(offered, screen.obstacles([entry for _, entry in offered]), strict=True):
         if code == "known":
             moved.known += 1
         elif code:
-            moved.left.append(Left(SKIPPED, place, REASONS[code]))
+            moved.left.append(LeftOut(SKIPPED, location, REASONS[code]))
         elif entry.whole is None and (first := firsts.setdefault(entry.identity, entry)) is not entry:
             first.places.extend(entry.places)
-            moved.left.append(Left(SKIPPED, place, REASONS["duplicate"]))
+            moved.left.append(LeftOut(SKIPPED, location, REASONS["duplicate"]))
         else:
             wanted.append(entry)
     return wanted

@@ -3,7 +3,7 @@
 from django.db.models import Q
 from django.utils import timezone
 
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.erasers import Erasure, eraser
 from memoryapp.imports.inputs import REASONS, REMOVED
 from memoryapp.jobs import queue as jobs
@@ -11,8 +11,8 @@ from memoryapp.models import Fingerprint, Import, ImportChunk, ImportItem, Job, 
 
 
 def _imports_beside(erasure: Erasure) -> Q:
-    scopes = Record.objects.filter(id__in=among(erasure.records)).values("scope_id")
-    return Q(scope_id__in=scopes) | Q(scope_id__in=among(erasure.emptied_scopes))
+    scopes = Record.objects.filter(id__in=in_ids(erasure.records)).values("scope_id")
+    return Q(scope_id__in=scopes) | Q(scope_id__in=in_ids(erasure.emptied_scopes))
 
 
 @eraser("import files", ImportChunk, "content")
@@ -34,4 +34,4 @@ def _import_items(erasure: Erasure) -> int:
 
 @eraser("import previews", Import, "owner_in_file", "owners", "warnings")
 def _imports(erasure: Erasure) -> int:
-    return Import.objects.filter(scope_id__in=among(erasure.emptied_scopes)).delete()[0]
+    return Import.objects.filter(scope_id__in=in_ids(erasure.emptied_scopes)).delete()[0]

@@ -13,9 +13,9 @@ from accounts.inputs import parse
 from accounts.rows import insert, update
 from memoryapp.changes import fingerprints
 from memoryapp.common.choices import DERIVED_KINDS, Kind, Origin, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe
-from memoryapp.exports.format_v1 import Basis, Version, Whole
+from memoryapp.exports.format_v1 import ExportedParent, ExportedRecord, Version
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Dependency, Recipe, Record, Revision, Scope, SeenMessage
 from memoryapp.records import prepare, propose, store
@@ -23,7 +23,7 @@ from memoryapp.records.review_policy import UNSUPPORTED
 from memoryapp.records.store import Draft
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import plain
 
 
@@ -33,7 +33,7 @@ class Copy:
 
     record: Record
     revisions: dict[int | None, Revision] = field(default_factory=dict)
-    whole: Whole | None = None
+    whole: ExportedRecord | None = None
 
 
 def _locate(scope: Scope, ids: Iterable[UUID]) -> tuple[dict[UUID, Record], dict[UUID, UUID]]:
@@ -46,7 +46,7 @@ def _locate(scope: Scope, ids: Iterable[UUID]) -> tuple[dict[UUID, Record], dict
     free: dict[UUID, UUID] = {}
     trying, originals = {each: each for each in ids}, True
     while trying:
-        rows = Record.objects.filter(id__in=among(trying.values()))
+        rows = Record.objects.filter(id__in=in_ids(trying.values()))
         found = {record.id: record for record in rows if record.scope_id == scope.id}
         for given, tried in trying.items():
             if tried in found and found[tried].status != Status.ERASED:
@@ -58,10 +58,10 @@ def _locate(scope: Scope, ids: Iterable[UUID]) -> tuple[dict[UUID, Record], dict
     return here, free
 
 
-def revive(actor: Actor, place: Place, wholes: list[dict[str, Any]], now: datetime) -> int:
+def add_exported(actor: Actor, pair: ScopePair, wholes: list[dict[str, Any]], now: datetime) -> int:
     """Add those that the scope lacks, and say how many. Call it under the scope's lock, with what the reader passed."""
-    scope = place.scope(shared=False)
-    given = _without_removed_words(scope, [parse(Whole, each) for each in wholes])
+    scope = pair.scope(shared=False)
+    given = _without_removed_words(scope, [parse(ExportedRecord, each) for each in wholes])
     here, free = _locate(scope, {each for whole in given for each in (whole.id, *_named(whole))})
     private = {name for name in {whole.conversation for whole in given} if guards.is_private(scope, name)}
     new = {each.id: each for each in given if each.id in free and each.conversation not in private}
@@ -74,14 +74,14 @@ def revive(actor: Actor, place: Place, wholes: list[dict[str, Any]], now: dateti
     added = [copies[key] for key in new]
     _save(scope, new, copies, now)
     waiting = [each.record for each in added if each.record.status == Status.PROPOSED]
-    propose.propose(scope, [propose.new_proposal(actor, place, each, "create", None, now) for each in waiting], now)
+    propose.propose(scope, [propose.new_proposal(actor, pair, each, "create", None, now) for each in waiting], now)
     _keep_current(scope, new, copies, now)
     _bar_removed_words(added, now)
     _note_turns(scope, [each.record for each in added])
     return len(added)
 
 
-def _without_removed_words(scope: Scope, wholes: list[Whole]) -> list[Whole]:
+def _without_removed_words(scope: Scope, wholes: list[ExportedRecord]) -> list[ExportedRecord]:
     """What was removed here does not come back as an earlier version either."""
     removed = fingerprints.removed_at(scope.id, {each.text for whole in wholes for each in whole.versions[:-1]})
     for whole in wholes:
@@ -89,7 +89,7 @@ def _without_removed_words(scope: Scope, wholes: list[Whole]) -> list[Whole]:
     return wholes
 
 
-def _named(whole: Whole) -> set[UUID]:
+def _named(whole: ExportedRecord) -> set[UUID]:
     parents = {parent.id for version in whole.versions for parent in version.depends_on}
     return parents.union(whole.kept_current.sources if whole.kept_current else ())
 
@@ -97,13 +97,13 @@ def _named(whole: Whole) -> set[UUID]:
 def _standing(here: dict[UUID, Record], wanted: set[UUID]) -> dict[UUID, Copy]:
     copies = {given: Copy(record) for given, record in here.items() if given in wanted}
     by_record: dict[UUID, dict[int | None, Revision]] = defaultdict(dict)
-    revisions = Revision.objects.filter(record_id__in=among(each.record.id for each in copies.values()))
+    revisions = Revision.objects.filter(record_id__in=in_ids(each.record.id for each in copies.values()))
     for revision in revisions.only("record_id", "version", "created_at"):
         by_record[revision.record_id][revision.version] = revision
     return {given: Copy(each.record, by_record[each.record.id]) for given, each in copies.items()}
 
 
-def _copy(actor: Actor, scope: Scope, whole: Whole, record_id: UUID, now: datetime) -> Copy:
+def _copy(actor: Actor, scope: Scope, whole: ExportedRecord, record_id: UUID, now: datetime) -> Copy:
     fields = whole.model_dump(include={"kind", "status", "cleared_from", "conversation", "pinned", "tags", "withheld"})
     record = store.new_record(scope, now=now, id=record_id, version=whole.head.version, **fields)
     record.created_at, record.updated_at = min(whole.created_at, now), min(whole.updated_at, now)
@@ -124,7 +124,7 @@ def _revision(actor: Actor, record: Record, version: Version, now: datetime) -> 
     return revision
 
 
-def _resolve(basis: Basis, copies: dict[UUID, Copy]) -> Revision | None:
+def _resolve(basis: ExportedParent, copies: dict[UUID, Copy]) -> Revision | None:
     parent = None if basis.shared else copies.get(basis.id)
     revision = parent.revisions.get(basis.version) if parent else None
     if parent and revision and (parent.whole or revision.created_at == basis.created_at):
@@ -132,7 +132,7 @@ def _resolve(basis: Basis, copies: dict[UUID, Copy]) -> Revision | None:
     return None
 
 
-def _settle(record: Record, whole: Whole, copies: dict[UUID, Copy]) -> None:
+def _settle(record: Record, whole: ExportedRecord, copies: dict[UUID, Copy]) -> None:
     """Take out of use a record that has lost something it rested on, or whose sources have moved on."""
     bases = whole.head.depends_on
     lost = any(_resolve(basis, copies) is None for basis in bases)
@@ -145,13 +145,13 @@ def _settle(record: Record, whole: Whole, copies: dict[UUID, Copy]) -> None:
         copies[whole.id].revisions[whole.head.version].flags = list(dict.fromkeys([*whole.head.flags, UNSUPPORTED]))
 
 
-def _moved_on(child: Record, basis: Basis, copies: dict[UUID, Copy]) -> bool:
+def _moved_on(child: Record, basis: ExportedParent, copies: dict[UUID, Copy]) -> bool:
     parent = copies[basis.id].record
     withheld = parent.withheld and child.kind == Kind.SUMMARY
     return parent.status != Status.ACTIVE or parent.version != basis.version or withheld
 
 
-def _save(scope: Scope, new: dict[UUID, Whole], copies: dict[UUID, Copy], now: datetime) -> None:
+def _save(scope: Scope, new: dict[UUID, ExportedRecord], copies: dict[UUID, Copy], now: datetime) -> None:
     """Each is added as a first version that rests on nothing, then given its past and its parents."""
     drafts = {key: Draft(copies[key].record, copies[key].revisions[new[key].head.version]) for key in new}
     store.add_records(scope, list(drafts.values()), now)
@@ -175,9 +175,9 @@ def _save(scope: Scope, new: dict[UUID, Whole], copies: dict[UUID, Copy], now: d
             draft.record.version = whole.head.version
             changed.append(draft)
     for draft in changed:
-        draft.record.twin = store.twin_digest(draft)
+        draft.record.content_digest = store.content_digest(draft)
     update([each.revision for each in changed], ["version", "parent_count"])
-    update([each.record for each in changed], ["version", "twin"])
+    update([each.record for each in changed], ["version", "content_digest"])
     insert(earlier)
     insert(edges)
 
@@ -187,7 +187,7 @@ def _edge(revision: Revision, parent: Revision, version: int) -> Dependency:
     return Dependency(revision=revision, parent_revision=parent, parent_version=version, **ends)
 
 
-def _keep_current(scope: Scope, new: dict[UUID, Whole], copies: dict[UUID, Copy], now: datetime) -> None:
+def _keep_current(scope: Scope, new: dict[UUID, ExportedRecord], copies: dict[UUID, Copy], now: datetime) -> None:
     recipes = {key: whole.kept_current for key, whole in new.items() if whole.kept_current}
     for key, kept in recipes.items():
         recipe = Recipe.objects.create(record=copies[key].record, max_tokens=kept.max_tokens)
@@ -199,14 +199,14 @@ def _keep_current(scope: Scope, new: dict[UUID, Whole], copies: dict[UUID, Copy]
 def _bar_removed_words(added: Sequence[Copy], now: datetime) -> None:
     """What was cleared or corrected there, no model brings back here."""
     removed = [each.record.current.id for each in added if each.record.cleared_from or each.record.withheld]
-    fingerprints.leave(Revision.objects.filter(id__in=among(removed)), now, for_good=True)
+    fingerprints.leave(Revision.objects.filter(id__in=in_ids(removed)), now, for_good=True)
     replaced = [
         revision.id
         for each in added
         for revision in each.revisions.values()
         if each.record.kind != Kind.SUMMARY and plain(revision.text) != plain(each.record.current.text)
     ]
-    fingerprints.leave(Revision.objects.filter(id__in=among(replaced)), now)
+    fingerprints.leave(Revision.objects.filter(id__in=in_ids(replaced)), now)
 
 
 def _note_turns(scope: Scope, records: Sequence[Record]) -> None:

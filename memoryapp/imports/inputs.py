@@ -42,7 +42,7 @@ class ItemFilter(Paging):
     disposition: Literal["offered", "held", "skipped"] | None = None
 
 
-class Entry(Input):
+class ImportEntry(Input):
     """What a reader found, within the limits of any record."""
 
     text: Text

@@ -6,7 +6,7 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.imports.inputs import ItemFilter, identity
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED
 from memoryapp.models import Import, ImportItem, Scope
@@ -30,7 +30,7 @@ def counts(upload: Import) -> dict[str, int]:
 
 
 def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[ImportItem]:
-    items = get_import(actor, import_id).items.filter(exactly(disposition=filters.disposition))
+    items = get_import(actor, import_id).items.filter(given_filters(disposition=filters.disposition))
     return paginate(items, filters, ("position",))
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from accounts.inputs import parse
 from memoryapp.changes import fingerprints
 from memoryapp.common.choices import Status
-from memoryapp.imports.inputs import REMOVED, Entry
+from memoryapp.imports.inputs import REMOVED, ImportEntry
 from memoryapp.imports.queries import identities_in
 from memoryapp.imports.readers.base import Candidate
 from memoryapp.models import Scope
@@ -15,13 +15,13 @@ from memoryapp.scopes.guards import is_private
 from memoryapp.text.secrets import refuse_secrets
 
 
-def entry_of(candidate: Candidate) -> Entry:
+def entry_of(candidate: Candidate) -> ImportEntry:
     """Raises a Problem for one that no record could hold."""
     fields = vars(candidate).copy()
-    del fields["disposition"], fields["reason"], fields["place"]
-    fields["places"] = [candidate.place[:200]] if candidate.place else []
+    del fields["disposition"], fields["reason"], fields["location"]
+    fields["places"] = [candidate.location[:200]] if candidate.location else []
     refuse_secrets(fields)
-    return parse(Entry, fields)
+    return parse(ImportEntry, fields)
 
 
 class Screen:
@@ -36,12 +36,12 @@ class Screen:
         self.counter = scope.counter
         self._is_private.cache_clear()
 
-    def obstacles(self, entries: Sequence[Entry]) -> list[str | None]:
+    def obstacles(self, entries: Sequence[ImportEntry]) -> list[str | None]:
         """For each entry, the code of what keeps it out, if anything does."""
         removed = fingerprints.removed_at(self.scope.id, {entry.text for entry in entries})
         return [self._obstacle(entry, removed=entry.text in removed) for entry in entries]
 
-    def _obstacle(self, entry: Entry, *, removed: bool) -> str | None:
+    def _obstacle(self, entry: ImportEntry, *, removed: bool) -> str | None:
         status = self.known.get(entry.identity)
         if removed and status != Status.ACTIVE:
             return REMOVED

@@ -25,9 +25,9 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import erasers
-from memoryapp.imports.inputs import REASONS, REMOVED, Entry, NewImport
+from memoryapp.imports.inputs import REASONS, REMOVED, ImportEntry, NewImport
 from memoryapp.imports.queries import get_import
 from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
 from memoryapp.imports.readers.read import read
@@ -38,7 +38,7 @@ from memoryapp.ledger.entries import ImportDiscarded
 from memoryapp.models import Import, ImportChunk, ImportItem, Job
 from memoryapp.scopes.guards import refuse_if_capture_paused
 from memoryapp.scopes.locks import locked, locked_scope
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 
 CHUNK_BYTES = 4 * 2**20
 ITEMS_A_WRITE = 500
@@ -56,13 +56,13 @@ def start_import(*, actor: Actor, new: NewImport, file: File, now: datetime) -> 
         raise Invalid("file: This file is empty.", field="file")
     if file.size > limits.IMPORT_BYTES:
         raise TooLarge(f"file: A file holds at most {limits.IMPORT_BYTES:,} bytes.", field="file")
-    refuse_if_capture_paused(find_place(actor.tenant_id, actor.person, purpose))
+    refuse_if_capture_paused(find_scopes(actor.tenant_id, actor.person, purpose))
     import_id = uuid.uuid4()
     _keep_file(import_id, file, now)
     try:
-        with locked(actor, purpose) as place:
-            refuse_if_capture_paused(place)
-            scope = place.scope(shared=False)
+        with locked(actor, purpose) as pair:
+            refuse_if_capture_paused(pair)
+            scope = pair.scope(shared=False)
             activity.log(actor, "import.started", scope, now, subject=import_id)
             options = {"owner_in_file": new.owner, "conversations": new.conversations}
             job = jobs.enqueue(scope, "import", now, size=file.size)
@@ -173,7 +173,7 @@ class _Reader:
     def _add_places(self, ids: list[UUID]) -> None:
         with locked_scope(self.job.scope):
             self._keep_lease()
-            for item in ImportItem.objects.filter(id__in=among(ids), text__isnull=False):
+            for item in ImportItem.objects.filter(id__in=in_ids(ids), text__isnull=False):
                 item.details["places"] += self.more_places[item.id][:MOST_NOTES]
                 item.save(update_fields=["details"])
 
@@ -206,7 +206,7 @@ class _Reader:
         if not jobs.this_attempt(self.job).update(due_at=timezone.now() + LEASE):
             raise jobs.JobCancelled
 
-    def _save(self, pairs: list[tuple[ImportItem, Entry | None]]) -> None:
+    def _save(self, pairs: list[tuple[ImportItem, ImportEntry | None]]) -> None:
         readable = [(item, entry) for item, entry in pairs if entry]
         with locked_scope(self.job.scope):
             self._keep_lease()
@@ -218,7 +218,7 @@ class _Reader:
                     self._merge(item, entry)
             insert([item for item, _ in pairs])
 
-    def _item(self, candidate: Candidate) -> tuple[ImportItem, Entry | None]:
+    def _item(self, candidate: Candidate) -> tuple[ImportItem, ImportEntry | None]:
         self.count += 1
         reason = candidate.reason and _storable([candidate.reason])[0]
         item = ImportItem(upload=self.upload, position=self.count, disposition=candidate.disposition, reason=reason)
@@ -235,7 +235,7 @@ class _Reader:
         item.fingerprint = fingerprints.digest(self.job.scope_id, entry.text)
         return item, entry
 
-    def _merge(self, item: ImportItem, entry: Entry) -> None:
+    def _merge(self, item: ImportItem, entry: ImportEntry) -> None:
         first = self.firsts.setdefault((entry.identity, item.disposition), item.id)
         if first != item.id:
             self.more_places[first] += entry.places

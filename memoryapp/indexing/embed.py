@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.indexing.queries import embeddable, failure_mark, other_target, unembedded
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Embedding, Job, Record, Reindex, Scope
@@ -43,9 +43,9 @@ def embed(job: Job) -> None:
         _hand_over()
         raise jobs.JobFailed(f"The embedding model is not available. {failure} Keyword search still works.") from None
     now, since = timezone.now(), job.args.get("since", job.scope.counter)
-    with jobs.saving(job, now) as place:
+    with jobs.saving(job, now) as pair:
         save(step)
-        scope = place.scope(shared=job.scope.owner_id is None)
+        scope = pair.scope(shared=job.scope.owner_id is None)
         if step.after != END:
             jobs.enqueue(scope, "embed", now, after=step.after, since=since)
         elif waiting.filter(scope=scope, seq__gt=since).exists():
@@ -79,8 +79,8 @@ def take_step(records: QuerySet[Record], after: int) -> Step:
 
 def save(step: Step) -> None:
     """Under the scope's lock: keep the vectors of the records that still have the text that was read."""
-    unchanged = dict(_replaceable().filter(head_id__in=among(step.vectors)).values_list("id", "head_id"))
-    Embedding.objects.filter(record_id__in=among(unchanged)).delete()
+    unchanged = dict(_replaceable().filter(head_id__in=in_ids(step.vectors)).values_list("id", "head_id"))
+    Embedding.objects.filter(record_id__in=in_ids(unchanged)).delete()
     model, failed = embedder.model_name(), failure_mark()
     vectors = {record_id: step.vectors[head_id] for record_id, head_id in unchanged.items()}
     Embedding.objects.bulk_create(

@@ -11,7 +11,7 @@ from accounts.inputs import Slug
 from memoryapp.access.records import within_purposes
 from memoryapp.common.choices import OPEN_JOBS, JobStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Job, Record
 
 
@@ -39,12 +39,14 @@ def get_job(actor: Actor, job_id: UUID) -> Job:
 
 
 def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
-    return paginate(visible_jobs(actor).filter(exactly(scope__purpose=filters.purpose, status=filters.status)), filters)
+    return paginate(
+        visible_jobs(actor).filter(given_filters(scope__purpose=filters.purpose, status=filters.status)), filters
+    )
 
 
 def being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
     """Of these stale records, the summaries that a job will bring back, or has since they were read."""
     scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
     under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
-    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=among(stale), recipe__isnull=False)
+    summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=in_ids(stale), recipe__isnull=False)
     return set(summaries.values_list("id", flat=True))

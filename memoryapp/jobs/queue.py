@@ -18,7 +18,7 @@ from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import get_job
 from memoryapp.models import Job, JobInput, Record, Scope
 from memoryapp.scopes.locks import locked_scope
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def enqueue(
         scope=scope, kind=kind, args=args, record=record, epoch=scope.epoch, created_at=now, due_at=now + RESEND_AFTER
     )
     JobInput.objects.bulk_create(JobInput(job=job, record=each, version=each.version) for each in inputs)
-    transaction.on_commit(lambda: ring(job.id))
+    transaction.on_commit(lambda: dispatch(job.id))
     return job
 
 
@@ -51,7 +51,7 @@ def enqueue_once(scope: Scope, kind: str, now: datetime) -> None:
         enqueue(scope, kind, now)
 
 
-def ring(job_id: UUID, task: str = "wellkept.run_job") -> bool:
+def dispatch(job_id: UUID, task: str = "wellkept.run_job") -> bool:
     try:
         current_app.send_task(task, [str(job_id)], retry=False)
     except (KombuError, OSError) as error:
@@ -74,16 +74,16 @@ def is_outdated(job: Job) -> bool:
 
 
 @contextmanager
-def saving(job: Job, now: datetime) -> Iterator[Place]:
+def saving(job: Job, now: datetime) -> Iterator[ScopePair]:
     """The transaction in which a job saves its result and is done, provided that nothing it read has changed."""
-    with locked_scope(job.scope) as place:
+    with locked_scope(job.scope) as pair:
         if (
-            place.scope(shared=job.scope.owner_id is None).epoch != job.epoch
+            pair.scope(shared=job.scope.owner_id is None).epoch != job.epoch
             or is_outdated(job)
             or not this_attempt(job).update(status=JobStatus.DONE, finished_at=now, error=None)
         ):
             raise JobCancelled
-        yield place
+        yield pair
 
 
 def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
@@ -92,5 +92,5 @@ def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
         failed = Job.objects.filter(id=job_id, status=JobStatus.FAILED)
         if not failed.update(status=JobStatus.QUEUED, error=None, finished_at=None, attempts=0, due_at=now):
             raise Conflict("Only a failed job can be retried.", code="not_failed")
-        transaction.on_commit(lambda: ring(job_id))
+        transaction.on_commit(lambda: dispatch(job_id))
     return get_job(actor, job_id)

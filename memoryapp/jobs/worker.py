@@ -13,7 +13,7 @@ from accounts.errors import Problem
 from accounts.outages import outage
 from memoryapp.api.replays import REPLAY_LIFE
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Job, Replay
 
@@ -79,9 +79,9 @@ def sweep(now: datetime) -> int:
     overdue = Job.objects.filter(status__in=OPEN_JOBS, due_at__lte=now)
     ids = list(overdue.order_by("due_at").values_list("id", flat=True)[:SENT_A_SWEEP])
     if ids:
-        overdue.filter(id__in=among(ids)).update(status=JobStatus.QUEUED, due_at=now + jobs.RESEND_AFTER)
+        overdue.filter(id__in=in_ids(ids)).update(status=JobStatus.QUEUED, due_at=now + jobs.RESEND_AFTER)
     for job_id in ids:
-        if not jobs.ring(job_id):
+        if not jobs.dispatch(job_id):
             break
     if (expired := Replay.objects.filter(created_at__lte=now - REPLAY_LIFE)).exists():
         expired.delete()

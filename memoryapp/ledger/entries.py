@@ -28,7 +28,7 @@ class Begun(Entry):
     kind = "begun"
 
 
-class Left(Strict):
+class Unreached(Strict):
     """What an erasure could not reach."""
 
     messages: set[UUID] = set()
@@ -60,7 +60,7 @@ class Erased(Entry):
     erased: int
     cancelled_jobs: int
     stores: list[str]
-    left: Left
+    left: Unreached
 
 
 class Barred(Entry):

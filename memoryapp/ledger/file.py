@@ -39,7 +39,7 @@ class LedgerUnavailable(Problem):
     code = "ledger_unavailable"
 
 
-class Line(NamedTuple):
+class StoredEntry(NamedTuple):
     id: UUID
     number: int
     kind: str
@@ -50,13 +50,13 @@ class Line(NamedTuple):
     noted_at: datetime
 
 
-def add(path: Path, lines: Iterable[Line]) -> None:
+def add(path: Path, lines: Iterable[StoredEntry]) -> None:
     """Put on the disk, all or none, those of the lines that the file lacks. It is made if it is missing."""
     with _opened(path, create=True) as file, file:
         file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, lines))
 
 
-def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[Line]:
+def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[StoredEntry]:
     """Every line, or those with these ids, in the order in which things happened."""
     where = "" if ids is None else "WHERE id IN (SELECT value FROM json_each(?))"
     wanted = [] if ids is None else [json.dumps([str(each) for each in ids])]
@@ -100,17 +100,17 @@ def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
         raise LedgerUnavailable(f"Cannot use the ledger {path}: an entry is damaged.") from None
 
 
-def _stored(line: Line) -> tuple[object, ...]:
+def _stored(line: StoredEntry) -> tuple[object, ...]:
     whose = [each and str(each) for each in (line.tenant, line.person)]
     times = [each.isoformat(timespec="microseconds") for each in (line.at, line.noted_at)]
     return str(line.id), line.number, line.kind, *whose, json.dumps(line.data, separators=(",", ":")), *times
 
 
-def _loaded(row: tuple[Any, ...]) -> Line:
+def _loaded(row: tuple[Any, ...]) -> StoredEntry:
     line_id, number, kind, tenant, person, data, at, noted_at = row
     whose = _optional_id(tenant), _optional_id(person)
     times = datetime.fromisoformat(at), datetime.fromisoformat(noted_at)
-    return Line(UUID(line_id), number, kind, *whose, json.loads(data), *times)
+    return StoredEntry(UUID(line_id), number, kind, *whose, json.loads(data), *times)
 
 
 def _optional_id(text: str | None) -> UUID | None:

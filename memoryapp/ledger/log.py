@@ -18,10 +18,10 @@ from django.db.models import Q, QuerySet
 
 from accounts.errors import Conflict
 from accounts.models import Person, Tenant
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger.entries import ActiveSet, Barred, Entry, KeysRevoked, PersonRemoved
-from memoryapp.ledger.file import LedgerUnavailable, Line
+from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
 from memoryapp.models import LedgerEntry
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def note(now: datetime, *entries: Entry) -> None:
         for entry in entries
     ]
     LedgerEntry.objects.bulk_create(rows)
-    transaction.on_commit(lambda: _keep(LedgerEntry.objects.filter(id__in=among(row.id for row in rows))))
+    transaction.on_commit(lambda: _keep(LedgerEntry.objects.filter(id__in=in_ids(row.id for row in rows))))
 
 
 def note_removal(person: Person, receipt_id: UUID, now: datetime) -> None:
@@ -69,12 +69,12 @@ def _keep(entries: QuerySet[LedgerEntry]) -> None:
         ) from None
 
 
-def lines(entries: QuerySet[LedgerEntry]) -> Iterator[Line]:
-    return map(Line._make, entries.values_list(*Line._fields).iterator(100))
+def lines(entries: QuerySet[LedgerEntry]) -> Iterator[StoredEntry]:
+    return map(StoredEntry._make, entries.values_list(*StoredEntry._fields).iterator(100))
 
 
 @contextmanager
-def reapplying() -> Iterator[None]:
+def replaying() -> Iterator[None]:
     """What is done in the block has its entries already."""
     token = _reapplying.set(True)
     try:
@@ -126,7 +126,7 @@ class Mirror:
         if self._last and not found:
             return
         missing = found.keys() - (() if self._last else ledger_file.tenants_by_id(self.path))
-        ledger_file.add(self.path, lines(LedgerEntry.objects.filter(id__in=among(missing))))
+        ledger_file.add(self.path, lines(LedgerEntry.objects.filter(id__in=in_ids(missing))))
         last = max([self._last, *found.values()])
         self._skipped = self._skipped.union(range(self._last + 1, last)).difference(found.values())
         self._last = last

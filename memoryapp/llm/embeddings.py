@@ -43,8 +43,8 @@ class Endpoint:
 def _rows(reply: Any, count: int) -> NDArray[np.float64]:
     items = listed(at(reply, "data"))
     try:
-        by_index = {item.get("index", place): item["embedding"] for place, item in enumerate(items)}
-        rows = np.array([by_index[place] for place in range(count)], np.float64)
+        by_index = {item.get("index", pair): item["embedding"] for pair, item in enumerate(items)}
+        rows = np.array([by_index[pair] for pair in range(count)], np.float64)
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         rows = np.zeros(0)
     if len(items) != count or rows.ndim != 2:

@@ -13,10 +13,10 @@ from accounts.keys import person_behind
 from accounts.models import Key, Person
 from memoryapp.access.browsing import open_to_recall
 from memoryapp.access.records import readable, within_purposes
-from memoryapp.access.usable import Request, usable
+from memoryapp.access.usable import About, usable
 from memoryapp.changes import related_turns
 from memoryapp.common.choices import Kind, Origin, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record, Revision
 
 
@@ -38,7 +38,7 @@ def _personal(app: Actor) -> QuerySet[Record]:
 
 def owners_of(app: Actor, ids: Collection[UUID]) -> dict[UUID, Actor]:
     """For each memory, the application acting for its owner. A shared record has none, and a turn is no memory."""
-    found = _personal(app).filter(id__in=among(ids)).exclude(kind=Kind.MESSAGE).select_related("owner")
+    found = _personal(app).filter(id__in=in_ids(ids)).exclude(kind=Kind.MESSAGE).select_related("owner")
     actors = {record.id: replace(app, person=record.owner) for record in found}
     if len(actors) != len(set(ids)):
         raise NotFound("record")
@@ -54,7 +54,7 @@ def own_records(actor: Actor, *conditions: Q) -> QuerySet[Record]:
     return readable(actor).filter(*conditions, owner_id=actor.require_person().id)
 
 
-def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: Request | None = None) -> list[Record]:
+def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: About | None = None) -> list[Record]:
     """The person's own memories that a recall could give, newest first."""
     records = open_to_recall(own_records(actor, *conditions))
     return usable(actor, list(records.order_by("-position")), now, request)
@@ -62,6 +62,6 @@ def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: Request | 
 
 def turns_copied_by(actor: Actor, ids: Collection[UUID]) -> list[UUID]:
     """The turns that any of these memories began as a word-for-word copy of, and the replies to them."""
-    copies = Revision.objects.filter(record_id__in=among(ids), version=1, origin=Origin.PERSON, quote=F("text"))
+    copies = Revision.objects.filter(record_id__in=in_ids(ids), version=1, origin=Origin.PERSON, quote=F("text"))
     turns = related_turns.sources(set(copies.values_list("record_id", flat=True)))
-    return list(own_records(actor, Q(id__in=among(turns))).values_list("id", flat=True))
+    return list(own_records(actor, Q(id__in=in_ids(turns))).values_list("id", flat=True))

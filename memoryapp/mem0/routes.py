@@ -6,7 +6,7 @@ from django.db.models import Q
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
-from memoryapp.access.usable import Request
+from memoryapp.access.usable import About
 from memoryapp.activity import actions, reads
 from memoryapp.api.routing import Call, Handler, Route
 from memoryapp.forgetting import erase
@@ -49,7 +49,7 @@ def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
     wanted = body.whole_filter()
     handle = wanted.person()
     actor = owners.acting_for(call.actor, handle)
-    usable = owners.for_a_model(actor, call.now, Q(purpose=actor.purpose(None)), request=Request(None, wanted.run()))
+    usable = owners.for_a_model(actor, call.now, Q(purpose=actor.purpose(None)), request=About(None, wanted.run()))
     found = [record for record in usable if wanted.holds(record)]
     page, size = query.page or 1, query.page_size or (PAGE_SIZE if query.page else len(found))
     shown = found[(page - 1) * size : page * size]

@@ -41,8 +41,8 @@ class Record(Row):
     # Set by erasure. An erased record that still has a head is waiting for a hold to be lifted.
     receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, related_name="records")
     # Digests for look-up within the scope: of all that makes two records the same, and of `key` with `applies_to`.
-    twin = models.UUIDField(null=True, db_index=True)
-    slot = models.UUIDField(null=True, db_index=True)
+    content_digest = models.UUIDField(null=True, db_index=True, db_column="twin")
+    key_digest = models.UUIDField(null=True, db_index=True, db_column="slot")
     position = models.BigIntegerField()
     seq = models.BigIntegerField()
     created_at = models.DateTimeField()

@@ -76,8 +76,8 @@ def _failures(record: logging.LogRecord) -> Iterator[str]:
         error = waiting.pop()
         if error is None or id(error) in seen:
             continue
-        places = "".join(traceback.format_tb(error.__traceback__))
-        yield f"{'Caused by' if seen else 'Traceback of'} {_kind(error)}\n{places}".rstrip()
+        pairs = "".join(traceback.format_tb(error.__traceback__))
+        yield f"{'Caused by' if seen else 'Traceback of'} {_kind(error)}\n{pairs}".rstrip()
         seen.add(id(error))
         waiting.append(error.__cause__ if error.__suppress_context__ else error.__context__)
         waiting += error.exceptions if isinstance(error, BaseExceptionGroup) else ()

@@ -36,9 +36,9 @@ def recall_matching(
     relevant = chain(list(islice(rest, request.limit)), rest)
     matches = replace(found, ranking=replace(ranking, pinned=(), preferences=(), relevant=relevant))
     with writing():
-        place = recall.lock_for_recall(actor, found.purpose)
-        selection = recall.select(actor, place, matches, now)
+        pair = recall.lock_for_recall(actor, found.purpose)
+        selection = recall.select(actor, pair, matches, now)
         for hits, reason in ((ranking.pinned, Reason.PINNED), (ranking.preferences, Reason.PREFERENCE)):
             room = request.limit - len(selection.budget.chosen)
             selection.take(narrowed(hits), reason, room if reason == Reason.PINNED else min(room, request.preferences))
-        return recall.save_context(actor, place, found, selection, now)
+        return recall.save_context(actor, pair, found, selection, now)

@@ -10,7 +10,7 @@ from memoryapp.common.choices import Kind, Omission, Reason, Status
 from memoryapp.models import Record, Scope
 from memoryapp.recall.provider_messages import WITHHELD, formatted, is_complete, units
 from memoryapp.recall.queries import ContextView, render
-from memoryapp.recall.selection import Selection
+from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
 from memoryapp.records.turns import Json, Turn
 from memoryapp.search.ranking import Hit
@@ -34,7 +34,7 @@ def summary_parts(scope: Scope, conversation: str) -> list[UUID]:
     return list(_of(scope, conversation).filter(kind=Kind.SUMMARY).order_by("-position").values_list("id", flat=True))
 
 
-def take_history(selection: Selection, scope: Scope, conversation: str, policy: str, covered: int) -> list[Gap]:
+def take_history(selection: Selector, scope: Scope, conversation: str, policy: str, covered: int) -> list[Gap]:
     """Take turns from the newest back. `covered` is the position of the last one that a summary stands for."""
     budget = selection.budget
     before = set(budget.chosen)
@@ -65,7 +65,7 @@ def take_history(selection: Selection, scope: Scope, conversation: str, policy: 
     return gaps
 
 
-def _newest_first(selection: Selection, scope: Scope, conversation: str) -> Iterator[tuple[Record, Turn]]:
+def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Iterator[tuple[Record, Turn]]:
     """Read a page at a time, so that a window costs the same however long the conversation is."""
     turns = _of(scope, conversation).filter(kind=Kind.MESSAGE).order_by("-position")
     older, size = turns, FIRST_READ

@@ -10,10 +10,10 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.locks import writing
 from memoryapp.access.contexts import own_contexts
-from memoryapp.access.freshness import currencies
+from memoryapp.access.freshness import freshness_of
 from memoryapp.access.records import within_purposes
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.models import Context
 from memoryapp.recall.inputs import NoticeFilter
 
@@ -36,10 +36,10 @@ def notices(actor: Actor) -> QuerySet[Context]:
 
 def list_notices(actor: Actor, filters: NoticeFilter, now: datetime) -> Page[Notice]:
     def with_changes(contexts: list[Context]) -> list[Notice]:
-        currency = currencies(contexts, now)
-        return [Notice(context, currency[context.id].changed) for context in contexts]
+        freshness = freshness_of(contexts, now)
+        return [Notice(context, freshness[context.id].changed) for context in contexts]
 
-    found = notices(actor).filter(exactly(**filters.model_dump(include={"purpose", "conversation", "dismissed"})))
+    found = notices(actor).filter(given_filters(**filters.model_dump(include={"purpose", "conversation", "dismissed"})))
     return paginate(found.select_related("owner"), filters, ("-outdated_at", "-id")).map(with_changes)
 
 

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 
 from memoryapp.access.browsing import browsable
 from memoryapp.common import limits
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 from memoryapp.panel.fields import any_of
 from memoryapp.panel.filters import DatedFilters
@@ -40,7 +40,7 @@ class ContextFilters(DatedFilters):
 
 
 @dataclass(frozen=True)
-class Line:
+class EntryRow:
     """A memory that a context names. `text` and `now` are None where the reader may not see them."""
 
     id: UUID
@@ -63,22 +63,24 @@ def contexts(visit: Visit) -> HttpResponse:
 def context(visit: Visit, context_id: UUID) -> HttpResponse:
     view = open_context(visit.actor, context_id, visit.now)
     omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
-    named = among([*omitted, *(each.record.id for each in view.entries)])
+    named = in_ids([*omitted, *(each.record.id for each in view.entries)])
     present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}
     given = {
-        str(each.record.id): Line(
+        str(each.record.id): EntryRow(
             id=each.record.id,
             reason=each.entry.reason,
             text=each.revision.text if each.revision else None,
             now=present.get(each.record.id),
             version=each.entry.version,
             tokens=each.entry.tokens,
-            changed=each.record.id in view.currency.changed,
+            changed=each.record.id in view.freshness.changed,
         )
         for each in view.entries
     }
     left_out = [
-        Line(record_id, why, present[record_id].current.text if record_id in present else None, present.get(record_id))
+        EntryRow(
+            record_id, why, present[record_id].current.text if record_id in present else None, present.get(record_id)
+        )
         for record_id, why in omitted.items()
     ]
     return visit.show(

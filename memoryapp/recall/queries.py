@@ -12,13 +12,13 @@ from django.db.models import F, Q
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
-from memoryapp.access.freshness import Currency, currencies_of, entries_of, epochs_stand, outdated
+from memoryapp.access.freshness import Freshness, entries_of, epochs_stand, freshness_with, outdated
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity import actions
 from memoryapp.activity.reads import note
 from memoryapp.common.choices import FOR_A_JOB, Status
 from memoryapp.common.paging import Page, paginate, within_days
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.records import prompt
@@ -29,7 +29,7 @@ MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShownEntry:
     """One record of a context. `revision` is None where it was erased or the reader may not see it."""
 
     entry: ContextEntry
@@ -40,8 +40,8 @@ class Entry:
 @dataclass(frozen=True)
 class ContextView:
     context: Context
-    currency: Currency
-    entries: list[Entry]
+    freshness: Freshness
+    entries: list[ShownEntry]
     # Whether the reader may see the person's words. If not, `query` and `text` are None.
     opened: bool
     query: str | None
@@ -65,8 +65,8 @@ def list_contexts(
     actor: Actor, filters: ContextFilter, now: datetime, *, use_grants: bool = False
 ) -> Page[ContextView]:
     contexts = visible_contexts(actor).filter(
-        exactly(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
-        exactly(id=filters.id, entries__record_id=filters.record),
+        given_filters(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
+        given_filters(id=filters.id, entries__record_id=filters.record),
         within_days(filters, actor.zone),
         MADE_FOR[filters.made_for or ("all" if filters.id else "answers")],
     )
@@ -87,9 +87,9 @@ def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     entries = [
         each
         for each in view.entries
-        if each.record.id not in view.currency.changed and (personal_stands or each.record.shared)
+        if each.record.id not in view.freshness.changed and (personal_stands or each.record.shared)
     ]
-    return ContextView(context, view.currency, entries, opened=True, query=view.query, text=render(context, entries))
+    return ContextView(context, view.freshness, entries, opened=True, query=view.query, text=render(context, entries))
 
 
 def describe(
@@ -97,7 +97,7 @@ def describe(
 ) -> list[ContextView]:
     """Only `operations.inspect` sets `use_grants`, so that no grant is used without its giver being told."""
     entries = entries_of(contexts)
-    currency = currencies_of(contexts, entries, now)
+    freshness = freshness_with(contexts, entries, now)
     granted = granted_contexts(actor, contexts, now) if use_grants else frozenset()
     own = _readable_revisions(actor, [entry for each in entries.values() for entry in each])
     own_and_granted = own | _granted_revisions(actor, [each for each in contexts if each.id in granted], entries)
@@ -106,20 +106,20 @@ def describe(
         opened = context.id in granted or context.owner_id in (None, actor.person_id)
         revisions = own_and_granted if context.id in granted else own
         shown = [
-            Entry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
+            ShownEntry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
         ]
         query, text = (context.query, render(context, shown)) if opened else (None, None)
-        views.append(ContextView(context, currency[context.id], shown, opened, query, text))
+        views.append(ContextView(context, freshness[context.id], shown, opened, query, text))
     return views
 
 
-def render(context: Context, entries: Sequence[Entry]) -> str:
+def render(context: Context, entries: Sequence[ShownEntry]) -> str:
     zone = ZoneInfo(context.timezone)
     return prompt.block(prompt_line(each.record, each.revision, zone) for each in entries if each.revision)
 
 
 def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisions:
-    records = readable(actor).filter(id__in=among(entry.record_id for entry in entries))
+    records = readable(actor).filter(id__in=in_ids(entry.record_id for entry in entries))
     if actor.is_guest and actor.via == "link":
         records = records.filter(owner_id=actor.person_id)
     return _as_given(actor, entries, Q(record__in=records.values("id")))
@@ -131,7 +131,7 @@ def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[
     kept = {entry.record_id: entry.record for entry in personal if entry.record.status != Status.ERASED}
     if not kept:
         return {}
-    revisions = _as_given(actor, personal, Q(record_id__in=among(kept)))
+    revisions = _as_given(actor, personal, Q(record_id__in=in_ids(kept)))
     # Only what was drawn from another record can be hidden from its own owner.
     drawn: dict[UUID | None, set[UUID]] = defaultdict(set)
     for revision in revisions.values():
@@ -139,7 +139,7 @@ def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[
         drawn[record.owner_id] |= {each.id for each in (revision, record.current) if each.parent_count}
     hidden = Q(id__in=[])
     for owner in {context.owner for context in contexts if context.owner and drawn[context.owner_id]}:
-        hidden |= Q(id__in=among(drawn[owner.id])) & Q(id__in=hidden_revisions(Actor.of(owner)))
+        hidden |= Q(id__in=in_ids(drawn[owner.id])) & Q(id__in=hidden_revisions(Actor.of(owner)))
     lost = set(Revision.objects.filter(hidden).values_list("id", flat=True))
     return {key: each for key, each in revisions.items() if not lost & {each.id, kept[each.record_id].head_id}}
 
@@ -148,7 +148,7 @@ def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revi
     """The versions that the entries name, less those drawn from something that the actor may not read."""
     revisions = Revision.objects.filter(
         allowed,
-        record__context_entries__context_id__in=among({entry.context_id for entry in entries}),
+        record__context_entries__context_id__in=in_ids({entry.context_id for entry in entries}),
         record__context_entries__version=F("version"),
     ).exclude(id__in=hidden_revisions(actor))
     return {(revision.record_id, revision.version): revision for revision in revisions}

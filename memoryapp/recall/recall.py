@@ -12,23 +12,23 @@ from accounts.errors import Invalid
 from accounts.locks import lock_person, writing
 from accounts.rows import insert
 from accounts.tokens import keyed_digest
-from memoryapp.access.freshness import Currency
+from memoryapp.access.freshness import Freshness
 from memoryapp.access.records import hidden_records
-from memoryapp.access.usable import Request
+from memoryapp.access.usable import About
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import Reason
-from memoryapp.common.sql import among, exactly
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Record, Scope
 from memoryapp.recall import history
 from memoryapp.recall.inputs import NewContext, Only
-from memoryapp.recall.queries import ContextView, Entry
-from memoryapp.recall.selection import Selection
+from memoryapp.recall.queries import ContextView, ShownEntry
+from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
 from memoryapp.records.queries import key_starting
 from memoryapp.scopes.guards import is_private
-from memoryapp.scopes.locks import lock_purposes, make_place
-from memoryapp.scopes.queries import Place, find_place
+from memoryapp.scopes.locks import lock_purposes, make_scopes
+from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, Ranking, rank
 from memoryapp.summaries import conversation
@@ -50,16 +50,16 @@ def recall(*, actor: Actor, request: NewContext, now: datetime) -> ContextView:
         raise Invalid(f"conversation: The history policy {request.history} needs one.", field="conversation")
     found = search(actor, request, now)
     with writing():
-        place = lock_for_recall(actor, found.purpose)
-        if request.history == "summary" and request.conversation and place.own and mode(place, request) == "on":
-            conversation.start(place.own, request.conversation, now)
-        return save_context(actor, place, found, select(actor, place, found, now), now)
+        pair = lock_for_recall(actor, found.purpose)
+        if request.history == "summary" and request.conversation and pair.own and mode(pair, request) == "on":
+            conversation.start(pair.own, request.conversation, now)
+        return save_context(actor, pair, found, select(actor, pair, found, now), now)
 
 
 def search(actor: Actor, request: NewContext, now: datetime) -> Search:
     purpose = actor.purpose(request.purpose)
-    place = find_place(actor.tenant_id, actor.person, purpose)
-    hidden = hidden_records(actor) if place.shared and place.shared.size else frozenset()
+    pair = find_scopes(actor.tenant_id, actor.person, purpose)
+    hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
     ask = Ask(
         query=(request.query or "").strip(),
         now=now,
@@ -68,41 +68,41 @@ def search(actor: Actor, request: NewContext, now: datetime) -> Search:
         hidden=hidden,
         zone=actor.zone,
     )
-    ranking = rank(_open_scopes(place, request), ask)
+    ranking = rank(_open_scopes(pair, request), ask)
     if request.only is not None:
-        ranking = ranking.within(ids_within(place.own, request.only))
+        ranking = ranking.within(ids_within(pair.own, request.only))
     return Search(purpose, request, ranking)
 
 
-def lock_for_recall(actor: Actor, purpose: str) -> Place:
+def lock_for_recall(actor: Actor, purpose: str) -> ScopePair:
     """Like any write's locks, except that recall never makes a purpose."""
     lock_purposes(actor.tenant_id, {purpose: False})
     if actor.person:
         lock_person(actor)
-    place = find_place(actor.tenant_id, actor.person, purpose)
-    return make_place(actor, purpose) if place.shared and actor.person and not place.own else place
+    pair = find_scopes(actor.tenant_id, actor.person, purpose)
+    return make_scopes(actor, purpose) if pair.shared and actor.person and not pair.own else pair
 
 
-def mode(place: Place, request: NewContext) -> str:
-    return "paused" if place.recall_paused else "fresh" if request.fresh else "on"
+def mode(pair: ScopePair, request: NewContext) -> str:
+    return "paused" if pair.recall_paused else "fresh" if request.fresh else "on"
 
 
-def _open_scopes(place: Place, request: NewContext) -> list[Scope]:
-    return [scope for scope in (place.own if mode(place, request) == "on" else None, place.shared) if scope]
+def _open_scopes(pair: ScopePair, request: NewContext) -> list[Scope]:
+    return [scope for scope in (pair.own if mode(pair, request) == "on" else None, pair.shared) if scope]
 
 
 def _history(request: NewContext) -> str:
     return request.history or ("none" if providers.default_model() else "selective")
 
 
-def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selection:
+def select(actor: Actor, pair: ScopePair, found: Search, now: datetime) -> Selector:
     request, ranking = found.request, found.ranking
-    about = Request(request.applies_to, request.conversation)
-    selection = Selection(actor, _open_scopes(place, request), about, request.budget_tokens, now)
+    about = About(request.applies_to, request.conversation)
+    selection = Selector(actor, _open_scopes(pair, request), about, request.budget_tokens, now)
     has_query = bool(request.query and request.query.strip())
-    chat = request.conversation if _history(request) in history.WINDOWED and mode(place, request) == "on" else None
+    chat = request.conversation if _history(request) in history.WINDOWED and mode(pair, request) == "on" else None
     # Under a history policy, the conversation's own summary comes as history or not at all.
-    own_summary = set(history.summary_parts(place.own, chat) if chat and place.own else ())
+    own_summary = set(history.summary_parts(pair.own, chat) if chat and pair.own else ())
     pinned = list(ranking.pinned)
     preferences, relevant = iter(ranking.preferences), (hit for hit in ranking.relevant if hit.id not in own_summary)
     first_preferences = list(islice(preferences, request.preferences))
@@ -115,17 +115,17 @@ def select(actor: Actor, place: Place, found: Search, now: datetime) -> Selectio
     selection.take(chain(first_relevant, relevant), Reason.RELEVANT if has_query else Reason.RECENT, request.limit)
     if _history(request) == "selective" and has_query:
         selection.take(ranking.turns, Reason.HISTORY, request.limit)
-    if chat and place.own:
-        covered = conversation.covered_position(place.own, chat) if request.history == "summary" else -1
-        selection.gaps = history.take_history(selection, place.own, chat, _history(request), covered)
+    if chat and pair.own:
+        covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
+        selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
     return selection
 
 
-def save_context(actor: Actor, place: Place, found: Search, selection: Selection, now: datetime) -> ContextView:
+def save_context(actor: Actor, pair: ScopePair, found: Search, selection: Selector, now: datetime) -> ContextView:
     request, budget = found.request, selection.budget
     text = prompt.block(selection.lines[record_id] for record_id in budget.chosen)
     versions = [selection.records[record_id].version for record_id in budget.chosen]
-    unkept = place.capture_paused or is_private(place.own, request.conversation)
+    unkept = pair.capture_paused or is_private(pair.own, request.conversation)
     context = Context(
         tenant_id=actor.tenant_id,
         owner=actor.person,
@@ -134,7 +134,7 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         conversation=request.conversation,
         applies_to=request.applies_to,
         query=None if unkept else request.query and secrets.redact(request.query),
-        recall=mode(place, request),
+        recall=mode(pair, request),
         history=_history(request),
         format=request.format,
         gaps=selection.gaps,
@@ -144,9 +144,9 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
         budget_tokens=request.budget_tokens,
         omitted=[{"id": str(record_id), "reason": why} for record_id, why in budget.named_omissions()],
         conflicts=[[str(record_id) for record_id in ids] for ids in selection.conflicts()],
-        warnings=warnings(place, found),
-        epoch=place.own.epoch if place.own else 0,
-        recall_epoch=place.own.recall_epoch if place.own else 0,
+        warnings=warnings(pair, found),
+        epoch=pair.own.epoch if pair.own else 0,
+        recall_epoch=pair.own.recall_epoch if pair.own else 0,
         created_at=now,
     )
     entries = [
@@ -164,12 +164,12 @@ def save_context(actor: Actor, place: Place, found: Search, selection: Selection
     insert([context])
     insert(entries)
     activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
-    shown = [Entry(entry, entry.record, entry.record.current) for entry in entries]
-    return ContextView(context, Currency(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
+    shown = [ShownEntry(entry, entry.record, entry.record.current) for entry in entries]
+    return ContextView(context, Freshness(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
 
 
-def warnings(place: Place, found: Search) -> list[str]:
-    if place.shared is None:
+def warnings(pair: ScopePair, found: Search) -> list[str]:
+    if pair.shared is None:
         return [f"Nothing has been stored for the purpose {found.purpose}. Check its spelling."]
     if not (found.request.query or "").strip() or embedder.model_name() == "none":
         return []
@@ -183,6 +183,6 @@ def warnings(place: Place, found: Search) -> list[str]:
 def ids_within(scope: Scope | None, only: Only) -> set[UUID]:
     if scope is None:
         return set()
-    listed = Q() if only.ids is None else Q(id__in=among(only.ids))
-    found = Record.objects.filter(listed, exactly(head__key=only.key), key_starting(only.key_prefix), scope=scope)
+    listed = Q() if only.ids is None else Q(id__in=in_ids(only.ids))
+    found = Record.objects.filter(listed, given_filters(head__key=only.key), key_starting(only.key_prefix), scope=scope)
     return set(found.values_list("id", flat=True))

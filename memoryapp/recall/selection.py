@@ -8,7 +8,7 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Unprocessable
-from memoryapp.access.usable import Request, Standings, standings
+from memoryapp.access.usable import About, UnusableReasons, unusable_reasons
 from memoryapp.common.choices import Kind, Omission, Reason, Status
 from memoryapp.models import Record, Scope
 from memoryapp.recall.budget import Budget
@@ -22,11 +22,11 @@ from memoryapp.text import normalise
 LARGEST_FETCH = 1000
 
 
-class Selection:
+class Selector:
     """The records of one context, as they are chosen from `scopes` in order of priority."""
 
     def __init__(
-        self, actor: Actor, scopes: Sequence[Scope], request: Request, budget_tokens: int | None, now: datetime
+        self, actor: Actor, scopes: Sequence[Scope], request: About, budget_tokens: int | None, now: datetime
     ) -> None:
         self.actor = actor
         self.scope_ids = {scope.id for scope in scopes}
@@ -37,7 +37,7 @@ class Selection:
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
         self._loaded: set[UUID] = set()
-        self._standing: Standings = {}
+        self._standing: UnusableReasons = {}
         self._rulings: dict[str, Ruling] = {}
 
     def require(self, ids: Sequence[UUID]) -> None:
@@ -122,17 +122,20 @@ class Selection:
         """Note how these stand, and return the usable ones."""
         here = [record for record in records if record.scope_id in self.scope_ids]
         self.records.update((record.id, record) for record in here)
-        self._standing.update(standings(self.actor, here, self.now, self.request))
+        self._standing.update(unusable_reasons(self.actor, here, self.now, self.request))
         return [record for record in here if self.is_usable(record.id)]
 
     def _settle(self, keys: set[str]) -> None:
         if not keys:
             return
         subjects = {None, self.request.applies_to}
-        slots = [
-            normalise.slot(scope, key, subject) for scope in self.scope_ids for key in keys for subject in subjects
+        key_digests = [
+            normalise.key_digest(scope, key, subject)
+            for scope in self.scope_ids
+            for key in keys
+            for subject in subjects
         ]
-        rivals = [each for each in by_column("slot", filter(None, slots)) if each.status == Status.ACTIVE]
+        rivals = [each for each in by_column("key_digest", filter(None, key_digests)) if each.status == Status.ACTIVE]
         claims = defaultdict(list)
         for record in self._admit(rivals):
             if key := self._key(record):

@@ -63,8 +63,8 @@ def _context(view: ContextView, found: Links) -> Context:
     data: Context = {
         "id": row.id,
         "digest": row.digest,
-        "current": view.currency.current,
-        "changed": view.currency.changed,
+        "current": view.freshness.current,
+        "changed": view.freshness.changed,
         "recall": row.recall,
         "tokens": row.tokens,
         "budget_tokens": row.budget_tokens,

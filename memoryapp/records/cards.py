@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from django.db.models import QuerySet
 
-from memoryapp.access.usable import standings
+from memoryapp.access.usable import unusable_reasons
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.jobs.queries import being_rebuilt
@@ -30,7 +30,7 @@ class Card:
 
 def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
     """For records that a query has already let the actor read."""
-    standing = standings(visit.actor, records, visit.now)
+    standing = unusable_reasons(visit.actor, records, visit.now)
     rebuilding = being_rebuilt(record.id for record in records if record.status == Status.STALE)
     return [
         Card(

@@ -14,7 +14,7 @@ from accounts.errors import Problem
 from memoryapp.access.records import readable
 from memoryapp.common import limits
 from memoryapp.common.choices import Origin
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.records import prepare, review_policy
 from memoryapp.records.inputs import Content, NewRecord
 from memoryapp.records.store import Draft
@@ -24,7 +24,7 @@ def new_records(actor: Actor, records: Sequence[NewRecord], now: datetime) -> pr
     checked: prepare.Checked = {}
     by_model = [new for new in records if _is_a_models(actor, new)]
     pinned = {pin.id for new in by_model for pin in new.depends_on or ()}
-    found = {record.id: record for record in readable(actor).filter(id__in=among(pinned))} if pinned else {}
+    found = {record.id: record for record in readable(actor).filter(id__in=in_ids(pinned))} if pinned else {}
     # A parent that several records share is taken apart once.
     basis_of = lru_cache(limits.PARENTS)(prepare.basis_of)
     in_context = cache(lambda context, purpose: prepare.context_parents(actor, context, purpose, now))

@@ -18,10 +18,10 @@ from memoryapp.models import Proposal, Recipe, Record, Revision, Scope
 from memoryapp.records import checking, guards, prepare, propose, store
 from memoryapp.records.inputs import Correction
 from memoryapp.records.locks import locked_record
-from memoryapp.records.remember import standing_record
+from memoryapp.records.remember import current_for_key
 from memoryapp.records.store import Draft
 from memoryapp.scopes.guards import refuse_if_capture_paused
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.text.normalise import plain
 from memoryapp.webhooks import events
@@ -59,26 +59,26 @@ def correct_record(
     with suppress(Problem):
         if _origin(actor, seen, correction) == Origin.MODEL:
             checked = checking.correction(actor, draft_correction(actor, seen, correction, now), correction)
-    with locked_record(actor, seen, now) as (place, record):
+    with locked_record(actor, seen, now) as (pair, record):
         check_version(record, correction.expected_version)
         _check_correctable(record, correction)
         if correction.capture or (record.kind == Kind.WORKING and actor.is_agent):
             # For a model, rewriting its notes is a way of writing new ones.
-            refuse_if_capture_paused(place)
+            refuse_if_capture_paused(pair)
         draft = draft_correction(actor, record, correction, now)
         draft.vector = vector
         guards.refuse_removed(draft)
-        active = prepare.judge(actor, place, draft, correction, correction=True, checked=checked)
-        return save_correction(actor, place, draft, now, active=active)
+        active = prepare.judge(actor, pair, draft, correction, correction=True, checked=checked)
+        return save_correction(actor, pair, draft, now, active=active)
 
 
-def save_correction(actor: Actor, place: Place, draft: Draft, now: datetime, *, active: bool) -> Corrected:
+def save_correction(actor: Actor, pair: ScopePair, draft: Draft, now: datetime, *, active: bool) -> Corrected:
     """Apply a judged correction, or else propose it."""
     record = draft.record
     if active:
-        return Corrected(record, apply_correction(actor, place.scope(shared=record.shared), draft, now))
+        return Corrected(record, apply_correction(actor, pair.scope(shared=record.shared), draft, now))
     store.save_revisions([draft])
-    proposal = propose.new_proposal(actor, place, record, "correct", draft.revision, now)
+    proposal = propose.new_proposal(actor, pair, record, "correct", draft.revision, now)
     propose.propose(record, [proposal], now)
     activity.log(actor, "proposal.made", record, now, subject=proposal.id)
     return Corrected(record, Reach(), proposal)
@@ -140,7 +140,7 @@ def draft_correction(actor: Actor, record: Record, correction: Correction, now: 
     prepare.check_order(record, revision)
     draft = Draft(record, revision, _parents(actor, record, correction, now, reworded=reworded))
     moved = (revision.key, revision.applies_to) != (old.key, old.applies_to)
-    if record.kind in SHARED_KINDS and moved and standing_record(actor, draft):
+    if record.kind in SHARED_KINDS and moved and current_for_key(actor, draft):
         raise Conflict("Another record already holds this key and subject.", code="key_taken", field="key")
     if plain(revision.text) == plain(old.text):
         _refuse_dropping_restricted(old, {parent.id for parent in draft.parents})

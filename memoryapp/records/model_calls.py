@@ -15,24 +15,24 @@ from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Exchange, Job, Record
 from memoryapp.records import prompt
 from memoryapp.records.prompt import prompt_line
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 
 TIME_TO_SAVE = timedelta(seconds=60)
 FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
 
 
-def account(place: Place, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
+def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
     """Note what is about to go to a provider, so that the person can see it and an erasure's receipt names it.
 
     Call it under the scope's lock. The reply is never kept: it becomes records, which this context does not hold.
     """
-    scope, zone = place.scope(shared=False), zone_of(place.person)
+    scope, zone = pair.scope(shared=False), zone_of(pair.person)
     lines = [prompt_line(record, record.current, zone) for record in records]
     context = Context.objects.create(
         tenant_id=scope.tenant_id,
         owner_id=scope.owner_id,
         purpose=scope.purpose,
-        recall="paused" if place.recall_paused else "on",
+        recall="paused" if pair.recall_paused else "on",
         history=FOR_A_JOB,
         timezone=str(zone),
         digest=keyed_digest("context", prompt.block(lines)),
@@ -52,7 +52,7 @@ def account(place: Place, records: Sequence[Record], provider: str, payload: Any
         )
         for position, record in enumerate(records)
     )
-    kept = payload if place.settings.keep_payloads else None
+    kept = payload if pair.settings.keep_payloads else None
     Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
 
 

@@ -12,13 +12,13 @@ from memoryapp.access.browsing import unless_paused
 from memoryapp.access.records import readable
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import DERIVED_KINDS, SHARED_KINDS, Kind, Origin, Reason, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record, Revision
 from memoryapp.records import review_policy
 from memoryapp.records.inputs import Content, NewRecord, Parent
 from memoryapp.records.queries import by_ids
 from memoryapp.records.store import Draft
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.text import secrets
 
 CLOCK_SKEW = timedelta(seconds=5)
@@ -144,7 +144,7 @@ def refuse_cycle(parent_ids: set[UUID], itself_and_descendants: Collection[UUID]
 def pinned_parents(actor: Actor, pins: Sequence[Parent], now: datetime) -> list[Record]:
     """The records named, each of which must be usable at the version named."""
     found = by_ids(pin.id for pin in pins)
-    visible = readable(actor).filter(id__in=among(found))
+    visible = readable(actor).filter(id__in=in_ids(found))
     known = set((unless_paused(visible) if actor.is_agent else visible).values_list("id", flat=True))
     known |= {each.id for each in found.values() if each.status == Status.ERASED and _is_within_reach(actor, each)}
     if any(pin.id not in known for pin in pins):
@@ -186,7 +186,7 @@ def checked_as(wording: review_policy.Wording, parents: Sequence[Record]) -> tup
 
 
 def judge(
-    actor: Actor, place: Place, draft: Draft, content: Content, *, correction: bool, checked: Checked | None = None
+    actor: Actor, pair: ScopePair, draft: Draft, content: Content, *, correction: bool, checked: Checked | None = None
 ) -> bool:
     """Flag the draft, attribute a quoted one to whoever was quoted, and say whether it takes effect at once."""
     record, revision = draft.record, draft.revision
@@ -198,7 +198,7 @@ def judge(
             shared=record.shared,
             by_maintainer=actor.is_maintainer,
             trusted=bool(actor.key and actor.key.trusted),
-            assistant_writes=place.assistant_writes(shared=record.shared),
+            assistant_writes=pair.assistant_writes(shared=record.shared),
         )
     )
     revision.flags = verdict.flags
@@ -216,8 +216,8 @@ def refuse_credentials(content: Input) -> None:
     secrets.refuse_secrets(content.model_dump(exclude_unset=True, exclude={"depends_on", "context"}))
 
 
-def basis_of(parent: Record) -> review_policy.Basis:
+def basis_of(parent: Record) -> review_policy.ParentText:
     head = parent.current
-    return review_policy.Basis(
+    return review_policy.ParentText(
         head.text, head.qualifications, parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON
     )

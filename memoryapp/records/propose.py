@@ -5,12 +5,12 @@ from datetime import datetime
 
 from accounts.actor import Actor
 from memoryapp.models import Proposal, Record, Revision, Scope
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.webhooks.events import announce
 
 
 def new_proposal(
-    actor: Actor, place: Place, record: Record, action: str, revision: Revision | None, now: datetime
+    actor: Actor, pair: ScopePair, record: Record, action: str, revision: Revision | None, now: datetime
 ) -> Proposal:
     """An unsaved proposal. Its reviewer is fixed now, so a later change of the setting opens nobody's words."""
     return Proposal(
@@ -18,8 +18,8 @@ def new_proposal(
         action=action,
         base_version=record.version,
         revision=revision,
-        review_by="reviewers" if record.shared else place.settings.review_by,
-        epoch=place.scope(shared=record.shared).epoch,
+        review_by="reviewers" if record.shared else pair.settings.review_by,
+        epoch=pair.scope(shared=record.shared).epoch,
         proposer_id=actor.person_id,
         proposer_key_id=actor.key_id,
         created_at=now,

@@ -20,9 +20,9 @@ from memoryapp.access.browsing import browsable, recallable
 from memoryapp.access.records import hidden_revisions, reachable_scopes, readable
 from memoryapp.activity import actions
 from memoryapp.activity.reads import note
-from memoryapp.common.choices import Action, Kind, Origin, ProposalStatus, Status
+from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate, within_days
-from memoryapp.common.sql import among, exactly, id_list
+from memoryapp.common.sql import given_filters, id_list, in_ids
 from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.search.ranking import matching
@@ -37,7 +37,7 @@ _RECORDS = Table(Record, "head")
 
 def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
     """What a write may be answered with again. A model may see its own proposal, which no recall would give it."""
-    wanted = Q(id__in=among(ids))
+    wanted = Q(id__in=in_ids(ids))
     found = list(browsable(actor, now, wanted))
     if actor.is_agent:
         found += readable(actor).filter(wanted, head__editor_key_id=actor.key_id, status=Status.PROPOSED)
@@ -49,18 +49,18 @@ def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
     return {record.id: record for record in by_column("id", ids)}
 
 
-def by_column(column: Literal["id", "slot", "twin"], values: Iterable[UUID]) -> list[Record]:
+def by_column(field: Literal["id", "key_digest", "content_digest"], values: Iterable[UUID]) -> list[Record]:
     """Likewise by a digest, in the order of writing."""
     listed, parameter = id_list(values)
-    found = _RECORDS.where(f"memoryapp_record.{column} IN ({listed})", parameter)
+    found = _RECORDS.where(f"memoryapp_record.{Record._meta.get_field(field).column} IN ({listed})", parameter)
     return sorted(found, key=lambda record: (record.created_at, record.position))
 
 
 def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:
     conditions = [
-        exactly(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
-        exactly(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
-        exactly(owner__isnull=filters.shared),
+        given_filters(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
+        given_filters(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
+        given_filters(owner__isnull=filters.shared),
         within_days(filters, actor.zone),
         key_starting(filters.key_prefix),
     ]
@@ -69,8 +69,8 @@ def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QueryS
     if filters.tag:
         conditions.append(_tagged(filters.tag))
     if filters.q and filters.q.strip():
-        scopes = list(reachable_scopes(actor).filter(exactly(purpose=filters.purpose)))
-        conditions.append(Q(id__in=among(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
+        scopes = list(reachable_scopes(actor).filter(given_filters(purpose=filters.purpose)))
+        conditions.append(Q(id__in=in_ids(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
     found = browsable(actor, now, *conditions)
     return recallable(actor, found, now) if filters.usable else found
 
@@ -78,7 +78,7 @@ def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QueryS
 def _saved_unasked(actor: Actor) -> Q:
     """The person's active memories whose present words are a model's, and were never approved."""
     approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
-        Q(revision=OuterRef("head")) | Q(action=Action.CREATE, base_version=OuterRef("version"))
+        Q(revision=OuterRef("head")) | Q(action=ProposalAction.CREATE, base_version=OuterRef("version"))
     )
     saved = Q(owner=actor.require_person().id, status=Status.ACTIVE, head__origin=Origin.MODEL, recipe=None)
     return saved & ~Q(kind__in=(Kind.MESSAGE, Kind.WORKING)) & ~Q(Exists(approved))
@@ -136,15 +136,15 @@ def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
     """In at most three queries, and none for plain records."""
     found = Links(defaultdict(list), defaultdict(list), {})
     if derived := [revision.id for _, revision in pairs if revision.parent_count]:
-        edges = Dependency.objects.filter(revision_id__in=among(derived)).order_by("id")
+        edges = Dependency.objects.filter(revision_id__in=in_ids(derived)).order_by("id")
         for revision_id, parent_id, version in edges.values_list("revision_id", "parent_id", "parent_version"):
             found.parents[revision_id].append((parent_id, version))
     if restricted := [record.id for record, _ in pairs if record.restricted]:
-        rows = RecordReader.objects.filter(content_object_id__in=among(restricted)).order_by("group__team__label")
+        rows = RecordReader.objects.filter(content_object_id__in=in_ids(restricted)).order_by("group__team__label")
         for record_id, label in rows.values_list("content_object_id", "group__team__label"):
             found.readers[record_id].append(label)
     if proposed := [record.id for record, _ in pairs if record.status == Status.PROPOSED]:
-        waiting = Proposal.objects.filter(record_id__in=among(proposed), action="create", status="pending")
+        waiting = Proposal.objects.filter(record_id__in=in_ids(proposed), action="create", status="pending")
         found.proposals.update(waiting.values_list("record_id", "id"))
     return found
 

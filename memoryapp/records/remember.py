@@ -11,7 +11,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, Problem
 from memoryapp.access import graph
 from memoryapp.access.records import readable
-from memoryapp.access.usable import standings
+from memoryapp.access.usable import unusable_reasons
 from memoryapp.activity import log as activity
 from memoryapp.changes.apply import invalidate
 from memoryapp.common.choices import DERIVED_KINDS, PERSONAL_KINDS, SHARED_KINDS, Change, Kind, Omission, Origin, Status
@@ -21,8 +21,8 @@ from memoryapp.records.inputs import NewRecord
 from memoryapp.records.queries import by_column, links
 from memoryapp.records.store import Draft
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
-from memoryapp.scopes.locks import locked_places
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.locks import locked_purposes
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.text import normalise
 
@@ -42,8 +42,8 @@ def remember(*, actor: Actor, new: NewRecord, now: datetime) -> Remembered:
     purpose = check_new(actor, new)
     [vector] = embedder.embed([new.text])
     checked = checking.new_records(actor, [new], now)
-    with locked_places(actor, {purpose: new.shared}) as places:
-        writer = Writer(actor, places, now, checked)
+    with locked_purposes(actor, {purpose: new.shared}) as pairs:
+        writer = Writer(actor, pairs, now, checked)
         [result] = writer.save([writer.draft(new, vector)])
     return result
 
@@ -57,8 +57,8 @@ def remember_all(
         with _blaming(index):
             exclusive[check_new(actor, new)] |= new.shared
     checked = checking.new_records(actor, records, now)
-    with locked_places(actor, exclusive) as places:
-        writer = Writer(actor, places, now, checked)
+    with locked_purposes(actor, exclusive) as pairs:
+        writer = Writer(actor, pairs, now, checked)
         results: list[Remembered] = []
         drafts: list[Draft] = []
         for index, new in enumerate(records):
@@ -98,12 +98,12 @@ def check_new(actor: Actor, new: NewRecord) -> str:
     return actor.purpose(new.purpose)
 
 
-def refuse_if_private(place: Place, new: NewRecord) -> None:
+def refuse_if_private(pair: ScopePair, new: NewRecord) -> None:
     conversations = {new.conversation}
     if new.context:
-        named = Context.objects.filter(id=new.context, owner=place.person)
+        named = Context.objects.filter(id=new.context, owner=pair.person)
         conversations.update(named.values_list("conversation", flat=True))
-    if any(is_private(place.own, each) for each in conversations):
+    if any(is_private(pair.own, each) for each in conversations):
         raise Conflict("This conversation is not to be remembered.", code="not_remembered", field="conversation")
 
 
@@ -112,11 +112,11 @@ def replaces_by_key(draft: Draft) -> bool:
     return record.kind in SHARED_KINDS and record.status == Status.ACTIVE and draft.revision.key is not None
 
 
-def standing_record(actor: Actor, draft: Draft) -> Record | None:
+def current_for_key(actor: Actor, draft: Draft) -> Record | None:
     """The state or reference that holds the draft's key and subject."""
-    slot = normalise.slot(draft.record.scope_id, draft.revision.key, draft.revision.applies_to)
-    rivals = readable(actor).filter(slot=slot, kind=draft.record.kind).exclude(id=draft.record.id)
-    standing = rivals.filter(status__in=(Status.ACTIVE, Status.STALE, Status.CLEARED)) if slot else rivals.none()
+    key_digest = normalise.key_digest(draft.record.scope_id, draft.revision.key, draft.revision.applies_to)
+    rivals = readable(actor).filter(key_digest=key_digest, kind=draft.record.kind).exclude(id=draft.record.id)
+    standing = rivals.filter(status__in=(Status.ACTIVE, Status.STALE, Status.CLEARED)) if key_digest else rivals.none()
     return standing.order_by("status", "-position").first()
 
 
@@ -124,10 +124,10 @@ class Writer:
     """Stores new records for one actor, under locks that are already held."""
 
     def __init__(
-        self, actor: Actor, places: dict[str, Place], now: datetime, checked: prepare.Checked | None = None
+        self, actor: Actor, pairs: dict[str, ScopePair], now: datetime, checked: prepare.Checked | None = None
     ) -> None:
         self.actor = actor
-        self.places = places
+        self.pairs = pairs
         self.now = now
         self._checked = checked
         self._parents: dict[UUID, Record] = {}
@@ -136,11 +136,11 @@ class Writer:
 
     def draft(self, new: NewRecord, vector: bytes | None = None) -> Draft:
         actor, now = self.actor, self.now
-        place = self.places[actor.purpose(new.purpose)]
+        pair = self.pairs[actor.purpose(new.purpose)]
         if not (new.shared and actor.is_maintainer):
-            refuse_if_capture_paused(place)
+            refuse_if_capture_paused(pair)
         if (origins := (new.purpose, new.conversation, new.context)) not in self._not_private:
-            refuse_if_private(place, new)
+            refuse_if_private(pair, new)
             self._not_private.add(origins)
         origin = prepare.origin_of_new(actor, new)
         defaults = {"origin": origin, "speaker": prepare.default_speaker(actor, origin), "said_at": now}
@@ -149,7 +149,7 @@ class Writer:
             revision.expires_at = (new.valid_from or now) + WORKING_LIFE
         prepare.check_dates(new.kind, revision, now)
         fields = new.model_dump(include={"kind", "conversation", "pinned", "tags"})
-        record = store.new_record(place.scope(shared=new.shared), now=now, sourced=actor.is_source, **fields)
+        record = store.new_record(pair.scope(shared=new.shared), now=now, sourced=actor.is_source, **fields)
         named = prepare.resolve_parents(actor, new, record, now) or []
         # One copy of a long parent, however many of a batch rest on it.
         parents = [self._parents.setdefault(each.current.id, each) for each in named]
@@ -164,44 +164,44 @@ class Writer:
         if new.kind == Kind.MESSAGE:
             record.context_id = new.context
         guards.refuse_removed(draft)
-        active = prepare.judge(actor, place, draft, new, correction=False, checked=self._checked)
+        active = prepare.judge(actor, pair, draft, new, correction=False, checked=self._checked)
         record.status = Status.ACTIVE if active else Status.PROPOSED
         self._inputs[record.id] = new
         return draft
 
     def save(self, drafts: Sequence[Draft]) -> list[Remembered]:
         for draft in drafts:
-            draft.twin = store.twin_digest(draft)
+            draft.content_digest = store.content_digest(draft)
         twins = self._twins(drafts)
         results: list[Remembered] = []
         waiting: list[Draft] = []
         for draft in drafts:
-            if replaces_by_key(draft) and (standing := standing_record(self.actor, draft)):
+            if replaces_by_key(draft) and (standing := current_for_key(self.actor, draft)):
                 self._add(waiting)
                 waiting = []
                 results.append(Remembered(self._report_again(standing, draft), created=False))
                 continue
-            twin = next((record for record, readers in twins[draft.twin] if _is_twin(draft, record, readers)), None)
+            twin = next(
+                (record for record, readers in twins[draft.content_digest] if _is_twin(draft, record, readers)), None
+            )
             results.append(Remembered(twin or draft.record, created=twin is None))
             if twin is None:
                 waiting.append(draft)
-                if draft.twin:
-                    twins[draft.twin].append((draft.record, list(draft.readers)))
+                if draft.content_digest:
+                    twins[draft.content_digest].append((draft.record, list(draft.readers)))
         self._add(waiting)
         return results
 
     def _twins(self, drafts: Sequence[Draft]) -> dict[UUID | None, list[tuple[Record, list[str]]]]:
-        found = by_column("twin", {draft.twin for draft in drafts if draft.twin})
-        standing = standings(self.actor, found, self.now)
+        found = by_column("content_digest", {draft.content_digest for draft in drafts if draft.content_digest})
+        standing = unusable_reasons(self.actor, found, self.now)
         readers = links([(record, record.current) for record in found if record.restricted]).readers
         twins: dict[UUID | None, list[tuple[Record, list[str]]]] = defaultdict(list)
         for record in found:
             lapsed = record.kind == Kind.WORKING and standing.get(record.id) == Omission.EXPIRED
-            unseen = (
-                self.actor.is_agent and record.status == Status.ACTIVE and self.places[record.purpose].recall_paused
-            )
+            unseen = self.actor.is_agent and record.status == Status.ACTIVE and self.pairs[record.purpose].recall_paused
             if record.id in standing and not lapsed and not unseen:
-                twins[record.twin].append((record, sorted(readers[record.id])))
+                twins[record.content_digest].append((record, sorted(readers[record.id])))
         return twins
 
     def _add(self, drafts: Sequence[Draft]) -> None:
@@ -211,7 +211,7 @@ class Writer:
         for scope, theirs in by_scope.items():
             store.add_records(scope, theirs, self.now)
             proposals = [
-                propose.new_proposal(self.actor, self.places[scope.purpose], each.record, "create", None, self.now)
+                propose.new_proposal(self.actor, self.pairs[scope.purpose], each.record, "create", None, self.now)
                 for each in theirs
                 if each.record.status == Status.PROPOSED
             ]

@@ -15,7 +15,7 @@ SENSITIVE = "sensitive"
 
 
 @dataclass(frozen=True)
-class Basis:
+class ParentText:
     """A record that the write depends on."""
 
     text: str
@@ -23,8 +23,8 @@ class Basis:
     owners_message: bool
 
     @cached_property
-    def source(self) -> retelling.Source:
-        return retelling.Source(sentences(self.text), self.qualifications)
+    def source(self) -> retelling.Original:
+        return retelling.Original(sentences(self.text), self.qualifications)
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Wording:
     text: str
     qualifications: Sequence[str]
     quote: str | None
-    bases: Sequence[Basis]
+    bases: Sequence[ParentText]
     handle: str
     correction: bool
     by_agent: bool
@@ -83,7 +83,7 @@ def _is_supported(write: Write) -> bool:
     return may_quote and not write.by_agent and quoted_message(write.quote, write.bases) is not None
 
 
-def quoted_message(quote: str | None, bases: Sequence[Basis]) -> Basis | None:
+def quoted_message(quote: str | None, bases: Sequence[ParentText]) -> ParentText | None:
     """The owner's message in which the quote stands."""
     words = plain(quote or "")
     return next((basis for basis in bases if words and basis.owners_message and words in plain(basis.text)), None)
@@ -97,10 +97,10 @@ def flags_of(write: Wording) -> list[str]:
     if write.kind == Kind.SUMMARY:
         sources = [each.source for each in write.bases]
     elif message:
-        sources = [retelling.Source(retelling.around(quote, message.text), message.qualifications)]
+        sources = [retelling.Original(retelling.around(quote, message.text), message.qualifications)]
     else:
         # An agent has no stored message to quote, so its quote is all there is to compare with.
-        sources = [retelling.Source(sentences(quote), ())] if write.by_agent and quote else []
+        sources = [retelling.Original(sentences(quote), ())] if write.by_agent and quote else []
     said = [sentence for source in sources for sentence in source.sentences]
     raised = {
         QUALIFICATION_LOST: retelling.loses_qualification(write.text, write.qualifications, sources),

@@ -12,8 +12,8 @@ from accounts.errors import TooLarge
 from accounts.people import teams_named
 from accounts.rows import insert, update
 from memoryapp.common import limits
-from memoryapp.common.choices import KINDS_WITHOUT_TWINS, Kind
-from memoryapp.common.sql import among
+from memoryapp.common.choices import KINDS_THAT_REPEAT, Kind
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Dependency, Embedding, Record, RecordReader, Revision, Scope
 from memoryapp.search import embedder
@@ -31,7 +31,7 @@ class Draft:
     readers: Sequence[str] = field(default_factory=list)
     vector: bytes | None = None
     # Kept by the caller, once the draft is final, to save working it out again.
-    twin: UUID | None = None
+    content_digest: UUID | None = None
 
 
 def new_record(scope: Scope, *, kind: str, now: datetime, **fields: object) -> Record:
@@ -47,10 +47,10 @@ def new_record(scope: Scope, *, kind: str, now: datetime, **fields: object) -> R
     )
 
 
-def twin_digest(draft: Draft) -> UUID | None:
+def content_digest(draft: Draft) -> UUID | None:
     """Equal for records that differ only in `source.ref`, `source.at`, tags, metadata or the text's spelling out."""
     record, revision = draft.record, draft.revision
-    if record.kind in KINDS_WITHOUT_TWINS:
+    if record.kind in KINDS_THAT_REPEAT:
         return None
     # A working note's default expiry moves with the clock, and would make each repeat a new record.
     expires_at = None if record.kind == Kind.WORKING else revision.expires_at
@@ -67,8 +67,8 @@ def _head_fields(draft: Draft) -> dict[str, object]:
     return {
         "head": revision,
         "version": revision.version,
-        "twin": draft.twin or twin_digest(draft),
-        "slot": normalise.slot(draft.record.scope_id, revision.key, revision.applies_to),
+        "content_digest": draft.content_digest or content_digest(draft),
+        "key_digest": normalise.key_digest(draft.record.scope_id, revision.key, revision.applies_to),
     }
 
 
@@ -126,9 +126,9 @@ def add_versions(scope: Scope, drafts: Sequence[Draft], status: str, now: dateti
         _assign(draft.record, common | _head_fields(draft))
     save_revisions(drafts)
     lasts = {draft.record.id: draft for draft in drafts}.values()
-    change_each([draft.record for draft in lasts], ["head", "version", "twin", "slot"], **common)
+    change_each([draft.record for draft in lasts], ["head", "version", "content_digest", "key_digest"], **common)
     if reworded := [draft for draft in lasts if draft.revision.text != texts[draft.record.id]]:
-        Embedding.objects.filter(record_id__in=among(draft.record.id for draft in reworded)).delete()
+        Embedding.objects.filter(record_id__in=in_ids(draft.record.id for draft in reworded)).delete()
         _save_vectors(scope, reworded, now)
 
 

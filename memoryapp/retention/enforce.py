@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.fields import Retention
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.destroy import destroy, lock_holds
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.forgetting.queries import holds_on
@@ -71,7 +71,7 @@ def drop_words(rows: QuerySet[Any], *fields: str) -> None:
     """Most old rows have lost theirs already. Finding the rest is a read, so that it keeps no writer waiting."""
     worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
     if ids := list(worded.values_list("id", flat=True)):
-        rows.model.objects.filter(id__in=among(ids)).update(**dict.fromkeys(fields))
+        rows.model.objects.filter(id__in=in_ids(ids)).update(**dict.fromkeys(fields))
 
 
 def _in_each_scope(
@@ -100,6 +100,6 @@ def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
 
 def blank(ids: Collection[UUID], now: datetime) -> None:
     nothing = dict.fromkeys(["key", "value", "applies_to", "source_ref", "quote", "reason"])
-    Revision.objects.filter(record_id__in=among(ids)).update(text="", qualifications=[], metadata={}, **nothing)
-    Embedding.objects.filter(record_id__in=among(ids)).delete()
-    update_records(ids, blanked=True, tags=[], slot=None, updated_at=now)
+    Revision.objects.filter(record_id__in=in_ids(ids)).update(text="", qualifications=[], metadata={}, **nothing)
+    Embedding.objects.filter(record_id__in=in_ids(ids)).delete()
+    update_records(ids, blanked=True, tags=[], key_digest=None, updated_at=now)

@@ -10,29 +10,29 @@ from django.db.models import F
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.access.records import hidden_revisions
-from memoryapp.access.usable import Standings, rests_on_something_changed, standings
-from memoryapp.common.choices import Action, Kind, Omission, ProposalStatus, Status
-from memoryapp.common.sql import among
+from memoryapp.access.usable import UnusableReasons, rests_on_something_changed, unusable_reasons
+from memoryapp.common.choices import Kind, Omission, ProposalAction, ProposalStatus, Status
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Proposal, Record, Revision
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 
 APPROVABLE_FROM: dict[str, tuple[Status, ...]] = {
-    Action.CREATE: (Status.PROPOSED,),
-    Action.CORRECT: (Status.ACTIVE, Status.STALE),
-    Action.ERASE: tuple(status for status in Status if status != Status.ERASED),
+    ProposalAction.CREATE: (Status.PROPOSED,),
+    ProposalAction.CORRECT: (Status.ACTIVE, Status.STALE),
+    ProposalAction.ERASE: tuple(status for status in Status if status != Status.ERASED),
 }
 CHANGED = "The memory has changed since this was proposed."
 
 
 def proposed_revision(proposal: Proposal) -> Revision | None:
     """What a pending proposal would make current. A creation's words are its record's own."""
-    return proposal.record.head if proposal.action == Action.CREATE else proposal.revision
+    return proposal.record.head if proposal.action == ProposalAction.CREATE else proposal.revision
 
 
 def base_revisions(actor: Actor, proposals: Sequence[Proposal]) -> dict[UUID, Revision]:
     """By proposal, the version that it was made against, if the actor may still read that."""
     rows = Revision.objects.filter(
-        record__proposals__id__in=among(each.id for each in proposals), version=F("record__proposals__base_version")
+        record__proposals__id__in=in_ids(each.id for each in proposals), version=F("record__proposals__base_version")
     ).annotate(proposal_id=F("record__proposals__id"))
     return {row.proposal_id: row for row in rows.exclude(id__in=hidden_revisions(actor, maintaining=True))}
 
@@ -40,7 +40,7 @@ def base_revisions(actor: Actor, proposals: Sequence[Proposal]) -> dict[UUID, Re
 def edges_of(revisions: Sequence[Revision]) -> dict[UUID, list[Dependency]]:
     edges = defaultdict(list)
     if derived := [revision.id for revision in revisions if revision.parent_count]:
-        rows = Dependency.objects.filter(revision_id__in=among(derived)).select_related("parent__head")
+        rows = Dependency.objects.filter(revision_id__in=in_ids(derived)).select_related("parent__head")
         for edge in rows.order_by("id"):
             edges[edge.revision_id].append(edge)
     return edges
@@ -65,7 +65,7 @@ def obstacles(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> dic
         owner = theirs[0][0].record.owner
         edges = edges_of([revision for _, revision in theirs])
         parents = {edge.parent_id: edge.parent for each in edges.values() for edge in each}
-        standing = standings(Actor.of(owner) if owner else actor, parents.values(), now)
+        standing = unusable_reasons(Actor.of(owner) if owner else actor, parents.values(), now)
         for proposal, revision in theirs:
             holding = [edge for edge in edges[revision.id] if _holds(edge, proposal.record, standing, now)]
             if len(holding) < revision.parent_count:
@@ -80,12 +80,12 @@ def _overtaken(proposal: Proposal) -> Conflict | None:
         return Conflict(CHANGED, code="version_conflict")
     if record.scope.epoch != proposal.epoch:
         return Conflict("These memories were cleared or erased after this was proposed.", code="version_conflict")
-    if proposal.action == Action.CREATE and Place(record.owner, None, record.scope).capture_paused:
+    if proposal.action == ProposalAction.CREATE and ScopePair(record.owner, None, record.scope).capture_paused:
         return Conflict("Saving new memories is paused, so this has to wait.", code="capture_paused")
     return None
 
 
-def _holds(edge: Dependency, child: Record, standing: Standings, now: datetime) -> bool:
+def _holds(edge: Dependency, child: Record, standing: UnusableReasons, now: datetime) -> bool:
     parent = edge.parent
     if parent.status != Status.ACTIVE or parent.head_id != edge.parent_revision_id:
         return False

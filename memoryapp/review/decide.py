@@ -11,14 +11,14 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from accounts.locks import lock_handle, writing
 from memoryapp.activity import log as activity
-from memoryapp.common.choices import SHARED_KINDS, Action, Change, ProposalStatus, Status
+from memoryapp.common.choices import SHARED_KINDS, Change, ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import clear, erase
 from memoryapp.models import Proposal, Receipt, Recipe, Record, Revision, Scope
 from memoryapp.records import guards, prepare, store
 from memoryapp.records.correct import apply_correction
-from memoryapp.records.remember import standing_record
+from memoryapp.records.remember import current_for_key
 from memoryapp.records.store import Draft
 from memoryapp.review import queries
 from memoryapp.review.blockers import edges_of, not_pending, obstacles, proposed_revision
@@ -77,7 +77,7 @@ def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetim
     """Put a proposal into effect, as it is or edited, if all that it was made against still stands."""
     seen = queries.find_proposal(actor, proposal_id)
     _require_decider(actor, seen)
-    if seen.action == Action.ERASE and (edited := _edits(approval, None)):
+    if seen.action == ProposalAction.ERASE and (edited := _edits(approval, None)):
         field = next(iter(edited))
         raise Invalid(f"{field}: A proposal to erase has nothing to edit.", field=field)
     refuse_secrets(approval.given())
@@ -99,7 +99,9 @@ def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Dec
     seen = _find_all(actor, ids)
     approved = []
     with _locked(actor, seen):
-        for each in sorted(seen, key=lambda each: (each.action == Action.ERASE, each.created_at, each.record.position)):
+        for each in sorted(
+            seen, key=lambda each: (each.action == ProposalAction.ERASE, each.created_at, each.record.position)
+        ):
             with _blaming(each.id):
                 approved.append(_approve(actor, queries.find_proposal(actor, each.id), Approval(), None, now))
         decided = {each.proposal.id: each for each in _with_erasures(actor, approved, now)}
@@ -116,7 +118,7 @@ def reject_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Deci
 
 
 def _find_all(actor: Actor, ids: Sequence[UUID]) -> list[Proposal]:
-    found = {each.id: each for each in queries.visible_proposals(actor).filter(id__in=among(ids))}
+    found = {each.id: each for each in queries.visible_proposals(actor).filter(id__in=in_ids(ids))}
     if missing := [each for each in ids if each not in found]:
         with _blaming(missing[0]):
             raise NotFound("proposal")
@@ -161,7 +163,7 @@ def _settle(actor: Actor, proposal: Proposal, status: str, now: datetime) -> Non
 def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:
     if problem := not_pending(proposal):
         raise problem
-    if proposal.action == Action.CREATE and proposal.record.status == Status.PROPOSED:
+    if proposal.action == ProposalAction.CREATE and proposal.record.status == Status.PROPOSED:
         store.change(proposal.record, now, status=Status.REJECTED)
     _settle(actor, proposal, ProposalStatus.REJECTED, now)
     return Decided(proposal)
@@ -171,12 +173,14 @@ def _with_erasures(actor: Actor, approved: Sequence[Proposal], now: datetime) ->
     """Carry out the erasures together, each scope's under one receipt, since one can take another's record with it."""
     doomed: dict[Scope, dict[UUID, Record]] = defaultdict(dict)
     for proposal in approved:
-        if proposal.action == Action.ERASE:
+        if proposal.action == ProposalAction.ERASE:
             doomed[proposal.record.scope][proposal.record_id] = proposal.record
     # Erasing a shared record reaches into people's scopes, and never the other way round.
     scopes = sorted(doomed, key=lambda scope: scope.owner_id is None)
     receipts = {scope: erase.erase_locked(actor, scope, list(doomed[scope].values()), now) for scope in scopes}
-    return [Decided(each, receipts[each.record.scope] if each.action == Action.ERASE else None) for each in approved]
+    return [
+        Decided(each, receipts[each.record.scope] if each.action == ProposalAction.ERASE else None) for each in approved
+    ]
 
 
 def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, now: datetime) -> Proposal:
@@ -194,11 +198,11 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
     # What people type into their own memory is theirs to say, whatever they once removed.
     if not ("text" in edits and record.owner_id == actor.person_id):
         guards.refuse_removed(Draft(record, revision if "text" in edits else proposed, draft.parents))
-    if proposal.action == Action.CORRECT:
+    if proposal.action == ProposalAction.CORRECT:
         _correct(actor, proposal, draft, proposed, now)
     else:
         _activate(actor, record.scope, draft, now)
-    if proposal.action == Action.CORRECT or edits:
+    if proposal.action == ProposalAction.CORRECT or edits:
         proposal.revision = draft.revision
         proposal.save(update_fields=["revision"])
     return proposal
@@ -219,7 +223,7 @@ def _edited(actor: Actor, proposed: Revision, edits: dict[str, object], reason: 
 
 def _activate(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> None:
     record = draft.record
-    standing = standing_record(actor, draft) if record.kind in SHARED_KINDS else None
+    standing = current_for_key(actor, draft) if record.kind in SHARED_KINDS else None
     if standing and standing.status != Status.CLEARED:
         prepare.check_order(standing, draft.revision)
         clear.clear_locked(actor, scope, [standing], now, remember=False)
@@ -234,7 +238,7 @@ def _activate(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> None:
 def _correct(actor: Actor, proposal: Proposal, draft: Draft, proposed: Revision, now: datetime) -> None:
     record, old = draft.record, draft.record.current
     moved = (proposed.key, proposed.applies_to) != (old.key, old.applies_to)
-    if record.kind in SHARED_KINDS and moved and standing_record(actor, draft):
+    if record.kind in SHARED_KINDS and moved and current_for_key(actor, draft):
         raise Conflict("Another record has taken this key and subject since.", code="key_taken")
     # The draft's row makes way for the version, so that the words are stored once.
     Proposal.objects.filter(id=proposal.id).update(revision=None)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from accounts.inputs import Input
 from memoryapp.common import limits
-from memoryapp.common.choices import Action
+from memoryapp.common.choices import ProposalAction
 from memoryapp.common.fields import Note, Qualifications, Text
 from memoryapp.common.paging import DatedFilter
 
@@ -26,7 +26,7 @@ class Decisions(Input):
 
 class ProposalFilter(DatedFilter):
     status: Literal["pending", "approved", "rejected", "outdated", "all"] = "pending"
-    action: Action | None = None
+    action: ProposalAction | None = None
     review_by: Literal["owner", "reviewers"] | None = None
     shared: bool | None = None
     flagged: bool | None = Field(None, description="Whether a check flagged the proposed text.")

@@ -9,7 +9,7 @@ from django.template.defaultfilters import pluralize
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
-from memoryapp.common.choices import Action
+from memoryapp.common.choices import ProposalAction
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.forgetting.queries import preview
 from memoryapp.panel import wording
@@ -50,7 +50,7 @@ def review(visit: Visit) -> HttpResponse:
         ProposalFilter, lambda wanted: open_proposals(actor=visit.actor, filters=wanted, now=visit.now)
     )
     waiting = [view.proposal for view in found.items if view.can_reject]
-    erasures = any(each.action == Action.ERASE for each in waiting)
+    erasures = any(each.action == ProposalAction.ERASE for each in waiting)
     return visit.show("review/review", filters=filters, found=found, waiting=waiting, erasures=erasures)
 
 
@@ -65,7 +65,9 @@ def decide(visit: Visit) -> HttpResponse:
         outcome, decided = "Rejected", reject_all(actor=actor, ids=ids, now=now)
     elif form.get("decision") != "approve":
         raise Invalid("Say whether to approve or reject.")
-    elif not form.get("understood") and visible_proposals(actor).filter(id__in=ids, action=Action.ERASE).exists():
+    elif (
+        not form.get("understood") and visible_proposals(actor).filter(id__in=ids, action=ProposalAction.ERASE).exists()
+    ):
         raise Invalid("One of these erases a memory. Tick the box to say you understand that this cannot be undone.")
     else:
         outcome, decided = "Approved", approve_all(actor=actor, ids=ids, now=now)
@@ -76,7 +78,7 @@ def decide(visit: Visit) -> HttpResponse:
 def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
     actor, now = visit.actor, visit.now
     view = open_proposal(actor=actor, proposal_id=proposal_id, now=now)
-    erases = view.proposal.action == Action.ERASE
+    erases = view.proposal.action == ProposalAction.ERASE
     words = {"text": view.new.text, "qualifications": view.new.qualifications} if view.new else {}
     form: forms.Form = visit.form(ErasureForm) if erases else visit.form(EditForm, initial=words)
     if form.is_valid():
@@ -94,7 +96,7 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
     actor, now, record = visit.actor, visit.now, view.proposal.record
     if view.of_someone_else:
         return {}
-    if view.proposal.action != Action.ERASE:
+    if view.proposal.action != ProposalAction.ERASE:
         return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
     if not view.can_approve:
         return {}

@@ -11,9 +11,9 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
 from memoryapp.access.records import hidden_revisions, within_purposes
-from memoryapp.common.choices import Action, ProposalStatus, Status
+from memoryapp.common.choices import ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, paginate, within_days
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.models import Proposal, Revision
 from memoryapp.review.blockers import base_revisions, obstacles, proposed_revision
 from memoryapp.review.inputs import ProposalFilter
@@ -82,14 +82,16 @@ def waiting_count(actor: Actor) -> int:
 
 def filter_proposals(actor: Actor, filters: ProposalFilter) -> QuerySet[Proposal]:
     rows = visible_proposals(actor).filter(
-        exactly(status=None if filters.status == "all" else filters.status),
-        exactly(action=filters.action, review_by=filters.review_by, record_id=filters.record),
-        exactly(record__purpose=filters.purpose, record__owner__isnull=filters.shared),
+        given_filters(status=None if filters.status == "all" else filters.status),
+        given_filters(action=filters.action, review_by=filters.review_by, record_id=filters.record),
+        given_filters(record__purpose=filters.purpose, record__owner__isnull=filters.shared),
         within_days(filters, actor.zone),
     )
     if filters.flagged is None:
         return rows
-    flagged = Q(action=Action.CREATE, record__head__flags__0__isnull=False) | Q(revision__flags__0__isnull=False)
+    flagged = Q(action=ProposalAction.CREATE, record__head__flags__0__isnull=False) | Q(
+        revision__flags__0__isnull=False
+    )
     chosen = Q(id__in=rows.filter(flagged).values("id"))
     return rows.filter(chosen if filters.flagged else ~chosen)
 
@@ -115,7 +117,7 @@ def describe(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> list
     views = []
     for proposal in proposals:
         old, new = bases.get(proposal.id), proposed_revision(proposal)
-        if proposal.action == Action.CREATE:
+        if proposal.action == ProposalAction.CREATE:
             old, new = None, proposal.revision or old
         flags = new.flags if new else []
         if foreign := proposal.record.owner_id not in (None, actor.person_id):

@@ -5,7 +5,7 @@ from uuid import UUID
 from accounts.errors import Conflict
 from accounts.tokens import keyed_digest
 from memoryapp.models import PrivateConversation, Scope
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 
 
 def conversation_digest(scope: Scope, conversation: str, *more: object) -> UUID:
@@ -18,6 +18,6 @@ def is_private(scope: Scope | None, conversation: str | None) -> bool:
     return PrivateConversation.objects.filter(conversation=conversation_digest(scope, conversation)).exists()
 
 
-def refuse_if_capture_paused(place: Place) -> None:
-    if place.capture_paused:
+def refuse_if_capture_paused(pair: ScopePair) -> None:
+    if pair.capture_paused:
         raise Conflict("Saving new memories is paused, so nothing was stored.", code="capture_paused")

@@ -24,7 +24,7 @@ _SHARED_AND_OWN = f"id IN ({_OF_PURPOSE} AND owner_id IS NULL UNION ALL {_OF_PUR
 
 
 @dataclass(frozen=True)
-class Place:
+class ScopePair:
     """A purpose as one person meets it: its shared scope and their own. Either may not exist yet."""
 
     person: Person | None
@@ -53,11 +53,11 @@ class Place:
         return stricter(self.settings.assistant_writes, self.scope(shared=shared).assistant_writes)
 
 
-def find_place(tenant_id: UUID, person: Person | None, purpose: str) -> Place:
+def find_scopes(tenant_id: UUID, person: Person | None, purpose: str) -> ScopePair:
     named = (db_id(tenant_id), purpose)
     scopes = _SCOPES.where(_SHARED_AND_OWN, *named, *named, db_id(person.id if person else None))
     found = {scope.owner_id: scope for scope in scopes}
-    return Place(person, found.get(None), found.get(person.id) if person else None)
+    return ScopePair(person, found.get(None), found.get(person.id) if person else None)
 
 
 @dataclass(frozen=True)
@@ -106,18 +106,18 @@ def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
         messages[scope_id] += turns
         counts[scope_id][status] = total
         unindexed[scope_id] += 0 if embedder.model_name() == embedder.NO_MODEL else total - with_vector
-    places = [Place(actor.person, None, scope) for scope in scopes]
+    pairs = [ScopePair(actor.person, None, scope) for scope in scopes]
     return [
         ScopeView(
             scope=scope,
-            recall_paused=place.recall_paused,
-            capture_paused=place.capture_paused,
+            recall_paused=pair.recall_paused,
+            capture_paused=pair.capture_paused,
             assistant_writes=stricter(scope.settings.assistant_writes, scope.assistant_writes),
             counts=counts[scope.id],
             unindexed=unindexed[scope.id],
             messages=messages[scope.id],
         )
-        for scope, place in zip(scopes, places, strict=True)
+        for scope, pair in zip(scopes, pairs, strict=True)
     ]
 
 

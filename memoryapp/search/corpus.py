@@ -44,7 +44,7 @@ def label(name: str | None) -> int:
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexedRecord:
     id: UUID
     text: str
     vector: bytes | None
@@ -75,7 +75,7 @@ class Corpus:
         """The length of its vectors, or 0 before it has any."""
         return int(self._vectors.shape[1])
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: IndexedRecord) -> None:
         self._own_columns()
         slot = self.slots[entry.id] if entry.id in self.slots else self._add_slot(entry.id)
         for name, value in entry.columns.items():

@@ -13,7 +13,7 @@ from django.db import connection
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Record, Scope
 from memoryapp.search import embedder
-from memoryapp.search.corpus import Corpus, Entry, label
+from memoryapp.search.corpus import Corpus, IndexedRecord, label
 from memoryapp.text.terms import words
 
 _EMPTY_INDEX_BYTES = 8192
@@ -65,7 +65,7 @@ class ScopeIndex:
             return
         text = " ".join([row["head__text"], row["head__key"] or "", *_leaves(row["head__value"])])
         vector = bytes(row["embedding__vector"]) if row["embedding__model"] == self.model else None
-        corpus.put(Entry(row["id"], text, vector, _columns(row, personal)))
+        corpus.put(IndexedRecord(row["id"], text, vector, _columns(row, personal)))
 
 
 class _Cache:

@@ -12,7 +12,7 @@ from accounts.models import Person, Role, Team
 from memoryapp.access.contexts import active_grants, held_by
 from memoryapp.access.records import within_purposes
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.models import Grant, GrantGroup, GrantPerson
 from memoryapp.sharing.inputs import GrantFilter
 
@@ -48,7 +48,7 @@ def visible_grants(actor: Actor, now: datetime) -> QuerySet[Grant]:
 
 
 def list_grants(actor: Actor, filters: GrantFilter, now: datetime) -> Page[Grant]:
-    grants = visible_grants(actor, now).filter(exactly(purpose=filters.purpose))
+    grants = visible_grants(actor, now).filter(given_filters(purpose=filters.purpose))
     if filters.received is not None:
         given = Q(owner_id=actor.person_id)
         grants = grants.filter(~given if filters.received else given)

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from memoryapp.summaries import by_quoting
-from memoryapp.summaries.by_quoting import Source, TooSmall
-from memoryapp.summaries.lines import Line, check
+from memoryapp.summaries.by_quoting import SummarySource, TooSmall
+from memoryapp.summaries.lines import SummaryLine, check
 from memoryapp.summaries.sections import HEADINGS, Section
 from memoryapp.text import secrets, tokens
 from memoryapp.text.normalise import plain
@@ -38,7 +38,7 @@ class Batch:
     """One call's worth of sources: `rows` as the model reads them, and `sources` by the ids it is given."""
 
     rows: list[str]
-    sources: dict[str, Source]
+    sources: dict[str, SummarySource]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _object(**properties: object) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def batches(sources: Sequence[Source], room: int) -> list[Batch]:
+def batches(sources: Sequence[SummarySource], room: int) -> list[Batch]:
     """Every source, in order, at most `room` tokens to a batch. A longer source goes in pieces under one id."""
     made: list[Batch] = []
     left = 0
@@ -84,7 +84,7 @@ def _cost(row: str) -> int:
     return tokens.estimate(json.dumps(f"{row}\n", ensure_ascii=False))
 
 
-def _rows(label: str, source: Source, text: str, room: int) -> Iterator[str]:
+def _rows(label: str, source: SummarySource, text: str, room: int) -> Iterator[str]:
     fields: dict[str, object] = {"id": label, "role": source.role, "speaker": source.speaker, "text": text}
     if source.qualifications:
         fields["qualifications"] = list(source.qualifications)
@@ -100,7 +100,7 @@ def _rows(label: str, source: Source, text: str, room: int) -> Iterator[str]:
     yield from _rows(label, source, text[cut:], room)
 
 
-def read(answer: str, given: Mapping[str, Source]) -> list[Line]:
+def read(answer: str, given: Mapping[str, SummarySource]) -> list[SummaryLine]:
     """The checked lines, less any that names no source or one that was not given. Raises ValueError on another form."""
     lines = []
     for claimed in _Answer.model_validate_json(answer).lines:
@@ -110,13 +110,13 @@ def read(answer: str, given: Mapping[str, Source]) -> list[Line]:
     return lines
 
 
-def assemble(lines: Sequence[Line], sources: Sequence[Source], max_tokens: int) -> Sectioned:
+def assemble(lines: Sequence[SummaryLine], sources: Sequence[SummarySource], max_tokens: int) -> Sectioned:
     """The lines that fit, each whole. The latest are kept first, as they may take back earlier ones."""
     order = {source.id: at for at, source in enumerate(sources)}
     distinct = {(plain(line.text), *(source.id for source in line.sources)): line for line in lines}
     ordered = sorted(distinct.values(), key=lambda line: max(order[source.id] for source in line.sources))
     reserve = tokens.estimate(by_quoting.not_cited(len(sources), len(sources))) if len(sources) > 1 else 0
-    kept: list[Line] = []
+    kept: list[SummaryLine] = []
     room = max_tokens - reserve
     for line in reversed(ordered):
         cost = _line_cost(line, with_heading=all(each.section != line.section for each in kept))
@@ -140,11 +140,11 @@ def assemble(lines: Sequence[Line], sources: Sequence[Source], max_tokens: int) 
     )
 
 
-def _line_cost(line: Line, *, with_heading: bool) -> int:
+def _line_cost(line: SummaryLine, *, with_heading: bool) -> int:
     return tokens.estimate(f"{HEADINGS[line.section]}\n{_render(line)}" if with_heading else _render(line)) + 1
 
 
-def _render(line: Line) -> str:
+def _render(line: SummaryLine) -> str:
     said_by = "; ".join(dict.fromkeys(map(by_quoting.attribution, line.sources)))
     caveat = f" [{line.caveat}]" if line.caveat else ""
     return f"- {said_by}: {line.text}{caveat} [from {', '.join(source.id.hex[-8:] for source in line.sources)}]"

@@ -27,7 +27,7 @@ _GAP = "[…]"
 
 
 @dataclass(frozen=True)
-class Source:
+class SummarySource:
     id: UUID
     text: str
     speaker: str | None
@@ -58,7 +58,7 @@ class TooSmall(Exception):
 class _Line:
     """One attributed line. Each passage is kept or dropped whole; `notes` qualify all of them."""
 
-    source: Source
+    source: SummarySource
     prefix: str
     passages: list[str]
     notes: list[str]
@@ -75,7 +75,7 @@ class _Line:
         return " ".join(filter(None, parts))
 
 
-def summarise(sources: Sequence[Source], max_tokens: int) -> Summary:
+def summarise(sources: Sequence[SummarySource], max_tokens: int) -> Summary:
     """The most informative passages that fit, in the order given, each line with its speaker, date and source."""
     lines = [line for source in sources for line in _lines(source)]
     whole = _assemble(sources, {line: set(range(len(line.passages))) for line in lines})
@@ -90,7 +90,7 @@ def summarise(sources: Sequence[Source], max_tokens: int) -> Summary:
     return _assemble(sources, {line: kept[line] for line in lines if line in kept})
 
 
-def _lines(source: Source) -> list[_Line]:
+def _lines(source: SummarySource) -> list[_Line]:
     rows = source.text.splitlines() if source.is_summary else []
     rows = _with_sections(row for row in rows if row.strip() and not _LEFT_OUT.fullmatch(row))
     text = _flat(source.text)
@@ -112,7 +112,7 @@ def _with_sections(rows: Iterable[str]) -> list[str]:
     return marked
 
 
-def attribution(source: Source) -> str:
+def attribution(source: SummarySource) -> str:
     speaker = f"{_flat(source.speaker)}, " if source.speaker else ""
     ref = f" ({_flat(source.ref)})" if source.ref else ""
     return f"{speaker}{'date unknown' if source.undated else source.at.date().isoformat()}{ref}"
@@ -161,8 +161,8 @@ def _best_first(lines: list[_Line]) -> list[tuple[_Line, int]]:
             math.fsum(math.log(1 + total / spread[term]) for term in passage) / math.sqrt(len(passage) + 1)
             for passage in vocabulary[line]
         ]
-        places = sorted(range(len(worth)), key=worth.__getitem__, reverse=True)
-        ranked += [(turn, -worth[at], -order, at) for turn, at in enumerate(places)]
+        pairs = sorted(range(len(worth)), key=worth.__getitem__, reverse=True)
+        ranked += [(turn, -worth[at], -order, at) for turn, at in enumerate(pairs)]
     return [(lines[-order], at) for _, _, order, at in sorted(ranked)]
 
 
@@ -171,7 +171,7 @@ def _unattributed(line: _Line, passage: str) -> str:
     return attributed["words"] if attributed else passage
 
 
-def _assemble(sources: Sequence[Source], kept: dict[_Line, set[int]]) -> Summary:
+def _assemble(sources: Sequence[SummarySource], kept: dict[_Line, set[int]]) -> Summary:
     rendered = {line: line.render(passages) for line, passages in kept.items()}
     used = list(dict.fromkeys(line.source.id for line in kept))
     rows = list(dict.fromkeys(rendered.values()))

@@ -18,7 +18,7 @@ from memoryapp.records import model_calls, prepare, turns
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.summaries import by_model, by_quoting
-from memoryapp.summaries.lines import Line
+from memoryapp.summaries.lines import SummaryLine
 from memoryapp.summaries.sections import role_of
 from memoryapp.text.sentences import sentences
 
@@ -49,7 +49,9 @@ def compose(
     )
 
 
-def _attempt(job: Job, sources: Sequence[by_quoting.Source], max_tokens: int, *, insist: bool) -> dict[str, Any] | None:
+def _attempt(
+    job: Job, sources: Sequence[by_quoting.SummarySource], max_tokens: int, *, insist: bool
+) -> dict[str, Any] | None:
     try:
         fields = _by_model(job, sources, max_tokens)
     except (JobFailed, by_quoting.TooSmall):
@@ -59,20 +61,20 @@ def _attempt(job: Job, sources: Sequence[by_quoting.Source], max_tokens: int, *,
     return None if insist and fields and fields["flags"] else fields
 
 
-def _by_model(job: Job, sources: Sequence[by_quoting.Source], max_tokens: int) -> dict[str, Any] | None:
+def _by_model(job: Job, sources: Sequence[by_quoting.SummarySource], max_tokens: int) -> dict[str, Any] | None:
     """None if there is no model, or if recall is paused before the last batch has gone."""
     if (model := providers.default_model()) is None:
         return None
-    lines: list[Line] = []
+    lines: list[SummaryLine] = []
     for batch in _batches(model, sources):
-        with locked_scope(job.scope) as place:
-            if place.recall_paused:
+        with locked_scope(job.scope) as pair:
+            if pair.recall_paused:
                 return None
             if jobs.is_outdated(job) or not jobs.this_attempt(job).exists():
                 raise jobs.JobCancelled
             payload = _payload(model, batch.rows, list(batch.sources))
             sent = by_ids(source.id for source in batch.sources.values())
-            model_calls.account(place, list(sent.values()), model.provider, payload, timezone.now())
+            model_calls.account(pair, list(sent.values()), model.provider, payload, timezone.now())
         lines += _ask(job, model, batch, payload)
     if not lines:
         raise JobFailed("The model wrote no line that names its sources.")
@@ -87,7 +89,7 @@ def _by_model(job: Job, sources: Sequence[by_quoting.Source], max_tokens: int) -
     }
 
 
-def _batches(model: providers.Model, sources: Sequence[by_quoting.Source]) -> list[by_model.Batch]:
+def _batches(model: providers.Model, sources: Sequence[by_quoting.SummarySource]) -> list[by_model.Batch]:
     longest_ids = [f"s{len(sources)}"] * by_model.BATCH_SOURCES
     room = model.context_window - model.max_output_tokens - providers.estimate(_payload(model, [], longest_ids))
     try:
@@ -107,7 +109,7 @@ def _payload(model: providers.Model, rows: Sequence[str], ids: Sequence[str]) ->
     return providers.build(model, prompt)
 
 
-def _ask(job: Job, model: providers.Model, batch: by_model.Batch, payload: dict[str, Any]) -> list[Line]:
+def _ask(job: Job, model: providers.Model, batch: by_model.Batch, payload: dict[str, Any]) -> list[SummaryLine]:
     text = model_calls.answer(job, model.provider, payload)
     try:
         return by_model.read(text, batch.sources)
@@ -115,11 +117,11 @@ def _ask(job: Job, model: providers.Model, batch: by_model.Batch, payload: dict[
         raise JobFailed("The model's reply was not in the form asked for.") from None
 
 
-def _as_source(record: Record, zone: tzinfo) -> by_quoting.Source:
+def _as_source(record: Record, zone: tzinfo) -> by_quoting.SummarySource:
     head = record.current
     calls = turns.tool_calls(head.value) if record.kind == Kind.MESSAGE else []
     called = (f"Calls {call.get('name')} {json.dumps(call.get('arguments'), ensure_ascii=False)}." for call in calls)
-    return by_quoting.Source(
+    return by_quoting.SummarySource(
         id=record.id,
         text=head.text or " ".join(called),
         speaker=head.speaker,

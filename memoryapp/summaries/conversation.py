@@ -10,18 +10,18 @@ from django.utils import timezone
 from accounts.actor import Actor
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import OPEN_JOBS, Change, JobStatus, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import JobCancelled
 from memoryapp.models import Dependency, Job, JobInput, Record, Scope
 from memoryapp.scopes.guards import is_private
 from memoryapp.scopes.locks import locked_scope
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
 from memoryapp.summaries import parts
 from memoryapp.summaries.compose import compose
 from memoryapp.summaries.jobs import check_may_keep, save_new
-from memoryapp.summaries.parts import live_turns, outside, standing_parts, summaries_of
+from memoryapp.summaries.parts import live_parts, live_turns, outside, summaries_of
 
 PART_TOKENS = 400
 TURNS_AT_ONCE = 200
@@ -33,7 +33,7 @@ def covered_position(scope: Scope, conversation: str) -> int:
     active = summaries_of(scope, conversation).filter(status=Status.ACTIVE, head__applies_to=None)
     if scope.owner is None or not (found := list(active.select_related("head"))):
         return -1
-    heads = among(part.current.id for part in usable(Actor.of(scope.owner), found, now))
+    heads = in_ids(part.current.id for part in usable(Actor.of(scope.owner), found, now))
     held = Dependency.objects.filter(revision_id__in=heads).values("parent_id")
     turns = live_turns(scope, conversation)
     if first_gap := next(_usable(scope, turns.exclude(id__in=held), now), None):
@@ -54,7 +54,7 @@ def start(scope: Scope, conversation: str, now: datetime) -> None:
     gathered = list(fresh.values_list("id", flat=True)[: parts.DUE_AT])
     if len(gathered) < parts.DUE_AT:
         return
-    if is_private(scope, conversation) or find_place(scope.tenant_id, scope.owner, scope.purpose).capture_paused:
+    if is_private(scope, conversation) or find_scopes(scope.tenant_id, scope.owner, scope.purpose).capture_paused:
         return
     # A conversation's name can hold anyone's words, so its job names a turn instead.
     turn = str(gathered[0])
@@ -72,8 +72,8 @@ def extend(job: Job) -> None:
     conversation = Record.objects.filter(id=job.args["turn"]).values_list("conversation", flat=True).first()
     if conversation is None:
         raise JobCancelled
-    with locked_scope(job.scope) as place:
-        check_may_keep(place, conversation)
+    with locked_scope(job.scope) as pair:
+        check_may_keep(pair, conversation)
         turns = _next_part(job.scope, conversation)
         if not jobs.this_attempt(job).exists():
             raise JobCancelled
@@ -84,17 +84,17 @@ def extend(job: Job) -> None:
             return
     revision = compose(job, turns, PART_TOKENS, Change.CREATED, insist=job.args["insist"])
     vector, now = embedder.embed([revision.text])[0], revision.created_at
-    with jobs.saving(job, now) as place:
-        scope = place.scope(shared=False)
-        if _uncovered(scope, conversation).filter(id__in=among(turn.id for turn in turns)).count() != len(turns):
+    with jobs.saving(job, now) as pair:
+        scope = pair.scope(shared=False)
+        if _uncovered(scope, conversation).filter(id__in=in_ids(turn.id for turn in turns)).count() != len(turns):
             raise JobCancelled
-        save_new(job, place, revision, vector, PART_TOKENS, conversation)
+        save_new(job, pair, revision, vector, PART_TOKENS, conversation)
         start(scope, conversation, now)
 
 
 def _uncovered(scope: Scope, conversation: str) -> QuerySet[Record]:
     turns = live_turns(scope, conversation).filter(head__applies_to=None)
-    return outside(turns, standing_parts(scope, conversation, turned_down=True))
+    return outside(turns, live_parts(scope, conversation, turned_down=True))
 
 
 def _last_summarised(scope: Scope, conversation: str) -> int:

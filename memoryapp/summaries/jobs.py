@@ -18,7 +18,7 @@ from memoryapp.activity import log as activity
 from memoryapp.changes.apply import invalidate
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS, Change, JobStatus, Kind, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import JobCancelled
 from memoryapp.models import Job, Recipe, Record, Revision, Scope
@@ -26,11 +26,11 @@ from memoryapp.records import prepare, propose, store
 from memoryapp.records.store import Draft
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
 from memoryapp.scopes.locks import locked, locked_scope
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.summaries import parts
 from memoryapp.summaries.compose import compose
-from memoryapp.summaries.parts import outside, standing_parts
+from memoryapp.summaries.parts import live_parts, outside
 
 
 class NewSummary(Input):
@@ -45,10 +45,10 @@ def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
     actor.require_owner()
     if (new.records is None) == (new.conversation is None):
         raise Invalid("records: Give either records or a conversation.", field="records")
-    with locked(actor, actor.purpose(new.purpose)) as place:
-        scope = place.scope(shared=False)
+    with locked(actor, actor.purpose(new.purpose)) as pair:
+        scope = pair.scope(shared=False)
         sources = _sources_named(actor, scope, new, now)
-        refuse_if_capture_paused(place)
+        refuse_if_capture_paused(pair)
         if len(prepare.subjects(sources)) > 1:
             raise Invalid("records: These apply to different subjects, so one summary would mix them.", field="records")
         args = {"max_tokens": new.max_tokens, "of_conversation": bool(new.conversation)}
@@ -60,7 +60,7 @@ def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
 
 def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -> list[Record]:
     if new.records:
-        named = list(browsable(actor, now, Q(id__in=among(new.records), purpose=scope.purpose)))
+        named = list(browsable(actor, now, Q(id__in=in_ids(new.records), purpose=scope.purpose)))
         if len(named) != len(set(new.records)):
             raise NotFound("record")
         if unusable := {each.id for each in named} - {each.id for each in usable(actor, named, now)}:
@@ -68,7 +68,7 @@ def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -
         return named
     conversation = new.conversation or ""
     said = browsable(actor, now, Q(scope=scope, conversation=conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING)))
-    standing = standing_parts(scope, conversation)
+    standing = live_parts(scope, conversation)
     fresh = outside(said, standing)
     if fresh.count() > limits.SUMMARY_SOURCES:
         raise TooLarge(f"A summary has at most {limits.SUMMARY_SOURCES:,} sources.", field="conversation")
@@ -83,19 +83,19 @@ def summarise(job: Job) -> None:
     if job.record_id:
         with jobs.saving(job, timezone.now()):
             return
-    with locked_scope(job.scope) as place:
-        sources = _check_sources(job, place, timezone.now())
+    with locked_scope(job.scope) as pair:
+        sources = _check_sources(job, pair, timezone.now())
         conversation = sources[0].conversation if job.args["of_conversation"] else None
-        check_may_keep(place, conversation)
+        check_may_keep(pair, conversation)
         fresh = _not_summarised(job, sources, conversation)
         if fresh:
-            job.inputs.exclude(record_id__in=among(source.id for source in fresh)).delete()
+            job.inputs.exclude(record_id__in=in_ids(source.id for source in fresh)).delete()
     revision = compose(job, fresh, job.args["max_tokens"], Change.CREATED) if fresh else None
     vector = embedder.embed([revision.text])[0] if revision else None
-    with jobs.saving(job, timezone.now()) as place:
+    with jobs.saving(job, timezone.now()) as pair:
         left = _not_summarised(job, fresh, conversation)
         if revision and left == fresh:
-            save_new(job, place, revision, vector, job.args["max_tokens"], conversation)
+            save_new(job, pair, revision, vector, job.args["max_tokens"], conversation)
         elif left:
             # Another part took some of the turns meanwhile. The rest are asked for afresh.
             Job.objects.filter(id=job.id).update(status=JobStatus.QUEUED, finished_at=None, due_at=timezone.now())
@@ -106,34 +106,34 @@ def summarise(job: Job) -> None:
 def _not_summarised(job: Job, sources: Sequence[Record], conversation: str | None) -> list[Record]:
     if conversation is None:
         return list(sources)
-    records = Record.objects.filter(id__in=among(source.id for source in sources))
-    fresh = set(outside(records, standing_parts(job.scope, conversation)).values_list("id", flat=True))
+    records = Record.objects.filter(id__in=in_ids(source.id for source in sources))
+    fresh = set(outside(records, live_parts(job.scope, conversation)).values_list("id", flat=True))
     return [source for source in sources if source.id in fresh]
 
 
 def _latest_part(scope: Scope, conversation: str | None) -> Record | None:
-    return standing_parts(scope, conversation).order_by("position").last() if conversation else None
+    return live_parts(scope, conversation).order_by("position").last() if conversation else None
 
 
-def check_may_keep(place: Place, conversation: str | None) -> None:
-    if place.capture_paused or (conversation and is_private(place.scope(shared=False), conversation)):
+def check_may_keep(pair: ScopePair, conversation: str | None) -> None:
+    if pair.capture_paused or (conversation and is_private(pair.scope(shared=False), conversation)):
         raise JobCancelled
 
 
 def save_new(
-    job: Job, place: Place, revision: Revision, vector: bytes | None, max_tokens: int, conversation: str | None
+    job: Job, pair: ScopePair, revision: Revision, vector: bytes | None, max_tokens: int, conversation: str | None
 ) -> None:
     """Save the summary of a job's inputs, inside `jobs.saving`. A flagged one waits for review."""
-    now, scope = revision.created_at, place.scope(shared=False)
-    sources = _check_sources(job, place, now)
-    check_may_keep(place, conversation)
-    waits = bool(revision.flags) or place.assistant_writes(shared=False) == "review"
+    now, scope = revision.created_at, pair.scope(shared=False)
+    sources = _check_sources(job, pair, now)
+    check_may_keep(pair, conversation)
+    waits = bool(revision.flags) or pair.assistant_writes(shared=False) == "review"
     status = Status.PROPOSED if waits else Status.ACTIVE
     record = store.new_record(scope, kind=Kind.SUMMARY, now=now, status=status, conversation=conversation)
     store.add_records(scope, [Draft(record, revision, sources, vector=vector)], now)
     Recipe.objects.create(record=record, max_tokens=max_tokens).sources.set(sources)
     if waits:
-        propose.propose(record, [propose.new_proposal(_owner(place), place, record, "create", None, now)], now)
+        propose.propose(record, [propose.new_proposal(_owner(pair), pair, record, "create", None, now)], now)
     Job.objects.filter(id=job.id).update(record=record)
 
 
@@ -142,14 +142,14 @@ def rebuild(job: Job) -> None:
     recipe = Recipe.objects.filter(record__jobs=job).first()
     if recipe is None:
         raise JobCancelled
-    with locked_scope(job.scope) as place:
-        sources = _check_sources(job, place, timezone.now())
-        reviewed = place.assistant_writes(shared=False) == "review"
+    with locked_scope(job.scope) as pair:
+        sources = _check_sources(job, pair, timezone.now())
+        reviewed = pair.assistant_writes(shared=False) == "review"
     revision = compose(job, sources, recipe.max_tokens, Change.REBUILT, ask=not reviewed, insist=True)
     vector, now = embedder.embed([revision.text])[0], revision.created_at
-    with jobs.saving(job, now) as place:
-        _check_sources(job, place, now)
-        scope = place.scope(shared=False)
+    with jobs.saving(job, now) as pair:
+        _check_sources(job, pair, now)
+        scope = pair.scope(shared=False)
         summary = _kept_current(scope).filter(id=recipe.record_id, version=job.args["version"]).first()
         if summary is None:
             raise JobCancelled
@@ -166,16 +166,16 @@ def _inputs(job: Job) -> list[Record]:
     return sources
 
 
-def _owner(place: Place) -> Actor:
-    if place.person is None:
+def _owner(pair: ScopePair) -> Actor:
+    if pair.person is None:
         raise JobCancelled
-    return Actor.of(place.person)
+    return Actor.of(pair.person)
 
 
-def _check_sources(job: Job, place: Place, now: datetime) -> list[Record]:
+def _check_sources(job: Job, pair: ScopePair, now: datetime) -> list[Record]:
     """Under the lock: the job's inputs, if the owner can still use them all. Time and groups change no version."""
     sources = _inputs(job)
-    if len(usable(_owner(place), sources, now)) != len(sources):
+    if len(usable(_owner(pair), sources, now)) != len(sources):
         raise JobCancelled
     return sources
 
@@ -194,13 +194,13 @@ def _behind(summaries: QuerySet[Record]) -> QuerySet[Record]:
 def repair(job: Job) -> None:
     """Queue a rebuild of each summary that is behind, once the summaries that it draws on have had theirs."""
     now = timezone.now()
-    with jobs.saving(job, now) as place:
-        if place.person is None:
+    with jobs.saving(job, now) as pair:
+        if pair.person is None:
             behind = _behind(_kept_current().filter(scope__settings_id=job.scope.settings_id))
-            for scope in Scope.objects.filter(id__in=among({summary.scope_id for summary in behind})):
+            for scope in Scope.objects.filter(id__in=in_ids({summary.scope_id for summary in behind})):
                 jobs.enqueue_once(scope, "repair", now)
             return
-        scope, owner = place.scope(shared=False), Actor.of(place.person)
+        scope, owner = pair.scope(shared=False), Actor.of(pair.person)
         pending = set(scope.jobs.filter(kind="rebuild", status__in=OPEN_JOBS).values_list("record_id", flat=True))
         for summary in _behind(_kept_current(scope)).order_by("position"):
             wanted = list(Record.objects.filter(wanted_by=summary.id).select_related("head"))

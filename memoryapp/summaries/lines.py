@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoryapp.records.review_policy import QUALIFICATION_LOST, SENSITIVE, UNSUPPORTED
-from memoryapp.summaries.by_quoting import Source
+from memoryapp.summaries.by_quoting import SummarySource
 from memoryapp.summaries.sections import Role, Section
 from memoryapp.text.checks import retelling, sensitive, support
 from memoryapp.text.checks.qualifications import REQUEST
@@ -27,17 +27,17 @@ _FRAMING = gist("asks asked requests requested whether wants thinks suggests sug
 
 
 @dataclass(frozen=True)
-class Line:
+class SummaryLine:
     """`caveat` is code's own note on how far the line can be relied on."""
 
     section: Section
     text: str
-    sources: Sequence[Source]
+    sources: Sequence[SummarySource]
     flags: Sequence[str] = ()
     caveat: str | None = None
 
 
-def check(section: Section, text: str, cited: Sequence[Source]) -> Line:
+def check(section: Section, text: str, cited: Sequence[SummarySource]) -> SummaryLine:
     """The line with the sources that bear it out, in a section that they can support, and with its flags."""
     sources = _witnesses(section, text, cited)
     retold = [_retold(source) for source in sources]
@@ -56,19 +56,19 @@ def check(section: Section, text: str, cited: Sequence[Source]) -> Line:
     flags = [flag for flag, applies in raised.items() if applies]
     roles = {source.role for source in sources}
     if Role.UNKNOWN in roles:
-        return Line(Section.QUESTIONS, text, sources, flags, "value unknown")
+        return SummaryLine(Section.QUESTIONS, text, sources, flags, "value unknown")
     if Role.CLAIM in roles and section in _SETTLED:
-        return Line(Section.QUESTIONS, text, sources, flags, "not confirmed")
+        return SummaryLine(Section.QUESTIONS, text, sources, flags, "not confirmed")
     if section in _SETTLED and (asked or (by_others and _asks(text))):
         section = Section.REQUESTS
     elif section in _SETTLED and _UNKNOWN in unsettled:
         section = Section.QUESTIONS
     elif section == Section.COMPLETED and (roles != {Role.OUTCOME} or unsettled):
         section = Section.FACTS
-    return Line(section, text, sources, flags)
+    return SummaryLine(section, text, sources, flags)
 
 
-def _witnesses(section: Section, text: str, cited: Sequence[Source]) -> Sequence[Source]:
+def _witnesses(section: Section, text: str, cited: Sequence[SummarySource]) -> Sequence[SummarySource]:
     """One source that bears the whole line out, or else all that it draws on: a citation lends no standing."""
     first = Role.OUTCOME if section == Section.COMPLETED else Role.STATEMENT
     for source in sorted(cited, key=lambda each: (each.role != first, each.role == Role.CLAIM)):
@@ -77,21 +77,21 @@ def _witnesses(section: Section, text: str, cited: Sequence[Source]) -> Sequence
     return [source for source in cited if gist(text) & gist(source.text)] or cited
 
 
-def _retold(source: Source) -> retelling.Source:
-    return retelling.Source(sentences(source.text), source.qualifications)
+def _retold(source: SummarySource) -> retelling.Original:
+    return retelling.Original(sentences(source.text), source.qualifications)
 
 
 def _asks(clause: str) -> bool:
     return bool(retelling.is_question(clause) or REQUEST.opens.search(clause) or _ORDER.search(clause))
 
 
-def _grounded(text: str, sources: Sequence[Source]) -> bool:
+def _grounded(text: str, sources: Sequence[SummarySource]) -> bool:
     """Each clause takes all its terms from one clause, so that true words cannot be joined into a false claim."""
     parts = [clause for sentence in sentences(text) for clause in clauses(sentence)]
     return bool(gist(text)) and all(any(_says(source, part) for source in sources) for part in parts if gist(part))
 
 
-def _says(source: Source, clause: str) -> bool:
+def _says(source: SummarySource, clause: str) -> bool:
     speaker, notes = source.speaker or "", " ".join(source.qualifications)
     claimed = gist(clause) - gist(speaker) - _FRAMING
     return any(

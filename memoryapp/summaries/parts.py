@@ -46,7 +46,7 @@ def summaries_of(scope: Scope, conversation: str) -> QuerySet[Record]:
     return Record.objects.filter(scope=scope, conversation=conversation, kind=Kind.SUMMARY)
 
 
-def standing_parts(scope: Scope, conversation: str, *, turned_down: bool = False) -> QuerySet[Record]:
+def live_parts(scope: Scope, conversation: str, *, turned_down: bool = False) -> QuerySet[Record]:
     """Those that are in use, or can still come to be. `turned_down` adds the rejected and the cleared."""
     changed = Dependency.objects.filter(revision=OuterRef("head")).exclude(
         parent__head=F("parent_revision"), parent__status=Status.ACTIVE, parent__withheld=False

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing_extensions import TypedDict
 
 from memoryapp.api.routing import Call, router
-from memoryapp.system.status import standing
+from memoryapp.system.status import worker_status
 
 route = router("system")
 
@@ -24,7 +24,7 @@ class System(TypedDict):
 @route("GET", "/system")
 def get_system(call: Call) -> System:
     """For an admin: whether a worker is running, and how much of the tenant's work waits."""
-    found = standing(call.actor, call.now)
+    found = worker_status(call.actor, call.now)
     jobs = found.jobs
     return {
         "state": found.state,

@@ -1,9 +1,9 @@
 from django.http import HttpResponse
 
 from memoryapp.panel.page import Visit, page
-from memoryapp.system.status import standing
+from memoryapp.system.status import worker_status
 
 
 @page(admin=True)
 def system(visit: Visit) -> HttpResponse:
-    return visit.show("system/system", standing=standing(visit.actor, visit.now))
+    return visit.show("system/system", standing=worker_status(visit.actor, visit.now))

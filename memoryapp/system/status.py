@@ -24,7 +24,7 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Standing:
+class WorkerStatus:
     state: str
     worker_running: bool
     jobs: Backlog
@@ -41,7 +41,7 @@ def running_workers(now: datetime) -> int:
     return Worker.objects.filter(seen_at__gte=now - SILENCE).count()
 
 
-def standing(actor: Actor, now: datetime) -> Standing:
+def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
     """Workers serve every tenant, so an admin learns only whether there is one."""
     actor.require_admin()
     jobs, running = backlog(visible_jobs(actor)), running_workers(now) > 0
@@ -51,4 +51,4 @@ def standing(actor: Actor, now: datetime) -> Standing:
         state = "idle"
     else:
         state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
-    return Standing(state, running, jobs)
+    return WorkerStatus(state, running, jobs)

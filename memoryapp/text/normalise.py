@@ -16,5 +16,5 @@ def digest(*parts: object) -> UUID:
     return UUID(bytes=hashlib.blake2b(encoded, digest_size=16).digest())
 
 
-def slot(scope_id: UUID, key: str | None, applies_to: str | None) -> UUID | None:
+def key_digest(scope_id: UUID, key: str | None, applies_to: str | None) -> UUID | None:
     return None if key is None else digest(scope_id, key, applies_to)

@@ -29,7 +29,7 @@ def _ready(now: datetime) -> QuerySet[Webhook]:
 
 def sweep(now: datetime) -> None:
     for webhook_id in list(_ready(now).values_list("id", flat=True)):
-        if not jobs.ring(webhook_id, events.TASK):
+        if not jobs.dispatch(webhook_id, events.TASK):
             break
 
 

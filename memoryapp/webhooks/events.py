@@ -22,7 +22,7 @@ def announce(
 
     Where none wants it, this is one query, and `ids` is not read.
     """
-    webhooks = Webhook.objects.filter(tenant_id=whose.tenant_id).annotate(rung=has_due(now))
+    webhooks = Webhook.objects.filter(tenant_id=whose.tenant_id).annotate(dispatched=has_due(now))
     wanting = [each for each in webhooks if event in each.events]
     if not wanting:
         return
@@ -32,9 +32,9 @@ def announce(
         Delivery(webhook=each, event=event, data=data, created_at=now, due_at=now) for each in wanting
     )
     for each in wanting:
-        if not (each.paused or each.rung):
-            ring_after_commit(each.id)
+        if not (each.paused or each.dispatched):
+            dispatch_after_commit(each.id)
 
 
-def ring_after_commit(webhook_id: UUID) -> None:
-    transaction.on_commit(partial(jobs.ring, webhook_id, TASK))
+def dispatch_after_commit(webhook_id: UUID) -> None:
+    transaction.on_commit(partial(jobs.dispatch, webhook_id, TASK))

@@ -10,7 +10,7 @@ from accounts.errors import Conflict, Invalid, TooLarge
 from accounts.locks import lock, writing
 from memoryapp.models import Delivery, Webhook
 from memoryapp.webhooks import http
-from memoryapp.webhooks.events import ring_after_commit
+from memoryapp.webhooks.events import dispatch_after_commit
 from memoryapp.webhooks.messages import TEST, WEBHOOKS_A_TENANT, DeliveryStatus, NewWebhook, WebhookChange, new_secret
 from memoryapp.webhooks.queries import UNDELIVERED, get_delivery, get_webhook, visible_webhooks
 
@@ -40,7 +40,7 @@ def change_webhook(*, actor: Actor, webhook_id: UUID, change: WebhookChange) -> 
         _check_address(str(change.url))
     with writing():
         Webhook.objects.filter(id=webhook_id).update(**change.model_dump(exclude_none=True))
-        ring_after_commit(webhook_id)
+        dispatch_after_commit(webhook_id)
         return get_webhook(actor, webhook_id)
 
 
@@ -54,7 +54,7 @@ def send_test(*, actor: Actor, webhook_id: UUID, now: datetime) -> Delivery:
         webhook = get_webhook(actor, webhook_id)
         if webhook.paused:
             raise Conflict("This webhook is paused. Resume it, then send the test.", code="not_active")
-        ring_after_commit(webhook_id)
+        dispatch_after_commit(webhook_id)
         return webhook.deliveries.create(event=TEST, data={}, created_at=now, due_at=now)
 
 
@@ -72,6 +72,6 @@ def retry_deliveries(*, actor: Actor, webhook_id: UUID, now: datetime) -> int:
 
 
 def _retry(webhook_id: UUID, deliveries: QuerySet[Delivery], now: datetime) -> int:
-    ring_after_commit(webhook_id)
+    dispatch_after_commit(webhook_id)
     afresh = {"status": DeliveryStatus.QUEUED, "attempts": 0, "error": None, "due_at": now, "finished_at": None}
     return deliveries.filter(UNDELIVERED).update(**afresh)

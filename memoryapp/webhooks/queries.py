@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import exactly
+from memoryapp.common.sql import given_filters
 from memoryapp.models import Delivery, Webhook
 from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus
 
@@ -42,7 +42,7 @@ def get_delivery(actor: Actor, delivery_id: UUID) -> Delivery:
 
 def list_deliveries(actor: Actor, webhook_id: UUID, filters: DeliveryFilter) -> Page[Delivery]:
     rows = get_webhook(actor, webhook_id).deliveries.defer("data")
-    return paginate(rows.filter(exactly(status=filters.status)), filters)
+    return paginate(rows.filter(given_filters(status=filters.status)), filters)
 
 
 def due_deliveries(now: datetime) -> QuerySet[Delivery]:

@@ -11,8 +11,8 @@ import pytest
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.exports.format_v1 import Whole
-from memoryapp.imports.inputs import Entry
+from memoryapp.exports.format_v1 import ExportedRecord
+from memoryapp.imports.inputs import ImportEntry
 from memoryapp.imports.readers import json_stream, list_lines, mcp, zip
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED, Reading, Unreadable
 from memoryapp.imports.readers.mem0_users import user_base
@@ -73,8 +73,8 @@ def check_entry(candidate):
     with suppress(Problem):
         entry = entry_of(candidate)
     if entry:
-        assert parse(Entry, entry.model_dump(mode="json")).identity == entry.identity
-        assert entry.whole is None or parse(Whole, entry.whole).head.text == entry.text
+        assert parse(ImportEntry, entry.model_dump(mode="json")).identity == entry.identity
+        assert entry.whole is None or parse(ExportedRecord, entry.whole).head.text == entry.text
 
 
 @pytest.mark.fuzz_readers

@@ -16,7 +16,7 @@ from memoryapp.records import correct, guards, prepare, review_policy
 from memoryapp.records.queries import by_ids
 from memoryapp.review import blockers
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
-from memoryapp.scopes.queries import Place
+from memoryapp.scopes.queries import ScopePair
 from memoryapp.summaries.jobs import _check_sources, _inputs
 
 
@@ -29,7 +29,7 @@ class Protection:
     def switch_off(self, monkeypatch):
         modules = [module for name, module in sys.modules.items() if name.startswith("memoryapp.")]
         for original, stand_in in self.stand_ins.items():
-            for holder in (*modules, Place):
+            for holder in (*modules, ScopePair):
                 for name in [name for name, value in vars(holder).items() if value is original]:
                     monkeypatch.setattr(holder, name, stand_in)
 
@@ -146,7 +146,7 @@ PROTECTIONS = {
         "should be skipped as .*not_remembered",
     ),
     "recall pause": Protection(
-        {Place.recall_paused: False},
+        {ScopePair.recall_paused: False},
         [step("pause", who="alice", what="recall")],
         "Recall for alice gave",
     ),

@@ -93,7 +93,7 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
 
 def _findings(view: View, used: ContextView) -> list[Finding]:
     revisions = {str(each.record.id): each.revision for each in used.entries}
-    changed = {str(each) for each in used.currency.changed}
+    changed = {str(each) for each in used.freshness.changed}
     return [
         Finding(rule, check, revisions.get(check["record"]), check["record"] in changed)
         for rule, check in zip(view.assessment.policy.rules, view.assessment.checks, strict=True)

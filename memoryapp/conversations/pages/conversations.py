@@ -24,7 +24,7 @@ from memoryapp.records.cards import SHORT_LIST, cards
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.queries import browse_records
 from memoryapp.scopes.guards import is_private
-from memoryapp.scopes.queries import find_place
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.summaries.jobs import NewSummary, request_summary
 
 
@@ -55,7 +55,7 @@ def _chat(visit: Visit) -> Chat:
     """The person's own conversation, if anything is left of it: a record, an answer's context or its privacy."""
     actor = visit.actor
     asked = parse(Address, {name: visit.request.GET.get(name) for name in Address.model_fields})
-    scope = find_place(actor.tenant_id, actor.person, actor.purpose(asked.purpose)).own
+    scope = find_scopes(actor.tenant_id, actor.person, actor.purpose(asked.purpose)).own
     named = Q(purpose=asked.purpose, conversation=asked.conversation, owner_id=actor.person_id)
     records = browsable(actor, visit.now, named)
     private = is_private(scope, asked.conversation)

@@ -12,7 +12,7 @@ from django.db.models import Q
 
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import own_contexts
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.conversations.queries import memories_drawn_from
 from memoryapp.models import Record
 from memoryapp.panel.page import Visit
@@ -35,7 +35,7 @@ class Remembered:
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnRow:
     card: Card
     calls: list[ToolCall]
     remembered: list[Remembered]
@@ -46,14 +46,14 @@ class Turn:
         return "" if self.calls and self.card.head.text == ONLY_CALLS else self.card.head.text
 
 
-def turns(visit: Visit, records: Sequence[Record]) -> list[Turn]:
+def turns(visit: Visit, records: Sequence[Record]) -> list[TurnRow]:
     """For messages that a query has already let the actor read. Its queries do not grow in number."""
     remembered = _remembered_from(visit, records)
-    given = own_contexts(visit.actor).filter(id__in=among(each.context_id for each in records if each.context_id))
+    given = own_contexts(visit.actor).filter(id__in=in_ids(each.context_id for each in records if each.context_id))
     views = describe(visit.actor, list(given.select_related("owner")), visit.now)
     contexts: dict[UUID | None, ContextView] = {view.context.id: view for view in views}
     return [
-        Turn(card, _calls(card.head.value), remembered[card.record.id], contexts.get(card.record.context_id))
+        TurnRow(card, _calls(card.head.value), remembered[card.record.id], contexts.get(card.record.context_id))
         for card in cards(visit, records)
     ]
 
@@ -61,7 +61,7 @@ def turns(visit: Visit, records: Sequence[Record]) -> list[Turn]:
 def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list[Remembered]]:
     """By turn, the memories of which any version was drawn from it, as they read now."""
     sources = memories_drawn_from(each.id for each in records)
-    drawn = browsable(visit.actor, visit.now, Q(id__in=among(sources))).order_by("position")
+    drawn = browsable(visit.actor, visit.now, Q(id__in=in_ids(sources))).order_by("position")
     found = defaultdict(list)
     for card in cards(visit, list(drawn)):
         for turn_id in sources[card.record.id]:

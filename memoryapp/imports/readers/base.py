@@ -45,7 +45,7 @@ class Candidate:
     disposition: str = OFFERED
     reason: str | None = None
     # Where it stands in the file, such as "line 12".
-    place: str | None = None
+    location: str | None = None
     kind: str = "report"
     # None is the importing person. Anyone else, such as "Claude", is named.
     speaker: str | None = None
@@ -96,8 +96,8 @@ def set_kind(candidate: Candidate, written: str) -> str | None:
     return None
 
 
-def skip(text: str, place: str, reason: str) -> Candidate:
-    return Candidate(text[:200], SKIPPED, reason, place)
+def skip(text: str, location: str, reason: str) -> Candidate:
+    return Candidate(text[:200], SKIPPED, reason, location)
 
 
 class Remarks:
@@ -109,24 +109,24 @@ class Remarks:
         self.places: dict[str, list[str]] = {}
         self.claims: dict[tuple[str | None, str], tuple[str, str | None]] = {}
 
-    def warn(self, sentence: str | None, place: str | None) -> None:
+    def warn(self, sentence: str | None, location: str | None) -> None:
         if sentence:
             self.counts[sentence] += 1
             if self.counts[sentence] <= PLACES_NAMED:
-                self.places.setdefault(sentence, []).append(str(place))
+                self.places.setdefault(sentence, []).append(str(location))
 
     def checked(self, candidate: Candidate) -> Candidate:
         """The entry, skipped if it is too long, and marked if it seems to contradict an earlier one."""
         if len(candidate.text) > limits.TEXT_CHARS:
-            return skip(candidate.text, str(candidate.place), TOO_LONG)
+            return skip(candidate.text, str(candidate.location), TOO_LONG)
         claim = ONE_AT_A_TIME.match(candidate.text)
         if claim and candidate.disposition == OFFERED:
             topic = next(word for word in claim.groups() if word).lower()
             value = claim[4].lower().rstrip(". ")
-            first, place = self.claims.setdefault((candidate.applies_to, topic), (value, candidate.place))
+            first, location = self.claims.setdefault((candidate.applies_to, topic), (value, candidate.location))
             if not (value.startswith(first) or first.startswith(value)):
-                candidate.reason = f"Possible conflict with {place}."
-                self.warn("Possible conflict: check which is true now", f"{place} and {candidate.place}")
+                candidate.reason = f"Possible conflict with {location}."
+                self.warn("Possible conflict: check which is true now", f"{location} and {candidate.location}")
         return candidate
 
     def finish(self) -> None:

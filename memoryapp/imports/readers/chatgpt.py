@@ -42,9 +42,9 @@ def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
     guessed = 0
     shards = [part for part in parts if part.shape.part == "conversations"]
     for number, (_, conversation) in enumerate(chats.entries(shards, reading), 1):
-        place = f"conversation {number}"
+        location = f"conversation {number}"
         if conversation.get("is_do_not_remember"):
-            yield Candidate("A private conversation", SKIPPED, PRIVATE, place)
+            yield Candidate("A private conversation", SKIPPED, PRIVATE, location)
             continue
         nodes = {id: _node(as_dict(node), reading) for id, node in as_dict(conversation.get("mapping")).items()}
         parents = {id: node.parent for id, node in nodes.items()}
@@ -53,8 +53,8 @@ def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
             guessed += 1
             leaf = chats.newest_leaf(parents, {id: node.at for id, node in nodes.items()})
         current = chats.branch(parents, leaf)
-        _note_memories(ledger, nodes, set(current), as_time(conversation.get("create_time"), reading.zone), place)
-        turns = [chats.Turn(node.role, node.text, node.at) for id in current if (node := nodes[id]).visible]
+        _note_memories(ledger, nodes, set(current), as_time(conversation.get("create_time"), reading.zone), location)
+        turns = [chats.ChatTurn(node.role, node.text, node.at) for id in current if (node := nodes[id]).visible]
         name = as_text(conversation.get("conversation_id")) or as_text(conversation.get("id"))
         yield from transcripts.candidates(number, name, as_text(conversation.get("title")), turns)
     yield from ledger.candidates()
@@ -95,7 +95,7 @@ def _words(content: dict[str, Any]) -> str:
 
 
 def _note_memories(
-    ledger: Ledger, nodes: dict[str, Node], current: set[str], started: datetime | None, place: str
+    ledger: Ledger, nodes: dict[str, Node], current: set[str], started: datetime | None, location: str
 ) -> None:
     acknowledged = {
         node.parent
@@ -104,7 +104,7 @@ def _note_memories(
     }
     for id, node in nodes.items():
         content_type = node.content.get("content_type")
-        sighting = Sighting(place, node.at or started or chats.LONG_AGO)
+        sighting = Sighting(location, node.at or started or chats.LONG_AGO)
         if (node.role, node.recipient) == ("assistant", "bio") and node.text:
             ledger.write(node.text, sighting, current=id in current, acknowledged=id in acknowledged)
         elif content_type == "model_editable_context":

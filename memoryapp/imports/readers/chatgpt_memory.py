@@ -32,7 +32,7 @@ FILLER = re.compile(r"a|about|an|and|are|for|has|have|in|is|of|on|s|that|the|the
 
 @dataclass(frozen=True)
 class Sighting:
-    place: str
+    location: str
     at: datetime
 
 
@@ -139,8 +139,8 @@ class Ledger:
             self._check_limits()
         memory = self.memories[key]
         memory.last_seen = max(memory.last_seen, sighting.at)
-        if len(memory.places) < PLACES_KEPT and sighting.place not in memory.places:
-            memory.places.append(sighting.place)
+        if len(memory.places) < PLACES_KEPT and sighting.location not in memory.places:
+            memory.places.append(sighting.location)
         return memory
 
     def _check_limits(self) -> None:

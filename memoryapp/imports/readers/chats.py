@@ -64,7 +64,7 @@ def newest_leaf(parents: Mapping[str, str], times: Mapping[str, datetime | None]
 
 
 @dataclass(frozen=True)
-class Turn:
+class ChatTurn:
     role: str
     text: str
     at: datetime | None
@@ -78,17 +78,17 @@ class Transcripts:
     reading: Reading
     left_out: int = 0
 
-    def candidates(self, number: int, id: str, title: str, turns: list[Turn]) -> Iterator[Candidate]:
-        place = f"conversation {number}"
+    def candidates(self, number: int, id: str, title: str, turns: list[ChatTurn]) -> Iterator[Candidate]:
+        location = f"conversation {number}"
         if not turns:
-            yield Candidate(title or "Untitled conversation", SKIPPED, "This conversation has no messages.", place)
+            yield Candidate(title or "Untitled conversation", SKIPPED, "This conversation has no messages.", location)
         elif not self.reading.conversations:
             self.left_out += 1
         else:
             for position, turn in enumerate(turns, 1):
                 yield Candidate(
                     turn.text,
-                    place=f"{place}, message {position}",
+                    location=f"{location}, message {position}",
                     kind="message",
                     speaker=self.assistant if turn.role == "assistant" else None,
                     said_at=turn.at,

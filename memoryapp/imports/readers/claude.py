@@ -48,19 +48,19 @@ def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
 
 
 def _project(project: dict[str, Any], number: int, names: dict[str, str]) -> Iterator[Candidate]:
-    id, place = as_text(project.get("uuid"))[:100], f"project {number}"
-    name = names[id] = as_text(project.get("name"))[:200] or id or place
+    id, location = as_text(project.get("uuid"))[:100], f"project {number}"
+    name = names[id] = as_text(project.get("name"))[:200] or id or location
     if project.get("is_starter_project"):
-        yield Candidate(name, SKIPPED, "This is Claude's own example project.", place)
+        yield Candidate(name, SKIPPED, "This is Claude's own example project.", location)
         return
     if instructions := as_text(project.get("prompt_template")):
-        yield Candidate(instructions, place=place, kind="preference", applies_to=name)
+        yield Candidate(instructions, location=location, kind="preference", applies_to=name)
     for document in as_list(project.get("docs")):
         filename = as_text(as_dict(document).get("filename")) or "Untitled document"
-        yield Candidate(filename, SKIPPED, "This is a project's document, not a memory.", place)
+        yield Candidate(filename, SKIPPED, "This is a project's document, not a memory.", location)
 
 
-def _turns(conversation: dict[str, Any], reading: Reading) -> list[chats.Turn]:
+def _turns(conversation: dict[str, Any], reading: Reading) -> list[chats.ChatTurn]:
     listed = [as_dict(message) for message in as_list(conversation.get("chat_messages"))]
     messages = {as_text(message.get("uuid")) or str(index): message for index, message in enumerate(listed)}
     times = {id: as_time(message.get("created_at"), reading.zone) for id, message in messages.items()}
@@ -71,7 +71,7 @@ def _turns(conversation: dict[str, Any], reading: Reading) -> list[chats.Turn]:
         leaf = as_text(conversation.get("current_leaf_message_uuid"))
         current = chats.branch(parents, leaf if leaf in messages else chats.newest_leaf(parents, times))
     return [
-        chats.Turn(role, text, times[id])
+        chats.ChatTurn(role, text, times[id])
         for id in current
         if (role := ROLES.get(as_text(messages[id].get("sender")))) and (text := _words(messages[id]))
     ]

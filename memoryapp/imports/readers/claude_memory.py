@@ -26,18 +26,18 @@ def memories(entry: dict[str, Any], project_names: dict[str, str]) -> Iterator[C
         project = project_names.get(id) or id[:100] or f"project {number}"
         yield from _candidates(as_text(text), f"project memory {number}", project)
     for number, file in enumerate(map(as_dict, as_list(entry.get("memory_files"))), 1):
-        path, place = as_text(file.get("path"))[:200], f"memory file {number}"
+        path, location = as_text(file.get("path"))[:200], f"memory file {number}"
         empty = True
-        for candidate in _candidates(FRONT_MATTER.sub("", as_text(file.get("content"))), place):
+        for candidate in _candidates(FRONT_MATTER.sub("", as_text(file.get("content"))), location):
             empty = False
             if path:
                 candidate.metadata["file"] = path
             yield candidate
         if empty:
-            yield Candidate(path or "Untitled file", SKIPPED, "This memory file is empty.", place)
+            yield Candidate(path or "Untitled file", SKIPPED, "This memory file is empty.", location)
 
 
-def _candidates(markdown: str, place: str, project: str | None = None) -> Iterator[Candidate]:
+def _candidates(markdown: str, location: str, project: str | None = None) -> Iterator[Candidate]:
     for number, (section, block) in enumerate(_blocks(markdown), 1):
         basis = BASIS.match(block)
         text = block[basis.end() :] if basis else block
@@ -48,7 +48,7 @@ def _candidates(markdown: str, place: str, project: str | None = None) -> Iterat
             "basis": basis and basis[1].lower(),
             "unresolved_date": relative and relative[0],
         }
-        candidate = Candidate(text, place=f"{place}, entry {number}", speaker=ASSISTANT, applies_to=project)
+        candidate = Candidate(text, location=f"{location}, entry {number}", speaker=ASSISTANT, applies_to=project)
         candidate.metadata = {name: note for name, note in notes.items() if note}
         if notes["basis"] == "inferred":
             candidate.disposition, candidate.reason = HELD, INFERRED

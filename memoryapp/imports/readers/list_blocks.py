@@ -180,9 +180,11 @@ class Cutter:
     def _content(self, number: int, indent: int, text: str) -> None:
         shape, body = self._unmarked(text)
         date, body = list_wording.split_date(body)
-        block, place = self.block, f"line {number}"
+        block, location = self.block, f"line {number}"
         if "@" in text and (paths := list_wording.INCLUDE.findall(re.sub(r"`[^`]*`", "", text))):
-            self.remarks.warn("Another file is named but not included; import it by itself", f"{paths[0]} on {place}")
+            self.remarks.warn(
+                "Another file is named but not included; import it by itself", f"{paths[0]} on {location}"
+            )
             if body == paths[0]:
                 return
         if block and list_wording.EVIDENCE.match(body) and (indent > block.indent or "evidence" in body[:10].lower()):
@@ -192,9 +194,9 @@ class Cutter:
         elif shape == "prose" and date is None and self._is_chatter(text):
             self._close()
             if list_wording.INCOMPLETE.search(text.replace("\xa0", " ")):
-                self.remarks.warn("The assistant called this list incomplete; ask it for the rest", place)
+                self.remarks.warn("The assistant called this list incomplete; ask it for the rest", location)
             elif not (self.layout.fenced and _is_courtesy(text)):
-                self.remarks.warn("Text around the list was left out as the assistant's own remarks", place)
+                self.remarks.warn("Text around the list was left out as the assistant's own remarks", location)
         else:
             self._introduce(shape, date)
             self._open(number, shape, indent, f"{self.lead} {body}" if self.lead else body, date)

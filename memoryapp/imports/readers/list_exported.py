@@ -17,11 +17,11 @@ def is_exported(text: str, section: list[str]) -> bool:
     return len(section) == 2 and section[0].startswith("Memories of ") and text.endswith(")*") and " *(" in text
 
 
-def restore(item: str, place: str, section: list[str], zone: tzinfo) -> Candidate:
+def restore(item: str, location: str, section: list[str], zone: tzinfo) -> Candidate:
     if section[-1] in ("Questions asked", "Activity"):
-        return skip("", place, NOT_A_MEMORY)
+        return skip("", location, NOT_A_MEMORY)
     text, _, ending = item.removesuffix(")*").rpartition(" *(")
-    candidate = Candidate(ESCAPE.sub(r"\1", text), place=place)
+    candidate = Candidate(ESCAPE.sub(r"\1", text), location=location)
     kind, *notes = ESCAPE.sub(r"\1", ending).split("; ")
     set_kind(candidate, kind)
     for note in notes:

@@ -23,8 +23,8 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     rows = _graph if _is_graph(file) else _lines
     names = {_word(row, NAME) for _, row in rows(file, None) if isinstance(row, dict)}
     remarks, found = Remarks(reading), False
-    for place, row in rows(file, reading.progress):
-        for candidate in _candidates(row if isinstance(row, dict) else {}, place, names, remarks):
+    for location, row in rows(file, reading.progress):
+        for candidate in _candidates(row if isinstance(row, dict) else {}, location, names, remarks):
             found = True
             yield remarks.checked(candidate)
     remarks.finish()
@@ -74,24 +74,24 @@ def _lines(file: BinaryIO, progress: json_stream.Progress | None) -> Iterator[tu
             yield f"line {number}", row
 
 
-def _candidates(row: dict[str, Any], place: str, names: set[str], remarks: Remarks) -> Iterator[Candidate]:
+def _candidates(row: dict[str, Any], location: str, names: set[str], remarks: Remarks) -> Iterator[Candidate]:
     """Each entry starts with its subject, without which an observation means nothing."""
     start, relation, end = (_word(row, keys) for keys in RELATION)
     name, observations = _word(row, NAME), row.get("observations") or []
     if start and relation and end:
         if not {start, end} <= names:
-            remarks.warn("A relation names something that has no entity in the file, and was kept", place)
+            remarks.warn("A relation names something that has no entity in the file, and was kept", location)
         text = f"{start} {relation.replace('_', ' ')} {end}"
-        yield Candidate(text, place=place, metadata={"from": start, "relation": relation, "to": end})
+        yield Candidate(text, location=location, metadata={"from": start, "relation": relation, "to": end})
     elif name and isinstance(observations, list):
         about = {"entity": name, "entity_type": _word(row, ENTITY_TYPE)}
         for observation in observations:
             if isinstance(observation, str) and observation.strip():
-                yield Candidate(f"{name}: {observation.strip()}", place=place, metadata=dict(about))
+                yield Candidate(f"{name}: {observation.strip()}", location=location, metadata=dict(about))
             else:
-                yield skip("", place, "This observation is empty, or is not text.")
+                yield skip("", location, "This observation is empty, or is not text.")
     else:
-        remarks.warn(DAMAGED, place)
+        remarks.warn(DAMAGED, location)
 
 
 def _word(row: dict[str, Any], keys: tuple[str, ...]) -> str:

@@ -28,16 +28,16 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
         reading.warnings.append(f"Rows that belong to other owners were left out: {others:,}.")
     earlier, absorbed = _histories(file, survey, owner)
     for number, row in enumerate(json_stream.items(file, survey.path, reading.progress), 1):
-        place = f"row {number}"
+        location = f"row {number}"
         if not isinstance(row, dict):
-            yield skip("", place, "It is not a mem0 memory.")
+            yield skip("", location, "It is not a mem0 memory.")
         elif not _text(row):
             if owner_of(row) in (owner, NOBODY):
-                yield skip("", place, "It has no text in its “memory” field.")
+                yield skip("", location, "It has no text in its “memory” field.")
         elif owner_of(row) == owner and number in absorbed:
-            yield skip(_text(row), place, "A later memory replaced it. It is kept as that one's earlier version.")
+            yield skip(_text(row), location, "A later memory replaced it. It is kept as that one's earlier version.")
         elif owner_of(row) == owner:
-            candidate = _candidate(row, place, remarks)
+            candidate = _candidate(row, location, remarks)
             candidate.earlier = earlier.get(_id(row, "id"), [])
             yield remarks.checked(candidate)
     remarks.finish()
@@ -124,8 +124,8 @@ def _histories(file: BinaryIO, survey: Survey, owner: Owner | None) -> tuple[dic
     return earlier, absorbed
 
 
-def _candidate(row: Row, place: str, remarks: Remarks) -> Candidate:
-    candidate = Candidate(_text(row), place=place, speaker=_id(row, "actor_id") or None)
+def _candidate(row: Row, location: str, remarks: Remarks) -> Candidate:
+    candidate = Candidate(_text(row), location=location, speaker=_id(row, "actor_id") or None)
     if isinstance(categories := row.get("categories"), list):
         candidate.tags = [name.strip() for name in categories if isinstance(name, str) and name.strip()]
     kept = {
@@ -136,7 +136,7 @@ def _candidate(row: Row, place: str, remarks: Remarks) -> Candidate:
         "mem0_metadata": row.get("metadata"),
     }
     candidate.metadata = {name: value for name, value in kept.items() if value}
-    remarks.warn(dates.set_date(candidate, row.get("created_at"), remarks.reading.zone), place)
+    remarks.warn(dates.set_date(candidate, row.get("created_at"), remarks.reading.zone), location)
     if row.get("replaced_by"):
         hold(candidate, "It was replaced by a memory that is not in this file.")
     if "assistant" in (row.get("attributed_to"), row.get("role")):

@@ -51,7 +51,7 @@ class UserBase:
                 numbers.append(number)
             theirs.write(f'], "count": {len(numbers)}}}'.encode())
             for candidate in mem0.read(cast(BinaryIO, theirs), reading):
-                candidate.place = candidate.place and renumbered(candidate.place)
+                candidate.location = candidate.location and renumbered(candidate.location)
                 yield candidate
         reading.warnings[:] = map(renumbered, reading.warnings)
 

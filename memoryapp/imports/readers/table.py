@@ -67,14 +67,14 @@ def _rows(file: BinaryIO, header: Header, remarks: Remarks) -> Iterator[tuple[in
         ) from None
 
 
-def _candidate(row: dict[str, str], place: str, remarks: Remarks) -> Candidate:
+def _candidate(row: dict[str, str], location: str, remarks: Remarks) -> Candidate:
     if not row.get("text"):
-        return skip("", place, "Its text cell is empty.")
+        return skip("", location, "Its text cell is empty.")
     if row.get("kind") in ("query", "activity") and "purpose" in row:
-        return skip("", place, NOT_A_MEMORY)
+        return skip("", location, NOT_A_MEMORY)
     candidate = Candidate(
         row["text"],
-        place=place,
+        location=location,
         key=row.get("key") or None,
         applies_to=row.get("applies_to") or None,
         speaker=row.get("speaker") or None,
@@ -89,7 +89,7 @@ def _candidate(row: dict[str, str], place: str, remarks: Remarks) -> Candidate:
         candidate.metadata["qualifications"] = row["qualifications"]
         hold(candidate, "Its qualifications would be kept only as a note. A JSON export brings them in whole.")
     zone = remarks.reading.zone
-    remarks.warn(dates.set_date(candidate, row.get("date"), zone), place)
+    remarks.warn(dates.set_date(candidate, row.get("date"), zone), location)
     hold(candidate, dates.set_expiry(candidate, row.get("expires_at"), zone))
-    remarks.warn(set_kind(candidate, row.get("kind", "")), place)
+    remarks.warn(set_kind(candidate, row.get("kind", "")), location)
     return candidate

@@ -33,15 +33,15 @@ def read_text(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
 def _read_list(file: BinaryIO, remarks: Remarks) -> Iterator[Candidate]:
     layout = survey(read_lines(file))
     for block in Cutter(layout, remarks).cut(read_lines(file, remarks.reading.progress)):
-        text, place = "\n".join(block.lines).strip(), f"line {block.number}"
+        text, location = "\n".join(block.lines).strip(), f"line {block.number}"
         if block.size > limits.TEXT_CHARS + 1:
-            yield skip(text, place, TOO_LONG)
+            yield skip(text, location, TOO_LONG)
         elif list_exported.is_exported(text, block.section):
-            yield list_exported.restore(text, place, block.section, remarks.reading.zone)
+            yield list_exported.restore(text, location, block.section, remarks.reading.zone)
         elif text:
-            yield _described(Candidate(text, place=place, speaker=layout.source), block, remarks)
+            yield _described(Candidate(text, location=location, speaker=layout.source), block, remarks)
         elif block.date is not None:
-            yield skip("", place, "It has a date but no text.")
+            yield skip("", location, "It has a date but no text.")
 
 
 def _described(candidate: Candidate, block: Block, remarks: Remarks) -> Candidate:
@@ -55,6 +55,6 @@ def _described(candidate: Candidate, block: Block, remarks: Remarks) -> Candidat
         candidate.metadata["unverified_evidence"] = "\n".join(block.evidence)
         found = (list_wording.EVIDENCE_DATE.search(line) for line in block.evidence)
         date = date or next((match[1] for match in found if match), None)
-    remarks.warn(dates.set_date(candidate, date, remarks.reading.zone), candidate.place)
+    remarks.warn(dates.set_date(candidate, date, remarks.reading.zone), candidate.location)
     hold(candidate, list_wording.reason_to_hold(candidate.text))
     return candidate

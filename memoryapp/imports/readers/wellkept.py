@@ -9,12 +9,12 @@ from uuid import UUID
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.exports.format_v1 import FORMAT, Basis, KeptCurrent, Version, Whole
+from memoryapp.exports.format_v1 import FORMAT, ExportedParent, ExportedRecord, KeptCurrent, Version
 from memoryapp.imports.readers import json_stream
 from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
 
 NO_TEXT = "(an entry with no readable text)"
-FIELDS = {name for shape in (Whole, Version, Basis, KeptCurrent) for name in shape.model_fields}
+FIELDS = {name for shape in (ExportedRecord, Version, ExportedParent, KeptCurrent) for name in shape.model_fields}
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
@@ -22,19 +22,19 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     _check_format(file)
     links, purposes, number = _Links(), set(), 0
     for number, raw in enumerate(json_stream.items(file, "records.item", reading.progress), 1):
-        place = f"record {number}"
+        location = f"record {number}"
         try:
-            whole = parse(Whole, raw)
+            whole = parse(ExportedRecord, raw)
             whole.check()
         except Problem as problem:
-            yield Candidate(_text_of(raw), SKIPPED, _reason(problem), place)
+            yield Candidate(_text_of(raw), SKIPPED, _reason(problem), location)
             continue
         if whole.id in links.ids:
-            yield Candidate(whole.head.text, SKIPPED, "It has the same id as an earlier entry.", place)
+            yield Candidate(whole.head.text, SKIPPED, "It has the same id as an earlier entry.", location)
             continue
         links.add(whole)
         purposes.add(whole.purpose)
-        yield _candidate(whole, place)
+        yield _candidate(whole, location)
     links.refuse_cycles()
     if not number:
         reading.warnings.append("This export holds no memories.")
@@ -56,11 +56,11 @@ def _check_format(file: BinaryIO) -> None:
         )
 
 
-def _candidate(whole: Whole, place: str) -> Candidate:
+def _candidate(whole: ExportedRecord, location: str) -> Candidate:
     head = whole.head
     return Candidate(
         head.text,
-        place=place,
+        location=location,
         kind=whole.kind.value,
         speaker=head.source.speaker,
         said_at=head.source.at,
@@ -100,7 +100,7 @@ class _Links:
         # An older version may rest on what now rests on its record, so versions have a graph of their own.
         self.before: dict[Hashable, list[Hashable]] = defaultdict(list)
 
-    def add(self, whole: Whole) -> None:
+    def add(self, whole: ExportedRecord) -> None:
         self.ids.add(whole.id)
         if parents := [each.id for each in whole.head.depends_on]:
             self.present[whole.id] = parents

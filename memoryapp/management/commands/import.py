@@ -12,7 +12,7 @@ from accounts.inputs import parse
 from accounts.models import Tenant
 from accounts.outages import outage
 from memoryapp.common.fields import PurposeName
-from memoryapp.imports.direct import move_in
+from memoryapp.imports.direct import import_directly
 from memoryapp.imports.readers.base import HELD, SKIPPED, Candidate, Reading, Unreadable
 from memoryapp.imports.readers.mem0_users import user_base
 from memoryapp.imports.readers.read import read
@@ -97,7 +97,7 @@ class Command(PlainCommand):
         if not actor.require_person().is_active:
             raise Forbidden("This person has been deactivated.")
         label += " (new guest)" if actor.is_unknown else ""
-        moved = move_in(
+        moved = import_directly(
             actor=actor,
             purpose=self.purpose,
             candidates=candidates,
@@ -109,7 +109,7 @@ class Command(PlainCommand):
         self.totals += counts
         self.stdout.write(f"{label}: {self._counts(counts)}")
         for each in moved.left:
-            self.stdout.write(f"  {each.disposition}, {each.place or 'an entry'}: {each.reason}")
+            self.stdout.write(f"  {each.disposition}, {each.location or 'an entry'}: {each.reason}")
         for warning in reading.warnings:
             self.stdout.write(f"  Warning: {warning}")
         self.stdout.flush()

@@ -63,6 +63,6 @@ def _row(visit: Visit, records: QuerySet[Record], section: str, y: int) -> list[
     width = min(WIDEST, (100 + GAP) // len(cells) - GAP)
     left = (100 + GAP - (width + GAP) * len(cells)) // 2
     return [
-        Node(cell, 0 if cell else page.count - len(shown), section, left + place * (width + GAP), y, width)
-        for place, cell in enumerate(cells)
+        Node(cell, 0 if cell else page.count - len(shown), section, left + pair * (width + GAP), y, width)
+        for pair, cell in enumerate(cells)
     ]

@@ -12,7 +12,7 @@ from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.exports.export import NewExport, export
 from memoryapp.exports.pages import download
 from memoryapp.panel import wording
@@ -69,7 +69,7 @@ def summarise(visit: Visit) -> HttpResponse:
     if not (ticked := visit.request.POST.getlist("records")):
         raise Invalid("Tick the memories to summarise first.")
     ids = parse(NewSummary, {"records": ticked}).records or []
-    purposes = set(browsable(visit.actor, visit.now, Q(id__in=among(ids))).values_list("purpose", flat=True))
+    purposes = set(browsable(visit.actor, visit.now, Q(id__in=in_ids(ids))).values_list("purpose", flat=True))
     if not purposes:
         raise NotFound("record")
     if len(purposes) > 1:

@@ -17,7 +17,7 @@ from memoryapp.activity.reads import note
 from memoryapp.common.choices import Kind
 from memoryapp.common.fields import PurposeName
 from memoryapp.common.paging import Page, paginate
-from memoryapp.common.sql import among
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 from memoryapp.panel import wording
 from memoryapp.panel.fields import any_of, filled
@@ -99,7 +99,7 @@ def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
     if "records" not in query:
         raise Invalid("Tick some memories first.")
     ids = set(parse(Selection, {"records": query.getlist("records")}).records)
-    found = browsable(actor, now, Q(id__in=among(ids)))
+    found = browsable(actor, now, Q(id__in=in_ids(ids)))
     if found.count() < len(ids):
         raise NotFound("record")
     return Chosen(found)

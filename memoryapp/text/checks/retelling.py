@@ -35,7 +35,7 @@ _WORDINGS_KEPT = 256
 
 
 @dataclass(frozen=True)
-class Source:
+class Original:
     sentences: Sequence[str]
     declared: Sequence[str]
 
@@ -67,7 +67,7 @@ class Clause:
     gist: set[str]
     sentence: str
     lead_length: int
-    source: Source
+    source: Original
 
 
 def around(quote: str, message: str) -> list[str]:
@@ -90,7 +90,7 @@ def is_question(clause: str) -> bool:
     return bool(_QUESTION.search(clause)) and not _TELLS.search(clause)
 
 
-def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[Source]) -> bool:
+def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[Original]) -> bool:
     """`declared` are the retelling's own qualifications, which count as part of each of its sentences."""
     notes = "; ".join(declared)
     drawn = retold(text, sources)
@@ -105,7 +105,7 @@ def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[So
     return any(not _keeps_substance(_without_openers(each), kept) for each in stated)
 
 
-def retold(text: str, sources: Sequence[Source]) -> dict[Clause, list[str]]:
+def retold(text: str, sources: Sequence[Original]) -> dict[Clause, list[str]]:
     """The sources' clauses that the text draws on, each with the sentences of the text that do."""
 
     @cache

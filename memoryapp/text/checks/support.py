@@ -27,7 +27,7 @@ def follows(text: str, quote: str, said: Sequence[str], message: str, handle: st
         return False
     if NEGATION.opens.search(text) and not NEGATION.keeps.search(passage):
         return False
-    drawn = [clause.text for clause in retelling.retold(text, [retelling.Source(said, ())])]
+    drawn = [clause.text for clause in retelling.retold(text, [retelling.Original(said, ())])]
     if all(map(retelling.is_question, drawn)) and not (REQUEST.keeps.search(text) or retelling.is_question(text)):
         return False
     # "My sister is a pilot" says nothing of the speaker.
