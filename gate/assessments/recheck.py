@@ -20,8 +20,8 @@ from memoryapp.text import normalise
 def checks_of(reader: Actor, policy: Policy, applies_to: str | None, now: datetime) -> list[Check]:
     """Each rule against the state with its key and exactly this subject. Nothing else is evidence."""
     scope = Scope.objects.get(tenant_id=policy.tenant_id, purpose=policy.purpose, owner=None)
-    slots = filter(None, (normalise.key_digest(scope.id, rule["key"], applies_to) for rule in policy.rules))
-    states = Record.objects.filter(scope=scope, kind=Kind.STATE, slot__in=in_ids(slots)).select_related("head")
+    digests = filter(None, (normalise.key_digest(scope.id, rule["key"], applies_to) for rule in policy.rules))
+    states = Record.objects.filter(scope=scope, kind=Kind.STATE, key_digest__in=in_ids(digests)).select_related("head")
     evidence = {
         record.current.key: Evidence(record.id, record.version, record.current.value, record.current.said_at)
         for record in usable(reader, list(states.order_by("updated_at")), now)

@@ -17,7 +17,7 @@ def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
 
 
 def in_ids(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:
-    """For `field__in=among(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
+    """For `field__in=in_ids(ids)`: one query whatever the count, where a plain list meets the limit on parameters."""
     sql, parameter = id_list(ids)
     return models.expressions.RawSQL(sql, [parameter])
 

@@ -233,6 +233,31 @@ TERMS: dict[str, dict[str, Term]] = {
             "bad",
         ),
     },
+        "import_status": {
+            "reading": Term("Reading", tone="busy"),
+            "ready": Term("Ready to check", tone="info"),
+            "failed": Term("Not imported", tone="bad"),
+            "accepted": Term("Imported", tone="good"),
+        },
+        "import_format": {
+            "wellkept": Term("A Wellkept export"),
+            "list": Term("A list"),
+            "csv": Term("A spreadsheet"),
+            "chatgpt": Term("A ChatGPT export"),
+            "claude": Term("A Claude export"),
+            "mem0": Term("A mem0 export"),
+            "mcp": Term("An MCP memory file"),
+        },
+        "disposition": {
+            "offered": Term("Offered", "These are imported unless you untick them.", "good"),
+            "held": Term("Held", "These are left out unless you tick them.", "warn"),
+            "skipped": Term("Skipped", "These cannot be imported."),
+        },
+        "export_format": {
+            "json": Term("JSON", "everything, with each memory’s history. Wellkept can import it again whole."),
+            "csv": Term("CSV", "a table to open in a spreadsheet."),
+            "md": Term("Markdown", "a list to read, or to paste into another assistant."),
+        },
     "job_status": {
         "queued": Term("Waiting", "It will start in a moment.", "busy"),
         "running": Term("Running", "It is under way.", "busy"),
