@@ -1,4 +1,4 @@
-# One image for web processes and workers. docs/deployment.md explains it.
+# One image for web processes and workers. docs/operate/deployment.md explains it.
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/wellkept \

@@ -1,4 +1,4 @@
-# Two web processes and a worker on PostgreSQL and Redis, for a TLS proxy on this host. See docs/deployment.md.
+# Two web processes and a worker on PostgreSQL and Redis, for a TLS proxy on this host. See docs/operate/deployment.md.
 name: wellkept
 
 x-wellkept: &wellkept

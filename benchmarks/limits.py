@@ -1,7 +1,8 @@
 """Tries each stated limit at or just under it, and far over: python -m benchmarks.limits [--only NAME ...]
 
-It prints the table of docs/limits.md, and exits with 1 if anything within a limit was refused, anything past one was
-taken or refused without its cause, or an attempt passed the cap on memory or time. It needs Linux and 5 GB of disk.
+It prints the table of docs/measurements/limit-costs.md, and exits with 1 if anything within a limit was refused,
+anything past one was taken or refused without its cause, or an attempt passed the cap on memory or time. It needs
+Linux and 5 GB of disk.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Evidence recall@10 on LoCoMo, through the HTTP API of a server that this script starts.
 
-Get the data from the snap-research/LoCoMo repository (CC BY-NC 4.0). docs/search.md describes the method.
+Get the data from the snap-research/LoCoMo repository (CC BY-NC 4.0). docs/measurements/search-quality.md describes
+the method.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python -m benchmarks.throughput
 
-It prints the three tables of docs/deployment.md. It starts its own servers on loopback, and needs Linux.
+It prints the three tables of docs/measurements/throughput.md. It starts its own servers on loopback, and needs Linux.
 """
 
 import argparse

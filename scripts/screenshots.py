@@ -23,7 +23,7 @@ def save(page: Page, name: str) -> None:
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
-    from tests.browser.demo import follow, go, press, running_demo
+    from tests.system.browser.demo import follow, go, press, running_demo
 
     with tempfile.TemporaryDirectory() as folder, running_demo(Path(folder)) as demo:
         demo.start_worker()

@@ -13,6 +13,7 @@ from tests.support.options import *  # noqa: F403
 from tests.support.provider import *  # noqa: F403
 from tests.support.servers import *  # noqa: F403
 from tests.support.service import *  # noqa: F403
+from tests.support.stories import *  # noqa: F403
 from tests.support.webhooks import *  # noqa: F403
 
 

@@ -20,11 +20,9 @@ from memoryapp.models import Import
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Prose, Purpose, filled
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.panel.wording import Term
 from memoryapp.scopes.queries import purpose_names
 
 ENTRIES_A_PAGE = 50
-
 
 
 class ImportForm(forms.Form):

@@ -50,9 +50,10 @@ def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
 
 
 def by_column(field: Literal["id", "key_digest", "content_digest"], values: Iterable[UUID]) -> list[Record]:
-    """Likewise by a digest, in the order of writing."""
+    """Return the records with these ids or digests, in the order of writing, with no access check."""
     listed, parameter = id_list(values)
-    found = _RECORDS.where(f"memoryapp_record.{Record._meta.get_field(field).column} IN ({listed})", parameter)
+    column = getattr(Record, field).field.column
+    found = _RECORDS.where(f"memoryapp_record.{column} IN ({listed})", parameter)
     return sorted(found, key=lambda record: (record.created_at, record.position))
 
 

@@ -1,4 +1,4 @@
-"""How well each record answers a query. docs/search.md explains the recipe."""
+"""How well each record answers a query. docs/reference/search.md explains the recipe."""
 
 import math
 from dataclasses import dataclass

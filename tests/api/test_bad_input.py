@@ -8,9 +8,9 @@ from itertools import islice, product
 import pytest
 
 from memoryapp.common import limits
-from tests.api.checks import database, rolled_back, writes
 from tests.api.openapi import body_shape, faults, operation, places
 from tests.api.routes import TABLE
+from tests.support.checks import database, rolled_back, writes
 
 WITH_BODY = [row for row in TABLE if row.body]
 PRIVATE = "zebra-crossing"

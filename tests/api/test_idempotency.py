@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from memoryapp.api import idempotency
 from memoryapp.models import Replay
-from tests.api.checks import chosen, database, ids, nothing_changes, rolled_back
 from tests.api.routes import TABLE
 from tests.support.caller import refused
+from tests.support.checks import chosen, database, ids, nothing_changes, rolled_back
 
 pytestmark = pytest.mark.postgresql
 

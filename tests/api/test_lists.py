@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from memoryapp.jobs.worker import run_pending
-from tests.api.checks import ids, listed
 from tests.api.routes import CHAT, TABLE
 from tests.gate.story import POLICY, put_policy
 from tests.support.caller import Caller, refused
+from tests.support.checks import ids, listed
 from tests.support.webhooks import HOOK
 
 PLURAL = ("s", "/people", "/history", "/activity")

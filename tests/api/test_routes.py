@@ -4,8 +4,8 @@ import pytest
 
 from accounts.models import Person
 from memoryapp.project.api_urls import ROUTES
-from tests.api.checks import database, rolled_back, unknown_id, writes
 from tests.api.routes import ASSESSMENT, CALLERS, CHAT, TABLE, as_a_source_has_them
+from tests.support.checks import database, rolled_back, unknown_id, writes
 
 CODES = {400: "invalid", 401: "unauthenticated", 403: "forbidden", 404: "not_found"}
 ROLES = CALLERS[:4]

@@ -6,9 +6,9 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from memoryapp.project.api_urls import ROUTES
-from tests.api.checks import pins, rolled_back
 from tests.api.openapi import body_shape, faults, operation
 from tests.api.routes import TABLE
+from tests.support.checks import pins, rolled_back
 
 
 def assert_documented(schema, row, response):

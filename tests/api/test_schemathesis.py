@@ -14,9 +14,9 @@ from django.db import close_old_connections
 from hypothesis.internal.conjecture import providers
 
 from memoryapp.api.reading import ON_BEHALF_OF
-from tests.api.checks import rolled_back
 from tests.api.routes import TABLE
 from tests.imports.damage import EXAMPLES
+from tests.support.checks import rolled_back
 from tests.support.options import SEED
 from tests.support.webhooks import HOOK
 

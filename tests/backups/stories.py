@@ -12,10 +12,10 @@ from accounts.models import Person
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Hold
 from memoryapp.retention import enforce
-from tests.api.chats import assistant, outcomes, user
-from tests.api.checks import pins
+from tests.promises.test_no_trace import MARKER, spread, tables_holding
 from tests.support.caller import Caller, refused
-from tests.test_no_trace import MARKER, spread, tables_holding
+from tests.support.chats import assistant, outcomes, user
+from tests.support.checks import pins
 
 STORIES = []
 

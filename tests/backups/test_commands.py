@@ -22,10 +22,10 @@ from memoryapp.ledger import file as ledger_file
 from memoryapp.management.restoring import when
 from memoryapp.server import occupancy
 from memoryapp.server.mirroring import follow_ledger
-from tests.api.checks import nothing_changes
 from tests.backups.conftest import on_sqlite
+from tests.promises.test_no_trace import BYSTANDER, MARKER, OverHttp, files_holding
 from tests.support.caller import Caller
-from tests.test_no_trace import BYSTANDER, MARKER, OverHttp, files_holding
+from tests.support.checks import nothing_changes
 
 pytestmark = on_sqlite
 SAMPLES = Path(__file__).with_name("format-1")

@@ -10,7 +10,7 @@ from django.db import connection
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger.entries import KINDS
 from tests.backups.stories import STORIES
-from tests.test_no_trace import MARKER, open_the_gate, tables_holding
+from tests.promises.test_no_trace import MARKER, open_the_gate, tables_holding
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
 

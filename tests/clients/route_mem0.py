@@ -1,7 +1,7 @@
 """mem0's own MemoryClient, with an app key.
 
 A call that gives only an id acts for whoever owns it, as at mem0. So an application that takes ids from its users
-checks the owner first, as docs/mem0.md shows.
+checks the owner first, as docs/integrations/mem0.md shows.
 """
 
 from mem0 import MemoryClient

@@ -213,7 +213,7 @@ def test_the_types_have_the_fields_of_the_server():
 
 
 def test_the_flow_in_the_docs_runs_in_under_ten_lines(live, provider, monkeypatch):
-    flow = re.search(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[1]
+    flow = re.search(r"```python\n(.*?)```", (ROOT / "docs/integrations/client.md").read_text(), re.DOTALL)[1]
     assert len([line for line in flow.splitlines() if line]) < 10
     monkeypatch.setenv("OPENAI_BASE_URL", provider.endpoints["openai"]["url"])
     monkeypatch.setenv("OPENAI_API_KEY", "stub")

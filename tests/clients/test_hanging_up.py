@@ -8,8 +8,8 @@ import pytest
 from django.conf import settings
 
 from memoryapp.project.traffic import ANSWERED
-from tests.api.checks import nothing_changes
 from tests.panel.visitors import Visitor, url
+from tests.support.checks import nothing_changes
 from tests.support.servers import eventually
 
 CSRF = "x" * 32

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.api.checks import database, nothing_changes
 from tests.gate.story import STAGING, act, answer, ask, codes, finish, put_policy, read, report, verdict
+from tests.promises.test_races import at_once
 from tests.support.caller import refused
+from tests.support.checks import database, nothing_changes
 from tests.support.provider import reply
-from tests.test_races import at_once
 
 CHANGES = {
     "failed": lambda ci, admin, alice, load: report(ci, "load", "failed"),

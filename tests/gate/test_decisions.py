@@ -7,7 +7,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from tests.api.checks import chosen, ids, nothing_changes
 from tests.gate.story import (
     BUILD,
     PROVIDERS,
@@ -23,6 +22,7 @@ from tests.gate.story import (
     verdict,
 )
 from tests.support.caller import refused
+from tests.support.checks import chosen, ids, nothing_changes
 from tests.support.provider import reply
 
 each_provider = pytest.mark.parametrize("name", PROVIDERS)

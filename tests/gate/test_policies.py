@@ -4,9 +4,9 @@ import pytest
 
 from accounts.errors import Invalid
 from gate.policies.publish import policies_in
-from tests.api.checks import chosen, ids, nothing_changes
 from tests.gate.story import act, ask, context_of, put_policy, read, report
 from tests.support.caller import refused
+from tests.support.checks import chosen, ids, nothing_changes
 
 TOML = b"""
 [release]

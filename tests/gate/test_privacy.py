@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.retention import enforce
-from tests.api.checks import database, ids
 from tests.gate.story import act, answer, ask, finish, read, report, verdict
 from tests.support.caller import refused
+from tests.support.checks import database, ids
 from tests.support.provider import reply
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.api.checks import rolled_back, unknown_id
 from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, put_policy, verdict
 from tests.support.caller import refused
+from tests.support.checks import rolled_back, unknown_id
 from tests.support.provider import reply
 
 each_provider = pytest.mark.parametrize("name", PROVIDERS)

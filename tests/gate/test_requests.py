@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.api.checks import chosen, ids, nothing_changes, omitted
 from tests.gate.story import POLICY, PROVIDERS, act, answer, ask, context_of, put_policy, report, verdict
 from tests.support.caller import refused
+from tests.support.checks import chosen, ids, nothing_changes, omitted
 from tests.support.provider import reply
 
 each_provider = pytest.mark.parametrize("name", PROVIDERS)

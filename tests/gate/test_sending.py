@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 
 from memoryapp.jobs.worker import run_pending
-from tests.api.checks import database, ids, nothing_changes
 from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, read, report, verdict
 from tests.support.caller import refused
+from tests.support.checks import database, ids, nothing_changes
 from tests.support.provider import reply
 
 each_provider = pytest.mark.parametrize("name", PROVIDERS)

@@ -21,7 +21,7 @@ NOTES = (
 )
 VALID = {
     **{str(path.relative_to(HERE)): path.read_bytes() for path in sorted(HERE.glob("samples/**/*.*"))},
-    "wellkept-format-1.json": (HERE / "wellkept-format-1.json").read_bytes(),
+    "wellkept-format-1.json": (HERE.parent / "exports/wellkept-format-1.json").read_bytes(),
     "table.csv": TABLE.encode(),
     "notes.md": NOTES.encode(),
 }

@@ -10,9 +10,9 @@ from memoryapp.common import limits
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import ImportChunk
 from memoryapp.retention import enforce
-from tests.api.checks import nothing_changes
+from tests.promises.test_no_trace import tables_holding
 from tests.support.caller import refused
-from tests.test_no_trace import tables_holding
+from tests.support.checks import nothing_changes
 
 SAMPLES = Path(__file__).parent / "samples"
 LIST = b"- I keep zqxquokk bees.\n- I live in Leeds.\n- i live in  leeds\n"

@@ -7,10 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job, Record
-from tests.api.checks import rolled_back
 from tests.imports.damage import EXAMPLES, JSON_FILES, VALID, WRONG_VALUES, damaged, documents, places, with_value
 from tests.panel.test_transfer import press, read
 from tests.panel.visitors import url, words
+from tests.support.checks import rolled_back
 
 FILES = EXAMPLES // 20 or 10
 
