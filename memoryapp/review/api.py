@@ -8,7 +8,7 @@ from memoryapp.api.lists import Listing, listing
 from memoryapp.api.routing import Call, router
 from memoryapp.records.queries import Links, links
 from memoryapp.records.shapes import RecordSource, Words, words
-from memoryapp.review import decide
+from memoryapp.review import decide, reading
 from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
 from memoryapp.review.queries import ProposalView
 
@@ -112,7 +112,7 @@ def _decision(decided: decide.Decided) -> Decision:
 @route("GET", "/proposals")
 def list_proposals(call: Call, query: ProposalFilter) -> Listing[Proposal]:
     """The review queue: by default, the proposals that are pending."""
-    return listing(call, decide.open_proposals(actor=call.actor, filters=query, now=call.now).map(_proposals))
+    return listing(call, reading.open_proposals(actor=call.actor, filters=query, now=call.now).map(_proposals))
 
 
 @route("POST", "/proposals/approve")
@@ -132,7 +132,7 @@ def reject_proposals(call: Call, body: Decisions) -> Decided:
 @route("GET", "/proposals/{id}")
 def get_proposal(call: Call, id: UUID) -> Proposal:
     """One proposal."""
-    return _proposals([decide.open_proposal(actor=call.actor, proposal_id=id, now=call.now)])[0]
+    return _proposals([reading.open_proposal(actor=call.actor, proposal_id=id, now=call.now)])[0]
 
 
 @route("POST", "/proposals/{id}/approve")

@@ -1,9 +1,9 @@
 """Deciding on proposals."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -12,7 +12,6 @@ from accounts.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from accounts.locks import lock_handle, writing
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import SHARED_KINDS, Change, ProposalAction, ProposalStatus, Status
-from memoryapp.common.paging import Page
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import clear, erase
 from memoryapp.models import Proposal, Receipt, Recipe, Record, Revision, Scope
@@ -22,8 +21,7 @@ from memoryapp.records.remember import current_for_key
 from memoryapp.records.store import Draft
 from memoryapp.review import queries
 from memoryapp.review.blockers import edges_of, not_pending, obstacles, proposed_revision
-from memoryapp.review.inputs import Approval, ProposalFilter
-from memoryapp.review.queries import ProposalView
+from memoryapp.review.inputs import Approval
 from memoryapp.scopes.locks import lock_purposes
 from memoryapp.search import embedder
 from memoryapp.text.secrets import refuse_secrets
@@ -36,41 +34,6 @@ class Decided:
 
     proposal: Proposal
     receipt: Receipt | None = None
-
-
-def open_proposals(*, actor: Actor, filters: ProposalFilter, now: datetime) -> Page[ProposalView]:
-    """The queue. Where it shows a reviewer someone's own words, that person's activity log says so."""
-    page = queries.list_proposals(actor, filters, now)
-    _note_reading(actor, page.items, now)
-    return page.map(_with_removals)
-
-
-def open_proposal(*, actor: Actor, proposal_id: UUID, now: datetime) -> ProposalView:
-    view = queries.get_proposal(actor, proposal_id, now)
-    _note_reading(actor, [view], now)
-    return _with_removals([view])[0]
-
-
-def _with_removals(views: Sequence[ProposalView]) -> list[ProposalView]:
-    """Add the one obstacle that only a write's own check can find: words that were removed in the meantime."""
-    proposed = [None if view.obstacle else proposed_revision(view.proposal) for view in views]
-    edges = edges_of([revision for revision in proposed if revision])
-    checked = list(views)
-    for index, (view, revision) in enumerate(zip(views, proposed, strict=True)):
-        try:
-            if revision:
-                parents = [edge.parent for edge in edges[revision.id]]
-                guards.refuse_removed(Draft(view.proposal.record, revision, parents))
-        except Conflict as problem:
-            checked[index] = replace(view, obstacle=problem)
-    return checked
-
-
-def _note_reading(actor: Actor, views: Sequence[ProposalView], now: datetime) -> None:
-    read = [view.proposal for view in views if view.of_someone_else and (view.old or view.new)]
-    subjects = {proposal.record.scope: proposal.id for proposal in read}
-    for scope, count in Counter(proposal.record.scope for proposal in read).items():
-        activity.log(actor, "proposal.read", scope, now, subject=subjects[scope] if count == 1 else None, count=count)
 
 
 def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetime) -> Decided:

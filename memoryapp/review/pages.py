@@ -19,9 +19,10 @@ from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.queries import filter_records, parents_of
-from memoryapp.review.decide import approve, approve_all, open_proposal, open_proposals, reject_all
+from memoryapp.review.decide import approve, approve_all, reject_all
 from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
 from memoryapp.review.queries import ProposalView, visible_proposals
+from memoryapp.review.reading import open_proposal, open_proposals
 
 
 class ProposalFilters(Filters):

@@ -130,6 +130,7 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
     assert not (settings.DATA_DIR / "restoring").exists()
 
 
+@pytest.mark.real_model
 def test_without_its_ledger_a_restore_must_be_told_to_go_on(operator, alice, settings):
     folder, older = operator.folder, operator.folder / "older"
     operator.run("ledger", "export", older)

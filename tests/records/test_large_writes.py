@@ -85,7 +85,7 @@ def test_a_models_words_are_checked_before_the_locks(alice, locked_during):
 
 def test_an_edition_is_compared_before_the_locks(source, locked_during):
     put(source, RETURNS)
-    comparisons = locked_during(editions, "pair")
+    comparisons = locked_during(editions, "match_sections")
     assert counts(put(source, RETURNS.replace("14", "30"), SHIPPING)) == [1, 1, 0, 0]
     assert comparisons == [False]
 

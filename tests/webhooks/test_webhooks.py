@@ -231,7 +231,7 @@ def test_one_worker_sends_at_a_time_and_the_sweep_follows_a_lost_one(
     hook, receiver, alice, monkeypatch, time_machine, django_capture_on_commit_callbacks
 ):
     dispatched = []
-    monkeypatch.setattr(jobs, "ring", lambda id, task: dispatched.append(str(id)))
+    monkeypatch.setattr(jobs, "dispatch", lambda id, task: dispatched.append(str(id)))
     with django_capture_on_commit_callbacks(execute=True):
         for record in alice.batch("I keep bees.", "I keep hens."):
             alice.erase(record)
