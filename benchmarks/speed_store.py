@@ -19,8 +19,9 @@ from memoryapp.common.limits import BATCH_RECORDS
 from memoryapp.models import Record
 from memoryapp.records import store
 from memoryapp.records.correct import correct_record
+from memoryapp.records.draft import Draft, new_record, new_revision
 from memoryapp.records.inputs import Correction, NewRecord
-from memoryapp.records.remember import Writer, remember_all
+from memoryapp.records.remember import remember_all
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
@@ -57,15 +58,15 @@ class Store:
     def family(self, handle: str, descendants: int, *, deep: bool) -> Record:
         """A record with that many descendants: a chain, or all its own children."""
         actor, now = self.actor(handle), timezone.now()
-        with locked(actor, PURPOSE) as place:
-            writer = Writer(actor, {PURPOSE: place}, now)
-            drafts = [
-                writer.draft(NewRecord(purpose=PURPOSE, text=f"Step {n}."), vector)
-                for n, (_, vector) in enumerate(islice(self._supply, descendants + 1))
-            ]
-            for before, draft in enumerate(drafts[1:]):
-                draft.parents = [drafts[before if deep else 0].record]
-            store.add_records(place.scope(shared=False), drafts, now)
+        with locked(actor, PURPOSE) as pair:
+            drafts: list[Draft] = []
+            for step, (_, vector) in enumerate(islice(self._supply, descendants + 1)):
+                record = new_record(pair.scope(shared=False), kind="report", now=now)
+                revision = new_revision(actor, "created", now, text=f"Step {step}.", origin="person", said_at=now)
+                drafts.append(
+                    Draft(record, revision, [drafts[-1 if deep else 0].record] if step else [], vector=vector)
+                )
+            store.add_records(pair.scope(shared=False), drafts, now)
         return drafts[0].record
 
     def queries_to_correct(self, handle: str, root: Record) -> int:

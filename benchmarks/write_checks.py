@@ -23,12 +23,9 @@ def write(text: str, sources: list[str], quote: str | None, kind: str) -> review
         quote=quote,
         bases=[review_policy.ParentText(each, [], owners_message=True) for each in sources],
         handle="alice",
-        shared=False,
         correction=False,
-        by_maintainer=False,
         by_agent=not sources,
         trusted=not sources,
-        assistant_writes="supported",
     )
 
 

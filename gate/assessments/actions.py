@@ -13,9 +13,11 @@ from gate.decision.decision import Reason
 from gate.inputs import ActionResult, NewAction
 from gate.models import Action, Assessment, Authorization, Result
 from memoryapp.activity import log as activity
-from memoryapp.common.choices import Change, Kind, Origin, Status
+from memoryapp.common.choices import Change, Kind, Origin
 from memoryapp.models import Record
-from memoryapp.records import prepare, store
+from memoryapp.records import prepare
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, new_record, new_revision
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.secrets import redact
 
@@ -81,10 +83,6 @@ def _episode(
     about = f" for {row.applies_to}" if row.applies_to else ""
     text = f"The action {tool}{about} {'succeeded' if ok else 'failed'}{f': {detail}' if detail else '.'}"
     source = {"speaker": actor.key.name if actor.key else SPEAKER, "said_at": now, "source_ref": f"assessment {row.id}"}
-    revision = prepare.new_revision(
-        actor, Change.CREATED, now, text=text, value={"ok": ok}, origin=Origin.SOURCE, **source
-    )
+    revision = new_revision(actor, Change.CREATED, now, text=text, value={"ok": ok}, origin=Origin.SOURCE, **source)
     scope = pair.scope(shared=actor.is_source)
-    record = store.new_record(scope, kind=Kind.EPISODE, now=now, status=Status.ACTIVE)
-    store.add_records(scope, [store.Draft(record, revision)], now)
-    return record
+    return commit(actor, pair, [Draft(new_record(scope, kind=Kind.EPISODE, now=now), revision)], now)[0].record

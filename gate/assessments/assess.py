@@ -6,7 +6,6 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, NotFound
-from accounts.locks import writing
 from accounts.tokens import keyed_digest
 from gate.assessments import fitting, requests
 from gate.assessments.decide import conclude
@@ -21,10 +20,11 @@ from memoryapp.activity import log as activity
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
 from memoryapp.models import ContextEntry, Exchange
-from memoryapp.recall import recall
 from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import Recall
 from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
+from memoryapp.scopes.locks import locked_for_recall
 from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.text.secrets import refuse_secrets
 
@@ -39,7 +39,7 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
     asked = NewContext(
         purpose=policy.purpose, query=new.question, applies_to=new.applies_to, fresh=new.fresh, history="none"
     )
-    draft = _Draft(actor, new, row, recall.search(actor, asked, now), now)
+    draft = _Draft(actor, new, row, Recall.search(actor, asked, now), now)
     fit, limit = None, 0
     if model:
         row.model, row.prompt_version = model.name, str(requests.prompt().version)
@@ -47,8 +47,7 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
         limit = min(new.budget_tokens or model.context_window, model.context_window)
         unlocked = find_scopes(actor.tenant_id, actor.person, policy.purpose)
         fit = fitting.fit(model, limit, lambda room: draft.compose(unlocked, room))
-    with writing():
-        pair = recall.lock_for_recall(actor, policy.purpose)
+    with locked_for_recall(actor, policy.purpose) as pair:
         selection, payload = draft.compose(pair, fit.room if fit else new.budget_tokens)
         if model and fit:
             if payload != fit.payload:
@@ -77,7 +76,7 @@ def _model(new: NewAssessment) -> providers.Model | None:
 class _Draft:
     """An assessment that is not saved yet. It is composed without locks to size it, and then again under them."""
 
-    def __init__(self, actor: Actor, new: NewAssessment, row: Assessment, found: recall.Search, now: datetime) -> None:
+    def __init__(self, actor: Actor, new: NewAssessment, row: Assessment, found: Recall, now: datetime) -> None:
         self.actor, self.new, self.row, self.found, self.now = actor, new, row, found, now
 
     def compose(self, pair: ScopePair, room: int | None) -> tuple[Selector, requests.Payload]:
@@ -92,9 +91,8 @@ class _Draft:
             # The replayed turns show these records again, so a change to one must outdate this context too.
             replayed = ContextEntry.objects.filter(context_id=row.follows.context_id).order_by("position")
             required += replayed.values_list("record_id", flat=True)
-        request = self.found.request.model_copy(update={"required": required, "budget_tokens": room})
-        self.found = replace(self.found, request=request)
-        selection = recall.select(self.actor, pair, self.found, self.now)
+        self.found = self.found.asking(required=required, budget_tokens=room)
+        selection = self.found.select(pair)
         if row.model is None:
             return selection, {}
         evidence = prompt.block(selection.lines[record_id] for record_id in selection.budget.chosen)
@@ -118,7 +116,7 @@ class _Draft:
 
     def save(self, pair: ScopePair, selection: Selector, payload: requests.Payload) -> None:
         actor, row, now = self.actor, self.row, self.now
-        view = recall.save_context(actor, pair, self.found, selection, now)
+        view = self.found.save(pair, selection)
         row.context = context = view.context
         asked = [requests.instructions(row.policy), row.applies_to, row.question, context.digest]
         row.digest = keyed_digest("assessment", repr(asked))

@@ -1,7 +1,7 @@
 """Whether a stored context is still current."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -12,9 +12,8 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
 from accounts.models import Person
 from memoryapp.access.contexts import own_contexts
-from memoryapp.access.usable import unusable_reasons, usable
-from memoryapp.common.choices import Omission
-from memoryapp.common.sql import in_ids
+from memoryapp.access.usable import usable
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
 
 
@@ -39,68 +38,62 @@ def entries_of(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:
 def freshness_with(
     contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
 ) -> dict[UUID, Freshness]:
-    stands = epochs_stand(contexts)
-    by_owner: dict[UUID | None, list[Context]] = defaultdict(list)
-    for context in contexts:
-        by_owner[context.owner_id].append(context)
+    same_epoch = in_same_epoch(contexts)
+    given = ((context.owner_id, entry.record) for context in contexts for entry in entries[context.id])
+    unusable = _unusable(given, now)
     result = {}
-    for theirs in by_owner.values():
-        reader = Actor(tenant_id=theirs[0].tenant_id, person=theirs[0].owner, via="session")
-        standing = unusable_reasons(reader, {each.record for context in theirs for each in entries[context.id]}, now)
-        for context in theirs:
-            changed = [
-                each.record_id
-                for each in entries[context.id]
-                if each.record.version != each.version or standing.get(each.record_id, Omission.STALE) is not None
-            ]
-            result[context.id] = Freshness(stands[context.id] and not changed, changed)
+    for context in contexts:
+        changed = [
+            entry.record_id
+            for entry in entries[context.id]
+            if entry.record.version != entry.version or (context.owner_id, entry.record_id) in unusable
+        ]
+        result[context.id] = Freshness(context.id in same_epoch and not changed, changed)
     return result
 
 
-def epochs_stand(contexts: Sequence[Context]) -> dict[UUID, bool]:
-    """Whether each context's scope has gone without a clear, an erasure or a pause since."""
-    scopes = Scope.objects.filter(
-        owner_id__in=in_ids({context.owner_id for context in contexts if context.owner_id}),
-        purpose__in={context.purpose for context in contexts},
-    )
-    epochs = {(scope.owner_id, scope.purpose): (scope.epoch, scope.recall_epoch) for scope in scopes}
-    return {
-        context.id: epochs.get((context.owner_id, context.purpose), (0, 0)) == (context.epoch, context.recall_epoch)
-        for context in contexts
-    }
+def in_same_epoch(contexts: Sequence[Context]) -> set[UUID]:
+    """Return the ids of those whose scope has gone without a clear, an erasure or a pause since."""
+    return ids_of(Context.objects.filter(_same_epoch(), id__in=in_ids(context.id for context in contexts)))
+
+
+def _same_epoch() -> Q:
+    scope = Scope.objects.filter(owner_id=OuterRef("owner_id"), purpose=OuterRef("purpose"))
+    same = scope.filter(epoch=OuterRef("epoch"), recall_epoch=OuterRef("recall_epoch"))
+    return Q(Exists(same)) | Q(~Exists(scope), epoch=0, recall_epoch=0)
 
 
 def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
-    scope = Scope.objects.filter(owner_id=OuterRef("owner_id"), purpose=OuterRef("purpose"))
-    same_epochs = scope.filter(epoch=OuterRef("epoch"), recall_epoch=OuterRef("recall_epoch"))
-    epochs_stand = Q(Exists(same_epochs)) | Q(~Exists(scope), epoch=0, recall_epoch=0)
+    """Match those that are not current, judging a record once for each person however many contexts hold it."""
     revised = ContextEntry.objects.filter(context=OuterRef("id")).exclude(version=F("record__version"))
-    plainly = ~epochs_stand | Q(Exists(revised))
-    return plainly | Q(id__in=in_ids(_holding_unusable(contexts.filter(~plainly), now)))
-
-
-def _holding_unusable(contexts: QuerySet[Context], now: datetime) -> set[UUID]:
-    """Each record is judged once for each person who was given it, however many contexts hold it."""
-    entries = ContextEntry.objects.filter(context__in=contexts.values("id"))
-    given: dict[UUID | None, set[UUID]] = defaultdict(set)
-    for owner_id, record_id in entries.values_list("context__owner_id", "record_id").distinct():
-        given[owner_id].add(record_id)
-    rows = Record.objects.filter(id__in=in_ids(set().union(*given.values()))).select_related("head")
-    records = {record.id: record for record in rows}
-    people = {person.id: person for person in Person.objects.filter(id__in=in_ids(filter(None, given)))}
-    unusable: dict[UUID | None, set[UUID]] = {}
-    for owner, ids in given.items():
-        if theirs := [records[each] for each in ids if each in records]:
-            reader = Actor(tenant_id=theirs[0].tenant_id, person=people.get(owner) if owner else None, via="session")
-            unusable[owner] = ids - {record.id for record in usable(reader, theirs, now)}
-    suspects = entries.filter(record_id__in=in_ids(set().union(*unusable.values())))
+    plainly = ~_same_epoch() | Q(Exists(revised))
+    entries = ContextEntry.objects.filter(context__in=contexts.filter(~plainly).values("id"))
+    pairs = list(entries.values_list("context__owner_id", "record_id").distinct())
+    records = Record.objects.filter(id__in=in_ids({record_id for _, record_id in pairs})).select_related("head")
+    by_id = {record.id: record for record in records}
+    unusable = _unusable(((owner, by_id[record_id]) for owner, record_id in pairs if record_id in by_id), now)
+    suspects = entries.filter(record_id__in=in_ids({record_id for _, record_id in unusable}))
     held = suspects.values_list("context_id", "context__owner_id", "record_id")
-    return {context_id for context_id, owner_id, record_id in held if record_id in unusable.get(owner_id, ())}
+    return plainly | Q(id__in=in_ids({row[0] for row in held if row[1:] in unusable}))
+
+
+def _unusable(given: Iterable[tuple[UUID | None, Record]], now: datetime) -> set[tuple[UUID | None, UUID]]:
+    """Of these pairs of a person's id and a record, return those in which the person can no longer use the record."""
+    by_owner: dict[UUID | None, set[Record]] = defaultdict(set)
+    for owner_id, record in given:
+        by_owner[owner_id].add(record)
+    people = Person.objects.filter(id__in=in_ids(filter(None, by_owner))) if any(by_owner) else []
+    by_id: dict[UUID | None, Person] = {person.id: person for person in people}
+    found = set()
+    for owner_id, records in by_owner.items():
+        reader = Actor(tenant_id=next(iter(records)).tenant_id, person=by_id.get(owner_id), via="session")
+        found |= {(owner_id, record.id) for record in records.difference(usable(reader, records, now))}
+    return found
 
 
 def require_current(actor: Actor, context_id: UUID, purpose: str, now: datetime) -> list[ContextEntry]:
-    """The entries of a context that late work names. Call it under the scope's lock."""
-    context = own_contexts(actor).select_related("owner").filter(id=context_id, purpose=purpose).first()
+    """Return the entries of a context that late work names, or refuse the work if the context is outdated."""
+    context = own_contexts(actor).filter(id=context_id, purpose=purpose).first()
     if context is None:
         raise NotFound("context")
     entries = entries_of([context])

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import F, Q
+
 from accounts.actor import Actor
 from memoryapp.access import graph
 from memoryapp.access.records import hidden_revisions
@@ -26,10 +28,25 @@ class About:
 UnusableReasons = dict[UUID, Omission | None]
 
 
+def parent_holds(status: str, same_version: bool, withheld: bool, child_kind: str) -> bool:
+    """Say whether a parent still bears out what rests on it. `BROKEN_LINK` is the same rule, for a query.
+
+    A withheld turn still bears out a fact, but a summary would repeat what was taken back.
+    """
+    return status == Status.ACTIVE and same_version and not (withheld and child_kind == Kind.SUMMARY)
+
+
+BROKEN_LINK = (
+    ~Q(parent__status=Status.ACTIVE)
+    | ~Q(parent_version=F("parent__version"))
+    | Q(parent__withheld=True, record__kind=Kind.SUMMARY)
+)
+
+
 def unusable_reasons(
     actor: Actor, records: Iterable[Record], now: datetime, request: About | None = None
 ) -> UnusableReasons:
-    """How each record stands for the actor. One that must not even be named is left out of the answer.
+    """Return why the actor cannot use each record, or None. One that must not even be named is left out.
 
     The records need their `head` loaded. With no request, subject and conversation are not considered.
     """
@@ -47,8 +64,8 @@ def unusable_reasons(
 
 
 def usable(actor: Actor, records: Collection[Record], now: datetime, request: About | None = None) -> list[Record]:
-    standing = unusable_reasons(actor, records, now, request)
-    return [record for record in records if record.id in standing and standing[record.id] is None]
+    reasons = unusable_reasons(actor, records, now, request)
+    return [record for record in records if record.id in reasons and reasons[record.id] is None]
 
 
 def rests_on_something_changed(revision: Revision, now: datetime) -> bool:
@@ -83,7 +100,7 @@ def _outside_dates(valid_from: datetime | None, expires_at: datetime | None, now
 
 
 def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omission], bool]:
-    """The fault that each revision inherits from its ancestors, and whether any of those has readers."""
+    """Return the fault that each revision inherits from its ancestors, and whether any of those has readers."""
     if not revision_ids:
         return {}, False
     edges = Dependency.objects.filter(revision_id__in=graph.revisions_and_ancestors(revision_ids)).values_list(
@@ -103,7 +120,7 @@ def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omiss
     for child, parent, parents_head, status, restricted, withheld, kind, valid_from, expires_at in edges:
         children[parent].append(child)
         any_restricted |= restricted
-        changed = status != Status.ACTIVE or parent != parents_head or (withheld and kind == Kind.SUMMARY)
+        changed = not parent_holds(status, parent == parents_head, withheld, kind)
         if fault := Omission.STALE if changed else _outside_dates(valid_from, expires_at, now):
             faulty.append((child, fault))
     # Staleness is taken off the stack first, as time cannot mend it.

@@ -19,12 +19,13 @@ from accounts.locks import writing
 from accounts.models import Key, Person, SignInLink
 from accounts.people import end_access
 from memoryapp.changes import fingerprints
-from memoryapp.changes.apply import invalidate
+from memoryapp.changes.apply import apply_change
+from memoryapp.changes.plan import Cause, ChangePlan, plan_change
 from memoryapp.common.choices import Status
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.forgetting import destroy, erase, receipts
 from memoryapp.forgetting.clear import new_epoch
-from memoryapp.forgetting.destroy import WHOLE_SCOPES, Reach, reach_of
+from memoryapp.forgetting.destroy import ENTIRE_SCOPES
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.forgetting.queries import all_of, holds_on_person
 from memoryapp.jobs import queue as jobs
@@ -154,25 +155,25 @@ def _remove(person: Person, receipt_id: UUID, at: datetime) -> None:
 def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> None:
     """Erase what it reached then, and whatever the same request reaches in this data."""
     roots = {scope: set(entry.roots[scope.id]) for scope in Scope.objects.filter(id__in=in_ids(entry.roots))}
-    whole = Q(id__in=in_ids(entry.whole))
-    if owner and entry.target in WHOLE_SCOPES:
+    entire = Q(id__in=in_ids(entry.whole))
+    if owner and entry.target in ENTIRE_SCOPES:
         erase.drop_shared_drafts(owner, entry.purpose)
-        whole |= Q(given_filters(purpose=entry.purpose), owner=owner, created_at__lte=at)
+        entire |= Q(given_filters(purpose=entry.purpose), owner=owner, created_at__lte=at)
         theirs = all_of(owner, entry.purpose).filter(created_at__lte=at).exclude(id__in=in_ids(entry.left.shared))
         for scope, ids in _by_scope(theirs).items():
             roots.setdefault(scope, set()).update(ids)
-    reach = _invalidate(entry, roots, at)
+    doomed = _apply_plans(entry, roots, at)
     jobs.cancel(Job.objects.filter(id__in=in_ids(entry.jobs)), at)
     # A preview may have been accepted since, and then it holds the words of records that are not here.
     _drop(Import.objects.filter(scope_id__in=in_ids({*entry.scopes, *entry.roots}), created_at__lte=at))
-    contexts = destroy.contexts_reached(roots, reach.records, whole)[1] | entry.contexts
+    contexts = destroy.contexts_reached(roots, doomed, entire)[1] | entry.contexts
     of_a_newcomer = entry.person and not owner and entry.target != "identity"
-    if of_a_newcomer and not (reach.records or Context.objects.filter(id__in=in_ids(contexts)).exists()):
+    if of_a_newcomer and not (doomed or Context.objects.filter(id__in=in_ids(contexts)).exists()):
         # With no owner, its receipt would be shown to admins.
         return
     receipt = _receipt(entry, tenant_id, owner, at)
-    destroy.carry_out(receipt, roots, reach.records, contexts, whole, entry.left)
-    if entry.target in WHOLE_SCOPES:
+    destroy.carry_out(receipt, roots, doomed, contexts, entire, entry.left)
+    if entry.target in ENTIRE_SCOPES:
         for scope in (scope for scope in roots if scope.owner_id):
             new_epoch(scope, at)
     if owner and entry.target == "identity":
@@ -182,22 +183,21 @@ def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -
             receipt.save()
 
 
-def _invalidate(entry: Erased, roots: dict[Scope, set[UUID]], at: datetime) -> Reach:
-    asked, reach = entry.target != "retention", Reach(messages=set(entry.left.messages))
+def _apply_plans(entry: Erased, roots: dict[Scope, set[UUID]], at: datetime) -> set[UUID]:
+    """Plan and apply the request again, then what it reached by links that this data lacks. Return what is to go."""
+    doomed: set[UUID] = set()
 
-    def take(scope: Scope, theirs: Reach) -> None:
-        invalidate(None, scope, theirs.records, Status.ERASED, at, withheld=theirs.withheld)
-        reach.add(theirs)
+    def apply(scope: Scope, plan: ChangePlan) -> None:
+        apply_change(plan, scope, at)
+        doomed.update(plan.changing)
 
     for scope, ids in roots.items():
-        take(scope, reach_of(ids, sources=entry.sources, withholding=asked))
-    for scope, ids in _by_scope(_live(entry.drawn - reach.records)).items():
-        take(scope, reach_of(ids, sources=False, withholding=False))
-    for scope, ids in _by_scope(_live(entry.withheld - reach.withheld - reach.records)).items():
-        take(scope, Reach(withheld=ids))
-    if asked:
-        destroy.leave_fingerprints(reach, at)
-    return reach
+        apply(scope, plan_change(destroy.cause_of(entry.target), ids, sources=entry.sources))
+    for scope, ids in _by_scope(_live(entry.drawn - doomed)).items():
+        apply(scope, plan_change(Cause.EXPIRED, ids))
+    for scope, ids in _by_scope(_live(entry.withheld - doomed).filter(withheld=False)).items():
+        apply(scope, plan_change(Cause.EXPIRED, (), withheld=ids))
+    return doomed
 
 
 def _live(ids: Iterable[UUID]) -> QuerySet[Record]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import groupby
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.common.sql import in_ids
@@ -62,3 +62,11 @@ def replies_given(record_ids: Collection[UUID]) -> set[UUID]:
     held = ContextEntry.objects.filter(record_id__in=in_ids(record_ids)).values("context_id")
     replies = _messages().filter(context_id__in=held).exclude(head__origin=Origin.PERSON)
     return set(replies.values_list("id", flat=True))
+
+
+def summaries_of(turn_ids: Collection[UUID]) -> set[UUID]:
+    """Return the summaries that now rest on one of these turns."""
+    if not turn_ids:
+        return set()
+    edges = Dependency.objects.filter(parent_id__in=in_ids(turn_ids), record__kind=Kind.SUMMARY)
+    return set(edges.filter(revision=F("record__head")).values_list("record_id", flat=True))

@@ -30,3 +30,7 @@ def as_id(value: uuid.UUID | str) -> uuid.UUID:
 def given_filters(**fields: object) -> Q:
     """Equality on each field that was given a value."""
     return Q(**{name: value for name, value in fields.items() if value is not None})
+
+
+def ids_of(rows: models.QuerySet[Any]) -> set[uuid.UUID]:
+    return set(rows.values_list("id", flat=True))

@@ -8,11 +8,9 @@ from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
-from memoryapp.access import freshness
 from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
-from memoryapp.common import limits
-from memoryapp.common.choices import Change, Kind, Origin, Reason, Status
+from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe
 from memoryapp.conversations.dedupe import Mark, repeats
@@ -21,8 +19,10 @@ from memoryapp.conversations.parse import turns_in
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
 from memoryapp.models import Job, Record, Scope, SeenMessage
-from memoryapp.records import prepare, store
-from memoryapp.records.store import Draft
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
+from memoryapp.records.guards import room_in
+from memoryapp.records.parents import context_parents
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.locks import locked
@@ -84,7 +84,7 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         ]
         for draft in drafts:
             draft.vector = vectors.get(draft.revision.text)
-        store.add_records(scope, drafts, now)
+        commit(actor, pair, drafts, now)
         for offer, row in unseen:
             row.record = offer.records[-1] if offer.records else None
         SeenMessage.objects.bulk_create(row for _, row in unseen)
@@ -113,16 +113,15 @@ def _skip(offers: list[Offer], reason: str) -> None:
 
 
 def _context_parents(actor: Actor, context_id: UUID | None, purpose: str, now: datetime) -> list[Record] | None:
-    """What the assistant's turns rest on, or None if their context is outdated."""
+    """Return what the assistant's turns rest on, or None if their context is outdated."""
     try:
-        entries = freshness.require_current(actor, context_id, purpose, now) if context_id else []
+        return context_parents(actor, context_id, purpose, now) if context_id else []
     except Conflict:
         return None
-    return [entry.record for entry in entries if entry.reason != Reason.HISTORY]
 
 
 def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tuple[Offer, SeenMessage]]:
-    """Returns the others, each with the unsaved row by which it will be recognised."""
+    """Skip the offers seen before. Return the others, each with the unsaved row by which it will be recognised."""
     name = guards.conversation_digest(scope, conversation)
     marks = [
         Mark(
@@ -173,7 +172,7 @@ def _skip_unwanted(pair: ScopePair, offers: list[Offer], *, stale: bool) -> None
             offer.skipped = REMOVED
         if offer.turns[-1].role == "user":
             asked_anew = offer.skipped != REMOVED
-    if scope.size + sum(len(offer.turns) for offer in waiting if not offer.skipped) > limits.SCOPE_RECORDS:
+    if sum(len(offer.turns) for offer in waiting if not offer.skipped) > room_in(scope):
         _skip(waiting, "scope_full")
 
 
@@ -187,10 +186,10 @@ def _draft(
     context_id: UUID | None,
     parents: list[Record] | None,
 ) -> Draft:
-    speaker = "tool" if turn.role == "tool" else prepare.default_speaker(actor, turn.origin)
+    speaker = "tool" if turn.role == "tool" else default_speaker(actor, turn.origin)
     source = {"origin": turn.origin, "speaker": speaker, "said_at": offer.message.at or now}
-    revision = prepare.new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
-    record = store.new_record(scope, kind=Kind.MESSAGE, now=now, status=Status.ACTIVE, conversation=conversation)
+    revision = new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
+    record = new_record(scope, kind=Kind.MESSAGE, now=now, conversation=conversation)
     offer.records.append(record)
     if turn.role != "user":
         # A tool's result repeats what it was asked, so it is withheld with the call.

@@ -5,27 +5,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
+from typing import Any
 from uuid import UUID
-
-from django.db import connection
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.inputs import parse
-from accounts.rows import db_id
+from accounts.rows import update
 from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
-from memoryapp.changes.apply import invalidate
+from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, Kind, Origin, Status
-from memoryapp.common.sql import id_list, in_ids
 from memoryapp.documents.inputs import DocumentKey, NewDocument
 from memoryapp.documents.queries import LIVE
 from memoryapp.documents.sections import Section, body_of, match_sections, sections_of
 from memoryapp.forgetting import clear
-from memoryapp.models import Record, RecordReader, Scope
-from memoryapp.records import prepare, store
+from memoryapp.models import Record, Scope
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, content_digest, default_speaker, new_record, new_revision
+from memoryapp.records.organise import give_readers
 from memoryapp.records.queries import links
-from memoryapp.records.store import Draft
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.search.updates import update_records
@@ -33,11 +32,6 @@ from memoryapp.text.secrets import refuse_secrets
 
 # If these are as they were for every section, a plan still holds.
 STATE = ("id", "version", "status", "position", "restricted", "sourced")
-SAME_READERS = """
-    INSERT INTO memoryapp_recordreader (content_object_id, group_id, permission_id)
-    SELECT r.id, p.group_id, p.permission_id FROM memoryapp_record r, memoryapp_recordreader p
-    WHERE p.content_object_id = %s AND r.id IN ({ids})
-"""
 
 
 @dataclass(frozen=True)
@@ -81,20 +75,17 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
         if not _still_holds(plan, actor, scope, key):
             plan = _plan(actor, scope, key, edition, now)
         known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
-        standing = [record for record in known if record.status in LIVE]
-        readers = _readers_of(standing or known) if new.readers is None else new.readers
+        live = [record for record in known if record.status in LIVE]
+        readers = _readers_of(live or known) if new.readers is None else new.readers
         kept = {record.id for record in records}
-        if dropped := [record for record in standing if record.id not in kept]:
-            clear.clear_locked(actor, scope, dropped, now, remember=False)
-        if revised := [*changed, *returned]:
-            invalidate(actor, scope, [draft.record.id for draft in revised], Change.REPORTED, now)
-            store.add_versions(scope, revised, Status.ACTIVE, now)
-        store.add_records(scope, added, now)
+        if dropped := [record for record in live if record.id not in kept]:
+            clear.clear_locked(actor, scope, dropped, now, Cause.DROPPED)
+        commit(actor, pair, [*changed, *returned, *added], now)
         _put_in_order(records)
         arrivals = [draft.record for draft in (*added, *returned)]
         # New readers also close what was dropped while open, but never open what was dropped while closed.
         concerned = [*records, *(record for record in known if record.id not in kept and not record.restricted)]
-        _set_readers(arrivals if new.readers is None else concerned, readers, now)
+        give_readers(arrivals if new.readers is None else concerned, readers, now)
         if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
             update_records(taken_over, sourced=True)
         if touched := len(arrivals) + len(changed) + len(dropped):
@@ -113,9 +104,9 @@ def _shared_scope(actor: Actor, purpose: str) -> Scope:
 def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> EditionDraft:
     known = _known_sections(actor, scope, key)
     pairs = match_sections(edition, [_as_section(record) for record in known])
-    blank = {"document": key, "status": Status.ACTIVE, "sourced": any(record.sourced for record in known)}
+    blank: dict[str, Any] = {"document": key, "sourced": any(record.sourced for record in known)}
     records = [
-        known[pairs[index]] if index in pairs else store.new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+        known[pairs[index]] if index in pairs else new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
         for index in range(len(edition))
     ]
     return EditionDraft(known, records, *_drafts(actor, records, edition, now))
@@ -127,14 +118,14 @@ def _still_holds(plan: EditionDraft, actor: Actor, scope: Scope, key: str) -> bo
 
 
 def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
-    standing = Record.objects.filter(scope=scope, document=key, status__in=LIVE)
+    live = Record.objects.filter(scope=scope, document=key, status__in=LIVE)
     seen = readable(actor).filter(scope=scope, document=key, status__in=LIVE).count()
-    if standing.count() > seen:
+    if live.count() > seen:
         raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
 
 
 def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
-    """The standing sections in order, then those that were cleared."""
+    """The live sections in order, then those that were cleared."""
     known = readable(actor).filter(scope=scope, document=key).order_by("position")
     return sorted(known, key=lambda record: record.status not in LIVE)
 
@@ -151,7 +142,7 @@ def _drafts(
 ) -> tuple[list[Draft], list[Draft], list[Draft]]:
     """The sections that are new, those that changed, and those that were cleared and are back."""
     origin = Origin.SOURCE if actor.is_source else Origin.PERSON
-    source = {"origin": origin, "speaker": prepare.default_speaker(actor, origin), "said_at": now}
+    source = {"origin": origin, "speaker": default_speaker(actor, origin), "said_at": now}
     added: list[Draft] = []
     changed: list[Draft] = []
     returned: list[Draft] = []
@@ -165,8 +156,8 @@ def _drafts(
         else:
             continue
         words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
-        group.append(Draft(record, prepare.new_revision(actor, change, now, **source, **words)))
-        group[-1].content_digest = store.content_digest(group[-1])
+        group.append(Draft(record, new_revision(actor, change, now, **source, **words)))
+        group[-1].content_digest = content_digest(group[-1])
     return added, changed, returned
 
 
@@ -178,7 +169,8 @@ def _put_in_order(records: Sequence[Record]) -> None:
             record.position = position
             moved.append(record)
     if moved:
-        store.change_each(moved, ["position"])
+        update(moved, ["position"])
+        update_records([record.id for record in moved])
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:
@@ -186,17 +178,3 @@ def _readers_of(records: Sequence[Record]) -> list[str]:
     found = links([(record, record.current) for record in records if record.restricted]).readers
     usual = Counter(tuple(labels) for labels in found.values()).most_common(1)
     return list(usual[0][0]) if usual else []
-
-
-def _set_readers(records: Sequence[Record], readers: Sequence[str], now: datetime) -> None:
-    present = links([(record, record.current) for record in records if record.restricted]).readers
-    differing = [record for record in records if set(present[record.id]) != set(readers)]
-    if not differing:
-        return
-    first, others = differing[0], [record.id for record in differing[1:]]
-    store.set_readers(first, readers, now)
-    RecordReader.objects.filter(content_object_id__in=in_ids(others)).delete()
-    ids, parameter = id_list(others)
-    with connection.cursor() as cursor:
-        cursor.execute(SAME_READERS.format(ids=ids), [db_id(first.id), parameter])
-    update_records(others, restricted=bool(readers), updated_at=now)

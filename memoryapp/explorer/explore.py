@@ -1,6 +1,6 @@
 """The budget explorer: one recall under each history policy. It takes no lock and stores no context."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from memoryapp.common.fields import LongText, Positive
 from memoryapp.models import Record
 from memoryapp.recall import history, recall
 from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import Recall
 from memoryapp.recall.selection import Selector
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.summaries.parts import live_turns
@@ -67,10 +68,10 @@ class Exploration:
 def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
     actor.require_owner()
     request = NewContext(**new.model_dump())
-    found = recall.search(actor, request, now)
+    found = Recall.search(actor, request, now)
     pair = find_scopes(actor.tenant_id, actor.person, found.purpose)
     selections = {
-        policy: recall.select(actor, pair, replace(found, request=request.model_copy(update={"history": policy})), now)
+        policy: found.asking(history=policy).select(pair)
         for policy in POLICIES
         if new.conversation or policy not in history.WINDOWED
     }
@@ -80,7 +81,7 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
         budget_tokens=new.budget_tokens,
         turns=live_turns(pair.own, new.conversation).count() if pair.own and new.conversation else 0,
         outcomes=[_outcome(policy, selection, wanted_by_any) for policy, selection in selections.items()],
-        warnings=recall.warnings(pair, found),
+        warnings=found.warnings(pair),
     )
 
 

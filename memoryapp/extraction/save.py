@@ -18,11 +18,13 @@ from memoryapp.common.choices import Change, Kind, Origin, ProposalStatus, Statu
 from memoryapp.extraction import grounding
 from memoryapp.extraction.answer import FoundFact
 from memoryapp.models import Proposal, Record, Revision
-from memoryapp.records import correct, guards, prepare, review_policy
+from memoryapp.records import guards, review_policy
+from memoryapp.records.commit import commit, needs_review
+from memoryapp.records.draft import Draft, content_of, new_revision
 from memoryapp.records.inputs import Correction, NewRecord
+from memoryapp.records.parents import parents_now, quoted_parent
+from memoryapp.records.prepare import WORKING_LIFE, Preparer
 from memoryapp.records.queries import by_ids
-from memoryapp.records.remember import WORKING_LIFE, Writer, check_new
-from memoryapp.records.store import Draft
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text import normalise, relative_dates
 
@@ -64,11 +66,11 @@ class Saver:
         return self._create(candidate, turn, vector)
 
     def _other(self, candidate: FoundFact, turn: Record) -> Record | None:
-        """The standing fact that the model named. Two things said in one turn never replace each other."""
+        """Return the usable fact that the model named. Two things said in one turn never replace each other."""
         if candidate.other not in self.records or candidate.kind not in FACTS:
             return None
         named = usable(self.actor, by_ids([self.records[candidate.other]]).values(), self.now)
-        return next((old for old in named if old.kind in FACTS and turn not in _parents(old)), None)
+        return next((old for old in named if old.kind in FACTS and turn not in parents_now(old)), None)
 
     def _content(self, candidate: FoundFact, turn: Record) -> dict[str, Any]:
         source = {"quote": candidate.quote, "ref": turn.conversation}
@@ -78,10 +80,11 @@ class Saver:
     def _finish(self, draft: Draft, candidate: FoundFact) -> None:
         """The dates are our own, so they are added once the model's words have been judged."""
         revision = draft.revision
+        guards.refuse_removed(draft)
         revision.text, revision.editor_id = candidate.dated, None
         if not (candidate.grounded or candidate.kind == Kind.INFERENCE or revision.flags):
             revision.flags = [review_policy.UNSUPPORTED]
-        guards.refuse_removed(draft)
+        draft.waits |= bool(revision.flags)
 
     def _create(
         self, candidate: FoundFact, turn: Record, vector: bytes | None, rival: Record | None = None
@@ -93,18 +96,15 @@ class Saver:
             fields |= {"conversation": turn.conversation, "expires_at": end.isoformat()}
         if rival:
             fields["key"] = rival.current.key or f"fact.{rival.id.hex[:12]}"
-        new = parse(NewRecord, fields)
-        check_new(self.actor, new)
-        writer = Writer(self.actor, {turn.purpose: self.pair}, self.now)
-        draft = writer.draft(new, vector)
+        draft = Preparer(self.actor, self.now).new(parse(NewRecord, fields))
+        draft.vector = vector
         self._finish(draft, candidate)
-        if draft.revision.flags:
-            draft.record.status = Status.PROPOSED
         if repeated := self._repeated(draft):
             return repeated
-        if rival and rival.current.key is None and not draft.revision.flags:
+        record = commit(self.actor, self.pair, [draft], self.now)[0].record
+        if rival and rival.current.key is None and record.status == Status.ACTIVE:
             self._give_key(rival, fields["key"])
-        return writer.save([draft])[0].record
+        return record
 
     def _end_of_request(self, candidate: FoundFact, turn: Record) -> datetime:
         said_at = turn.current.said_at.astimezone(self.actor.zone)
@@ -117,15 +117,15 @@ class Saver:
         record, text = draft.record, draft.revision.text
         bare = text.rstrip(".。")
         alike = Q(head__text__iexact=bare) | Q(head__text__iexact=f"{bare}.") | Q(head__text=f"{bare}。")
-        among = self.scope.records.filter(alike | Q(id__in=self.records.values()), head__applies_to=None)
+        known = self.scope.records.filter(alike | Q(id__in=self.records.values()), head__applies_to=None)
         if record.kind == Kind.WORKING:
-            among = among.filter(kind=Kind.WORKING, conversation=record.conversation)
+            known = known.filter(kind=Kind.WORKING, conversation=record.conversation)
         else:
-            among = among.filter(kind__in=(*FACTS, Kind.INFERENCE), head__isnull=False)
-        same = [each for each in among.select_related("head") if grounding.says_the_same(text, each.current.text)]
+            known = known.filter(kind__in=(*FACTS, Kind.INFERENCE), head__isnull=False)
+        same = [each for each in known.select_related("head") if grounding.says_the_same(text, each.current.text)]
         undecided = (each for each in same if each.status in (Status.PROPOSED, Status.REJECTED))
-        standing = usable(self.actor, same, self.now)
-        return next(iter(standing), None) or (next(undecided, None) if record.status == Status.PROPOSED else None)
+        in_use = usable(self.actor, same, self.now)
+        return next(iter(in_use), None) or (next(undecided, None) if needs_review(draft, self.pair) else None)
 
     def _would_be_outranked(self, old: Record) -> bool:
         scopes = (self.scope, self.pair.scope(shared=True))
@@ -136,9 +136,9 @@ class Saver:
         return rivals.filter(~Q(head__origin=Origin.MODEL) | Q(owner=None)).exists()
 
     def _give_key(self, old: Record, key: str) -> None:
-        fields = prepare.content_of(old.current) | {"key": key, "reason": "A later statement differs from this."}
-        revision = prepare.new_revision(None, Change.CORRECTED, self.now, **fields)
-        correct.apply_correction(self.actor, self.scope, Draft(old, revision, _parents(old)), self.now)
+        fields = content_of(old.current) | {"key": key, "reason": "A later statement differs from this."}
+        revision = new_revision(None, Change.EDITED, self.now, **fields)
+        commit(self.actor, self.pair, [Draft(old, revision, parents_now(old))], self.now)
 
     def _correct(self, candidate: FoundFact, turn: Record, old: Record, vector: bytes | None) -> Record | None:
         pending = Proposal.objects.filter(record=old, base_version=old.version, status=ProposalStatus.PENDING)
@@ -154,13 +154,10 @@ class Saver:
             self._allow_return(old, candidate.dated)
         fields = self._content(candidate, turn) | dict.fromkeys(("value", "valid_from", "expires_at", "review_at"))
         correction = parse(Correction, fields | {"expected_version": old.version, "reason": "Said in a conversation."})
-        prepare.refuse_credentials(correction)
-        draft = correct.draft_correction(self.actor, old, correction, self.now)
-        draft.vector = vector
-        active = prepare.judge(self.actor, self.pair, draft, correction, correction=True) and certain
+        draft = Preparer(self.actor, self.now).correction(old, correction)
+        draft.vector, draft.waits = vector, draft.waits or not certain
         self._finish(draft, candidate)
-        correct.save_correction(self.actor, self.pair, draft, self.now, active=active)
-        return old if active else None
+        return None if commit(self.actor, self.pair, [draft], self.now)[0].proposal else old
 
     def _allow_return(self, old: Record, text: str) -> None:
         """Desk 4, 9, then 4 again, all said before the job ran: a later turn may undo what an earlier one did."""
@@ -171,13 +168,9 @@ class Saver:
             fingerprints.forgive(Revision.objects.filter(id__in=same))
 
 
-def _parents(record: Record) -> list[Record]:
-    return [edge.parent for edge in record.current.dependencies.select_related("parent__head").order_by("id")]
-
-
 def _is_later(turn: Record, old: Record) -> bool:
     """A late job, or an old transcript, must not undo what the person has said since."""
     head = old.current
-    if head.origin == Origin.MODEL and (said := prepare.quoted_parent(head.quote, _parents(old))):
+    if head.origin == Origin.MODEL and (said := quoted_parent(head.quote, parents_now(old))):
         return (turn.current.said_at, turn.position) > (said.current.said_at, said.position)
     return turn.current.said_at >= (head.said_at if head.change == Change.CREATED else head.created_at)

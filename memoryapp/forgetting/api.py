@@ -10,6 +10,7 @@ from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.lists import Listing, listing_of
 from memoryapp.api.routing import Answer, Call, router
 from memoryapp.common.paging import Paging, paginate
+from memoryapp.common.sql import ids_of
 from memoryapp.forgetting import clear, erase, holds, queries, shapes
 from memoryapp.forgetting.inputs import ErasedSelection, EraseOptions, NewHold, NewPreview
 from memoryapp.forgetting.shapes import Receipt
@@ -25,9 +26,10 @@ class Cleared(TypedDict):
 
 
 class Preview(TypedDict):
-    """Of what the caller can see. `records` includes those named; `messages` would be withheld, but kept."""
+    """Of what the caller can see. `records` includes those named; `stale` and `messages` are kept, but not used."""
 
     records: list[UUID]
+    stale: list[UUID]
     contexts: list[UUID]
     jobs: list[UUID]
     messages: list[UUID]
@@ -56,13 +58,14 @@ def _again(call: Call, ids: list[UUID]) -> Iterable[Hold]:
 @route("POST", "/previews")
 def preview_removal(call: Call, body: NewPreview) -> Preview:
     """What a clear or an erasure would reach. It changes nothing."""
-    found = queries.preview(call.actor, body, call.now)
+    reach, holding = queries.preview(call.actor, body, call.now)
     return {
-        "records": list(found.records.values_list("id", flat=True)),
-        "contexts": list(found.contexts.values_list("id", flat=True)),
-        "jobs": list(found.jobs.values_list("id", flat=True)),
-        "messages": list(found.messages.values_list("id", flat=True)),
-        "holds": [hold.id for hold in found.holds],
+        "records": sorted(ids_of(reach.removed)),
+        "stale": sorted(ids_of(reach.records(reach.plan.stale))),
+        "contexts": sorted(ids_of(reach.contexts)),
+        "jobs": sorted(ids_of(reach.jobs)),
+        "messages": sorted(ids_of(reach.messages)),
+        "holds": [hold.id for hold in holding],
     }
 
 

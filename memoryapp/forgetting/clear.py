@@ -10,19 +10,20 @@ from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.access.usable import rests_on_something_changed
 from memoryapp.activity import log as activity
-from memoryapp.changes import fingerprints, related_turns
-from memoryapp.changes.apply import invalidate
-from memoryapp.common.choices import SHARED_KINDS, Change, Status
+from memoryapp.changes import fingerprints
+from memoryapp.changes.apply import apply_change
+from memoryapp.changes.plan import Cause, plan_change
+from memoryapp.common.choices import Change, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.indexing import embed
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Job, Proposal, Recipe, Record, Revision, Scope
-from memoryapp.records import prepare, propose, store
+from memoryapp.models import Job, Recipe, Record, Revision, Scope
+from memoryapp.records import propose
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, content_of, edge, new_revision
 from memoryapp.records.locks import locked_selection
 from memoryapp.records.queries import by_ids
-from memoryapp.records.remember import current_for_key
-from memoryapp.records.store import Draft
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search.updates import update_records
@@ -33,7 +34,7 @@ def clear_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[R
     with locked_selection(actor, ids, now) as (_, grouped):
         for scope, records in grouped.items():
             clear_locked(actor, scope, records, now)
-        return _as_they_stand(ids)
+        return _read_again(ids)
 
 
 def clear_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
@@ -53,17 +54,14 @@ def new_epoch(scope: Scope, now: datetime) -> int:
     return jobs.cancel(Job.objects.filter(scope=scope), now)
 
 
-def clear_locked(actor: Actor, scope: Scope, records: Sequence[Record], now: datetime, remember: bool = True) -> int:
-    """`remember` leaves fingerprints, so that no model brings the words back."""
+def clear_locked(
+    actor: Actor, scope: Scope, records: Sequence[Record], now: datetime, cause: Cause = Cause.CLEARED
+) -> int:
     ids = [record.id for record in records if record.status not in (Status.CLEARED, Status.ERASED)]
     if not ids:
         return 0
-    withheld = related_turns.to_withhold(ids)
-    invalidate(actor, scope, ids, Status.CLEARED, now, withheld=withheld)
+    apply_change(plan_change(cause, ids), scope, now)
     update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
-    Proposal.objects.filter(record_id__in=in_ids(ids), status="pending").update(status="outdated", decided_at=now)
-    if remember:
-        fingerprints.leave(Revision.objects.filter(head_of__in=in_ids({*ids, *withheld})), now, for_good=True)
     activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))
     return len(ids)
 
@@ -80,7 +78,7 @@ def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list
                 jobs.enqueue_once(scope, "repair", now)
             subject = restored[0] if len(restored) == 1 else None
             activity.log(actor, "record.restored", scope, now, subject=subject, count=len(restored))
-        return _as_they_stand(ids)
+        return _read_again(ids)
 
 
 def _restore(actor: Actor, pair: ScopePair, record: Record, now: datetime) -> None:
@@ -89,14 +87,13 @@ def _restore(actor: Actor, pair: ScopePair, record: Record, now: datetime) -> No
     old, status = record.current, record.cleared_from
     if status == Status.ACTIVE and rests_on_something_changed(old, now):
         status = Status.STALE
-    revision = prepare.new_revision(actor, Change.RESTORED, now, **prepare.content_of(old))
+    revision = new_revision(actor, Change.RESTORED, now, **content_of(old))
     if status == Status.PROPOSED:
         # Who proposed a shared record is what lets them see it.
         revision.editor_id, revision.editor_key_id = old.editor_id, old.editor_key_id
-    rival = record.kind in SHARED_KINDS and status == Status.ACTIVE and current_for_key(actor, Draft(record, revision))
-    if rival and rival.status != Status.CLEARED:
-        raise Conflict("Another record now holds this key and subject.", code="key_taken")
-    store.repeat_version(record, revision, now, status=status, cleared_from=None)
+    links = old.dependencies.select_related("parent_revision").order_by("id")
+    edges = [edge(revision, link.parent_revision, link.parent_version) for link in links]
+    commit(actor, pair, [Draft(record, revision, status=status, edges=edges)], now)
     if status == Status.PROPOSED:
         proposal = propose.new_proposal(actor, pair, record, "create", None, now)
         if earlier := record.proposals.filter(action="create").order_by("created_at").first():
@@ -105,6 +102,6 @@ def _restore(actor: Actor, pair: ScopePair, record: Record, now: datetime) -> No
         propose.propose(record, [proposal], now)
 
 
-def _as_they_stand(ids: Sequence[UUID]) -> list[Record]:
+def _read_again(ids: Sequence[UUID]) -> list[Record]:
     found = by_ids(ids)
     return [found[record_id] for record_id in dict.fromkeys(ids)]

@@ -2,21 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
 from accounts.actor import Actor
 from accounts.locks import lock
-from memoryapp.access.records import readable
-from memoryapp.changes import fingerprints, plan, related_turns
-from memoryapp.changes.apply import invalidate
-from memoryapp.changes.plan import erasure_reach, ever_holding
+from memoryapp.changes.apply import apply_change
+from memoryapp.changes.plan import Cause, ChangePlan, Reach, ever_holding, plan_change
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting import erasers, receipts
 from memoryapp.forgetting.queries import covers, holds_on
 from memoryapp.ledger import log as ledger
@@ -26,27 +21,17 @@ from memoryapp.search.updates import update_records
 from memoryapp.text.normalise import plain
 from memoryapp.webhooks import events
 
-WHOLE_SCOPES = ("scope", "person", "identity")
+ENTIRE_SCOPES = ("scope", "person", "identity")
 NOTHING = Q(pk__in=[])
 
 
 def lock_holds(tenant_id: UUID, *, exclusive: bool = False) -> None:
-    """Taken last, so that no hold is placed or lifted between an erasure's look at them and its commit."""
+    """Lock the tenant's holds, last of all, so that no hold is placed or lifted during an erasure."""
     lock("holds", tenant_id, exclusive=exclusive)
 
 
-@dataclass
-class Reach:
-    """The records to erase, the messages to withhold, and those of the latter that have the same words in them."""
-
-    records: set[UUID] = field(default_factory=set)
-    withheld: set[UUID] = field(default_factory=set)
-    messages: set[UUID] = field(default_factory=set)
-
-    def add(self, more: "Reach") -> None:
-        self.records |= more.records
-        self.withheld |= more.withheld
-        self.messages |= more.messages
+def cause_of(target: str) -> Cause:
+    return Cause.EXPIRED if target == "retention" else Cause.ERASED
 
 
 def destroy(
@@ -55,37 +40,38 @@ def destroy(
     roots: Mapping[Scope, Collection[UUID]],
     *,
     sources: bool = False,
-    whole: Q = NOTHING,
+    entire: Q = NOTHING,
     shared: Collection[UUID] = (),
 ) -> Receipt:
     """Erase the roots and all that was ever drawn from them, save the receipt, and note it all in the ledger.
 
-    With no actor it is retention at work. That says nothing against the words, so nothing is withheld or
-    fingerprinted. `whole` matches the contexts and grants of scopes that go altogether. `shared` names the records
-    that the person wrote for everyone, which stay.
+    Retention has no actor. `entire` matches the contexts and grants of scopes that go altogether. `shared` names the
+    records that the person wrote for everyone, which stay.
     """
-    now, reach = receipt.created_at, Reach()
+    now, cause = receipt.created_at, cause_of(receipt.target)
+    plans = []
+    barred: dict[UUID, UUID] = {}
     for scope, ids in roots.items():
-        theirs = reach_of(ids, sources=sources, withholding=actor is not None)
-        _count(actor, receipt, scope, theirs.records)
-        invalidate(None, scope, theirs.records, Status.ERASED, now, withheld=theirs.withheld)
-        reach.add(theirs)
-    barred = _barred(leave_fingerprints(reach, now)) if actor else []
-    used, contexts = contexts_reached(roots, reach.records, whole)
-    fingerprinted = bool(actor and reach.records)
-    left = receipts.left_by(contexts=used, messages=reach.messages, shared=shared, fingerprinted=fingerprinted)
-    going = _ids(Context.objects.filter(whole)) | _ids(Grant.objects.filter(whole))
-    scopes = carry_out(receipt, roots, reach.records, contexts, whole, left)
+        plans.append(plan_change(cause, ids, sources=sources))
+        _count(actor, receipt, scope, plans[-1])
+        barred |= apply_change(plans[-1], scope, now)
+    doomed = {record_id for plan in plans for record_id in plan.changing}
+    withheld = {turn_id for plan in plans for turn_id in plan.withheld} - doomed
+    kept = {turn_id for plan in plans for turn_id in plan.sources_kept} - doomed
+    used, contexts = contexts_reached(roots, doomed, entire)
+    left = receipts.left_by(contexts=used, messages=kept, shared=shared, fingerprinted=bool(actor and doomed))
+    going = ids_of(Context.objects.filter(entire)) | ids_of(Grant.objects.filter(entire))
+    scopes = carry_out(receipt, roots, doomed, contexts, entire, left)
     erased = Erased(
         tenant=receipt.tenant_id,
         person=receipt.owner_id,
         roots={scope.id: set(ids) for scope, ids in roots.items()},
         sources=sources,
-        drawn=reach.records.difference(*roots.values()),
+        drawn=doomed.difference(*roots.values()),
         scopes={scope.id for scope in scopes},
-        withheld=reach.withheld,
+        withheld=withheld,
         contexts=contexts - going,
-        jobs=_ids(Job.objects.filter(record_id__in=in_ids(reach.records))),
+        jobs=ids_of(Job.objects.filter(record_id__in=in_ids(doomed))),
         whole=going,
         receipt=receipt.id,
         target=receipt.target,
@@ -97,34 +83,21 @@ def destroy(
         stores=receipt.stores,
         left=left,
     )
-    ledger.note(now, erased, *barred)
+    ledger.note(now, erased, *_barred(barred))
     return receipt
 
 
-def reach_of(ids: Collection[UUID], *, sources: bool, withholding: bool) -> Reach:
-    records, said = erasure_reach(ids, sources=sources)
-    if not withholding:
-        return Reach(records)
-    withheld = related_turns.to_withhold({*ids, *(related_turns.sources(ids) if sources else ())}) - records
-    return Reach(records, withheld, said & withheld)
-
-
-def leave_fingerprints(reach: Reach, now: datetime) -> dict[UUID, UUID]:
-    words = Revision.objects.filter(record_id__in=in_ids(reach.records | reach.messages))
-    return fingerprints.leave(words, now, for_good=True)
-
-
-def contexts_reached(scopes: Collection[Scope], doomed: set[UUID], whole: Q) -> tuple[set[UUID], set[UUID]]:
-    """Those that held one of the records, and all that are to lose their words."""
+def contexts_reached(scopes: Collection[Scope], doomed: set[UUID], entire: Q) -> tuple[set[UUID], set[UUID]]:
+    """Return the contexts that held one of the records, and all the contexts that are to lose their words."""
     texts = {
         plain(text) for text in Revision.objects.filter(record_id__in=in_ids(doomed)).values_list("text", flat=True)
     }
-    used = _ids(Context.objects.filter(ever_holding(doomed)))
-    return used, used | _ids(Context.objects.filter(whole)) | _asked_about(scopes, doomed, texts)
+    used = ids_of(Context.objects.filter(ever_holding(doomed)))
+    return used, used | ids_of(Context.objects.filter(entire)) | _asked_about(scopes, doomed, texts)
 
 
 def carry_out(
-    receipt: Receipt, roots: Collection[Scope], doomed: set[UUID], contexts: set[UUID], whole: Q, left: Unreached
+    receipt: Receipt, roots: Collection[Scope], doomed: set[UUID], contexts: set[UUID], entire: Q, left: Unreached
 ) -> list[Scope]:
     """Empty the stores, as far as holds allow, and save the receipt. Returns the scopes that lost records."""
     now = receipt.created_at
@@ -149,17 +122,13 @@ def carry_out(
     for scope_id, count in Counter(scope_of.values()).items():
         Scope.objects.filter(id=scope_id).update(size=F("size") - count)
     destroyed = [record_id for record_id, scope_id in scope_of.items() if scope_id not in held]
-    emptied = [scope.id for scope in roots] if receipt.target in WHOLE_SCOPES else []
-    unnamed = _ids(Context.objects.filter(whole))
-    stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, whole, emptied))
+    emptied = [scope.id for scope in roots] if receipt.target in ENTIRE_SCOPES else []
+    unnamed = ids_of(Context.objects.filter(entire))
+    stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, entire, emptied))
     receipt.stores = list(dict.fromkeys([*receipt.stores, *stores]))
     receipt.save(update_fields=["stores"])
     events.announce("record.erased", receipt, doomed, now, receipt=str(receipt.id), target=receipt.target)
     return scopes
-
-
-def _ids(rows: QuerySet[Any]) -> set[UUID]:
-    return set(rows.values_list("id", flat=True))
 
 
 def _barred(digests: Mapping[UUID, UUID]) -> list[Barred]:
@@ -172,19 +141,18 @@ def _barred(digests: Mapping[UUID, UUID]) -> list[Barred]:
     ]
 
 
-def _count(actor: Actor | None, receipt: Receipt, scope: Scope, doomed: set[UUID]) -> None:
-    """Erasing a shared record reaches other people's memory, which the receipt must not count."""
-    jobs = Job.objects.filter(plan.reading(doomed))
+def _count(actor: Actor | None, receipt: Receipt, scope: Scope, plan: ChangePlan) -> None:
+    """Add a plan to the receipt's counts, less what a shared record reaches in other people's memory."""
     if actor and scope.owner_id is None:
-        receipt.erased += readable(actor).filter(id__in=in_ids(doomed)).count()
-        receipt.cancelled_jobs += jobs.filter(Q(scope=scope) | Q(scope__owner_id=actor.person_id)).count()
+        receipt.erased += Reach(actor, plan).records(plan.changing).count()
+        receipt.cancelled_jobs += plan.jobs.filter(Q(scope=scope) | Q(scope__owner_id=actor.person_id)).count()
     else:
-        receipt.erased += len(doomed)
-        receipt.cancelled_jobs += jobs.count()
+        receipt.erased += len(plan.changing)
+        receipt.cancelled_jobs += plan.jobs.count()
 
 
 def _asked_about(scopes: Collection[Scope], doomed: set[UUID], texts: set[str]) -> set[UUID]:
-    """Contexts that did not hold these records, but whose query found one of them or was its very text."""
+    """Return the contexts whose query found one of these records, or was its very text."""
     ids, found = set(map(str, doomed)), set()
     for scope in scopes:
         contexts = Context.objects.filter(tenant_id=scope.tenant_id, purpose=scope.purpose)

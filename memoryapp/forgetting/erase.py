@@ -1,7 +1,8 @@
 """Erasing records, a scope, all of a person's memory, or the person."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound
-from accounts.locks import lock, lock_handle, writing
+from accounts.locks import lock, writing
 from accounts.models import Person
 from accounts.people import end_access, get_person, refuse_last_admin
 from memoryapp.access.browsing import get_record
@@ -25,7 +26,7 @@ from memoryapp.ledger import log as ledger
 from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
 from memoryapp.records import prepare, propose
 from memoryapp.records.locks import locked_record, locked_selection
-from memoryapp.scopes.locks import lock_purposes
+from memoryapp.scopes.locks import locked_people
 from memoryapp.search.updates import update_records
 
 
@@ -85,9 +86,8 @@ def erase_me(*, actor: Actor, now: datetime) -> Receipt:
 
 
 def _erase_own(actor: Actor, purpose: str | None, now: datetime) -> Receipt:
-    person = known_owner(actor, purpose)
-    with writing():
-        receipt = _erase_all_of(actor, _lock_all_of(person, purpose), purpose, "scope" if purpose else "person", now)
+    with _locked_all_of(known_owner(actor, purpose), purpose) as person:
+        receipt = _erase_all_of(actor, person, purpose, "scope" if purpose else "person", now)
         activity.log(actor, "memory.erased", receipt, now, subject=receipt.id, count=receipt.erased)
     return receipt
 
@@ -96,9 +96,9 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
     """Erase someone's memory and then their identity. Under a hold they are deactivated until it is lifted."""
     seen = get_person(actor, handle)
     actor.require_all_purposes()
-    with writing():
+    with writing(), ExitStack() as locks:
         lock("keys", actor.tenant_id)
-        person = _lock_all_of(seen, None)
+        person = locks.enter_context(_locked_all_of(seen, None))
         refuse_last_admin(person)
         end_access(person, now)
         Person.objects.filter(id=person.id).update(is_active=False)
@@ -124,17 +124,16 @@ def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
     receipt.save(update_fields=["stores", "remaining"])
 
 
-def _lock_all_of(person: Person, purpose: str | None) -> Person:
-    """A shared scope is locked exclusively only where the person has written in it."""
-    exclusive = dict.fromkeys(
-        Scope.objects.filter(given_filters(purpose=purpose), owner=person).values_list("purpose", flat=True), False
-    )
+@contextmanager
+def _locked_all_of(person: Person, purpose: str | None) -> Iterator[Person]:
+    """Lock all of a person's memory. A shared scope is locked exclusively only where they have written in it."""
+    own = Scope.objects.filter(given_filters(purpose=purpose), owner=person)
+    exclusive = dict.fromkeys(own.values_list("purpose", flat=True), False)
     exclusive |= dict.fromkeys(_shared_words(person, purpose).values_list("record__purpose", flat=True), True)
-    lock_purposes(person.tenant_id, exclusive)
-    locked = lock_handle(person.tenant_id, person.handle)
-    if locked is None or locked.id != person.id:
-        raise NotFound("person")
-    return locked
+    with locked_people(person.tenant_id, exclusive, [person.handle]) as people:
+        if (found := people[person.handle]) is None or found.id != person.id:
+            raise NotFound("person")
+        yield found
 
 
 def _shared_words(person: Person, purpose: str | None) -> QuerySet[Revision]:
@@ -156,7 +155,7 @@ def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str
     drop_shared_drafts(person, purpose)
     approved = _shared_words(person, purpose).exclude(record__status__in=(*UNREVIEWED, Status.ERASED))
     kept = set(approved.values_list("record_id", flat=True)).difference(*roots.values())
-    destroy(actor, receipt, roots, whole=own, shared=kept)
+    destroy(actor, receipt, roots, entire=own, shared=kept)
     for scope in roots:
         if scope.owner_id:
             new_epoch(scope, now)

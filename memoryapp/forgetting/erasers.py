@@ -21,7 +21,7 @@ from memoryapp.models import (
     Record,
     Revision,
 )
-from memoryapp.records.prepare import PLAIN_FIELDS, SOURCE_FIELDS
+from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Erasure:
     contexts: Collection[UUID] = ()
     unnamed: Collection[UUID] = ()
     # For rows that belong to a person and a purpose: those whose whole scope goes.
-    whole: Q = field(default_factory=lambda: Q(pk__in=[]))
+    entire: Q = field(default_factory=lambda: Q(pk__in=[]))
     emptied_scopes: Collection[UUID] = ()
 
 
@@ -117,7 +117,7 @@ def _revisions(erasure: Erasure) -> int:
 
 @eraser("queries", Context, "query", "applies_to", "conversation")
 def _queries(erasure: Erasure) -> int:
-    Context.objects.filter(id__in=in_ids(erasure.unnamed)).update(conversation=None)
+    Context.objects.filter(id__in=in_ids(erasure.unnamed)).update(conversation=None, forgotten=True)
     kept = Q(query__isnull=False) | Q(applies_to__isnull=False)
     return Context.objects.filter(kept, id__in=in_ids(erasure.contexts)).update(query=None, applies_to=None)
 
@@ -130,4 +130,4 @@ def _payloads(erasure: Erasure) -> int:
 
 @eraser("grants", Grant, "conversation")
 def _grants(erasure: Erasure) -> int:
-    return Grant.objects.filter(erasure.whole).delete()[0]
+    return Grant.objects.filter(erasure.entire).delete()[0]

@@ -1,7 +1,6 @@
 """What may be cleared or erased and what that would reach; receipts and holds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -10,16 +9,13 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.models import Person
-from memoryapp.access import graph
 from memoryapp.access.browsing import removable
-from memoryapp.access.contexts import visible_contexts
-from memoryapp.access.records import UNREVIEWED, readable, within_purposes
-from memoryapp.changes import plan, related_turns
-from memoryapp.changes.plan import erasure_reach, ever_holding
+from memoryapp.access.records import UNREVIEWED, within_purposes
+from memoryapp.changes.plan import Cause, Reach, plan_change
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import ids_of
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.models import Context, Hold, Job, Receipt, Record, Scope
+from memoryapp.models import Hold, Receipt, Record, Scope
 from memoryapp.scopes.queries import get_scope
 
 
@@ -42,18 +38,8 @@ def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
     return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
 
 
-@dataclass(frozen=True)
-class Preview:
-    """Of what the actor can see. `records` includes those named; `messages` would be withheld, but kept."""
-
-    records: QuerySet[Record]
-    contexts: QuerySet[Context]
-    jobs: QuerySet[Job]
-    messages: QuerySet[Record]
-    holds: list[Hold]
-
-
-def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
+def preview(actor: Actor, request: NewPreview, now: datetime) -> tuple[Reach, list[Hold]]:
+    """Plan a clear or an erasure, and find the holds that would keep an erasure's words."""
     if [bool(request.records), bool(request.purpose), request.everything].count(True) != 1:
         raise Invalid("records: Give exactly one of records, purpose and everything.", field="records")
     erasing = request.action == "erase"
@@ -61,16 +47,10 @@ def preview(actor: Actor, request: NewPreview, now: datetime) -> Preview:
         roots = {record.id for record in removable(actor, request.records, now, erasing=erasing)}
     else:
         theirs = all_of(known_owner(actor, request.purpose), request.purpose)
-        roots = set((theirs if erasing else theirs.exclude(owner=None)).values_list("id", flat=True))
-    if erasing:
-        reached, messages = erasure_reach(roots, sources=request.sources)
-    else:
-        reached, messages = roots | graph.descendants(roots), related_turns.to_withhold(roots)
-    seen = plan.seen_by(actor, [], reached)
-    contexts = visible_contexts(actor).filter(ever_holding(reached)) if erasing else seen.contexts
-    scopes = Scope.objects.filter(id__in=seen.records.values("scope_id"))
-    holds = holds_on(actor.tenant_id, scopes) if erasing else []
-    return Preview(seen.records, contexts, seen.jobs, readable(actor).filter(id__in=in_ids(messages)), holds)
+        roots = ids_of(theirs if erasing else theirs.exclude(owner=None))
+    reach = Reach(actor, plan_change(Cause.ERASED if erasing else Cause.CLEARED, roots, sources=request.sources))
+    scopes = Scope.objects.filter(id__in=reach.records(reach.plan.changing).values("scope_id"))
+    return reach, holds_on(actor.tenant_id, scopes) if erasing else []
 
 
 def covers(hold: Hold, scope: Scope) -> bool:

@@ -8,13 +8,13 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Invalid, TooLarge
+from accounts.errors import Conflict, Invalid
 from accounts.inputs import parse
 from accounts.locks import commit_together
 from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
-from memoryapp.common.choices import Change, Kind, Origin, Status
+from memoryapp.common.choices import Change, Kind, Origin
 from memoryapp.common.sql import in_ids
 from memoryapp.imports import from_export
 from memoryapp.imports.inputs import Acceptance, ImportEntry
@@ -22,8 +22,9 @@ from memoryapp.imports.queries import get_import
 from memoryapp.imports.readers.base import OFFERED, SKIPPED
 from memoryapp.imports.screening import Screen
 from memoryapp.models import Import, ImportItem, Revision, Scope
-from memoryapp.records import prepare, store
-from memoryapp.records.store import Draft
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
+from memoryapp.records.guards import room_in, scope_full
 from memoryapp.scopes.guards import refuse_if_capture_paused
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair, find_scopes
@@ -94,10 +95,10 @@ def _entries(ids: Sequence[UUID]) -> dict[UUID, ImportEntry]:
 
 def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> None:
     """Before the first part is stored. Entries are read for this only if their number alone is too high."""
-    room = limits.SCOPE_RECORDS - scope.size
+    room = room_in(scope)
     fresh = (screen.obstacles([*_entries(ids).values()]).count(None) for ids in parts)
     if sum(map(len, parts)) > room and sum(fresh) > room:
-        raise TooLarge(f"A scope holds at most {limits.SCOPE_RECORDS:,} records. Erase some first.", field="purpose")
+        raise scope_full()
 
 
 def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
@@ -106,8 +107,8 @@ def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], 
         _ready(actor, upload.id, pair)
         screen.catch_up(pair.scope(shared=False))
         # An erasure may have blanked some since they were read.
-        standing = set(_worded(ids).values_list("id", flat=True))
-        wanted = [entry for item_id, entry in entries.items() if item_id in standing]
+        worded = set(_worded(ids).values_list("id", flat=True))
+        wanted = [entry for item_id, entry in entries.items() if item_id in worded]
         created = add_entries(actor, pair, screen, wanted, upload.format or "", now)
         if last:
             Import.objects.filter(id=upload.id).update(accepted_at=now)
@@ -119,41 +120,39 @@ def add_entries(
     actor: Actor, pair: ScopePair, screen: Screen, entries: Sequence[ImportEntry], source: str, now: datetime
 ) -> int:
     """Store those that nothing keeps out, under the scope's lock. `source` is the format that they came from."""
-    scope = pair.scope(shared=False)
     fresh = [entry for entry, code in zip(entries, screen.obstacles(entries), strict=True) if code is None]
     plain = list({entry.identity: entry for entry in reversed(fresh) if entry.whole is None}.values())[::-1]
     for at in range(0, len(plain), RECORDS_A_WRITE):
-        _add(actor, scope, plain[at : at + RECORDS_A_WRITE], source, now)
-    wholes = [entry.whole for entry in fresh if entry.whole is not None]
-    return len(plain) + (from_export.add_exported(actor, pair, wholes, now) if wholes else 0)
+        _add(actor, pair, plain[at : at + RECORDS_A_WRITE], source, now)
+    exported = [entry.whole for entry in fresh if entry.whole is not None]
+    return len(plain) + (from_export.add_exported(actor, pair, exported, now) if exported else 0)
 
 
-def _add(actor: Actor, scope: Scope, entries: Sequence[ImportEntry], source: str, now: datetime) -> None:
+def _add(actor: Actor, pair: ScopePair, entries: Sequence[ImportEntry], source: str, now: datetime) -> None:
+    scope, drafts = pair.scope(shared=False), []
     removed = fingerprints.removed_at(scope.id, {text for entry in entries for text in entry.earlier})
-    firsts, later = [], []
     for entry in entries:
         # Another system's summary or inference names nothing that it rests on, so here it is someone's report.
         kind = entry.kind if entry.kind in (Kind.PREFERENCE, Kind.EPISODE, Kind.MESSAGE) else Kind.REPORT
-        fields = {"status": Status.ACTIVE, "tags": entry.tags, "conversation": entry.conversation}
-        record = store.new_record(scope, kind=kind, now=now, **fields)
-        first, *others = [*(text for text in entry.earlier if text not in removed), entry.text]
-        firsts.append(Draft(record, _revision(actor, entry, first, Change.CREATED, source, now)))
-        later += [Draft(record, _revision(actor, entry, text, Change.CORRECTED, source, now)) for text in others]
-    store.add_records(scope, firsts, now)
-    store.add_versions(scope, later, Status.ACTIVE, now)
+        record = new_record(scope, kind=kind, now=now, tags=entry.tags, conversation=entry.conversation)
+        texts = [*(text for text in entry.earlier if text not in removed), entry.text]
+        *past, head = (_revision(actor, entry, text, version, source, now) for version, text in enumerate(texts, 1))
+        drafts.append(Draft(record, head, past=past))
+    commit(actor, pair, drafts, now)
 
 
-def _revision(actor: Actor, entry: ImportEntry, text: str, change: str, source: str, now: datetime) -> Revision:
+def _revision(actor: Actor, entry: ImportEntry, text: str, version: int, source: str, now: datetime) -> Revision:
     # A turn's origin is what says whose it is.
     by_role = Origin.MODEL if entry.role == "assistant" else Origin.PERSON
     origin = by_role if entry.kind == "message" else Origin.IMPORT
-    return prepare.new_revision(
+    return new_revision(
         actor,
-        change,
+        Change.CREATED if version == 1 else Change.CORRECTED,
         now,
+        version=version,
         text=text,
         origin=origin,
-        speaker=entry.speaker or prepare.default_speaker(actor, origin),
+        speaker=entry.speaker or default_speaker(actor, origin),
         said_at=entry.said_at or now,
         undated=entry.said_at is None,
         source_ref="; ".join([f"{source} import", *entry.places])[:REF_CHARS],

@@ -18,9 +18,10 @@ from memoryapp.mem0 import changing
 from memoryapp.mem0.inputs import Addition, Update
 from memoryapp.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json, metadata_of
 from memoryapp.models import Record
+from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import NewRecord, RecordChange
 from memoryapp.records.organise import organise_records
-from memoryapp.records.remember import Remembered, remember_all
+from memoryapp.records.remember import remember_all
 from memoryapp.records.turns import Turn
 
 # Why a message was skipped. When that befalls the user's newest one, the caller gets an error.
@@ -117,7 +118,7 @@ def _store(
     ]
 
 
-def _event(stored: Remembered) -> str:
+def _event(stored: Saved) -> str:
     return "PROPOSED" if stored.record.status == Status.PROPOSED else "ADD" if stored.created else "NONE"
 
 

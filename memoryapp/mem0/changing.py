@@ -12,7 +12,6 @@ from django.db.models import Q
 from accounts.actor import Actor
 from accounts.errors import Conflict, Problem
 from accounts.inputs import parse
-from accounts.locks import lock_handle, writing
 from memoryapp.access.browsing import get_record
 from memoryapp.common.choices import Kind
 from memoryapp.forgetting import erase
@@ -25,7 +24,7 @@ from memoryapp.models import Receipt
 from memoryapp.records.correct import correct_record
 from memoryapp.records.inputs import Correction
 from memoryapp.records.queries import by_ids
-from memoryapp.scopes.locks import lock_purposes
+from memoryapp.scopes.locks import locked_people
 from memoryapp.scopes.queries import own_scopes
 from memoryapp.search import embedder
 
@@ -95,8 +94,6 @@ def delete_matching(app: Actor, wanted: Filter, now: datetime) -> list[Receipt]:
 def locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor]]:
     """One transaction for a batch that may span people, with every lock taken first and in the usual order."""
     actors = owners_of(app, ids)
-    with writing():
-        lock_purposes(app.tenant_id, {record.purpose: False for record in by_ids(ids).values()})
-        for handle in sorted({actor.require_person().handle for actor in actors.values()}):
-            lock_handle(app.tenant_id, handle)
+    purposes = {record.purpose: False for record in by_ids(ids).values()}
+    with locked_people(app.tenant_id, purposes, (actor.require_person().handle for actor in actors.values())):
         yield actors

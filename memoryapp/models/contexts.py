@@ -14,6 +14,8 @@ class Context(Row):
     key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+", db_index=False)
     purpose = models.CharField(max_length=64)
     conversation = models.CharField(max_length=255, null=True)
+    # Its conversation, or all of its scope, was erased. Nothing more may be written from it.
+    forgotten = models.BooleanField(default=False, db_default=False)
     applies_to = models.CharField(max_length=255, null=True)
     query = models.TextField(null=True)
     recall = models.CharField(max_length=8)

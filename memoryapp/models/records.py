@@ -9,7 +9,7 @@ from memoryapp.models.scopes import Scope
 
 
 class Record(Row):
-    """A memory's identity and standing. Its words are in its revisions; an erased record keeps only this row."""
+    """A memory's identity and status. Its words are in its revisions; an erased record keeps only this row."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="records", db_index=False)
     # The scope's own three, which never change, repeated so that access checks need no join.
@@ -104,6 +104,8 @@ class Revision(Row):
     model = models.CharField(max_length=255, null=True)
     prompt_version = models.CharField(max_length=255, null=True)
 
+    # The context that its writer named. It goes with that context's conversation, if that is not to be remembered.
+    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="+")
     change = models.CharField(max_length=16)
     reason = models.TextField(null=True)
     editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")

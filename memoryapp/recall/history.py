@@ -47,12 +47,14 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
             break
         taken += len(unit)
         ids = [record.id for record in records]
-        whole = all(map(selection.is_usable, ids)) and is_complete([turn for _, turn in unit])
-        if whole and not passed_over and budget.offer(selection.costs(ids), Reason.HISTORY):
+        complete = all(map(selection.is_usable, ids)) and is_complete([turn for _, turn in unit])
+        if complete and not passed_over and budget.offer(selection.costs(ids), Reason.HISTORY):
             continue
         for record_id in ids:
-            budget.omit(record_id, Omission.OVER_BUDGET if whole else selection.fault(record_id) or Omission.WITHHELD)
-        if not whole and not passed_over and budget.reserve(PLACEHOLDER_TOKENS):
+            budget.omit(
+                record_id, Omission.OVER_BUDGET if complete else selection.fault(record_id) or Omission.WITHHELD
+            )
+        if not complete and not passed_over and budget.reserve(PLACEHOLDER_TOKENS):
             gaps.append((records[0].position, "user" if unit[0][1].role == "user" else "assistant"))
         else:
             # Older turns are not taken past a hole that nothing marks.

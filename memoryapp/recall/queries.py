@@ -12,7 +12,7 @@ from django.db.models import F, Q
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
-from memoryapp.access.freshness import Freshness, entries_of, epochs_stand, freshness_with, outdated
+from memoryapp.access.freshness import Freshness, entries_of, freshness_with, in_same_epoch, outdated
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity import actions
 from memoryapp.activity.reads import note
@@ -83,7 +83,7 @@ def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     if context is None:
         raise NotFound("context")
     view = describe(actor, [context], now)[0]
-    personal_stands = epochs_stand([context])[context.id]
+    personal_stands = context.id in in_same_epoch([context])
     entries = [
         each
         for each in view.entries

@@ -1,6 +1,7 @@
 """Recall: choosing what a model is given, and keeping the manifest of it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, islice
 from uuid import UUID
@@ -9,7 +10,6 @@ from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
-from accounts.locks import lock_person, writing
 from accounts.rows import insert
 from accounts.tokens import keyed_digest
 from memoryapp.access.freshness import Freshness
@@ -25,62 +25,167 @@ from memoryapp.recall.inputs import NewContext, Only
 from memoryapp.recall.queries import ContextView, ShownEntry
 from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
-from memoryapp.records.queries import key_starting
+from memoryapp.records.queries import by_ids, key_starting
 from memoryapp.scopes.guards import is_private
-from memoryapp.scopes.locks import lock_purposes, make_scopes
+from memoryapp.scopes.locks import locked_for_recall
 from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.search import embedder
-from memoryapp.search.ranking import Ask, Ranking, rank
+from memoryapp.search.ranking import Ask, Hit, Ranking, rank
 from memoryapp.summaries import conversation
 from memoryapp.text import secrets
 
-
-@dataclass(frozen=True)
-class Search:
-    """A recall's slow half, done before any lock is taken."""
-
-    purpose: str
-    request: NewContext
-    ranking: Ranking
+READ_AT_ONCE = 100
+Where = Callable[[Record, float | None], bool]
 
 
-def recall(*, actor: Actor, request: NewContext, now: datetime) -> ContextView:
+def recall(*, actor: Actor, request: NewContext, now: datetime, where: Where | None = None) -> ContextView:
+    """Make a context. `where` narrows it by a test of a record and its score that the search index cannot make."""
     actor.require_person()
     if request.history in history.WINDOWED and request.conversation is None:
         raise Invalid(f"conversation: The history policy {request.history} needs one.", field="conversation")
-    found = search(actor, request, now)
-    with writing():
-        pair = lock_for_recall(actor, found.purpose)
+    search = Recall.search(actor, request, now, where)
+    with locked_for_recall(actor, search.purpose) as pair:
         if request.history == "summary" and request.conversation and pair.own and mode(pair, request) == "on":
             conversation.start(pair.own, request.conversation, now)
-        return save_context(actor, pair, found, select(actor, pair, found, now), now)
+        return search.save(pair, search.select(pair))
 
 
-def search(actor: Actor, request: NewContext, now: datetime) -> Search:
-    purpose = actor.purpose(request.purpose)
-    pair = find_scopes(actor.tenant_id, actor.person, purpose)
-    hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
-    ask = Ask(
-        query=(request.query or "").strip(),
-        now=now,
-        applies_to=request.applies_to,
-        conversation=request.conversation,
-        hidden=hidden,
-        zone=actor.zone,
-    )
-    ranking = rank(_open_scopes(pair, request), ask)
-    if request.only is not None:
-        ranking = ranking.within(ids_within(pair.own, request.only))
-    return Search(purpose, request, ranking)
+@dataclass(frozen=True)
+class Recall:
+    """A recall in its steps, for a caller that compares several selections, or saves more under the same locks."""
+
+    actor: Actor
+    purpose: str
+    request: NewContext
+    ranking: Ranking
+    now: datetime
+    narrowed: bool
+
+    @classmethod
+    def search(cls, actor: Actor, request: NewContext, now: datetime, where: Where | None = None) -> "Recall":
+        """Do the slow half, before any lock is taken."""
+        purpose = actor.purpose(request.purpose)
+        pair = find_scopes(actor.tenant_id, actor.person, purpose)
+        hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
+        ask = Ask((request.query or "").strip(), now, request.applies_to, request.conversation, hidden, actor.zone)
+        ranking = rank(_open_scopes(pair, request), ask)
+        if request.only is not None:
+            ranking = ranking.within(ids_within(pair.own, request.only))
+        if where:
+            # A narrow test reads much of the scope, so the first hits are found now.
+            rest = _passing(ranking.relevant, where)
+            relevant = chain(list(islice(rest, request.limit)), rest)
+            pinned, preferences = _passing(ranking.pinned, where), _passing(ranking.preferences, where)
+            ranking = replace(ranking, pinned=pinned, preferences=preferences, relevant=relevant)
+        return cls(actor, purpose, request, ranking, now, narrowed=where is not None)
+
+    def asking(self, **fields: object) -> "Recall":
+        """Return the same search under other fields of the request that do not affect ranking."""
+        return replace(self, request=self.request.model_copy(update=fields))
+
+    def select(self, pair: ScopePair) -> Selector:
+        """Choose the records, and store nothing."""
+        actor, now, request, ranking = self.actor, self.now, self.request, self.ranking
+        about = About(request.applies_to, request.conversation)
+        selection = Selector(actor, _open_scopes(pair, request), about, request.budget_tokens, now)
+        has_query = bool(request.query and request.query.strip())
+        chat = request.conversation if _history(request) in history.WINDOWED and mode(pair, request) == "on" else None
+        # Under a history policy, the conversation's own summary comes as history or not at all.
+        own_summary = set(history.summary_parts(pair.own, chat) if chat and pair.own else ())
+        pinned = list(ranking.pinned)
+        preferences, relevant = (
+            iter(ranking.preferences),
+            (hit for hit in ranking.relevant if hit.id not in own_summary),
+        )
+        first_preferences = list(islice(preferences, request.preferences))
+        first_relevant = list(islice(relevant, request.limit))
+        # One read serves the usual case, in which the first hits are all usable.
+        selection.load([*request.required, *(hit.id for hit in (*pinned, *first_preferences, *first_relevant))])
+        selection.require(request.required)
+        matched = Reason.RELEVANT if has_query else Reason.RECENT
+        if self.narrowed:
+            # The limit counts everything here, so what comes whatever the query comes last.
+            selection.take(chain(first_relevant, relevant), matched, request.limit)
+            selection.take(pinned, Reason.PINNED, request.limit - len(selection.budget.chosen))
+            room = min(request.limit - len(selection.budget.chosen), request.preferences)
+            selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, room)
+        else:
+            selection.take(pinned, Reason.PINNED)
+            selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, request.preferences)
+            selection.take(chain(first_relevant, relevant), matched, request.limit)
+        if _history(request) == "selective" and has_query:
+            selection.take(ranking.turns, Reason.HISTORY, request.limit)
+        if chat and pair.own:
+            covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
+            selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
+        return selection
+
+    def save(self, pair: ScopePair, selection: Selector) -> ContextView:
+        """Store the context of a selection that was made under the same locks."""
+        actor, now, request, budget = self.actor, self.now, self.request, selection.budget
+        text = prompt.block(selection.lines[record_id] for record_id in budget.chosen)
+        versions = [selection.records[record_id].version for record_id in budget.chosen]
+        unkept = pair.capture_paused or is_private(pair.own, request.conversation)
+        context = Context(
+            tenant_id=actor.tenant_id,
+            owner=actor.person,
+            key=actor.key,
+            purpose=self.purpose,
+            conversation=request.conversation,
+            applies_to=request.applies_to,
+            query=None if unkept else request.query and secrets.redact(request.query),
+            recall=mode(pair, request),
+            history=_history(request),
+            format=request.format,
+            gaps=selection.gaps,
+            timezone=str(actor.zone),
+            digest=keyed_digest("context", f"{versions}{text}"),
+            tokens=budget.tokens,
+            budget_tokens=request.budget_tokens,
+            omitted=[{"id": str(record_id), "reason": why} for record_id, why in budget.named_omissions()],
+            conflicts=[[str(record_id) for record_id in ids] for ids in selection.conflicts()],
+            warnings=self.warnings(pair),
+            epoch=pair.own.epoch if pair.own else 0,
+            recall_epoch=pair.own.recall_epoch if pair.own else 0,
+            created_at=now,
+        )
+        entries = [
+            ContextEntry(
+                context=context,
+                record=selection.records[record_id],
+                version=versions[position],
+                position=position,
+                reason=choice.reason,
+                score=choice.score,
+                tokens=choice.tokens,
+            )
+            for position, (record_id, choice) in enumerate(budget.chosen.items())
+        ]
+        insert([context])
+        insert(entries)
+        activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
+        shown = [ShownEntry(entry, entry.record, entry.record.current) for entry in entries]
+        return ContextView(
+            context, Freshness(current=True, changed=[]), shown, opened=True, query=context.query, text=text
+        )
+
+    def warnings(self, pair: ScopePair) -> list[str]:
+        if pair.shared is None:
+            return [f"Nothing has been stored for the purpose {self.purpose}. Check its spelling."]
+        if not (self.request.query or "").strip() or embedder.model_name() == "none":
+            return []
+        if not self.ranking.semantic and embedder.understands(self.request.query or ""):
+            return ["The embedding model is not available, so only keywords were searched."]
+        if self.ranking.unindexed:
+            return [f"Records that are not embedded yet were searched by keyword only: {self.ranking.unindexed}."]
+        return []
 
 
-def lock_for_recall(actor: Actor, purpose: str) -> ScopePair:
-    """Like any write's locks, except that recall never makes a purpose."""
-    lock_purposes(actor.tenant_id, {purpose: False})
-    if actor.person:
-        lock_person(actor)
-    pair = find_scopes(actor.tenant_id, actor.person, purpose)
-    return make_scopes(actor, purpose) if pair.shared and actor.person and not pair.own else pair
+def _passing(hits: Iterable[Hit], where: Where) -> Iterator[Hit]:
+    remaining = iter(hits)
+    while page := list(islice(remaining, READ_AT_ONCE)):
+        records = by_ids(hit.id for hit in page)
+        yield from (hit for hit in page if hit.id in records and where(records[hit.id], hit.score))
 
 
 def mode(pair: ScopePair, request: NewContext) -> str:
@@ -93,91 +198,6 @@ def _open_scopes(pair: ScopePair, request: NewContext) -> list[Scope]:
 
 def _history(request: NewContext) -> str:
     return request.history or ("none" if providers.default_model() else "selective")
-
-
-def select(actor: Actor, pair: ScopePair, found: Search, now: datetime) -> Selector:
-    request, ranking = found.request, found.ranking
-    about = About(request.applies_to, request.conversation)
-    selection = Selector(actor, _open_scopes(pair, request), about, request.budget_tokens, now)
-    has_query = bool(request.query and request.query.strip())
-    chat = request.conversation if _history(request) in history.WINDOWED and mode(pair, request) == "on" else None
-    # Under a history policy, the conversation's own summary comes as history or not at all.
-    own_summary = set(history.summary_parts(pair.own, chat) if chat and pair.own else ())
-    pinned = list(ranking.pinned)
-    preferences, relevant = iter(ranking.preferences), (hit for hit in ranking.relevant if hit.id not in own_summary)
-    first_preferences = list(islice(preferences, request.preferences))
-    first_relevant = list(islice(relevant, request.limit))
-    # One read serves the usual case, in which the first hits are all usable.
-    selection.load([*request.required, *(hit.id for hit in (*pinned, *first_preferences, *first_relevant))])
-    selection.require(request.required)
-    selection.take(pinned, Reason.PINNED)
-    selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, request.preferences)
-    selection.take(chain(first_relevant, relevant), Reason.RELEVANT if has_query else Reason.RECENT, request.limit)
-    if _history(request) == "selective" and has_query:
-        selection.take(ranking.turns, Reason.HISTORY, request.limit)
-    if chat and pair.own:
-        covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
-        selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
-    return selection
-
-
-def save_context(actor: Actor, pair: ScopePair, found: Search, selection: Selector, now: datetime) -> ContextView:
-    request, budget = found.request, selection.budget
-    text = prompt.block(selection.lines[record_id] for record_id in budget.chosen)
-    versions = [selection.records[record_id].version for record_id in budget.chosen]
-    unkept = pair.capture_paused or is_private(pair.own, request.conversation)
-    context = Context(
-        tenant_id=actor.tenant_id,
-        owner=actor.person,
-        key=actor.key,
-        purpose=found.purpose,
-        conversation=request.conversation,
-        applies_to=request.applies_to,
-        query=None if unkept else request.query and secrets.redact(request.query),
-        recall=mode(pair, request),
-        history=_history(request),
-        format=request.format,
-        gaps=selection.gaps,
-        timezone=str(actor.zone),
-        digest=keyed_digest("context", f"{versions}{text}"),
-        tokens=budget.tokens,
-        budget_tokens=request.budget_tokens,
-        omitted=[{"id": str(record_id), "reason": why} for record_id, why in budget.named_omissions()],
-        conflicts=[[str(record_id) for record_id in ids] for ids in selection.conflicts()],
-        warnings=warnings(pair, found),
-        epoch=pair.own.epoch if pair.own else 0,
-        recall_epoch=pair.own.recall_epoch if pair.own else 0,
-        created_at=now,
-    )
-    entries = [
-        ContextEntry(
-            context=context,
-            record=selection.records[record_id],
-            version=versions[position],
-            position=position,
-            reason=choice.reason,
-            score=choice.score,
-            tokens=choice.tokens,
-        )
-        for position, (record_id, choice) in enumerate(budget.chosen.items())
-    ]
-    insert([context])
-    insert(entries)
-    activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
-    shown = [ShownEntry(entry, entry.record, entry.record.current) for entry in entries]
-    return ContextView(context, Freshness(current=True, changed=[]), shown, opened=True, query=context.query, text=text)
-
-
-def warnings(pair: ScopePair, found: Search) -> list[str]:
-    if pair.shared is None:
-        return [f"Nothing has been stored for the purpose {found.purpose}. Check its spelling."]
-    if not (found.request.query or "").strip() or embedder.model_name() == "none":
-        return []
-    if not found.ranking.semantic and embedder.understands(found.request.query or ""):
-        return ["The embedding model is not available, so only keywords were searched."]
-    if found.ranking.unindexed:
-        return [f"Records that are not embedded yet were searched by keyword only: {found.ranking.unindexed}."]
-    return []
 
 
 def ids_within(scope: Scope | None, only: Only) -> set[UUID]:

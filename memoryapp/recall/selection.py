@@ -37,7 +37,7 @@ class Selector:
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
         self._loaded: set[UUID] = set()
-        self._standing: UnusableReasons = {}
+        self._reasons: UnusableReasons = {}
         self._rulings: dict[str, Ruling] = {}
 
     def require(self, ids: Sequence[UUID]) -> None:
@@ -52,7 +52,7 @@ class Selector:
             )
         self.budget.force(self.costs(ids), Reason.REQUIRED)
         for record_id in ids:
-            if record_id in (group := self._stands_for(record_id)):
+            if record_id in (group := self._comes_as(record_id)):
                 self.budget.force(self.costs(group), Reason.REQUIRED)
         if self.budget.overflowing:
             raise Unprocessable(
@@ -66,12 +66,12 @@ class Selector:
         """Take the first `limit` usable hits that fit, naming those passed over on the way."""
         room = limit
         for hit in self._loading(hits, limit) if limit != 0 else ():
-            if hit.id not in self._standing or hit.id in self.budget.chosen:
+            if hit.id not in self._reasons or hit.id in self.budget.chosen:
                 continue
-            if fault := self._standing[hit.id]:
+            if fault := self._reasons[hit.id]:
                 self.budget.omit(hit.id, fault)
                 continue
-            group = self._stands_for(hit.id)
+            group = self._comes_as(hit.id)
             if hit.id not in group:
                 self.budget.omit(hit.id, Omission.OUTRANKED)
             wanted = [each for each in group if each not in self.budget.chosen and each not in self.budget.omitted]
@@ -88,13 +88,13 @@ class Selector:
         return [each.winners for each in rulings if each.conflict and each.winners[0] in self.budget.chosen]
 
     def is_usable(self, record_id: UUID) -> bool:
-        return self._standing.get(record_id, Omission.STALE) is None
+        return self._reasons.get(record_id, Omission.STALE) is None
 
     def may_name(self, record_id: UUID) -> bool:
-        return record_id in self._standing
+        return record_id in self._reasons
 
     def fault(self, record_id: UUID) -> Omission | None:
-        return self._standing[record_id]
+        return self._reasons[record_id]
 
     def costs(self, ids: Iterable[UUID]) -> dict[UUID, int]:
         costs = {}
@@ -119,10 +119,10 @@ class Selector:
             size = min(2 * size + 10, LARGEST_FETCH)
 
     def _admit(self, records: Iterable[Record]) -> list[Record]:
-        """Note how these stand, and return the usable ones."""
+        """Note why any of these is unusable, and return the others."""
         here = [record for record in records if record.scope_id in self.scope_ids]
         self.records.update((record.id, record) for record in here)
-        self._standing.update(unusable_reasons(self.actor, here, self.now, self.request))
+        self._reasons.update(unusable_reasons(self.actor, here, self.now, self.request))
         return [record for record in here if self.is_usable(record.id)]
 
     def _settle(self, keys: set[str]) -> None:
@@ -145,8 +145,8 @@ class Selector:
     def _key(self, record: Record) -> str | None:
         return None if record.kind == Kind.MESSAGE else record.current.key
 
-    def _stands_for(self, record_id: UUID) -> list[UUID]:
-        """What comes when this record is wanted: itself, with its equals if they differ, or else what outranks it."""
+    def _comes_as(self, record_id: UUID) -> list[UUID]:
+        """Return what comes for this record: itself, with its equals if they differ, or else what outranks it."""
         key = self._key(self.records[record_id])
         if key is None:
             return [record_id]

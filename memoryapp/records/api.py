@@ -5,8 +5,9 @@ from typing_extensions import TypedDict
 from memoryapp.access import browsing
 from memoryapp.api.lists import Listing, listing
 from memoryapp.api.routing import Answer, Call, router
-from memoryapp.changes import plan
+from memoryapp.changes.plan import reach_of_correction
 from memoryapp.common.paging import Paging
+from memoryapp.common.sql import ids_of
 from memoryapp.records import correct, organise, queries, remember
 from memoryapp.records import shapes as show
 from memoryapp.records.inputs import Correction, NewRecord, NewRecords, OrganisedSelection, RecordChange, RecordFilter
@@ -24,6 +25,7 @@ class Corrected(TypedDict):
 
 class Impact(TypedDict):
     records: list[UUID]
+    messages: list[UUID]
     contexts: list[UUID]
     jobs: list[UUID]
 
@@ -80,11 +82,12 @@ def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
 @route("GET", "/records/{id}/impact")
 def get_impact(call: Call, id: UUID) -> Impact:
     """What a change to this record would reach, of what the caller can see."""
-    reach = plan.impact(call.actor, browsing.get_record(call.actor, id, call.now))
+    reach = reach_of_correction(call.actor, browsing.get_record(call.actor, id, call.now))
     return {
-        "records": list(reach.records.values_list("id", flat=True)),
-        "contexts": list(reach.contexts.values_list("id", flat=True)),
-        "jobs": list(reach.jobs.values_list("id", flat=True)),
+        "records": sorted(ids_of(reach.records(reach.plan.dependents))),
+        "messages": sorted(ids_of(reach.messages)),
+        "contexts": sorted(ids_of(reach.contexts)),
+        "jobs": sorted(ids_of(reach.jobs)),
     }
 
 
@@ -97,11 +100,11 @@ def correct_record(call: Call, id: UUID, body: Correction) -> Answer[Corrected |
     result = correct.correct_record(actor=call.actor, record_id=id, correction=body, now=call.now)
     if result.proposal:
         return Answer(202, Proposed(proposal=result.proposal.id))
-    reach = result.reach
+    counts = result.counts
     corrected = Corrected(
         record=show.record(result.record),
-        invalidated=reach.invalidated,
-        cancelled_jobs=reach.cancelled_jobs,
-        outdated_contexts=reach.outdated_contexts,
+        invalidated=counts.stale,
+        cancelled_jobs=counts.jobs,
+        outdated_contexts=counts.contexts,
     )
     return Answer(201, corrected)

@@ -14,6 +14,7 @@ from memoryapp.models import Record
 from memoryapp.records import prepare, store
 from memoryapp.records.inputs import RecordChange
 from memoryapp.records.locks import locked_record, locked_selection
+from memoryapp.records.queries import links
 from memoryapp.search.updates import update_records
 
 
@@ -32,7 +33,7 @@ def change_record(*, actor: Actor, record_id: UUID, change: RecordChange, now: d
         if change.readers and not record.shared:
             raise Invalid("readers: Only a shared record has readers.", field="readers")
         if change.readers is not None:
-            store.set_readers(record, change.readers, now)
+            store.set_readers([record], change.readers, now)
         if fields := change.model_dump(include={"pinned", "tags"}, exclude_none=True):
             store.change(record, now, **fields)
         activity.log(actor, "record.changed", record, now, subject=record.id)
@@ -52,3 +53,10 @@ def organise_records(*, actor: Actor, ids: Sequence[UUID], change: RecordChange,
                 update_records(theirs, tags=parse(RecordChange, {"tags": list(tags)}).tags, updated_at=now, **pin)
             subject = records[0].id if len(records) == 1 else None
             activity.log(actor, "record.changed", scope, now, subject=subject, count=len(records))
+
+
+def give_readers(records: Sequence[Record], readers: Sequence[str], now: datetime) -> None:
+    """Set the readers of those shared records that have others. Call it under the scope's lock."""
+    present = links([(record, record.current) for record in records if record.restricted]).readers
+    if differing := [record for record in records if set(present[record.id]) != set(readers)]:
+        store.set_readers(differing, readers, now)

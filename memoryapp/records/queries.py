@@ -8,7 +8,7 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Left
 from django.db.models.lookups import Exact
@@ -146,6 +146,7 @@ def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
             found.readers[record_id].append(label)
     if proposed := [record.id for record, _ in pairs if record.status == Status.PROPOSED]:
         waiting = Proposal.objects.filter(record_id__in=in_ids(proposed), action="create", status="pending")
+        waiting = waiting.filter(base_version=F("record__version"))
         found.proposals.update(waiting.values_list("record_id", "id"))
     return found
 

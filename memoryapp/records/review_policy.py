@@ -28,7 +28,7 @@ class ParentText:
 
 
 @dataclass(frozen=True)
-class Wording:
+class Write:
     """All that the checks go by."""
 
     kind: str
@@ -40,16 +40,7 @@ class Wording:
     handle: str
     correction: bool
     by_agent: bool
-
-
-@dataclass(frozen=True)
-class Write(Wording):
-    shared: bool
-    by_maintainer: bool
     trusted: bool
-    assistant_writes: str
-    # What `flags_of` gave, if it was asked beforehand.
-    flags: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -59,21 +50,19 @@ class Verdict:
 
 
 def judge(write: Write) -> Verdict:
-    may_write_here = write.by_maintainer or not write.shared
-    if not _is_checked(write):
-        return Verdict(may_write_here, [])
-    flags = flags_of(write) if write.flags is None else list(write.flags)
-    return Verdict(may_write_here and not flags and _is_supported(write), flags)
+    """Flag a model's write, and say whether it may take effect at once where the settings let any do so."""
+    flags = flags_of(write) if is_checked(write) else []
+    return Verdict(not is_checked(write) or (not flags and _is_supported(write)), flags)
 
 
-def _is_checked(write: Wording) -> bool:
+def is_checked(write: Write) -> bool:
     passing = write.kind == Kind.WORKING or (write.kind == Kind.MESSAGE and not write.correction)
     return write.origin == Origin.MODEL and not passing
 
 
 def _is_supported(write: Write) -> bool:
     states_a_fact = write.kind in (Kind.REPORT, Kind.PREFERENCE)
-    if write.assistant_writes == "review" or (write.by_agent and write.correction):
+    if write.by_agent and write.correction:
         return False
     if write.trusted and states_a_fact:
         return True
@@ -84,14 +73,12 @@ def _is_supported(write: Write) -> bool:
 
 
 def quoted_message(quote: str | None, bases: Sequence[ParentText]) -> ParentText | None:
-    """The owner's message in which the quote stands."""
+    """Return the owner's message that holds the quote."""
     words = plain(quote or "")
     return next((basis for basis in bases if words and basis.owners_message and words in plain(basis.text)), None)
 
 
-def flags_of(write: Wording) -> list[str]:
-    if not _is_checked(write):
-        return []
+def flags_of(write: Write) -> list[str]:
     message = None if write.kind == Kind.SUMMARY else quoted_message(write.quote, write.bases)
     quote = write.quote or ""
     if write.kind == Kind.SUMMARY:

@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef, Q
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.access.records import hidden_revisions
-from memoryapp.access.usable import UnusableReasons, rests_on_something_changed, unusable_reasons
-from memoryapp.common.choices import Kind, Omission, ProposalAction, ProposalStatus, Status
+from memoryapp.access.usable import (
+    BROKEN_LINK,
+    UnusableReasons,
+    parent_holds,
+    rests_on_something_changed,
+    unusable_reasons,
+)
+from memoryapp.common.choices import Omission, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Proposal, Record, Revision
 from memoryapp.scopes.queries import ScopePair
@@ -22,6 +28,18 @@ APPROVABLE_FROM: dict[str, tuple[Status, ...]] = {
     ProposalAction.ERASE: tuple(status for status in Status if status != Status.ERASED),
 }
 CHANGED = "The memory has changed since this was proposed."
+
+
+def overtaken() -> Q:
+    """Match the undecided proposals that can no longer be approved, as their record, scope or parents have moved on."""
+    approvable = Q(
+        *(Q(action=key, record__status__in=value) for key, value in APPROVABLE_FROM.items()), _connector=Q.OR
+    )
+    unchanged = Q(approvable, base_version=F("record__version"), epoch=F("record__scope__epoch"))
+    broken = Dependency.objects.filter(BROKEN_LINK)
+    unfounded = Q(Exists(broken.filter(revision=OuterRef("revision"))))
+    unfounded |= Q(Exists(broken.filter(revision=OuterRef("record__head"))), action=ProposalAction.CREATE)
+    return Q(~unchanged | unfounded, status=ProposalStatus.PENDING)
 
 
 def proposed_revision(proposal: Proposal) -> Revision | None:
@@ -65,9 +83,9 @@ def obstacles(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> dic
         owner = theirs[0][0].record.owner
         edges = edges_of([revision for _, revision in theirs])
         parents = {edge.parent_id: edge.parent for each in edges.values() for edge in each}
-        standing = unusable_reasons(Actor.of(owner) if owner else actor, parents.values(), now)
+        reasons = unusable_reasons(Actor.of(owner) if owner else actor, parents.values(), now)
         for proposal, revision in theirs:
-            holding = [edge for edge in edges[revision.id] if _holds(edge, proposal.record, standing, now)]
+            holding = [edge for edge in edges[revision.id] if _holds(edge, proposal.record, reasons, now)]
             if len(holding) < revision.parent_count:
                 detail = "Something that this rests on has changed, or is no longer usable."
                 found[proposal.id] = Conflict(detail, code="stale_dependency")
@@ -85,12 +103,10 @@ def _overtaken(proposal: Proposal) -> Conflict | None:
     return None
 
 
-def _holds(edge: Dependency, child: Record, standing: UnusableReasons, now: datetime) -> bool:
+def _holds(edge: Dependency, child: Record, reasons: UnusableReasons, now: datetime) -> bool:
     parent = edge.parent
-    if parent.status != Status.ACTIVE or parent.head_id != edge.parent_revision_id:
+    if not parent_holds(parent.status, parent.version == edge.parent_version, parent.withheld, child.kind):
         return False
-    if not parent.blanked and standing.get(parent.id) != Omission.WITHHELD:
-        return parent.id in standing and standing[parent.id] is None
-    # A message that is out of recall still bears out a fact, but a summary would repeat what was taken back.
-    retold = parent.withheld and child.kind == Kind.SUMMARY
-    return not retold and not rests_on_something_changed(parent.current, now)
+    if parent.blanked or reasons.get(parent.id) == Omission.WITHHELD:
+        return not rests_on_something_changed(parent.current, now)
+    return parent.id in reasons and reasons[parent.id] is None

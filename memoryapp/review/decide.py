@@ -2,27 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Forbidden, Invalid, NotFound, Problem
-from accounts.locks import lock_handle, writing
+from accounts.errors import Forbidden, Invalid, NotFound, Problem
 from memoryapp.activity import log as activity
-from memoryapp.common.choices import SHARED_KINDS, Change, ProposalAction, ProposalStatus, Status
+from memoryapp.changes.plan import Cause
+from memoryapp.common.choices import Change, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import clear, erase
-from memoryapp.models import Proposal, Receipt, Recipe, Record, Revision, Scope
-from memoryapp.records import guards, prepare, store
-from memoryapp.records.correct import apply_correction
-from memoryapp.records.remember import current_for_key
-from memoryapp.records.store import Draft
+from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
+from memoryapp.records import guards
+from memoryapp.records.commit import commit, set_status
+from memoryapp.records.draft import Draft, content_of, new_revision
 from memoryapp.review import queries
 from memoryapp.review.blockers import edges_of, not_pending, obstacles, proposed_revision
 from memoryapp.review.inputs import Approval
-from memoryapp.scopes.locks import lock_purposes
+from memoryapp.scopes.locks import locked_people
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
 from memoryapp.text.secrets import refuse_secrets
 from memoryapp.webhooks import events
@@ -99,16 +99,11 @@ def _blaming(proposal_id: UUID) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def _locked(actor: Actor, seen: Sequence[Proposal]) -> Iterator[None]:
-    """The locks of every scope concerned, in the order that all writers keep: purposes, then people."""
+def _locked(actor: Actor, seen: Sequence[Proposal]) -> AbstractContextManager[object]:
     records = [proposal.record for proposal in seen]
     shared = {record.purpose for record in records if record.shared}
-    with writing():
-        lock_purposes(actor.tenant_id, {record.purpose: record.purpose in shared for record in records})
-        for handle in sorted({record.owner.handle for record in records if record.owner}):
-            lock_handle(actor.tenant_id, handle)
-        yield
+    exclusive = {record.purpose: record.purpose in shared for record in records}
+    return locked_people(actor.tenant_id, exclusive, (record.owner.handle for record in records if record.owner))
 
 
 def _require_decider(actor: Actor, proposal: Proposal) -> None:
@@ -127,7 +122,7 @@ def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:
     if problem := not_pending(proposal):
         raise problem
     if proposal.action == ProposalAction.CREATE and proposal.record.status == Status.PROPOSED:
-        store.change(proposal.record, now, status=Status.REJECTED)
+        set_status(proposal.record, Status.REJECTED, now)
     _settle(actor, proposal, ProposalStatus.REJECTED, now)
     return Decided(proposal)
 
@@ -161,10 +156,19 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
     # What people type into their own memory is theirs to say, whatever they once removed.
     if not ("text" in edits and record.owner_id == actor.person_id):
         guards.refuse_removed(Draft(record, revision if "text" in edits else proposed, draft.parents))
+    pair = find_scopes(record.tenant_id, record.owner, record.purpose)
     if proposal.action == ProposalAction.CORRECT:
-        _correct(actor, proposal, draft, proposed, now)
+        # The proposed row makes way for the version, so that the words are stored once.
+        Proposal.objects.filter(id=proposal.id).update(revision=None)
+        Revision.objects.filter(id=proposed.id).delete()
+        revision.created_at = now
+    elif (holder := guards.current_for_key(actor, draft)) and holder.status != Status.CLEARED:
+        guards.check_order(holder, revision)
+        clear.clear_locked(actor, record.scope, [holder], now, Cause.DROPPED)
+    if revision.id == record.head_id:
+        set_status(record, Status.ACTIVE, now)
     else:
-        _activate(actor, record.scope, draft, now)
+        commit(actor, pair, [draft], now)
     if proposal.action == ProposalAction.CORRECT or edits:
         proposal.revision = draft.revision
         proposal.save(update_fields=["revision"])
@@ -178,33 +182,7 @@ def _edits(approval: Approval, proposed: Revision | None) -> dict[str, object]:
 
 
 def _edited(actor: Actor, proposed: Revision, edits: dict[str, object], reason: str | None, now: datetime) -> Revision:
-    """The source stays the proposer's. The flags are about the proposed text, and go when it does."""
+    """Apply the edits. The source stays the proposer's. The flags go if the text that they are about does."""
     flags = [] if "text" in edits else proposed.flags
-    fields = prepare.content_of(proposed) | edits | {"flags": flags, "reason": reason or proposed.reason}
-    return prepare.new_revision(actor, Change.EDITED, now, **fields)
-
-
-def _activate(actor: Actor, scope: Scope, draft: Draft, now: datetime) -> None:
-    record = draft.record
-    standing = current_for_key(actor, draft) if record.kind in SHARED_KINDS else None
-    if standing and standing.status != Status.CLEARED:
-        prepare.check_order(standing, draft.revision)
-        clear.clear_locked(actor, scope, [standing], now, remember=False)
-    if draft.revision.id == record.head_id:
-        store.change(record, now, status=Status.ACTIVE)
-        return
-    store.add_version(scope, draft, Status.ACTIVE, now)
-    # A summary that someone has reworded is theirs, and a rebuild must not write over it.
-    Recipe.objects.filter(record=record).delete()
-
-
-def _correct(actor: Actor, proposal: Proposal, draft: Draft, proposed: Revision, now: datetime) -> None:
-    record, old = draft.record, draft.record.current
-    moved = (proposed.key, proposed.applies_to) != (old.key, old.applies_to)
-    if record.kind in SHARED_KINDS and moved and current_for_key(actor, draft):
-        raise Conflict("Another record has taken this key and subject since.", code="key_taken")
-    # The draft's row makes way for the version, so that the words are stored once.
-    Proposal.objects.filter(id=proposal.id).update(revision=None)
-    Revision.objects.filter(id=proposed.id).delete()
-    draft.revision.created_at = now
-    apply_correction(actor, record.scope, draft, now)
+    fields = content_of(proposed) | edits | {"flags": flags, "reason": reason or proposed.reason}
+    return new_revision(actor, Change.EDITED, now, context_id=proposed.context_id, **fields)

@@ -101,8 +101,8 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
         return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
     if not view.can_approve:
         return {}
-    reach = preview(actor, NewPreview(action="erase", records=[record.id]), now)
-    return {"built": card_page(visit, reach.records.exclude(id=record.id), "cursor"), "holds": reach.holds}
+    reach, holds = preview(actor, NewPreview(action="erase", records=[record.id]), now)
+    return {"built": card_page(visit, reach.removed.exclude(id=record.id), "cursor"), "holds": holds}
 
 
 @page()

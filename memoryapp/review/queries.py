@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
@@ -15,7 +15,7 @@ from memoryapp.common.choices import ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, paginate, within_days
 from memoryapp.common.sql import given_filters
 from memoryapp.models import Proposal, Revision
-from memoryapp.review.blockers import base_revisions, obstacles, proposed_revision
+from memoryapp.review.blockers import base_revisions, obstacles, overtaken, proposed_revision
 from memoryapp.review.inputs import ProposalFilter
 
 
@@ -63,6 +63,7 @@ def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
         .exclude(record__head_id__in=hidden)
         .filter(Q(revision=None) | ~Q(revision_id__in=hidden))
         .select_related("record__head", "record__scope", "record__owner", "revision", "proposer", "proposer_key")
+        .annotate(state=Case(When(overtaken(), then=Value(ProposalStatus.OUTDATED)), default=F("status")))
     )
 
 
@@ -77,12 +78,12 @@ def is_decider(actor: Actor, proposal: Proposal) -> bool:
 
 def waiting_count(actor: Actor) -> int:
     """How many proposals wait for this actor's decision."""
-    return visible_proposals(actor).filter(decidable(actor), status=ProposalStatus.PENDING).count()
+    return visible_proposals(actor).filter(decidable(actor), ~overtaken(), status=ProposalStatus.PENDING).count()
 
 
 def filter_proposals(actor: Actor, filters: ProposalFilter) -> QuerySet[Proposal]:
     rows = visible_proposals(actor).filter(
-        given_filters(status=None if filters.status == "all" else filters.status),
+        given_filters(state=None if filters.status == "all" else filters.status),
         given_filters(action=filters.action, review_by=filters.review_by, record_id=filters.record),
         given_filters(record__purpose=filters.purpose, record__owner__isnull=filters.shared),
         within_days(filters, actor.zone),
@@ -115,7 +116,10 @@ def describe(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> list
     bases = base_revisions(actor, proposals)
     found = obstacles(actor, proposals, now)
     views = []
-    for proposal in proposals:
+    for stored in proposals:
+        proposal = copy.copy(stored)
+        if stored.status == ProposalStatus.PENDING:
+            proposal.status = getattr(stored, "state", stored.status)
         old, new = bases.get(proposal.id), proposed_revision(proposal)
         if proposal.action == ProposalAction.CREATE:
             old, new = None, proposal.revision or old

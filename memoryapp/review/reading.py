@@ -11,7 +11,7 @@ from accounts.errors import Conflict
 from memoryapp.activity import log as activity
 from memoryapp.common.paging import Page
 from memoryapp.records import guards
-from memoryapp.records.store import Draft
+from memoryapp.records.draft import Draft
 from memoryapp.review import queries
 from memoryapp.review.blockers import edges_of, proposed_revision
 from memoryapp.review.inputs import ProposalFilter

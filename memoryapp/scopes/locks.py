@@ -1,28 +1,40 @@
-"""The locks that every write takes: the purpose's shared scope, exclusively only to change it, then the person."""
+"""The one order of locks: purposes by name, exclusively only to change what is shared, then people by handle."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.locks import lock, lock_handle, lock_person, writing
+from accounts.models import Person
 from memoryapp.models import Purpose, Scope
 from memoryapp.scopes.queries import ScopePair, find_scopes
 
 
-def lock_purposes(tenant_id: UUID, exclusive: Mapping[str, bool]) -> None:
-    for purpose in sorted(exclusive):
-        lock("purpose", tenant_id, purpose, exclusive=exclusive[purpose])
+@contextmanager
+def locked_people(
+    tenant_id: UUID, exclusive: Mapping[str, bool], handles: Iterable[str] = ()
+) -> Iterator[dict[str, Person | None]]:
+    """Open a transaction that holds these purposes' and people's locks, and read the people under them."""
+    with writing():
+        for purpose in sorted(exclusive):
+            lock("purpose", tenant_id, purpose, exclusive=exclusive[purpose])
+        yield {handle: lock_handle(tenant_id, handle) for handle in sorted(set(handles))}
+
+
+@contextmanager
+def _locked_actor(actor: Actor, exclusive: Mapping[str, bool]) -> Iterator[None]:
+    with locked_people(actor.tenant_id, exclusive):
+        if actor.person:
+            lock_person(actor)
+        yield
 
 
 @contextmanager
 def locked_purposes(actor: Actor, exclusive: Mapping[str, bool]) -> Iterator[dict[str, ScopePair]]:
-    """A transaction holding each purpose's locks, with its scopes read under them and made if they are new."""
-    with writing():
-        lock_purposes(actor.tenant_id, exclusive)
-        if actor.person:
-            lock_person(actor)
+    """Lock for the actor's write to these purposes, and read their scopes, making any that are new."""
+    with _locked_actor(actor, exclusive):
         yield {purpose: make_scopes(actor, purpose) for purpose in sorted(exclusive)}
 
 
@@ -33,11 +45,19 @@ def locked(actor: Actor, purpose: str, *, shared: bool = False) -> Iterator[Scop
 
 
 @contextmanager
+def locked_for_recall(actor: Actor, purpose: str) -> Iterator[ScopePair]:
+    """Lock as a write does, but never make a purpose."""
+    with _locked_actor(actor, {purpose: False}):
+        pair = find_scopes(actor.tenant_id, actor.person, purpose)
+        yield make_scopes(actor, purpose) if pair.shared and actor.person and not pair.own else pair
+
+
+@contextmanager
 def locked_scope(scope: Scope) -> Iterator[ScopePair]:
-    """The same locks, for work in a scope that is not the actor's own: a job's, or a reviewer's."""
-    with writing():
-        lock_purposes(scope.tenant_id, {scope.purpose: scope.owner_id is None})
-        owner = scope.owner and lock_handle(scope.tenant_id, scope.owner.handle)
+    """Lock for a job's work in a scope."""
+    handles = [scope.owner.handle] if scope.owner else []
+    with locked_people(scope.tenant_id, {scope.purpose: scope.owner_id is None}, handles) as people:
+        owner = next(iter(people.values()), None)
         if (owner.id if owner else None) != scope.owner_id:
             raise NotFound("scope")
         yield find_scopes(scope.tenant_id, owner, scope.purpose)

@@ -14,7 +14,9 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import JobFailed
 from memoryapp.llm import prompts, providers
 from memoryapp.models import Job, Record, Revision
-from memoryapp.records import model_calls, prepare, turns
+from memoryapp.records import model_calls, turns
+from memoryapp.records.draft import new_revision
+from memoryapp.records.parents import subjects
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.summaries import by_model, by_quoting
@@ -31,7 +33,7 @@ def compose(
     job: Job, records: Sequence[Record], max_tokens: int, change: str, *, ask: bool = True, insist: bool = False
 ) -> Revision:
     """An unsaved revision. With `insist`, a model's failed or flagged attempt gives way to the sources' own words."""
-    if len(subjects := prepare.subjects(records)) > 1:
+    if len(about := subjects(records)) > 1:
         raise JobFailed("The sources now apply to different subjects, so one summary would mix them.")
     zone = zone_of(job.scope.owner)
     sources = [_as_source(record, zone) for record in records]
@@ -43,8 +45,8 @@ def compose(
     except by_quoting.TooSmall as error:
         raise JobFailed(f"max_tokens is too small: the shortest source needs {error.needed_tokens}.") from None
     now = timezone.now()
-    subject = next(iter(subjects), None)
-    return prepare.new_revision(
+    subject = next(iter(about), None)
+    return new_revision(
         None, change, now, applies_to=subject, origin=Origin.MODEL, speaker=SPEAKER, said_at=now, **fields
     )
 

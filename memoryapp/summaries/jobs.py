@@ -15,15 +15,15 @@ from accounts.inputs import Input, Name, Slug
 from memoryapp.access.browsing import browsable
 from memoryapp.access.usable import usable
 from memoryapp.activity import log as activity
-from memoryapp.changes.apply import invalidate
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS, Change, JobStatus, Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import JobCancelled
 from memoryapp.models import Job, Recipe, Record, Revision, Scope
-from memoryapp.records import prepare, propose, store
-from memoryapp.records.store import Draft
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, new_record
+from memoryapp.records.parents import stale_dependency, subjects
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
 from memoryapp.scopes.locks import locked, locked_scope
 from memoryapp.scopes.queries import ScopePair
@@ -49,7 +49,7 @@ def request_summary(*, actor: Actor, new: NewSummary, now: datetime) -> Job:
         scope = pair.scope(shared=False)
         sources = _sources_named(actor, scope, new, now)
         refuse_if_capture_paused(pair)
-        if len(prepare.subjects(sources)) > 1:
+        if len(subjects(sources)) > 1:
             raise Invalid("records: These apply to different subjects, so one summary would mix them.", field="records")
         args = {"max_tokens": new.max_tokens, "of_conversation": bool(new.conversation)}
         written = None if sources else _latest_part(scope, new.conversation)
@@ -64,17 +64,17 @@ def _sources_named(actor: Actor, scope: Scope, new: NewSummary, now: datetime) -
         if len(named) != len(set(new.records)):
             raise NotFound("record")
         if unusable := {each.id for each in named} - {each.id for each in usable(actor, named, now)}:
-            raise prepare.stale_dependency(min(unusable), "records")
+            raise stale_dependency(min(unusable), "records")
         return named
     conversation = new.conversation or ""
     said = browsable(actor, now, Q(scope=scope, conversation=conversation), ~Q(kind__in=(Kind.SUMMARY, Kind.WORKING)))
-    standing = live_parts(scope, conversation)
-    fresh = outside(said, standing)
+    written_parts = live_parts(scope, conversation)
+    fresh = outside(said, written_parts)
     if fresh.count() > limits.SUMMARY_SOURCES:
         raise TooLarge(f"A summary has at most {limits.SUMMARY_SOURCES:,} sources.", field="conversation")
     sources = usable(actor, list(fresh.order_by("position")), now)
     sources = sources[: max(parts.clean_ends([source.current.value for source in sources]), default=0)]
-    if is_private(scope, conversation) or not (sources or standing.exists()):
+    if is_private(scope, conversation) or not (sources or written_parts.exists()):
         raise NotFound("conversation")
     return sources
 
@@ -127,13 +127,10 @@ def save_new(
     now, scope = revision.created_at, pair.scope(shared=False)
     sources = _check_sources(job, pair, now)
     check_may_keep(pair, conversation)
-    waits = bool(revision.flags) or pair.assistant_writes(shared=False) == "review"
-    status = Status.PROPOSED if waits else Status.ACTIVE
-    record = store.new_record(scope, kind=Kind.SUMMARY, now=now, status=status, conversation=conversation)
-    store.add_records(scope, [Draft(record, revision, sources, vector=vector)], now)
+    record = new_record(scope, kind=Kind.SUMMARY, now=now, conversation=conversation)
+    draft = Draft(record, revision, sources, vector=vector, waits=bool(revision.flags), by_model=True)
+    commit(_owner(pair), pair, [draft], now)
     Recipe.objects.create(record=record, max_tokens=max_tokens).sources.set(sources)
-    if waits:
-        propose.propose(record, [propose.new_proposal(_owner(pair), pair, record, "create", None, now)], now)
     Job.objects.filter(id=job.id).update(record=record)
 
 
@@ -153,8 +150,7 @@ def rebuild(job: Job) -> None:
         summary = _kept_current(scope).filter(id=recipe.record_id, version=job.args["version"]).first()
         if summary is None:
             raise JobCancelled
-        invalidate(None, scope, [summary.id], Change.REBUILT, now)
-        store.add_version(scope, Draft(summary, revision, sources, vector=vector), Status.ACTIVE, now)
+        commit(_owner(pair), pair, [Draft(summary, revision, sources, vector=vector)], now)
         jobs.enqueue_once(scope, "repair", now)
 
 

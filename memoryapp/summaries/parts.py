@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
+from memoryapp.access.usable import BROKEN_LINK
 from memoryapp.common.choices import Kind, Status
 from memoryapp.models import Dependency, Recipe, Record, Scope
 from memoryapp.records.turns import tool_calls
@@ -47,18 +48,16 @@ def summaries_of(scope: Scope, conversation: str) -> QuerySet[Record]:
 
 
 def live_parts(scope: Scope, conversation: str, *, turned_down: bool = False) -> QuerySet[Record]:
-    """Those that are in use, or can still come to be. `turned_down` adds the rejected and the cleared."""
-    changed = Dependency.objects.filter(revision=OuterRef("head")).exclude(
-        parent__head=F("parent_revision"), parent__status=Status.ACTIVE, parent__withheld=False
-    )
-    stands = (
+    """Return the parts that are in use, or can still come to be. `turned_down` adds the rejected and the cleared."""
+    changed = Dependency.objects.filter(revision=OuterRef("head")).filter(BROKEN_LINK)
+    live = (
         Q(status=Status.ACTIVE)
         | Q(status=Status.STALE, recipe__isnull=False)
         | Q(~Exists(changed), status=Status.PROPOSED)
     )
     if turned_down:
-        stands |= Q(status__in=(Status.REJECTED, Status.CLEARED))
-    return summaries_of(scope, conversation).filter(stands)
+        live |= Q(status__in=(Status.REJECTED, Status.CLEARED))
+    return summaries_of(scope, conversation).filter(live)
 
 
 def outside(records: QuerySet[Record], parts: QuerySet[Record]) -> QuerySet[Record]:

@@ -260,6 +260,21 @@ def test_a_statement_that_differs_is_a_conflict(chat):
     assert len(conflict["ids"]) == 2
 
 
+def test_a_statement_that_differs_changes_nothing_while_it_waits_for_review(chat, alice):
+    chat.say("Notify me by email.")
+    [before], context = chat.records(), alice.recall("notify")
+    alice.patch("/scopes/release", assistant_writes="review")
+    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
+    assert (chat.records(), chat.texts("proposed")) == ([before], ["Notify me by text."])
+    assert alice.get(f"/contexts/{context['id']}")["current"]
+
+
+def test_a_statement_that_differs_does_not_mark_the_other_as_corrected(chat, alice):
+    chat.say("Notify me by email.")
+    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
+    assert "corrected" not in alice.recall("notify")["text"]
+
+
 def test_a_statement_that_would_be_outranked_is_put_to_the_person(chat, alice):
     alice.remember("Notify me by email.", key="notify")
     chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))

@@ -140,7 +140,7 @@ def late_work(request, owner, fact):
 
 def test_a_conclusion_that_arrives_during_the_correction_is_refused(editor, fact, late_work, interrupt):
     save, refusal = late_work
-    _, saved = interrupt(lambda: amend(editor, fact), store, "add_version", rival=save)
+    _, saved = interrupt(lambda: amend(editor, fact), store, "add_versions", rival=save)
     assert saved == refusal
     assert Record.objects.count() == 1
 
@@ -191,7 +191,7 @@ def test_a_job_that_reaches_several_workers_is_saved_once(owner):
 
 def test_of_two_corrections_of_one_version_one_wins(owner, editor, fact, interrupt):
     won, lost = interrupt(
-        lambda: amend(owner, fact), correct, "apply_correction", rival=lambda: amend(editor, fact, "No test ran.")
+        lambda: amend(owner, fact), store, "add_versions", rival=lambda: amend(editor, fact, "No test ran.")
     )
     assert (won.record.version, lost) == (2, "version_conflict")
     assert list(Revision.objects.order_by("version").values_list("text", flat=True)) == [PASSED, FAILED]
@@ -224,7 +224,7 @@ def write_grandchild(owner, fact):
 
 
 def test_a_grandchild_that_arrives_during_the_erasure_is_refused(editor, fact, write_grandchild, interrupt):
-    _, saved = interrupt(lambda: erase(editor, fact), destroy, "invalidate", rival=write_grandchild)
+    _, saved = interrupt(lambda: erase(editor, fact), destroy, "apply_change", rival=write_grandchild)
     assert saved == "stale_dependency"
     assert not Revision.objects.exists()
 

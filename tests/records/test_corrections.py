@@ -77,7 +77,12 @@ def test_the_counts_of_a_shared_correction_leave_out_other_peoples_memory(alice,
     policy = reviewer.reference("The fee is 40.", key="fee")
     note = alice.remember("I owe a fee of 40.", depends_on=pins(policy))
     alice.recall("fee")
-    assert reviewer.get(f"/records/{policy['id']}/impact") == {"records": [], "contexts": [], "jobs": []}
+    assert reviewer.get(f"/records/{policy['id']}/impact") == {
+        "records": [],
+        "messages": [],
+        "contexts": [],
+        "jobs": [],
+    }
     result = reviewer.correct(policy, "The fee is 50.")
     assert (result["invalidated"], result["outdated_contexts"]) == (0, 0)
     assert omitted(alice.recall("fee")) == {note["id"]: "stale"}

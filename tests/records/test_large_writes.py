@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 from pydantic import ValidationError
 
 from accounts.errors import Invalid
@@ -15,8 +14,8 @@ from memoryapp.conversations.inputs import NewMessages
 from memoryapp.documents import editions
 from memoryapp.imports import accept as import_accept
 from memoryapp.imports import upload as import_upload
-from memoryapp.models import ImportChunk, ImportItem, Record, Revision
-from memoryapp.records import review_policy, store
+from memoryapp.models import ImportChunk, ImportItem
+from memoryapp.records import review_policy
 from memoryapp.records.inputs import NewRecord
 from tests.documents.test_documents import RETURNS, SHIPPING, WARRANTY, counts, put, read
 from tests.imports.test_pipeline import accept, previewed
@@ -97,16 +96,12 @@ def test_an_overtaken_edition_is_compared_again(source, overtake):
     assert [(each["version"], "30" in each["text"]) for each in read(source)] == [(3, True), (1, False)]
 
 
-def test_many_versions_take_no_more_queries_than_one(alice):
+def test_an_edition_of_many_changed_sections_takes_no_more_queries_than_of_one(source):
     def queries_for(count):
-        made = alice.remember(f"There are {count} to come.")
-        record = Record.objects.select_related("head", "scope").get(id=made["id"])
-        drafts = [store.Draft(record, Revision.objects.get(id=record.head_id)) for _ in range(count)]
-        for number, draft in enumerate(drafts):
-            draft.revision.id, draft.revision.text = Revision().id, f"Wording {number}."
+        put(source, *(f"## Part {number}\nOne of {count}.\n" for number in range(count)))
         with CaptureQueriesContext(connection) as queries:
-            store.add_versions(record.scope, drafts, "active", timezone.now())
-        assert [alice.read(made)[name] for name in ("version", "text")] == [count + 1, f"Wording {count - 1}."]
+            edition = put(source, *(f"## Part {number}\nOne of {count}, again.\n" for number in range(count)))
+        assert edition["changed"] == count
         return len(queries)
 
     assert queries_for(1) == queries_for(5)

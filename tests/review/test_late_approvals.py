@@ -102,3 +102,16 @@ def test_a_blanked_message_still_bears_out_a_fact(alice, admin):
     assert Record.objects.get(id=message["id"]).blanked
     approve(alice, fact["proposal"])
     assert fact["id"] in chosen(alice.recall("fruit"))
+
+
+@pytest.mark.parametrize("change", ["correct the record", "correct its parent", "clear the purpose"])
+def test_a_proposal_that_can_never_be_approved_stops_waiting(alice, agent, change):
+    desk, other = alice.remember("Sits at desk 4."), alice.remember("Works on floor 2.")
+    proposal = agent.correct(desk, "Sits at desk 5.", depends_on=pins(other))["proposal"]
+    assert [each["id"] for each in alice.get("/proposals")["results"]] == [proposal]
+    if change == "clear the purpose":
+        alice.post("/scopes/release/clear")
+    else:
+        alice.correct(desk if change == "correct the record" else other, "Works from home.")
+    assert alice.get("/proposals")["results"] == []
+    assert [each["status"] for each in alice.get("/proposals", status="outdated")["results"]] == ["outdated"]

@@ -108,15 +108,19 @@ def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) 
     context: dict[str, Any] = {"action": action, "choice": choice, "named": named, "sources": _sources(visit)}
     if action != "restore" and (named.count or choice.whole):
         asked = choice.target() | {"action": action, "sources": action == "erase" and _sources(visit)}
-        reach = preview(visit.actor, parse(NewPreview, asked), visit.now)
-        others = reach.records.exclude(id__in=choice.records.values("id"))
+        reach, holds = preview(visit.actor, parse(NewPreview, asked), visit.now)
+        others = reach.removed.exclude(id__in=choice.records.values("id"))
         turns = others.filter(kind=Kind.MESSAGE) if asked["sources"] else reach.messages
+        if asked["sources"]:
+            context["withheld"] = card_page(visit, reach.messages, "withheld")
+        if action == "erase":
+            context["stale"] = card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "stale")
         context |= {
             "built": card_page(visit, others.exclude(id__in=turns.values("id")), "built"),
             "turns": card_page(visit, turns.exclude(id__in=choice.records.values("id")), "turns"),
             "answers": reach.contexts.count(),
             "jobs": reach.jobs.count(),
-            "holds": reach.holds,
+            "holds": holds,
             "shared": choice.records.filter(owner=None).exists(),
         }
     moved = visit.request.method == "POST" and not unticked

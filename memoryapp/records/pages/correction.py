@@ -12,15 +12,17 @@ from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.access.browsing import get_record
 from memoryapp.access.usable import usable
-from memoryapp.changes.plan import impact
+from memoryapp.changes.plan import reach_of_correction
 from memoryapp.common.choices import Status
 from memoryapp.models import Record
 from memoryapp.panel.fields import Lines, Moment, Prose, Value, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
-from memoryapp.records.correct import Corrected, correct_record
+from memoryapp.records.commit import Saved
+from memoryapp.records.correct import correct_record
+from memoryapp.records.draft import content_of
 from memoryapp.records.inputs import Correction
-from memoryapp.records.prepare import check_may_write, content_of
+from memoryapp.records.prepare import check_may_write
 from memoryapp.records.queries import parents_of
 
 
@@ -91,23 +93,24 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
             if visit.actor.via == "link":
                 return visit.done(_outcome(result), "home")
             return visit.done(_outcome(result), "memory", record.id)
-    reach = impact(actor, record)
+    reach = reach_of_correction(actor, record)
     return visit.show(
         "records/memory_correct",
         record=record,
         form=form,
-        built=card_page(visit, reach.records.filter(status=Status.ACTIVE), "built"),
+        built=card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "built"),
+        turns=card_page(visit, reach.messages, "turns"),
         answers=reach.contexts.count(),
         jobs=reach.jobs.count(),
     )
 
 
-def _outcome(result: Corrected) -> str:
+def _outcome(result: Saved) -> str:
     if result.proposal:
         return "Your correction was sent for review. The memory stays as it is until then."
     said = ["Corrected."]
-    if count := result.reach.invalidated:
+    if count := result.counts.stale:
         said.append(f"{count} {pluralize(count, 'memory,memories')} built on it stopped being used at once.")
-    if count := result.reach.outdated_contexts:
+    if count := result.counts.contexts:
         said.append(f"{count} earlier {pluralize(count, 'answer is,answers are')} marked as out of date.")
     return " ".join(said)

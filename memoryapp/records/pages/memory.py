@@ -8,9 +8,11 @@ from django.http import HttpResponse
 
 from accounts.errors import Forbidden
 from accounts.inputs import parse
+from memoryapp.access import graph
 from memoryapp.access.browsing import removable
-from memoryapp.changes.plan import impact
+from memoryapp.access.records import readable
 from memoryapp.common.paging import Page, paginate
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Lines, changed
 from memoryapp.panel.page import Visit, explaining, page
@@ -67,7 +69,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
             change_record(actor=actor, record_id=record.id, change=parse(RecordChange, changed(form)), now=now)
             return visit.done("Saved.", "memory", record.id)
     [card] = cards(visit, [record])
-    built = card_page(visit, impact(actor, record).records, "built")
+    built = card_page(visit, readable(actor).filter(id__in=in_ids(graph.descendants([record.id]))), "built")
     used_in = ContextFilter(record=record.id, **visit.paging("answers", SHORT_LIST).model_dump())
     return visit.show(
         "records/memory",

@@ -12,7 +12,7 @@ from memoryapp.changes import apply, related_turns
 from memoryapp.forgetting import erasers
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Scope
-from memoryapp.records import correct, guards, prepare, review_policy
+from memoryapp.records import guards, parents, review_policy
 from memoryapp.records.queries import by_ids
 from memoryapp.review import blockers
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
@@ -76,7 +76,7 @@ PROTECTIONS = {
         "Recall for bob gave",
     ),
     "stale marking and ancestry check": Protection(
-        {apply.invalidate: giving(apply.Reach()), usable._ancestry: giving(({}, True))},
+        {apply.apply_change: giving({}), usable._ancestry: giving(({}, True))},
         [CORRECT_HER_NOTE],
         "Recall for alice gave",
     ),
@@ -86,12 +86,12 @@ PROTECTIONS = {
         "Recall for bob gave",
     ),
     "version check": Protection(
-        {correct.check_version: giving(None)},
+        {guards.check_version: giving(None)},
         [CORRECT_HER_NOTE, step("correct", back=1, behind=True)],
         ACCEPTED + "version_conflict",
     ),
     "parent check": Protection(
-        {prepare.pinned_parents: _unchecked_parents},
+        {parents.pinned_parents: _unchecked_parents},
         [CORRECT_HER_NOTE, step("derive", who="alice", picks=[1], careless=True)],
         ACCEPTED + "stale_dependency",
     ),

@@ -1,0 +1,53 @@
+"""A preview lists exactly what the change then does."""
+
+import itertools
+
+import pytest
+
+from memoryapp.access.usable import BROKEN_LINK, parent_holds
+from memoryapp.common.choices import Status
+from memoryapp.models import Dependency, Record
+from tests.support.chats import assistant, user
+from tests.support.checks import pins
+
+pytestmark = pytest.mark.postgresql
+
+
+@pytest.fixture
+def fact(alice):
+    """Drawn from a turn. A reply in another chat was given that turn alone, and a summary retells the first chat."""
+    alice.chat(user("I live in Leeds."), assistant("Leeds is a fine city."), user("I keep bees."))
+    context = alice.recall("Leeds", conversation="chat-2", history="selective")
+    alice.chat(user("Where do I live?"), assistant("You live in Leeds."), conversation="chat-2", context=context["id"])
+    alice.summarise(conversation="chat-1")
+    return alice.remember("I live in Leeds.", depends_on=pins(alice.turns()[0]))
+
+
+def ids(**fields):
+    return {str(record_id) for record_id in Record.objects.filter(**fields).values_list("id", flat=True)}
+
+
+@pytest.mark.parametrize(("action", "sources"), [("clear", False), ("erase", False), ("erase", True)])
+def test_a_preview_names_all_that_a_removal_does(alice, fact, action, sources):
+    preview = alice.post("/previews", action=action, records=[fact["id"]], sources=sources)
+    alice.clear(fact) if action == "clear" else alice.erase(fact, sources)
+    assert set(preview["messages"]) == ids(withheld=True, status="active")
+    assert set(preview["stale"]) == ids(status="stale")
+    assert {*preview["records"], *preview["stale"]} == ids(status__in=["stale", "cleared", "erased"])
+    assert alice.turns("chat-2")[-1]["text"] != "You live in Leeds." or len(preview["messages"]) == 3
+
+
+def test_a_corrections_preview_names_the_turns_and_their_summary(alice, fact):
+    impact = alice.get(f"/records/{fact['id']}/impact")
+    alice.correct(fact, "I live in York.")
+    assert (set(impact["messages"]), set(impact["records"])) == (ids(withheld=True), ids(status="stale"))
+    assert (len(impact["messages"]), len(impact["records"])) == (3, 1)
+
+
+def test_the_two_forms_of_the_rule_for_parents_agree(alice):
+    parent = alice.say("I keep bees.")
+    child = alice.remember("Keeps bees.", depends_on=pins(parent))
+    for status, version, withheld, kind in itertools.product(Status, (1, 2), (False, True), ("report", "summary")):
+        Record.objects.filter(id=parent["id"]).update(status=status, version=version, withheld=withheld)
+        Record.objects.filter(id=child["id"]).update(kind=kind)
+        assert Dependency.objects.filter(BROKEN_LINK).exists() != parent_holds(status, version == 1, withheld, kind)
