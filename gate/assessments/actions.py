@@ -37,7 +37,7 @@ def authorize(*, actor: Actor, assessment_id: UUID, new: NewAction, now: datetim
 
 
 def confirm(*, actor: Actor, action_id: UUID, now: datetime) -> Action:
-    """For a repeated request: an action that has not run yet is authorized only while its decision stands."""
+    """Answer a repeated request. An action that has not run stays authorized only while its decision holds."""
     action = get_action(actor, action_id)
     if not hasattr(action, "result"):
         _refuse_for(recheck(action.assessment, now)[1])

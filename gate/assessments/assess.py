@@ -99,7 +99,7 @@ class _Draft:
         return selection, requests.payload(row, evidence, requests.earlier_turns(row))
 
     def _followed(self, pair: ScopePair) -> Assessment | None:
-        """The earlier assessment, if its turns may be replayed. Otherwise this one starts fresh."""
+        """Return the earlier assessment, if its turns may be replayed. Otherwise this one starts fresh."""
         if self.new.follows is None:
             return None
         earlier = find_assessment(self.actor, self.new.follows)

@@ -27,7 +27,7 @@ def visible_contexts(actor: Actor) -> QuerySet[Context]:
 
 
 def active_grants(actor: Actor, now: datetime) -> QuerySet[Grant]:
-    """Not expired, its key not revoked, and neither party deactivated since. It never expires later than its key."""
+    """Return the grants that have not expired, and whose key and both of whose parties are still active."""
     to_people = GrantPerson.objects.filter(epoch=F("user__sign_in_epoch")).values("content_object_id")
     return Grant.objects.filter(
         Q(id__in=to_people) | Q(id__in=GrantGroup.objects.values("content_object_id")),
@@ -39,7 +39,7 @@ def active_grants(actor: Actor, now: datetime) -> QuerySet[Grant]:
 
 
 def held_by(actor: Actor) -> Q:
-    """guardian's direct tables are read, as its own check would let a superuser through."""
+    """Match the actor's grants, from guardian's own tables, as its check would let a superuser through."""
     if not actor.is_staff:
         return Q(id__in=[])
     people = GrantPerson.objects.filter(user__id=actor.require_person().id)
@@ -48,7 +48,7 @@ def held_by(actor: Actor) -> Q:
 
 
 def granted_contexts(actor: Actor, contexts: Sequence[Context], now: datetime) -> frozenset[UUID]:
-    """Those of other people's contexts that a grant opens to the actor, in one query."""
+    """Return the ids of other people's contexts that a grant opens to the actor, in one query."""
     owners = {each.owner_id for each in contexts if each.owner_id and each.owner_id != actor.person_id}
     if not owners:
         return frozenset()

@@ -78,7 +78,7 @@ def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
 
 
 def _unusable(given: Iterable[tuple[UUID | None, Record]], now: datetime) -> set[tuple[UUID | None, UUID]]:
-    """Of these pairs of a person's id and a record, return those in which the person can no longer use the record."""
+    """Return the pairs of a person's id and a record's in which the person can no longer use the record."""
     by_owner: dict[UUID | None, set[Record]] = defaultdict(set)
     for owner_id, record in given:
         by_owner[owner_id].add(record)

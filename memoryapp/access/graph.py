@@ -14,7 +14,7 @@ PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
 
 
 def _walk(seed: str, parameters: Sequence[Any], *, to: str, tables: str = EDGES, where: str) -> RawSQL:
-    """The seed's ids, and all reached from them. Both forms force an index look-up for each step."""
+    """Return the seed's ids, and all reached from them. Both forms force an index look-up for each step."""
     if connection.vendor == "postgresql":
         step = f"SELECT s.id FROM walk, LATERAL (SELECT {to} AS id FROM {tables} WHERE {where} OFFSET 0) s"
     else:
@@ -29,7 +29,7 @@ def fetch(ids: RawSQL) -> set[UUID]:
 
 
 def descendants(record_ids: Iterable[UUID]) -> set[UUID]:
-    """The records whose present revision rests on one of these, directly or not."""
+    """Return the records whose present revision rests on one of these, directly or not."""
     roots = set(record_ids)
     seed, ids = id_list(roots)
     where = "d.parent_id = walk.id AND r.id = d.record_id AND r.head_id = d.revision_id"
@@ -37,7 +37,7 @@ def descendants(record_ids: Iterable[UUID]) -> set[UUID]:
 
 
 def ever_drawn_from(record_ids: Iterable[UUID]) -> set[UUID]:
-    """These records, and those with any version that rests on one of them, directly or not."""
+    """Return these records, and those with any version that rests on one of them, directly or not."""
     seed, ids = id_list(record_ids)
     tables = f"{EDGES} CROSS JOIN memoryapp_revision v"
     where = "d.parent_id = walk.id AND v.id = d.revision_id AND v.version IS NOT NULL"

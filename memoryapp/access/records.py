@@ -22,7 +22,7 @@ UNREVIEWED = (Status.PROPOSED, Status.REJECTED)
 
 
 def hidden_revisions(actor: Actor, *, maintaining: bool = False) -> RawSQL:
-    """The revisions of shared records that the actor's groups may not read, and all that was drawn from them.
+    """Return the revisions of shared records that the actor's groups may not read, and all that was drawn from them.
 
     A source key is in no group. It can still maintain what sources wrote, but never use it as evidence.
     """
@@ -42,13 +42,13 @@ def within_purposes(actor: Actor, field: str = "purpose") -> Q:
 
 
 def reachable_scopes(actor: Actor) -> QuerySet[Scope]:
-    """The person's own scopes and the shared ones."""
+    """Return the person's own scopes and the shared ones."""
     tenant = Scope.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
     return tenant.filter(Q(owner=None) | Q(owner_id=actor.person_id))
 
 
 def readable(actor: Actor) -> QuerySet[Record]:
-    """The person's own records, and the shared ones that they or their assistant may read.
+    """Return the person's own records, and the shared ones that they or their assistant may read.
 
     Until a shared record is approved, it is only for reviewers and whoever proposed it.
     """

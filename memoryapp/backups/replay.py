@@ -67,7 +67,7 @@ HOLD_REASON = "Placed again after a restore. Its reason was not in the backup."
 
 
 def covers_database(path: Path) -> bool:
-    """Whether a ledger file has this database's latest entry. If not, it is another's, or older than the backup."""
+    """Say whether a ledger file has this database's latest entry, and so is its own and not too old."""
     latest = LedgerEntry.objects.order_by("-number").values_list("id", flat=True)[:1]
     return bool(list(ledger_file.read(path, list(latest))))
 
@@ -212,7 +212,7 @@ def _by_scope(records: QuerySet[Record]) -> dict[Scope, set[UUID]]:
 
 
 def _receipt(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> Receipt:
-    """The one that was given at the time, under the same id."""
+    """Make again the receipt that was given at the time, under the same id."""
     return Receipt(
         id=entry.receipt,
         tenant_id=tenant_id,

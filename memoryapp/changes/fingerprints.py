@@ -23,7 +23,7 @@ def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
 
 
 def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> dict[UUID, UUID]:
-    """Returns each digest with its scope's id."""
+    """Fingerprint these revisions' words, and return each digest with its scope's id."""
     digests = _digests(revisions)
     keep(digests, now, for_good=for_good)
     return digests
@@ -40,7 +40,7 @@ def forgive(revisions: QuerySet[Revision]) -> None:
 
 
 def removed_at(scope_id: UUID, texts: Iterable[str], *, for_good: bool = False) -> dict[str, datetime]:
-    """When each of these texts was last removed from the scope, for those that were."""
+    """Return when each of these texts was last removed from the scope, for those that were."""
     digests = {text: digest(scope_id, text) for text in texts}
     left = Fingerprint.objects.filter(for_good=True) if for_good else Fingerprint.objects.all()
     found = dict(left.filter(digest__in=in_ids(digests.values())).values_list("digest", "created_at"))

@@ -75,19 +75,19 @@ class ChangePlan:
 
     @property
     def contexts(self) -> QuerySet[Context]:
-        """The contexts that it outdates. What a job of ours read has a context too, but gave nobody an answer."""
+        """Return the contexts that it outdates, less those made for a job of ours, which answered nobody."""
         entries = ContextEntry.objects.filter(record_id__in=in_ids(self.reached), version=F("record__version"))
         return Context.objects.filter(id__in=entries.values("context_id")).exclude(history=FOR_A_JOB)
 
     @property
     def jobs(self) -> QuerySet[Job]:
-        """The unfinished jobs that it cancels."""
+        """Return the unfinished jobs that it cancels."""
         inputs = JobInput.objects.filter(record_id__in=in_ids(self.reached))
         return Job.objects.filter(status__in=OPEN_JOBS, id__in=inputs.values("job_id"))
 
     @property
     def fingerprinted(self) -> QuerySet[Revision]:
-        """The words that no model or import may bring back."""
+        """Return the words that no model or import may bring back."""
         if not self.effects.fingerprints:
             return Revision.objects.none()
         if self.effects.erases:
@@ -145,7 +145,7 @@ class Reach:
 
     @property
     def removed(self) -> QuerySet[Record]:
-        """The records that an erasure destroys, or that another change takes out of use."""
+        """Return the records that an erasure destroys, or that another change takes out of use."""
         plan = self.plan
         return self.records(plan.changing if plan.effects.erases else plan.changing | plan.dependents)
 

@@ -16,7 +16,7 @@ def _messages() -> QuerySet[Record]:
 
 
 def sources(record_ids: Collection[UUID]) -> set[UUID]:
-    """The messages that any version of these was drawn from, and the direct replies to those and to these.
+    """Return the messages that any version of these was drawn from, and the direct replies to those and to these.
 
     A summary is left out: it is drawn from a whole conversation, and changing it says nothing against any one turn.
     """
@@ -27,7 +27,7 @@ def sources(record_ids: Collection[UUID]) -> set[UUID]:
 
 
 def _direct_replies(said: list[Record]) -> set[UUID]:
-    """All that follows one of the person's turns, up to their next."""
+    """Return the turns that follow each of these turns of the person's, up to their next."""
     asked = {each.id: each for each in said if each.conversation and each.current.origin == Origin.PERSON}
     if not asked:
         return set()
@@ -50,7 +50,7 @@ def _direct_replies(said: list[Record]) -> set[UUID]:
 
 
 def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
-    """Their sources, and the replies whose context held one of these records or of those, or a summary of one."""
+    """Return the records' source turns, and the replies that were given the records, those turns or their summary."""
     found = sources(record_ids)
     retold = Dependency.objects.filter(parent_id__in=in_ids({*record_ids, *found}), record__kind=Kind.SUMMARY)
     held = {*record_ids, *found, *retold.values_list("record_id", flat=True)}
@@ -58,7 +58,7 @@ def to_withhold(record_ids: Collection[UUID]) -> set[UUID]:
 
 
 def replies_given(record_ids: Collection[UUID]) -> set[UUID]:
-    """The assistant's turns whose context held one of these, as history too, where no dependency says so."""
+    """Return the assistant's turns whose context held one of these, as history too, where no dependency says so."""
     held = ContextEntry.objects.filter(record_id__in=in_ids(record_ids)).values("context_id")
     replies = _messages().filter(context_id__in=held).exclude(head__origin=Origin.PERSON)
     return set(replies.values_list("id", flat=True))

@@ -18,7 +18,7 @@ from memoryapp.scopes.queries import own_scopes
 
 
 def memories_drawn_from(turns: Iterable[UUID]) -> dict[UUID, set[UUID]]:
-    """For each memory of which any version rests on some of these turns, which ones."""
+    """Return, for each memory of which any version rests on some of these turns, which ones."""
     edges = Dependency.objects.filter(parent_id__in=in_ids(turns), revision__version__isnull=False)
     edges = edges.exclude(record__kind__in=(Kind.MESSAGE, Kind.SUMMARY))
     sources = defaultdict(set)
@@ -36,7 +36,7 @@ class Conversation:
 
 
 def list_conversations(actor: Actor, filters: ConversationFilter, now: datetime) -> Page[Conversation]:
-    """The person's own, the one with the newest turn first."""
+    """List the person's conversations, the one with the newest turn first."""
     scopes = own_scopes(actor).filter(given_filters(purpose=filters.purpose))
     turns = Record.objects.filter(kind=Kind.MESSAGE, blanked=False).exclude(status=Status.ERASED)
     fellows = turns.filter(scope=OuterRef("scope"), conversation=OuterRef("conversation"))

@@ -125,7 +125,7 @@ def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
 
 
 def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
-    """The live sections in order, then those that were cleared."""
+    """Return the live sections in order, then those that were cleared."""
     known = readable(actor).filter(scope=scope, document=key).order_by("position")
     return sorted(known, key=lambda record: record.status not in LIVE)
 
@@ -140,7 +140,7 @@ def _as_section(record: Record) -> Section:
 def _drafts(
     actor: Actor, records: Sequence[Record], edition: Sequence[Section], now: datetime
 ) -> tuple[list[Draft], list[Draft], list[Draft]]:
-    """The sections that are new, those that changed, and those that were cleared and are back."""
+    """Return the sections that are new, those that changed, and those that were cleared and are back."""
     origin = Origin.SOURCE if actor.is_source else Origin.PERSON
     source = {"origin": origin, "speaker": default_speaker(actor, origin), "said_at": now}
     added: list[Draft] = []
@@ -174,7 +174,7 @@ def _put_in_order(records: Sequence[Record]) -> None:
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:
-    """The readers for a section that arrives. If any section is restricted, so is it, as most of those are."""
+    """Choose a new section's readers: if any section is restricted, those that most such sections have."""
     found = links([(record, record.current) for record in records if record.restricted]).readers
     usual = Counter(tuple(labels) for labels in found.values()).most_common(1)
     return list(usual[0][0]) if usual else []

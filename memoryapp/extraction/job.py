@@ -1,4 +1,4 @@
-"""The job that asks the configured model what a person's new turns hold. `extracted` saves the answer."""
+"""The job that asks the configured model what a person's new turns hold. `save` stores the answer."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -103,8 +103,8 @@ class Extraction:
         return self._turns(now)
 
     def _shown_changed(self, pair: ScopePair, now: datetime) -> bool:
-        standing = {each.id: each.version for each in usable(self.actor, by_ids(self.shown).values(), now)}
-        changed = any(standing.get(each.id) != each.version for each in self.shown.values())
+        versions = {each.id: each.version for each in usable(self.actor, by_ids(self.shown).values(), now)}
+        changed = any(versions.get(each.id) != each.version for each in self.shown.values())
         return changed or (pair.recall_paused and bool(self.shown))
 
     def _ask(self, batch: Sequence[Piece]) -> list[FoundFact]:
@@ -130,7 +130,7 @@ class Extraction:
         return candidates(answer, batch, known, self.actor.require_person().handle)
 
     def _known(self, closest: Sequence[UUID], now: datetime) -> tuple[list[Known], list[UUID]]:
-        """What the model may name as replaced: the closest standing facts, and the latest of this job's own."""
+        """Choose the facts that the model may name as replaced: the closest usable ones, and this job's latest."""
         records = {each.id: each for each in usable(self.actor, by_ids(closest).values(), now, ANY_SUBJECT)}
         facts = [records[each] for each in dict.fromkeys(closest) if each in records and records[each].kind in FACTS]
         ours = [Known(each.id, each.dated) for each in reversed(self.found) if each.kind in FACTS and each.grounded]

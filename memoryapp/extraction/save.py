@@ -44,7 +44,7 @@ class Saver:
         self.records = {each: each for each in shown}
 
     def save(self, candidate: FoundFact, vector: bytes | None) -> None:
-        """A candidate that is refused leaves nothing behind, and costs no other."""
+        """Save one fact. One that is refused leaves nothing behind, and costs no other."""
         try:
             with transaction.atomic():
                 if record := self._save(candidate, vector):
@@ -78,7 +78,7 @@ class Saver:
         return self.author | {"text": candidate.text, "source": source, "depends_on": parents}
 
     def _finish(self, draft: Draft, candidate: FoundFact) -> None:
-        """The dates are our own, so they are added once the model's words have been judged."""
+        """Add our own dates to the text, now that the model's words have been judged."""
         revision = draft.revision
         guards.refuse_removed(draft)
         revision.text, revision.editor_id = candidate.dated, None
@@ -113,7 +113,7 @@ class Saver:
         return max([said_at + WORKING_LIFE, *ends])
 
     def _repeated(self, draft: Draft) -> Record | None:
-        """A record that says this already. One that waits, or was turned down, stands only for another that waits."""
+        """Find a record that says this already. A waiting or rejected one counts only if this would wait."""
         record, text = draft.record, draft.revision.text
         bare = text.rstrip(".。")
         alike = Q(head__text__iexact=bare) | Q(head__text__iexact=f"{bare}.") | Q(head__text=f"{bare}。")
@@ -160,7 +160,7 @@ class Saver:
         return None if commit(self.actor, self.pair, [draft], self.now)[0].proposal else old
 
     def _allow_return(self, old: Record, text: str) -> None:
-        """Desk 4, 9, then 4 again, all said before the job ran: a later turn may undo what an earlier one did."""
+        """Let a later turn undo an earlier one's correction: desk 4, 9, then 4 again, all before the job ran."""
         removed = fingerprints.removed_at(self.scope.id, [text]).get(text)
         by_a_turn = old.revisions.filter(change=Change.CORRECTED, prompt_version=self.author["prompt_version"])
         if removed and by_a_turn.filter(created_at=removed, version__isnull=False).exists():
@@ -169,7 +169,7 @@ class Saver:
 
 
 def _is_later(turn: Record, old: Record) -> bool:
-    """A late job, or an old transcript, must not undo what the person has said since."""
+    """Say whether the turn is newer than the record, so that a late job cannot undo what was said since."""
     head = old.current
     if head.origin == Origin.MODEL and (said := quoted_parent(head.quote, parents_now(old))):
         return (turn.current.said_at, turn.position) > (said.current.said_at, said.position)

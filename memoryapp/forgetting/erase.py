@@ -62,7 +62,7 @@ def _erase(actor: Actor, grouped: dict[Scope, list[Record]], now: datetime, *, s
 
 
 def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal:
-    """What a model's erasure amounts to. Asking twice gives the same proposal."""
+    """Propose an erasure, which is all that a model may do. Asking twice gives the same proposal."""
     with locked_record(actor, get_record(actor, record_id, now), now) as (pair, record):
         if record.kind == Kind.STATE:
             raise Forbidden("A model cannot write or change state.")

@@ -72,7 +72,7 @@ def run(erasure: Erasure) -> list[str]:
 
 
 def scrub() -> None:
-    """SQLite overwrites what it deletes, but the old pages stay in its write-ahead log until that is truncated."""
+    """Truncate SQLite's write-ahead log, which keeps the old pages of what was deleted."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     deadline = time.monotonic() + SCRUB_SECONDS
@@ -87,7 +87,7 @@ def scrub() -> None:
 
 @eraser("proposals", Proposal)
 def _proposals(erasure: Erasure) -> int:
-    """Also the proposed corrections of other records that were drawn from these."""
+    """Delete the records' proposals, and the proposed corrections that were drawn from them."""
     drawn = Dependency.objects.filter(parent_id__in=in_ids(erasure.records), revision__version=None)
     drafts = Revision.objects.filter(id__in=in_ids(drawn.values_list("revision_id", flat=True))).delete()[0]
     return drafts + Proposal.objects.filter(record_id__in=in_ids(erasure.records)).delete()[0]
@@ -95,7 +95,7 @@ def _proposals(erasure: Erasure) -> int:
 
 @eraser("search index", Embedding, "vector")
 def _vectors(erasure: Erasure) -> int:
-    """Each process drops the records' terms when it next reads their scope."""
+    """Delete the vectors. Each process drops the records' terms when it next reads their scope."""
     Embedding.objects.filter(record_id__in=in_ids(erasure.records)).delete()
     return len(erasure.records)
 

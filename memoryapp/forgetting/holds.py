@@ -65,7 +65,7 @@ def _check_purpose(actor: Actor, purpose: str | None) -> None:
 
 
 def finish_erasures(now: datetime, *, removing_people: bool = True) -> None:
-    """Safe to run at any time. Retention runs it too, in case a process died after lifting a hold."""
+    """Destroy what no hold keeps any longer. Retention runs this too, in case a process died after a lifting."""
     # A deleted person goes last, after the other erasures of theirs.
     for receipt in sorted(Receipt.objects.filter(finished_at=None), key=lambda each: each.target == "identity"):
         for scope in _waiting_scopes(receipt).select_related("owner"):

@@ -20,7 +20,7 @@ from memoryapp.scopes.queries import get_scope
 
 
 def known_owner(actor: Actor, purpose: str | None) -> Person:
-    """The person whose whole memory for a purpose, or with None for every purpose, is to go."""
+    """Return the person whose memory for a purpose, or with None for every purpose, is to go."""
     person = actor.require_owner()
     if actor.is_unknown:
         raise NotFound("person")
@@ -32,7 +32,7 @@ def known_owner(actor: Actor, purpose: str | None) -> Person:
 
 
 def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
-    """Their own records, and what they proposed for the shared scope that was never approved."""
+    """Return their own records, and what they proposed for the shared scope that was never approved."""
     unapproved = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
     records = Record.objects.filter(Q(owner=person) | Q(unapproved, owner=None, head__editor=person))
     return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
@@ -63,14 +63,14 @@ def holds_on(tenant_id: UUID, scopes: Iterable[Scope]) -> list[Hold]:
 
 
 def holds_on_person(person: Person) -> list[Hold]:
-    """Those that keep someone from being deleted: the holds that name them, and those over words of theirs."""
+    """Return the holds that keep a person from being deleted: those on them, and those over their words."""
     with_words = Record.objects.filter(owner=person, head__isnull=False).values("purpose")
     theirs = Q(owner=person) | Q(owner=None, purpose__in=with_words)
     return list(Hold.objects.filter(theirs, tenant_id=person.tenant_id).order_by("created_at"))
 
 
 def visible_holds(actor: Actor) -> QuerySet[Hold]:
-    """Those that cover the person or, for an admin, the tenant's."""
+    """Return the holds that cover the person or, for an admin, all of the tenant's."""
     person = actor.require_owner()
     holds = Hold.objects.filter(tenant_id=actor.tenant_id).select_related("owner")
     if actor.purposes is not None:
@@ -86,7 +86,7 @@ def holds_over(actor: Actor, person: Person) -> QuerySet[Hold]:
 
 
 def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
-    """Of the person's memory, or of their own doing. An admin also sees the shared scope's, and deleted people's."""
+    """Return receipts of the person's memory or doing. An admin also sees shared and deleted people's."""
     actor.refuse_agent()
     actor.require_party()
     whose = Q(key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id) | Q(person_id=actor.person_id)

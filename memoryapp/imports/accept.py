@@ -35,7 +35,7 @@ REF_CHARS = 2000
 
 
 def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now: datetime) -> int:
-    """Returns how many memories it made. Accepting an item again makes nothing.
+    """Store an import's items, and count the new memories. Accepting an item again makes nothing.
 
     A long import is stored in parts, between which others can write. If that is cut short, accept it again.
     """
@@ -72,7 +72,7 @@ def _chosen(upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
 
 
 def _parts(upload: Import, items: QuerySet[ImportItem]) -> list[list[UUID]]:
-    """Wellkept's own export is never parted, as its records can rest on each other in any order."""
+    """Divide the items into writes. Our own export stays whole, as its records can rest on each other."""
     parts: list[list[UUID]] = [[]]
     chars = 0
     for item_id, length in items.order_by("position").values_list("id", Length("text")):
@@ -94,7 +94,7 @@ def _entries(ids: Sequence[UUID]) -> dict[UUID, ImportEntry]:
 
 
 def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> None:
-    """Before the first part is stored. Entries are read for this only if their number alone is too high."""
+    """Refuse an import that would overfill the scope, before its first part is stored."""
     room = room_in(scope)
     fresh = (screen.obstacles([*_entries(ids).values()]).count(None) for ids in parts)
     if sum(map(len, parts)) > room and sum(fresh) > room:

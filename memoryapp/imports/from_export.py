@@ -29,7 +29,7 @@ from memoryapp.text.normalise import plain
 
 @dataclass
 class Copy:
-    """A record of the file as it stands in this scope, with its versions by number. A new one has its `exported`."""
+    """A record of the file as it is in this scope, with its versions by number. A new one has its `exported`."""
 
     record: Record
     revisions: dict[int | None, Revision] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Copy:
 
 
 def _locate(scope: Scope, ids: Iterable[UUID]) -> tuple[dict[UUID, Record], dict[UUID, UUID]]:
-    """The records that are here, and new ids for the others.
+    """Return the records that are here, and new ids for the others.
 
     A copy's id follows from the original's, so nothing more need be kept to know it again. An erased copy keeps its
     id, and the next follows from that.
@@ -80,7 +80,7 @@ def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], n
 
 
 def _without_removed_words(scope: Scope, records: list[ExportedRecord]) -> list[ExportedRecord]:
-    """What was removed here does not come back as an earlier version either."""
+    """Drop the earlier versions whose words were removed here."""
     removed = fingerprints.removed_at(scope.id, {each.text for exported in records for each in exported.versions[:-1]})
     for exported in records:
         exported.versions[:-1] = [each for each in exported.versions[:-1] if each.text not in removed]
@@ -111,7 +111,7 @@ def _copy(actor: Actor, scope: Scope, exported: ExportedRecord, record_id: UUID,
 
 
 def _revision(actor: Actor, record: Record, version: Version, now: datetime) -> Revision:
-    """A file cannot put words in the name of anyone here but its importer, so any other editor is only noted."""
+    """Make a revision of a version. An editor other than the importer is only noted, as a file can lie."""
     fields = version.model_dump(include={*PLAIN_FIELDS, "version", "origin", "flags", "change", "reason"})
     fields |= {name: getattr(version.source, given) for given, name in SOURCE_FIELDS.items()}
     revision = Revision(record=record, created_at=min(version.created_at, now), **fields)
@@ -174,7 +174,7 @@ def _keep_current(scope: Scope, new: dict[UUID, ExportedRecord], copies: dict[UU
 
 
 def _bar_removed_words(added: Sequence[Copy], now: datetime) -> None:
-    """What was cleared or corrected there, no model brings back here."""
+    """Fingerprint what was cleared or corrected before the export, so that no model brings it back."""
     removed = [each.record.current.id for each in added if each.record.cleared_from or each.record.withheld]
     fingerprints.leave(Revision.objects.filter(id__in=in_ids(removed)), now, for_good=True)
     replaced = [
@@ -187,7 +187,7 @@ def _bar_removed_words(added: Sequence[Copy], now: datetime) -> None:
 
 
 def _note_turns(scope: Scope, records: Sequence[Record]) -> None:
-    """So that an application which sends a conversation's transcript again adds only its new turns."""
+    """Mark turns as seen, so that a transcript which is sent again adds only its new ones."""
     turns: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         if record.kind == Kind.MESSAGE and record.conversation:

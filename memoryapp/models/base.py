@@ -12,5 +12,5 @@ class Row(models.Model):
         abstract = True
 
     def __str__(self) -> str:
-        """Never anyone's words, so that a row is safe in a log."""
+        """Name the row by its id and never by anyone's words, so that it is safe in a log."""
         return f"{self._meta.model_name} {self.id}"

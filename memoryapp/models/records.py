@@ -72,7 +72,7 @@ class Record(Row):
 
     @property
     def current(self) -> "Revision":
-        """The present revision, for a record that is known not to be erased."""
+        """Return the present revision, for a record that is known not to be erased."""
         if self.head is None:
             raise LookupError(f"{self} is erased")
         return self.head

@@ -63,7 +63,7 @@ class Budget:
             self.omitted.setdefault(record_id, why)
 
     def named_omissions(self) -> list[tuple[UUID, Omission]]:
-        """As many as a context names. What lost to the budget or a rival comes before what was never usable."""
+        """List the omissions that a context names, preferring usable records that lost to the budget or a rival."""
         usable = (Omission.OVER_BUDGET, Omission.OUTRANKED)
         kept = set(sorted(self.omitted, key=lambda each: self.omitted[each] not in usable)[: limits.OMISSIONS])
         return [(record_id, why) for record_id, why in self.omitted.items() if record_id in kept]

@@ -79,7 +79,7 @@ def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Itera
 
 
 def messages_of(view: ContextView) -> list[Json] | None:
-    """The context in its provider's shape, if one was asked for and the reader may see its words."""
+    """Return the context in its provider's shape, if one was asked for and the reader may see its words."""
     context = view.context
     if context.format is None or not view.opened:
         return None

@@ -19,7 +19,7 @@ from memoryapp.search.updates import update_records
 
 
 def require_maintainer(actor: Actor, record: Record) -> None:
-    """For the changes that cannot be proposed."""
+    """Refuse all but a maintainer a change to a shared record that cannot be proposed."""
     actor.refuse_agent()
     if record.shared and not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can do this to a shared record.")

@@ -36,7 +36,7 @@ class Ruling:
 
 
 def settle(claims: Sequence[Claim]) -> Ruling:
-    """The claims of the highest authority, and whether they differ: by value if all have one, else by text."""
+    """Return the claims of the highest authority, and whether they differ: by value if all have one, else by text."""
     highest = max(claim.authority for claim in claims)
     winners = [claim for claim in claims if claim.authority == highest]
     by_value = all(claim.value is not None for claim in winners)

@@ -12,7 +12,7 @@ from memoryapp.webhooks.events import announce
 def new_proposal(
     actor: Actor, pair: ScopePair, record: Record, action: str, revision: Revision | None, now: datetime
 ) -> Proposal:
-    """An unsaved proposal. Its reviewer is fixed now, so a later change of the setting opens nobody's words."""
+    """Make an unsaved proposal. Its reviewer is fixed now, so a later change of setting opens nobody's words."""
     return Proposal(
         record=record,
         action=action,

@@ -36,7 +36,7 @@ _RECORDS = Table(Record, "head")
 
 
 def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
-    """What a write may be answered with again. A model may see its own proposal, which no recall would give it."""
+    """Return the records for a repeated write's answer. A model may see its own proposal here."""
     wanted = Q(id__in=in_ids(ids))
     found = list(browsable(actor, now, wanted))
     if actor.is_agent:
@@ -45,7 +45,7 @@ def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]
 
 
 def by_ids(ids: Iterable[UUID]) -> dict[UUID, Record]:
-    """Records with no access check, for callers that go on to ask how they stand."""
+    """Return records by id with no access check, for callers that go on to ask whether they are usable."""
     return {record.id: record for record in by_column("id", ids)}
 
 
@@ -77,7 +77,7 @@ def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QueryS
 
 
 def _saved_unasked(actor: Actor) -> Q:
-    """The person's active memories whose present words are a model's, and were never approved."""
+    """Return the person's active memories whose present words are a model's, and were never approved."""
     approved = Proposal.objects.filter(record=OuterRef("id"), status=ProposalStatus.APPROVED).filter(
         Q(revision=OuterRef("head")) | Q(action=ProposalAction.CREATE, base_version=OuterRef("version"))
     )
@@ -86,7 +86,7 @@ def _saved_unasked(actor: Actor) -> Q:
 
 
 def key_starting(prefix: str | None) -> Q:
-    """Not `startswith`, which ignores case on SQLite."""
+    """Match keys by prefix. `startswith` would ignore case on SQLite."""
     return Q(Exact(Left("head__key", len(prefix)), prefix)) if prefix else Q()
 
 
@@ -101,7 +101,7 @@ def _tagged(tag: str) -> Q:
 
 
 def revisions_of(actor: Actor, record: Record) -> QuerySet[Revision]:
-    """A record's versions, less any that were drawn from something the actor can no longer read."""
+    """Return a record's versions, less any drawn from something that the actor can no longer read."""
     actor.refuse_agent()
     return (
         record.revisions.filter(version__isnull=False)
@@ -116,7 +116,7 @@ def history(actor: Actor, record: Record, paging: Paging) -> Page[Revision]:
 
 
 def parents_of(actor: Actor, record: Record, now: datetime) -> QuerySet[Record]:
-    """What its present revision rests on, as those records are now."""
+    """Return the records that its present revision rests on, as they are now."""
     return browsable(actor, now, Q(id__in=record.current.dependencies.values("parent_id")))
 
 
@@ -134,7 +134,7 @@ class Links:
 
 
 def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
-    """In at most three queries, and none for plain records."""
+    """Read the parents, readers and proposals of revisions, in at most three queries."""
     found = Links(defaultdict(list), defaultdict(list), {})
     if derived := [revision.id for _, revision in pairs if revision.parent_count]:
         edges = Dependency.objects.filter(revision_id__in=in_ids(derived)).order_by("id")

@@ -40,7 +40,7 @@ def enforce(now: datetime) -> None:
 
 
 def expire_leftovers(now: datetime) -> None:
-    """Queries, payloads, import previews and deliveries. They go by their age alone, so no ledger lists them."""
+    """Drop old queries, payloads, import previews and deliveries. They go by age, so no ledger lists them."""
     configured = Purpose.objects.exclude(retention={})
     for purpose in configured:
         expire_contexts_of(purpose, now)
@@ -68,7 +68,7 @@ def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datet
 
 
 def drop_words(rows: QuerySet[Any], *fields: str) -> None:
-    """Most old rows have lost theirs already. Finding the rest is a read, so that it keeps no writer waiting."""
+    """Empty these fields. The rows that still have words are found by a read, which keeps no writer waiting."""
     worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
     if ids := list(worded.values_list("id", flat=True)):
         rows.model.objects.filter(id__in=in_ids(ids)).update(**dict.fromkeys(fields))

@@ -43,12 +43,12 @@ def overtaken() -> Q:
 
 
 def proposed_revision(proposal: Proposal) -> Revision | None:
-    """What a pending proposal would make current. A creation's words are its record's own."""
+    """Return what a pending proposal would make current. A creation's words are its record's own."""
     return proposal.record.head if proposal.action == ProposalAction.CREATE else proposal.revision
 
 
 def base_revisions(actor: Actor, proposals: Sequence[Proposal]) -> dict[UUID, Revision]:
-    """By proposal, the version that it was made against, if the actor may still read that."""
+    """Return, by proposal, the version that it was made against, if the actor may still read that."""
     rows = Revision.objects.filter(
         record__proposals__id__in=in_ids(each.id for each in proposals), version=F("record__proposals__base_version")
     ).annotate(proposal_id=F("record__proposals__id"))
@@ -73,7 +73,7 @@ def not_pending(proposal: Proposal) -> Conflict | None:
 
 
 def obstacles(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> dict[UUID, Conflict]:
-    """By proposal, why it cannot be approved. One that can is left out."""
+    """Return, by proposal, why it cannot be approved. One that can is left out."""
     found = {each.id: problem for each in proposals if (problem := not_pending(each) or _overtaken(each))}
     by_owner: dict[UUID | None, list[tuple[Proposal, Revision]]] = defaultdict(list)
     for proposal in proposals:

@@ -176,7 +176,7 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
 
 
 def _edits(approval: Approval, proposed: Revision | None) -> dict[str, object]:
-    """What the approval changes. A form that sends the proposed words back changes nothing."""
+    """Return the fields that an approval changes. Sending the proposed words back changes none."""
     given = approval.model_dump(include={"text", "qualifications"}, exclude_none=True)
     return {name: value for name, value in given.items() if value != getattr(proposed, name, None)}
 

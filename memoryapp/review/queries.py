@@ -44,7 +44,7 @@ class ProposalView:
 
 
 def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
-    """Those about the actor's own memory, the shared ones that they made, and for a reviewer those left to reviewers.
+    """Return proposals on the actor's memory, shared ones that they made, and any left to them as a reviewer.
 
     Whoever sees a pending proposal may reject it.
     """
@@ -68,7 +68,7 @@ def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
 
 
 def decidable(actor: Actor) -> Q:
-    """Which of the proposals that the actor sees are theirs to approve."""
+    """Match the proposals that are the actor's to approve, of those that they see."""
     return Q() if actor.is_reviewer else Q(review_by="owner")
 
 
@@ -77,7 +77,7 @@ def is_decider(actor: Actor, proposal: Proposal) -> bool:
 
 
 def waiting_count(actor: Actor) -> int:
-    """How many proposals wait for this actor's decision."""
+    """Count the proposals that wait for this actor's decision."""
     return visible_proposals(actor).filter(decidable(actor), ~overtaken(), status=ProposalStatus.PENDING).count()
 
 
@@ -133,7 +133,7 @@ def describe(actor: Actor, proposals: Sequence[Proposal], now: datetime) -> list
 
 
 def _for_a_reviewer(proposal: Proposal, revision: Revision | None) -> Revision | None:
-    """Of a person's own memory, only the value under review, and only while it is: not the words around it."""
+    """Strip a person's revision to the value under review, and hide it once the review is over."""
     if revision is None or proposal.status != ProposalStatus.PENDING:
         return None
     shown = copy.copy(revision)

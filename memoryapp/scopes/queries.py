@@ -87,7 +87,7 @@ def list_scopes(actor: Actor, paging: Paging) -> Page[ScopeView]:
 
 
 def get_scope(actor: Actor, purpose: str) -> ScopeView:
-    """The person's scope for a purpose that exists, which is empty if they never used it."""
+    """Return the person's scope for a purpose that exists, which is empty if they never used it."""
     person = actor.require_owner()
     settings = Purpose.objects.filter(within_purposes(actor, "slug"), tenant_id=actor.tenant_id, slug=purpose).first()
     if settings is None:
@@ -127,7 +127,7 @@ def visible_purposes(actor: Actor) -> QuerySet[Purpose]:
 
 
 def purpose_names(actor: Actor) -> list[str]:
-    """The purposes to offer someone: those they have used and, unless they are a guest, the tenant's others."""
+    """List the purposes to offer someone: those they have used and, unless a guest, the tenant's others."""
     theirs = Q(owner_id=actor.person_id)
     if not actor.is_guest:
         theirs |= Q(owner=None)

@@ -28,7 +28,7 @@ TURNS_AT_ONCE = 200
 
 
 def covered_position(scope: Scope, conversation: str) -> int:
-    """The position up to which every usable turn is in a part that can be recalled, or -1."""
+    """Return the position up to which every usable turn is in a part that can be recalled, or -1."""
     now = timezone.now()
     active = summaries_of(scope, conversation).filter(status=Status.ACTIVE, head__applies_to=None)
     if scope.owner is None or not (found := list(active.select_related("head"))):
@@ -106,7 +106,7 @@ def _last_summarised(scope: Scope, conversation: str) -> int:
 
 
 def _next_part(scope: Scope, conversation: str) -> list[Record]:
-    """The oldest uncovered turns, so that a gap left by an erased part is filled too."""
+    """Return the oldest uncovered turns, so that a gap left by an erased part is filled too."""
     turns = list(islice(_usable(scope, _uncovered(scope, conversation), timezone.now()), TURNS_AT_ONCE))
     return turns[: parts.next_length([turn.current.value for turn in turns])]
 

@@ -135,7 +135,7 @@ def save_new(
 
 
 def rebuild(job: Job) -> None:
-    """A rebuild takes effect unreviewed, so it uses the sources' own words wherever a model's would have to wait."""
+    """Write a summary again. That is not reviewed, so it quotes the sources where a model's words would wait."""
     recipe = Recipe.objects.filter(record__jobs=job).first()
     if recipe is None:
         raise JobCancelled
@@ -169,7 +169,7 @@ def _owner(pair: ScopePair) -> Actor:
 
 
 def _check_sources(job: Job, pair: ScopePair, now: datetime) -> list[Record]:
-    """Under the lock: the job's inputs, if the owner can still use them all. Time and groups change no version."""
+    """Return the job's inputs, or cancel it unless the owner can still use them all. Call it under the lock."""
     sources = _inputs(job)
     if len(usable(_owner(pair), sources, now)) != len(sources):
         raise JobCancelled
@@ -182,7 +182,7 @@ def _kept_current(scope: Scope | None = None) -> QuerySet[Record]:
 
 
 def _behind(summaries: QuerySet[Record]) -> QuerySet[Record]:
-    """The stale ones, and those built without a source that is active again."""
+    """Return the stale summaries, and those built without a source that is active again."""
     active = Count("recipe__sources", filter=Q(recipe__sources__status=Status.ACTIVE, recipe__sources__withheld=False))
     return summaries.annotate(active=active).filter(Q(status=Status.STALE) | Q(active__gt=F("head__parent_count")))
 

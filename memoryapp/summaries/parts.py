@@ -19,7 +19,7 @@ PATIENCE = 12
 
 
 def clean_ends(values: Sequence[object]) -> list[int]:
-    """Given each turn's `value`, the lengths at which a run leaves no tool call apart from its result."""
+    """Return, from each turn's `value`, the lengths at which a run parts no tool call from its result."""
     reach = list(range(len(values)))
     waiting: dict[str, int] = {}
     for at, value in enumerate(values):
@@ -38,7 +38,7 @@ def clean_ends(values: Sequence[object]) -> list[int]:
 
 
 def next_length(values: Sequence[object]) -> int:
-    """How many of these uncovered turns the next part takes: none until enough have gathered."""
+    """Return how many of these uncovered turns the next part takes: none until enough have gathered."""
     ends = [end for end in clean_ends(values) if FEWEST_TURNS <= end <= len(values) - LATEST_TURNS]
     return max((end for end in ends if end <= MOST_TURNS), default=min(ends, default=0))
 
@@ -61,7 +61,7 @@ def live_parts(scope: Scope, conversation: str, *, turned_down: bool = False) ->
 
 
 def outside(records: QuerySet[Record], parts: QuerySet[Record]) -> QuerySet[Record]:
-    """The records that none of the parts rests on, or will when it is rebuilt."""
+    """Return the records that none of the parts rests on, or will when it is rebuilt."""
     held = Dependency.objects.filter(parent=OuterRef("id"), revision=F("record__head"))
     wanted = Recipe.sources.through.objects.filter(record=OuterRef("id"))
     return records.filter(
