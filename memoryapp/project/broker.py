@@ -1,4 +1,4 @@
-"""kombu's filesystem transport, changed so that a worker never reads half a message."""
+"""Celery's broker: Redis, or kombu's filesystem transport changed so that a worker never reads half a message."""
 
 import time
 import uuid
@@ -40,3 +40,20 @@ class Channel(filesystem.Channel):
 
 class Transport(filesystem.Transport):
     Channel = Channel
+
+
+def options(redis_url: str, folder: Path) -> dict[str, Any]:
+    if redis_url:
+        # A request tries the broker once and briefly. The sweep sends whatever that loses.
+        timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
+        return {"broker_url": redis_url, "broker_transport_options": timeouts}
+    return {
+        "broker_url": "filesystem://localhost",
+        "broker_transport": f"{__name__}:Transport",
+        "broker_transport_options": {
+            "data_folder_in": str(folder / "messages"),
+            "data_folder_out": str(folder / "messages"),
+            "control_folder": str(folder / "control"),
+            "polling_interval": 0.05,
+        },
+    }

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from contextlib import nullcontext
 from importlib.metadata import version
-from pathlib import Path
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -14,7 +13,6 @@ from django.core.management import CommandError, execute_from_command_line, get_
 from django.db import DatabaseError
 
 from accounts.outages import DiskFull, outage
-from memoryapp.project import environment
 
 USAGE = """\
 Wellkept: memory for AI assistants that people can see and correct.
@@ -59,7 +57,8 @@ def main() -> None:
         print(version("wellkept"))
     elif command == "eval":
         with tempfile.TemporaryDirectory(prefix="wellkept-") as folder:
-            _leave_installation(Path(folder))
+            _leave_installation()
+            os.environ["WELLKEPT_DATA_DIR"] = folder
             _run(command, arguments)
     else:
         _run(command, arguments)
@@ -68,8 +67,7 @@ def main() -> None:
 def _run(command: str, arguments: list[str]) -> None:
     try:
         if command == "serve" and "--demo" in arguments:
-            _leave_installation(environment.data_dir() / "demo")
-            os.environ["WELLKEPT_DEMO"] = "1"
+            _enter_demo()
         django.setup()
         name = command.replace("-", "_")
         if name != "help" and name not in get_commands():
@@ -93,8 +91,16 @@ def _run(command: str, arguments: list[str]) -> None:
         sys.exit(130)
 
 
-def _leave_installation(folder: Path) -> None:
-    """Point this process and its worker away from a real installation, before the settings are read."""
-    os.environ["WELLKEPT_DATA_DIR"] = str(folder)
+def _enter_demo() -> None:
+    # Imported only now, so that `wellkept --help` does not wait for pydantic.
+    from memoryapp.project import environment
+
+    _leave_installation()
+    folder = environment.make_data_dir(environment.read().DATA_DIR) / "demo"
+    os.environ.update(WELLKEPT_DATA_DIR=str(folder), WELLKEPT_DEMO="1")
+
+
+def _leave_installation() -> None:
+    """Keep this process and its worker away from a real installation's services. Call it before the settings load."""
     for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY", "LEDGER_FILE"):
         os.environ.pop(f"WELLKEPT_{name}", None)

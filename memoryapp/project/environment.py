@@ -1,4 +1,4 @@
-"""Read and check the WELLKEPT_* variables. Each refusal names its variable and never repeats a password."""
+"""The WELLKEPT_* variables. Each refusal names its variable and never repeats a password."""
 
 import os
 import re
@@ -6,106 +6,166 @@ import secrets
 import tempfile
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any
-from urllib.parse import SplitResult, unquote, urlsplit
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
 
-import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from accounts.errors import Invalid
+from memoryapp.llm import registry
 
 SQLITE_FILE = "wellkept.sqlite3"
-SQLITE_OPTIONS = {
-    "transaction_mode": "IMMEDIATE",
-    "timeout": 60,
-    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
-}
+KEY_LENGTH = 32
 
 
-def text(name: str, default: str = "") -> str:
-    return os.environ.get(f"WELLKEPT_{name}", "").strip() or default
+def _url(*schemes: str) -> AfterValidator:
+    """Check a URL and leave it as written. pydantic's own types rewrite one, and refuse a socket folder as a host."""
+
+    def check(url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or parts.port == 0 or (parts.scheme.startswith("http") and not parts.hostname):
+            raise ValueError
+        return url
+
+    return AfterValidator(check)
 
 
-def words(name: str, default: str = "") -> list[str]:
-    return text(name, default).replace(",", " ").split()
+def _like(example: str) -> Any:
+    return Field("", description=f"It must look like {example}")
 
 
-def number(name: str, default: int, *, least: int, most: int) -> int:
-    given = text(name, str(default))
-    if not re.fullmatch(r"[0-9]{1,9}", given) or not least <= int(given) <= most:
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must be a whole number from {least} to {most}")
-    return int(given)
-
-
-def fraction(name: str, default: float) -> float:
-    given = text(name, str(default))
-    if not re.fullmatch(r"0|0?\.[0-9]{1,6}", given):
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must be a number from 0 to below 1, like {default}")
-    return float(given)
-
-
-def choice(name: str, default: str, *others: str) -> str:
-    given = text(name, default).lower()
-    if given not in (default, *others):
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must be {' or '.join((default, *others))}")
-    return given
-
-
-def prefix(name: str) -> str:
-    """Words to put before a text. A space is added, since one at a variable's end is easily lost."""
-    return text(name) and f"{text(name)} "
-
-
-def api_key(name: str) -> str:
-    if not re.fullmatch(r"[!-~]*", text(name)):
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must be ASCII with no spaces")
-    return text(name)
-
-
-def flag(name: str) -> bool:
-    given = text(name, "false").lower()
-    if given not in ("true", "false", "1", "0"):
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must be true or false")
-    return given in ("true", "1")
-
-
-def networks(name: str) -> list[IPv4Network | IPv6Network]:
+def _expanded(path: Path) -> Path:
     try:
-        return [ip_network(each) for each in words(name)]
-    except ValueError:
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must list addresses or networks, like ::1,10.0.0.0/8") from None
-
-
-def proxies() -> list[str]:
-    """uvicorn would take a mistyped network or a host's name without a word, and never match it."""
-    networks("TRUSTED_PROXIES")
-    return words("TRUSTED_PROXIES", "127.0.0.1 ::1")
-
-
-def location(name: str, default: Path) -> Path:
-    try:
-        return Path(text(name) or default).expanduser().absolute()
+        return path.expanduser().absolute()
     except RuntimeError:
-        raise ImproperlyConfigured(f"WELLKEPT_{name} starts with a home folder that does not exist") from None
+        raise ValueError("It starts with a home folder that does not exist") from None
 
 
-def url(name: str, *, schemes: tuple[str, ...], example: str) -> SplitResult | None:
-    if not text(name):
-        return None
-    refusal = ImproperlyConfigured(f"WELLKEPT_{name} must look like {example}")
+def _headers(text: str) -> dict[str, str]:
+    pairs = [unquote(pair).strip() for pair in text.split(",") if pair.strip()]
+    if not all(re.fullmatch(r"[A-Za-z0-9_-]+=[!-~][ -~]*", pair) for pair in pairs):
+        raise ValueError("It must look like name=value,name=value")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+LISTED = BeforeValidator(lambda text: text.replace(",", " ").split())
+ANY_CASE = BeforeValidator(str.lower)
+Location = Annotated[Path, AfterValidator(_expanded)]
+Networks = Annotated[
+    list[IPv4Network | IPv6Network],
+    LISTED,
+    Field(description="It must list addresses or networks, like ::1,10.0.0.0/8"),
+]
+ApiKey = Annotated[str, Field(pattern=r"^[!-~]+$", description="It must be ASCII with no spaces")]
+ServiceUrl = Annotated[
+    str,
+    Field(pattern=r"^[^/]+//[^/@?#]+(/[^?#]*)?$"),
+    _url("http", "https"),
+    Field(description="It must look like http://127.0.0.1:8080/v1, with no password or query"),
+]
+PublicUrl = Annotated[str, Field(pattern=r"^[^/]+//[^/@?#]+/*$"), ANY_CASE, _url("http", "https")]
+# A space is added, since one at a variable's end is easily lost.
+Prefix = Annotated[str, AfterValidator(lambda words: f"{words} ")]
+
+
+class Environment(BaseSettings):
+    """A field's `description`, where it has one, is the message for a bad value."""
+
+    # Case matters, so that the demo and `eval` can remove a real installation's variables by name.
+    model_config = SettingsConfigDict(
+        env_prefix="WELLKEPT_",
+        case_sensitive=True,
+        enable_decoding=False,
+        validate_default=False,
+        hide_input_in_errors=True,
+    )
+
+    DATA_DIR: Location = Field(default_factory=lambda: platformdirs.user_data_path("wellkept").absolute())
+    LEDGER_FILE: Location | None = None
+    URL: PublicUrl = _like("https://memory.example.com, with no path")
+    DATABASE_URL: Annotated[str, _url("postgres", "postgresql")] = _like("postgres://user:password@host/wellkept")
+    BROKER_URL: Annotated[str, _url("redis", "rediss")] = _like("redis://host:6379/0")
+    SECRET_KEY: str = Field("", min_length=KEY_LENGTH)
+    SEARCH_CACHE_MB: int = Field(200, ge=1, le=1_000_000)
+    EMAIL_URL: Annotated[str, _url("smtp", "smtp+tls", "smtp+ssl", "consolemail")] = _like(
+        "smtp+tls://user:password@host:587"
+    )
+    EMAIL_FROM: str = ""
+    ALLOWED_HOSTS: Annotated[list[str], LISTED] = []
+    # uvicorn would take a mistyped network or a host's name without a word, and never match it.
+    TRUSTED_PROXIES: Networks = [ip_network("127.0.0.1"), ip_network("::1")]
+    HTTPS_ONLY: bool = False
+    LOG_FORMAT: Annotated[Literal["plain", "json"], ANY_CASE] = "plain"
+    METRICS_TOKEN: ApiKey = Field("", min_length=16, description="It must be 16 or more ASCII characters, no spaces")
+    WEBHOOK_NETWORKS: Networks = []
+    # Set by `serve --demo` itself.
+    DEMO: bool = False
+
+    EMBEDDING_MODEL: str = "Xenova/all-MiniLM-L6-v2"
+    EMBEDDING_URL: ServiceUrl = ""
+    EMBEDDING_KEY: ApiKey = ""
+    EMBEDDING_TIMEOUT_MS: int = Field(1000, ge=10, le=60_000)
+    EMBEDDING_CHARS: int = Field(2000, ge=100, le=100_000)
+    EMBEDDING_POOLING: Annotated[Literal["mean", "cls"], ANY_CASE] = "mean"
+    EMBEDDING_QUERY_PREFIX: Prefix = ""
+    EMBEDDING_DOCUMENT_PREFIX: Prefix = ""
+    EMBEDDING_FLOOR: float = Field(0.3, ge=0, lt=1)
+    EMBEDDING_EDITION: str = ""
+
+    OPENAI_URL: ServiceUrl = "https://api.openai.com/v1"
+    OPENAI_KEY: ApiKey = ""
+    ANTHROPIC_URL: ServiceUrl = "https://api.anthropic.com"
+    ANTHROPIC_KEY: ApiKey = ""
+    COMPATIBLE_URL: ServiceUrl = ""
+    COMPATIBLE_KEY: ApiKey = ""
+    LLM_PROVIDER: str = ""
+    LLM_MODEL: str = ""
+    MODELS_FILE: str = ""
+    LLM_COUNT_TOKENS: bool = False
+    LLM_TIMEOUT: int = Field(120, ge=1, le=3600)
+    LLM_RETRIES: int = Field(2, ge=0, le=5)
+    LLM_TIMEOUT_TOTAL: int = Field(240, ge=1, le=3600)
+    OTLP_URL: ServiceUrl = ""
+    OTLP_HEADERS: Annotated[dict[str, str], BeforeValidator(_headers)] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_unset(cls, values: dict[str, str]) -> dict[str, str]:
+        return {name: value.strip() for name, value in values.items() if value.strip()}
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.HTTPS_ONLY and not self.URL.startswith("https://"):
+            raise ImproperlyConfigured("WELLKEPT_HTTPS_ONLY needs a WELLKEPT_URL that starts with https://")
+        if self.EMBEDDING_URL and "EMBEDDING_MODEL" not in self.model_fields_set:
+            raise ImproperlyConfigured("WELLKEPT_EMBEDDING_URL needs WELLKEPT_EMBEDDING_MODEL: the model's name there")
+        if self.LLM_MODEL and not self.LLM_PROVIDER:
+            raise ImproperlyConfigured("WELLKEPT_LLM_MODEL needs WELLKEPT_LLM_PROVIDER")
+        # Checked now, and not at the first request.
+        known_models = registry.load(self.MODELS_FILE)
+        try:
+            if self.LLM_PROVIDER:
+                registry.choose(known_models, self.LLM_PROVIDER, self.LLM_MODEL)
+        except Invalid as error:
+            name = "PROVIDER" if error.field == "provider" else "MODEL"
+            raise ImproperlyConfigured(f"WELLKEPT_LLM_{name}: {error.detail}") from None
+        return self
+
+
+def read() -> Environment:
     try:
-        parts = urlsplit(text(name))
-        usable = parts.scheme in schemes and parts.port != 0
-    except ValueError:
-        raise refusal from None
-    if not usable:
-        raise refusal
-    return parts
+        return Environment()
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    name = str(error["loc"][0])
+    cause = Environment.model_fields[name].description or error["msg"].removeprefix("Value error, ")
+    raise ImproperlyConfigured(f"WELLKEPT_{name}: {cause}")
 
 
-def data_dir() -> Path:
-    folder = location("DATA_DIR", platformdirs.user_data_path("wellkept"))
+def make_data_dir(folder: Path) -> Path:
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -115,18 +175,15 @@ def data_dir() -> Path:
     return folder
 
 
-def secret_key(folder: Path) -> str:
-    if given := text("SECRET_KEY"):
-        if len(given) < 32:
-            raise ImproperlyConfigured("WELLKEPT_SECRET_KEY must be at least 32 characters long")
-        return given
+def stored_secret_key(folder: Path) -> str:
+    """Return the key in the data folder, making it on the first start."""
     path = folder / "secret-key"
     if not path.exists():
         _create_once(path, secrets.token_urlsafe(50))
-    kept = path.read_text(errors="replace").strip()
-    if len(kept) < 32 or "\N{REPLACEMENT CHARACTER}" in kept or "\0" in kept:
+    key = path.read_text(errors="replace").strip()
+    if len(key) < KEY_LENGTH or "\N{REPLACEMENT CHARACTER}" in key or "\0" in key:
         raise ImproperlyConfigured(f"the secret key {path} is damaged. Delete it, then restore a backup or its key.")
-    return kept
+    return key
 
 
 def _create_once(path: Path, content: str) -> None:
@@ -139,116 +196,3 @@ def _create_once(path: Path, content: str) -> None:
             os.link(draft.name, path)
         except FileExistsError:
             return
-
-
-def public_url() -> str:
-    """The address that the operator gave, or an empty string."""
-    parts = url("URL", schemes=("http", "https"), example="https://memory.example.com")
-    if parts is None:
-        return ""
-    if not parts.hostname or parts.path.strip("/") or parts.query or parts.fragment or parts.username:
-        raise ImproperlyConfigured("WELLKEPT_URL must be a host with no path, like https://memory.example.com")
-    return f"{parts.scheme}://{parts.netloc.lower()}"
-
-
-def https_only() -> bool:
-    if flag("HTTPS_ONLY") and not public_url().startswith("https://"):
-        raise ImproperlyConfigured("WELLKEPT_HTTPS_ONLY needs a WELLKEPT_URL that starts with https://")
-    return flag("HTTPS_ONLY")
-
-
-def metrics_token() -> str:
-    if not re.fullmatch(r"([!-~]{16,})?", text("METRICS_TOKEN")):
-        raise ImproperlyConfigured("WELLKEPT_METRICS_TOKEN must be at least 16 ASCII characters with no spaces")
-    return text("METRICS_TOKEN")
-
-
-def database(folder: Path) -> dict[str, Any]:
-    parts = url("DATABASE_URL", schemes=("postgres", "postgresql"), example="postgres://user:password@host/wellkept")
-    if parts is None:
-        return {
-            "ENGINE": "django.db.backends.sqlite3",
-            "NAME": folder / SQLITE_FILE,
-            "OPTIONS": SQLITE_OPTIONS,
-            "CONN_MAX_AGE": None,
-            "TEST": {"NAME": str(folder / "test.sqlite3")},
-        }
-    config = environ.Env.db_url_config(text("DATABASE_URL"))
-    options = {"application_name": "wellkept", "connect_timeout": 5} | config.get("OPTIONS", {})
-    return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-
-
-def broker(folder: Path) -> dict[str, Any]:
-    if url("BROKER_URL", schemes=("redis", "rediss"), example="redis://host:6379/0"):
-        # A request rings the broker once and briefly. The sweep sends whatever that loses.
-        options = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
-        return {"broker_url": text("BROKER_URL"), "broker_transport_options": options}
-    queue = folder / "queue"
-    return {
-        "broker_url": "filesystem://localhost",
-        "broker_transport": "memoryapp.project.broker:Transport",
-        "broker_transport_options": {
-            "data_folder_in": str(queue / "messages"),
-            "data_folder_out": str(queue / "messages"),
-            "control_folder": str(queue / "control"),
-            "polling_interval": 0.05,
-        },
-    }
-
-
-def email() -> dict[str, Any]:
-    schemes = ("smtp", "smtp+tls", "smtp+ssl", "consolemail")
-    given = url("EMAIL_URL", schemes=schemes, example="smtp+tls://user:password@host:587")
-    return dict(environ.Env.email_url_config(text("EMAIL_URL") if given else "consolemail://"))
-
-
-def service_url(name: str, example: str) -> str:
-    """The address of a service that Wellkept calls, or an empty string."""
-    parts = url(name, schemes=("http", "https"), example=example)
-    if parts and (not parts.hostname or "@" in parts.netloc or parts.query or parts.fragment):
-        raise ImproperlyConfigured(f"WELLKEPT_{name} must look like {example}, with no password or query")
-    return text(name)
-
-
-def embedding_url() -> str:
-    given = service_url("EMBEDDING_URL", "http://127.0.0.1:8080/v1").rstrip("/")
-    if given and not text("EMBEDDING_MODEL"):
-        raise ImproperlyConfigured("WELLKEPT_EMBEDDING_URL needs WELLKEPT_EMBEDDING_MODEL: the model's name there")
-    return given
-
-
-def llm_providers() -> dict[str, dict[str, str]]:
-    def endpoint(name: str, usual: str, *, hosted: bool) -> dict[str, str]:
-        key = api_key(f"{name}_KEY")
-        return {"url": service_url(f"{name}_URL", usual) or (usual if hosted else ""), "key": key}
-
-    return {
-        "openai": endpoint("OPENAI", "https://api.openai.com/v1", hosted=True),
-        "anthropic": endpoint("ANTHROPIC", "https://api.anthropic.com", hosted=True),
-        "compatible": endpoint("COMPATIBLE", "http://127.0.0.1:8080/v1", hosted=False),
-    }
-
-
-def llm_choice() -> tuple[str, str, str]:
-    """The operator's provider, model and models file, checked now and not at the first request."""
-    provider, model, models_file = text("LLM_PROVIDER"), text("LLM_MODEL"), text("MODELS_FILE")
-    if model and not provider:
-        raise ImproperlyConfigured("WELLKEPT_LLM_MODEL needs WELLKEPT_LLM_PROVIDER")
-    if provider or models_file:
-        from memoryapp.llm import registry
-
-        known = registry.load(models_file)
-        try:
-            if provider:
-                registry.choose(known, provider, model)
-        except Invalid as error:
-            name = "PROVIDER" if error.field == "provider" else "MODEL"
-            raise ImproperlyConfigured(f"WELLKEPT_LLM_{name}: {error.detail}") from None
-    return provider, model, models_file
-
-
-def otlp_headers() -> dict[str, str]:
-    pairs = [unquote(pair).strip() for pair in text("OTLP_HEADERS").split(",") if pair.strip()]
-    if not all(re.fullmatch(r"[A-Za-z0-9_-]+=[!-~][ -~]*", pair) for pair in pairs):
-        raise ImproperlyConfigured("WELLKEPT_OTLP_HEADERS must look like name=value,name=value")
-    return dict(pair.split("=", 1) for pair in pairs)

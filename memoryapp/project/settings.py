@@ -2,33 +2,36 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import environ
+
 from memoryapp.common import limits
-from memoryapp.project import environment
+from memoryapp.project import broker, environment
 
 # The wheel carries templates/ and static/ beside this file; a checkout keeps them at its top.
 _here = Path(__file__).resolve().parent
 ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
 
-DATA_DIR = environment.data_dir()
-SECRET_KEY = environment.secret_key(DATA_DIR)
-LEDGER_FILE = environment.location("LEDGER_FILE", DATA_DIR / "ledger.sqlite3")
-SECRET_KEY_IS_GIVEN = bool(environment.text("SECRET_KEY"))
-LOG_FORMAT = environment.choice("LOG_FORMAT", "plain", "json")
-METRICS_TOKEN = environment.metrics_token()
-SEARCH_CACHE_BYTES = environment.number("SEARCH_CACHE_MB", 200, least=1, most=1_000_000) * 1_000_000
+_env = environment.read()
+DATA_DIR = environment.make_data_dir(_env.DATA_DIR)
+SECRET_KEY = _env.SECRET_KEY or environment.stored_secret_key(DATA_DIR)
+LEDGER_FILE = _env.LEDGER_FILE or DATA_DIR / "ledger.sqlite3"
+SECRET_KEY_IS_GIVEN = bool(_env.SECRET_KEY)
+LOG_FORMAT = _env.LOG_FORMAT
+METRICS_TOKEN = _env.METRICS_TOKEN
+SEARCH_CACHE_BYTES = _env.SEARCH_CACHE_MB * 1_000_000
 DEBUG = False
 
 # Without WELLKEPT_URL, links lead to wherever `serve` last listened, which it notes in ADDRESS_FILE.
-CONFIGURED_URL = environment.public_url()
+CONFIGURED_URL = _env.URL.rstrip("/")
 ADDRESS_FILE = DATA_DIR / "address"
 PUBLIC_URL = CONFIGURED_URL or (ADDRESS_FILE.read_text() if ADDRESS_FILE.exists() else "http://127.0.0.1:8000")
 _public_host = urlsplit(PUBLIC_URL).hostname or ""
 ALLOWED_HOSTS = [
     f"[{_public_host}]" if ":" in _public_host else _public_host,
     *("localhost", "127.0.0.1", "[::1]"),
-    *environment.words("ALLOWED_HOSTS"),
+    *_env.ALLOWED_HOSTS,
 ]
-TRUSTED_PROXIES = environment.proxies()
+TRUSTED_PROXIES = [str(network) for network in _env.TRUSTED_PROXIES]
 
 INSTALLED_APPS = [
     "accounts",
@@ -62,7 +65,6 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "accounts.signin.middleware.session_actor",
-    "django_htmx.middleware.HtmxMiddleware",
     "memoryapp.panel.oversize.refuse_oversize",
 ]
 ROOT_URLCONF = "memoryapp.project.urls"
@@ -89,7 +91,21 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
-DATABASES = {"default": environment.database(DATA_DIR)}
+if _env.DATABASE_URL:
+    _database = environ.Env.db_url_config(_env.DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}
+    _database["OPTIONS"] = {"application_name": "wellkept", "connect_timeout": 5} | _database.get("OPTIONS", {})
+else:
+    _database = {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / environment.SQLITE_FILE,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+        },
+        "TEST": {"NAME": str(DATA_DIR / "test.sqlite3")},
+    }
+DATABASES = {"default": _database | {"CONN_MAX_AGE": None}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Holds the sign-in throttle, which every process must share. A small cache would let a flood evict it.
 CACHES = {
@@ -106,6 +122,7 @@ LANGUAGE_CODE = "en"
 AUTH_USER_MODEL = "accounts.Person"
 AUTHENTICATION_BACKENDS = [
     "allauth.account.auth_backends.AuthenticationBackend",
+    # Nothing calls `has_perm`, but guardian's own system check fails without its backend.
     "guardian.backends.ObjectPermissionBackend",
 ]
 AUTH_PASSWORD_VALIDATORS = [
@@ -127,24 +144,24 @@ ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Wellkept] "
 
 # Cookies ignore the port, so the demo names its own and cannot sign anyone out of a real installation.
-_cookie = "wellkept_demo" if environment.text("DEMO") else "wellkept"
+_cookie = "wellkept_demo" if _env.DEMO else "wellkept"
 SESSION_COOKIE_NAME = f"{_cookie}_session"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 CSRF_TRUSTED_ORIGINS = [CONFIGURED_URL] if CONFIGURED_URL else []
 # Addresses hold one-time tokens and search words. "no-referrer" would also blank the Origin that CSRF checks need.
 SECURE_REFERRER_POLICY = "strict-origin"
-SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = environment.https_only()
+SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _env.HTTPS_ONLY
 SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if SECURE_SSL_REDIRECT else 0
 SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
 # Probes and Prometheus call each process directly: by any address, and over plain HTTP.
 PROBE_PATHS = ("/healthz", "/readyz", "/metrics")
 SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBE_PATHS]
 
-globals().update(environment.email())
-if LOG_FORMAT == "json" and not environment.text("EMAIL_URL"):
+globals().update(environ.Env.email_url_config(_env.EMAIL_URL or "consolemail://"))
+if LOG_FORMAT == "json" and not _env.EMAIL_URL:
     EMAIL_BACKEND = "memoryapp.project.logs.UnsentEmail"
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = environment.text("EMAIL_FROM", f"wellkept@{_public_host}")
+DEFAULT_FROM_EMAIL = _env.EMAIL_FROM or f"wellkept@{_public_host}"
 
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
 SPECTACULAR_SETTINGS = {
@@ -159,30 +176,34 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["memoryapp.api.schema.add_components"],
 }
 
-EMBEDDING_MODEL = environment.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
-EMBEDDING_POOLING = environment.choice("EMBEDDING_POOLING", "mean", "cls")
-EMBEDDING_QUERY_PREFIX = environment.prefix("EMBEDDING_QUERY_PREFIX")
-EMBEDDING_DOCUMENT_PREFIX = environment.prefix("EMBEDDING_DOCUMENT_PREFIX")
-EMBEDDING_FLOOR = environment.fraction("EMBEDDING_FLOOR", 0.3)
-EMBEDDING_EDITION = environment.text("EMBEDDING_EDITION")
-EMBEDDING_URL = environment.embedding_url()
-EMBEDDING_KEY = environment.api_key("EMBEDDING_KEY")
-EMBEDDING_TIMEOUT_MS = environment.number("EMBEDDING_TIMEOUT_MS", 1000, least=10, most=60_000)
-EMBEDDING_CHARS = environment.number("EMBEDDING_CHARS", 2000, least=100, most=100_000)
+EMBEDDING_MODEL = _env.EMBEDDING_MODEL
+EMBEDDING_POOLING = _env.EMBEDDING_POOLING
+EMBEDDING_QUERY_PREFIX = _env.EMBEDDING_QUERY_PREFIX
+EMBEDDING_DOCUMENT_PREFIX = _env.EMBEDDING_DOCUMENT_PREFIX
+EMBEDDING_FLOOR = _env.EMBEDDING_FLOOR
+EMBEDDING_EDITION = _env.EMBEDDING_EDITION
+EMBEDDING_URL = _env.EMBEDDING_URL.rstrip("/")
+EMBEDDING_KEY = _env.EMBEDDING_KEY
+EMBEDDING_TIMEOUT_MS = _env.EMBEDDING_TIMEOUT_MS
+EMBEDDING_CHARS = _env.EMBEDDING_CHARS
 
-LLM_PROVIDERS = environment.llm_providers()
-LLM_PROVIDER, LLM_MODEL, LLM_MODELS_FILE = environment.llm_choice()
-LLM_COUNT_TOKENS = environment.flag("LLM_COUNT_TOKENS")
-LLM_RETRIES = environment.number("LLM_RETRIES", 2, least=0, most=5)
-LLM_TIMEOUT = environment.number("LLM_TIMEOUT", 120, least=1, most=3600)
-LLM_TIMEOUT_TOTAL = environment.number("LLM_TIMEOUT_TOTAL", 240, least=1, most=3600)
-OTLP_URL = environment.service_url("OTLP_URL", "http://127.0.0.1:4318/v1/traces")
-OTLP_HEADERS = environment.otlp_headers()
-WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
+LLM_PROVIDERS = {
+    "openai": {"url": _env.OPENAI_URL, "key": _env.OPENAI_KEY},
+    "anthropic": {"url": _env.ANTHROPIC_URL, "key": _env.ANTHROPIC_KEY},
+    "compatible": {"url": _env.COMPATIBLE_URL, "key": _env.COMPATIBLE_KEY},
+}
+LLM_PROVIDER, LLM_MODEL, LLM_MODELS_FILE = _env.LLM_PROVIDER, _env.LLM_MODEL, _env.MODELS_FILE
+LLM_COUNT_TOKENS = _env.LLM_COUNT_TOKENS
+LLM_RETRIES = _env.LLM_RETRIES
+LLM_TIMEOUT = _env.LLM_TIMEOUT
+LLM_TIMEOUT_TOTAL = _env.LLM_TIMEOUT_TOTAL
+OTLP_URL = _env.OTLP_URL
+OTLP_HEADERS = _env.OTLP_HEADERS
+WEBHOOK_NETWORKS = _env.WEBHOOK_NETWORKS
 
 SWEEP_SECONDS = 5
 RETENTION_SECONDS = 600
-CELERY = environment.broker(DATA_DIR) | {
+CELERY = broker.options(_env.BROKER_URL, DATA_DIR / "queue") | {
     "imports": ["memoryapp.tasks"],
     "task_ignore_result": True,
     "task_publish_retry": False,

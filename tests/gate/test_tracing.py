@@ -44,7 +44,7 @@ def collector(settings, monkeypatch):
     monkeypatch.setattr(tracing, "BATCH_MILLISECONDS", 20)
     monkeypatch.setenv("WELLKEPT_OTLP_HEADERS", "Authorization=Basic%20cGs6c2s=, x-langfuse-ingestion-version=4")
     with listening(collector.respond) as url:
-        settings.OTLP_URL, settings.OTLP_HEADERS = f"{url}/api/public/otel/v1/traces", environment.otlp_headers()
+        settings.OTLP_URL, settings.OTLP_HEADERS = f"{url}/api/public/otel/v1/traces", environment.read().OTLP_HEADERS
         yield collector
         collector.may_answer.set()
 

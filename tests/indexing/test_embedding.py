@@ -6,7 +6,6 @@ from datetime import timedelta
 from io import StringIO
 
 import pytest
-from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 from huggingface_hub import try_to_load_from_cache
@@ -17,7 +16,6 @@ from memoryapp.indexing import reindex as indexing_reindex
 from memoryapp.indexing.queries import unembedded
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding
-from memoryapp.project import environment
 from memoryapp.search import embedder
 from tests.panel.visitors import Visitor, words
 from tests.support.embeddings import POISON
@@ -281,18 +279,3 @@ def test_a_folder_is_loaded_with_its_pooling_and_known_by_its_weights(settings, 
     (tmp_path / name).write_bytes(b"Other weights")
     embedder._name_of.cache_clear()  # As at the next start.
     assert embedder.model_name() != before
-
-
-@pytest.mark.parametrize(
-    ("name", "value", "read"),
-    [
-        ("EMBEDDING_URL", "http://127.0.0.1:9/v1", environment.embedding_url),
-        ("EMBEDDING_FLOOR", "1", lambda: environment.fraction("EMBEDDING_FLOOR", 0.3)),
-        ("EMBEDDING_FLOOR", "nan", lambda: environment.fraction("EMBEDDING_FLOOR", 0.3)),
-        ("EMBEDDING_POOLING", "max", lambda: environment.choice("EMBEDDING_POOLING", "mean", "cls")),
-    ],
-)
-def test_a_bad_setting_is_named(monkeypatch, name, value, read):
-    monkeypatch.setenv(f"WELLKEPT_{name}", value)
-    with pytest.raises(ImproperlyConfigured, match=name):
-        read()

@@ -4,7 +4,7 @@ import pytest
 from kombu import Connection, Queue
 
 from benchmarks.fault_cluster import no_room
-from memoryapp.project import environment
+from memoryapp.project.broker import options
 
 
 @pytest.fixture
@@ -14,10 +14,10 @@ def folder(tmp_path):
 
 @pytest.fixture
 def queue(tmp_path):
-    config = environment.broker(tmp_path)
-    options = {"transport": config["broker_transport"], "transport_options": config["broker_transport_options"]}
+    config = options("", tmp_path / "queue")
+    transport = {"transport": config["broker_transport"], "transport_options": config["broker_transport_options"]}
     # With no exchange, as Celery sends. kombu binds a named one once a process, and so only in the first test's folder.
-    with Connection(**options) as broker, broker.SimpleQueue(Queue("jobs", routing_key="jobs")) as queue:
+    with Connection(**transport) as broker, broker.SimpleQueue(Queue("jobs", routing_key="jobs")) as queue:
         yield queue
 
 

@@ -229,26 +229,7 @@ def test_a_bad_models_file_is_refused_at_the_start(monkeypatch, tmp_path, conten
     (tmp_path / "models.toml").write_text(content)
     monkeypatch.setenv("WELLKEPT_MODELS_FILE", str(tmp_path / "models.toml"))
     with pytest.raises(ImproperlyConfigured, match=f"WELLKEPT_MODELS_FILE.*{cause}"):
-        environment.llm_choice()
-
-
-@pytest.mark.parametrize(
-    ("variable", "value", "read"),
-    [
-        ("LLM_PROVIDER", "other", environment.llm_choice),
-        ("LLM_MODEL", "gpt-6-sol", environment.llm_choice),
-        ("COMPATIBLE_URL", "http://me:hunter2@127.0.0.1/v1", environment.llm_providers),
-        ("OPENAI_KEY", "hunter2\nX: y", environment.llm_providers),
-        ("OTLP_HEADERS", "Basic hunter2", environment.otlp_headers),
-        ("LLM_RETRIES", "6", lambda: environment.number("LLM_RETRIES", 2, least=0, most=5)),
-        ("LLM_COUNT_TOKENS", "maybe", lambda: environment.flag("LLM_COUNT_TOKENS")),
-    ],
-)
-def test_a_bad_variable_is_named_and_no_secret_repeated(monkeypatch, variable, value, read):
-    monkeypatch.setenv(f"WELLKEPT_{variable}", value)
-    with pytest.raises(ImproperlyConfigured, match=f"WELLKEPT_{variable}") as raised:
-        read()
-    assert "hunter2" not in str(raised.value)
+        environment.read()
 
 
 @pytest.mark.parametrize("name", ["openai", "anthropic"])
@@ -341,7 +322,7 @@ def test_another_programs_variables_are_ignored(provider, settings, monkeypatch,
         llm.send(name, payload(name))
     assert provider.headers[0]["authorization"] == f"Bearer stub-key-{name}"
     assert "ambient" not in str(provider.headers)
-    assert "ambient" not in str(environment.llm_providers())
+    assert "ambient" not in str(environment.read())
 
 
 def test_a_hosted_provider_needs_a_key_and_a_local_one_does_not(provider):

@@ -9,6 +9,7 @@ from django.conf import settings
 from wellkept import errors
 
 from memoryapp.project.api_urls import ROUTES
+from memoryapp.project.environment import Environment
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
@@ -58,10 +59,7 @@ def test_every_route_that_is_named_exists():
 
 
 def test_every_setting_that_is_read_is_listed():
-    source = "".join((ROOT / "memoryapp/project" / name).read_text() for name in ("settings.py", "environment.py"))
-    readers = "text|words|number|fraction|choice|prefix|api_key|flag|networks|url|location"
-    read = set(re.findall(rf'(?:{readers})\("([A-Z_]+)"', source)) - {"DEMO"}  # Set by `serve --demo` itself.
-    read |= {f"{provider.upper()}_{part}" for provider in settings.LLM_PROVIDERS for part in ("KEY", "URL")}
+    read = Environment.model_fields.keys() - {"DEMO"}  # Set by `serve --demo` itself.
     assert set(re.findall(r"`WELLKEPT_([A-Z_]+)`", (ROOT / "docs/reference/configuration.md").read_text())) == read
 
 

@@ -1,20 +1,17 @@
 """The `wellkept` command: its refusals in process, and the rest as real processes on a data folder of their own."""
 
 import re
-import runpy
 import shlex
 import signal
 import socket
 import stat
-from pathlib import Path
 
 import httpx
 import pytest
-from django.core.exceptions import ImproperlyConfigured
 
 from accounts.models import Tenant
 from gate.models import Policy
-from memoryapp.project import cli, environment
+from memoryapp.project import cli
 from tests.panel.visitors import POLICY_FILE
 from tests.support.servers import eventually
 
@@ -31,26 +28,6 @@ def follow_curl(command):
     pairs = list(zip(options[::2], options[1::2], strict=True))
     headers = dict(value.split(": ") for option, value in pairs if option == "-H")
     return httpx.post(url, headers=headers, content=dict(pairs)["-d"], timeout=60, trust_env=False).json()
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("URL", "memory.example.com"),
-        ("URL", "https://example.com/memory"),
-        ("DATABASE_URL", "mysql://me:hunter2@localhost/db"),
-        ("DATABASE_URL", "postgres://me:hunter2@localhost:port/db"),
-        ("BROKER_URL", "amqp://me:hunter2@localhost"),
-        ("EMAIL_URL", "localhost"),
-        ("SECRET_KEY", "hunter2"),
-        pytest.param("DATA_DIR", __file__, id="DATA_DIR-a-file"),
-    ],
-)
-def test_a_bad_setting_is_named_and_not_repeated(monkeypatch, name, value):
-    monkeypatch.setenv(f"WELLKEPT_{name}", value)
-    with pytest.raises(ImproperlyConfigured, match=f"WELLKEPT_{name}") as refused:
-        runpy.run_path(str(Path(environment.__file__).with_name("settings.py")))
-    assert "hunter2" not in str(refused.value)
 
 
 @pytest.mark.django_db(transaction=True)

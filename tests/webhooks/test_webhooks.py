@@ -274,7 +274,7 @@ def test_the_connection_goes_to_the_checked_address_under_the_given_name(admin, 
 
 def test_the_operator_allows_only_the_networks_named(admin, internet, settings, monkeypatch):
     monkeypatch.setenv("WELLKEPT_WEBHOOK_NETWORKS", "10.1.0.0/16, ::1")
-    settings.WEBHOOK_NETWORKS = environment.networks("WEBHOOK_NETWORKS")
+    settings.WEBHOOK_NETWORKS = environment.read().WEBHOOK_NETWORKS
     assert list(map(ip_network, ["10.1.0.0/16", "::1"])) == settings.WEBHOOK_NETWORKS
     internet.names |= {"app": ["10.1.2.3"], "other": ["10.2.0.1"]}
     hook = admin.post("/webhooks", url="http://app:9000")
@@ -295,7 +295,7 @@ def test_the_operator_allows_only_the_networks_named(admin, internet, settings, 
     assert (tried(admin, hook)["status"], len(internet.calls)) == ("failed", 1)
     monkeypatch.setenv("WELLKEPT_WEBHOOK_NETWORKS", "true")
     with pytest.raises(ImproperlyConfigured, match="WELLKEPT_WEBHOOK_NETWORKS"):
-        environment.networks("WEBHOOK_NETWORKS")
+        environment.read()
 
 
 def test_the_secret_is_shown_once_to_an_admin_of_every_purpose_and_there_is_a_limit(admin, cedar_admin, internet):

@@ -3,6 +3,7 @@
 import re
 import runpy
 import secrets
+import traceback
 from datetime import timedelta
 from pathlib import Path
 
@@ -61,28 +62,82 @@ def test_check_deploy_names_what_is_left_out(name, settings_from, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
+    ("name", "value", "cause"),
     [
-        ("HTTPS_ONLY", "true"),
-        ("LOG_FORMAT", "xml"),
-        ("METRICS_TOKEN", "short"),
-        ("TRUSTED_PROXIES", "nginx"),
-        ("TRUSTED_PROXIES", "10.0.0.5/8"),
-        ("DATA_DIR", "~no-such-user/data"),
-        ("LEDGER_FILE", "~no-such-user/ledger"),
+        ("URL", "memory.example.com", "look like https://"),
+        ("URL", "https://example.com/memory", "no path"),
+        ("URL", "https://me:hunter2@example.com", "look like https://"),
+        ("URL", "https://:8000", "look like https://"),
+        ("DATABASE_URL", "mysql://me:hunter2@localhost/db", "look like postgres://"),
+        ("DATABASE_URL", "postgres://me:hunter2@localhost:port/db", "look like postgres://"),
+        ("DATABASE_URL", "postgres://me:hunter2/db", "look like postgres://"),
+        ("BROKER_URL", "amqp://me:hunter2@localhost", "look like redis://"),
+        ("EMAIL_URL", "localhost", "look like smtp"),
+        ("SECRET_KEY", "hunter2", "at least 32"),
+        ("HTTPS_ONLY", "true", "needs a WELLKEPT_URL"),
+        ("LOG_FORMAT", "xml", "'plain' or 'json'"),
+        ("METRICS_TOKEN", "hunter2", "16 or more"),
+        ("METRICS_TOKEN", "hunter2 hunter2 hunter2", "no spaces"),
+        ("TRUSTED_PROXIES", "nginx", "addresses or networks"),
+        ("TRUSTED_PROXIES", "10.0.0.5/8", "addresses or networks"),
+        ("DATA_DIR", "~no-such-user/data", "home folder"),
+        pytest.param("DATA_DIR", __file__, "as a folder", id="DATA_DIR-a-file"),
+        ("LEDGER_FILE", "~no-such-user/ledger", "home folder"),
+        ("SEARCH_CACHE_MB", "1.5", "integer"),
+        ("EMBEDDING_URL", "http://127.0.0.1:9/v1", "needs WELLKEPT_EMBEDDING_MODEL"),
+        ("EMBEDDING_FLOOR", "1", "less than 1"),
+        ("EMBEDDING_FLOOR", "nan", "less than 1"),
+        ("EMBEDDING_POOLING", "max", "'mean' or 'cls'"),
+        ("LLM_PROVIDER", "other", "one of openai"),
+        ("LLM_MODEL", "gpt-6-sol", "needs WELLKEPT_LLM_PROVIDER"),
+        ("COMPATIBLE_URL", "http://me:hunter2@127.0.0.1/v1", "no password"),
+        ("COMPATIBLE_URL", "http://127.0.0.1/v1?key=hunter2", "or query"),
+        ("OPENAI_KEY", "hunter2\nX: y", "ASCII"),
+        ("OTLP_HEADERS", "Basic hunter2", "name=value"),
+        ("LLM_RETRIES", "6", "equal to 5"),
+        ("LLM_COUNT_TOKENS", "maybe", "boolean"),
     ],
 )
-def test_a_bad_setting_is_named(name, value, settings_from):
-    with pytest.raises(ImproperlyConfigured, match=f"WELLKEPT_{name}"):
+def test_a_bad_setting_is_named_in_one_line_that_holds_no_secret(name, value, cause, settings_from):
+    with pytest.raises(ImproperlyConfigured, match=f"^WELLKEPT_{name}.*{cause}.*$") as refused:
         settings_from({name: value})
+    assert "hunter2" not in "".join(traceback.format_exception(refused.value))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "setting", "read"),
+    [
+        ("URL", " HTTPS://Memory.Example.com:8443/ ", "PUBLIC_URL", "https://memory.example.com:8443"),
+        ("URL", "http://[::1]:8000", "PUBLIC_URL", "http://[::1]:8000"),
+        ("LOG_FORMAT", "JSON", "LOG_FORMAT", "json"),
+        ("LLM_COUNT_TOKENS", "True", "LLM_COUNT_TOKENS", True),
+        ("LLM_COUNT_TOKENS", "0", "LLM_COUNT_TOKENS", False),
+        ("LLM_RETRIES", "  ", "LLM_RETRIES", 2),
+        ("LLM_RETRIES", "03", "LLM_RETRIES", 3),
+        ("EMBEDDING_FLOOR", ".5", "EMBEDDING_FLOOR", 0.5),
+        ("EMBEDDING_QUERY_PREFIX", "query:", "EMBEDDING_QUERY_PREFIX", "query: "),
+        ("EMBEDDING_EDITION", "null", "EMBEDDING_EDITION", "null"),
+        ("TRUSTED_PROXIES", "10.0.0.0/8, ::1 10.1.2.3", "TRUSTED_PROXIES", ["10.0.0.0/8", "::1/128", "10.1.2.3/32"]),
+        ("LEDGER_FILE", "~/ledger", "LEDGER_FILE", Path.home() / "ledger"),
+        ("OTLP_URL", "http://127.0.0.1:4318", "OTLP_URL", "http://127.0.0.1:4318"),
+    ],
+)
+def test_a_setting_is_read_however_it_is_spelt(name, value, setting, read, settings_from):
+    assert settings_from({name: value})[setting] == read
+
+
+def test_a_password_in_a_url_is_percent_encoded(settings_from):
+    read = settings_from(
+        {"DATABASE_URL": "postgres://me:p%40ss@127.0.0.1/db", "EMAIL_URL": "smtp+tls://me:p%40ss@127.0.0.1:587"}
+    )
+    assert (read["DATABASES"]["default"]["PASSWORD"], read["EMAIL_HOST_PASSWORD"]) == ("p@ss", "p@ss")
 
 
 @pytest.mark.parametrize("content", [b"", bytes(67), b"\xff" * 67])
-def test_a_damaged_key_file_is_named(content, tmp_path, monkeypatch):
-    monkeypatch.delenv("WELLKEPT_SECRET_KEY", raising=False)
+def test_a_damaged_key_file_is_named(content, tmp_path):
     (tmp_path / "secret-key").write_bytes(content)
     with pytest.raises(ImproperlyConfigured, match="secret-key is damaged"):
-        environment.secret_key(tmp_path)
+        environment.stored_secret_key(tmp_path)
 
 
 def test_https_only_redirects_everything_but_the_probes(db, settings_from, settings):
