@@ -205,7 +205,7 @@ def _gather(folder: Path, ledgers: Sequence[Path]) -> Path:
 def _add_own_entries(gathered: Path) -> None:
     """The database may have one that reached no file, if a process died just after committing it."""
     try:
-        ledger_file.add(gathered, ledger.lines(LedgerEntry.objects.all()))
+        ledger_file.add(gathered, ledger.stored_entries(LedgerEntry.objects.all()))
     except DatabaseError:
         logger.warning("The present database could not be read, so only the ledger files were used.")
 

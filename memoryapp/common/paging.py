@@ -44,7 +44,7 @@ class Page(Generic[T]):
 
 
 def paginate(rows: QuerySet[M], paging: Paging, order: Sequence[str] = NEWEST) -> Page[M]:
-    """One page. `order` must be total, and its fields not null."""
+    """Return one page. `order` must be total, and its fields not null."""
     salt = f"{rows.model._meta.label}:{','.join(order)}"
     count = rows.count()
     if paging.cursor:
@@ -67,7 +67,7 @@ def _after(order: Sequence[str], values: Sequence[Any]) -> Q:
 
 
 def within_days(filters: DatedFilter, zone: tzinfo, field: str = "created_at") -> Q:
-    """From the start of `since` to the end of `until`, as the person's own calendar has them."""
+    """Match from the start of `since` to the end of `until`, as the person's own calendar has them."""
     days = Q()
     if filters.since:
         days &= Q(**{f"{field}__gte": datetime.combine(filters.since, time(), zone)})

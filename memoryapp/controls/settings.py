@@ -78,7 +78,7 @@ def change_me(*, actor: Actor, change: MeChange, now: datetime) -> Person:
 def _switch(
     actor: Actor, was: Person | Scope, whose: activity.Whose, scopes: QuerySet[Scope], change: Pauses, now: datetime
 ) -> dict[str, bool]:
-    """Do what follows from each pause that changes, and return both as they now stand."""
+    """Do what follows from each pause that changes, and return the new value of both."""
     recall = was.recall_paused if change.recall_paused is None else change.recall_paused
     capture = was.capture_paused if change.capture_paused is None else change.capture_paused
     if recall != was.recall_paused:

@@ -17,7 +17,7 @@ LONGEST_PREAMBLE = 2
 
 @dataclass(frozen=True)
 class Mark:
-    """How a message is recognised."""
+    """What a message is recognised by: digests of its content and of its id, and its time."""
 
     content: UUID
     given_id: UUID | None
@@ -29,7 +29,7 @@ class Mark:
 
 
 def _in_runs(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dict[int, int]:
-    """Runs of messages that were sent before, in the same order. An edit or a regenerated answer breaks a run."""
+    """Match runs of messages that were sent before in the same order. An edit or a regenerated answer breaks a run."""
     starts: dict[tuple[UUID, ...], list[int]] = defaultdict(list)
     for ordinal in sorted(known):
         if ordinal + 1 in known:
@@ -60,7 +60,7 @@ def _run(offered: Sequence[Mark], index: int, known: dict[int, Mark], start: int
 
 
 def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dict[int, int]:
-    """For each offered message that was sent before, its ordinal among the `length` that were.
+    """Map the index of each offered message that was sent before to its ordinal among the `length` that were.
 
     An id or a time settles it. Without those, a run must continue to the conversation's end, or match two messages
     in a row: one "yes" is not the "yes" of ten turns ago.
@@ -80,5 +80,5 @@ def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dic
 
 
 def content_digest(scope: Scope, conversation: str, turns: Sequence[Turn]) -> UUID:
-    """How a message that is sent again is recognised."""
+    """Digest a message's turns, so that it is recognised when it is sent again."""
     return conversation_digest(scope, conversation, [(turn.role, plain(turn.text), turn.value) for turn in turns])

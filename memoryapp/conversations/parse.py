@@ -11,22 +11,22 @@ UNSPOKEN = ("thinking", "redacted_thinking", "reasoning", "tool_use", "tool_resu
 
 
 def turns_in(message: Message) -> list[Turn]:
-    """Anthropic puts tools' results in a user's message. They become turns of their own, never the person's words."""
+    """Read a message's turns. Tool results that Anthropic puts in a user's message are never the person's words."""
     if message.role is None:
         return _item(message)
-    blocks = [each for each in message.content if isinstance(each, dict)] if isinstance(message.content, list) else []
+    blocks = message.content if isinstance(message.content, list) else []
     text = _text(message.content) or _text(message.extra("refusal"))
     if message.role == "tool":
         return [Turn("tool", text or NO_RESULT, answers=message.tool_call_id)]
     if message.role == "assistant":
-        calls = [read_call(each) for each in [*(message.tool_calls or []), *_of_type(blocks, "tool_use")]]
+        calls = [read_call(call) for call in [*(message.tool_calls or []), *_of_type(blocks, "tool_use")]]
         return [Turn("assistant", text or ONLY_CALLS, calls)] if text or calls else []
-    results = [_result(each.get("tool_use_id"), each.get("content")) for each in _of_type(blocks, "tool_result")]
+    results = [_result(block.get("tool_use_id"), block.get("content")) for block in _of_type(blocks, "tool_result")]
     return [*results, *([Turn("user", text)] if text else [])]
 
 
 def _item(item: Message) -> list[Turn]:
-    """An item of OpenAI's Responses API that is no message."""
+    """Read an item of OpenAI's Responses API that is no message."""
     if item.extra("type") == "function_call":
         return [Turn("assistant", ONLY_CALLS, [read_call((item.model_extra or {}) | {"id": item.extra("call_id")})])]
     if item.extra("type") == "function_call_output":
@@ -34,8 +34,8 @@ def _item(item: Message) -> list[Turn]:
     return []
 
 
-def _of_type(blocks: list[Json], kind: str) -> list[Json]:
-    return [each for each in blocks if each.get("type") == kind]
+def _of_type(blocks: list[Any], kind: str) -> list[Json]:
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") == kind]
 
 
 def _result(call_id: Any, content: Any) -> Turn:
@@ -43,7 +43,7 @@ def _result(call_id: Any, content: Any) -> Turn:
 
 
 def _text(content: Any) -> str:
-    """A context's block is cut out: a copy of it in a turn would escape every correction."""
+    """Return the content as text, less any context's block: a copy of one in a turn would escape every correction."""
     parts = content if isinstance(content, list) else [content]
     return prompt.without_blocks(storable_text("\n".join(filter(None, map(_part, parts))))).strip()
 

@@ -1,4 +1,4 @@
-"""Reading shared documents. A document is the sections of it that stand and that the reader may see."""
+"""Reading shared documents. A document is its active and stale sections that the reader may see."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -60,7 +60,7 @@ def get_document(actor: Actor, purpose: str, key: str, now: datetime) -> Documen
 
 
 def _summaries(sections: QuerySet[Record], openings: Sequence[Record]) -> list[DocumentSummary]:
-    sections = sections.filter(document__in=[each.document for each in openings])
+    sections = sections.filter(document__in=[opening.document for opening in openings])
     readers = defaultdict(list)
     rows = RecordReader.objects.filter(content_object__in=sections).order_by("group__team__label").distinct()
     for purpose, key, label in rows.values_list(
@@ -72,4 +72,4 @@ def _summaries(sections: QuerySet[Record], openings: Sequence[Record]) -> list[D
         (purpose, key): DocumentSummary(purpose, str(key), count, readers[purpose, key], latest)
         for purpose, key, count, latest in totals
     }
-    return [found[name] for each in openings if (name := (each.purpose, each.document)) in found]
+    return [found[name] for opening in openings if (name := (opening.purpose, opening.document)) in found]

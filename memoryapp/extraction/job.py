@@ -21,7 +21,6 @@ from memoryapp.extraction.answer import (
     SaidTurn,
     batches,
     candidates,
-    cost,
     most_memories,
     question,
 )
@@ -36,6 +35,7 @@ from memoryapp.scopes.locks import locked_scope
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
+from memoryapp.text import tokens
 
 PROMPT = Path(__file__).with_name("extract.v1.md")
 KNOWN_FACTS = 12
@@ -137,7 +137,7 @@ class Extraction:
         known: list[Known] = []
         room = self.room
         for each in chain(*zip_longest((Known(fact.id, fact.current.text) for fact in facts), ours)):
-            if each and len(known) < KNOWN_FACTS and (size := cost(each.text)) <= room:
+            if each and len(known) < KNOWN_FACTS and (size := tokens.in_json(each.text)) <= room:
                 known.append(each)
                 room -= size
         shown = [each.id for each in known if each.id in records]

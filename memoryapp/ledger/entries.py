@@ -119,4 +119,4 @@ class ActiveSet(Entry):
     active: bool
 
 
-KINDS = {each.kind: each for each in Entry.__subclasses__()}
+KINDS = {entry.kind: entry for entry in Entry.__subclasses__()}

@@ -50,28 +50,28 @@ class StoredEntry(NamedTuple):
     noted_at: datetime
 
 
-def add(path: Path, lines: Iterable[StoredEntry]) -> None:
-    """Put on the disk, all or none, those of the lines that the file lacks. It is made if it is missing."""
+def add(path: Path, entries: Iterable[StoredEntry]) -> None:
+    """Write the entries that the file lacks, all or none, and make the file if it is missing."""
     with _opened(path, create=True) as file, file:
-        file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, lines))
+        file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, entries))
 
 
 def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[StoredEntry]:
-    """Every line, or those with these ids, in the order in which things happened."""
+    """Yield every entry, or those with these ids, in the order in which things happened."""
     where = "" if ids is None else "WHERE id IN (SELECT value FROM json_each(?))"
-    wanted = [] if ids is None else [json.dumps([str(each) for each in ids])]
+    wanted = [] if ids is None else [json.dumps(list(map(str, ids)))]
     with _opened(path) as file:
         yield from map(_loaded, file.execute(f"SELECT * FROM entries {where} ORDER BY noted_at, number", wanted))
 
 
 def tenants_by_id(path: Path) -> dict[UUID, UUID | None]:
-    """The id of every line, with its tenant."""
+    """Map the id of every entry to its tenant."""
     with _opened(path) as file:
-        return {UUID(each): _optional_id(tenant) for each, tenant in file.execute("SELECT id, tenant FROM entries")}
+        return {UUID(key): _optional_id(tenant) for key, tenant in file.execute("SELECT id, tenant FROM entries")}
 
 
 def extent(path: Path) -> tuple[int, datetime | None]:
-    """How many lines it has, and when the last was written."""
+    """Return how many entries the file has, and when the last was written."""
     with _opened(path) as file:
         count, last = file.execute("SELECT count(*), max(noted_at) FROM entries").fetchone()
         return count, last and datetime.fromisoformat(last)
@@ -100,17 +100,17 @@ def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
         raise LedgerUnavailable(f"Cannot use the ledger {path}: an entry is damaged.") from None
 
 
-def _stored(line: StoredEntry) -> tuple[object, ...]:
-    whose = [each and str(each) for each in (line.tenant, line.person)]
-    times = [each.isoformat(timespec="microseconds") for each in (line.at, line.noted_at)]
-    return str(line.id), line.number, line.kind, *whose, json.dumps(line.data, separators=(",", ":")), *times
+def _stored(entry: StoredEntry) -> tuple[object, ...]:
+    whose = [owner and str(owner) for owner in (entry.tenant, entry.person)]
+    times = [moment.isoformat(timespec="microseconds") for moment in (entry.at, entry.noted_at)]
+    return str(entry.id), entry.number, entry.kind, *whose, json.dumps(entry.data, separators=(",", ":")), *times
 
 
 def _loaded(row: tuple[Any, ...]) -> StoredEntry:
-    line_id, number, kind, tenant, person, data, at, noted_at = row
+    entry_id, number, kind, tenant, person, data, at, noted_at = row
     whose = _optional_id(tenant), _optional_id(person)
     times = datetime.fromisoformat(at), datetime.fromisoformat(noted_at)
-    return StoredEntry(UUID(line_id), number, kind, *whose, json.loads(data), *times)
+    return StoredEntry(UUID(entry_id), number, kind, *whose, json.loads(data), *times)
 
 
 def _optional_id(text: str | None) -> UUID | None:

@@ -26,12 +26,12 @@ from memoryapp.models import LedgerEntry
 
 logger = logging.getLogger(__name__)
 
-_reapplying: ContextVar[bool] = ContextVar("reapplying", default=False)
+_replaying: ContextVar[bool] = ContextVar("replaying", default=False)
 
 
 def note(now: datetime, *entries: Entry) -> None:
-    """Call it in the change's transaction."""
-    if _reapplying.get():
+    """Add entries to the ledger. Call it in the transaction of the change that they describe."""
+    if _replaying.get():
         return
     rows = [
         LedgerEntry(
@@ -53,14 +53,14 @@ def note_removal(person: Person, receipt_id: UUID, now: datetime) -> None:
 
 
 def confirm(at: datetime) -> None:
-    """Before a request's answer is repeated: its process may have died between the commit and the file."""
+    """Copy a request's entries to the file before its answer is repeated, as its process may have died first."""
     if (entries := LedgerEntry.objects.filter(at=at)).exists():
         _keep(entries)
 
 
 def _keep(entries: QuerySet[LedgerEntry]) -> None:
     try:
-        ledger_file.add(settings.LEDGER_FILE, list(lines(entries)))
+        ledger_file.add(settings.LEDGER_FILE, list(stored_entries(entries)))
     except LedgerUnavailable as problem:
         logger.error("%s", problem.detail)
         raise LedgerUnavailable(
@@ -69,27 +69,27 @@ def _keep(entries: QuerySet[LedgerEntry]) -> None:
         ) from None
 
 
-def lines(entries: QuerySet[LedgerEntry]) -> Iterator[StoredEntry]:
+def stored_entries(entries: QuerySet[LedgerEntry]) -> Iterator[StoredEntry]:
     return map(StoredEntry._make, entries.values_list(*StoredEntry._fields).iterator(100))
 
 
 @contextmanager
 def replaying() -> Iterator[None]:
-    """What is done in the block has its entries already."""
-    token = _reapplying.set(True)
+    """Add no entries within the block, whose changes are being replayed from the ledger."""
+    token = _replaying.set(True)
     try:
         yield
     finally:
-        _reapplying.reset(token)
+        _replaying.reset(token)
 
 
 def is_begun(path: Path) -> bool:
-    """A new ledger is an empty file at first, and a crash or a full disk can leave it so."""
+    """Tell whether a ledger file has been written. A crash or a full disk can leave a new one empty."""
     return path.exists() and path.stat().st_size > 0
 
 
 def refuse_older_database() -> None:
-    """One that was put back without its ledger must be neither read nor added to."""
+    """Refuse a database that was restored without applying the ledger, as it may hold erased words."""
     if is_begun(settings.LEDGER_FILE) and (missing := unapplied(settings.LEDGER_FILE)):
         raise Conflict(
             f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
@@ -98,7 +98,7 @@ def refuse_older_database() -> None:
 
 
 def unapplied(path: Path) -> set[UUID]:
-    """The entries in a ledger file that concern this database's tenants, and that it has not taken in."""
+    """Return the entries in a ledger file that concern this database's tenants, and that it has not taken in."""
     # The file first: whatever is in it had committed before the database is asked.
     kept = ledger_file.tenants_by_id(path)
     tenants = set(Tenant.objects.values_list("id", flat=True))
@@ -126,7 +126,7 @@ class Mirror:
         if self._last and not found:
             return
         missing = found.keys() - (() if self._last else ledger_file.tenants_by_id(self.path))
-        ledger_file.add(self.path, lines(LedgerEntry.objects.filter(id__in=in_ids(missing))))
+        ledger_file.add(self.path, stored_entries(LedgerEntry.objects.filter(id__in=in_ids(missing))))
         last = max([self._last, *found.values()])
         self._skipped = self._skipped.union(range(self._last + 1, last)).difference(found.values())
         self._last = last

@@ -1,20 +1,18 @@
 """Writing turns in the providers' message shapes."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from accounts.inputs import storable
-from memoryapp.records.turns import ONLY_CALLS, Json, Turn
+from memoryapp.records.turns import ONLY_CALLS, Call, Json, Turn, named_arguments
 
 WITHHELD = "[This turn is withheld: something in it has since been corrected or removed.]"
 OPENING_TURN = "[The conversation continues.]"
 
 
 def units(turns: Iterable[tuple[Any, Turn]]) -> Iterator[list[tuple[Any, Turn]]]:
-    """From turns newest first: the runs that come together or not at all, newest first, each in its own order."""
+    """Group turns, given newest first, so that tool calls stay with their results. Each group is oldest first."""
     unit: list[tuple[Any, Turn]] = []
     unasked: set[str | None] = set()
     for pair in turns:
@@ -32,13 +30,13 @@ def units(turns: Iterable[tuple[Any, Turn]]) -> Iterator[list[tuple[Any, Turn]]]
 
 
 def is_complete(unit: Sequence[Turn]) -> bool:
-    """Whether each call has one result, and each result its call."""
+    """Tell whether each call has one result, and each result its call."""
     asked = sorted(call["id"] for turn in unit for call in turn.calls)
     return asked == sorted(turn.answers or "" for turn in unit if turn.role == "tool")
 
 
 def formatted(style: str, memory: str, turns: Sequence[Turn]) -> list[Json]:
-    """Messages that the provider takes as they are. The block of memory opens them, as the user's."""
+    """Return messages that the provider takes as they are. The first is the block of memory, as the user's."""
     paired: list[Turn] = [Turn("user", memory)] if memory else []
     used: set[str] = set()
     for unit in reversed(list(units((None, turn) for turn in reversed(turns)))):
@@ -59,7 +57,7 @@ def _joined(unit: list[Turn], used: set[str]) -> list[Turn]:
 
 
 def _unused(call_id: str, used: set[str]) -> str:
-    """Some servers number their calls afresh in each reply. Anthropic refuses a repeated id, and most punctuation."""
+    """Make an id that Anthropic takes: no repeat, though some servers number each reply afresh, and no punctuation."""
     call_id = re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
     while call_id in used:
         call_id += f"_{len(used)}"
@@ -89,16 +87,11 @@ def _anthropic(turns: list[Turn]) -> list[Json]:
             blocks.append({"type": "tool_result", "tool_use_id": turn.answers, "content": turn.text})
         elif turn.text:
             blocks.append({"type": "text", "text": turn.text})
-        blocks += [
-            {"type": "tool_use", "id": call["id"], "name": call["name"], "input": _input(call["arguments"])}
-            for call in turn.calls
-        ]
+        blocks += map(_tool_use, turn.calls)
     return messages
 
 
-def _input(arguments: str) -> Json:
-    try:
-        parsed = json.loads(arguments, parse_constant=str)
-    except (ValueError, RecursionError):
-        parsed = None
-    return parsed if isinstance(parsed, dict) and storable(parsed) else {"arguments": arguments}
+def _tool_use(call: Call) -> Json:
+    arguments = named_arguments(call)
+    given = {"arguments": call["arguments"]} if arguments is None else arguments
+    return {"type": "tool_use", "id": call["id"], "name": call["name"], "input": given}

@@ -57,7 +57,7 @@ def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: 
 
 
 def answer(job: Job, provider: str, payload: dict[str, Any]) -> str:
-    """The text of the provider's reply. Anything but a complete answer fails the job."""
+    """Return the text of the provider's reply. Anything but a complete answer fails the job."""
     completion = providers.read(provider, send(job, provider, payload))
     if completion.text is None:
         fault = FAULTS.get(completion.fault or "", "did not end with an answer")
@@ -66,7 +66,7 @@ def answer(job: Job, provider: str, payload: dict[str, Any]) -> str:
 
 
 def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:
-    """The provider's raw reply. The job's lease is first stretched, so that no other worker asks again."""
+    """Return the provider's raw reply. The job's lease is first extended, so that no other worker asks again."""
     lease = timedelta(seconds=settings.LLM_TIMEOUT_TOTAL) + TIME_TO_SAVE
     if not jobs.this_attempt(job).update(due_at=timezone.now() + lease):
         raise jobs.JobCancelled

@@ -20,7 +20,7 @@ _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def quoted(data: object) -> str:
-    """One line of JSON that cannot close or imitate a frame."""
+    """Encode data as one line of JSON that cannot close or imitate a frame."""
     return _RISKY.sub(lambda found: f"\\u{ord(found[0]):04x}", _JSON.encode(data))
 
 
@@ -30,9 +30,9 @@ def block(lines: Iterable[str]) -> str:
 
 
 def without_blocks(text: str) -> str:
-    """The text less any block of ours. One that was cut short takes the rest with it."""
+    """Remove every memory block from the text. One with no closing tag takes the rest of the text with it."""
     before, *blocks = text.split(OPENING)
-    return before + "".join(each.partition(CLOSING)[2] for each in blocks)
+    return before + "".join(rest.partition(CLOSING)[2] for rest in blocks)
 
 
 def line_tokens(text: str) -> int:
@@ -43,7 +43,7 @@ FRAME_TOKENS = line_tokens(OPENING) + estimate(CLOSING)
 
 
 def prompt_line(record: Record, revision: Revision, zone: tzinfo) -> str:
-    """A record as the model sees it, dated by the person's own calendar."""
+    """Write a record as the model sees it, dated by the person's own calendar."""
     changed_on = revision.created_at.astimezone(zone).date()
     fields = {
         "id": str(record.id),

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoryapp.common.choices import Kind, Origin
-from memoryapp.text.checks import retelling, sensitive, support
+from memoryapp.text import checks
 from memoryapp.text.normalise import plain
-from memoryapp.text.sentences import sentences
 
 QUALIFICATION_LOST = "qualification_lost"
 UNSUPPORTED = "unsupported"
@@ -23,8 +22,8 @@ class ParentText:
     owners_message: bool
 
     @cached_property
-    def source(self) -> retelling.Original:
-        return retelling.Original(sentences(self.text), self.qualifications)
+    def source(self) -> checks.Original:
+        return checks.Original(self.text, self.qualifications)
 
 
 @dataclass(frozen=True)
@@ -84,14 +83,14 @@ def flags_of(write: Write) -> list[str]:
     if write.kind == Kind.SUMMARY:
         sources = [each.source for each in write.bases]
     elif message:
-        sources = [retelling.Original(retelling.around(quote, message.text), message.qualifications)]
+        sources = [message.source.around(quote)]
     else:
         # An agent has no stored message to quote, so its quote is all there is to compare with.
-        sources = [retelling.Original(sentences(quote), ())] if write.by_agent and quote else []
+        sources = [checks.Original(quote)] if write.by_agent and quote else []
     said = [sentence for source in sources for sentence in source.sentences]
     raised = {
-        QUALIFICATION_LOST: retelling.loses_qualification(write.text, write.qualifications, sources),
-        UNSUPPORTED: message and not support.follows(write.text, quote, said, message.text, write.handle),
-        SENSITIVE: sensitive.is_sensitive(write.text, said),
+        QUALIFICATION_LOST: checks.drops_qualification(write.text, write.qualifications, sources),
+        UNSUPPORTED: message and not checks.supports(write.text, quote, sources[0], message.text, write.handle),
+        SENSITIVE: checks.is_sensitive(write.text, said),
     }
     return [flag for flag, applies in raised.items() if applies]

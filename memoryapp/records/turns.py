@@ -4,39 +4,34 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from accounts.inputs import UNSTORABLE
+from accounts.inputs import UNSTORABLE, storable
 from memoryapp.common import limits
 from memoryapp.common.choices import Origin
 from memoryapp.text import secrets
 
-
-def tool_calls(value: object) -> list[dict[str, object]]:
-    calls = value.get("tool_calls") if isinstance(value, dict) else None
-    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
-
-
 ROLES: dict[str, str] = {Origin.PERSON: "user", Origin.MODEL: "assistant", Origin.SOURCE: "tool"}
 ONLY_CALLS = "(tool call)"
 Json = dict[str, Any]
+# Its `id`, `name` and `arguments`, all as text.
+Call = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Turn:
-    """`calls` are the assistant's, each with an id, a name and its arguments as text. `answers` is a tool's."""
+    """`calls` are an assistant's tool calls. `answers` is the id of the call that a tool's turn is the result of."""
 
     role: str
     text: str
-    calls: list[dict[str, str]] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     answers: str | None = None
 
     @classmethod
     def stored(cls, origin: str, text: str, value: Any) -> "Turn":
-        """From a record. Its value may be a caller's own, so only the shape that `value` writes is believed."""
-        role, value = ROLES.get(origin, "user"), value if isinstance(value, dict) else {}
-        calls = value.get("tool_calls") if role == "assistant" else None
-        answers = value.get("tool_call_id") if role == "tool" else None
-        believed = [read_call(each) for each in calls if isinstance(each, dict)] if isinstance(calls, list) else []
-        return cls(role, text, believed, answers if isinstance(answers, str) else None)
+        """Read a turn from a message record, whose value may be anything that a caller chose."""
+        role = ROLES.get(origin, "user")
+        answers = value.get("tool_call_id") if role == "tool" and isinstance(value, dict) else None
+        calls = tool_calls(value) if role == "assistant" else []
+        return cls(role, text, calls, answers if isinstance(answers, str) else None)
 
     @property
     def origin(self) -> str:
@@ -56,7 +51,23 @@ class Turn:
         return replace(self, text=secrets.redact(self.text), calls=calls)
 
 
-def read_call(given: Json) -> dict[str, str]:
+def tool_calls(value: object) -> list[Call]:
+    """Return the tool calls in a message record's value, passing over whatever has another shape."""
+    calls = value.get("tool_calls") if isinstance(value, dict) else None
+    return [read_call(call) for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+
+def named_arguments(call: Call) -> Json | None:
+    """Parse a call's arguments. Return None if they are not a JSON object that can be passed on."""
+    try:
+        parsed = json.loads(call["arguments"], parse_constant=str)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) and storable(parsed) else None
+
+
+def read_call(given: Json) -> Call:
+    """Read a tool call in OpenAI's, Anthropic's or our own shape."""
     function = given["function"] if isinstance(given.get("function"), dict) else given
     arguments = function.get("arguments", function.get("input", {}))
     return {

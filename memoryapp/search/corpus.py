@@ -39,7 +39,7 @@ _TERM_BYTES = 200
 
 
 def label(name: str | None) -> int:
-    """A number that stands for a name within this process, so that a whole column compares at once."""
+    """Turn a name into a number, valid within this process, so that a column of names compares at once."""
     return NO_LABEL if name is None else hash(name) or 1
 
 
@@ -52,7 +52,7 @@ class IndexedRecord:
 
 
 class Corpus:
-    """Not thread-safe: its scope's index holds the lock. A slot is never moved or reused."""
+    """Indexes a set of records. Not thread-safe: `ScopeIndex` holds the lock. A slot is never moved or reused."""
 
     def __init__(self) -> None:
         self.ids: list[UUID] = []
@@ -72,16 +72,16 @@ class Corpus:
 
     @property
     def width(self) -> int:
-        """The length of its vectors, or 0 before it has any."""
+        """Return the length of its vectors, or 0 before it has any."""
         return int(self._vectors.shape[1])
 
-    def put(self, entry: IndexedRecord) -> None:
+    def put(self, record: IndexedRecord) -> None:
         self._own_columns()
-        slot = self.slots[entry.id] if entry.id in self.slots else self._add_slot(entry.id)
-        for name, value in entry.columns.items():
+        slot = self.slots[record.id] if record.id in self.slots else self._add_slot(record.id)
+        for name, value in record.columns.items():
             self._columns[name][slot] = value
-        self._set_words(slot, f" {' '.join(words(entry.text))} ")
-        self._set_vector(slot, entry.vector)
+        self._set_words(slot, f" {' '.join(words(record.text))} ")
+        self._set_vector(slot, record.vector)
 
     def remove(self, record_id: UUID) -> None:
         """Drop a record's words, terms and vector."""
@@ -95,12 +95,12 @@ class Corpus:
             column[slot] = 0
 
     def columns(self) -> Columns:
-        """For reading only. Later changes leave them alone."""
+        """Return the columns, for reading only. Later changes leave them alone."""
         self._lent = True
         return {name: column[: len(self.ids)] for name, column in self._columns.items()}
 
     def conversation_order(self) -> Slots:
-        """The slots that belong to a conversation: each conversation together, in the order of writing."""
+        """Return the slots that belong to a conversation: each conversation together, in the order of writing."""
         if self._order is None:
             conversation, position = self._columns["conversation"], self._columns["position"]
             slots = np.flatnonzero(conversation != NO_LABEL)
@@ -108,12 +108,12 @@ class Corpus:
         return self._order
 
     def occurrences(self, term: str) -> tuple[Slots, Slots]:
-        """The slots that hold a term, and how often each does."""
+        """Return the slots that hold a term, and how often each does."""
         postings = np.array(self._postings.get(term, ()), dtype=np.intp)
         return postings >> _COUNT_BITS, postings & _MAX_COUNT
 
     def cosines(self, query: bytes, count: int) -> Floats:
-        """The first `count` slots' likeness to a vector; NaN for those that have none."""
+        """Return the first `count` slots' likeness to a vector; NaN for those that have none."""
         target = np.frombuffer(query, np.int8)
         if not count or self._vectors.shape[1] != len(target):
             return np.full(count, np.nan, np.float32)
@@ -122,7 +122,7 @@ class Corpus:
         return np.asarray(np.divide(dots, norms, out=np.full_like(dots, np.nan), where=norms > 0))
 
     def holding(self, query_words: list[str]) -> set[UUID]:
-        """The records with every word in some form, the last perhaps unfinished."""
+        """Return the records with every word in some form, the last perhaps unfinished."""
         slots = list(self.slots.values())
         for word in dict.fromkeys(query_words):
             if is_unspaced(word):

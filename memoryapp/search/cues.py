@@ -1,4 +1,4 @@
-"""What a query says besides its subject: whose words it asks for, and from when."""
+"""Reads a query: which words to look for, whose words it asks for, and from when."""
 
 import calendar
 import re
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from memoryapp.text.terms import STOP_WORDS, terms, words
+from memoryapp.text.terms import STOP_WORDS, query_terms, terms, words
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
@@ -32,6 +32,22 @@ _BEFORE, _AFTER = timedelta(days=1), timedelta(days=7)
 _ASKING = frozenset(terms("say said tell told talk discuss mention happen ask write wrote remember"))
 _NAME_PART = re.compile(r"\w+(?:['\u2019]s\b)?")
 _LONGEST_NAME = 3
+# What a stemmer cannot join, so that "What did I buy?" finds "I bought a bicycle".
+# Forms that are more often another word are left out: bit, ground, lay, left, rose, Sat.
+_IRREGULAR = """
+arise/arose/arisen awake/awoke/awoken become/became begin/began/begun bend/bent bite/bitten bleed/bled blow/blew/blown
+break/broke/broken breed/bred bring/brought build/built burn/burnt buy/bought catch/caught choose/chose/chosen come/came
+creep/crept deal/dealt dig/dug draw/drew/drawn dream/dreamt drink/drank/drunk drive/drove/driven eat/ate/eaten
+fall/fell/fallen feed/fed feel/felt fight/fought find/found flee/fled fly/flew/flown forbid/forbade/forbidden
+forget/forgot/forgotten forgive/forgave/forgiven freeze/froze/frozen get/got/gotten give/gave/given go/went/gone/goes
+grow/grew/grown hang/hung hear/heard hide/hid/hidden hold/held keep/kept know/knew/known lead/led learn/learnt lend/lent
+lose/lost make/made mean/meant meet/met pay/paid ride/rode/ridden ring/rang/rung run/ran say/said see/saw/seen
+seek/sought sell/sold send/sent shake/shook/shaken shoot/shot show/shown sing/sang/sung sink/sank/sunk sleep/slept
+speak/spoke/spoken spend/spent stand/stood steal/stole/stolen swim/swam/swum take/took/taken teach/taught tear/tore/torn
+tell/told think/thought throw/threw/thrown understand/understood wake/woke/woken wear/wore/worn win/won
+write/wrote/written child/children man/men woman/women foot/feet tooth/teeth mouse/mice wife/wives knife/knives
+"""
+_FORMS = {term: forms for forms in (tuple(terms(group)) for group in _IRREGULAR.split()) for term in forms}
 
 
 @dataclass(frozen=True)
@@ -41,8 +57,13 @@ class Dates:
     alone: bool
 
 
+def word_forms(query: str) -> list[tuple[str, ...]]:
+    """Return, for each distinct word to search for, the terms that count as it."""
+    return list(dict.fromkeys(_FORMS.get(term, (term,)) for term in query_terms(query)))
+
+
 def named_dates(query: str, now: datetime, zone: tzinfo) -> Dates:
-    """When the records that a query asks for would have been said. A date with no year is its latest occurrence."""
+    """Return the periods that a query asks about. A date with no year is its latest occurrence."""
     today = now.astimezone(zone).date()
     periods = []
     for pattern in _DATES:
@@ -57,12 +78,12 @@ def named_dates(query: str, now: datetime, zone: tzinfo) -> Dates:
 
 
 def possible_names(query: str) -> set[str]:
-    """Each short run of the query's words, folded."""
+    """Return each short run of the query's words, folded."""
     return {name for name, _, _ in _phrases(query)}
 
 
 def without_names(query: str, names: Collection[str]) -> str:
-    """A speaker's name would draw the embedding towards everything they said, whatever its subject."""
+    """Remove speakers' names, which would draw the embedding towards everything that they said."""
     kept, at = [], 0
     for name, start, end in _phrases(query) if names else ():
         if name in names:

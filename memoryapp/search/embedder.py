@@ -45,7 +45,7 @@ class _Space(NamedTuple):
     edition: str = ""
 
 
-class _Source:
+class _Embedder:
     """The loaded model or the endpoint's client, which a process's threads share."""
 
     def __init__(self, space: _Space) -> None:
@@ -66,7 +66,7 @@ class _Source:
             )
 
     def vectors(self, texts: Sequence[str], seconds: float) -> list[bytes]:
-        """All of them, or Unavailable."""
+        """Embed every text, or raise Unavailable."""
         if self.model is None:
             raise Unavailable("It could not be loaded: the log says why.")
         try:
@@ -91,12 +91,12 @@ class _Source:
             return [None] * len(texts)
 
 
-_sources: dict[_Space, _Source] = {}
+_embedders: dict[_Space, _Embedder] = {}
 _loading = threading.Lock()
 
 
 def model_name() -> str:
-    """What vectors are stored under. Two vectors may be compared only if they share it."""
+    """Return the name that vectors are stored under. Two vectors may be compared only if they share it."""
     return _name_of(_space())
 
 
@@ -106,17 +106,17 @@ def warm_up() -> None:
 
 
 def available() -> bool:
-    """Whether there is a model to ask. An endpoint may yet fail to answer."""
-    return _source().model is not None
+    """Tell whether there is a model to ask. An endpoint may yet fail to answer."""
+    return _embedder().model is not None
 
 
 def check() -> None:
     """Raise Unavailable unless the model can embed a plain word."""
-    _source().vectors([_PROBE], BACKGROUND_SECONDS)
+    _embedder().vectors([_PROBE], BACKGROUND_SECONDS)
 
 
 def understands(text: str) -> bool:
-    """False where the model is known not to read the script: it would find any two such texts alike."""
+    """Return False if the model is known not to read the script: it would find any two such texts alike."""
     if text.isascii() or settings.EMBEDDING_MODEL not in _ENGLISH_MODELS:
         return True
     letters = _LETTER.findall(fold(text))
@@ -124,20 +124,20 @@ def understands(text: str) -> bool:
 
 
 def embed_query(query: str) -> bytes | None:
-    return _source().promptly([settings.EMBEDDING_QUERY_PREFIX + query])[0]
+    return _embedder().promptly([settings.EMBEDDING_QUERY_PREFIX + query])[0]
 
 
 def embed(texts: Sequence[str]) -> list[bytes | None]:
-    """An int8 vector for each record's text, while a caller waits. None leaves that record to a job."""
-    source, documents = _source(), _documents(texts)
-    size = BATCH if isinstance(source.model, Endpoint) else 1
-    return [vector for at in range(0, len(texts), size) for vector in source.promptly(documents[at : at + size])]
+    """Embed records' texts as int8 vectors, while a caller waits. None leaves that record to a job."""
+    embedder, documents = _embedder(), _documents(texts)
+    size = BATCH if isinstance(embedder.model, Endpoint) else 1
+    return [vector for at in range(0, len(texts), size) for vector in embedder.promptly(documents[at : at + size])]
 
 
 def embed_batch(texts: Sequence[str]) -> Sequence[bytes | None]:
-    """For background work, up to BATCH texts. None for one that the model fails on, although it can embed others."""
+    """Embed up to BATCH texts in the background. None marks a text that the model fails on, while it embeds others."""
     try:
-        return _source().vectors(_documents(texts), BACKGROUND_SECONDS)
+        return _embedder().vectors(_documents(texts), BACKGROUND_SECONDS)
     except Unavailable as failure:
         # If this fails too, no text is to blame.
         check()
@@ -178,9 +178,9 @@ def _name_of(space: _Space) -> str:
     return f"{space.model[:200]}#{hashlib.sha256(repr((*space, weights)).encode()).hexdigest()[:12]}"
 
 
-def _source() -> _Source:
+def _embedder() -> _Embedder:
     space = _space()
     with _loading:
-        if space not in _sources:
-            _sources[space] = _Source(space)
-        return _sources[space]
+        if space not in _embedders:
+            _embedders[space] = _Embedder(space)
+        return _embedders[space]

@@ -2,7 +2,6 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -14,6 +13,7 @@ from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Record, Scope
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Corpus, IndexedRecord, label
+from memoryapp.text.normalise import leaves
 from memoryapp.text.terms import words
 
 _EMPTY_INDEX_BYTES = 8192
@@ -63,7 +63,7 @@ class ScopeIndex:
         if row["status"] == Status.ERASED or row["blanked"]:
             corpus.remove(row["id"])
             return
-        text = " ".join([row["head__text"], row["head__key"] or "", *_leaves(row["head__value"])])
+        text = " ".join([row["head__text"], row["head__key"] or "", *map(str, leaves(row["head__value"]))])
         vector = bytes(row["embedding__vector"]) if row["embedding__model"] == self.model else None
         corpus.put(IndexedRecord(row["id"], text, vector, _columns(row, personal)))
 
@@ -107,7 +107,7 @@ _cache = _Cache()
 
 
 def index_of(scope: Scope) -> ScopeIndex:
-    """The scope's index, at least as new as `scope.counter`."""
+    """Return the scope's index, at least as new as `scope.counter`."""
     index = _cache.get(scope.id, embedder.model_name())
     if index.seen < scope.counter and connection.in_atomic_block:
         # What this transaction reads may yet be rolled back, so it goes into an index that nobody else will see.
@@ -144,16 +144,3 @@ def _columns(row: dict[str, Any], personal: bool) -> dict[str, int]:
         "applies_to": label(row["head__applies_to"]),
         "speaker": label(" ".join(words(speaker)) if speaker else None),
     }
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    """The names, words and numbers in a JSON value."""
-    waiting = [value]
-    while waiting:
-        each = waiting.pop()
-        if isinstance(each, dict):
-            waiting += [*each, *each.values()]
-        elif isinstance(each, list):
-            waiting += each
-        elif each is not None:
-            yield str(each)

@@ -30,10 +30,10 @@ class LocalModel:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(_locate(name, _WEIGHTS), options, ["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._inputs = [node.name for node in self._session.get_inputs()]
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """One text at a time: in a batch, a quantized model's vector would depend on the other texts."""
+        """Embed one text. In a batch, a quantized model's vector would depend on the other texts."""
         encoded = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
         ids = np.array([encoded.ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
@@ -43,7 +43,7 @@ class LocalModel:
 
 
 def weights_digest(name: str) -> str:
-    """Tells apart the models that one folder has held. Empty for a model on the hub."""
+    """Digest the weights, to tell apart the models that one folder has held. It is empty for a model on the hub."""
     # A path that cannot be followed is reported when the model is loaded.
     with suppress(OSError, RuntimeError):
         if _is_folder(name):
@@ -58,7 +58,7 @@ def _is_folder(name: str) -> bool:
 
 
 def _locate(name: str, choices: Sequence[str]) -> str:
-    """The first of these files that the model has: in its folder, in the hub's cache, or else by download."""
+    """Return the first of these files that the model has: in its folder, in the hub's cache, or else by download."""
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
     local = _is_folder(name)

@@ -10,14 +10,13 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.models import Scope
-from memoryapp.search import cues, embedder, forms
+from memoryapp.search import cues, embedder
 from memoryapp.search.corpus import Floats, Mask, Slots, label
 from memoryapp.search.indexes import index_of
 from memoryapp.search.scoring import Query, score
-from memoryapp.search.view import Ask, View
+from memoryapp.search.view import Ask as Ask
+from memoryapp.search.view import View
 from memoryapp.text.terms import words
-
-__all__ = ["Ask", "Hit", "Ranking", "matching", "rank"]
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    """Each list holds every record that looks usable and, in their places, the best hundred that do not.
+    """Each list holds every record that looks usable and, ranked among them, the best hundred that do not.
 
     The lists are worked out as they are read. They can be read more than once, and never touch the database.
     """
@@ -45,7 +44,7 @@ class Ranking:
     semantic: bool
 
     def within(self, ids: set[UUID]) -> "Ranking":
-        """These records alone, by relevance alone."""
+        """Keep only these records, and only in the lists that go by relevance."""
 
         def kept(hits: Iterable[Hit]) -> Iterable[Hit]:
             return _Lazy(lambda: islice((hit for hit in hits if hit.id in ids), len(ids)))
@@ -66,7 +65,7 @@ def rank(scopes: Sequence[Scope], ask: Ask) -> Ranking:
     memories = View([(index.memories, index.lock) for index in indexes], ask)
     turns = View([(index.turns, index.lock) for index in indexes], ask)
     query = _understand(ask, [memories, turns]) if ask.query.strip() else None
-    scores, relevant = _judge(memories, query)
+    scores, relevant = score(memories, query)
     return Ranking(
         pinned=_Lazy(lambda: _hits(memories, scores, memories.columns["pinned"])),
         preferences=_Lazy(lambda: _hits(memories, scores, memories.columns["preference"])),
@@ -78,7 +77,7 @@ def rank(scopes: Sequence[Scope], ask: Ask) -> Ranking:
 
 
 def matching(scopes: Sequence[Scope], query: str) -> set[UUID]:
-    """The records, of any kind and status, that hold every word of the query; the last may be unfinished."""
+    """Return the records, of any kind and status, that hold every word of the query; the last may be unfinished."""
     wanted = words(query)
     if query.strip() and not wanted:
         return set()
@@ -100,18 +99,11 @@ def _understand(ask: Ask, views: list[View]) -> Query:
             "If another model has taken its name, change WELLKEPT_EMBEDDING_EDITION to embed everything again."
         )
         vector = None
-    return Query(forms.sought(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
-
-
-def _judge(view: View, query: Query | None) -> tuple[Floats | None, Mask]:
-    if query is None:
-        return None, view.visible
-    scores = score(view, query)
-    return scores.values, scores.relevant
+    return Query(cues.word_forms(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
 
 
 def _own_turns(view: View, query: Query | None) -> Iterator[Hit]:
-    scores, relevant = _judge(view, query)
+    scores, relevant = score(view, query)
     return _hits(view, scores, relevant & ~view.columns["by_model"])
 
 
@@ -131,7 +123,7 @@ def _hits(view: View, scores: Floats | None, chosen: Mask) -> Iterator[Hit]:
 
 
 def _best_first(view: View, scores: Floats | None, rows: Slots) -> Iterator[Slots]:
-    """By score, then newest first. Most callers stop early, so the top is sorted before the rest is."""
+    """Sort rows by score, then newest first. Most callers stop early, so the top is sorted before the rest is."""
     keys = [view.columns["position"], view.columns["written_at"], *([] if scores is None else [scores])]
     stages = [rows]
     if len(rows) > _FIRST_SORTED:

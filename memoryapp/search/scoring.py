@@ -9,12 +9,12 @@ from django.conf import settings
 from memoryapp.search.corpus import Floats, Mask, Slots, label
 from memoryapp.search.cues import Dates
 from memoryapp.search.indexes import micros
-from memoryapp.search.threads import Threads, threads_of
+from memoryapp.search.threads import Threads
 from memoryapp.search.view import View
 
 K1, B = 1.2, 0.75
 WORDS, MEANING = 0.4, 0.6
-# How much a word counts for the records that come so many places after the one that holds it.
+# How much a word counts for the records that come so many turns after the one that holds it.
 CARRIES = {-2: 0.25, -1: 0.5, 1: 0.7, 2: 0.5}
 _STEPS, _SHARES = np.array(list(CARRIES)), np.array(list(CARRIES.values()))
 # The default model's floor. It gives unrelated texts a cosine of about zero.
@@ -32,17 +32,12 @@ class Query:
     dates: Dates
 
 
-@dataclass(frozen=True)
-class Scores:
-    values: Floats
-    relevant: Mask
-
-
-def score(view: View, query: Query) -> Scores:
-    """A score from 0 to 1 for each row, and whether the row has anything to do with the query at all."""
-    if not view.visible.any():
-        return Scores(np.zeros(view.size), view.visible)
-    threads = threads_of(view)
+def score(view: View, query: Query | None) -> tuple[Floats | None, Mask]:
+    """Return each row's score from 0 to 1, and which rows are relevant. With no query, all are, and none is scored."""
+    if query is None or not view.visible.any():
+        return None, view.visible
+    conversations = list(view.conversations())
+    threads = Threads(view, conversations) if conversations else None
     keywords, matched = _bm25(view, threads, query.words)
     cosines = view.cosines(query.vector) if query.vector else np.full(view.size, np.nan)
     own = _blend(view, keywords, cosines)
@@ -59,11 +54,11 @@ def score(view: View, query: Query) -> Scores:
         values += DATE * dated
         highest += DATE
         relevant |= dated & query.dates.alone
-    return Scores(values / highest, relevant & view.visible)
+    return values / highest, relevant & view.visible
 
 
 def _bm25(view: View, threads: Threads | None, words: list[tuple[str, ...]]) -> tuple[Floats, Mask]:
-    """Each row's score, and whether it holds any of the words itself."""
+    """Return each row's keyword score, and whether it holds any of the words itself."""
     lengths = view.columns["length"]
     total = np.count_nonzero(view.visible)
     average = float(lengths[view.visible].mean()) or 1.0
@@ -85,7 +80,7 @@ def _bm25(view: View, threads: Threads | None, words: list[tuple[str, ...]]) -> 
 
 
 def _carried(threads: Threads, rows: Slots, weights: Floats, zeros: Floats) -> tuple[Slots, Floats]:
-    """A reply does not repeat what it answers, so a word counts in part for the records around the one that holds it.
+    """Count a word in part for the neighbours of the record that holds it, as a reply seldom repeats the question.
 
     Each takes its best claim to the word, not the sum: neighbours gain by covering more of the query between them,
     not by repeating one word of it. `zeros` is left as it was found.
@@ -101,7 +96,7 @@ def _carried(threads: Threads, rows: Slots, weights: Floats, zeros: Floats) -> t
 
 
 def _blend(view: View, keywords: Floats, cosines: Floats) -> Floats:
-    """Words and meaning. A record that has no vector yet is judged by its words alone."""
+    """Combine the keyword scores and the cosines. A record that has no vector yet is judged by its words alone."""
     by_words = keywords / (keywords.max() or 1.0)
     embedded = view.visible & ~np.isnan(cosines)
     if not embedded.any():
@@ -113,7 +108,7 @@ def _blend(view: View, keywords: Floats, cosines: Floats) -> Floats:
 
 
 def _in_conversation(threads: Threads, own: Floats) -> Floats:
-    """An answer often lies next to the words that match. A record stands in for a neighbour that it lacks."""
+    """Add a share of the neighbours' scores, as an answer often lies beside the match. At an edge, use its own."""
     mine = own[threads.rows]
     lent = mine * threads.lends[threads.rows]
     before = np.where(threads.opens, mine, np.roll(lent, 1))

@@ -5,8 +5,7 @@ import numpy as np
 from memoryapp.search.corpus import Floats, Mask, Slots
 from memoryapp.search.view import View
 
-# The farthest step that may be asked for.
-REACH = 2
+FARTHEST_STEP = 2
 
 
 class Threads:
@@ -17,26 +16,23 @@ class Threads:
         self.opens: Mask = np.concatenate([_opens(view, rows) for rows in scopes])
         self._starts = np.flatnonzero(self.opens)
         self._sizes = np.diff(self._starts, append=len(self.rows))
-        places = np.arange(len(self.rows)) + np.repeat(REACH * np.arange(1, len(self._starts) + 1), self._sizes)
-        self._line = np.full(places[-1] + 1 + REACH, view.size)
-        self._line[places] = self.rows
-        self._places = np.zeros(view.size, np.intp)
-        self._places[self.rows] = places
+        offsets = np.arange(len(self.rows)) + np.repeat(
+            FARTHEST_STEP * np.arange(1, len(self._starts) + 1), self._sizes
+        )
+        self._line = np.full(offsets[-1] + 1 + FARTHEST_STEP, view.size)
+        self._line[offsets] = self.rows
+        self._offsets = np.zeros(view.size, np.intp)
+        self._offsets[self.rows] = offsets
         # Like a record in no conversation, one that is not fit for use does nothing for its neighbours.
-        self.lends: Mask = view.usable & (self._places > 0)
+        self.lends: Mask = view.usable & (self._offsets > 0)
 
     def beside(self, rows: Slots, steps: Slots) -> Slots:
-        """For each step in turn, the row so far after each of these. Where there is none, one past the view's last."""
-        return self._line.take(np.add.outer(steps, self._places[rows]).ravel())
+        """Return the rows that are each of `steps` after `rows`. A missing neighbour is the row number `view.size`."""
+        return self._line.take(np.add.outer(steps, self._offsets[rows]).ravel())
 
     def best(self, values: Floats) -> Floats:
-        """Given a value for each of `rows`, the highest in its conversation."""
+        """Replace the value of each of `rows` with the highest value in its conversation."""
         return np.repeat(np.maximum.reduceat(values, self._starts), self._sizes)
-
-
-def threads_of(view: View) -> Threads | None:
-    scopes = list(view.conversations())
-    return Threads(view, scopes) if scopes else None
 
 
 def _opens(view: View, rows: Slots) -> Mask:

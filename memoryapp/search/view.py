@@ -37,7 +37,7 @@ class _Part:
             self.order = corpus.conversation_order()
             if hidden:
                 searched = self.columns["searched"] = self.columns["searched"].copy()
-                searched[[corpus.slots[each] for each in hidden if each in corpus.slots]] = False
+                searched[[corpus.slots[record_id] for record_id in hidden if record_id in corpus.slots]] = False
 
 
 class View:
@@ -60,7 +60,7 @@ class View:
         return self._parts[at].corpus.ids[row - self._starts[at]]
 
     def occurrences(self, forms: Sequence[str]) -> tuple[Slots, Slots]:
-        """The visible rows that hold any of a word's forms, and how often each does."""
+        """Return the visible rows that hold any of a word's forms, and how often each does."""
         rows, counts = [], []
         for (part, start), term in product(zip(self._parts, self._starts, strict=False), forms):
             with part.lock:
@@ -77,7 +77,7 @@ class View:
         return found[seen], times[seen]
 
     def speakers(self) -> set[int]:
-        """The labels of those who said the visible rows."""
+        """Return the labels of those who said the visible rows."""
         labels = self.columns["speaker"]
         named = np.sort(labels[self.visible & (labels != NO_LABEL)])
         return {*named[:1].tolist(), *named[1:][named[1:] != named[:-1]].tolist()}
@@ -93,7 +93,7 @@ class View:
         return np.concatenate(found)
 
     def conversations(self) -> Iterator[Slots]:
-        """For each scope, its visible rows that are in a conversation, grouped and in the order of writing."""
+        """Yield, for each scope, its visible rows that are in a conversation, grouped and in the order of writing."""
         for part, start in zip(self._parts, self._starts, strict=False):
             rows = part.order + start
             rows = rows[self.visible[rows]]
@@ -105,5 +105,5 @@ def _joined(tables: list[Columns]) -> Columns:
     if len(tables) == 1:
         return tables[0]
     return {
-        name: np.concatenate([np.zeros(0, kind), *(each[name] for each in tables)]) for name, kind in COLUMNS.items()
+        name: np.concatenate([np.zeros(0, kind), *(table[name] for table in tables)]) for name, kind in COLUMNS.items()
     }

@@ -19,7 +19,7 @@ from memoryapp.sharing.queries import get_grant, other_staff
 
 
 def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
-    """It never has more purposes or time than the key that made it, and ends with that key."""
+    """Open contexts to staff. The grant has no more purposes or time than the key that made it, and ends with it."""
     actor.require_owner()
     new.check()
     if new.expires_at and new.expires_at <= now:
@@ -51,7 +51,7 @@ def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
 
 
 def _purpose(actor: Actor, new: NewGrant) -> str | None:
-    """The one purpose that the grant lies in, if there is just one."""
+    """Return the purpose that the grant is limited to, if there is just one."""
     if new.context:
         context = visible_contexts(actor).filter(id=new.context).first()
         if context is None:

@@ -1,4 +1,4 @@
-"""Which grants stand, and what they open."""
+"""Reading grants, and the people and groups that one can name."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,20 +24,20 @@ class Grantees:
 
 
 def other_staff(actor: Actor) -> QuerySet[Person]:
-    """The only people whom a grant can name, and so the only ones that naming a handle can reveal."""
+    """Return the people whom a grant can name. Naming a handle reveals nobody else."""
     staff = Person.objects.filter(tenant_id=actor.tenant_id, role__in=(Role.STAFF, Role.ADMIN), is_active=True)
     return staff.exclude(id=actor.require_owner().id)
 
 
 def grantees(actor: Actor) -> Grantees:
-    """The staff, and the groups that hold some."""
+    """Return the staff, and the groups that have a staff member."""
     staff = other_staff(actor)
     teams = Team.objects.filter(tenant_id=actor.tenant_id, user__in=staff)
     return Grantees(sorted(staff.values_list("handle", flat=True)), sorted({team.label for team in teams}))
 
 
 def visible_grants(actor: Actor, now: datetime) -> QuerySet[Grant]:
-    """The standing grants that the person gave and, for staff, those that they hold."""
+    """Return the active grants that the person gave and, for staff, those that they hold."""
     grants = active_grants(actor, now).filter(Q(owner_id=actor.require_owner().id) | held_by(actor))
     if actor.purposes is not None:
         grants = grants.filter(within_purposes(actor) | Q(purposes=sorted(actor.purposes)))

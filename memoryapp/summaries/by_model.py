@@ -1,22 +1,23 @@
 """Summaries in sections: what a model is given, how its answer is read, and how the lines are set out."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
-from memoryapp.summaries import by_quoting
-from memoryapp.summaries.by_quoting import SummarySource, TooSmall
-from memoryapp.summaries.lines import SummaryLine, check
-from memoryapp.summaries.sections import HEADINGS, Section
+from memoryapp.jobs.queue import JobFailed
+from memoryapp.summaries.by_quoting import NOT_CITED, Summary, TooSmall
+from memoryapp.summaries.lines import HEADINGS, Section, SummaryLine, check
+from memoryapp.summaries.sources import SummarySource
 from memoryapp.text import secrets, tokens
-from memoryapp.text.normalise import plain
+from memoryapp.text.normalise import one_line, plain
 
 # Few enough that a line for each fits in a small model's answer.
 BATCH_SOURCES = 20
-SHORTEST_PIECE = 200
+SHORTEST_PIECE = 100
 
 
 class _Claimed(BaseModel):
@@ -29,26 +30,21 @@ class _Answer(BaseModel):
     lines: list[_Claimed]
 
 
-class NoRoom(Exception):
-    """The model's window cannot hold even a short piece of a source."""
-
-
 @dataclass(frozen=True)
-class Batch:
-    """One call's worth of sources: `rows` as the model reads them, and `sources` by the ids it is given."""
+class Row:
+    """A source, or a piece of a long one, under the id that the model is given for it."""
 
-    rows: list[str]
-    sources: dict[str, SummarySource]
-
-
-@dataclass(frozen=True)
-class Sectioned:
-    """`lines` has the section and the sources' ids for each line of the text, in order."""
-
+    label: str
+    source: SummarySource
     text: str
-    qualifications: list[str]
-    flags: list[str]
-    lines: list[dict[str, Any]]
+
+    def json(self) -> str:
+        fields = {"id": self.label, "role": self.source.weight, "speaker": self.source.speaker, "text": self.text}
+        notes = {"qualifications": list(self.source.qualifications)} if self.source.qualifications else {}
+        return json.dumps(fields | notes, ensure_ascii=False)
+
+    def cost(self) -> int:
+        return tokens.in_json(f"{self.json()}\n")
 
 
 def schema(ids: Sequence[str]) -> dict[str, Any]:
@@ -64,62 +60,44 @@ def _object(**properties: object) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def batches(sources: Sequence[SummarySource], room: int) -> list[Batch]:
-    """Every source, in order, at most `room` tokens to a batch. A longer source goes in pieces under one id."""
-    made: list[Batch] = []
-    left = 0
-    for number, source in enumerate(sources, 1):
-        label = f"s{number}"
-        for row in _rows(label, source, source.text, room):
-            if _cost(row) > left or len(made[-1].rows) == BATCH_SOURCES:
-                made.append(Batch([], {}))
-                left = room
-            made[-1].rows.append(row)
-            made[-1].sources[label] = source
-            left -= _cost(row)
-    return made
+def batches(sources: Sequence[SummarySource], room: int) -> list[list[Row]]:
+    """Group the sources in order, with at most `room` tokens to a call. A longer source goes in pieces under one id."""
+    rows = (row for number, source in enumerate(sources, 1) for row in _rows(f"s{number}", source, room))
+    return tokens.batches(rows, room, BATCH_SOURCES, Row.cost)
 
 
-def _cost(row: str) -> int:
-    return tokens.estimate(json.dumps(f"{row}\n", ensure_ascii=False))
+def _rows(label: str, source: SummarySource, room: int) -> list[Row]:
+    row = partial(Row, label, source)
+    if row(source.text[:SHORTEST_PIECE]).cost() > room:
+        raise JobFailed("The model's context window is too small for these sources.")
+    return list(map(row, tokens.pieces(source.text, room, lambda text: row(text).cost())))
 
 
-def _rows(label: str, source: SummarySource, text: str, room: int) -> Iterator[str]:
-    fields: dict[str, object] = {"id": label, "role": source.role, "speaker": source.speaker, "text": text}
-    if source.qualifications:
-        fields["qualifications"] = list(source.qualifications)
-    row = json.dumps(fields, ensure_ascii=False)
-    if _cost(row) <= room:
-        yield row
-        return
-    if len(text) < SHORTEST_PIECE:
-        raise NoRoom
-    middle = len(text) // 2
-    cut = text.rfind(". ", middle // 2, middle) + 1 or text.rfind(" ", middle // 2, middle) + 1 or middle
-    yield from _rows(label, source, text[:cut], room)
-    yield from _rows(label, source, text[cut:], room)
-
-
-def read(answer: str, given: Mapping[str, SummarySource]) -> list[SummaryLine]:
-    """The checked lines, less any that names no source or one that was not given. Raises ValueError on another form."""
+def read(answer: str, batch: Sequence[Row]) -> list[SummaryLine]:
+    """Return the answer's lines, checked, less any that names no source or one that was not in the batch."""
+    try:
+        claims = _Answer.model_validate_json(answer).lines
+    except ValidationError:
+        raise JobFailed("The model's reply was not in the form asked for.") from None
+    given = {row.label: row.source for row in batch}
     lines = []
-    for claimed in _Answer.model_validate_json(answer).lines:
-        text = secrets.redact("".join(filter(str.isprintable, " ".join(claimed.text.split()))))
+    for claimed in claims:
+        text = secrets.redact("".join(filter(str.isprintable, one_line(claimed.text))))
         if text and claimed.sources and all(label in given for label in claimed.sources):
             lines.append(check(claimed.section, text, [given[label] for label in dict.fromkeys(claimed.sources)]))
     return lines
 
 
-def assemble(lines: Sequence[SummaryLine], sources: Sequence[SummarySource], max_tokens: int) -> Sectioned:
-    """The lines that fit, each whole. The latest are kept first, as they may take back earlier ones."""
+def assemble(lines: Sequence[SummaryLine], sources: Sequence[SummarySource], max_tokens: int) -> Summary:
+    """Set out the lines that fit, uncut. The latest are kept first, as they may take back earlier ones."""
     order = {source.id: at for at, source in enumerate(sources)}
     distinct = {(plain(line.text), *(source.id for source in line.sources)): line for line in lines}
     ordered = sorted(distinct.values(), key=lambda line: max(order[source.id] for source in line.sources))
-    reserve = tokens.estimate(by_quoting.not_cited(len(sources), len(sources))) if len(sources) > 1 else 0
+    reserve = tokens.estimate(NOT_CITED.format(len(sources), len(sources))) if len(sources) > 1 else 0
     kept: list[SummaryLine] = []
     room = max_tokens - reserve
     for line in reversed(ordered):
-        cost = _line_cost(line, with_heading=all(each.section != line.section for each in kept))
+        cost = _line_cost(line, with_heading=all(other.section != line.section for other in kept))
         if cost <= room:
             kept.insert(0, line)
             room -= cost
@@ -131,12 +109,13 @@ def assemble(lines: Sequence[SummaryLine], sources: Sequence[SummarySource], max
         rows += [HEADINGS[section], *(_render(line) for line in kept if line.section == section)]
     cited = {source.id: source for line in kept for source in line.sources}
     if len(cited) < len(sources):
-        rows.append(by_quoting.not_cited(len(sources) - len(cited), len(sources)))
-    return Sectioned(
+        rows.append(NOT_CITED.format(len(sources) - len(cited), len(sources)))
+    outline = [{"section": line.section.value, "sources": [str(source.id) for source in line.sources]} for line in kept]
+    return Summary(
         text="\n".join(rows),
-        qualifications=list(dict.fromkeys(each for source in cited.values() for each in source.qualifications)),
+        qualifications=list(dict.fromkeys(note for source in cited.values() for note in source.qualifications)),
         flags=sorted({flag for line in kept for flag in line.flags}),
-        lines=[{"section": line.section.value, "sources": [str(each.id) for each in line.sources]} for line in kept],
+        metadata={"lines": outline},
     )
 
 
@@ -145,6 +124,6 @@ def _line_cost(line: SummaryLine, *, with_heading: bool) -> int:
 
 
 def _render(line: SummaryLine) -> str:
-    said_by = "; ".join(dict.fromkeys(map(by_quoting.attribution, line.sources)))
+    said_by = "; ".join(dict.fromkeys(source.attribution for source in line.sources))
     caveat = f" [{line.caveat}]" if line.caveat else ""
     return f"- {said_by}: {line.text}{caveat} [from {', '.join(source.id.hex[-8:] for source in line.sources)}]"

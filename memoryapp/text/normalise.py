@@ -1,14 +1,32 @@
-"""When two records say the same thing, or compete for the same place."""
+"""Reduces texts and values to the forms in which they are compared."""
 
 import hashlib
 import json
 import unicodedata
+from collections.abc import Iterator
 from uuid import UUID
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def plain(text: str) -> str:
-    """The text without its case, spacing and final full stop."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".。 ")
+    """Return the text without its case, spacing and final full stop."""
+    return one_line(unicodedata.normalize("NFC", text).casefold()).rstrip(".。 ")
+
+
+def leaves(value: object) -> Iterator[object]:
+    """Yield the keys and the single values in a nested value, at any depth, except None."""
+    waiting = [value]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, dict):
+            waiting += [*part, *part.values()]
+        elif isinstance(part, list | tuple | set | frozenset):
+            waiting += part
+        elif part is not None:
+            yield part
 
 
 def digest(*parts: object) -> UUID:

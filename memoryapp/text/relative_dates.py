@@ -38,10 +38,10 @@ def days_named(text: str, said_on: date) -> list[date]:
 
 
 def dated(text: str, said_on: date) -> str:
-    """The text with the date after each such word."""
+    """Add the date in brackets after each phrase such as "yesterday" or "in two days' time"."""
     return _RELATIVE.sub(lambda match: f"{match[0]} ({_day(match, said_on)})", text)
 
 
 def undated(text: str) -> str:
-    """The text without those words."""
+    """Remove the phrases that `dated` would date."""
     return _RELATIVE.sub(" ", text)

@@ -27,6 +27,7 @@ from detect_secrets.plugins import (
 from detect_secrets.plugins.base import RegexBasedDetector
 
 from accounts.errors import Unprocessable
+from memoryapp.text.normalise import leaves
 
 MARKER = "[credential removed]"
 
@@ -43,7 +44,7 @@ _PLACEHOLDER = re.compile(r"(?:your|my|db)?[_-]?(?:pass(?:word)?|pwd|secret|toke
 
 @dataclass(frozen=True)
 class _Shape:
-    """`hint` stands in every match, in lower case: a text without it is not searched."""
+    """One pattern of credential. Every match contains `hint` in some case, so a text without it is not searched."""
 
     kind: str
     hint: str
@@ -52,9 +53,9 @@ class _Shape:
 
 def _library(detector: RegexBasedDetector, hint: str, *, start: str = _WORD_START, only: str = "") -> list[_Shape]:
     return [
-        _Shape(detector.secret_type, hint, re.compile(f"{start}(?:{each.pattern})", each.flags))
-        for each in detector.denylist
-        if only in each.pattern
+        _Shape(detector.secret_type, hint, re.compile(f"{start}(?:{regex.pattern})", regex.flags))
+        for regex in detector.denylist
+        if only in regex.pattern
     ]
 
 
@@ -102,13 +103,13 @@ _WORTH_A_LOOK = re.compile(r"[!-~]{13}|PRIVATE KEY|://")
 def refuse_secrets(fields: Mapping[str, object]) -> None:
     """Refuse the first field that holds a credential, at any depth. The refusal never repeats it."""
     for name, value in fields.items():
-        for kind, _, _ in _find("\n".join(_strings(value))):
+        for kind, _, _ in _find("\n".join(leaf for leaf in leaves(value) if isinstance(leaf, str))):
             detail = f"{name}: This looks like a credential ({kind}), and those are never stored. Take it out."
             raise Unprocessable(detail, code="secret_detected", field=name)
 
 
 def redact(text: str) -> str:
-    """The text with a marker in the place of each credential."""
+    """Replace each credential in the text with a marker."""
     parts, at = [], 0
     for start, end in sorted((start, end) for _, start, end in _find(text)):
         if start >= at:
@@ -117,24 +118,12 @@ def redact(text: str) -> str:
     return "".join([*parts, text[at:]])
 
 
-def _strings(value: object) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        each = pending.pop()
-        if isinstance(each, str):
-            yield each
-        elif isinstance(each, Mapping):
-            pending += [*each.keys(), *each.values()]
-        elif isinstance(each, list | tuple | set | frozenset):
-            pending += each
-
-
 def _find(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each credential."""
+    """Yield the kind, start and end of each credential."""
     if not _WORTH_A_LOOK.search(text):
         return
     lower = text.lower()
-    for shape in (each for each in _SHAPES if each.hint in lower):
+    for shape in (shape for shape in _SHAPES if shape.hint in lower):
         at = 0
         while match := shape.pattern.search(text, at):
             span = _span(shape.kind, match)
@@ -144,7 +133,7 @@ def _find(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _span(kind: str, match: re.Match[str]) -> tuple[int, int] | None:
-    """All of the credential that the match is part of, or None if it only looks like one."""
+    """Widen a match to the start and end of its credential. Return None if it only looks like one."""
     text = match.string
     if kind == _PRIVATE_KEY:
         end = _END_OF_KEY.search(text, match.end())

@@ -50,7 +50,7 @@ _stemmers = _Stemmers()
 
 
 def fold(text: str) -> str:
-    """The text without case or accents."""
+    """Remove case and accents."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -58,7 +58,7 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Every word, folded. A stretch of a script without spaces counts as one."""
+    """Return every word, folded. A stretch of a script without spaces counts as one."""
     folded = _CONTRACTION.sub("", fold(text))
     return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
@@ -68,7 +68,7 @@ def is_unspaced(word: str) -> bool:
 
 
 def terms(text: str) -> list[str]:
-    """What a text is found by: stems without stop words; in scripts without spaces, each character and each pair."""
+    """Return the stems that index a text, less stop words. In scripts without spaces: each character and each pair."""
     return terms_of(words(text))
 
 
@@ -84,10 +84,15 @@ def terms_of(folded_words: Iterable[str]) -> list[str]:
 
 
 def query_terms(query: str) -> list[str]:
-    """The distinct terms to search for. A character with no meaning of its own counts only where it stands alone."""
+    """Return the distinct terms to search for. A character with no meaning of its own counts only if it is alone."""
     found = [term for word in words(query) for term in terms_of([word]) if term == word or not _is_filler(term)]
     return list(dict.fromkeys(found))
 
 
 def _is_filler(term: str) -> bool:
     return _STOP_IDEOGRAPHS.issuperset(term) or _SYLLABLE.fullmatch(term) is not None
+
+
+def any_of(english: str, chinese: str = "(?!)") -> re.Pattern[str]:
+    """Compile a word list. Its English alternatives match entire words in any case, and its Chinese ones anywhere."""
+    return re.compile(rf"\b(?:{english})\b|{chinese}", re.IGNORECASE)

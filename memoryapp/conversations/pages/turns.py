@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -19,7 +18,7 @@ from memoryapp.panel.page import Visit
 from memoryapp.recall.queries import ContextView, describe
 from memoryapp.records.cards import Card, cards
 from memoryapp.records.pages.correction import may_correct
-from memoryapp.records.turns import ONLY_CALLS
+from memoryapp.records.turns import ONLY_CALLS, Call, named_arguments, tool_calls
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def turns(visit: Visit, records: Sequence[Record]) -> list[TurnRow]:
     views = describe(visit.actor, list(given.select_related("owner")), visit.now)
     contexts: dict[UUID | None, ContextView] = {view.context.id: view for view in views}
     return [
-        TurnRow(card, _calls(card.head.value), remembered[card.record.id], contexts.get(card.record.context_id))
+        TurnRow(card, _calls(card), remembered[card.record.id], contexts.get(card.record.context_id))
         for card in cards(visit, records)
     ]
 
@@ -69,22 +68,13 @@ def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list
     return found
 
 
-def _calls(value: Any) -> list[ToolCall]:
-    """A message that was stored as a plain record can hold any value."""
-    calls = value.get("tool_calls") if isinstance(value, dict) else None
-    return [
-        ToolCall(_spaced(call.get("name") or "unnamed"), _details(call.get("arguments")))
-        for call in (calls if isinstance(calls, list) else [])
-        if isinstance(call, dict)
-    ]
+def _calls(card: Card) -> list[ToolCall]:
+    return [ToolCall(_spaced(call["name"] or "unnamed"), _details(call)) for call in tool_calls(card.head.value)]
 
 
-def _details(arguments: Any) -> list[tuple[str, str]]:
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
-    if not isinstance(arguments, dict):
-        return [("with", _plain(arguments))] if arguments else []
+def _details(call: Call) -> list[tuple[str, str]]:
+    if (arguments := named_arguments(call)) is None:
+        return [("with", call["arguments"])] if call["arguments"] else []
     return [(_spaced(name), _plain(value)) for name, value in arguments.items()]
 
 

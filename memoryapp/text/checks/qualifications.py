@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from enum import Enum
+
+from memoryapp.text.terms import any_of
 
 _NUMBER = (
     r"(?:\d|(?:an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fourteen|fifteen|twenty|thirty"
@@ -29,7 +31,6 @@ _HEDGES = (
     r"|i (?:think|believe|guess|suspect|suppose)|not (?:sure|certain)|unsure|as far as i know|approximately|roughly"
     r"|usually|sometimes"
 )
-_OPENER = re.compile(rf"\b(?:{_CONDITIONS}|{_ENDS}|{_EXCEPTIONS}|{_BOUNDS}|{_OCCASIONS}|{_HEDGES})\b", re.IGNORECASE)
 # Punctuation inside a number, a time or an address ends nothing.
 _CLAUSE_END = re.compile(r"[.,;:!?](?=[\s\"'\u201d\u2019]|$)|[\n()\u2014。\uff0c]|\s(?:-|\u2013|but|then)\s")
 
@@ -46,78 +47,67 @@ _REQUESTS = (
 _NEGATIONS = r"not(?! only| sure| certain)|no(?![,.!]| more than| later than)|never|cannot|\w{1,6}n't|dont|cant|neither"
 
 
-def _any(words: str, chinese: str) -> re.Pattern[str]:
-    return re.compile(rf"(?:\b|(?='d))(?:{words})\b|{chinese}", re.IGNORECASE)
+class Qualifier(Enum):
+    """A kind of qualification: the words that state it, further words with which a retelling keeps it, and Chinese."""
 
+    CONDITION = (
+        _CONDITIONS,
+        r"provided|providing|when|once|pending|after|should|requires?|needs?|depend\w*|conditional\w*"
+        r"|whether|only|except",
+        "如果|除非|只要|假如|要是|前提",
+    )
+    END = (_ENDS, r"through|before|after|by|from|up to|end\w*|expir\w+|yet|pending|awaiting|not", "直到|为止")
+    EXCEPTION = (_EXCEPTIONS, r"but|not|just|solely|exclu\w+|besides|aside|save|limited|restricted|unless", "除了|仅")
+    BOUND = (
+        _BOUNDS,
+        r"max\w*|min(?:imum)?|cap\w*|limit\w*|under|over|or (?:more|less|fewer)|by|in|for|inside|expir\w+"
+        r"|window|deadline",
+        "以内|之内|天内|最多|至少",
+    )
+    OCCASION = (
+        _OCCASIONS + r"|this (?:time|once)",
+        r"temporar\w+|currently|at present|at the moment|this|one-off|only",
+        "暂时",
+    )
+    HEDGE = (
+        _HEDGES,
+        r"thinks?|believes?|suspects?|guess\w*|expect\w*|could|possib\w+|uncertain|seems?|appears?|consider\w+|about"
+        r"|around|often|generally|typically|normally|mostly|tends?|occasionally|estimat\w+|(?<!\w )may(?= [a-z])",
+        "可能|也许|大概|或许|好像",
+    )
+    NEGATION = (
+        _NEGATIONS,
+        r"without|none|nor|nobody|nothing|avoid\w*|dislikes?|hates?|stopped|quit|gave up|refus\w+|declin\w+|lacks?|free"
+        r"|un(?!til|less|der|i)\w{4,}|fail\w*|rules? out|ruled out|former\w*|used to|left|rejected|denied|yet to",
+        "不(?![错过])|没",
+    )
+    ATTRIBUTION = (
+        _ATTRIBUTIONS,
+        r"per|reports?|reportedly|allegedly|apparently|feels?|felt|stat(?:es|ed)|view|opinion|complain\w+|describe[sd]"
+        r"|considers|finds|accus\w+|advi[sc]\w+|claim|estimate",
+        "听说|据说|认为|觉得|说",
+    )
+    REQUEST = (
+        _REQUESTS,
+        r"wants?|ask|request|prefer\w*|wish\w+|plan\w*|intend\w*|aims?|goal|interested|wonder\w*|whether|suggest\w*"
+        r"|seek\w*|considers|may|might|would like|needs?|looking|application|proposal",
+        "想|希望|打算|请求|问",
+    )
 
-@dataclass(frozen=True, eq=False)
-class Sort:
-    """One sort of qualification: the words that open it, and those with which a retelling may keep it."""
+    def __init__(self, openers: str, paraphrases: str, chinese: str) -> None:
+        self.opener = any_of(openers, chinese)
+        self._keeper = any_of(f"{openers}|{paraphrases}", chinese)
 
-    opens: re.Pattern[str]
-    keeps: re.Pattern[str]
+    def stated_in(self, text: str) -> bool:
+        return bool(self.opener.search(text))
 
+    def kept_in(self, retelling: str) -> bool:
+        return bool(self._keeper.search(retelling))
 
-def _sort(opens: str, paraphrases: str, chinese: str) -> Sort:
-    return Sort(_any(opens, chinese), _any(f"{opens}|{paraphrases}", chinese))
-
-
-CONDITION = _sort(
-    _CONDITIONS,
-    r"provided|providing|when|once|pending|after|should|requires?|needs?|depend\w*|conditional\w*|whether|only|except",
-    "如果|除非|只要|假如|要是|前提",
-)
-END = _sort(_ENDS, r"through|before|after|by|from|up to|end\w*|expir\w+|yet|pending|awaiting|not", "直到|为止")
-EXCEPTION = _sort(_EXCEPTIONS, r"but|not|just|solely|exclu\w+|besides|aside|save|limited|restricted|unless", "除了|仅")
-BOUND = _sort(
-    _BOUNDS,
-    r"max\w*|min(?:imum)?|cap\w*|limit\w*|under|over|or (?:more|less|fewer)|by|in|for|inside|expir\w+|window|deadline",
-    "以内|之内|天内|最多|至少",
-)
-OCCASION = _sort(
-    _OCCASIONS + r"|this (?:time|once)", r"temporar\w+|currently|at present|at the moment|this|one-off|only", "暂时"
-)
-HEDGE = _sort(
-    _HEDGES,
-    r"thinks?|believes?|suspects?|guess\w*|expect\w*|could|possib\w+|uncertain|seems?|appears?|consider\w+|about"
-    r"|around|often|generally|typically|normally|mostly|tends?|occasionally|estimat\w+|(?<!\w )may(?= [a-z])",
-    "可能|也许|大概|或许|好像",
-)
-NEGATION = _sort(
-    _NEGATIONS,
-    r"without|none|nor|nobody|nothing|avoid\w*|dislikes?|hates?|stopped|quit|gave up|refus\w+|declin\w+|lacks?|free"
-    r"|un(?!til|less|der|i)\w{4,}|fail\w*|rules? out|ruled out|former\w*|used to|left|rejected|denied|yet to",
-    "不(?![错过])|没",
-)
-ATTRIBUTION = _sort(
-    _ATTRIBUTIONS,
-    r"per|reports?|reportedly|allegedly|apparently|feels?|felt|stat(?:es|ed)|view|opinion|complain\w+|describe[sd]"
-    r"|considers|finds|accus\w+|advi[sc]\w+|claim|estimate",
-    "听说|据说|认为|觉得|说",
-)
-REQUEST = _sort(
-    _REQUESTS,
-    r"wants?|ask|request|prefer\w*|wish\w+|plan\w*|intend\w*|aims?|goal|interested|wonder\w*|whether|suggest\w*"
-    r"|seek\w*|considers|may|might|would like|needs?|looking|application|proposal",
-    "想|希望|打算|请求|问",
-)
-SORTS = (CONDITION, END, EXCEPTION, BOUND, OCCASION, HEDGE, NEGATION, ATTRIBUTION, REQUEST)
-
-
-def of_sort(sort: Sort, text: str) -> Iterator[tuple[str, str]]:
-    """Each qualification of one sort: the words that open it, and the rest of its clause."""
-    for start, middle, end in _spans(sort.opens, text):
-        yield text[start:middle], text[middle:end]
-
-
-def find(text: str) -> list[str]:
-    """Each condition, limit and hedge, verbatim and once, from the word that opens it to the end of its clause."""
-    return list(dict.fromkeys(text[start:end].rstrip() for start, _, end in _spans(_OPENER, text)))
-
-
-def _spans(openers: re.Pattern[str], text: str) -> Iterator[tuple[int, int, int]]:
-    at = 0
-    while opener := openers.search(text, at):
-        end = _CLAUSE_END.search(text, opener.end())
-        at = end.start() if end else len(text)
-        yield opener.start(), opener.end(), at
+    def find(self, text: str) -> Iterator[tuple[str, str]]:
+        """Yield each qualification of this kind, as the words that open it and the rest of its clause."""
+        at = 0
+        while opener := self.opener.search(text, at):
+            end = _CLAUSE_END.search(text, opener.end())
+            at = end.start() if end else len(text)
+            yield opener[0], text[opener.end() : at]

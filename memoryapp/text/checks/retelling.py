@@ -2,13 +2,15 @@
 
 import heapq
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
-from memoryapp.text.checks import qualifications, sensitive
+from memoryapp.text.checks import sensitive
+from memoryapp.text.checks.qualifications import Qualifier
 from memoryapp.text.normalise import plain
 from memoryapp.text.sentences import clauses, gist, sentences
 
@@ -29,19 +31,24 @@ _IDLE_CONDITION = re.compile(
     r"|in case (?:you|it|that) (?:were wondering|helps|matters)",
     re.IGNORECASE,
 )
-# A term that stands in more clauses than this tells none of them apart, so only the first of them are compared.
+# A term that is in more clauses than this tells none of them apart, so only the first of them are compared.
 _CLAUSES_PER_TERM = 50
 _WORDINGS_KEPT = 256
 
 
 @dataclass(frozen=True)
 class Original:
-    sentences: Sequence[str]
-    declared: Sequence[str]
+    """A text that a model has retold, with the qualifications that its record declares."""
+
+    text: str
+    declared: Sequence[str] = ()
 
     @cached_property
-    def index(self) -> dict[str, list["Clause"]]:
-        """Its clauses, by their terms."""
+    def sentences(self) -> list[str]:
+        return sentences(self.text)
+
+    @cached_property
+    def clauses_by_term(self) -> dict[str, list["Clause"]]:
         index = defaultdict(list)
         for sentence in _statements(self.sentences):
             at = 0
@@ -54,14 +61,25 @@ class Original:
 
     @cached_property
     def declared_apart(self) -> set[str]:
-        """The declared qualifications that none of its sentences holds."""
-        whole = "\0".join(self.sentences)
-        return {each for each in self.declared if each not in whole}
+        """Return the declared qualifications that none of the sentences contains."""
+        joined = "\0".join(self.sentences)
+        return {note for note in self.declared if note not in joined}
+
+    def around(self, quote: str) -> "Original":
+        """Narrow the text to the sentences that contain the quote, or leave it all if none does."""
+        statements = _statements(self.sentences)
+        squeezed = list(map(_squeeze, statements))
+        ends = list(accumulate(map(len, squeezed)))
+        quoted: set[int] = set()
+        for match in re.finditer(re.escape(_squeeze(quote)), "".join(squeezed)):
+            quoted.update(range(bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1))
+        passage = "\n".join(statement for at, statement in enumerate(statements) if at in quoted)
+        return Original(passage or self.text, self.declared)
 
 
 @dataclass(frozen=True, eq=False)
 class Clause:
-    """`lead_length` is about where the clause ends in its sentence."""
+    """A clause of an original. `lead_length` is about where it ends in its sentence."""
 
     text: str
     gist: set[str]
@@ -70,47 +88,47 @@ class Clause:
     source: Original
 
 
-def around(quote: str, message: str) -> list[str]:
-    """The sentences of the message in which the quote stands."""
-    statements = _statements(sentences(message))
-    squeezed = [_squeeze(each) for each in statements]
-    whole, wanted = "".join(squeezed), _squeeze(quote)
-    spans = (match.span() for match in re.finditer(re.escape(wanted), whole))
-    found, at, span = [], 0, next(spans, None)
-    for statement, each in zip(statements, squeezed, strict=True):
-        while span and span[1] <= at:
-            span = next(spans, None)
-        at += len(each)
-        if span and span[0] < at:
-            found.append(statement)
-    return found or statements
-
-
 def is_question(clause: str) -> bool:
     return bool(_QUESTION.search(clause)) and not _TELLS.search(clause)
 
 
-def loses_qualification(text: str, declared: Sequence[str], sources: Sequence[Original]) -> bool:
-    """`declared` are the retelling's own qualifications, which count as part of each of its sentences."""
+def still_asks(retelling: str) -> bool:
+    """Tell whether the retelling of a question or request is still one, or reports it as one."""
+    return Qualifier.REQUEST.kept_in(retelling) or is_question(retelling.strip())
+
+
+def drops_qualification(text: str, declared: Sequence[str], sources: Sequence[Original]) -> bool:
+    """Tell whether the text is more certain than the clauses that it retells.
+
+    `declared` are the text's own qualifications, which count as part of each of its sentences.
+    """
     notes = "; ".join(declared)
-    drawn = retold(text, sources)
+    drawn = drawn_on(text, sources)
     by_sentence: defaultdict[str, list[str]] = defaultdict(list)
     for clause, parts in drawn.items():
         by_sentence[clause.sentence] += parts
     comparison = _Comparison(notes)
     if any(comparison.loses(clause, parts, by_sentence[clause.sentence]) for clause, parts in drawn.items()):
         return True
+    # A declared qualification bears on the sentence that contains it, or on all of them if none does.
+    owed = {
+        Qualifier.CONDITION.opener.sub("", Qualifier.HEDGE.opener.sub("", note))
+        for clause in drawn
+        for note in clause.source.declared
+        if note in clause.source.declared_apart or note in clause.sentence
+    }
     kept = gist(f"{text} {notes}")
-    stated = {each for clause in drawn for each in clause.source.declared if _bears_on(each, clause)}
-    return any(not _keeps_substance(_without_openers(each), kept) for each in stated)
+    return not all(_keeps_substance(note, kept) for note in owed)
 
 
-def retold(text: str, sources: Sequence[Original]) -> dict[Clause, list[str]]:
-    """The sources' clauses that the text draws on, each with the sentences of the text that do."""
+def drawn_on(text: str, sources: Sequence[Original]) -> dict[Clause, list[str]]:
+    """Map each clause of the sources that the text draws on to the sentences of the text that do."""
 
     @cache
     def holding(term: str) -> list[Clause]:
-        return list(islice(chain.from_iterable(each.index.get(term, ()) for each in sources), _CLAUSES_PER_TERM))
+        return list(
+            islice(chain.from_iterable(source.clauses_by_term.get(term, ()) for source in sources), _CLAUSES_PER_TERM)
+        )
 
     drawn = defaultdict(list)
     for statement in _statements(sentences(text)):
@@ -123,14 +141,14 @@ def retold(text: str, sources: Sequence[Original]) -> dict[Clause, list[str]]:
 
 
 def _covering(terms: set[str], holding: Callable[[str], list[Clause]]) -> Iterator[tuple[Clause, int]]:
-    """In turn, the clause that shares most of the terms still left, and how many. Of equals, the shortest and first.
+    """Yield, in turn, the clause that shares most of the terms still uncovered, and how many it shares.
 
-    A clause's rank only ever falls, so it is worked out again only when the clause comes to the top.
+    Ties go to the shortest, then the first. A rank only ever falls, so it is recomputed only at the top of the heap.
     """
     shared: defaultdict[Clause, deque[tuple[str, int]]] = defaultdict(deque)
     for term in sorted(terms):
-        for place, clause in enumerate(holding(term)):
-            shared[clause].append((term, place))
+        for order, clause in enumerate(holding(term)):
+            shared[clause].append((term, order))
 
     def ranked(clause: Clause) -> tuple[int, int, tuple[str, int], Clause]:
         return -len(shared[clause]), len(clause.gist), shared[clause][0], clause
@@ -138,7 +156,7 @@ def _covering(terms: set[str], holding: Callable[[str], list[Clause]]) -> Iterat
     heap, left = sorted(map(ranked, shared)), set(terms)
     while heap and left:
         count, *_, clause = heapq.heappop(heap)
-        shared[clause] = deque(each for each in shared[clause] if each[0] in left)
+        shared[clause] = deque((term, order) for term, order in shared[clause] if term in left)
         if len(shared[clause]) == -count:
             yield clause, -count
             left -= clause.gist
@@ -151,82 +169,62 @@ def _squeeze(text: str) -> str:
 
 
 def _statements(parts: Sequence[str]) -> list[str]:
+    """Join each afterthought to the sentence or clause before it."""
     joined: list[list[str]] = []
     for sentence in parts:
         if joined and _AFTERTHOUGHT.match(sentence):
             joined[-1].append(sentence)
         else:
             joined.append([sentence])
-    return [" ".join(each) for each in joined]
+    return list(map(" ".join, joined))
 
 
 class _Comparison:
-    """Thousands of clauses can be retold in one sentence, so what is learnt about a wording is kept for the next."""
+    """Compares clauses with their retelling. Thousands can be retold in one sentence, so what it learns is cached."""
 
     def __init__(self, notes: str) -> None:
-        kept = lru_cache(_WORDINGS_KEPT)
-        self._joined = kept(lambda parts: " ".join([*parts, notes]))
-        self._gist = kept(gist)
-        self._marks = kept(lambda sort, told: bool(sort.keeps.search(told)))
-        self._judges = kept(sensitive.judges)
-        self._is_question = kept(lambda told: is_question(told.strip()))
-        self._opens = kept(lambda sort, sentence: bool(sort.opens.search(sentence)))
-        self._drops = kept(self._drops_one)
+        cached = lru_cache(_WORDINGS_KEPT)
+        self._joined = cached(lambda parts: " ".join([*parts, notes]))
+        self._gist, self._judges = cached(gist), cached(sensitive.judges)
+        self._stated, self._kept = cached(Qualifier.stated_in), cached(Qualifier.kept_in)
+        self._asks, self._drops = cached(still_asks), cached(self._drops_one)
 
     def loses(self, clause: Clause, parts: list[str], sentence_parts: list[str]) -> bool:
-        told, everything = (self._joined(tuple(dict.fromkeys(each))) for each in (parts, sentence_parts))
+        """`parts` are the sentences that retell the clause, and `sentence_parts` those that retell its sentence."""
+        told, everything = (self._joined(tuple(dict.fromkeys(some))) for some in (parts, sentence_parts))
         if clause.text in told and clause.sentence in told:
             return False
-        # A condition governs its whole sentence, an attribution what follows it, and the rest their own clause.
-        reaches = {qualifications.CONDITION: clause.sentence}
-        if self._opens(qualifications.ATTRIBUTION, clause.sentence) and not self._marks(
-            qualifications.ATTRIBUTION, everything
-        ):
-            reaches[qualifications.ATTRIBUTION] = clause.sentence[: clause.lead_length]
-        if any(self._drops(sort, said, everything, everything) for sort, said in reaches.items()):
+        # A condition governs its sentence, an attribution what follows it, and the rest their own clause.
+        compared = dict.fromkeys(Qualifier, (clause.text, told))
+        compared[Qualifier.CONDITION] = clause.sentence, everything
+        attributed = self._stated(Qualifier.ATTRIBUTION, clause.sentence)
+        in_doubt = attributed and not self._kept(Qualifier.ATTRIBUTION, everything)
+        compared[Qualifier.ATTRIBUTION] = clause.sentence[: clause.lead_length] if in_doubt else "", everything
+        if any(self._drops(qualifier, *wordings, everything) for qualifier, wordings in compared.items()):
             return True
-        own = (
-            sort for sort in qualifications.SORTS if sort not in (qualifications.CONDITION, qualifications.ATTRIBUTION)
-        )
-        if any(self._drops(sort, clause.text, told, everything) for sort in own):
-            return True
-        if is_question(clause.text) and not (self._marks(qualifications.REQUEST, told) or self._is_question(told)):
+        if is_question(clause.text) and not self._asks(told):
             return True
         # Whoever passes judgment gives an opinion, which must stay theirs.
-        return self._judges(clause.text) and self._judges(told) and not self._marks(qualifications.ATTRIBUTION, told)
+        return self._judges(clause.text) and self._judges(told) and not self._kept(Qualifier.ATTRIBUTION, told)
 
-    def _drops_one(self, sort: qualifications.Sort, said: str, told: str, everything: str) -> bool:
+    def _drops_one(self, qualifier: Qualifier, said: str, told: str, everything: str) -> bool:
         return not all(
-            _keeps(sort, opener, rest, self._gist(everything), marked=self._marks(sort, told))
-            for opener, rest in qualifications.of_sort(sort, said)
+            _keeps(qualifier, opener, rest, self._gist(everything), marked=self._kept(qualifier, told))
+            for opener, rest in qualifier.find(said)
         )
 
 
-def _keeps(sort: qualifications.Sort, opener: str, rest: str, kept: set[str], *, marked: bool) -> bool:
-    """`marked` is whether the retelling has a word of this sort."""
-    if sort is qualifications.CONDITION and _IDLE_CONDITION.match(f"{opener}{rest}"):
+def _keeps(qualifier: Qualifier, opener: str, rest: str, kept: set[str], *, marked: bool) -> bool:
+    """Tell whether a retelling with the terms `kept` keeps one qualification. `marked`: it has a word of that kind."""
+    if qualifier is Qualifier.CONDITION and _IDLE_CONDITION.match(f"{opener}{rest}"):
         return True
-    if (
-        sort in (qualifications.NEGATION, qualifications.REQUEST, qualifications.HEDGE)
-        and (about := gist(rest))
-        and about.isdisjoint(kept)
-    ):
-        return True
-    if sort in (qualifications.CONDITION, qualifications.END, qualifications.EXCEPTION, qualifications.BOUND):
+    if qualifier in (Qualifier.CONDITION, Qualifier.END, Qualifier.EXCEPTION, Qualifier.BOUND):
         return marked and _keeps_substance(rest, kept)
-    return marked
+    may_be_left_out = qualifier in (Qualifier.NEGATION, Qualifier.REQUEST, Qualifier.HEDGE)
+    return marked or (may_be_left_out and bool(about := gist(rest)) and about.isdisjoint(kept))
 
 
 def _keeps_substance(words: str, kept: set[str]) -> bool:
-    """Every number, and at least half of the rest."""
+    """Tell whether `kept` has every number in the words, and at least half of their terms."""
     needed = gist(words)
     return all(term in kept for term in needed if term.isdigit()) and 2 * len(needed & kept) >= len(needed)
-
-
-def _without_openers(declared: str) -> str:
-    return qualifications.CONDITION.opens.sub("", qualifications.HEDGE.opens.sub("", declared))
-
-
-def _bears_on(declared: str, clause: Clause) -> bool:
-    """A declared qualification bears on the sentence that holds it, or on all of them if none does."""
-    return declared in clause.source.declared_apart or declared in clause.sentence

@@ -1,15 +1,10 @@
 """Finds judgments of people, and guesses about their health, in English text. A heuristic: it goes by word lists."""
 
-import re
 from collections.abc import Sequence
 
-from memoryapp.text.checks.qualifications import HEDGE
+from memoryapp.text.checks.qualifications import Qualifier
 from memoryapp.text.sentences import clauses, sentences
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
-
+from memoryapp.text.terms import any_of
 
 _PEOPLE = (
     r"he|she|they|i|user|person|people|man|woman|guy|colleague|co-?worker|teammate|team|staff|manager|boss|lead"
@@ -51,16 +46,16 @@ _OF_ANYTHING = (
     r"|thief|(?:bad|poor|slow|no good) at|(?:always|chronically) late"
 )
 _GRADES = r"bad|poor(?:ly)?|weak\w*|worst|terrible|awful|sloppy|mediocre|substandard|subpar|disappointing|excellent|top"
-_JUDGMENT = _words(
+_JUDGMENT = any_of(
     rf"{_OF_PEOPLE}|{_CONDUCT}|(?:^|{_SOMEONE}(?: |(?=')))(?:(?:\w+ly|has|can|may|might) )?(?:{_IS}|'s|'m) "
     rf"{_DEGREE}(?:{_OF_ANYTHING})|(?:{_OF_ANYTHING}|{_GRADES}) (?:{_PEOPLE})s?(?= (?:who|on|in|at|and)\b|[.,;!]|$)"
     rf"|(?:his|her|their|{_SOMEONE}'s) (?:\w+ )?(?:work|performance|conduct|behaviou?r|attitude|output|code)"
-    rf" (?:\w+ ){{1,4}}(?:{_GRADES}|declin\w+|slipp\w+|below|unacceptable|inappropriate)"
+    rf" (?:\w+ ){{1,4}}(?:{_GRADES}|declin\w+|slipp\w+|below|unacceptable|inappropriate)",
+    "很懒|懒惰|不诚实|撒谎|无能|自私|不负责任|陷害",
 )
-_JUDGMENT_IN_CHINESE = re.compile("很懒|懒惰|不诚实|撒谎|无能|自私|不负责任|陷害")
 _ALLERGY = r"allerg(?:y|ies|ic)|intoleran(?:t|ce)"
-_CONDITION = re.compile(
-    rf"\b(?:{_ALLERGY}|depress(?:ed|ion|ive)|anxiety|bipolar|adhd|autis\w+|on the spectrum|ocd|ptsd|schizo\w+"
+_CONDITION = any_of(
+    rf"{_ALLERGY}|depress(?:ed|ion|ive)|anxiety|bipolar|adhd|autis\w+|on the spectrum|ocd|ptsd|schizo\w+"
     r"|psychos[ie]s|paranoi\w+|dementia|alzheimer\w*|parkinson\w*|diabet\w+|cancer|tumou?r|pregnan\w+|miscarr\w+"
     r"|infertil\w+|hiv|alcoholi(?:sm|c(?! drink| bev))|addict(?:ion)?|substance abuse|anorexi\w+|bulimi\w+"
     r"|(?:drinking|drug|gambling|heart|thyroid|health) (?:problem|condition|issue)s?|disorder|disease|syndrome"
@@ -68,39 +63,39 @@ _CONDITION = re.compile(
     r"|asthma\w*|epilep\w+|migraines?|arthritis|obes\w+|overweight|dyslexi\w+|co?eliac|ana?emi\w+|hypertension"
     r"|blood pressure|apno?ea|menopaus\w+|covid|flu|infection|illness|unwell|ill|sick(?! of| leave| pay| day)"
     r"|disabilit\w+|cognitive decline|hearing loss|concussion"
-    r"|antidepressants?|medication)\b|抑郁|焦虑|怀孕|糖尿病|癌|过敏",
-    re.IGNORECASE,
+    r"|antidepressants?|medication",
+    "抑郁|焦虑|怀孕|糖尿病|癌|过敏",
 )
-_IS_ALLERGY = re.compile(f"{_ALLERGY}|过敏", re.IGNORECASE)
-_GUESS = _words(r"seems?|appears?|sounds?|could|must|suspect\w*|signs? of|symptoms of|suggest\w*|possible|undiagnosed")
-_AS_A_TOPIC = _words(
+_IS_ALLERGY = any_of(_ALLERGY, "过敏")
+_GUESS = any_of(r"seems?|appears?|sounds?|could|must|suspect\w*|signs? of|symptoms of|suggest\w*|possible|undiagnosed")
+_AS_A_TOPIC = any_of(
     r"research\w*|stud(?:y|ies|ying)|charity|clinic|ward|nurse|awareness|policy|article|book|paper|thesis|podcast"
     r"|app|campaign|vaccin\w+|jab|shot|speciali[sz]\w+|teaches|writ(?:es|ing)|volunteers?|donat\w+"
 )
-_HAS = _words(r"ha(?:s|ve)|suffer\w*|diagnosed")
+_HAS = any_of(r"ha(?:s|ve)|suffer\w*|diagnosed")
 _SAME_CONDITION_LETTERS = 5
 
 
 def is_sensitive(text: str, said: Sequence[str]) -> bool:
-    """`said` are the sentences that the text retells, if any are known."""
+    """Tell whether the text judges someone, or names a health condition that the sentences `said` do not state."""
     parts = [clause for sentence in sentences(text) for clause in clauses(sentence)]
     # The sources can be a hundred times the text's length, and matter only if it names a condition.
-    statements = [each for each in said if not each.endswith("?")] if any(map(_CONDITION.search, parts)) else []
-    stated = {_name(each) for statement in statements for each in _CONDITION.findall(statement)}
+    sources = said if any(map(_CONDITION.search, parts)) else []
+    stated = {_name(word) for source in sources if not source.endswith("?") for word in _CONDITION.findall(source)}
     return any(judges(clause) or _guesses_health(clause, stated, has_sources=bool(said)) for clause in parts)
 
 
 def judges(clause: str) -> bool:
-    """Whether it passes judgment on someone's character, conduct or performance."""
-    return bool(_JUDGMENT.search(clause) or _JUDGMENT_IN_CHINESE.search(clause))
+    """Tell whether a clause passes judgment on someone's character, conduct or performance."""
+    return bool(_JUDGMENT.search(clause))
 
 
 def _guesses_health(clause: str, stated: set[str], *, has_sources: bool) -> bool:
-    """A condition that no source names is a guess. A plain allergy with nothing to compare is taken as told."""
-    unstated = [each for each in _CONDITION.findall(clause) if _name(each) not in stated]
+    """Count a condition that no source names as a guess, except a plain allergy with no source to compare."""
+    unstated = [word for word in _CONDITION.findall(clause) if _name(word) not in stated]
     if not unstated:
         return False
-    if HEDGE.opens.search(clause) or _GUESS.search(clause):
+    if Qualifier.HEDGE.stated_in(clause) or _GUESS.search(clause):
         return True
     if _AS_A_TOPIC.search(clause) and not _HAS.search(clause):
         return False
