@@ -48,6 +48,7 @@ TERMS = {
     "event": {
         "policy.put": Term("saved a version of a policy"),
         "assessment.made": Term("asked the gate for a decision"),
+        "assessment.read": Term("read what the gate was asked, and what came of it"),
         "action.authorized": Term("had an action authorized"),
         "action.reported": Term("reported how an action went"),
     },

@@ -10,6 +10,7 @@ from gate.assessments import actions, assess, decide, queries
 from gate.assessments.queries import View
 from gate.decision.decision import Check, Reason
 from gate.inputs import ActionResult, AssessmentFilter, NewAction, NewAssessment, Reply
+from memoryapp.activity.log import Read, note_shown
 from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.lists import Listing, listing_of
 from memoryapp.api.routing import Call, router
@@ -76,6 +77,8 @@ class Assessment(TypedDict):
 
 def _action(call: Call, row: models.Action) -> Action:
     opened = row.assessment.context.owner_id in (None, call.actor.person_id)
+    if opened:
+        note_shown(Read.ASSESSMENT, row.assessment.context_id, row.assessment.context)
     result: models.Result | None = getattr(row, "result", None)
     data: Action = {
         "id": row.id,
@@ -94,6 +97,8 @@ def _action(call: Call, row: models.Action) -> Action:
 
 def _assessment(call: Call, view: View) -> Assessment:
     row = view.assessment
+    if view.opened:
+        note_shown(Read.ASSESSMENT, row.context_id, row.context)
     data: Assessment = {
         "id": row.id,
         "status": view.status,

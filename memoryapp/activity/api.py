@@ -4,7 +4,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.activity import queries
-from memoryapp.activity.actions import ActivityKind, kind_of
+from memoryapp.activity.log import ActivityKind, kind_of
 from memoryapp.activity.queries import ActivityFilter
 from memoryapp.api.lists import Listing, listing_of
 from memoryapp.api.routing import Call, router

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import visible_contexts
-from memoryapp.activity.actions import kind_of
+from memoryapp.activity.log import kind_of
 from memoryapp.activity.queries import ActivityFilter, list_activity
 from memoryapp.forgetting.queries import visible_receipts
 from memoryapp.models import Event

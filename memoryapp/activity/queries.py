@@ -9,7 +9,7 @@ from pydantic import Field
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from memoryapp.access.records import hidden_revisions, within_purposes
-from memoryapp.activity.actions import READS, ActivityKind
+from memoryapp.activity.log import ActivityKind, Read
 from memoryapp.common.paging import DatedFilter, Page, paginate, within_days
 from memoryapp.common.sql import given_filters
 from memoryapp.models import Event, Proposal, Record
@@ -41,7 +41,7 @@ def filter_activity(actor: Actor, filters: ActivityFilter) -> QuerySet[Event]:
         within_days(filters, actor.zone),
     )
     if filters.kind:
-        reads = Q(action__in=sorted(READS))
+        reads = Q(action__in=list(Read))
         events = events.filter(reads if filters.kind == "read" else ~reads)
     return events.select_related("person", "key")
 

@@ -11,6 +11,7 @@ from uuid import UUID
 from accounts.errors import Invalid, NotFound, Problem
 from accounts.locks import commit_together, person_named
 from accounts.tokens import keyed_digest
+from memoryapp.activity.log import logging_reads
 from memoryapp.api.replays import AlreadyAnswered, find_replay, save_replay
 from memoryapp.api.routing import Answer, Call
 
@@ -64,7 +65,8 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
             if (replay := find_replay(key, asked, call.now)) is None:
                 raise
             _meet_guest(call)
-    return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
+    with logging_reads(call.actor, call.now):
+        return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
 
 
 def _meet_guest(call: Call) -> None:

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from rest_framework.utils.urls import replace_query_param
 from typing_extensions import TypedDict
@@ -15,6 +15,11 @@ class Listing(TypedDict, Generic[T]):
     results: list[T]
     next: str | None
     count: int
+
+
+def shaped(shape: type[T], row: object, **given: object) -> T:
+    """Fill a TypedDict from the row's attributes of the same names, except for the fields `given`."""
+    return cast(T, {name: given[name] if name in given else getattr(row, name) for name in shape.__annotations__})
 
 
 def listing(call: Call, page: Page[T]) -> Listing[T]:

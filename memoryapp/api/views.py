@@ -15,6 +15,7 @@ from rest_framework.views import APIView
 from accounts.actor import Actor
 from accounts.errors import NotFound, Problem
 from accounts.outages import as_problem
+from memoryapp.activity.log import logging_reads
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import Answer, Call, Download, Route
 
@@ -52,7 +53,8 @@ class Endpoint(APIView):
         arguments = reading.arguments(route, request, path, body)
 
         def act() -> Answer[Any]:
-            result = route.handler(call, **arguments)
+            with logging_reads(call.actor, call.now):
+                result = route.handler(call, **arguments)
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
         answer = idempotency.once(call, body, act) if route.replayable else act()

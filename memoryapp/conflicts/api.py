@@ -42,7 +42,7 @@ def _disagreements(found: list[Rivals]) -> list[Disagreement]:
 @route("GET", "/conflicts")
 def list_conflicts(call: Call, query: ConflictFilter) -> Listing[Disagreement]:
     """The person's usable records that share a key and subject, are equals, and differ."""
-    return listing(call, settle.browse_conflicts(call.actor, query, call.now).map(_disagreements))
+    return listing(call, settle.list_conflicts(call.actor, query, call.now).map(_disagreements))
 
 
 @route("POST", "/conflicts/settle")

@@ -15,8 +15,6 @@ from memoryapp.access import graph
 from memoryapp.access.browsing import get_record
 from memoryapp.access.records import readable
 from memoryapp.access.usable import usable
-from memoryapp.activity.actions import RECORDS_LISTED
-from memoryapp.activity.reads import note
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, Paging, paginate
@@ -68,12 +66,6 @@ def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
         by_key[record.key_digest][record.id] = record
     rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_key.values())
     return [[theirs[winner] for winner in ruling.winners] for ruling, theirs in rulings if ruling.conflict]
-
-
-def browse_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
-    page = list_conflicts(actor, filters, now)
-    note(actor, RECORDS_LISTED, [record for rivals in page.items for record in rivals], now)
-    return page
 
 
 def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> tuple[Record, list[Record]]:

@@ -7,16 +7,17 @@ from django import forms
 from django.http import HttpResponse
 
 from accounts.inputs import parse
+from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.common import limits
 from memoryapp.conversations.inputs import ConversationFilter
 from memoryapp.conversations.queries import Conversation, list_conversations
-from memoryapp.explorer.explore import NOT_CHOSEN, NewExploration, explore
+from memoryapp.explorer.explore import NOT_CHOSEN, NewExploration, Outcome, explore
 from memoryapp.panel import wording
 from memoryapp.panel.fields import filled
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.panel.wording import Term
 from memoryapp.recall import history
-from memoryapp.recall.bar import shares
+from memoryapp.recall.bar import Share, shares
 from memoryapp.scopes.queries import purpose_names
 
 STEP, USUAL_BUDGET, LARGEST_BUDGET = 50, 1000, 8000
@@ -79,9 +80,14 @@ def explorer(visit: Visit) -> HttpResponse:
                 del asked["budget_tokens"]
             found = explore(actor=visit.actor, new=parse(NewExploration, asked), now=visit.now)
             room = found.budget_tokens or max(each.tokens for each in found.outcomes)
-            columns = [(each, shares(each.kept, each.tokens, room)) for each in found.outcomes]
+            columns = [_column(outcome, room) for outcome in found.outcomes]
             return visit.show("explorer/explorer", form=form, found=found, columns=columns)
     return visit.show("explorer/explorer", form=form)
+
+
+def _column(outcome: Outcome, room: int) -> tuple[Outcome, list[Share]]:
+    note_all_shown(Read.RECORDS, (line.record for line in (*outcome.kept, *outcome.dropped)))
+    return outcome, shares(outcome.kept, outcome.tokens, room)
 
 
 def _conversations(visit: Visit) -> Iterator[Conversation]:

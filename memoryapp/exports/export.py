@@ -12,7 +12,7 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.inputs import Input, Slug
 from memoryapp.activity import log as activity
-from memoryapp.activity.actions import EXPORTED
+from memoryapp.activity.log import Read
 from memoryapp.exports import queries
 from memoryapp.exports.writers import WRITERS, Contents
 from memoryapp.scopes.queries import get_scope
@@ -51,7 +51,7 @@ def export(*, actor: Actor, request: NewExport, ids: list[UUID] | None = None, n
     if ids is not None and count < len(set(ids)):
         raise NotFound("record")
     purposes = list(records.order_by("purpose").values_list("purpose", flat=True).distinct())
-    activity.log(actor, EXPORTED, whose, now, count=count)
+    activity.log(actor, Read.EXPORT, whose, now, count=count)
     contents = Contents(
         person=person.handle,
         zone=actor.zone,

@@ -1,6 +1,7 @@
 """Home: what is remembered, the pauses, and what needs attention."""
 
 import re
+from itertools import chain
 from uuid import UUID
 
 from django import forms
@@ -10,15 +11,16 @@ from django.http import HttpResponse
 from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
+from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.common.choices import Status
-from memoryapp.conflicts.settle import ConflictFilter, Settlement, browse_conflicts, settle_conflict
+from memoryapp.conflicts.settle import ConflictFilter, Settlement, list_conflicts, settle_conflict
 from memoryapp.controls.settings import MeChange, ScopeChange, change_me, change_scope
 from memoryapp.home.menu import overview_page
 from memoryapp.panel import wording
 from memoryapp.panel.page import Visit, page
 from memoryapp.recall.inputs import NoticeFilter
 from memoryapp.recall.notices import dismiss_notice, list_notices
-from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_page, cards
+from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_page
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.pages.correction import may_correct
 from memoryapp.records.pages.selection import listed
@@ -45,7 +47,7 @@ def more(visit: Visit) -> HttpResponse:
 def _plain_list(visit: Visit) -> HttpResponse:
     own = RecordFilter(shared=False, **visit.paging().model_dump())
     found = listed(visit, own, Q(status__in=(Status.ACTIVE, Status.STALE)))
-    lines = found.map(lambda records: [(card, may_correct(visit.actor, card.record)) for card in cards(visit, records)])
+    lines = found.map(lambda shown: [(card, may_correct(visit.actor, card.record)) for card in shown])
     return visit.show("home/remembered", found=lines)
 
 
@@ -54,12 +56,17 @@ def _overview(visit: Visit) -> HttpResponse:
     doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
     unread = NoticeFilter(dismissed=False, **visit.paging("notices", SHORT_LIST).model_dump())
+    conflicts = list_conflicts(actor, ConflictFilter(**visit.paging("conflicts", 3).model_dump()), now)
+    notices = list_notices(actor, unread)
+    # These two lists have no cards. A notice quotes its context's query.
+    note_all_shown(Read.RECORDS, chain(*conflicts.items))
+    note_all_shown(Read.CONTEXTS, (context for context in notices.items if context.query))
     return visit.show(
         "home/home",
         scopes=list_scopes(actor, visit.paging()),
-        conflicts=browse_conflicts(actor, ConflictFilter(**visit.paging("conflicts", 3).model_dump()), now),
+        conflicts=conflicts,
         attention=attention,
-        notices=list_notices(actor, unread, now),
+        notices=notices,
         working=any_rebuilding(attention.items),
     )
 

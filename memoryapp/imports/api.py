@@ -1,6 +1,5 @@
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 from django.core.files import File
@@ -8,11 +7,12 @@ from typing_extensions import TypedDict
 
 from memoryapp import models
 from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
+from memoryapp.api.lists import Listing, listing, listing_of
 from memoryapp.api.routing import Call, router
 from memoryapp.common.paging import Paging, paginate
-from memoryapp.imports import accept, queries, upload
+from memoryapp.imports import accept, queries, shapes, upload
 from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
+from memoryapp.imports.shapes import ImportItem
 
 route = router("imports")
 
@@ -30,17 +30,6 @@ class Import(TypedDict):
     progress: int
     counts: dict[str, int]
     created_at: datetime
-
-
-class ImportItem(TypedDict):
-    """`text` is null where it held a credential, or was removed here. `details` has its date, subject and place."""
-
-    id: UUID
-    text: str | None
-    disposition: str
-    reason: str | None
-    code: str | None
-    details: dict[str, Any]
 
 
 class Accepted(TypedDict):
@@ -61,17 +50,6 @@ def _import(row: models.Import) -> Import:
         "created_at": row.created_at,
     }
     return shown("import", data)
-
-
-def _item(row: models.ImportItem) -> ImportItem:
-    return {
-        "id": row.id,
-        "text": row.text,
-        "disposition": row.disposition,
-        "reason": row.reason,
-        "code": row.code,
-        "details": {name: value for name, value in row.details.items() if name != "whole"},
-    }
 
 
 @loads("import")
@@ -106,7 +84,7 @@ def discard_import(call: Call, id: UUID) -> None:
 @route("GET", "/imports/{id}/items")
 def list_import_items(call: Call, id: UUID, query: ItemFilter) -> Listing[ImportItem]:
     """Every entry of the file: offered, held or skipped."""
-    return listing_of(call, queries.list_items(call.actor, id, query), _item)
+    return listing(call, shapes.items(call.actor, queries.get_import(call.actor, id), query))
 
 
 @route("POST", "/imports/{id}/accept")

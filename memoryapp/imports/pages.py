@@ -12,7 +12,7 @@ from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.common.paging import paginate
 from memoryapp.exports.pages import ExportForm
-from memoryapp.imports import queries
+from memoryapp.imports import queries, shapes
 from memoryapp.imports.accept import accept_import
 from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
 from memoryapp.imports.upload import IMPORT_LIFE, discard_import, start_import
@@ -104,7 +104,7 @@ def _preview(visit: Visit, found: Import) -> HttpResponse:
             return visit.done(f"Imported {wording.memories(created)}.", "memories", purpose=found.purpose)
     disposition, _, cursor = sent.get("go", "").partition(" ")
     asked = {"disposition": disposition or None, "cursor": cursor or None, "limit": ENTRIES_A_PAGE}
-    entries = queries.list_items(visit.actor, found.id, parse(ItemFilter, asked))
+    entries = shapes.items(visit.actor, found, parse(ItemFilter, asked))
     counts = queries.counts(found)
     return visit.show(
         "imports/import",
@@ -114,9 +114,9 @@ def _preview(visit: Visit, found: Import) -> HttpResponse:
         total=sum(counts.values()),
         entries=entries,
         ticked={
-            each.id
-            for each in entries.items
-            if (str(each.id) not in without if each.disposition == "offered" else str(each.id) in also)
+            entry["id"]
+            for entry in entries.items
+            if (str(entry["id"]) not in without if entry["disposition"] == "offered" else str(entry["id"]) in also)
         },
         without=" ".join(without),
         also=" ".join(also),

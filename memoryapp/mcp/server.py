@@ -15,6 +15,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from accounts.actor import Actor
 from accounts.inputs import Input, parse
 from accounts.outages import as_problem
+from memoryapp.activity.log import logging_reads
 from memoryapp.common import limits
 from memoryapp.mcp import tools
 
@@ -35,7 +36,7 @@ async def answer(actor: Actor, in_thread: Callable[..., Awaitable[Any]], scope: 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in tools.TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are {', '.join(tools.TOOLS)}.")
-        result: types.CallToolResult = await in_thread(_call, actor, params.name, params.arguments or {})
+        result: types.CallToolResult = await in_thread(run_tool, actor, params.name, params.arguments or {})
         return result
 
     server: Server[Any] = Server(
@@ -62,9 +63,11 @@ def _described(name: str) -> types.Tool:
     )
 
 
-def _call(actor: Actor, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+def run_tool(actor: Actor, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    now = timezone.now()
     try:
-        outcome = tools.TOOLS[name](actor, parse(_input(name), arguments), timezone.now())
+        with logging_reads(actor, now):
+            outcome = tools.TOOLS[name](actor, parse(_input(name), arguments), now)
     except Exception as error:
         if problem := as_problem(error):
             code, message = problem.code, problem.detail

@@ -16,7 +16,7 @@ from memoryapp.conversations.parse import turns_in
 from memoryapp.llm import providers
 from memoryapp.mem0 import changing
 from memoryapp.mem0.inputs import Addition, Update
-from memoryapp.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json, metadata_of
+from memoryapp.mem0.shapes import AGENT_TAG, APP_TAG, NO_RUN, Json, added, metadata_of
 from memoryapp.models import Record
 from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import NewRecord, RecordChange
@@ -108,12 +108,7 @@ def _store(
             changing.correct(actor, record.id, parse(Update, {"metadata": merged}), vectors, now)
             changed.add(record.id)
     return [
-        {
-            "id": each.record.id,
-            "memory": each.record.current.text,
-            "data": {"memory": each.record.current.text},
-            "event": "UPDATE" if each.record.id in changed else event,
-        }
+        added(each.record, "UPDATE" if each.record.id in changed else event)
         for each, event in zip(stored, events, strict=True)
     ]
 

@@ -7,7 +7,6 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.usable import About
-from memoryapp.activity import actions, reads
 from memoryapp.api.routing import Call, Handler, Route
 from memoryapp.forgetting import erase
 from memoryapp.mem0 import adding, changing, finding, inputs, owners, shapes
@@ -53,7 +52,6 @@ def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
     found = [record for record in usable if wanted.holds(record)]
     page, size = query.page or 1, query.page_size or (PAGE_SIZE if query.page else len(found))
     shown = found[(page - 1) * size : page * size]
-    reads.note(actor, actions.RECORDS_LISTED, shown, call.now)
 
     def link(number: int) -> str:
         return call.request.build_absolute_uri(f"?page={number}&page_size={size}")
@@ -66,24 +64,23 @@ def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
     }
 
 
-def _open(call: Call, record_id: UUID, action: str) -> tuple[Actor, Record]:
+def _open(call: Call, record_id: UUID) -> tuple[Actor, Record]:
     actor = owners.owners_of(call.actor, [record_id])[record_id]
     if not (found := owners.for_a_model(actor, call.now, Q(id=record_id))):
         raise NotFound("record")
-    reads.note(actor, action, found, call.now)
     return actor, found[0]
 
 
 @route("GET", "v1/memories/<id>/")
 def get(call: Call, id: UUID) -> Json:
-    actor, record = _open(call, id, actions.RECORD_READ)
-    return shapes.memory(record, actor.require_person().handle)
+    actor, record = _open(call, id)
+    return shapes.one_memory(record, actor.require_person().handle)
 
 
 @route("GET", "v1/memories/<id>/history/")
 def history(call: Call, id: UUID) -> list[Json]:
-    actor, record = _open(call, id, actions.HISTORY_READ)
-    return shapes.changes(revisions_of(actor, record), actor.require_person().handle)
+    actor, record = _open(call, id)
+    return shapes.changes(record, revisions_of(actor, record), actor.require_person().handle)
 
 
 @route("PUT", "v1/memories/<id>/")

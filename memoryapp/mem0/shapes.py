@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
+from memoryapp.activity.log import Read, note_shown
 from memoryapp.models import Receipt, Record, Revision
 
 Json = dict[str, Any]
@@ -55,7 +56,18 @@ def categories_of(record: Record) -> list[str]:
     return [tag for tag in record.tags if not tag.startswith((AGENT_TAG, APP_TAG))]
 
 
+def one_memory(record: Record, handle: str) -> Json:
+    note_shown(Read.RECORD, record.id, record)
+    return memory(record, handle)
+
+
+def added(record: Record, event: str) -> Json:
+    note_shown(Read.RECORDS, record.id, record)
+    return {"id": record.id, "memory": record.current.text, "data": {"memory": record.current.text}, "event": event}
+
+
 def memory(record: Record, handle: str) -> Json:
+    note_shown(Read.RECORDS, record.id, record)
     head = record.current
     return {
         "id": record.id,
@@ -76,7 +88,8 @@ def memory(record: Record, handle: str) -> Json:
     }
 
 
-def changes(revisions: Iterable[Revision], handle: str) -> list[Json]:
+def changes(record: Record, revisions: Iterable[Revision], handle: str) -> list[Json]:
+    note_shown(Read.HISTORY, record.id, record)
     events: list[Json] = []
     for each in revisions:
         events.append(

@@ -14,6 +14,7 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem, Unauthenticated
 from accounts.outages import as_problem
 from accounts.tokens import token_in
+from memoryapp.activity.log import logging_reads
 from memoryapp.api import reading
 from memoryapp.api.routing import Call
 from memoryapp.api.views import refusal
@@ -50,8 +51,10 @@ def _view(template: str | None) -> Callable[..., HttpResponse]:
             if (route := routes.get(str(http.method))) is None:
                 raise NotFound("route among the mem0 calls that Wellkept answers")
             arguments = reading.arguments(route, request, parts, reading.raw_body(request))
+            with logging_reads(call.actor, now):
+                answer = route.handler(call, **arguments)
             # Django's own encoder drops microseconds, and a time that is sent back in a filter must match.
-            return JsonResponse(route.handler(call, **arguments), encoder=JSONEncoder, safe=False)
+            return JsonResponse(answer, encoder=JSONEncoder, safe=False)
         except Exception as error:
             if (problem := as_problem(error)) is None:
                 raise

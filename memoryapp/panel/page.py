@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import wraps
+from http import HTTPStatus
 from typing import Any, TypeVar
 
 from django.contrib import messages
@@ -21,6 +22,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem
 from accounts.inputs import parse
+from memoryapp.activity.log import logging_reads
 from memoryapp.common.paging import Paging
 from memoryapp.panel import wording
 
@@ -80,7 +82,7 @@ def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable
                     actor.require_admin()
                 if reviewer and not actor.is_reviewer:
                     raise Forbidden("Only a reviewer or an admin can do this.")
-                return view(Visit(request, actor, timezone.now()), **kwargs)
+                return _answer(view, Visit(request, actor, timezone.now()), kwargs)
             except Problem as problem:
                 template = "404.html" if isinstance(problem, NotFound) else "panel/refused.html"
                 return render(request, template, {"detail": wording.refusal(problem)}, status=problem.status)
@@ -88,6 +90,16 @@ def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable
         return respond
 
     return decorate
+
+
+def _answer(view: View, visit: Visit, parts: dict[str, Any]) -> HttpResponse:
+    with logging_reads(visit.actor, visit.now) as trail:
+        response = view(visit, **parts)
+        # A change ends in a redirect, so any row logged before a page was rolled back with its refused change.
+        trail.logged.clear()
+        if response.status_code in (HTTPStatus.NO_CONTENT, HTTPStatus.FOUND):
+            trail.shown.clear()
+    return response
 
 
 def _ask_to_sign_in(request: HttpRequest, *, come_back: bool) -> HttpResponse:

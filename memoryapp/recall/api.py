@@ -3,6 +3,8 @@ from uuid import UUID
 
 from typing_extensions import TypedDict
 
+from memoryapp import models
+from memoryapp.access.freshness import Freshness, freshness_of
 from memoryapp.api.lists import Listing, listing, listing_of
 from memoryapp.api.routing import Call, router
 from memoryapp.recall import notices, queries, recall
@@ -27,15 +29,14 @@ class Notice(TypedDict):
     created_at: datetime | None
 
 
-def _notice(notice: notices.Notice) -> Notice:
-    context = notice.context
+def _notice(context: models.Context, freshness: Freshness) -> Notice:
     return {
         "id": context.id,
         "context": context.id,
         "person": context.owner.handle if context.owner else None,
         "purpose": context.purpose,
         "conversation": context.conversation,
-        "changed": notice.changed,
+        "changed": freshness.changed,
         "cause": context.outdated_by,
         "dismissed": context.dismissed,
         "created_at": context.outdated_at,
@@ -51,19 +52,21 @@ def create_context(call: Call, body: NewContext) -> Context:
 @route("GET", "/contexts")
 def list_contexts(call: Call, query: ContextFilter) -> Listing[Context]:
     """A person's contexts or, for staff, the tenant's with only the words that were granted to them."""
-    return listing(call, queries.browse_contexts(call.actor, query, call.now).map(show.contexts))
+    return listing(call, queries.list_contexts(call.actor, query, call.now).map(show.contexts))
 
 
 @route("GET", "/contexts/{id}")
 def get_context(call: Call, id: UUID) -> Context:
     """A context as it was, with `current` and `changed` as they are now."""
-    return show.context(queries.open_context(call.actor, id, call.now))
+    return show.context(queries.get_context(call.actor, id, call.now))
 
 
 @route("GET", "/notices")
 def list_notices(call: Call, query: NoticeFilter) -> Listing[Notice]:
     """Answers that rested on something since changed: a person's own, or the tenant's for an app key alone."""
-    return listing_of(call, notices.list_notices(call.actor, query, call.now), _notice)
+    page = notices.list_notices(call.actor, query)
+    freshness = freshness_of(page.items, call.now)
+    return listing_of(call, page, lambda context: _notice(context, freshness[context.id]))
 
 
 @route("POST", "/notices/{id}/dismiss", 204)

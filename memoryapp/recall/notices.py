@@ -1,7 +1,5 @@
-"""Answers that rested on something since changed."""
+"""Notices: the contexts that became outdated. A notice has its context's id."""
 
-from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -10,7 +8,6 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.locks import writing
 from memoryapp.access.contexts import own_contexts
-from memoryapp.access.freshness import freshness_of
 from memoryapp.access.records import within_purposes
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import given_filters
@@ -18,29 +15,17 @@ from memoryapp.models import Context
 from memoryapp.recall.inputs import NoticeFilter
 
 
-@dataclass(frozen=True)
-class Notice:
-    """An answer that rested on something since changed. It shares its context's id."""
-
-    context: Context
-    changed: list[UUID]
-
-
 def notices(actor: Actor) -> QuerySet[Context]:
-    """A person's own, or the tenant's for an application that names nobody. Only that hears of shared changes."""
+    """Return a person's own notices. An app key that names nobody gets the tenant's, shared changes included."""
     if actor.via == "app" and actor.person is None:
         return Context.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id, outdated_at__isnull=False)
     actor.require_owner()
     return own_contexts(actor).filter(owner_told_at__isnull=False)
 
 
-def list_notices(actor: Actor, filters: NoticeFilter, now: datetime) -> Page[Notice]:
-    def with_changes(contexts: list[Context]) -> list[Notice]:
-        freshness = freshness_of(contexts, now)
-        return [Notice(context, freshness[context.id].changed) for context in contexts]
-
+def list_notices(actor: Actor, filters: NoticeFilter) -> Page[Context]:
     found = notices(actor).filter(given_filters(**filters.model_dump(include={"purpose", "conversation", "dismissed"})))
-    return paginate(found.select_related("owner"), filters, ("-outdated_at", "-id")).map(with_changes)
+    return paginate(found.select_related("owner"), filters, ("-outdated_at", "-id"))
 
 
 def dismiss_notice(*, actor: Actor, notice_id: UUID) -> None:

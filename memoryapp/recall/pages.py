@@ -16,7 +16,7 @@ from memoryapp.panel.filters import DatedFilters
 from memoryapp.panel.page import Visit, page
 from memoryapp.recall.bar import shares
 from memoryapp.recall.inputs import ContextFilter
-from memoryapp.recall.queries import browse_contexts, open_context
+from memoryapp.recall.queries import get_context, list_contexts
 
 
 class ContextFilters(DatedFilters):
@@ -55,13 +55,13 @@ class EntryRow:
 @page()
 def contexts(visit: Visit) -> HttpResponse:
     filters = ContextFilters(visit)
-    found = filters.find(ContextFilter, lambda wanted: browse_contexts(visit.actor, wanted, visit.now))
+    found = filters.find(ContextFilter, lambda wanted: list_contexts(visit.actor, wanted, visit.now))
     return visit.show("recall/contexts", filters=filters, found=found)
 
 
 @page()
 def context(visit: Visit, context_id: UUID) -> HttpResponse:
-    view = open_context(visit.actor, context_id, visit.now)
+    view = get_context(visit.actor, context_id, visit.now)
     omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
     named = in_ids([*omitted, *(each.record.id for each in view.entries)])
     present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}

@@ -14,8 +14,7 @@ from accounts.errors import NotFound
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
 from memoryapp.access.freshness import Freshness, entries_of, freshness_with, in_same_epoch, outdated
 from memoryapp.access.records import hidden_revisions, readable
-from memoryapp.activity import actions
-from memoryapp.activity.reads import note
+from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.common.choices import FOR_A_JOB, Status
 from memoryapp.common.paging import Page, paginate, within_days
 from memoryapp.common.sql import given_filters, in_ids
@@ -53,17 +52,17 @@ class ContextView:
         return [(next((keys[each] for each in ids if each in keys), None), ids) for ids in self.context.conflicts]
 
 
-def get_context(actor: Actor, context_id: UUID, now: datetime, *, use_grants: bool = False) -> ContextView:
-    """The context as it was, with what has changed since."""
+def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
+    """Present a context as it was, with what has changed since. Its owner is told even if only ids are shown."""
     context = visible_contexts(actor).select_related("owner", "key").filter(id=context_id).first()
     if context is None:
         raise NotFound("context")
-    return describe(actor, [context], now, use_grants=use_grants)[0]
+    [view] = describe(actor, [context], now, use_grants=True)
+    note_shown(Read.CONTEXT if view.opened else Read.CONTEXT_IDS, context.id, context)
+    return view
 
 
-def list_contexts(
-    actor: Actor, filters: ContextFilter, now: datetime, *, use_grants: bool = False
-) -> Page[ContextView]:
+def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
     contexts = visible_contexts(actor).filter(
         given_filters(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
         given_filters(id=filters.id, entries__record_id=filters.record),
@@ -74,7 +73,7 @@ def list_contexts(
         changed = outdated(contexts, now)
         contexts = contexts.filter(changed if filters.state == "outdated" else ~changed)
     page = paginate(contexts.select_related("owner", "key"), filters)
-    return page.map(lambda found: describe(actor, found, now, use_grants=use_grants))
+    return page.map(lambda found: describe(actor, found, now, use_grants=True))
 
 
 def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
@@ -89,13 +88,14 @@ def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
         for each in view.entries
         if each.record.id not in view.freshness.changed and (personal_stands or each.record.shared)
     ]
+    note_shown(Read.CONTEXT, context.id, context)
     return ContextView(context, view.freshness, entries, opened=True, query=view.query, text=render(context, entries))
 
 
 def describe(
     actor: Actor, contexts: Sequence[Context], now: datetime, *, use_grants: bool = False
 ) -> list[ContextView]:
-    """Only `operations.inspect` sets `use_grants`, so that no grant is used without its giver being told."""
+    """Present contexts with the words that the actor may see. The gate's pages are not opened by grants."""
     entries = entries_of(contexts)
     freshness = freshness_with(contexts, entries, now)
     granted = granted_contexts(actor, contexts, now) if use_grants else frozenset()
@@ -110,6 +110,7 @@ def describe(
         ]
         query, text = (context.query, render(context, shown)) if opened else (None, None)
         views.append(ContextView(context, freshness[context.id], shown, opened, query, text))
+    note_all_shown(Read.CONTEXTS, (view.context for view in views if view.opened))
     return views
 
 
@@ -152,17 +153,3 @@ def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revi
         record__context_entries__version=F("version"),
     ).exclude(id__in=hidden_revisions(actor))
     return {(revision.record_id, revision.version): revision for revision in revisions}
-
-
-def open_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
-    """A context, with the words that a grant opens. The visit is noted whether or not one does."""
-    view = get_context(actor, context_id, now, use_grants=True)
-    note(actor, actions.CONTEXT_READ if view.opened else actions.CONTEXT_VIEWED, [view.context], now)
-    return view
-
-
-def browse_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
-    """A page of contexts. It is noted for each person whose words it shows."""
-    page = list_contexts(actor, filters, now, use_grants=True)
-    note(actor, actions.CONTEXTS_LISTED, [view.context for view in page.items if view.opened], now)
-    return page

@@ -57,13 +57,13 @@ def organise_records(call: Call, body: OrganisedSelection) -> None:
 @route("GET", "/records")
 def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
     """Look through the records. To feed a model, make a context instead."""
-    return listing(call, queries.browse_records(call.actor, query, call.now).map(show.records))
+    return listing(call, queries.list_records(call.actor, query, call.now).map(show.records))
 
 
 @route("GET", "/records/{id}")
 def get_record(call: Call, id: UUID) -> Record:
     """One record."""
-    return show.record(queries.open_record(call.actor, id, call.now))
+    return show.record(browsing.get_record(call.actor, id, call.now))
 
 
 @route("PATCH", "/records/{id}")
@@ -75,8 +75,8 @@ def change_record(call: Call, id: UUID, body: RecordChange) -> Record:
 @route("GET", "/records/{id}/history")
 def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
     """A record's versions, oldest first."""
-    record, page = queries.open_history(call.actor, id, query, call.now)
-    return listing(call, page.map(lambda rows: show.revisions(record, rows)))
+    record = browsing.get_record(call.actor, id, call.now)
+    return listing(call, queries.history(call.actor, record, query).map(lambda rows: show.revisions(record, rows)))
 
 
 @route("GET", "/records/{id}/impact")

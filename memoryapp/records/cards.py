@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from django.db.models import QuerySet
 
 from memoryapp.access.usable import unusable_reasons
+from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.jobs.queries import being_rebuilt
@@ -29,7 +30,8 @@ class Card:
 
 
 def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
-    """For records that a query has already let the actor read."""
+    """Present records that a query has already let the actor read."""
+    note_all_shown(Read.RECORDS, records)
     standing = unusable_reasons(visit.actor, records, visit.now)
     rebuilding = being_rebuilt(record.id for record in records if record.status == Status.STALE)
     return [
@@ -41,6 +43,12 @@ def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
         )
         for record in records
     ]
+
+
+def card_of(visit: Visit, record: Record) -> Card:
+    """Present the record that a page is about."""
+    note_shown(Read.RECORD, record.id, record)
+    return cards(visit, [record])[0]
 
 
 def card_page(visit: Visit, records: QuerySet[Record], parameter: str) -> Page[Card]:

@@ -15,11 +15,8 @@ from django.db.models.lookups import Exact
 
 from accounts.actor import Actor
 from accounts.rows import Table
-from memoryapp.access import browsing
 from memoryapp.access.browsing import browsable, recallable
 from memoryapp.access.records import hidden_revisions, reachable_scopes, readable
-from memoryapp.activity import actions
-from memoryapp.activity.reads import note
 from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate, within_days
 from memoryapp.common.sql import given_filters, id_list, in_ids
@@ -149,22 +146,3 @@ def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
         waiting = waiting.filter(base_version=F("record__version"))
         found.proposals.update(waiting.values_list("record_id", "id"))
     return found
-
-
-def open_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
-    record = browsing.get_record(actor, record_id, now)
-    note(actor, actions.RECORD_READ, [record], now)
-    return record
-
-
-def open_history(actor: Actor, record_id: UUID, paging: Paging, now: datetime) -> tuple[Record, Page[Revision]]:
-    record = browsing.get_record(actor, record_id, now)
-    page = history(actor, record, paging)
-    note(actor, actions.HISTORY_READ, [record], now)
-    return record, page
-
-
-def browse_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
-    page = list_records(actor, filters, now)
-    note(actor, actions.RECORDS_LISTED, page.items, now)
-    return page

@@ -8,6 +8,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp import models
+from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.routing import Call
 from memoryapp.records.queries import Links, as_written, links
@@ -116,15 +117,18 @@ def record_at(record: models.Record, version: int, revision: models.Revision | N
 
 
 def records(rows: Sequence[models.Record]) -> list[Record]:
+    note_all_shown(Read.RECORDS, rows)
     found = links([(row, row.current) for row in rows])
     return [shown("record", record_at(row, row.version, row.current, found)) for row in rows]
 
 
 def record(row: models.Record) -> Record:
+    note_shown(Read.RECORD, row.id, row)
     return records([row])[0]
 
 
 def revisions(row: models.Record, rows: Sequence[models.Revision]) -> list[Revision]:
+    note_shown(Read.HISTORY, row.id, row)
     found = links([(row, each) for each in rows])
     return [
         {

@@ -8,10 +8,10 @@ from django.http import HttpResponse
 
 from accounts.errors import NotFound
 from accounts.inputs import parse
-from memoryapp.access.contexts import visible_contexts
 from memoryapp.models import Context
 from memoryapp.panel.fields import Moment, one_of
 from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.recall.queries import get_context
 from memoryapp.sharing.grants import create_grant, revoke_grant
 from memoryapp.sharing.inputs import DEFAULT_LIFE, GrantFilter, NewGrant
 from memoryapp.sharing.queries import Grantees, grantees, list_grants
@@ -58,16 +58,16 @@ def sharing(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST")
 def share(visit: Visit, context_id: UUID) -> HttpResponse:
-    context = visible_contexts(visit.actor).filter(id=context_id, owner_id=visit.actor.person_id).first()
-    if context is None:
+    view = get_context(visit.actor, context_id, visit.now)
+    if view.context.owner_id != visit.actor.person_id:
         raise NotFound("context")
     staff = grantees(visit.actor)
-    form = visit.form(ShareForm, context, staff, initial={"expires_at": visit.now + DEFAULT_LIFE})
+    form = visit.form(ShareForm, view.context, staff, initial={"expires_at": visit.now + DEFAULT_LIFE})
     if form.is_valid():
         with explaining(form):
             create_grant(actor=visit.actor, new=form.grant(), now=visit.now)
             return visit.done("Shared. Activity will show each time they look.", "sharing")
-    return visit.show("sharing/share", form=form, manifest=context, staff=staff)
+    return visit.show("sharing/share", form=form, view=view, staff=staff)
 
 
 @page("POST")

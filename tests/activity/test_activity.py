@@ -5,17 +5,18 @@ from datetime import UTC, datetime
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
+from django.urls import reverse
 
 from accounts.actor import Actor
 from accounts.models import Key, Person
+from memoryapp.activity.log import Read
 from memoryapp.activity.queries import ActivityFilter, filter_activity
 from memoryapp.common.paging import NEWEST
 from memoryapp.models import Event
-from memoryapp.records.inputs import RecordFilter
-from memoryapp.records.queries import browse_records
+from memoryapp.panel import wording
+from tests.panel.visitors import Visitor, url, words
 from tests.support.caller import refused
-from tests.support.checks import nothing_changes
+from tests.support.checks import ids, nothing_changes
 
 
 def log(caller, *fields, **filters):
@@ -62,11 +63,49 @@ def test_an_agents_list_across_purposes_is_one_row_that_counts_only_her_records(
     assert log(alice, "action", "via", "purpose", "count", kind="read") == [("records.listed", "agent", None, 2)]
 
 
-def test_a_read_through_a_panel_link_names_the_key_that_made_it(alice, app):
-    alice.remember("I sit at desk 4.")
-    person, key = Person.objects.get(handle="alice"), Key.objects.get(kind="app")
-    browse_records(Actor(person.tenant_id, person, "link", key), RecordFilter(), timezone.now())
-    assert log(alice, "via", "key", kind="read") == [("link", {"id": str(key.id), "name": "Test app", "kind": "app"})]
+@pytest.fixture
+def by_link(alice, app):
+    return Visitor("alice").comes_by_link(app.headers["Authorization"].removeprefix("Bearer "))
+
+
+def test_a_page_opened_through_a_panel_link_names_the_key_that_made_it(alice, by_link):
+    record = alice.batch("I sit at desk 4.", "I like tea.")[0]
+    assert "desk 4" in words(by_link.opens("erase", all="everything"))
+    assert "desk 4" in words(by_link.opens("correct", record["id"]))
+    assert log(alice, "action", "subject", "count", kind="read") == [
+        ("records.listed", None, 2),
+        ("record.read", record["id"], 1),
+    ]
+    key = {"id": str(Key.objects.get(kind="app").id), "name": "Test app", "kind": "app"}
+    assert log(alice, "via", "key", kind="read") == [("link", key)] * 2
+
+
+def test_a_redirect_and_a_poll_show_nothing_and_are_not_noted(alice, by_link):
+    record = alice.remember("I sit at desk 4.")
+    alice.summarise(record)
+    assert by_link.client.post(url("correct", record["id"]), {"expected_version": 1, "text": "Desk 9."}).url == "/"
+    assert by_link.client.get(url("more"), headers={"HX-Trigger": "live"}).status_code == 204
+    assert log(alice, "via", kind="read", action="records.listed") == []
+
+
+def test_a_recall_and_a_writes_echo_have_only_their_own_rows(alice, app):
+    hers = app.acting_for("alice")
+    hers.recall("desk")
+    record = hers.batch("I sit at desk 4.", "I like tea.")[0]
+    hers.correct(record, "I sit at desk 9.")
+    assert log(alice) == ["context.made", "record.created", "record.corrected"]
+
+
+def test_a_small_change_does_not_cover_for_a_large_read(alice, app):
+    records = alice.batch("I sit at desk 4.", "I like tea.", "I keep bees.")
+    alice.post("/records/clear", records=ids(*records[1:]))
+    assert len(app.acting_for("alice").post("/records/clear", records=ids(*records))["results"]) == 3
+    assert sorted(log(alice, "action", "count")[2:]) == [("record.cleared", 1), ("records.listed", 3)]
+
+
+def test_every_read_has_plain_words():
+    reverse("panel:home")  # Loading the addresses adds the gate's words.
+    assert set(Read) <= set(wording.TERMS["event"])
 
 
 def test_a_refused_read_is_not_noted(alice, agent):

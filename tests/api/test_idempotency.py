@@ -4,12 +4,14 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.api import idempotency
-from memoryapp.models import Replay
+from memoryapp.models import Event, Replay
 from tests.api.routes import TABLE
 from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, nothing_changes, rolled_back
 
 pytestmark = pytest.mark.postgresql
+
+SHOWN_AGAIN = ("records.listed", "context.read", "assessment.read")
 
 
 def once(caller):
@@ -22,18 +24,23 @@ def look_too_early(monkeypatch):
     monkeypatch.setattr(idempotency, "find_replay", lambda *_: monkeypatch.setattr(idempotency, "find_replay", find))
 
 
+def changes():
+    """The database, less the rows that say a replay showed someone's words."""
+    return database() | {"memoryapp_event": list(Event.objects.exclude(action__in=SHOWN_AGAIN).order_by("id"))}
+
+
 def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, admin, monkeypatch):
     for row in (row for row in TABLE if row.method == "POST" or (row.method, row.status) == ("DELETE", 200)):
         caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
         with rolled_back():
             first = caller.send(row.method, row.url(things), row.example(things))
-            before = database()
+            before = changes()
             again = caller.send(row.method, row.url(things), row.example(things))
-            assert database() == before, str(row)
+            assert changes() == before, str(row)
             look_too_early(monkeypatch)
             overlapping = caller.send(row.method, row.url(things), row.example(things))
             # An upload is kept before its transaction begins, and retention drops the spare copy.
-            assert database() | {"memoryapp_importchunk": before["memoryapp_importchunk"]} == before, str(row)
+            assert changes() | {"memoryapp_importchunk": before["memoryapp_importchunk"]} == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
         assert (overlapping.status_code, overlapping.content) == (again.status_code, again.content), str(row)
         if secret := {"/keys": "key", "/panel-links": "url", "/webhooks": "secret"}.get(row.path):

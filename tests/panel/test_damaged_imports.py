@@ -29,7 +29,7 @@ def go_through(alice, data):
         if found.status == "failed":
             assert " ".join(found.error.split()) in words(page)
             return found.status
-        held = [each.id for each in page.context["entries"].items if each.disposition == "held"]
+        held = [entry["id"] for entry in page.context["entries"].items if entry["disposition"] == "held"]
         assert "Imported " in words(alice.sends("import", found.id, accept="", held=held, ticked=held))
         run_pending()
         assert not Job.objects.filter(error__regex=r"Error\b").exists()

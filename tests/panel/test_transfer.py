@@ -20,7 +20,8 @@ def press(visitor, page, untick=(), **button):
     shown = page.context
     form = {name: shown[name] for name in ("also", "without")}
     form |= {
-        name: [each.id for each in shown["entries"].items if each.disposition == name] for name in ("offered", "held")
+        name: [entry["id"] for entry in shown["entries"].items if entry["disposition"] == name]
+        for name in ("offered", "held")
     }
     return visitor.sends("import", shown["found"].id, ticked=list(shown["ticked"] - set(untick)), **form, **button)
 
@@ -34,10 +35,10 @@ def test_ticks_outlast_a_page_and_unseen_pages_are_imported(alice):
     first = read(alice, pasted="\r\n".join(lines))
     unwanted = first.context["entries"].items[0]
     assert texts() == set()
-    second = press(alice, first, untick=[unwanted.id], go=f" {first.context['entries'].next_cursor}")
+    second = press(alice, first, untick=[unwanted["id"]], go=f" {first.context['entries'].next_cursor}")
     assert unwanted not in second.context["entries"].items
     assert "Imported 119 memories." in words(press(alice, second, accept=""))
-    assert texts() == set(lines) - {unwanted.text}
+    assert texts() == set(lines) - {unwanted["text"]}
     assert "A list" in words(alice.opens("transfer"))
 
 

@@ -18,7 +18,7 @@ from memoryapp.models import Revision
 from memoryapp.panel.fields import Prose, any_of
 from memoryapp.panel.filters import DatedFilters
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.recall.queries import ContextView, open_context
+from memoryapp.recall.queries import ContextView, get_context
 
 
 class DecisionFilters(DatedFilters):
@@ -75,7 +75,7 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
             return visit.done("The reply was checked.", "decision", assessment_id)
     row = view.assessment
     awaited = view.status == "awaiting_reply" and is_own(visit.actor, row)
-    used = open_context(visit.actor, row.context_id, visit.now)
+    used = get_context(visit.actor, row.context_id, visit.now)
     return visit.show(
         "gate/decision",
         view=view,

@@ -22,7 +22,7 @@ from memoryapp.panel.filters import Filters
 from memoryapp.panel.page import Visit, page
 from memoryapp.records.cards import SHORT_LIST, cards
 from memoryapp.records.inputs import RecordFilter
-from memoryapp.records.queries import browse_records
+from memoryapp.records.queries import list_records
 from memoryapp.scopes.guards import is_private
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.summaries.jobs import NewSummary, request_summary
@@ -75,7 +75,7 @@ def conversations(visit: Visit) -> HttpResponse:
 def conversation(visit: Visit) -> HttpResponse:
     chat = _chat(visit)
     wanted = parse(RecordFilter, chat.address | visit.paging().model_dump() | {"kind": Kind.MESSAGE})
-    latest = browse_records(visit.actor, wanted, visit.now)
+    latest = list_records(visit.actor, wanted, visit.now)
     parts = paginate(chat.records.filter(kind=Kind.SUMMARY), visit.paging("parts", SHORT_LIST), ("position",))
     return visit.show(
         "conversations/conversation",

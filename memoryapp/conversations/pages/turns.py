@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -11,11 +11,11 @@ from django.db.models import Q
 
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import own_contexts
+from memoryapp.access.freshness import Freshness, freshness_of
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations.queries import memories_drawn_from
 from memoryapp.models import Record
 from memoryapp.panel.page import Visit
-from memoryapp.recall.queries import ContextView, describe
 from memoryapp.records.cards import Card, cards
 from memoryapp.records.pages.correction import may_correct
 from memoryapp.records.turns import ONLY_CALLS, Call, named_arguments, tool_calls
@@ -38,7 +38,7 @@ class TurnRow:
     card: Card
     calls: list[ToolCall]
     remembered: list[Remembered]
-    context: ContextView | None
+    freshness: Freshness | None
 
     @property
     def text(self) -> str:
@@ -49,10 +49,9 @@ def turns(visit: Visit, records: Sequence[Record]) -> list[TurnRow]:
     """For messages that a query has already let the actor read. Its queries do not grow in number."""
     remembered = _remembered_from(visit, records)
     given = own_contexts(visit.actor).filter(id__in=in_ids(each.context_id for each in records if each.context_id))
-    views = describe(visit.actor, list(given.select_related("owner")), visit.now)
-    contexts: dict[UUID | None, ContextView] = {view.context.id: view for view in views}
+    freshness: Mapping[Any, Freshness] = freshness_of(list(given), visit.now)
     return [
-        TurnRow(card, _calls(card), remembered[card.record.id], contexts.get(card.record.context_id))
+        TurnRow(card, _calls(card), remembered[card.record.id], freshness.get(card.record.context_id))
         for card in cards(visit, records)
     ]
 

@@ -17,7 +17,7 @@ from memoryapp.common.choices import Status
 from memoryapp.models import Record
 from memoryapp.panel.fields import Lines, Moment, Prose, Value, changed
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.records.cards import card_page
+from memoryapp.records.cards import card_of, card_page
 from memoryapp.records.commit import Saved
 from memoryapp.records.correct import correct_record
 from memoryapp.records.draft import content_of
@@ -96,7 +96,7 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
     reach = reach_of_correction(actor, record)
     return visit.show(
         "records/memory_correct",
-        record=record,
+        card=card_of(visit, record),
         form=form,
         built=card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "built"),
         turns=card_page(visit, reach.messages, "turns"),

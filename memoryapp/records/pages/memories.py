@@ -18,7 +18,6 @@ from memoryapp.exports.pages import download
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, Moment, Prose, Purpose, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.records.cards import cards
 from memoryapp.records.inputs import NewRecord, RecordChange, RecordFilter
 from memoryapp.records.organise import organise_records
 from memoryapp.records.pages.selection import MemoryFilters, chosen, listed
@@ -49,7 +48,7 @@ class MemoryForm(forms.Form):
 def memories(visit: Visit) -> HttpResponse:
     filters = MemoryFilters(visit)
     found = filters.find(RecordFilter, lambda wanted: listed(visit, wanted))
-    return visit.show("records/memories", filters=filters, found=found.map(lambda records: cards(visit, records)))
+    return visit.show("records/memories", filters=filters, found=found)
 
 
 @page("GET", "POST")

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.access import graph
-from memoryapp.access.browsing import removable
+from memoryapp.access.browsing import get_record, removable
 from memoryapp.access.records import readable
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import in_ids
@@ -17,13 +17,13 @@ from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Lines, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.recall.inputs import ContextFilter
-from memoryapp.recall.queries import browse_contexts
-from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_page, cards
+from memoryapp.recall.queries import list_contexts
+from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_of, card_page
 from memoryapp.records.inputs import RecordChange
 from memoryapp.records.organise import change_record
 from memoryapp.records.pages.correction import may_correct
 from memoryapp.records.pages.drawing import draw
-from memoryapp.records.queries import links, open_record, parents_of, revisions_of
+from memoryapp.records.queries import links, parents_of, revisions_of
 
 # What the history names when it changes, beside the wording.
 DETAILS = {
@@ -58,7 +58,7 @@ class Step:
 @page("GET", "POST")
 def memory(visit: Visit, record_id: UUID) -> HttpResponse:
     actor, now = visit.actor, visit.now
-    record = open_record(actor, record_id, now)
+    record = get_record(actor, record_id, now)
     linked = links([(record, record.current)])
     readers = linked.readers[record.id]
     form = visit.form(KeepingForm, initial={"pinned": record.pinned, "tags": record.tags, "readers": readers})
@@ -68,7 +68,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         with explaining(form):
             change_record(actor=actor, record_id=record.id, change=parse(RecordChange, changed(form)), now=now)
             return visit.done("Saved.", "memory", record.id)
-    [card] = cards(visit, [record])
+    card = card_of(visit, record)
     built = card_page(visit, readable(actor).filter(id__in=in_ids(graph.descendants([record.id]))), "built")
     used_in = ContextFilter(record=record.id, **visit.paging("answers", SHORT_LIST).model_dump())
     return visit.show(
@@ -85,7 +85,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         built=built,
         drawing=draw(visit, card),
         history=_history(visit, record),
-        answers=browse_contexts(actor, used_in, now),
+        answers=list_contexts(actor, used_in, now),
         working=any_rebuilding([card, *built.items]),
     )
 

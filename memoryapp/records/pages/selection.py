@@ -12,8 +12,6 @@ from django.http import QueryDict
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
-from memoryapp.activity.actions import RECORDS_LISTED
-from memoryapp.activity.reads import note
 from memoryapp.common.choices import Kind
 from memoryapp.common.fields import PurposeName
 from memoryapp.common.paging import Page, paginate
@@ -23,6 +21,7 @@ from memoryapp.panel import wording
 from memoryapp.panel.fields import any_of, filled
 from memoryapp.panel.filters import DatedFilters
 from memoryapp.panel.page import Visit
+from memoryapp.records.cards import Card, cards
 from memoryapp.records.inputs import RecordFilter, Selection
 from memoryapp.records.queries import ORDERS, filter_records
 from memoryapp.scopes.queries import COUNTED, get_scope
@@ -72,10 +71,9 @@ def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
     return found if wanted.q or wanted.kind or wanted.status or wanted.tag else found.exclude(kind=Kind.MESSAGE)
 
 
-def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Record]:
+def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Card]:
     page = paginate(matching(visit, wanted).filter(*conditions), wanted, ORDERS[wanted.order])
-    note(visit.actor, RECORDS_LISTED, page.items, visit.now)
-    return page
+    return page.map(lambda records: cards(visit, records))
 
 
 def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:

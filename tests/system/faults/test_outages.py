@@ -84,7 +84,7 @@ def test_mem0_and_mcp_callers_are_told_too(admin, alice, during, status, code):
     actor.default_purpose = "home"
     with during():
         answer = Client().post("/v3/memories/add/", body, "application/json", headers={"Authorization": f"Token {key}"})
-        called = server._call(actor, "remember", {"text": LEEDS})
+        called = server.run_tool(actor, "remember", {"text": LEEDS})
     assert (answer.status_code, answer.json()["code"]) == (status, code)
     assert (called.is_error, called.structured_content["code"]) == (True, code)
 
