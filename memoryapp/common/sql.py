@@ -13,7 +13,7 @@ def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
     """SQL that selects any number of ids, and its single parameter."""
     if connection.vendor == "postgresql":
         return "SELECT unnest(%s::uuid[])", list(ids)
-    return "SELECT value FROM json_each(%s)", json.dumps([each.hex for each in ids])
+    return "SELECT value FROM json_each(%s)", json.dumps([row_id.hex for row_id in ids])
 
 
 def in_ids(ids: Iterable[uuid.UUID]) -> models.expressions.RawSQL:

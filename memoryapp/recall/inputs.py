@@ -23,7 +23,7 @@ class NewContext(Input):
     purpose: Slug | None = None
     query: LongText | None = None
     limit: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = 10
-    preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = limits.STANDING_PREFERENCES
+    preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = limits.DEFAULT_PREFERENCES
     budget_tokens: Positive | None = None
     required: Annotated[list[UUID], Field(max_length=limits.PAGE)] = []
     applies_to: Name | None = None

@@ -27,7 +27,7 @@ class Ask:
 
 
 class _Part:
-    """One corpus as it stood when the request came."""
+    """One corpus as it was when the request came."""
 
     def __init__(self, corpus: Corpus, lock: threading.Lock, hidden: frozenset[UUID]) -> None:
         self.corpus, self.lock = corpus, lock
