@@ -1,33 +1,25 @@
 """The gate's pages. Loading them also gives the panel their menu items and words."""
 
+from functools import partial
+
 from django.urls import path
 
-from accounts.actor import Actor
-from accounts.errors import Forbidden
-from gate.assessments.pages import assess, decisions
-from gate.policies.pages import policies
+from gate.assessments import pages as decisions
+from gate.policies import pages as policies
 from gate.policies.queries import check_may_use_gate
 from gate.wording import TERMS
 from memoryapp.home import menu
-from memoryapp.home.menu import Item
+from memoryapp.home.menu import MenuItem
 from memoryapp.panel import wording
-
-
-def _may_use_gate(actor: Actor) -> bool:
-    try:
-        check_may_use_gate(actor)
-    except Forbidden:
-        return False
-    return True
-
+from memoryapp.panel.page import permits
 
 wording.add(TERMS)
-menu.add_after("contexts", Item("Memory", "Decisions", "decisions", "scales", _may_use_gate))
-menu.add_after("purposes", Item("Admin", "Policies", "policies", "shield", lambda actor: actor.is_admin))
+menu.add_after("contexts", MenuItem("Memory", "Decisions", "decisions", "scales", partial(permits, check_may_use_gate)))
+menu.add_after("purposes", MenuItem("Admin", "Policies", "policies", "shield", lambda actor: actor.is_admin))
 
 urlpatterns = [
     path("decisions", decisions.decisions, name="decisions"),
-    path("decisions/new", assess.ask, name="assess"),
+    path("decisions/new", decisions.ask, name="assess"),
     path("decisions/<uuid:assessment_id>", decisions.decision, name="decision"),
     path("policies", policies.policies, name="policies"),
     path("policies/new", policies.add, name="policy_add"),

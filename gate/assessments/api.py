@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -11,9 +10,8 @@ from gate.assessments.queries import View
 from gate.decision.decision import Check, Reason
 from gate.inputs import ActionResult, AssessmentFilter, NewAction, NewAssessment, Reply
 from memoryapp.activity.log import Read, note_shown
-from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.idempotency import loads_by_id, shown
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 
 route = router("assessments")
 
@@ -76,71 +74,53 @@ class Assessment(TypedDict):
 
 
 def _action(call: Call, row: models.Action) -> Action:
-    opened = row.assessment.context.owner_id in (None, call.actor.person_id)
-    if opened:
-        note_shown(Read.ASSESSMENT, row.assessment.context_id, row.assessment.context)
-    result: models.Result | None = getattr(row, "result", None)
-    data: Action = {
-        "id": row.id,
-        "assessment": row.assessment_id,
-        "status": "authorized" if result is None else "succeeded" if result.ok else "failed",
-        "tool": row.tool,
-        "arguments": row.arguments if opened else None,
-        "result": None,
-        "created_at": row.created_at,
-    }
-    if result:
-        detail = result.detail if opened else None
-        data["result"] = Outcome(ok=result.ok, detail=detail, episode=result.episode_id, created_at=result.created_at)
-    return shown("action", data)
+    context, result = row.assessment.context, getattr(row, "result", None)
+    if opened := context.owner_id in (None, call.actor.person_id):
+        note_shown(Read.ASSESSMENT, context.id, context)
+    outcome = result and shaped(Outcome, result, detail=result.detail if opened else None, episode=result.episode_id)
+    status = "authorized" if result is None else "succeeded" if result.ok else "failed"
+    arguments = row.arguments if opened else None
+    return shown(
+        "action", shaped(Action, row, assessment=row.assessment_id, status=status, arguments=arguments, result=outcome)
+    )
 
 
 def _assessment(call: Call, view: View) -> Assessment:
     row = view.assessment
     if view.opened:
         note_shown(Read.ASSESSMENT, row.context_id, row.context)
-    data: Assessment = {
-        "id": row.id,
-        "status": view.status,
-        "context": row.context_id,
-        "request": view.request,
-        "valid_response": row.model is None or bool(row.valid_response),
-        "model_verdict": row.model_verdict,
-        "decision": view.decision,
-        "reasons": view.reasons,
-        "first_decision": row.decision,
-        "stands": view.stands,
-        "checks": row.checks,
-        "evidence_ids": row.evidence_ids,
-        "answer": view.answer,
-        "policy": row.policy.name,
-        "policy_version": row.policy.version,
-        "applies_to": row.applies_to if view.opened else None,
-        "question": view.question,
-        "wish": view.wish,
-        "follows": row.follows_id,
-        "job": row.job_id,
-        "provider": row.provider,
-        "model": row.model,
-        "settings": row.settings,
-        "prompt_version": row.prompt_version,
-        "digest": row.digest,
-        "input_tokens": row.input_tokens,
-        "counted_by": row.counted_by,
-        "actions": [_action(call, each) for each in view.actions],
-        "created_at": row.created_at,
-    }
+    data = shaped(
+        Assessment,
+        row,
+        status=view.status,
+        context=row.context_id,
+        request=view.request,
+        valid_response=row.model is None or bool(row.valid_response),
+        decision=view.decision,
+        reasons=view.reasons,
+        first_decision=row.decision,
+        stands=view.stands,
+        answer=view.answer,
+        policy=row.policy.name,
+        policy_version=row.policy.version,
+        applies_to=row.applies_to if view.opened else None,
+        question=view.question,
+        wish=view.wish,
+        follows=row.follows_id,
+        job=row.job_id,
+        actions=[_action(call, action) for action in view.actions],
+    )
     return shown("assessment", data)
 
 
-@loads("assessment")
-def _assessments_again(call: Call, ids: list[UUID]) -> Iterable[Assessment]:
-    return [_assessment(call, queries.for_sending(call.actor, each, call.now)) for each in ids]
+@loads_by_id("assessment")
+def _assessment_again(call: Call, assessment_id: UUID) -> Assessment:
+    return _assessment(call, queries.for_sending(call.actor, assessment_id, call.now))
 
 
-@loads("action")
-def _actions_again(call: Call, ids: list[UUID]) -> Iterable[Action]:
-    return [_action(call, actions.confirm(actor=call.actor, action_id=each, now=call.now)) for each in ids]
+@loads_by_id("action")
+def _action_again(call: Call, action_id: UUID) -> Action:
+    return _action(call, actions.confirm(actor=call.actor, action_id=action_id, now=call.now))
 
 
 @route("POST", "/assessments", 201)

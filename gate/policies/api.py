@@ -1,14 +1,13 @@
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from typing_extensions import TypedDict
 
-from gate import models
 from gate.inputs import NewPolicy
 from gate.policies import queries
 from gate.policies.publish import put_policy as put
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 
 route = router("policies")
@@ -25,17 +24,7 @@ class Policy(TypedDict):
     created_at: datetime
 
 
-def _policy(row: models.Policy) -> Policy:
-    return {
-        "name": row.name,
-        "version": row.version,
-        "purpose": row.purpose,
-        "instructions": row.instructions,
-        "rules": row.rules,
-        "required_qualifications": row.required_qualifications,
-        "tools": row.tools,
-        "created_at": row.created_at,
-    }
+_policy = partial(shaped, Policy)
 
 
 @route("PUT", "/policies/{name}")

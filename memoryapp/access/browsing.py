@@ -11,12 +11,12 @@ from accounts.errors import Forbidden, NotFound
 from memoryapp.access.records import UNREVIEWED, readable
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import Kind, Status
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import in_ids, require_first
 from memoryapp.models import Record
 
 
 def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
-    """The records that the actor may look through. A model sees only what a recall could give it."""
+    """Return the records that the actor may look through. A model sees only what a recall could give it."""
     records = readable(actor).filter(*conditions)
     if actor.is_guest:
         records = records.filter(owner_id=actor.person_id)
@@ -29,7 +29,7 @@ def recallable(actor: Actor, records: QuerySet[Record], now: datetime) -> QueryS
 
 
 def open_to_recall(records: QuerySet[Record]) -> QuerySet[Record]:
-    """The active memories that no pause hides. `usable` then checks their dates and what they rest on."""
+    """Keep the active memories that no pause hides. `usable` then checks their dates and what they rest on."""
     return unless_paused(records).filter(status=Status.ACTIVE).exclude(kind=Kind.MESSAGE)
 
 
@@ -38,14 +38,11 @@ def unless_paused(records: QuerySet[Record]) -> QuerySet[Record]:
 
 
 def get_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
-    record = browsable(actor, now, Q(id=record_id)).first()
-    if record is None:
-        raise NotFound("record")
-    return record
+    return require_first(browsable(actor, now, Q(id=record_id)), "record")
 
 
 def removable(actor: Actor, ids: Sequence[UUID], now: datetime, *, erasing: bool = False) -> list[Record]:
-    """The records named, in order, provided that the actor may clear, restore or erase every one."""
+    """Return the records named, in order, provided that the actor may clear, restore or erase every one."""
     actor.refuse_agent()
     found = {record.id: record for record in browsable(actor, now, Q(id__in=in_ids(ids)))}
     if len(found) != len(set(ids)):

@@ -6,8 +6,7 @@ from typing_extensions import TypedDict
 from memoryapp.activity import queries
 from memoryapp.activity.log import ActivityKind, kind_of
 from memoryapp.activity.queries import ActivityFilter
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, handle_of, listing_of, router, shaped
 from memoryapp.models import Event
 
 route = router("activity")
@@ -35,18 +34,8 @@ class Activity(TypedDict):
 
 
 def _activity(event: Event) -> Activity:
-    return {
-        "id": event.id,
-        "action": event.action,
-        "kind": kind_of(event.action),
-        "purpose": event.purpose,
-        "subject": event.subject,
-        "count": event.count,
-        "person": event.person.handle if event.person else None,
-        "via": event.via,
-        "key": {"id": event.key.id, "name": event.key.name, "kind": event.key.kind} if event.key else None,
-        "created_at": event.created_at,
-    }
+    key = shaped(KeyUsed, event.key) if event.key else None
+    return shaped(Activity, event, kind=kind_of(event.action), person=handle_of(event.person), key=key)
 
 
 @route("GET", "/activity")

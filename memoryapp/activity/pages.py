@@ -14,8 +14,7 @@ from memoryapp.activity.queries import ActivityFilter, list_activity
 from memoryapp.forgetting.queries import visible_receipts
 from memoryapp.models import Event
 from memoryapp.panel import wording
-from memoryapp.panel.fields import any_of
-from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.fields import DatedFilters, any_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.review.queries import visible_proposals
 
@@ -43,11 +42,11 @@ class EventRow:
 def activity(visit: Visit) -> HttpResponse:
     filters = ActivityFilters(visit)
     found = filters.find(ActivityFilter, lambda wanted: list_activity(visit.actor, wanted))
-    return visit.show("activity/activity", filters=filters, found=found.map(lambda events: _lines(visit, events)))
+    return visit.show("activity/activity", filters=filters, found=found.map(lambda events: _rows(visit, events)))
 
 
-def _lines(visit: Visit, events: list[Event]) -> list[EventRow]:
-    """Each with the page of what it names, if that is still there."""
+def _rows(visit: Visit, events: list[Event]) -> list[EventRow]:
+    """Pair each event with the page of its subject, if that still exists."""
     actor, named = visit.actor, Q(id__in=[event.subject for event in events if event.subject])
     pages = {
         "memory": browsable(actor, visit.now, named),

@@ -27,7 +27,7 @@ def own_activity(actor: Actor) -> QuerySet[Event]:
 
 
 def shared_activity(actor: Actor) -> QuerySet[Event]:
-    """The shared scope's log, less the rows that name a record which the actor may not read."""
+    """Return the shared scope's log, less the rows that name a record which the actor may not read."""
     if not actor.is_reviewer:
         raise Forbidden("Only a reviewer or an admin can see the activity of shared memory.", field="shared")
     hidden = Record.objects.filter(head_id__in=hidden_revisions(actor)).values("id")
@@ -47,5 +47,5 @@ def filter_activity(actor: Actor, filters: ActivityFilter) -> QuerySet[Event]:
 
 
 def list_activity(actor: Actor, filters: ActivityFilter) -> Page[Event]:
-    """Newest first, which is the order of both indexes."""
+    """List events newest first, which is the order of both indexes."""
     return paginate(filter_activity(actor, filters), filters)

@@ -1,22 +1,29 @@
-"""Idempotency-Key. What is kept of an answer is its outline, and a replay fills that in under today's checks."""
+"""Doing a request with an Idempotency-Key only once.
+
+The answer's outline, which has ids and no words, commits with the change. A replay fills it in under today's checks.
+"""
 
 import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
-from accounts.errors import Invalid, NotFound, Problem
-from accounts.locks import commit_together, person_named
+from django.db import IntegrityError
+
+from accounts.errors import Conflict, Invalid, NotFound, Problem
+from accounts.locks import commit_together, person_named, writing
 from accounts.tokens import keyed_digest
 from memoryapp.activity.log import logging_reads
-from memoryapp.api.replays import AlreadyAnswered, find_replay, save_replay
-from memoryapp.api.routing import Answer, Call
+from memoryapp.api.routing import Answer, Call, Handler
+from memoryapp.ledger import log as ledger
+from memoryapp.models import Replay
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
+REPLAY_LIFE = timedelta(hours=24)
 CODE = re.compile(r"[a-z_]{1,32}")
 
 Shape = TypeVar("Shape", bound=Mapping[str, Any])
@@ -45,6 +52,16 @@ def loads(noun: str) -> Callable[[Loader], Loader]:
     return lambda loader: LOADERS.setdefault(noun, loader)
 
 
+def loads_by_id(noun: str) -> Callable[[Handler], Handler]:
+    """Declare a function that takes one id, such as a GET route's handler, as the loader for this noun."""
+
+    def register(load: Handler) -> Handler:
+        LOADERS[noun] = lambda call, ids: [load(call, thing_id) for thing_id in ids]
+        return load
+
+    return register
+
+
 def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]:
     request, actor = call.request, call.actor
     given = request.headers.get(HEADER)
@@ -64,26 +81,26 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
             # A copy of this request may have finished meanwhile, and its change be the very cause of the refusal.
             if (replay := find_replay(key, asked, call.now)) is None:
                 raise
-            _meet_guest(call)
+            _reload_guest(call)
     with logging_reads(call.actor, call.now):
         return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
 
 
-def _meet_guest(call: Call) -> None:
-    """The request that won may have made the guest, under another id than the one that this request rolled back."""
+def _reload_guest(call: Call) -> None:
+    """Read the person again: the request that won may have saved the new guest under another id."""
     if person := call.actor.person:
         call.actor.person = person_named(person.tenant_id, person.handle) or person
 
 
 def _outline(data: object) -> Any:
-    """Ids, numbers, times and codes. Any other text, such as a secret, becomes null."""
+    """Keep ids, numbers, times and codes. Any other text, such as a secret, becomes null."""
     match data:
         case Shown():
             return {"$noun": data.noun, "id": str(data["id"])}
         case dict():
             return {name: _outline(value) for name, value in data.items()}
         case list():
-            return [_outline(each) for each in data]
+            return [_outline(item) for item in data]
         case UUID():
             return str(data)
         case datetime():
@@ -99,20 +116,20 @@ def _references(outline: Any) -> Iterator[dict[str, str]]:
     if isinstance(outline, dict) and "$noun" in outline:
         yield outline
     elif isinstance(outline, dict | list):
-        for each in outline.values() if isinstance(outline, dict) else outline:
-            yield from _references(each)
+        for part in outline.values() if isinstance(outline, dict) else outline:
+            yield from _references(part)
 
 
 def _load(call: Call, outline: Any) -> dict[tuple[str, str], Any]:
     wanted = defaultdict(list)
     for reference in _references(outline):
         wanted[reference["$noun"]].append(UUID(reference["id"]))
-    return {(noun, str(each["id"])): each for noun, ids in wanted.items() for each in LOADERS[noun](call, ids)}
+    return {(noun, str(thing["id"])): thing for noun, ids in wanted.items() for thing in LOADERS[noun](call, ids)}
 
 
 def _filled(outline: Any, things: dict[tuple[str, str], Any]) -> Any:
     if isinstance(outline, list):
-        return [_filled(each, things) for each in outline]
+        return [_filled(part, things) for part in outline]
     if not isinstance(outline, dict):
         return outline
     if "$noun" not in outline:
@@ -120,3 +137,28 @@ def _filled(outline: Any, things: dict[tuple[str, str], Any]) -> Any:
     if (thing := things.get((outline["$noun"], outline["id"]))) is None:
         raise NotFound(outline["$noun"])
     return thing
+
+
+class AlreadyAnswered(Exception):
+    """The same request finished first on another connection. This one's work must roll back."""
+
+
+def find_replay(key_digest: str, request_digest: str, now: datetime) -> Replay | None:
+    replay = Replay.objects.filter(key_digest=key_digest, created_at__gt=now - REPLAY_LIFE).first()
+    if replay and replay.request_digest != request_digest:
+        detail = "This Idempotency-Key was already used for a different request."
+        raise Conflict(detail, code="idempotency_mismatch", field="Idempotency-Key")
+    if replay:
+        ledger.confirm(replay.created_at)
+    return replay
+
+
+def save_replay(key_digest: str, request_digest: str, status: int, outline: Any, now: datetime) -> None:
+    try:
+        with writing():
+            Replay.objects.filter(key_digest=key_digest, created_at__lte=now - REPLAY_LIFE).delete()
+            Replay.objects.create(
+                key_digest=key_digest, request_digest=request_digest, status=status, outline=outline, created_at=now
+            )
+    except IntegrityError:
+        raise AlreadyAnswered from None

@@ -51,7 +51,7 @@ def _name(text: str, field: str) -> str:
 
 
 def arguments(route: Route, request: Request, path: Mapping[str, str], raw_body: bytes) -> dict[str, Any]:
-    """The handler's arguments. A route that takes no query or no body refuses any field of one."""
+    """Parse the handler's arguments. A route that takes no query or no body refuses any field of one."""
     found: dict[str, Any] = {name: _part(route, name, text) for name, text in path.items()}
     found["query"] = parse(route.query, _query(request))
     if route.takes_file:

@@ -1,19 +1,24 @@
-"""Declaring routes. A handler's annotations say what it takes and gives, for validation and for the schema alike."""
+"""Declaring routes and shaping their answers. A handler's annotations serve both validation and the schema."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Generic, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from django.http import StreamingHttpResponse
 from rest_framework.request import Request
+from rest_framework.utils.urls import replace_query_param
+from typing_extensions import TypedDict
 
 from accounts.actor import Actor
 from accounts.inputs import Input
+from accounts.models import Person
+from memoryapp.common.paging import Page
 
 Download = StreamingHttpResponse
 T = TypeVar("T")
+U = TypeVar("U")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
@@ -26,7 +31,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Answer(Generic[T]):
-    """For a route that has more than one status."""
+    """A status with its data, from a route that has more than one status."""
 
     status: int
     data: T
@@ -39,7 +44,7 @@ class Route:
     handler: Callable[..., Any]
     status: int
     others: Mapping[int, Any]
-    tag: str = ""
+    tag: str
 
     @cached_property
     def hints(self) -> dict[str, Any]:
@@ -55,17 +60,17 @@ class Route:
 
     @property
     def replayable(self) -> bool:
-        """Takes an Idempotency-Key. A DELETE with no answer has nothing to lose, and may work on after its commit."""
+        """Say whether it takes an Idempotency-Key. A DELETE with no answer does not: it may work after its commit."""
         return self.method == "POST" or (self.method == "DELETE" and self.status != 204)
 
     @property
     def takes_file(self) -> bool:
-        """Then its body is a multipart form, and not JSON."""
+        """Say whether its body is a multipart form, and not JSON."""
         return "file" in self.hints
 
     @property
     def answers(self) -> dict[int, Any]:
-        """The shape for each status. Where a handler returns a union, the usual shape comes first."""
+        """Map each status to its shape. Where a handler returns a union, the usual shape comes first."""
         shape = self.hints["return"]
         if get_origin(shape) is Answer:
             [shape] = get_args(shape)
@@ -76,7 +81,7 @@ class Route:
 ROUTES: list[Route] = []
 
 
-def router(tag: str) -> Callable[..., Callable[[Handler], Handler]]:
+def router(tag: str, table: list[Route] = ROUTES) -> Callable[..., Callable[[Handler], Handler]]:
     """Make the decorator that serves a module's handlers, and lists them under `tag` in the API reference.
 
     A handler takes a Call, then by name the parts of its path, `body` and `query`.
@@ -86,9 +91,33 @@ def router(tag: str) -> Callable[..., Callable[[Handler], Handler]]:
         method: str, path: str, status: int = 200, others: Mapping[int, Any] | None = None
     ) -> Callable[[Handler], Handler]:
         def register(handler: Handler) -> Handler:
-            ROUTES.append(Route(method, path, handler, status, others or {}, tag))
+            table.append(Route(method, path, handler, status, others or {}, tag))
             return handler
 
         return register
 
     return route
+
+
+class Listing(TypedDict, Generic[T]):
+    results: list[T]
+    next: str | None
+    count: int
+
+
+def shaped(shape: type[T], row: object, /, **given: object) -> T:
+    """Fill a TypedDict from the row's attributes of the same names, except for the fields `given`."""
+    return cast(T, {name: given[name] if name in given else getattr(row, name) for name in shape.__annotations__})
+
+
+def handle_of(person: Person | None) -> str | None:
+    return person.handle if person else None
+
+
+def listing(call: Call, page: Page[T]) -> Listing[T]:
+    following = page.next_cursor and replace_query_param(call.request.build_absolute_uri(), "cursor", page.next_cursor)
+    return {"results": page.items, "next": following, "count": page.count}
+
+
+def listing_of(call: Call, page: Page[T], present: Callable[[T], U]) -> Listing[U]:
+    return listing(call, page.map(lambda items: [present(item) for item in items]))

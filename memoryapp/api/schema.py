@@ -1,4 +1,4 @@
-"""The OpenAPI schema, made from the same annotations that validate requests."""
+"""The OpenAPI schema, made from the annotations that validate requests, and the page that shows it."""
 
 import inspect
 import re
@@ -8,11 +8,14 @@ from types import NoneType
 from typing import Any, NotRequired
 from uuid import UUID
 
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from drf_spectacular.openapi import AutoSchema
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from accounts.inputs import Name, Slug
+from accounts.signin.middleware import CONTENT_SECURITY_POLICY
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import ROUTES, Download, Route
 from memoryapp.api.views import PROBLEM_JSON
@@ -38,18 +41,18 @@ class Problem(TypedDict):
 
 @cache
 def _shapes() -> tuple[dict[Any, Json], Json]:
-    """The schema of every type that a route names, and the components that those refer to."""
-    types = dict.fromkeys([Problem, *(each for r in ROUTES for each in (r.body, r.query, *r.answers.values()))])
+    """Return the schema of every type that a route names, and the components that those refer to."""
+    types = dict.fromkeys([Problem, *(shape for r in ROUTES for shape in (r.body, r.query, *r.answers.values()))])
     types.pop(Download, None)
     schemas, definitions = TypeAdapter.json_schemas(
-        [(each, "validation", TypeAdapter(each)) for each in types], ref_template="#/components/schemas/{model}"
+        [(shape, "validation", TypeAdapter(shape)) for shape in types], ref_template="#/components/schemas/{model}"
     )
-    return {each: schema for (each, _), schema in schemas.items()}, definitions["$defs"]
+    return {shape: schema for (shape, _), schema in schemas.items()}, definitions["$defs"]
 
 
 def _content(shape: Any, media_type: str = "application/json") -> Json:
     if shape is Download:
-        return {"content": {each: {"schema": {}} for each in ("application/json", "text/csv", "text/markdown")}}
+        return {"content": {kind: {"schema": {}} for kind in ("application/json", "text/csv", "text/markdown")}}
     return {} if shape is NoneType else {"content": {media_type: {"schema": _shapes()[0][shape]}}}
 
 
@@ -115,3 +118,9 @@ class Schema(AutoSchema):
 def add_components(result: Json, **_: Any) -> Json:
     key = {"type": "http", "scheme": "bearer", "description": "A person, app, agent or source key."}
     return result | {"components": {"schemas": _shapes()[1], "securitySchemes": {"key": key}}}
+
+
+def reference_page(request: HttpRequest) -> HttpResponse:
+    # Swagger UI draws its icons from data: addresses, and styles some elements inline.
+    policy = f"{CONTENT_SECURITY_POLICY}; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+    return HttpResponse(render_to_string("api/reference.html"), headers={"Content-Security-Policy": policy})

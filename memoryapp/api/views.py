@@ -41,10 +41,19 @@ class Endpoint(APIView):
     """One path, with a route for each of its methods."""
 
     routes: dict[str, Route] = {}
-    authentication_classes = [reading.KeyAuthentication]
+    scheme = "Bearer"
+    problem_type = PROBLEM_JSON
+    replays = True
+    authentication_classes: Any = [reading.KeyAuthentication]
     permission_classes = []
     renderer_classes = [QuickJSON]
     content_negotiation_class: Any = AlwaysJSON
+
+    @classmethod
+    def serving(cls, routes: Sequence[Route]) -> Any:
+        handlers = {route.method.lower(): cls.serve for route in routes}
+        fields = {"routes": {route.method: route for route in routes}, "http_method_names": list(handlers)}
+        return cast(type[Endpoint], type(cls.__name__, (cls,), handlers | fields)).as_view()
 
     def serve(self, request: Request, **path: str) -> Response | Download:
         route = self.routes[str(request.method)]
@@ -57,7 +66,7 @@ class Endpoint(APIView):
                 result = route.handler(call, **arguments)
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
-        answer = idempotency.once(call, body, act) if route.replayable else act()
+        answer = idempotency.once(call, body, act) if self.replays and route.replayable else act()
         return answer.data if isinstance(answer.data, Download) else Response(answer.data, answer.status)
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
@@ -68,26 +77,20 @@ class Endpoint(APIView):
     def handle_exception(self, exc: Exception) -> Response:
         if (problem := as_problem(exc)) is None:
             raise exc
-        return refusal(problem)
+        document = {
+            "type": "about:blank",
+            "title": HTTPStatus(problem.status).phrase,
+            "status": problem.status,
+            "code": problem.code,
+            "detail": problem.detail,
+            **({"field": problem.field} if problem.field else {}),
+            **problem.extra,
+        }
+        return Response(
+            document, problem.status, headers=refusal_headers(problem, self.scheme), content_type=self.problem_type
+        )
 
 
-def endpoint(routes: Sequence[Route]) -> Any:
-    handlers = {route.method.lower(): Endpoint.serve for route in routes}
-    fields = {"routes": {route.method: route for route in routes}, "http_method_names": list(handlers)}
-    return cast(type[Endpoint], type("Endpoint", (Endpoint,), handlers | fields)).as_view()
-
-
-def refusal(problem: Problem) -> Response:
-    document = {
-        "type": "about:blank",
-        "title": HTTPStatus(problem.status).phrase,
-        "status": problem.status,
-        "code": problem.code,
-        "detail": problem.detail,
-        **({"field": problem.field} if problem.field else {}),
-        **problem.extra,
-    }
-    headers = {"WWW-Authenticate": "Bearer"} if problem.status == 401 else {}
-    if "retry_after" in problem.extra:
-        headers["Retry-After"] = str(problem.extra["retry_after"])
-    return Response(document, problem.status, headers=headers, content_type=PROBLEM_JSON)
+def refusal_headers(problem: Problem, scheme: str = "Bearer") -> dict[str, str]:
+    headers = {"WWW-Authenticate": scheme} if problem.status == 401 else {}
+    return headers | ({"Retry-After": str(problem.extra["retry_after"])} if "retry_after" in problem.extra else {})

@@ -2,8 +2,7 @@ from uuid import UUID
 
 from typing_extensions import TypedDict
 
-from memoryapp.api.lists import Listing, listing
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing, router
 from memoryapp.conflicts import settle
 from memoryapp.conflicts.settle import ConflictFilter, Rivals, Settlement
 from memoryapp.records import shapes as show
@@ -27,7 +26,7 @@ class Settled(TypedDict):
 
 
 def _disagreements(found: list[Rivals]) -> list[Disagreement]:
-    records = {each["id"]: each for each in show.records([record for rivals in found for record in rivals])}
+    records = {shape["id"]: shape for shape in show.records([record for rivals in found for record in rivals])}
     return [
         {
             "purpose": rivals[0].purpose,

@@ -42,14 +42,14 @@ Rivals = list[Record]
 
 
 def list_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
-    """The one that was added to last comes first."""
+    """List the person's conflicts, starting with the one whose newest record is the latest."""
     by_newest = {rivals[-1].id: rivals for rivals in _find(actor, given_filters(purpose=filters.purpose), now)}
     page = paginate(Record.objects.filter(id__in=in_ids(by_newest)), filters)
     return page.map(lambda newest: [by_newest[record.id] for record in newest])
 
 
 def rivals_of(actor: Actor, record: Record, now: datetime) -> Rivals:
-    """The conflict that a record is part of, or nothing."""
+    """Return the conflict that a record is part of, or an empty list."""
     return next((rivals for rivals in _find(actor, Q(key_digest=record.key_digest), now) if record in rivals), [])
 
 
@@ -64,25 +64,25 @@ def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
     by_key: dict[UUID | None, dict[UUID, Record]] = defaultdict(dict)
     for record in usable(actor, list(candidates), now):
         by_key[record.key_digest][record.id] = record
-    rulings = ((settle([claim_of(each) for each in theirs.values()]), theirs) for theirs in by_key.values())
+    rulings = ((settle([claim_of(record) for record in theirs.values()]), theirs) for theirs in by_key.values())
     return [[theirs[winner] for winner in ruling.winners] for ruling, theirs in rulings if ruling.conflict]
 
 
 def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> tuple[Record, list[Record]]:
-    """Returns the one kept and those cleared. Nothing is cleared that the caller has not seen as it now reads."""
+    """Keep one record, clear its rivals and return both. Refuse if any has changed since the caller read it."""
     actor.require_owner()
     with locked_record(actor, get_record(actor, settlement.keep, now), now) as (pair, kept):
         rivals = rivals_of(actor, kept, now)
         if not rivals:
             raise Conflict("Nothing disagrees with this memory now.", code="no_conflict", field="keep")
-        if {(each.id, each.version) for each in rivals} != {(each.id, each.version) for each in settlement.expected}:
+        if {(record.id, record.version) for record in rivals} != {(pin.id, pin.version) for pin in settlement.expected}:
             raise Conflict(
                 "These memories have changed since you read them. Look again, then choose.",
                 code="conflict_changed",
                 field="expected",
             )
-        others = [each for each in rivals if each != kept]
-        if kept.id in graph.descendants(each.id for each in others):
+        others = [record for record in rivals if record != kept]
+        if kept.id in graph.descendants(record.id for record in others):
             raise Conflict(
                 "This memory rests on one that it disagrees with, and would go out of use with it. Correct that one.",
                 code="rests_on_rival",

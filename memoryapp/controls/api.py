@@ -1,8 +1,7 @@
 from typing_extensions import TypedDict
 
 from memoryapp import models
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.fields import Retention
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.controls import settings
@@ -32,24 +31,11 @@ class Purpose(TypedDict):
 
 
 def _scope(view: queries.ScopeView) -> Scope:
-    return {
-        "purpose": view.scope.purpose,
-        "recall_paused": view.recall_paused,
-        "capture_paused": view.capture_paused,
-        "assistant_writes": view.assistant_writes,
-        "counts": view.counts,
-        "unindexed": view.unindexed,
-    }
+    return shaped(Scope, view, purpose=view.scope.purpose)
 
 
 def _purpose(row: models.Purpose) -> Purpose:
-    return {
-        "purpose": row.slug,
-        "assistant_writes": row.assistant_writes,
-        "review_by": row.review_by,
-        "keep_payloads": row.keep_payloads,
-        "retention": Retention(**row.retention).model_dump(),
-    }
+    return shaped(Purpose, row, purpose=row.slug, retention=Retention(**row.retention).model_dump())
 
 
 @route("GET", "/scopes")

@@ -4,14 +4,13 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.api.idempotency import Fixed
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.conversations import queries
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import ConversationFilter, NewMessages, Remembering
 from memoryapp.conversations.privacy import set_remembering
-from memoryapp.forgetting import shapes
-from memoryapp.forgetting.shapes import Receipt
+from memoryapp.forgetting import api as forgetting
+from memoryapp.forgetting.api import Receipt
 
 route = router("conversations")
 
@@ -66,15 +65,12 @@ def add_messages(call: Call, conversation: str, body: NewMessages) -> Captured:
 def put_conversation(call: Call, conversation: str, body: Remembering) -> Remembered:
     """With `remember: false`, erase all that came from a conversation and refuse more."""
     receipt = set_remembering(actor=call.actor, conversation=conversation, change=body, now=call.now)
-    shown = shapes.receipt(receipt) if receipt else None
+    shown = forgetting.receipt(receipt) if receipt else None
     return {"conversation": conversation, "purpose": body.purpose, "remember": body.remember, "receipt": shown}
 
 
 @route("GET", "/conversations")
 def list_conversations(call: Call, query: ConversationFilter) -> Listing[Conversation]:
     """The person's conversations. Read one with GET /records?conversation=…&kind=message."""
-    return listing_of(
-        call,
-        queries.list_conversations(call.actor, query, call.now),
-        lambda each: Conversation(conversation=each.name, purpose=each.purpose, turns=each.turns, last_at=each.last_at),
-    )
+    page = queries.list_conversations(call.actor, query, call.now)
+    return listing_of(call, page, lambda chat: shaped(Conversation, chat, conversation=chat.name))

@@ -1,11 +1,11 @@
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
 from accounts.inputs import parse
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.documents import queries
 from memoryapp.documents.editions import put_document as put
 from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
@@ -38,29 +38,19 @@ class Edition(TypedDict):
     cleared: int
 
 
-def _summary(document: queries.DocumentSummary) -> DocumentSummary:
-    return {
-        "key": document.key,
-        "purpose": document.purpose,
-        "section_count": document.section_count,
-        "readers": document.readers,
-        "updated_at": document.updated_at,
-    }
-
-
 @route("GET", "/documents")
 def list_documents(call: Call, query: DocumentFilter) -> Listing[DocumentSummary]:
     """The shared documents that the caller may read."""
-    return listing_of(call, queries.list_documents(call.actor, query, call.now), _summary)
+    return listing_of(call, queries.list_documents(call.actor, query, call.now), partial(shaped, DocumentSummary))
 
 
 @route("GET", "/documents/{key}")
 def get_document(call: Call, key: str, query: DocumentPurpose) -> Document:
-    """A document's standing sections, in order."""
+    """A document's present sections, in order."""
     call.actor.require_party()
     key = parse(DocumentKey, {"key": key}).key
     document = queries.get_document(call.actor, call.actor.purpose(query.purpose), key, call.now)
-    return {**_summary(document), "sections": show.records(document.sections)}
+    return shaped(Document, document, sections=show.records(document.sections))
 
 
 @route("PUT", "/documents/{key}")
@@ -69,13 +59,4 @@ def put_document(call: Call, key: str, body: NewDocument) -> Edition:
 
     A new edition replaces the last in one step: unchanged sections stay as they are, and dropped ones are cleared.
     """
-    edition = put(actor=call.actor, key=key, new=body, now=call.now)
-    return {
-        "key": edition.key,
-        "purpose": edition.purpose,
-        "records": edition.records,
-        "added": edition.added,
-        "changed": edition.changed,
-        "unchanged": edition.unchanged,
-        "cleared": edition.cleared,
-    }
+    return shaped(Edition, put(actor=call.actor, key=key, new=body, now=call.now))

@@ -12,8 +12,7 @@ from memoryapp.common.paging import paginate
 from memoryapp.documents.editions import put_document
 from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
 from memoryapp.documents.queries import get_document, list_documents, sections_of
-from memoryapp.panel.fields import Lines, Prose, TextFile
-from memoryapp.panel.filters import Filters
+from memoryapp.panel.fields import Filters, Lines, Prose, TextFile
 from memoryapp.panel.page import Visit, explaining, page
 
 
@@ -56,7 +55,7 @@ def add(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST", reviewer=True)
 def document(visit: Visit) -> HttpResponse:
-    """Its name can be any text, so it comes in the query string."""
+    """Show a document, and take a new edition. Its name can be any text, so it comes in the query string."""
     found = get_document(visit.actor, *_name(visit, visit.request.GET), visit.now)
     form = visit.form(EditionForm, initial={"readers": found.readers})
     if form.is_valid():

@@ -3,9 +3,9 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.api.idempotency import Fixed
-from memoryapp.api.routing import Call, router
-from memoryapp.explorer import explore as explorer_explore
-from memoryapp.explorer.explore import NewExploration
+from memoryapp.api.routing import Call, router, shaped
+from memoryapp.explorer.explore import NewExploration, PolicyResult
+from memoryapp.explorer.explore import explore as compare_policies
 from memoryapp.recall.shapes import Omitted
 
 route = router("explorations")
@@ -38,27 +38,16 @@ class Exploration(TypedDict):
     warnings: list[str]
 
 
-def _outcome(outcome: explorer_explore.Outcome) -> PolicyOutcome:
-    return {
-        "history": outcome.history,
-        "tokens": outcome.tokens,
-        "turns": outcome.turns,
-        "records": [
-            {"id": line.record.id, "kind": line.record.kind, "reason": line.reason, "tokens": line.tokens}
-            for line in outcome.kept
-        ],
-        "omitted": [{"id": line.record.id, "reason": line.reason} for line in outcome.dropped],
-    }
+def _outcome(outcome: PolicyResult) -> PolicyOutcome:
+    kept = [shaped(Kept, line, id=line.record.id, kind=line.record.kind) for line in outcome.kept]
+    omitted = [Omitted(id=line.record.id, reason=line.reason) for line in outcome.dropped]
+    return shaped(PolicyOutcome, outcome, records=kept, omitted=omitted)
 
 
 @route("POST", "/explorations")
 def explore(call: Call, body: NewExploration) -> Exploration:
     """What a recall would keep and drop under each history policy. It leaves no trace, so it gives ids and no words."""
-    found = explorer_explore.explore(actor=call.actor, new=body, now=call.now)
-    return {
-        "recall": found.recall,
-        "budget_tokens": found.budget_tokens,
-        "turns": found.turns,
-        "policies": [_outcome(each) for each in found.outcomes],
-        "warnings": [Fixed(each) for each in found.warnings],
-    }
+    found = compare_policies(actor=call.actor, new=body, now=call.now)
+    return shaped(
+        Exploration, found, policies=list(map(_outcome, found.outcomes)), warnings=list(map(Fixed, found.warnings))
+    )

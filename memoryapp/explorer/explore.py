@@ -43,7 +43,7 @@ class ExploredRecord:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PolicyResult:
     history: str
     tokens: int
     kept: list[ExploredRecord]
@@ -61,7 +61,7 @@ class Exploration:
     recall: str
     budget_tokens: int | None
     turns: int
-    outcomes: list[Outcome]
+    outcomes: list[PolicyResult]
     warnings: list[str]
 
 
@@ -75,7 +75,7 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
         for policy in POLICIES
         if new.conversation or policy not in history.WINDOWED
     }
-    wanted_by_any = {each: one.records[each] for one in selections.values() for each in _wanted(one)}
+    wanted_by_any = {record_id: one.records[record_id] for one in selections.values() for record_id in _wanted(one)}
     return Exploration(
         recall=recall.mode(pair, request),
         budget_tokens=new.budget_tokens,
@@ -86,12 +86,12 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
 
 
 def _wanted(selection: Selector) -> list[UUID]:
-    """What it keeps, or would with more room."""
+    """Return the records that a policy keeps, or would keep with more room."""
     budget = selection.budget
-    return [*budget.chosen, *(each for each, why in budget.omitted.items() if why == Omission.OVER_BUDGET)]
+    return [*budget.chosen, *(record_id for record_id, why in budget.omitted.items() if why == Omission.OVER_BUDGET)]
 
 
-def _outcome(policy: str, selection: Selector, wanted_by_any: dict[UUID, Record]) -> Outcome:
+def _outcome(policy: str, selection: Selector, wanted_by_any: dict[UUID, Record]) -> PolicyResult:
     budget, records = selection.budget, wanted_by_any | selection.records
 
     def line(record_id: UUID, reason: str, tokens: int = 0) -> ExploredRecord:
@@ -100,9 +100,15 @@ def _outcome(policy: str, selection: Selector, wanted_by_any: dict[UUID, Record]
             record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens
         )
 
-    kept = [line(each, choice.reason, choice.tokens) for each, choice in budget.chosen.items()]
-    unchosen = {each: NOT_CHOSEN for each in wanted_by_any if each not in budget.chosen and each not in budget.omitted}
-    dropped = [line(each, why) for each, why in (*budget.omitted.items(), *unchosen.items())]
+    kept = [line(record_id, choice.reason, choice.tokens) for record_id, choice in budget.chosen.items()]
+    unchosen = {
+        record_id: NOT_CHOSEN
+        for record_id in wanted_by_any
+        if record_id not in budget.chosen and record_id not in budget.omitted
+    }
+    dropped = [line(record_id, why) for record_id, why in (*budget.omitted.items(), *unchosen.items())]
     chat = selection.request.conversation
-    turns = sum(each.record.kind == Kind.MESSAGE and each.record.conversation == chat for each in kept) if chat else 0
-    return Outcome(policy, budget.tokens, kept, dropped, turns)
+    turns = (
+        sum(given.record.kind == Kind.MESSAGE and given.record.conversation == chat for given in kept) if chat else 0
+    )
+    return PolicyResult(policy, budget.tokens, kept, dropped, turns)

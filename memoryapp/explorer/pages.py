@@ -11,7 +11,7 @@ from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.common import limits
 from memoryapp.conversations.inputs import ConversationFilter
 from memoryapp.conversations.queries import Conversation, list_conversations
-from memoryapp.explorer.explore import NOT_CHOSEN, NewExploration, Outcome, explore
+from memoryapp.explorer.explore import NOT_CHOSEN, NewExploration, PolicyResult, explore
 from memoryapp.panel import wording
 from memoryapp.panel.fields import filled
 from memoryapp.panel.page import Visit, explaining, page
@@ -56,7 +56,7 @@ class ExplorerForm(forms.Form):
     unlimited = forms.BooleanField(label="No limit", required=False)
 
     def __init__(self, data: dict[str, Any], purposes: list[str], chats: list[Conversation]) -> None:
-        """It starts at the latest conversation, and goes to a purpose's latest when the purpose changes."""
+        """Start at the latest conversation, and go to a purpose's latest when the purpose changes."""
         data = {"purpose": chats[0].purpose if chats else purposes[0], "budget_tokens": USUAL_BUDGET} | data
         names = {chat.name: chat.name for chat in chats if chat.purpose == data["purpose"]}
         names[""] = "None"
@@ -79,15 +79,15 @@ def explorer(visit: Visit) -> HttpResponse:
             if asked.pop("unlimited"):
                 del asked["budget_tokens"]
             found = explore(actor=visit.actor, new=parse(NewExploration, asked), now=visit.now)
-            room = found.budget_tokens or max(each.tokens for each in found.outcomes)
+            room = found.budget_tokens or max(outcome.tokens for outcome in found.outcomes)
             columns = [_column(outcome, room) for outcome in found.outcomes]
             return visit.show("explorer/explorer", form=form, found=found, columns=columns)
     return visit.show("explorer/explorer", form=form)
 
 
-def _column(outcome: Outcome, room: int) -> tuple[Outcome, list[Share]]:
+def _column(outcome: PolicyResult, room: int) -> tuple[PolicyResult, list[Share]]:
     note_all_shown(Read.RECORDS, (line.record for line in (*outcome.kept, *outcome.dropped)))
-    return outcome, shares(outcome.kept, outcome.tokens, room)
+    return outcome, shares(((line.reason, line.tokens) for line in outcome.kept), outcome.tokens, room)
 
 
 def _conversations(visit: Visit) -> Iterator[Conversation]:

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from accounts.actor import Actor
@@ -39,9 +41,13 @@ class Export:
     content_type: str
     filename: str
 
+    def response(self) -> StreamingHttpResponse:
+        headers = {"Content-Disposition": content_disposition_header(True, self.filename), "Cache-Control": "no-store"}
+        return StreamingHttpResponse(self.chunks, content_type=self.content_type, headers=headers)
+
 
 def export(*, actor: Actor, request: NewExport, ids: list[UUID] | None = None, now: datetime) -> Export:
-    """Every refusal, and the note in the log, come before the first chunk. `ids` narrows it to those of their own."""
+    """Export the person's records, or those of `ids`. Any refusal and the activity row come before the first chunk."""
     person, purpose = actor.require_owner(), request.purpose
     if actor.is_unknown:
         raise NotFound("person")

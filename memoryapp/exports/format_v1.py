@@ -15,7 +15,7 @@ from memoryapp.common.fields import Metadata, Note, Positive, Qualifications, Te
 from memoryapp.records.inputs import Parent, Source
 
 FORMAT = 1
-Standing = Literal["proposed", "active", "stale", "rejected"]
+ClearableStatus = Literal["proposed", "active", "stale", "rejected"]
 
 
 class ExportedParent(Parent):
@@ -57,8 +57,8 @@ class ExportedRecord(Input):
     id: UUID
     purpose: Slug
     kind: Kind
-    status: Standing | Literal["cleared"]
-    cleared_from: Standing | None = None
+    status: ClearableStatus | Literal["cleared"]
+    cleared_from: ClearableStatus | None = None
     conversation: Name | None = None
     pinned: StrictBool = False
     tags: Names = []
@@ -91,13 +91,13 @@ class ExportedRecord(Input):
             yield "Its versions are out of order."
         if self.kept_current and self.id in self.kept_current.sources:
             yield "It rests on itself."
-        for each in self.versions:
-            parents = {parent.id for parent in each.depends_on}
+        for version in self.versions:
+            parents = {parent.id for parent in version.depends_on}
             if self.id in parents:
                 yield "It rests on itself."
-            if len(parents) < len(each.depends_on):
+            if len(parents) < len(version.depends_on):
                 yield "One of its versions names the same source twice."
-            if each.valid_from and each.expires_at and each.expires_at <= each.valid_from:
+            if version.valid_from and version.expires_at and version.expires_at <= version.valid_from:
                 yield "It expires before it begins to hold."
-            if self.kind == Kind.MESSAGE and each.origin == Origin.PERSON and parents:
+            if self.kind == Kind.MESSAGE and version.origin == Origin.PERSON and parents:
                 yield "A person's own turn rests on nothing."

@@ -1,24 +1,16 @@
 """Downloading an export."""
 
-from typing import cast
-
 from django import forms
-from django.http import HttpResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
+from django.http import StreamingHttpResponse
 
 from accounts.actor import Actor
 from accounts.inputs import parse
-from memoryapp.exports import export as export_export
-from memoryapp.exports.export import Export, NewExport
+from memoryapp.exports.export import NewExport
+from memoryapp.exports.export import export as export_memory
 from memoryapp.panel import wording
 from memoryapp.panel.fields import any_of, one_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.scopes.queries import purpose_names
-
-
-def download(made: Export) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(True, made.filename), "Cache-Control": "no-store"}
-    return cast(HttpResponse, StreamingHttpResponse(made.chunks, content_type=made.content_type, headers=headers))
 
 
 class ExportForm(forms.Form):
@@ -33,7 +25,7 @@ class ExportForm(forms.Form):
 
 
 @page("POST")
-def export(visit: Visit) -> HttpResponse:
+def export(visit: Visit) -> StreamingHttpResponse:
     sent = visit.request.POST
     request = parse(NewExport, {name: sent[name] for name in NewExport.model_fields if sent.get(name)})
-    return download(export_export.export(actor=visit.actor, request=request, now=visit.now))
+    return export_memory(actor=visit.actor, request=request, now=visit.now).response()

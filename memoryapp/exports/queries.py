@@ -27,7 +27,7 @@ def owned(actor: Actor, purpose: str | None, ids: Sequence[UUID] | None) -> Quer
 
 
 def exported_records(actor: Actor, records: QuerySet[Record], purposes: Sequence[str]) -> Iterator[Json]:
-    """In the order in which they were written. Only one scope's ids are held at a time."""
+    """Yield records in the order of writing, holding only one scope's ids at a time."""
     for purpose in purposes:
         ids = list(records.filter(purpose=purpose).order_by("position").values_list("id", flat=True))
         for start in range(0, len(ids), BATCH):
@@ -44,7 +44,7 @@ def _batch(actor: Actor, records: list[Record]) -> Iterator[Json]:
     for revision in found:
         versions[revision.record_id].append(_version(actor, revision, bases[revision.id]))
     for record in records:
-        if theirs := [each for each in versions[record.id] if each["version"] <= record.version]:
+        if theirs := [version for version in versions[record.id] if version["version"] <= record.version]:
             yield _fields(ExportedRecord, record, kept_current=recipes.get(record.id), versions=theirs)
 
 
@@ -66,7 +66,9 @@ def _version(actor: Actor, revision: Revision, bases: list[Json]) -> Json:
 
 
 def _bases(revisions: list[Revision]) -> dict[UUID, list[Json]]:
-    edges = Dependency.objects.filter(revision_id__in=in_ids(each.id for each in revisions if each.parent_count))
+    edges = Dependency.objects.filter(
+        revision_id__in=in_ids(revision.id for revision in revisions if revision.parent_count)
+    )
     rows = edges.order_by("id").values_list(
         "revision_id", "parent_id", "parent_version", "parent__owner_id", "parent_revision__created_at"
     )
@@ -78,7 +80,7 @@ def _bases(revisions: list[Revision]) -> dict[UUID, list[Json]]:
 
 def _recipes(actor: Actor, records: list[Record]) -> dict[UUID, Json]:
     kept = Recipe.objects.filter(record_id__in=in_ids(record.id for record in records))
-    recipes: dict[UUID, Json] = {each.record_id: {"sources": [], "max_tokens": each.max_tokens} for each in kept}
+    recipes: dict[UUID, Json] = {recipe.record_id: {"sources": [], "max_tokens": recipe.max_tokens} for recipe in kept}
     sources = Record.objects.filter(wanted_by__in=list(recipes), owner_id=actor.person_id).exclude(status=Status.ERASED)
     for summary_id, source_id in sources.order_by("position").values_list("wanted_by", "id"):
         recipes[summary_id]["sources"].append(source_id)
@@ -98,7 +100,7 @@ def activity(actor: Actor, purpose: str | None) -> Iterator[Json]:
 
 
 def _oldest_first(rows: QuerySet[Any, Any]) -> Iterator[Json]:
-    """No cursor stays open while a slow client reads."""
+    """Yield rows in batches, so that no cursor stays open while a slow client reads."""
     later = Q()
     while batch := list(rows.filter(later).order_by("created_at", "id")[:BATCH]):
         yield from batch

@@ -144,7 +144,7 @@ def _item(text: str, notes: list[str | None]) -> str:
 
 
 def _escaped(text: str) -> str:
-    """As one paragraph of a list's item, in which nothing is a link, a picture, a heading or HTML."""
+    """Escape text as one paragraph of a list's item, in which nothing is a link, a picture, a heading or HTML."""
     lines = (INLINE_MARKUP.sub(r"\\\g<0>", line.strip()) for line in text.splitlines() if line.strip())
     return "  \n  ".join(BLOCK_MARKUP.sub(r"\1\\\2", line) for line in lines)
 

@@ -6,19 +6,41 @@ from typing_extensions import TypedDict
 
 from accounts.errors import Invalid
 from memoryapp import models
-from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Answer, Call, router
+from memoryapp.api.idempotency import loads, loads_by_id, shown
+from memoryapp.api.routing import Answer, Call, Listing, handle_of, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.common.sql import ids_of
-from memoryapp.forgetting import clear, erase, holds, queries, shapes
+from memoryapp.forgetting import clear, erase, holds, queries
 from memoryapp.forgetting.inputs import ErasedSelection, EraseOptions, NewHold, NewPreview
-from memoryapp.forgetting.shapes import Receipt
 from memoryapp.records import shapes as show
 from memoryapp.records.inputs import Selection
 from memoryapp.records.shapes import Batch, Proposed, Record
 
 route = router("forgetting")
+
+
+class Remainder(TypedDict):
+    store: str
+    why: str
+    ids: list[UUID]
+
+
+class Receipt(TypedDict):
+    """What an erasure destroyed, and what remains. `finished_at` is null while a hold keeps some of it."""
+
+    id: UUID
+    target: str
+    purpose: str | None
+    erased: int
+    cancelled_jobs: int
+    stores: list[str]
+    remaining: list[Remainder]
+    created_at: datetime
+    finished_at: datetime | None
+
+
+def receipt(row: models.Receipt) -> Receipt:
+    return shown("receipt", shaped(Receipt, row))
 
 
 class Cleared(TypedDict):
@@ -45,9 +67,7 @@ class Hold(TypedDict):
 
 
 def _hold(hold: models.Hold) -> Hold:
-    handle = hold.owner.handle if hold.owner else None
-    data = Hold(id=hold.id, handle=handle, purpose=hold.purpose, reason=hold.reason, created_at=hold.created_at)
-    return shown("hold", data)
+    return shown("hold", shaped(Hold, hold, handle=handle_of(hold.owner)))
 
 
 @loads("hold")
@@ -88,9 +108,7 @@ def erase_record(call: Call, id: UUID, query: EraseOptions) -> Answer[Receipt | 
         raise Invalid("A proposal cannot cover the record's sources.", field="sources")
     if call.actor.is_agent or query.propose:
         return Answer(202, Proposed(proposal=erase.propose_erasure(actor=call.actor, record_id=id, now=call.now).id))
-    return Answer(
-        200, shapes.receipt(erase.erase_records(actor=call.actor, ids=[id], sources=query.sources, now=call.now))
-    )
+    return Answer(200, receipt(erase.erase_records(actor=call.actor, ids=[id], sources=query.sources, now=call.now)))
 
 
 @route("POST", "/records/clear")
@@ -108,7 +126,7 @@ def restore_records(call: Call, body: Selection) -> Batch:
 @route("POST", "/records/erase")
 def erase_records(call: Call, body: ErasedSelection) -> Receipt:
     """Erase several records, all or nothing."""
-    return shapes.receipt(erase.erase_records(actor=call.actor, ids=body.records, sources=body.sources, now=call.now))
+    return receipt(erase.erase_records(actor=call.actor, ids=body.records, sources=body.sources, now=call.now))
 
 
 @route("POST", "/scopes/{purpose}/clear")
@@ -120,31 +138,32 @@ def clear_scope(call: Call, purpose: str) -> Cleared:
 @route("POST", "/scopes/{purpose}/erase")
 def erase_scope(call: Call, purpose: str) -> Receipt:
     """Erase all of the person's memory for one purpose."""
-    return shapes.receipt(erase.erase_scope(actor=call.actor, purpose=purpose, now=call.now))
+    return receipt(erase.erase_scope(actor=call.actor, purpose=purpose, now=call.now))
 
 
 @route("POST", "/me/erase")
 def erase_me(call: Call) -> Receipt:
     """Erase the person's memory for every purpose. Their account stays."""
-    return shapes.receipt(erase.erase_me(actor=call.actor, now=call.now))
+    return receipt(erase.erase_me(actor=call.actor, now=call.now))
 
 
 @route("DELETE", "/people/{handle}")
 def delete_person(call: Call, handle: str) -> Receipt:
     """Erase a person, identity and all. Admins only."""
-    return shapes.receipt(erase.delete_person(actor=call.actor, handle=handle, now=call.now))
+    return receipt(erase.delete_person(actor=call.actor, handle=handle, now=call.now))
 
 
 @route("GET", "/receipts")
 def list_receipts(call: Call, query: Paging) -> Listing[Receipt]:
     """The receipts of past erasures."""
-    return listing_of(call, paginate(queries.visible_receipts(call.actor), query), shapes.receipt)
+    return listing_of(call, paginate(queries.visible_receipts(call.actor), query), receipt)
 
 
 @route("GET", "/receipts/{id}")
+@loads_by_id("receipt")
 def get_receipt(call: Call, id: UUID) -> Receipt:
     """One receipt."""
-    return shapes.receipt(queries.get_receipt(call.actor, id))
+    return receipt(queries.get_receipt(call.actor, id))
 
 
 @route("GET", "/holds")

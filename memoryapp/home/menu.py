@@ -15,7 +15,7 @@ from memoryapp.scopes.queries import own_scopes
 
 
 @dataclass(frozen=True)
-class Item:
+class MenuItem:
     section: str
     label: str
     page: str
@@ -40,42 +40,42 @@ def _by_link(actor: Actor) -> bool:
 
 
 def overview_page(actor: Actor) -> str:
-    """The page with the pauses and what needs attention."""
+    """Name the page with the pauses and what needs attention."""
     return "more" if _by_link(actor) else "home"
 
 
 def is_plain(actor: Actor, page: str | None) -> bool:
-    """Whether the page has no menu: someone who came by a link meets none while they fix and forget."""
+    """Say whether to leave out the menu, as for someone who came by a link to fix or forget a memory."""
     return _by_link(actor) and page in ("home", "correct", "erase", "receipt")
 
 
 MENU = [
-    Item("Memory", "Home", "home", "home"),
-    Item("Memory", "Overview", "more", "folder", _by_link),
-    Item("Memory", "Memories", "memories", "book"),
-    Item("Memory", "Conversations", "conversations", "chat"),
-    Item("Memory", "Context used", "contexts", "layers"),
-    Item("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not _by_link(actor)),
-    Item("Memory", "Review", "review", "check", count=waiting_count),
-    Item("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),
-    Item("Privacy", "Forget", "forgetting", "bin"),
-    Item("Privacy", "Import and export", "transfer", "swap"),
-    Item("Privacy", "Sharing", "sharing", "eye"),
-    Item("Privacy", "Activity", "activity", "pulse"),
-    Item("Account", "Keys", "keys", "key"),
-    Item("Account", "Connect", "connect", "plug"),
-    Item("Account", "Settings", "settings", "sliders"),
-    Item("Admin", "People", "people", "people", _admins),
-    Item("Admin", "Purposes", "purposes", "folder", _admins),
-    Item("Admin", "Holds", "holds", "lock", _admins),
-    Item("Admin", "Jobs", "jobs", "clock", _admins),
-    Item("Admin", "Webhooks", "webhooks", "send", _admins),
-    Item("Admin", "System", "system", "gauge", _admins),
+    MenuItem("Memory", "Home", "home", "home"),
+    MenuItem("Memory", "Overview", "more", "folder", _by_link),
+    MenuItem("Memory", "Memories", "memories", "book"),
+    MenuItem("Memory", "Conversations", "conversations", "chat"),
+    MenuItem("Memory", "Context used", "contexts", "layers"),
+    MenuItem("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not _by_link(actor)),
+    MenuItem("Memory", "Review", "review", "check", count=waiting_count),
+    MenuItem("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),
+    MenuItem("Privacy", "Forget", "forgetting", "bin"),
+    MenuItem("Privacy", "Import and export", "transfer", "swap"),
+    MenuItem("Privacy", "Sharing", "sharing", "eye"),
+    MenuItem("Privacy", "Activity", "activity", "pulse"),
+    MenuItem("Account", "Keys", "keys", "key"),
+    MenuItem("Account", "Connect", "connect", "plug"),
+    MenuItem("Account", "Settings", "settings", "sliders"),
+    MenuItem("Admin", "People", "people", "people", _admins),
+    MenuItem("Admin", "Purposes", "purposes", "folder", _admins),
+    MenuItem("Admin", "Holds", "holds", "lock", _admins),
+    MenuItem("Admin", "Jobs", "jobs", "clock", _admins),
+    MenuItem("Admin", "Webhooks", "webhooks", "send", _admins),
+    MenuItem("Admin", "System", "system", "gauge", _admins),
 ]
 
 
-def add_after(page: str, item: Item) -> None:
-    MENU.insert([each.page for each in MENU].index(page) + 1, item)
+def add_after(page: str, item: MenuItem) -> None:
+    MENU.insert([other.page for other in MENU].index(page) + 1, item)
 
 
 @dataclass(frozen=True)

@@ -38,12 +38,6 @@ def home(visit: Visit) -> HttpResponse:
     return _plain_list(visit) if visit.actor.via == "link" else _overview(visit)
 
 
-@page()
-def more(visit: Visit) -> HttpResponse:
-    """What others have as Home, for someone who came by an application's link."""
-    return _overview(visit)
-
-
 def _plain_list(visit: Visit) -> HttpResponse:
     own = RecordFilter(shared=False, **visit.paging().model_dump())
     found = listed(visit, own, Q(status__in=(Status.ACTIVE, Status.STALE)))
@@ -69,6 +63,10 @@ def _overview(visit: Visit) -> HttpResponse:
         notices=notices,
         working=any_rebuilding(attention.items),
     )
+
+
+# What others have as Home, for someone who came by an application's link.
+more = page()(_overview)
 
 
 @page("POST")

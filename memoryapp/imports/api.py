@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from uuid import UUID
 
@@ -6,9 +5,8 @@ from django.core.files import File
 from typing_extensions import TypedDict
 
 from memoryapp import models
-from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.idempotency import loads_by_id, shown
+from memoryapp.api.routing import Call, Listing, listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.imports import accept, queries, shapes, upload
 from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
@@ -37,24 +35,7 @@ class Accepted(TypedDict):
 
 
 def _import(row: models.Import) -> Import:
-    data: Import = {
-        "id": row.id,
-        "purpose": row.purpose,
-        "status": row.status,
-        "format": row.format,
-        "error": row.error,
-        "warnings": row.warnings,
-        "owners": row.owners,
-        "progress": row.progress,
-        "counts": queries.counts(row),
-        "created_at": row.created_at,
-    }
-    return shown("import", data)
-
-
-@loads("import")
-def _again(call: Call, ids: list[UUID]) -> Iterable[Import]:
-    return map(_import, queries.visible_imports(call.actor).filter(id__in=ids))
+    return shown("import", shaped(Import, row, counts=queries.counts(row)))
 
 
 @route("POST", "/imports", 202)
@@ -70,6 +51,7 @@ def list_imports(call: Call, query: Paging) -> Listing[Import]:
 
 
 @route("GET", "/imports/{id}")
+@loads_by_id("import")
 def get_import(call: Call, id: UUID) -> Import:
     """How far an import is, and what it found."""
     return _import(queries.get_import(call.actor, id))

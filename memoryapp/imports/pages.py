@@ -90,7 +90,7 @@ def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
 
 
 def _preview(visit: Visit, found: Import) -> HttpResponse:
-    """Turning a page posts the form, which carries every tick that differs from the usual, from all pages seen."""
+    """Show the entries to tick. Turning a page posts the form, which carries the changed ticks of every page."""
     sent = visit.request.POST
     ticked = set(sent.getlist("ticked"))
     without, also = (set(sent.get(name, "").split()) for name in ("without", "also"))

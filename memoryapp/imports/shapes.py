@@ -8,14 +8,14 @@ from typing_extensions import TypedDict
 from accounts.actor import Actor
 from memoryapp import models
 from memoryapp.activity.log import Read, note_shown
-from memoryapp.api.lists import shaped
+from memoryapp.api.routing import shaped
 from memoryapp.common.paging import Page
 from memoryapp.imports import queries
 from memoryapp.imports.inputs import ItemFilter
 
 
 class ImportItem(TypedDict):
-    """`text` is null where it held a credential, or was removed here. `details` has its date, subject and place."""
+    """`text` is null where it held a credential, or was removed here. `details` has its date, subject and location."""
 
     id: UUID
     text: str | None

@@ -1,6 +1,6 @@
 from typing_extensions import TypedDict
 
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, router, shaped
 from memoryapp.indexing.queries import State, index_status
 
 route = router("search_index")
@@ -22,12 +22,4 @@ class SearchIndex(TypedDict):
 def get_search_index(call: Call) -> SearchIndex:
     """How many of the tenant's records can be found by meaning: the progress of a reindex. Admins only."""
     status = index_status(call.actor)
-    return {
-        "state": status.state,
-        "model": status.model,
-        "records": status.progress.records,
-        "embedded": status.progress.embedded,
-        "waiting": status.progress.waiting,
-        "failed": status.progress.failed,
-        "error": status.error,
-    }
+    return shaped(SearchIndex, status.progress, state=status.state, model=status.model, error=status.error)

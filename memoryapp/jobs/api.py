@@ -4,8 +4,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp import models
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.jobs import queries
 from memoryapp.jobs.queries import JobFilter
 from memoryapp.jobs.queue import retry_job as retry
@@ -31,17 +30,7 @@ class Job(TypedDict):
 
 
 def _job(job: models.Job) -> Job:
-    return {
-        "id": job.id,
-        "kind": job.kind,
-        "status": job.status,
-        "record": job.record_id,
-        "error": job.error,
-        "purpose": job.scope.purpose,
-        "attempts": job.attempts,
-        "created_at": job.created_at,
-        "finished_at": job.finished_at,
-    }
+    return shaped(Job, job, record=job.record_id, purpose=job.scope.purpose)
 
 
 @route("POST", "/summaries", 202)

@@ -11,8 +11,7 @@ from memoryapp.indexing.queries import index_status
 from memoryapp.jobs.queries import JobFilter, get_job, list_jobs
 from memoryapp.jobs.queue import retry_job
 from memoryapp.panel import wording
-from memoryapp.panel.fields import any_of
-from memoryapp.panel.filters import Filters
+from memoryapp.panel.fields import Filters, any_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.records.cards import card_page
 

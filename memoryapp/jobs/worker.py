@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from accounts.errors import Problem
 from accounts.outages import outage
-from memoryapp.api.replays import REPLAY_LIFE
+from memoryapp.api.idempotency import REPLAY_LIFE
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs

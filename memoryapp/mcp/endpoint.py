@@ -21,6 +21,7 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
 from accounts.outages import as_problem
 from accounts.tokens import token_in
+from memoryapp.api.views import refusal_headers
 
 T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
@@ -76,11 +77,8 @@ def _admit(scope: Any) -> Actor:
 
 async def _refuse(problem: Problem, send: Any) -> None:
     error = {"code": REFUSED, "message": problem.detail, "data": {"code": problem.code}}
-    headers = [(b"content-type", b"application/json")]
-    if isinstance(problem, Unauthenticated):
-        headers.append((b"www-authenticate", b"Bearer"))
-    if "retry_after" in problem.extra:
-        headers.append((b"retry-after", b"%d" % problem.extra["retry_after"]))
+    named = {"Content-Type": "application/json", **refusal_headers(problem)}
+    headers = [(name.lower().encode(), value.encode()) for name, value in named.items()]
     body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
     await send({"type": "http.response.start", "status": problem.status, "headers": headers})
     await send({"type": "http.response.body", "body": body})

@@ -35,7 +35,7 @@ REFUSALS = {
 
 
 def add(actor: Actor, new: Addition, now: datetime) -> Json:
-    spoken = [_spoken(each) for each in new.messages]
+    spoken = [_spoken(message) for message in new.messages]
     for index, turns in enumerate(spoken):
         if any(turn.too_long and (turn.role == "user" or not new.infer) for turn in turns):
             field = f"messages.{index}"
@@ -64,13 +64,13 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
     extract = providers.default_model() is not None and not (new.metadata or new.expiration_date or _tags(new))
     own = {index: turn for index, turns in enumerate(spoken) for turn in turns if turn.role == "user"}
     vectors = changing.vectors_for(() if extract else (turn.redacted().text for turn in own.values()))
-    messages = [each.model_copy(update={"at": each.at or new.timestamp}) for each in new.messages]
+    messages = [message.model_copy(update={"at": message.at or new.timestamp}) for message in new.messages]
     with commit_together():
         turns = NewMessages(messages=messages, extract=extract)
         captured = capture(actor=actor, conversation=new.run_id or NO_RUN, new=turns, now=now)
         said = [turn for offer in captured.offers for turn in offer.records if turn.current.origin == Origin.PERSON]
         results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
-    skipped = {index: each.skipped for index, each in enumerate(captured.offers) if each.skipped}
+    skipped = {index: offer.skipped for index, offer in enumerate(captured.offers) if offer.skipped}
     # Raised after the commit: the turns must be recognised, and skipped, when they are sent again later.
     if (code := skipped.get(max(own, default=len(messages) - 1))) in REFUSALS:
         raise Conflict(REFUSALS[code], code=code)
@@ -81,7 +81,7 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
 
 
 def _copy_of(turn: Record) -> dict[str, Any]:
-    """It rests on the turn, so that correcting or erasing it reaches the turn too."""
+    """Copy a turn as a memory that rests on it, so that correcting or erasing the memory reaches the turn."""
     text = turn.current.text
     return {"text": text, "source": {"quote": text}, "depends_on": [{"id": turn.id, "version": turn.version}]}
 
@@ -97,19 +97,19 @@ def _store(
     labels = {"conversation": new.run_id, "metadata": new.metadata, "expires_at": new.expiration_date, "tags": tags}
     records = [parse(NewRecord, labels | content) for content in contents]
     stored = remember_all(actor=actor, records=records, now=now, vectors=vectors)
-    events = [_event(each) for each in stored]
+    events = [_event(saved) for saved in stored]
     # A repeat makes no second record, so the first one takes its labels.
-    twins = {each.record.id: each.record for each, event in zip(stored, events, strict=True) if event == "NONE"}
-    if untagged := [record.id for record in twins.values() if not set(tags) <= set(record.tags)]:
+    duplicates = {saved.record.id: saved.record for saved, event in zip(stored, events, strict=True) if event == "NONE"}
+    if untagged := [record.id for record in duplicates.values() if not set(tags) <= set(record.tags)]:
         organise_records(actor=actor, ids=untagged, change=RecordChange(tags=tags), now=now)
     changed = set(untagged)
-    for record in twins.values():
+    for record in duplicates.values():
         if (merged := metadata_of(record.current) | new.metadata) != metadata_of(record.current):
             changing.correct(actor, record.id, parse(Update, {"metadata": merged}), vectors, now)
             changed.add(record.id)
     return [
-        added(each.record, "UPDATE" if each.record.id in changed else event)
-        for each, event in zip(stored, events, strict=True)
+        added(saved.record, "UPDATE" if saved.record.id in changed else event)
+        for saved, event in zip(stored, events, strict=True)
     ]
 
 
@@ -118,7 +118,7 @@ def _event(stored: Saved) -> str:
 
 
 def _answer(results: list[Json], skipped: Mapping[int, str]) -> Json:
-    events = [each["event"] for each in results]
+    events = [result["event"] for result in results]
     counts = f"Added: {events.count('ADD')}. Waiting for review: {events.count('PROPOSED')}. Skipped: {len(skipped)}."
     return {
         "status": "SUCCEEDED",

@@ -32,13 +32,13 @@ EMBEDDED_AT_ONCE = 8
 
 
 def vectors_for(texts: Iterable[str | None]) -> dict[str, bytes | None]:
-    """For the last few texts, before any lock is taken. The others are found by keyword until a job embeds them."""
+    """Embed the last few texts, before any lock is taken. A job embeds the others later."""
     last = [text for text in texts if text][-EMBEDDED_AT_ONCE:]
     return dict(zip(last, embedder.embed(last), strict=True))
 
 
 def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str, bytes | None], now: datetime) -> None:
-    """Under the owner's locks, in a transaction that a refusal undoes."""
+    """Correct one memory. The caller holds the owner's locks, in a transaction that a refusal undoes."""
     record = get_record(actor, record_id, now)
     fields: dict[str, Any] = change.model_dump(include={"text"}, exclude_none=True)
     if change.metadata is not None:
@@ -54,7 +54,7 @@ def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str,
 
 
 def update(app: Actor, changes: Sequence[tuple[UUID, Update]], now: datetime) -> None:
-    """All of them or none."""
+    """Correct all of the memories, or none."""
     vectors = vectors_for(change.text for _, change in changes)
     with locked_owners(app, [record_id for record_id, _ in changes]) as actors:
         for record_id, change in changes:
@@ -92,7 +92,7 @@ def delete_matching(app: Actor, wanted: Filter, now: datetime) -> list[Receipt]:
 
 @contextmanager
 def locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor]]:
-    """One transaction for a batch that may span people, with every lock taken first and in the usual order."""
+    """Lock the owners of these records in one transaction, and yield an actor for each record."""
     actors = owners_of(app, ids)
     purposes = {record.purpose: False for record in by_ids(ids).values()}
     with locked_people(app.tenant_id, purposes, (actor.require_person().handle for actor in actors.values())):

@@ -57,7 +57,7 @@ class Condition(Input):
 class Match(Condition):
     eq: Name | None = None
     ne: Name | None = None
-    among: Annotated[list[Name], Field(min_length=1, max_length=CONDITIONS)] | None = Field(None, alias="in")
+    any_of: Annotated[list[Name], Field(min_length=1, max_length=CONDITIONS)] | None = Field(None, alias="in")
 
     @model_validator(mode="before")
     @classmethod
@@ -66,8 +66,8 @@ class Match(Condition):
 
     def holds(self, values: list[str]) -> bool:
         known = {*values, ANY} if values else set()
-        is_among = self.among is None or not known.isdisjoint(self.among)
-        return is_among and (self.eq is None or self.eq in known) and self.ne not in known
+        is_listed = self.any_of is None or not known.isdisjoint(self.any_of)
+        return is_listed and (self.eq is None or self.eq in known) and self.ne not in known
 
 
 class Span(Condition):
@@ -105,33 +105,33 @@ class Filter(Condition):
 
     def _parts(self) -> Iterator["Filter"]:
         yield self
-        for each in (*(self.AND or ()), *(self.OR or ()), *(self.NOT or ())):
-            yield from each._parts()
+        for part in (*(self.AND or ()), *(self.OR or ()), *(self.NOT or ())):
+            yield from part._parts()
 
     def _binding(self) -> Iterator["Filter"]:
-        """The parts that every match must meet."""
+        """Yield the parts that every match must meet."""
         yield self
-        for each in (*(self.AND or ()), *(self.OR if self.OR and len(self.OR) == 1 else ())):
-            yield from each._binding()
+        for part in (*(self.AND or ()), *(self.OR if self.OR and len(self.OR) == 1 else ())):
+            yield from part._binding()
 
     def person(self) -> str:
         parts = list(self._parts())
         # The first is our own, around the caller's filter.
         if len(parts) - 1 > CONDITIONS:
             raise TooLarge(f"filters: A filter holds at most {CONDITIONS} conditions.", field="filters")
-        named = [each.user_id for each in self._binding() if each.user_id]
-        if len(set(named)) != 1 or len(named) != sum(each.user_id is not None for each in parts):
+        named = [part.user_id for part in self._binding() if part.user_id]
+        if len(set(named)) != 1 or len(named) != sum(part.user_id is not None for part in parts):
             raise Invalid("filters: Name exactly one user_id, outside any OR or NOT.", field="filters")
         return named[0]
 
     def run(self) -> str | None:
-        return next((each.run_id.eq for each in self._binding() if each.run_id and each.run_id.eq != ANY), None)
+        return next((part.run_id.eq for part in self._binding() if part.run_id and part.run_id.eq != ANY), None)
 
     def asks_only(self, *fields: str) -> bool:
-        return all(each.model_fields_set <= {"AND", "OR", "user_id", *fields} for each in self._parts())
+        return all(part.model_fields_set <= {"AND", "OR", "user_id", *fields} for part in self._parts())
 
     def holds(self, record: Record) -> bool:
-        """For a record that is already known to be the person's."""
+        """Test a record that is already known to be the person's."""
         run, metadata = shapes.run_of(record), shapes.metadata_of(record.current)
         matches = [
             (self.run_id, [run] if run else []),
@@ -145,14 +145,14 @@ class Filter(Condition):
             and all(span.holds(at) for span, at in spans if span)
             and all(name in metadata and metadata[name] == value for name, value in (self.metadata or {}).items())
             and (self.memory_ids is None or record.id in self.memory_ids)
-            and all(each.holds(record) for each in self.AND or ())
-            and (self.OR is None or any(each.holds(record) for each in self.OR))
-            and not any(each.holds(record) for each in self.NOT or ())
+            and all(part.holds(record) for part in self.AND or ())
+            and (self.OR is None or any(part.holds(record) for part in self.OR))
+            and not any(part.holds(record) for part in self.NOT or ())
         )
 
 
 def literal(text: str, field: str) -> object:
-    """`delete_all` puts a dict in the query string as Python prints it."""
+    """Parse a dict as Python prints it, which is how `delete_all` puts one in the query string."""
     if len(text) > LITERAL_CHARS:
         raise TooLarge(f"{field}: This holds at most {LITERAL_CHARS:,} characters.", field=field)
     try:

@@ -81,7 +81,7 @@ class Reading(Options):
     latest_only: StrictBool | None = None
     fields: Names | None = None
 
-    def whole_filter(self) -> Filter:
+    def as_filter(self) -> Filter:
         span = _given(gte=self.start_date, lte=self.end_date)
         beside = _given(categories=self.categories, metadata=self.metadata)
         beside |= {"created_at": Span.model_construct(**span)} if span else {}
@@ -133,7 +133,7 @@ class Sweep(Input):
     metadata: str | None = None
     filters: str | None = None
 
-    def whole_filter(self) -> Filter:
+    def as_filter(self) -> Filter:
         given: dict[str, object] = {}
         for name, text in self.given().items():
             given[name] = literal(text, name) if name in ("metadata", "filters") else text

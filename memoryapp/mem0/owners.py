@@ -37,7 +37,7 @@ def _personal(app: Actor) -> QuerySet[Record]:
 
 
 def owners_of(app: Actor, ids: Collection[UUID]) -> dict[UUID, Actor]:
-    """For each memory, the application acting for its owner. A shared record has none, and a turn is no memory."""
+    """Map each memory to the application acting for its owner. Shared records and turns are not found."""
     found = _personal(app).filter(id__in=in_ids(ids)).exclude(kind=Kind.MESSAGE).select_related("owner")
     actors = {record.id: replace(app, person=record.owner) for record in found}
     if len(actors) != len(set(ids)):
@@ -55,13 +55,13 @@ def own_records(actor: Actor, *conditions: Q) -> QuerySet[Record]:
 
 
 def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: About | None = None) -> list[Record]:
-    """The person's own memories that a recall could give, newest first."""
+    """Return the person's own memories that a recall could give, newest first."""
     records = open_to_recall(own_records(actor, *conditions))
     return usable(actor, list(records.order_by("-position")), now, request)
 
 
 def turns_copied_by(actor: Actor, ids: Collection[UUID]) -> list[UUID]:
-    """The turns that any of these memories began as a word-for-word copy of, and the replies to them."""
+    """Return the turns that these memories first copied word for word, and the replies to those turns."""
     copies = Revision.objects.filter(record_id__in=in_ids(ids), version=1, origin=Origin.PERSON, quote=F("text"))
     turns = related_turns.sources(set(copies.values_list("record_id", flat=True)))
     return list(own_records(actor, Q(id__in=in_ids(turns))).values_list("id", flat=True))

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from uuid import UUID
 
 from django.db.models import Q
@@ -7,28 +6,25 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.usable import About
-from memoryapp.api.routing import Call, Handler, Route
+from memoryapp.api.routing import Call, Route, router
 from memoryapp.forgetting import erase
-from memoryapp.mem0 import adding, changing, finding, inputs, owners, shapes
+from memoryapp.mem0 import adding, changing, inputs, owners, shapes
 from memoryapp.mem0.shapes import Json
 from memoryapp.models import Record
+from memoryapp.recall.inputs import NewContext
+from memoryapp.recall.recall import recall
 from memoryapp.records.queries import revisions_of
 
 PAGE_SIZE = 100
 ROUTES: list[Route] = []
 
 
-def route(method: str, path: str) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        ROUTES.append(Route(method, path, handler, 200, {}))
-        return handler
-
-    return register
+route = router("mem0", ROUTES)
 
 
 @route("GET", "v1/ping/")
 def ping(call: Call) -> Json:
-    """The client will not start without both ids."""
+    """Give the two ids without which the client will not start."""
     return {"status": "ok", "org_id": call.actor.tenant_id, "project_id": call.actor.key_id, "user_email": None}
 
 
@@ -39,13 +35,30 @@ def add(call: Call, body: inputs.Addition) -> Json:
 
 @route("POST", "v3/memories/search/")
 def search(call: Call, body: inputs.Search) -> Json:
-    return finding.search(call.actor, body, call.now)
+    """Recall the person's own memories that pass the filter."""
+    wanted = body.as_filter()
+    handle = wanted.person()
+    actor = owners.acting_for(call.actor, handle)
+
+    def fits(record: Record, score: float | None) -> bool:
+        close_enough = not body.threshold or (score or 0) >= body.threshold
+        return close_enough and bool(record.head and record.owner_id == actor.person_id and wanted.holds(record))
+
+    request = NewContext(query=body.query, limit=body.top_k, conversation=wanted.run(), history="none")
+    view = recall(actor=actor, request=request, now=call.now, where=fits)
+    given = [(shown.record, shown.entry.score) for shown in view.entries]
+    return {
+        "results": [shapes.memory(record, handle) | {"score": score} for record, score in given if fits(record, score)],
+        "context": view.context.id,
+        "recall": view.context.recall,
+        "warnings": view.context.warnings,
+    }
 
 
 @route("POST", "v3/memories/")
 def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
-    """Everything, unless a page is asked for."""
-    wanted = body.whole_filter()
+    """List every match, unless a page is asked for."""
+    wanted = body.as_filter()
     handle = wanted.person()
     actor = owners.acting_for(call.actor, handle)
     usable = owners.for_a_model(actor, call.now, Q(purpose=actor.purpose(None)), request=About(None, wanted.run()))
@@ -85,7 +98,7 @@ def history(call: Call, id: UUID) -> list[Json]:
 
 @route("PUT", "v1/memories/<id>/")
 def update(call: Call, id: UUID, body: inputs.Update) -> Json:
-    """The answer holds the memory only if `get` would give it."""
+    """Correct a memory, and answer with it only if `get` would give it."""
     changing.update(call.actor, [(id, body)], call.now)
     try:
         return get(call, id)
@@ -101,18 +114,18 @@ def delete(call: Call, id: UUID, query: inputs.Deletion) -> Json:
 
 @route("DELETE", "v1/memories/")
 def delete_all(call: Call, query: inputs.Sweep) -> Json:
-    return shapes.erased(changing.delete_matching(call.actor, query.whole_filter(), call.now))
+    return shapes.erased(changing.delete_matching(call.actor, query.as_filter(), call.now))
 
 
 @route("PUT", "v1/batch/")
 def batch_update(call: Call, body: inputs.Updates) -> Json:
-    changing.update(call.actor, [(each.memory_id, each) for each in body.memories], call.now)
+    changing.update(call.actor, [(change.memory_id, change) for change in body.memories], call.now)
     return {"message": f"Memories updated: {len(body.memories)}."}
 
 
 @route("DELETE", "v1/batch/")
 def batch_delete(call: Call, body: inputs.Deletions) -> Json:
-    return shapes.erased(changing.delete(call.actor, [each.memory_id for each in body.memories], call.now))
+    return shapes.erased(changing.delete(call.actor, [named.memory_id for named in body.memories], call.now))
 
 
 @route("GET", "v1/entities/")

@@ -21,7 +21,7 @@ def _import_format(revision: Revision) -> str | None:
 
 
 def _imported(revision: Revision) -> Json:
-    """What an import from mem0 kept of a memory's labels."""
+    """Return the labels that an import from mem0 kept."""
     return revision.metadata if _import_format(revision) == "mem0" else {}
 
 
@@ -32,12 +32,12 @@ def metadata_of(revision: Revision) -> Json:
 
 
 def with_metadata(revision: Revision, metadata: Json) -> Json:
-    """What to store so that `metadata_of` gives this."""
+    """Return the metadata to store, so that `metadata_of` gives back `metadata`."""
     return _imported(revision) | {"mem0_metadata": metadata} if _import_format(revision) == "mem0" else metadata
 
 
 def run_of(record: Record) -> str | None:
-    """An extracted memory names its conversation only as its source."""
+    """Return a memory's run_id. An extracted memory names its conversation only as its source."""
     head = record.current
     run = record.conversation or (_imported(head).get("run_id") if _import_format(head) else head.source_ref)
     return run if isinstance(run, str) and run != NO_RUN else None
@@ -91,29 +91,29 @@ def memory(record: Record, handle: str) -> Json:
 def changes(record: Record, revisions: Iterable[Revision], handle: str) -> list[Json]:
     note_shown(Read.HISTORY, record.id, record)
     events: list[Json] = []
-    for each in revisions:
+    for revision in revisions:
         events.append(
             {
-                "id": each.id,
-                "memory_id": each.record_id,
+                "id": revision.id,
+                "memory_id": revision.record_id,
                 "event": "UPDATE" if events else "ADD",
                 "input": [],
                 "old_memory": events[-1]["new_memory"] if events else None,
-                "new_memory": each.text,
+                "new_memory": revision.text,
                 "user_id": handle,
-                "metadata": metadata_of(each),
-                "created_at": each.created_at,
-                "updated_at": each.created_at,
+                "metadata": metadata_of(revision),
+                "created_at": revision.created_at,
+                "updated_at": revision.created_at,
             }
         )
     return events
 
 
 def erased(receipts: list[Receipt]) -> Json:
-    count = sum(each.erased for each in receipts)
+    count = sum(receipt.erased for receipt in receipts)
     return {
         "message": f"Records erased: {count}.",
         "erased": count,
-        "receipts": [each.id for each in receipts],
-        "remaining": [store for each in receipts for store in each.remaining],
+        "receipts": [receipt.id for receipt in receipts],
+        "remaining": [store for receipt in receipts for store in receipt.remaining],
     }

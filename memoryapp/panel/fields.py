@@ -1,12 +1,16 @@
-"""Form fields. They only turn what a browser sends into values: the operations' inputs validate them."""
+"""Form fields and filter bars. They only turn what a browser sends into values, which the operations validate."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
 
+from accounts.inputs import parse
 from memoryapp.common import limits
+from memoryapp.common.paging import Page, Paging
+from memoryapp.panel.page import Visit, explaining
+from memoryapp.scopes.queries import purpose_names
 
 MINUTE = "%Y-%m-%dT%H:%M"
 
@@ -94,7 +98,7 @@ class Value(forms.JSONField):
 
 
 def any_of(label: str, choices: Iterable[tuple[str, str]], anything: str = "Any") -> forms.ChoiceField:
-    """A filter's drop-down list."""
+    """Make a filter's drop-down list."""
     return forms.ChoiceField(label=label, required=False, choices=[("", anything), *choices])
 
 
@@ -103,9 +107,36 @@ def one_of(label: str, choices: Iterable[tuple[str, str]], **kwargs: Any) -> for
 
 
 def filled(form: forms.Form) -> dict[str, Any]:
-    """The values of a valid form, less those left empty."""
+    """Return the values of a valid form, less those left empty."""
     return {name: value for name, value in form.cleaned_data.items() if value not in forms.Field.empty_values}
 
 
 def changed(form: forms.Form) -> dict[str, Any]:
     return {name: form.cleaned_data[name] for name in form.changed_data}
+
+
+P = TypeVar("P", bound=Paging)
+T = TypeVar("T")
+
+
+class Filters(forms.Form):
+    # A link may name a purpose that the list does not offer, which is no error: it only finds nothing.
+    purpose = forms.CharField(label="Purpose", required=False, widget=forms.Select)
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit.request.GET)
+        self.visit = visit
+        names = sorted({*purpose_names(visit.actor), visit.request.GET.get("purpose", "")} - {""})
+        self.fields["purpose"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+
+    def find(self, model: type[P], query: Callable[[P], Page[T]]) -> Page[T]:
+        """Return the page that these filters ask for. If they make no sense it is empty, and the form says why."""
+        if self.is_valid():
+            with explaining(self):
+                return query(parse(model, filled(self) | self.visit.paging().model_dump()))
+        return Page([], 0, None)
+
+
+class DatedFilters(Filters):
+    since = Day(label="From")
+    until = Day(label="To")

@@ -13,7 +13,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def refuse_oversize(get_response: Handler) -> Handler:
-    """It runs before the CSRF check, which would first copy any upload to disk, whoever sent it."""
+    """Refuse before the CSRF check, which would first copy any upload to disk, whoever sent it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method == "POST" and (limit := _limit_passed(request)):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.forms import Form
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -27,7 +27,7 @@ from memoryapp.common.paging import Paging
 from memoryapp.panel import wording
 
 F = TypeVar("F", bound=Form)
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 PAGE_SIZE = 25
 
 
@@ -44,20 +44,20 @@ class Visit:
         return self.request.headers.get("HX-Trigger") == "live"
 
     def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
-        """A form, holding what was sent if this is a POST."""
+        """Make a form, holding what was sent if this is a POST."""
         if self.request.method == "POST":
             kwargs |= {"data": self.request.POST, "files": self.request.FILES}
         return form_class(*args, **kwargs)
 
     def paging(self, parameter: str = "cursor", limit: int = PAGE_SIZE) -> Paging:
-        """Where one list stands. Each list on a page has a parameter of its own."""
+        """Read one list's cursor. Each list on a page has a parameter of its own."""
         return parse(Paging, {"limit": limit, "cursor": self.request.GET.get(parameter)})
 
     def show(self, template: str, *, working: bool = False, **context: Any) -> HttpResponse:
         """Render a page. While `working`, the page polls, and is left alone until the work is over."""
         if working and self.is_polling:
             return HttpResponse(status=204)
-        refused = any(isinstance(each, Form) and each.errors for each in context.values())
+        refused = any(isinstance(value, Form) and value.errors for value in context.values())
         context["working"] = working
         return render(self.request, f"panel/{template}.html", context, status=400 if refused else 200)
 
@@ -73,7 +73,7 @@ def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable
     def decorate(view: View) -> View:
         @require_http_methods([*allowed, "HEAD"] if "GET" in allowed else allowed)
         @wraps(view)
-        def respond(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        def respond(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
             actor: Actor | None = getattr(request, "actor", None)
             if actor is None:
                 return _ask_to_sign_in(request, come_back="GET" in allowed)
@@ -92,7 +92,7 @@ def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable
     return decorate
 
 
-def _answer(view: View, visit: Visit, parts: dict[str, Any]) -> HttpResponse:
+def _answer(view: View, visit: Visit, parts: dict[str, Any]) -> HttpResponseBase:
     with logging_reads(visit.actor, visit.now) as trail:
         response = view(visit, **parts)
         # A change ends in a redirect, so any row logged before a page was rolled back with its refused change.
@@ -122,12 +122,21 @@ def explaining(form: Form, *, missing: str = "") -> Iterator[None]:
             raise
         name = _nearest_field(form, path)
         shown = name in form.fields and not form[name].is_hidden
-        labels = {each: f"“{field.label}”" for each, field in form.fields.items() if "_" in each}
+        labels = {name: f"“{field.label}”" for name, field in form.fields.items() if "_" in name}
         detail = re.sub(r"\w+", lambda word: labels.get(word[0], word[0]), wording.refusal(problem))
         form.add_error(name if shown else None, detail)
 
 
 def _nearest_field(form: Form, path: str) -> str:
-    """The field that holds what `path` names, or else the first that is a part of it."""
+    """Find the field that holds what `path` names, or else the first that is a part of it."""
     related = (name for name in form.fields if f"{path}.".startswith(f"{name}.") or name.startswith(f"{path}."))
     return next(related, "")
+
+
+def permits(check: Callable[..., object], *args: Any, **kwargs: Any) -> bool:
+    """Ask an operation's own check whether to offer its button."""
+    try:
+        check(*args, **kwargs)
+    except Forbidden:
+        return False
+    return True

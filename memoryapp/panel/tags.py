@@ -1,8 +1,10 @@
 """Template tags and filters. Every template has them without a {% load %}."""
 
 import json
+import re
 from datetime import datetime
-from typing import Any
+from difflib import SequenceMatcher
+from typing import Any, Literal, NamedTuple
 
 from django import template
 from django.templatetags.static import static
@@ -13,7 +15,6 @@ from django.utils.safestring import SafeString
 from memoryapp.common.fields import Retention
 from memoryapp.models import Purpose
 from memoryapp.panel import wording
-from memoryapp.panel.diff import word_diff
 
 register = template.Library()
 DIFF_ELEMENTS = {"same": "span", "removed": "del", "added": "ins"}
@@ -45,8 +46,8 @@ register.filter(wording.memories)
 
 @register.filter
 def periods(settings: Purpose) -> list[tuple[str, int | None]]:
-    """For how many days a purpose keeps each thing that it keeps at all."""
-    return [each for each in Retention(**settings.retention) if each[0] != "payloads" or settings.keep_payloads]
+    """List a purpose's retention periods in days, less the payloads' if it keeps none."""
+    return [period for period in Retention(**settings.retention) if period[0] != "payloads" or settings.keep_payloads]
 
 
 @register.filter
@@ -61,8 +62,8 @@ def as_indented_json(value: object) -> str:
 
 @register.filter
 def span(seconds: int) -> str:
-    """In the largest unit that divides it."""
-    unit, size = next(each for each in SECONDS_IN.items() if seconds % each[1] == 0)
+    """Say a number of seconds in the largest unit that divides it."""
+    unit, size = next(pair for pair in SECONDS_IN.items() if seconds % pair[1] == 0)
     return f"{seconds // size} {unit}{'' if seconds == size else 's'}"
 
 
@@ -79,7 +80,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def diff(before: str, after: str, without: str = "") -> SafeString:
-    """Both wordings in one or, `without` what was "added" or "removed", one side of a pair."""
+    """Mark up both wordings in one or, `without` what was "added" or "removed", one side of a pair."""
     texts = (after, before) if without == "added" else (before, after)
     elements = DIFF_ELEMENTS | ({"added": "del"} if without == "added" else {})
     runs = ((elements[run.change], run.text) for run in word_diff(*texts) if not without or run.change != "removed")
@@ -88,7 +89,28 @@ def diff(before: str, after: str, without: str = "") -> SafeString:
 
 @register.simple_tag(takes_context=True)
 def at_cursor(context: Any, parameter: str, cursor: str | None = None) -> str:
-    """This page's address, with one of its lists at a cursor or else at its start."""
+    """Return this page's address, with one of its lists at a cursor or else at its start."""
     query = context.request.GET.copy()
     query.setlist(parameter, [cursor] if cursor else [])
     return f"{context.request.path}?{query.urlencode()}"
+
+
+# Scripts written without spaces are compared a character at a time.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"(?:[^\W{UNSPACED}]+|\S)\s*|\s+")
+
+
+class Run(NamedTuple):
+    change: Literal["same", "removed", "added"]
+    text: str
+
+
+def word_diff(before: str, after: str) -> list[Run]:
+    old, new = WORD.findall(before), WORD.findall(after)
+    matcher = SequenceMatcher(None, [word.strip() for word in old], [word.strip() for word in new])
+    runs = []
+    for operation, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        if operation != "equal":
+            runs.append(Run("removed", "".join(old[old_from:old_to])))
+        runs.append(Run("same" if operation == "equal" else "added", "".join(new[new_from:new_to])))
+    return [run for run in runs if run.text]

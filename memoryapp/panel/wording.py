@@ -288,9 +288,9 @@ def term(group: str, value: str) -> Term:
 
 
 def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str, str]]:
-    """For a form: the group's words, or only those named."""
+    """Return a form's choices: the group's words, or only those named."""
     terms = {value: TERMS[group][value] for value in values or TERMS[group]}
-    return [(value, f"{each.label}: {each.meaning}" if explained else each.label) for value, each in terms.items()]
+    return [(value, f"{word.label}: {word.meaning}" if explained else word.label) for value, word in terms.items()]
 
 
 def memories(count: int) -> str:

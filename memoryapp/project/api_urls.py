@@ -4,10 +4,11 @@ import re
 from importlib import import_module
 
 from django.urls import URLPattern, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView
 
-from memoryapp.api import reference
 from memoryapp.api.routing import ROUTES
-from memoryapp.api.views import endpoint
+from memoryapp.api.schema import reference_page
+from memoryapp.api.views import Endpoint
 
 MODULES = (
     "gate.assessments.api",
@@ -41,13 +42,13 @@ for module in MODULES:
 
 def _pattern(template: str) -> URLPattern:
     pattern = re.sub(r"{(\w+)}", lambda part: f"<{'path' if part[1] in FREE_TEXT else 'str'}:{part[1]}>", template)
-    return path(pattern.removeprefix("/"), endpoint([route for route in ROUTES if route.path == template]))
+    return path(pattern.removeprefix("/"), Endpoint.serving([route for route in ROUTES if route.path == template]))
 
 
 urlpatterns = [
-    path("schema", reference.schema, name="api-schema"),
-    path("docs", reference.page, name="api-docs"),
+    path("schema", SpectacularJSONAPIView.as_view(authentication_classes=[]), name="api-schema"),
+    path("docs", reference_page, name="api-docs"),
     # Fixed paths before those with a part to fill, and longer ones before their prefixes.
-    *map(_pattern, sorted({route.path for route in ROUTES}, key=lambda each: ("{" in each, -len(each), each))),
-    re_path("", endpoint([])),
+    *map(_pattern, sorted({route.path for route in ROUTES}, key=lambda url: ("{" in url, -len(url), url))),
+    re_path("", Endpoint.serving([])),
 ]

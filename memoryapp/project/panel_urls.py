@@ -3,16 +3,16 @@
 from django.urls import path
 
 from memoryapp.activity import pages as activity
-from memoryapp.controls.pages import purposes, settings
-from memoryapp.conversations.pages import conversations
+from memoryapp.controls import pages as controls
+from memoryapp.conversations import pages as conversations
 from memoryapp.documents import pages as documents
 from memoryapp.explorer import pages as explorer
 from memoryapp.exports import pages as exports
-from memoryapp.forgetting.pages import forget, holds, receipts
+from memoryapp.forgetting.pages import forget, holds
 from memoryapp.home import pages as home
 from memoryapp.imports import pages as imports
 from memoryapp.jobs import pages as jobs
-from memoryapp.organisation.pages import connect, keys, people
+from memoryapp.organisation.pages import keys, people
 from memoryapp.recall import pages as recall
 from memoryapp.records.pages import correction, memories, memory
 from memoryapp.review import pages as review
@@ -43,8 +43,8 @@ urlpatterns = [
     path("forget/clear", forget.clear, name="clear"),
     path("forget/restore", forget.restore, name="restore"),
     path("forget/erase", forget.erase, name="erase"),
-    path("forget/receipts", receipts.receipts, name="receipts"),
-    path("forget/receipts/<uuid:receipt_id>", receipts.receipt, name="receipt"),
+    path("forget/receipts", forget.receipts, name="receipts"),
+    path("forget/receipts/<uuid:receipt_id>", forget.receipt, name="receipt"),
     path("review", review.review, name="review"),
     path("review/decide", review.decide, name="decide"),
     path("review/unasked", review.unasked, name="unasked"),
@@ -62,9 +62,9 @@ urlpatterns = [
     path("sharing", sharing.sharing, name="sharing"),
     path("sharing/<uuid:grant_id>/stop", sharing.unshare, name="unshare"),
     path("activity", activity.activity, name="activity"),
-    path("settings", settings.settings, name="settings"),
-    path("settings/<slug:slug>/asking", settings.asking, name="asking"),
-    path("connect", connect.connect, name="connect"),
+    path("settings", controls.settings, name="settings"),
+    path("settings/<slug:slug>/asking", controls.asking, name="asking"),
+    path("connect", keys.connect, name="connect"),
     path("keys", keys.keys, name="keys"),
     path("keys/new", keys.add, name="key_add"),
     path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),
@@ -74,9 +74,9 @@ urlpatterns = [
     path("people/<uuid:person_id>/delete", people.delete, name="person_delete"),
     path("holds", holds.holds, name="holds"),
     path("holds/<uuid:hold_id>/lift", holds.lift, name="lift"),
-    path("purposes", purposes.purposes, name="purposes"),
-    path("purposes/new", purposes.add, name="purpose_add"),
-    path("purposes/<slug:slug>/settings", purposes.purpose, name="purpose"),
+    path("purposes", controls.purposes, name="purposes"),
+    path("purposes/new", controls.add_purpose, name="purpose_add"),
+    path("purposes/<slug:slug>/settings", controls.purpose, name="purpose"),
     path("webhooks", webhooks.webhooks, name="webhooks"),
     path("webhooks/new", webhooks.add, name="webhook_add"),
     path("webhooks/<uuid:webhook_id>", webhooks.webhook, name="webhook"),

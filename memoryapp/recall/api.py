@@ -5,8 +5,7 @@ from typing_extensions import TypedDict
 
 from memoryapp import models
 from memoryapp.access.freshness import Freshness, freshness_of
-from memoryapp.api.lists import Listing, listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, handle_of, listing, listing_of, router, shaped
 from memoryapp.recall import notices, queries, recall
 from memoryapp.recall import shapes as show
 from memoryapp.recall.inputs import ContextFilter, NewContext, NoticeFilter
@@ -30,17 +29,8 @@ class Notice(TypedDict):
 
 
 def _notice(context: models.Context, freshness: Freshness) -> Notice:
-    return {
-        "id": context.id,
-        "context": context.id,
-        "person": context.owner.handle if context.owner else None,
-        "purpose": context.purpose,
-        "conversation": context.conversation,
-        "changed": freshness.changed,
-        "cause": context.outdated_by,
-        "dismissed": context.dismissed,
-        "created_at": context.outdated_at,
-    }
+    outdated = {"changed": freshness.changed, "cause": context.outdated_by, "created_at": context.outdated_at}
+    return shaped(Notice, context, context=context.id, person=handle_of(context.owner), **outdated)
 
 
 @route("POST", "/contexts", 201)

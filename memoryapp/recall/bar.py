@@ -3,15 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
-
-
-class Spending(Protocol):
-    @property
-    def reason(self) -> str: ...
-
-    @property
-    def tokens(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -24,15 +15,15 @@ class Share:
     width: float
 
 
-def shares(lines: Iterable[Spending], used: int, room: int | None) -> list[Share]:
-    """One stretch for each reason. What no line accounts for is framing."""
+def shares(costs: Iterable[tuple[str, int]], used: int, room: int | None) -> list[Share]:
+    """Divide the bar by reason. Tokens that no record accounts for are framing."""
     spent: Counter[str] = Counter()
-    for line in lines:
-        spent[line.reason] += line.tokens
+    for reason, tokens in costs:
+        spent[reason] += tokens
     spent["framing"] = used - spent.total()
-    whole = room or used
+    width = room or used
     found, start = [], 0
     for reason, tokens in (+spent).items():
-        found.append(Share(reason, tokens, 100 * start / whole, 100 * tokens / whole))
+        found.append(Share(reason, tokens, 100 * start / width, 100 * tokens / width))
         start += tokens
     return found

@@ -11,8 +11,7 @@ from memoryapp.access.browsing import browsable
 from memoryapp.common import limits
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
-from memoryapp.panel.fields import any_of
-from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.fields import DatedFilters, any_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.recall.bar import shares
 from memoryapp.recall.inputs import ContextFilter
@@ -62,20 +61,20 @@ def contexts(visit: Visit) -> HttpResponse:
 @page()
 def context(visit: Visit, context_id: UUID) -> HttpResponse:
     view = get_context(visit.actor, context_id, visit.now)
-    omitted = {UUID(each["id"]): each["reason"] for each in view.context.omitted}
-    named = in_ids([*omitted, *(each.record.id for each in view.entries)])
+    omitted = {UUID(omission["id"]): omission["reason"] for omission in view.context.omitted}
+    named = in_ids([*omitted, *(shown.record.id for shown in view.entries)])
     present = {record.id: record for record in browsable(visit.actor, visit.now, Q(id__in=named))}
     given = {
-        str(each.record.id): EntryRow(
-            id=each.record.id,
-            reason=each.entry.reason,
-            text=each.revision.text if each.revision else None,
-            now=present.get(each.record.id),
-            version=each.entry.version,
-            tokens=each.entry.tokens,
-            changed=each.record.id in view.freshness.changed,
+        str(shown.record.id): EntryRow(
+            id=shown.record.id,
+            reason=shown.entry.reason,
+            text=shown.revision.text if shown.revision else None,
+            now=present.get(shown.record.id),
+            version=shown.entry.version,
+            tokens=shown.entry.tokens,
+            changed=shown.record.id in view.freshness.changed,
         )
-        for each in view.entries
+        for shown in view.entries
     }
     left_out = [
         EntryRow(
@@ -90,6 +89,8 @@ def context(visit: Visit, context_id: UUID) -> HttpResponse:
         changes=[line for line in given.values() if line.changed],
         left_out=left_out,
         omission_limit=limits.OMISSIONS,
-        conflicts=[(key, [given[each] for each in ids if each in given]) for key, ids in view.conflicts],
-        shares=shares(given.values(), view.context.tokens, view.context.budget_tokens),
+        conflicts=[(key, [given[record_id] for record_id in ids if record_id in given]) for key, ids in view.conflicts],
+        shares=shares(
+            ((row.reason, row.tokens) for row in given.values()), view.context.tokens, view.context.budget_tokens
+        ),
     )

@@ -10,14 +10,13 @@ from zoneinfo import ZoneInfo
 from django.db.models import F, Q
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
 from memoryapp.access.freshness import Freshness, entries_of, freshness_with, in_same_epoch, outdated
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.common.choices import FOR_A_JOB, Status
 from memoryapp.common.paging import Page, paginate, within_days
-from memoryapp.common.sql import given_filters, in_ids
+from memoryapp.common.sql import given_filters, in_ids, require_first
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.records import prompt
@@ -48,15 +47,16 @@ class ContextView:
 
     @property
     def conflicts(self) -> list[tuple[str | None, list[str]]]:
-        keys = {str(each.record.id): each.revision.key for each in self.entries if each.revision}
-        return [(next((keys[each] for each in ids if each in keys), None), ids) for ids in self.context.conflicts]
+        keys = {str(shown.record.id): shown.revision.key for shown in self.entries if shown.revision}
+        return [
+            (next((keys[record_id] for record_id in ids if record_id in keys), None), ids)
+            for ids in self.context.conflicts
+        ]
 
 
 def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     """Present a context as it was, with what has changed since. Its owner is told even if only ids are shown."""
-    context = visible_contexts(actor).select_related("owner", "key").filter(id=context_id).first()
-    if context is None:
-        raise NotFound("context")
+    context = require_first(visible_contexts(actor).select_related("owner", "key").filter(id=context_id), "context")
     [view] = describe(actor, [context], now, use_grants=True)
     note_shown(Read.CONTEXT if view.opened else Read.CONTEXT_IDS, context.id, context)
     return view
@@ -77,16 +77,14 @@ def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[C
 
 
 def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
-    """A stored context, holding only what a model may still be given."""
-    context = own_contexts(actor).select_related("owner").filter(id=context_id).first()
-    if context is None:
-        raise NotFound("context")
+    """Present a stored context with only what a model may still be given."""
+    context = require_first(own_contexts(actor).select_related("owner").filter(id=context_id), "context")
     view = describe(actor, [context], now)[0]
-    personal_stands = context.id in in_same_epoch([context])
+    same_epoch = context.id in in_same_epoch([context])
     entries = [
-        each
-        for each in view.entries
-        if each.record.id not in view.freshness.changed and (personal_stands or each.record.shared)
+        shown
+        for shown in view.entries
+        if shown.record.id not in view.freshness.changed and (same_epoch or shown.record.shared)
     ]
     note_shown(Read.CONTEXT, context.id, context)
     return ContextView(context, view.freshness, entries, opened=True, query=view.query, text=render(context, entries))
@@ -99,14 +97,17 @@ def describe(
     entries = entries_of(contexts)
     freshness = freshness_with(contexts, entries, now)
     granted = granted_contexts(actor, contexts, now) if use_grants else frozenset()
-    own = _readable_revisions(actor, [entry for each in entries.values() for entry in each])
-    own_and_granted = own | _granted_revisions(actor, [each for each in contexts if each.id in granted], entries)
+    own = _readable_revisions(actor, [entry for group in entries.values() for entry in group])
+    own_and_granted = own | _granted_revisions(
+        actor, [context for context in contexts if context.id in granted], entries
+    )
     views = []
     for context in contexts:
         opened = context.id in granted or context.owner_id in (None, actor.person_id)
         revisions = own_and_granted if context.id in granted else own
         shown = [
-            ShownEntry(each, each.record, revisions.get((each.record_id, each.version))) for each in entries[context.id]
+            ShownEntry(entry, entry.record, revisions.get((entry.record_id, entry.version)))
+            for entry in entries[context.id]
         ]
         query, text = (context.query, render(context, shown)) if opened else (None, None)
         views.append(ContextView(context, freshness[context.id], shown, opened, query, text))
@@ -116,7 +117,7 @@ def describe(
 
 def render(context: Context, entries: Sequence[ShownEntry]) -> str:
     zone = ZoneInfo(context.timezone)
-    return prompt.block(prompt_line(each.record, each.revision, zone) for each in entries if each.revision)
+    return prompt.block(prompt_line(shown.record, shown.revision, zone) for shown in entries if shown.revision)
 
 
 def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisions:
@@ -127,7 +128,7 @@ def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisi
 
 
 def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]]) -> Revisions:
-    """The owners' personal records, as far as each owner can still read them, in two queries at most."""
+    """Fetch the granted personal revisions that their owners can still read, in two queries at most."""
     personal = [entry for context in contexts for entry in entries[context.id] if not entry.record.shared]
     kept = {entry.record_id: entry.record for entry in personal if entry.record.status != Status.ERASED}
     if not kept:
@@ -137,16 +138,20 @@ def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[
     drawn: dict[UUID | None, set[UUID]] = defaultdict(set)
     for revision in revisions.values():
         record = kept[revision.record_id]
-        drawn[record.owner_id] |= {each.id for each in (revision, record.current) if each.parent_count}
+        drawn[record.owner_id] |= {version.id for version in (revision, record.current) if version.parent_count}
     hidden = Q(id__in=[])
     for owner in {context.owner for context in contexts if context.owner and drawn[context.owner_id]}:
         hidden |= Q(id__in=in_ids(drawn[owner.id])) & Q(id__in=hidden_revisions(Actor.of(owner)))
     lost = set(Revision.objects.filter(hidden).values_list("id", flat=True))
-    return {key: each for key, each in revisions.items() if not lost & {each.id, kept[each.record_id].head_id}}
+    return {
+        key: revision
+        for key, revision in revisions.items()
+        if not lost & {revision.id, kept[revision.record_id].head_id}
+    }
 
 
 def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revisions:
-    """The versions that the entries name, less those drawn from something that the actor may not read."""
+    """Fetch the versions that the entries name, less those drawn from something that the actor may not read."""
     revisions = Revision.objects.filter(
         allowed,
         record__context_entries__context_id__in=in_ids({entry.context_id for entry in entries}),

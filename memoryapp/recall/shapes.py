@@ -1,16 +1,16 @@
 """Contexts, as the API gives them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NotRequired
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
-from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.routing import Call
+from memoryapp.api.idempotency import loads_by_id, shown
+from memoryapp.api.routing import Call, handle_of, shaped
 from memoryapp.recall.history import messages_of
-from memoryapp.recall.queries import ContextView, for_model
+from memoryapp.recall.queries import ContextView, ShownEntry, for_model
 from memoryapp.records.queries import Links, links
 from memoryapp.records.shapes import Record, record_at
 
@@ -60,42 +60,32 @@ class Context(TypedDict):
 
 def _context(view: ContextView, found: Links) -> Context:
     row = view.context
-    data: Context = {
-        "id": row.id,
-        "digest": row.digest,
-        "current": view.freshness.current,
-        "changed": view.freshness.changed,
-        "recall": row.recall,
-        "tokens": row.tokens,
-        "budget_tokens": row.budget_tokens,
-        "records": [
-            {
-                **record_at(each.record, each.entry.version, each.revision, found),
-                "reason": each.entry.reason,
-                "score": each.entry.score,
-                "tokens": each.entry.tokens,
-            }
-            for each in view.entries
-        ],
-        "omitted": row.omitted,
-        "conflicts": [{"key": key, "ids": ids} for key, ids in view.conflicts],
-        "text": view.text,
-        "warnings": row.warnings,
-        "purpose": row.purpose,
-        "person": row.owner.handle if row.owner else None,
-        "query": view.query,
-        "conversation": row.conversation,
-        "applies_to": row.applies_to if view.opened else None,
-        "history": row.history,
-        "created_at": row.created_at,
-    }
-    if row.format:
-        data["messages"] = messages_of(view)
+    data = shaped(
+        Context,
+        row,
+        current=view.freshness.current,
+        changed=view.freshness.changed,
+        records=[_entry(given, found) for given in view.entries],
+        conflicts=[{"key": key, "ids": ids} for key, ids in view.conflicts],
+        text=view.text,
+        messages=messages_of(view) if row.format else None,
+        person=handle_of(row.owner),
+        query=view.query,
+        applies_to=row.applies_to if view.opened else None,
+    )
+    if not row.format:
+        del data["messages"]
     return data
 
 
+def _entry(given: ShownEntry, found: Links) -> ContextRecord:
+    entry = given.entry
+    record = record_at(given.record, entry.version, given.revision, found)
+    return {**record, "reason": entry.reason, "score": entry.score, "tokens": entry.tokens}
+
+
 def contexts(views: Sequence[ContextView]) -> list[Context]:
-    found = links([(each.record, each.revision) for view in views for each in view.entries if each.revision])
+    found = links([(given.record, given.revision) for view in views for given in view.entries if given.revision])
     return [shown("context", _context(view, found)) for view in views]
 
 
@@ -103,6 +93,6 @@ def context(view: ContextView) -> Context:
     return contexts([view])[0]
 
 
-@loads("context")
-def _again(call: Call, ids: list[UUID]) -> Iterable[Context]:
-    return contexts([for_model(call.actor, each, call.now) for each in ids])
+@loads_by_id("context")
+def _again(call: Call, context_id: UUID) -> Context:
+    return context(for_model(call.actor, context_id, call.now))

@@ -3,8 +3,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.access import browsing
-from memoryapp.api.lists import Listing, listing
-from memoryapp.api.routing import Answer, Call, router
+from memoryapp.api.routing import Answer, Call, Listing, listing, router
 from memoryapp.changes.plan import reach_of_correction
 from memoryapp.common.paging import Paging
 from memoryapp.common.sql import ids_of
@@ -34,7 +33,7 @@ class Impact(TypedDict):
 def create_record(call: Call, body: NewRecord) -> Answer[Record]:
     """Remember something.
 
-    200 returns the twin that stood already, or the new revision of a state or reference with the same key.
+    200 returns a duplicate that existed already, or the new revision of a state or reference with the same key.
     """
     result = remember.remember(actor=call.actor, new=body, now=call.now)
     return Answer(201 if result.created else 200, show.record(result.record))
@@ -44,7 +43,7 @@ def create_record(call: Call, body: NewRecord) -> Answer[Record]:
 def create_records(call: Call, body: NewRecords) -> Batch:
     """Remember up to 1,000 things, all or nothing."""
     results = remember.remember_all(actor=call.actor, records=body.records, now=call.now)
-    return {"results": show.records([each.record for each in results])}
+    return {"results": show.records([result.record for result in results])}
 
 
 @route("POST", "/records/organise", 204)

@@ -1,4 +1,4 @@
-"""Memories as the panel lists them: each with how it stands right now."""
+"""Memories as the panel lists them: each with whether it is in use right now."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -32,13 +32,13 @@ class Card:
 def cards(visit: Visit, records: Sequence[Record]) -> list[Card]:
     """Present records that a query has already let the actor read."""
     note_all_shown(Read.RECORDS, records)
-    standing = unusable_reasons(visit.actor, records, visit.now)
+    unusable = unusable_reasons(visit.actor, records, visit.now)
     rebuilding = being_rebuilt(record.id for record in records if record.status == Status.STALE)
     return [
         Card(
             record,
             record.current,
-            state=REBUILDING if record.id in rebuilding else standing.get(record.id) or record.status,
+            state=REBUILDING if record.id in rebuilding else unusable.get(record.id) or record.status,
             due=record.status == Status.ACTIVE and (record.current.review_at or NEVER) <= visit.now,
         )
         for record in records
@@ -52,7 +52,7 @@ def card_of(visit: Visit, record: Record) -> Card:
 
 
 def card_page(visit: Visit, records: QuerySet[Record], parameter: str) -> Page[Card]:
-    """One of several short lists on a page."""
+    """Present one of several short lists on a page."""
     return paginate(records, visit.paging(parameter, SHORT_LIST)).map(lambda items: cards(visit, items))
 
 

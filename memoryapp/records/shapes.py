@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from memoryapp import models
 from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.routing import Call
+from memoryapp.api.routing import Call, handle_of, shaped
 from memoryapp.records.queries import Links, as_written, links
 
 
@@ -77,43 +77,23 @@ class Revision(Words):
 def words(revision: models.Revision | None, found: Links) -> Words:
     head = revision or models.Revision()
     at = None if head.undated else head.said_at
-    return {
-        "text": head.text or None,
-        "origin": head.origin or None,
-        "key": head.key,
-        "value": head.value,
-        "applies_to": head.applies_to,
-        "qualifications": head.qualifications,
-        "source": {"ref": head.source_ref, "speaker": head.speaker, "at": at, "quote": head.quote},
-        "depends_on": [{"id": parent, "version": version} for parent, version in found.parents[head.id]],
-        "valid_from": head.valid_from,
-        "expires_at": head.expires_at,
-        "review_at": head.review_at,
-        "metadata": head.metadata,
-        "flags": head.flags,
-        "model": head.model,
-        "prompt_version": head.prompt_version,
-    }
+    source = RecordSource(ref=head.source_ref, speaker=head.speaker, at=at, quote=head.quote)
+    parents = [Pin(id=parent, version=version) for parent, version in found.parents[head.id]]
+    return shaped(Words, head, text=head.text or None, origin=head.origin or None, source=source, depends_on=parents)
 
 
 def record_at(record: models.Record, version: int, revision: models.Revision | None, found: Links) -> Record:
-    """With no revision, nothing that anyone typed is shown."""
-    return {
-        "id": record.id,
-        "version": version,
-        "status": record.status,
-        "purpose": record.purpose,
-        "shared": record.shared,
-        "kind": record.kind,
+    """Shape a record at one version. With no revision, leave out all that anyone typed."""
+    return shaped(
+        Record,
+        record,
         **words(revision, found),
-        "conversation": record.conversation if revision else None,
-        "pinned": record.pinned,
-        "readers": found.readers[record.id],
-        "tags": record.tags if revision else [],
-        "proposal": found.proposals.get(record.id),
-        "created_at": record.created_at,
-        "updated_at": record.updated_at,
-    }
+        version=version,
+        conversation=record.conversation if revision else None,
+        readers=found.readers[record.id],
+        tags=record.tags if revision else [],
+        proposal=found.proposals.get(record.id),
+    )
 
 
 def records(rows: Sequence[models.Record]) -> list[Record]:
@@ -129,19 +109,17 @@ def record(row: models.Record) -> Record:
 
 def revisions(row: models.Record, rows: Sequence[models.Revision]) -> list[Revision]:
     note_shown(Read.HISTORY, row.id, row)
-    found = links([(row, each) for each in rows])
+    found = links([(row, revision) for revision in rows])
     return [
-        {
-            "id": row.id,
-            "version": each.version,
-            **words(each, found),
-            "change": each.change,
-            "reason": each.reason,
-            "editor": each.editor.handle if each.editor else None,
-            "editor_key": each.editor_key_id,
-            "created_at": each.created_at,
-        }
-        for each in rows
+        shaped(
+            Revision,
+            revision,
+            **words(revision, found),
+            id=row.id,
+            editor=handle_of(revision.editor),
+            editor_key=revision.editor_key_id,
+        )
+        for revision in rows
     ]
 
 

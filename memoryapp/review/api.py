@@ -4,8 +4,7 @@ from uuid import UUID
 
 from typing_extensions import TypedDict
 
-from memoryapp.api.lists import Listing, listing
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, handle_of, listing, router, shaped
 from memoryapp.records.queries import Links, links
 from memoryapp.records.shapes import RecordSource, Words, words
 from memoryapp.review import decide, reading
@@ -65,48 +64,37 @@ class Decided(TypedDict):
 
 def _proposal(view: ProposalView, found: Links) -> Proposal:
     proposal, record = view.proposal, view.proposal.record
-    old, proposed = (words(each, found) if each else None for each in (view.old, view.new))
+    old, proposed = (words(revision, found) if revision else None for revision in (view.old, view.new))
     about = proposed or old
-    return {
-        "id": proposal.id,
-        "action": proposal.action,
-        "status": proposal.status,
-        "record": record.id,
-        "kind": record.kind,
-        "base_version": proposal.base_version,
-        "old": old,
-        "proposed": proposed,
-        "reason": view.new.reason if view.new else None,
-        "source": about["source"] if about else None,
-        "purpose": record.purpose,
-        "scope": "shared" if record.shared else "personal",
-        "owner": record.owner.handle if record.owner else None,
-        "readers": found.readers[record.id],
-        "flags": view.flags,
-        "review_by": proposal.review_by,
-        "proposer": proposal.proposer.handle if proposal.proposer else None,
-        "proposer_key": proposal.proposer_key_id,
-        "can_approve": view.can_approve,
-        "obstacle": {"code": view.obstacle.code, "detail": view.obstacle.detail} if view.obstacle else None,
-        "created_at": proposal.created_at,
-        "decided_at": proposal.decided_at,
-    }
+    return shaped(
+        Proposal,
+        proposal,
+        record=record.id,
+        kind=record.kind,
+        old=old,
+        proposed=proposed,
+        reason=view.new.reason if view.new else None,
+        source=about["source"] if about else None,
+        purpose=record.purpose,
+        scope="shared" if record.shared else "personal",
+        owner=handle_of(record.owner),
+        readers=found.readers[record.id],
+        flags=view.flags,
+        proposer=handle_of(proposal.proposer),
+        proposer_key=proposal.proposer_key_id,
+        can_approve=view.can_approve,
+        obstacle=shaped(Obstacle, view.obstacle) if view.obstacle else None,
+    )
 
 
 def _proposals(views: Sequence[ProposalView]) -> list[Proposal]:
-    found = links([(view.proposal.record, each) for view in views for each in (view.old, view.new) if each])
+    found = links([(view.proposal.record, revision) for view in views for revision in (view.old, view.new) if revision])
     return [_proposal(view, found) for view in views]
 
 
 def _decision(decided: decide.Decided) -> Decision:
-    proposal = decided.proposal
-    return {
-        "id": proposal.id,
-        "action": proposal.action,
-        "status": proposal.status,
-        "record": proposal.record_id,
-        "receipt": decided.receipt.id if decided.receipt else None,
-    }
+    receipt = decided.receipt.id if decided.receipt else None
+    return shaped(Decision, decided.proposal, record=decided.proposal.record_id, receipt=receipt)
 
 
 @route("GET", "/proposals")
@@ -119,14 +107,14 @@ def list_proposals(call: Call, query: ProposalFilter) -> Listing[Proposal]:
 def approve_proposals(call: Call, body: Decisions) -> Decided:
     """Approve up to 1,000 proposals, all or nothing. A refusal names the one at fault in `proposal`."""
     decided = decide.approve_all(actor=call.actor, ids=body.proposals, now=call.now)
-    return {"results": [_decision(each) for each in decided]}
+    return {"results": list(map(_decision, decided))}
 
 
 @route("POST", "/proposals/reject")
 def reject_proposals(call: Call, body: Decisions) -> Decided:
     """Reject up to 1,000 proposals, all or nothing."""
     decided = decide.reject_all(actor=call.actor, ids=body.proposals, now=call.now)
-    return {"results": [_decision(each) for each in decided]}
+    return {"results": list(map(_decision, decided))}
 
 
 @route("GET", "/proposals/{id}")

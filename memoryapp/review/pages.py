@@ -13,8 +13,7 @@ from memoryapp.common.choices import ProposalAction
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.forgetting.queries import preview
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Lines, Prose, any_of, changed
-from memoryapp.panel.filters import Filters
+from memoryapp.panel.fields import Filters, Lines, Prose, any_of, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
 from memoryapp.records.inputs import RecordFilter
@@ -51,7 +50,7 @@ def review(visit: Visit) -> HttpResponse:
         ProposalFilter, lambda wanted: open_proposals(actor=visit.actor, filters=wanted, now=visit.now)
     )
     waiting = [view.proposal for view in found.items if view.can_reject]
-    erasures = any(each.action == ProposalAction.ERASE for each in waiting)
+    erasures = any(proposal.action == ProposalAction.ERASE for proposal in waiting)
     return visit.show("review/review", filters=filters, found=found, waiting=waiting, erasures=erasures)
 
 
@@ -93,7 +92,7 @@ def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
 
 
 def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
-    """What it rests on or, for an erasure, what goes with it. A reviewer gets neither for someone's own memory."""
+    """List the record's parents or, for an erasure, what goes with it. Neither is shown for another's memory."""
     actor, now, record = visit.actor, visit.now, view.proposal.record
     if view.of_someone_else:
         return {}

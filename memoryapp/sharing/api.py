@@ -6,8 +6,7 @@ from typing_extensions import TypedDict
 
 from memoryapp import models
 from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.sharing import grants, queries
 from memoryapp.sharing.inputs import GrantFilter, NewGrant
 
@@ -35,18 +34,7 @@ class Grantees(TypedDict):
 
 
 def _grant(grant: models.Grant) -> Grant:
-    return {
-        "id": grant.id,
-        "person": grant.owner.handle,
-        "context": grant.context_id,
-        "conversation": grant.conversation,
-        "purpose": grant.purpose,
-        "purposes": grant.purposes,
-        "handle": grant.handle,
-        "group": grant.group,
-        "created_at": grant.created_at,
-        "expires_at": grant.expires_at,
-    }
+    return shaped(Grant, grant, person=grant.owner.handle, context=grant.context_id)
 
 
 @loads("grant")
@@ -62,7 +50,7 @@ def create_grant(call: Call, body: NewGrant) -> Grant:
 
 @route("GET", "/grants")
 def list_grants(call: Call, query: GrantFilter) -> Listing[Grant]:
-    """The standing grants that the person gave and, for staff, those that they hold."""
+    """The active grants that the person gave and, for staff, those that they hold."""
     return listing_of(call, queries.list_grants(call.actor, query, call.now), _grant)
 
 
@@ -75,5 +63,4 @@ def revoke_grant(call: Call, id: UUID) -> None:
 @route("GET", "/grantees")
 def list_grantees(call: Call) -> Grantees:
     """Whom to name in a grant: the staff, and the groups that hold some."""
-    found = queries.grantees(call.actor)
-    return {"handles": found.handles, "groups": found.groups}
+    return shaped(Grantees, queries.grantees(call.actor))

@@ -33,7 +33,7 @@ class ShareForm(forms.Form):
         people = [(f"handle:{handle}", handle) for handle in staff.handles]
         groups = [(f"group:{group}", f"Staff in the group {group}") for group in staff.groups]
         self.fields["what"] = one_of(
-            "What", [(name, each[0]) for name, each in self.reaches.items()], initial="context"
+            "What", [(name, reach[0]) for name, reach in self.reaches.items()], initial="context"
         )
         self.fields["who"] = forms.ChoiceField(label="With", choices=[("", "Choose…"), *people, *groups])
         self.fields["expires_at"] = Moment(label="Until")

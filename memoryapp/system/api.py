@@ -2,7 +2,7 @@ from datetime import datetime
 
 from typing_extensions import TypedDict
 
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, router, shaped
 from memoryapp.system.status import worker_status
 
 route = router("system")
@@ -25,9 +25,4 @@ class System(TypedDict):
 def get_system(call: Call) -> System:
     """For an admin: whether a worker is running, and how much of the tenant's work waits."""
     found = worker_status(call.actor, call.now)
-    jobs = found.jobs
-    return {
-        "state": found.state,
-        "worker_running": found.worker_running,
-        "jobs": {"queued": jobs.queued, "running": jobs.running, "failed": jobs.failed, "oldest_at": jobs.oldest},
-    }
+    return shaped(System, found, jobs=shaped(Backlog, found.jobs, oldest_at=found.jobs.oldest))

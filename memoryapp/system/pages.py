@@ -6,4 +6,4 @@ from memoryapp.system.status import worker_status
 
 @page(admin=True)
 def system(visit: Visit) -> HttpResponse:
-    return visit.show("system/system", standing=worker_status(visit.actor, visit.now))
+    return visit.show("system/system", worker=worker_status(visit.actor, visit.now))

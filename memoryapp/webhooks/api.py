@@ -1,14 +1,12 @@
-from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from functools import partial
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
 from memoryapp import models
-from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.idempotency import loads_by_id, shown
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.webhooks import manage, queries
 from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus, NewWebhook, WebhookChange
@@ -51,47 +49,23 @@ class Retried(TypedDict):
     retried: int
 
 
-def _webhook(webhook: Any) -> Webhook:
-    return {
-        "id": webhook.id,
-        "url": webhook.url,
-        "events": webhook.events,
-        "paused": webhook.paused,
-        "failing": webhook.failing,
-        "created_at": webhook.created_at,
-    }
+_webhook = partial(shaped, Webhook)
 
 
 def _delivery(delivery: models.Delivery) -> Delivery:
-    return {
-        "id": delivery.id,
-        "webhook": delivery.webhook_id,
-        "event": delivery.event,
-        "status": delivery.status,
-        "attempts": delivery.attempts,
-        "error": delivery.error,
-        "created_at": delivery.created_at,
-        "due_at": delivery.due_at if delivery.status == DeliveryStatus.QUEUED else None,
-        "finished_at": delivery.finished_at,
-    }
+    due_at = delivery.due_at if delivery.status == DeliveryStatus.QUEUED else None
+    return shown("delivery", shaped(Delivery, delivery, webhook=delivery.webhook_id, due_at=due_at))
 
 
-@loads("webhook")
-def _webhooks_again(call: Call, ids: list[UUID]) -> Iterable[MadeWebhook]:
-    return [{**_webhook(each), "secret": None} for each in queries.visible_webhooks(call.actor).filter(id__in=ids)]
-
-
-@loads("delivery")
-def _deliveries_again(call: Call, ids: list[UUID]) -> Iterable[Delivery]:
-    return map(_delivery, queries.visible_deliveries(call.actor).filter(id__in=ids))
+@loads_by_id("webhook")
+def _webhook_again(call: Call, webhook_id: UUID) -> MadeWebhook:
+    return shaped(MadeWebhook, queries.get_webhook(call.actor, webhook_id), secret=None)
 
 
 @route("POST", "/webhooks", 201)
 def create_webhook(call: Call, body: NewWebhook) -> MadeWebhook:
     """Have an address told of the tenant's changes, in signed messages that hold ids. Admins only."""
-    webhook = manage.add_webhook(actor=call.actor, new=body, now=call.now)
-    made: MadeWebhook = {**_webhook(webhook), "secret": webhook.secret}
-    return shown("webhook", made)
+    return shown("webhook", shaped(MadeWebhook, manage.add_webhook(actor=call.actor, new=body, now=call.now)))
 
 
 @route("GET", "/webhooks")
@@ -121,7 +95,7 @@ def delete_webhook(call: Call, id: UUID) -> None:
 @route("POST", "/webhooks/{id}/test", 202)
 def send_webhook_test(call: Call, id: UUID) -> Delivery:
     """Queue a `webhook.test` message, which is tried once."""
-    return shown("delivery", _delivery(manage.send_test(actor=call.actor, webhook_id=id, now=call.now)))
+    return _delivery(manage.send_test(actor=call.actor, webhook_id=id, now=call.now))
 
 
 @route("GET", "/webhooks/{id}/deliveries")
@@ -137,6 +111,7 @@ def retry_deliveries(call: Call, id: UUID) -> Retried:
 
 
 @route("GET", "/deliveries/{id}")
+@loads_by_id("delivery")
 def get_delivery(call: Call, id: UUID) -> Delivery:
     """One delivery."""
     return _delivery(queries.get_delivery(call.actor, id))
@@ -145,4 +120,4 @@ def get_delivery(call: Call, id: UUID) -> Delivery:
 @route("POST", "/deliveries/{id}/retry")
 def retry_delivery(call: Call, id: UUID) -> Delivery:
     """Send now a delivery whose last try failed, and start its schedule afresh."""
-    return shown("delivery", _delivery(manage.retry_delivery(actor=call.actor, delivery_id=id, now=call.now)))
+    return _delivery(manage.retry_delivery(actor=call.actor, delivery_id=id, now=call.now))

@@ -48,7 +48,7 @@ def webhook(visit: Visit, webhook_id: UUID) -> HttpResponse:
     one, status = get_webhook(visit.actor, webhook_id), visit.request.GET.get("status", "")
     filters = parse(DeliveryFilter, visit.paging().model_dump() | {"status": status or None})
     found = list_deliveries(visit.actor, webhook_id, filters)
-    untried = any(each.status == DeliveryStatus.QUEUED and not each.attempts for each in found.items)
+    untried = any(delivery.status == DeliveryStatus.QUEUED and not delivery.attempts for delivery in found.items)
     return visit.show(
         "webhooks/webhook", webhook=one, found=found, shown=SHOWN, status=status, working=untried and not one.paused
     )

@@ -14,7 +14,7 @@ from wellkept import Client, errors, exchange, fields, types
 from accounts.inputs import NewPanelLink
 from memoryapp.conversations.api import Captured, MessageResult
 from memoryapp.conversations.inputs import NewMessages
-from memoryapp.forgetting.shapes import Receipt
+from memoryapp.forgetting.api import Receipt
 from memoryapp.organisation.api import keys
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.shapes import Context, ContextRecord

@@ -13,7 +13,7 @@ from memoryapp.common import choices
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
 from memoryapp.panel import wording
-from memoryapp.panel.diff import word_diff
+from memoryapp.panel.tags import word_diff
 from tests.panel.visitors import url, words
 
 

@@ -1,20 +1,25 @@
-"""Clearing, restoring and erasing. Each page shows what it will reach, and a POST to the same address does it."""
+"""Clearing, restoring and erasing, and the receipts. A page shows what it will reach, and a POST to it does that."""
 
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
+from uuid import UUID
 
+from django.db.models import Q
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
+from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import Kind, Status
+from memoryapp.common.paging import paginate
+from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.clear import clear_records, clear_scope, restore_records
 from memoryapp.forgetting.erase import erase_me, erase_records, erase_scope
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.forgetting.queries import preview
+from memoryapp.forgetting.queries import get_receipt, preview, visible_receipts
 from memoryapp.models import Receipt
 from memoryapp.panel.page import Visit, page
 from memoryapp.panel.wording import memories
@@ -32,7 +37,7 @@ def forgetting(visit: Visit) -> HttpResponse:
 
 @page("POST")
 def choose(visit: Visit) -> HttpResponse:
-    """From the list's form to the address of a preview."""
+    """Redirect the list's form to the address of a preview."""
     form = visit.request.POST
     if (action := form.get("action")) not in ACTIONS:
         raise Invalid("Say whether to clear, restore or erase.")
@@ -52,7 +57,7 @@ def clear(visit: Visit) -> HttpResponse:
     choice = replace(choice, records=choice.records.exclude(status=Status.CLEARED))
     if not _confirmed(visit, choice):
         return _show(visit, "clear", choice)
-    if choice.whole:
+    if choice.entire_scopes:
         purposes = [choice.purpose] if choice.purpose else [scope.purpose for scope in own_scopes(actor)]
         count = sum(clear_scope(actor=actor, purpose=purpose, now=now) for purpose in purposes)
     else:
@@ -93,20 +98,20 @@ def _sources(visit: Visit) -> bool:
 
 
 def _seal(choice: Chosen) -> str:
-    """Stands for what was shown, so that a memory that has come to match since is not taken unseen."""
-    if choice.whole:
+    """Hash the ids that a preview showed, so that a memory that matches only later is not taken unseen."""
+    if choice.entire_scopes:
         return "all"
-    return sha256(b"".join(each.bytes for each in choice.ids)).hexdigest()
+    return sha256(b"".join(record_id.bytes for record_id in choice.ids)).hexdigest()
 
 
 def _confirmed(visit: Visit, choice: Chosen) -> bool:
-    return visit.request.POST.get("seal") == _seal(choice) and (choice.whole or bool(choice.ids))
+    return visit.request.POST.get("seal") == _seal(choice) and (choice.entire_scopes or bool(choice.ids))
 
 
 def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) -> HttpResponse:
     named = card_page(visit, choice.records, "cursor")
     context: dict[str, Any] = {"action": action, "choice": choice, "named": named, "sources": _sources(visit)}
-    if action != "restore" and (named.count or choice.whole):
+    if action != "restore" and (named.count or choice.entire_scopes):
         asked = choice.target() | {"action": action, "sources": action == "erase" and _sources(visit)}
         reach, holds = preview(visit.actor, parse(NewPreview, asked), visit.now)
         others = reach.removed.exclude(id__in=choice.records.values("id"))
@@ -125,3 +130,20 @@ def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) 
         }
     moved = visit.request.method == "POST" and not unticked
     return visit.show("forgetting/forget", seal=_seal(choice), moved=moved, unticked=unticked, **context)
+
+
+@page()
+def receipts(visit: Visit) -> HttpResponse:
+    return visit.show(
+        "forgetting/receipts", found=paginate(visible_receipts(visit.actor).select_related("owner"), visit.paging())
+    )
+
+
+@page()
+def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
+    found = get_receipt(visit.actor, receipt_id)
+    named = [
+        UUID(turn_id) for rest in found.remaining if rest["store"] == "messages" for turn_id in rest.get("ids") or []
+    ]
+    turns = card_page(visit, browsable(visit.actor, visit.now, Q(id__in=in_ids(named))), "cursor")
+    return visit.show("forgetting/receipt", receipt=found, turns=turns)

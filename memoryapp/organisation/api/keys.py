@@ -1,14 +1,14 @@
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
-from accounts import keys, links, models
+from accounts import keys, links
 from accounts.inputs import NewKey, NewPanelLink
 from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 
 route = router("keys")
@@ -42,40 +42,22 @@ class PanelLink(TypedDict):
     expires_at: datetime
 
 
-def _key(key: models.Key) -> Key:
-    return {
-        "id": key.id,
-        "kind": key.kind,
-        "name": key.name,
-        "hint": key.hint,
-        "purposes": key.purposes,
-        "default_purpose": key.default_purpose,
-        "policies": key.policies,
-        "trusted": key.trusted,
-        "rate_limit": key.rate_limit,
-        "created_at": key.created_at,
-        "expires_at": key.expires_at,
-        "last_used_at": key.last_used_at,
-    }
-
-
 @loads("key")
 def _again(call: Call, ids: list[UUID]) -> Iterable[MadeKey]:
-    return [{**_key(key), "key": None} for key in keys.visible_keys(call.actor).filter(id__in=ids)]
+    return [shaped(MadeKey, key, key=None) for key in keys.visible_keys(call.actor).filter(id__in=ids)]
 
 
 @route("POST", "/keys", 201)
 def create_key(call: Call, body: NewKey) -> MadeKey:
     """Make a key. It never has more purposes, time or rights than its maker, and ends with it."""
     key, token = keys.create_key(actor=call.actor, new=body, now=call.now)
-    made: MadeKey = {**_key(key), "key": token}
-    return shown("key", made)
+    return shown("key", shaped(MadeKey, key, key=token))
 
 
 @route("GET", "/keys")
 def list_keys(call: Call, query: Paging) -> Listing[Key]:
     """The person's keys and, for an admin, the tenant's app and source keys."""
-    return listing_of(call, paginate(keys.visible_keys(call.actor), query), _key)
+    return listing_of(call, paginate(keys.visible_keys(call.actor), query), partial(shaped, Key))
 
 
 @route("DELETE", "/keys/{id}", 204)
@@ -87,5 +69,4 @@ def revoke_key(call: Call, id: UUID) -> None:
 @route("POST", "/panel-links", 201)
 def create_panel_link(call: Call, body: NewPanelLink) -> PanelLink:
     """Make a single-use link into the panel for the person named. App keys only."""
-    link = links.panel_link(actor=call.actor, new=body, now=call.now)
-    return {"url": link.url, "expires_at": link.expires_at}
+    return shaped(PanelLink, links.panel_link(actor=call.actor, new=body, now=call.now))

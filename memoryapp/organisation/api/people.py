@@ -4,8 +4,7 @@ from typing_extensions import TypedDict
 
 from accounts import links, models, people
 from accounts.inputs import PersonChange
-from memoryapp.api.lists import Listing, listing_of
-from memoryapp.api.routing import Call, router
+from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.controls import settings
 from memoryapp.controls.settings import MeChange
@@ -43,25 +42,13 @@ class Group(TypedDict):
 
 
 def _person(person: models.Person) -> Person:
-    return {
-        "handle": person.handle,
-        "role": person.role,
-        "guest": person.guest,
-        "active": person.is_active,
-        "groups": people.group_names(person),
-        "email": person.email or None,
-        "created_at": person.created_at,
-    }
+    return shaped(
+        Person, person, active=person.is_active, groups=people.group_names(person), email=person.email or None
+    )
 
 
 def _me(call: Call, person: models.Person) -> Me:
-    return {
-        **_person(person),
-        "role": call.actor.role,
-        "timezone": person.timezone,
-        "recall_paused": person.recall_paused,
-        "capture_paused": person.capture_paused,
-    }
+    return shaped(Me, person, **{**_person(person), "role": call.actor.role})
 
 
 @route("GET", "/me")

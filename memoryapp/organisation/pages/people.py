@@ -5,12 +5,13 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 
-from accounts.errors import Conflict, Invalid, NotFound
+from accounts.errors import Conflict, Invalid
 from accounts.inputs import PersonChange, parse
 from accounts.links import welcome_link
 from accounts.models import Person
 from accounts.people import group_names, put_person, visible_people
 from memoryapp.common.paging import paginate
+from memoryapp.common.sql import require_first
 from memoryapp.forgetting.erase import delete_person
 from memoryapp.forgetting.queries import holds_over
 from memoryapp.panel import wording
@@ -49,7 +50,7 @@ def people(visit: Visit) -> HttpResponse:
     filters = PeopleFilters(visit.request.GET)
     named = visible_people(visit.actor, filters.cleaned_data["q"] if filters.is_valid() else "")
     found = paginate(named, visit.paging(), ("handle",)).map(
-        lambda items: [(each, group_names(each)) for each in items]
+        lambda items: [(person, group_names(person)) for person in items]
     )
     return visit.show("organisation/people", filters=filters, found=found)
 
@@ -99,7 +100,4 @@ def delete(visit: Visit, person_id: UUID) -> HttpResponse:
 
 
 def _find(visit: Visit, person_id: UUID) -> Person:
-    them = visible_people(visit.actor).filter(id=person_id).first()
-    if them is None:
-        raise NotFound("person")
-    return them
+    return require_first(visible_people(visit.actor).filter(id=person_id), "person")

@@ -16,7 +16,7 @@ from memoryapp.changes.plan import reach_of_correction
 from memoryapp.common.choices import Status
 from memoryapp.models import Record
 from memoryapp.panel.fields import Lines, Moment, Prose, Value, changed
-from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.panel.page import Visit, explaining, page, permits
 from memoryapp.records.cards import card_of, card_page
 from memoryapp.records.commit import Saved
 from memoryapp.records.correct import correct_record
@@ -72,11 +72,9 @@ class CorrectionForm(forms.Form):
 
 
 def may_correct(actor: Actor, record: Record) -> bool:
-    try:
-        check_may_write(actor, record.kind, shared=record.shared)
-    except Forbidden:
-        return False
-    return record.status in (Status.ACTIVE, Status.STALE)
+    return record.status in (Status.ACTIVE, Status.STALE) and permits(
+        check_may_write, actor, record.kind, shared=record.shared
+    )
 
 
 @page("GET", "POST")

@@ -46,7 +46,7 @@ class Drawing:
 
 
 def draw(visit: Visit, card: Card) -> Drawing | None:
-    """Direct links only, and nothing for a memory that has none."""
+    """Draw a memory's direct parents and children. Return None if it has neither."""
     above = _row(visit, parents_of(visit.actor, card.record, visit.now), "sources", 0)
     centre = Node(card, 0, "", (100 - WIDEST) // 2, HEIGHT + RISE if above else 0, WIDEST)
     below = _row(visit, children_of(visit.actor, card.record, visit.now), "built", centre.bottom + RISE)
@@ -63,6 +63,6 @@ def _row(visit: Visit, records: QuerySet[Record], section: str, y: int) -> list[
     width = min(WIDEST, (100 + GAP) // len(cells) - GAP)
     left = (100 + GAP - (width + GAP) * len(cells)) // 2
     return [
-        Node(cell, 0 if cell else page.count - len(shown), section, left + pair * (width + GAP), y, width)
-        for pair, cell in enumerate(cells)
+        Node(cell, 0 if cell else page.count - len(shown), section, left + column * (width + GAP), y, width)
+        for column, cell in enumerate(cells)
     ]

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 
 from accounts.actor import Actor
@@ -14,7 +14,6 @@ from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.exports.export import NewExport, export
-from memoryapp.exports.pages import download
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, Moment, Prose, Purpose, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
@@ -94,9 +93,9 @@ def organise(visit: Visit) -> HttpResponse:
 
 
 @page("POST")
-def export_chosen(visit: Visit) -> HttpResponse:
+def export_chosen(visit: Visit) -> StreamingHttpResponse:
     form = visit.request.POST
     request = parse(NewExport, {"format": form.get("format")})
     if not (ids := list(chosen(visit, form).records.exclude(owner=None).values_list("id", flat=True))):
         raise Invalid("An export holds only your own memories, and you chose none of those.")
-    return download(export(actor=visit.actor, request=request, ids=ids, now=visit.now))
+    return export(actor=visit.actor, request=request, ids=ids, now=visit.now).response()

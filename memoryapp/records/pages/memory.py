@@ -6,7 +6,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 
-from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.access import graph
 from memoryapp.access.browsing import get_record, removable
@@ -15,7 +14,7 @@ from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Lines, changed
-from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.panel.page import Visit, explaining, page, permits
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.recall.queries import list_contexts
 from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_of, card_page
@@ -77,8 +76,8 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         form=form,
         readers=readers,
         may_keep=not record.shared or actor.is_maintainer,
-        may_clear=_may_remove(visit, record, erasing=False),
-        may_erase=_may_remove(visit, record, erasing=True),
+        may_clear=permits(removable, actor, [record.id], now),
+        may_erase=permits(removable, actor, [record.id], now, erasing=True),
         proposal=linked.proposals.get(record.id),
         may_correct=may_correct(actor, record),
         sources=card_page(visit, parents_of(actor, record, now), "sources"),
@@ -88,14 +87,6 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
         answers=list_contexts(actor, used_in, now),
         working=any_rebuilding([card, *built.items]),
     )
-
-
-def _may_remove(visit: Visit, record: Record, *, erasing: bool) -> bool:
-    try:
-        removable(visit.actor, [record.id], visit.now, erasing=erasing)
-    except Forbidden:
-        return False
-    return True
 
 
 def _history(visit: Visit, record: Record) -> Page[Step]:

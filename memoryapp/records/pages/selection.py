@@ -18,8 +18,7 @@ from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 from memoryapp.panel import wording
-from memoryapp.panel.fields import any_of, filled
-from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.fields import DatedFilters, any_of, filled
 from memoryapp.panel.page import Visit
 from memoryapp.records.cards import Card, cards
 from memoryapp.records.inputs import RecordFilter, Selection
@@ -50,23 +49,23 @@ class Chosen:
     spared: int = 0
 
     @property
-    def whole(self) -> bool:
+    def entire_scopes(self) -> bool:
         return self.everything or self.purpose is not None
 
     @cached_property
     def ids(self) -> list[UUID]:
-        """Read once, so that those checked against a preview are those acted on."""
+        """Read the ids once, so that the records checked against a preview are the records acted on."""
         return sorted(self.records.values_list("id", flat=True))
 
     def target(self) -> dict[str, Any]:
-        """As a preview takes it."""
-        if self.whole:
+        """Return the fields of a preview that name these records."""
+        if self.entire_scopes:
             return {"purpose": self.purpose, "everything": self.everything}
         return {"records": self.ids}
 
 
 def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
-    """Conversation turns have pages of their own, so the list holds them only when it is searched or narrowed."""
+    """Filter the list. Turns have pages of their own, so it holds them only when searched or narrowed."""
     found = filter_records(visit.actor, wanted, visit.now)
     return found if wanted.q or wanted.kind or wanted.status or wanted.tag else found.exclude(kind=Kind.MESSAGE)
 
@@ -77,7 +76,7 @@ def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Card]:
 
 
 def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
-    """By the address, or by the `form` that was sent to it. The filters are always in the address."""
+    """Find the records that the address names, or the `form` sent to it. The filters are always in the address."""
     actor, now, query = visit.actor, visit.now, visit.request.GET if form is None else form
     own = Q(owner_id=actor.person_id)
     match query.get("all"):

@@ -1,4 +1,4 @@
-"""What the gate decided, and why."""
+"""What the gate decided and why, and asking it for a decision."""
 
 import json
 from dataclasses import dataclass
@@ -9,14 +9,17 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 
+from accounts.actor import Actor
+from accounts.inputs import parse
+from gate.assessments.assess import assess
 from gate.assessments.decide import submit_reply
 from gate.assessments.queries import View, for_sending, get_assessment, is_own, list_assessments
-from gate.inputs import AssessmentFilter
+from gate.inputs import AssessmentFilter, NewAssessment
 from gate.policies.queries import visible_policies
 from gate.wording import AUTHORED, TERMS
+from memoryapp.llm.providers import is_configured
 from memoryapp.models import Revision
-from memoryapp.panel.fields import Prose, any_of
-from memoryapp.panel.filters import DatedFilters
+from memoryapp.panel.fields import DatedFilters, Prose, any_of, filled
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.recall.queries import ContextView, get_context
 
@@ -82,7 +85,7 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
         row=row,
         used=used,
         findings=_findings(view, used),
-        cited=[each for each in used.entries if str(each.record.id) in row.evidence_ids],
+        cited=[shown for shown in used.entries if str(shown.record.id) in row.evidence_ids],
         authored=row.model == AUTHORED,
         form=form,
         to_send=for_sending(visit.actor, assessment_id, visit.now).request if awaited else None,
@@ -92,9 +95,55 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
 
 
 def _findings(view: View, used: ContextView) -> list[Finding]:
-    revisions = {str(each.record.id): each.revision for each in used.entries}
-    changed = {str(each) for each in used.freshness.changed}
+    revisions = {str(shown.record.id): shown.revision for shown in used.entries}
+    changed = {str(record_id) for record_id in used.freshness.changed}
     return [
         Finding(rule, check, revisions.get(check["record"]), check["record"] in changed)
         for rule, check in zip(view.assessment.policy.rules, view.assessment.checks, strict=True)
     ]
+
+
+class AssessmentForm(forms.Form):
+    policy = forms.ChoiceField(label="Policy")
+    applies_to = forms.CharField(
+        label="Subject",
+        required=False,
+        help_text="Exactly as its evidence names it, such as build-41. Leave it empty only if the evidence names none.",
+    )
+    question = Prose(label="Question", rows=2)
+    wish = forms.CharField(
+        label="What you hope for",
+        required=False,
+        help_text="It goes to the model separately from the evidence. It changes no rule.",
+    )
+    fresh = forms.BooleanField(label="Take a fresh look, without my memories", required=False)
+    provider = forms.ChoiceField(label="Who judges", initial="none")
+    model = forms.CharField(label="Model", required=False, help_text="With none, the provider’s usual one is asked.")
+
+    def __init__(self, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        names = visible_policies(actor).order_by("name").values_list("name", flat=True)
+        self.fields["policy"].choices = [(name, name) for name in names]  # type: ignore[attr-defined]
+        self.fields["provider"].choices = _judges()  # type: ignore[attr-defined]
+
+    def assessment(self) -> NewAssessment:
+        typed = {"applies_to": None} | filled(self)
+        provider, _, way = self.cleaned_data["provider"].partition(":")
+        return parse(NewAssessment, typed | {"provider": provider, "send": way == "send"})
+
+
+def _judges() -> list[tuple[str, Any]]:
+    providers = {name: term.label for name, term in TERMS["provider"].items() if name != "none"}
+    sent = [(f"{name}:send", f"{label}: ask it now") for name, label in providers.items() if is_configured(name)]
+    pasted = [(name, f"{label}: I will paste its reply") for name, label in providers.items()]
+    return [("none", "The rules alone, with no model"), *sent, *pasted]
+
+
+@page("GET", "POST")
+def ask(visit: Visit) -> HttpResponse:
+    form = visit.form(AssessmentForm, visit.actor, initial=visit.request.GET.dict())
+    if form.is_valid():
+        with explaining(form, missing="policy"):
+            view = assess(actor=visit.actor, new=form.assessment(), now=visit.now)
+            return visit.done("The assessment is recorded.", "decision", view.assessment.id)
+    return visit.show("gate/assess", form=form)

@@ -1,4 +1,4 @@
-"""For admins: each purpose's settings."""
+"""A person's own settings and, for admins, each purpose's."""
 
 from typing import Any
 
@@ -6,15 +6,51 @@ from django import forms
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 
-from accounts.errors import Conflict, NotFound
-from accounts.inputs import parse
+from accounts.errors import Conflict
+from accounts.inputs import parse, time_zones
 from memoryapp.common.fields import PurposeName, Retention
 from memoryapp.common.paging import paginate
-from memoryapp.controls.settings import PurposeChange, put_purpose
+from memoryapp.common.sql import require_first
+from memoryapp.controls.settings import MeChange, PurposeChange, ScopeChange, change_me, change_scope, put_purpose
+from memoryapp.forgetting.queries import holds_over
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Count, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.scopes.queries import visible_purposes
+from memoryapp.scopes.queries import get_scope, list_scopes, visible_purposes
+
+
+class SettingsForm(forms.Form):
+    timezone = forms.ChoiceField(
+        label="Time zone",
+        help_text="Dates are shown and filtered by it.",
+        choices=lambda: [(zone, zone.replace("_", " ")) for zone in time_zones()],
+    )
+    email = forms.EmailField(label="Email", required=False, help_text="You sign in with it.")
+
+
+@page("GET", "POST")
+def settings(visit: Visit) -> HttpResponse:
+    person = visit.actor.require_person()
+    form = visit.form(SettingsForm, initial={"timezone": person.timezone, "email": person.email})
+    form.fields["email"].required = bool(person.email)
+    if not visit.actor.in_person:
+        del form.fields["email"]
+    if form.is_valid():
+        with explaining(form):
+            change_me(actor=visit.actor, change=parse(MeChange, filled(form)), now=visit.now)
+            return visit.done("Settings saved.", "settings")
+    holds = holds_over(visit.actor, person)
+    return visit.show("controls/settings", form=form, scopes=list_scopes(visit.actor, visit.paging()), holds=holds)
+
+
+@page("POST")
+def asking(visit: Visit, slug: str) -> HttpResponse:
+    get_scope(visit.actor, slug)
+    change = parse(ScopeChange, {"assistant_writes": visit.request.POST.get("assistant_writes") or None})
+    scope = change_scope(actor=visit.actor, purpose=slug, change=change, now=visit.now)
+    return visit.done(
+        f"Saved for {slug}. {wording.term('assistant_writes', scope.assistant_writes).meaning}", "settings"
+    )
 
 
 class PurposeForm(forms.Form):
@@ -53,7 +89,7 @@ def purposes(visit: Visit) -> HttpResponse:
 
 
 @page("GET", "POST", admin=True)
-def add(visit: Visit) -> HttpResponse:
+def add_purpose(visit: Visit) -> HttpResponse:
     form = visit.form(NewPurposeForm)
     if form.is_valid():
         with explaining(form):
@@ -66,9 +102,7 @@ def add(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST", admin=True)
 def purpose(visit: Visit, slug: str) -> HttpResponse:
-    settings = visible_purposes(visit.actor).filter(slug=slug).first()
-    if settings is None:
-        raise NotFound("purpose")
+    settings = require_first(visible_purposes(visit.actor).filter(slug=slug), "purpose")
     form = visit.form(PurposeForm, initial=model_to_dict(settings) | settings.retention)
     if form.is_valid():
         with explaining(form):

@@ -1,7 +1,12 @@
-"""Conversations: the list, one as a chat, its summary, and whether it is remembered."""
+"""Conversations: the list, one as a chat with what was drawn from each turn, and whether it is remembered."""
 
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlencode
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
@@ -11,25 +16,28 @@ from accounts.errors import NotFound
 from accounts.inputs import Input, Name, Slug, parse
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import own_contexts
+from memoryapp.access.freshness import Freshness, freshness_of
 from memoryapp.common.choices import Kind
 from memoryapp.common.paging import paginate
+from memoryapp.common.sql import in_ids
 from memoryapp.conversations.inputs import ConversationFilter, Remembering
-from memoryapp.conversations.pages.turns import turns
 from memoryapp.conversations.privacy import set_remembering
-from memoryapp.conversations.queries import list_conversations
+from memoryapp.conversations.queries import list_conversations, memories_drawn_from
 from memoryapp.models import Record
-from memoryapp.panel.filters import Filters
+from memoryapp.panel.fields import Filters
 from memoryapp.panel.page import Visit, page
-from memoryapp.records.cards import SHORT_LIST, cards
+from memoryapp.records.cards import SHORT_LIST, Card, cards
 from memoryapp.records.inputs import RecordFilter
+from memoryapp.records.pages.correction import may_correct
 from memoryapp.records.queries import list_records
+from memoryapp.records.turns import ONLY_CALLS, Call, named_arguments, tool_calls
 from memoryapp.scopes.guards import is_private
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.summaries.jobs import NewSummary, request_summary
 
 
 class Address(Input):
-    """It goes in the query, since a conversation's name may be anything, and a browser rewrites a path of dots."""
+    """A conversation's address. It goes in the query string, since a browser would rewrite a name such as `..`."""
 
     purpose: Slug
     conversation: Name
@@ -52,7 +60,7 @@ class Chat:
 
 
 def _chat(visit: Visit) -> Chat:
-    """The person's own conversation, if anything is left of it: a record, an answer's context or its privacy."""
+    """Find the person's conversation, if it still has a record or a context, or is marked private."""
     actor = visit.actor
     asked = parse(Address, {name: visit.request.GET.get(name) for name in Address.model_fields})
     scope = find_scopes(actor.tenant_id, actor.person, actor.purpose(asked.purpose)).own
@@ -80,7 +88,7 @@ def conversation(visit: Visit) -> HttpResponse:
     return visit.show(
         "conversations/conversation",
         chat=chat,
-        turns=latest.map(lambda newest_first: turns(visit, newest_first[::-1])),
+        turns=latest.map(lambda newest_first: _turn_rows(visit, newest_first[::-1])),
         parts=parts.map(lambda records: cards(visit, records)),
     )
 
@@ -109,3 +117,71 @@ def remember(visit: Visit) -> HttpResponse:
     change = Remembering(purpose=chat.purpose, remember=True)
     set_remembering(actor=visit.actor, conversation=chat.name, change=change, now=visit.now)
     return visit.done("New messages in that conversation will be remembered.", "conversations")
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    details: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class DrawnMemory:
+    card: Card
+    may_correct: bool
+
+
+@dataclass(frozen=True)
+class TurnRow:
+    card: Card
+    calls: list[ToolCall]
+    remembered: list[DrawnMemory]
+    freshness: Freshness | None
+
+    @property
+    def text(self) -> str:
+        return "" if self.calls and self.card.head.text == ONLY_CALLS else self.card.head.text
+
+
+def _turn_rows(visit: Visit, records: Sequence[Record]) -> list[TurnRow]:
+    """Present turns that the actor may read, in a fixed number of queries."""
+    remembered = _remembered_from(visit, records)
+    given = own_contexts(visit.actor).filter(
+        id__in=in_ids(record.context_id for record in records if record.context_id)
+    )
+    freshness: Mapping[Any, Freshness] = freshness_of(list(given), visit.now)
+    return [
+        TurnRow(card, _calls(card), remembered[card.record.id], freshness.get(card.record.context_id))
+        for card in cards(visit, records)
+    ]
+
+
+def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list[DrawnMemory]]:
+    """Map each turn to the memories that any version drew from it, as they read now."""
+    sources = memories_drawn_from(record.id for record in records)
+    drawn = browsable(visit.actor, visit.now, Q(id__in=in_ids(sources))).order_by("position")
+    found = defaultdict(list)
+    for card in cards(visit, list(drawn)):
+        for turn_id in sources[card.record.id]:
+            found[turn_id].append(DrawnMemory(card, may_correct(visit.actor, card.record)))
+    return found
+
+
+def _calls(card: Card) -> list[ToolCall]:
+    return [ToolCall(_spaced(call["name"] or "unnamed"), _details(call)) for call in tool_calls(card.head.value)]
+
+
+def _details(call: Call) -> list[tuple[str, str]]:
+    if (arguments := named_arguments(call)) is None:
+        return [("with", call["arguments"])] if call["arguments"] else []
+    return [(_spaced(name), _plain(value)) for name, value in arguments.items()]
+
+
+def _spaced(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
