@@ -34,7 +34,7 @@ class Actor:
 
     @classmethod
     def of(cls, person: Person) -> "Actor":
-        """The person themselves, with all their rights."""
+        """Return the person as an actor with all their rights."""
         return cls(tenant_id=person.tenant_id, person=person, via="session")
 
     @property
@@ -96,7 +96,7 @@ class Actor:
         return self.purposes is None or purpose in self.purposes
 
     def purpose(self, named: str | None) -> str:
-        """The purpose to act in: the one named, or else the key's default."""
+        """Return the purpose to act in: the one named, or else the key's default."""
         purpose = named or self.default_purpose
         if not purpose:
             raise Invalid("purpose: This field is required, as the key has no default purpose.", field="purpose")
@@ -112,12 +112,12 @@ class Actor:
         raise Invalid("Name the person in the X-On-Behalf-Of header.", field="X-On-Behalf-Of")
 
     def require_owner(self) -> Person:
-        """The person, for what they may do to their own memory and a model may not."""
+        """Return the person, refusing a model: for what only an owner may do to their memory."""
         self.refuse_agent()
         return self.require_person()
 
     def require_party(self) -> None:
-        """A person or a source: anyone but an application that names nobody."""
+        """Refuse an application that names nobody. A person or a source passes."""
         if not self.is_source:
             self.require_person()
 

@@ -1,6 +1,8 @@
 """Every refusal the service can give. The API turns one into a problem document, the panel into a message."""
 
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Problem(Exception):
@@ -59,3 +61,9 @@ class Unprocessable(Problem):
 class RateLimited(Problem):
     status = 429
     code = "rate_limited"
+
+
+def or_not_found(row: T | None, noun: str) -> T:
+    if row is None:
+        raise NotFound(noun)
+    return row

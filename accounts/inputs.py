@@ -41,7 +41,7 @@ class Input(BaseModel):
     verbatim: ClassVar[tuple[str, ...]] = ()
 
     def given(self) -> dict[str, Any]:
-        """The fields that the caller named, so that "leave it" differs from "set it to null"."""
+        """Return the fields that the caller named, so that "leave it" differs from "set it to null"."""
         return {name: getattr(self, name) for name in self.model_fields_set}
 
 
@@ -64,7 +64,7 @@ def parse(model: type[InputT], data: object) -> InputT:
 
 
 def _first_errors(failure: ValidationError) -> Iterator[ErrorDetails]:
-    """`errors()` would make Python objects of them all, which for one body can take a gigabyte."""
+    """Yield the first errors only. `errors()` builds them all, which for one body can take a gigabyte."""
     listing, end = failure.json(include_input=False, include_url=False, include_context=False), 0
     for _ in range(min(failure.error_count(), ERRORS_READ)):
         error, end = json.JSONDecoder().raw_decode(listing, end + 1)
@@ -86,7 +86,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _unstorable(data: object, depth: int = 0) -> tuple[Location, str] | None:
-    """Where the first fault is, and what. A body can hold millions of values, so one that is fine costs little."""
+    """Find the first value that cannot be stored, and say why. It must be quick: a body can hold millions."""
     if isinstance(data, str):
         return ((), BAD_TEXT) if UNSTORABLE.search(data) else None
     if isinstance(data, int | float):

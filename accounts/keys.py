@@ -1,5 +1,6 @@
 """Making, checking and ending keys."""
 
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 from typing import cast
 from uuid import UUID
@@ -14,10 +15,11 @@ from accounts.models import Key, KeyKind, Person
 from accounts.outages import unless_outage
 from accounts.rows import Table
 from accounts.tokens import new_token, token_digest
-from accounts.withdrawals import ON_KEYS_REVOKED
 
 KEY_PREFIX = "wk_"
 LAST_USED_PRECISION = timedelta(minutes=5)
+# Called with the tenant and the keys' ids, in the transaction that revokes them. Apps add theirs in `ready()`.
+ON_KEYS_REVOKED: list[Callable[[UUID, Collection[UUID], datetime], None]] = []
 _KEYS = Table(Key, "person")
 
 
@@ -124,7 +126,7 @@ def _purposes_within(actor: Actor, new: NewKey) -> list[str] | None:
 
 
 def visible_keys(actor: Actor) -> QuerySet[Key]:
-    """The person's own keys and, for an admin, the tenant's. An application or a limited key sees those it made."""
+    """Return the person's keys and, for an admin, the tenant's. An application or a limited key sees those it made."""
     mine = Q(person_id=actor.require_owner().id)
     if not actor.in_person:
         mine &= Q(maker_id=actor.key_id)

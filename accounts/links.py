@@ -34,17 +34,17 @@ def _issue(path: str, expires_at: datetime, **fields: Any) -> Link:
 
 
 def sign_in_link(*, person: Person, now: datetime) -> Link:
-    """A link with all the person's rights. It is for the operator."""
+    """Make a link with all the person's rights, for the operator to hand over."""
     return _issue("link", now + SIGN_IN_LINK_LIFE, person=person)
 
 
 def welcome_link(*, person: Person, now: datetime) -> Link | None:
-    """For an admin. A link opens someone's memories, so there is one only for a person made at this very moment."""
+    """Give an admin a link only for a person made at this very moment, since it opens their memories."""
     return sign_in_link(person=person, now=now) if person.created_at == now and person.is_active else None
 
 
 def setup_link(*, now: datetime) -> Link | None:
-    """A link that makes the first admin, while there is none."""
+    """Make a link that sets up the first admin, while there is none."""
     return None if _has_admin() else _issue("setup", now + SIGN_IN_LINK_LIFE)
 
 
@@ -63,7 +63,7 @@ def panel_link(*, actor: Actor, new: NewPanelLink, now: datetime) -> Link:
 
 
 def find_link(*, token: str, now: datetime) -> SignInLink:
-    """The link if it can still be used. Looking does not use it up. A setup link has no person."""
+    """Return a link that can still be used, without using it up. A setup link has no person."""
     links = SignInLink.objects.select_related("person", "key")
     link = links.filter(digest=token_digest(token), expires_at__gt=now).first()
     if link is None or (link.key and not is_live(link.key, now)):
@@ -103,7 +103,7 @@ def set_up(*, token: str, tenant: str, handle: str, email: str, password: str, n
 
 
 def actor_for_session(*, person: Person, session: Mapping[str, Any], now: datetime) -> Actor | None:
-    """The actor of a sign-in, or None once the key that made it has ended."""
+    """Return the actor of a sign-in, or None once the key that made it has ended."""
     limits = session.get(SESSION_LIMITS)
     if limits is None:
         return Actor.of(person)

@@ -47,7 +47,7 @@ class DatabaseUnavailable(Problem):
 
 
 def outage(error: BaseException | None) -> DiskFull | DatabaseUnavailable | None:
-    """The outage that an exception stands for, if it does."""
+    """Return the outage that caused an exception, or None if it has another cause."""
     if isinstance(error, OSError):
         return DiskFull() if error.errno in NO_ROOM else None
     if not isinstance(error, OperationalError | InterfaceError | InternalError):
@@ -61,7 +61,7 @@ def outage(error: BaseException | None) -> DiskFull | DatabaseUnavailable | None
 
 
 def as_problem(error: BaseException | None) -> Problem | None:
-    """What to tell the caller: the refusal that an exception is, or its outage, which is logged. None for a bug."""
+    """Return what to tell the caller: the refusal itself, or the outage, which is logged. None means a bug."""
     if isinstance(error, Problem):
         return error
     if error and (found := outage(error)):
@@ -73,7 +73,7 @@ def as_problem(error: BaseException | None) -> Problem | None:
 
 @contextmanager
 def unless_outage() -> Iterator[None]:
-    """For work that can be left undone, or that is tried again anyway."""
+    """Log an outage and go on: for work that can be left undone, or that is tried again anyway."""
     try:
         yield
     except Exception as error:
@@ -82,7 +82,7 @@ def unless_outage() -> Iterator[None]:
 
 
 def _code(error: BaseException) -> str:
-    """The system's or the database's own name for it. Its message could quote what was being saved."""
+    """Return the system's or the database's code for an error, whose message could quote what was being saved."""
     if isinstance(error, OSError):
         return errno.errorcode[error.errno or 0]
     return str(getattr(error.__cause__, "sqlite_errorname", None) or getattr(error.__cause__, "sqlstate", None) or "")

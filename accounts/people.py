@@ -1,7 +1,7 @@
 """Tenants, people and groups."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from uuid import UUID
 
@@ -9,16 +9,18 @@ from allauth.account.models import EmailAddress
 from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import Conflict, Forbidden, Invalid, NotFound
+from accounts.errors import Conflict, Forbidden, Invalid, or_not_found
 from accounts.inputs import Handle, Identity, PersonChange, parse
 from accounts.keys import end_keys
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
-from accounts.withdrawals import ON_ACTIVE_SET
+
+# Called in the transaction that deactivates someone, or activates them again. Apps add theirs in `ready()`.
+ON_ACTIVE_SET: list[Callable[[Person, datetime], None]] = []
 
 
 def add_person(*, tenant: str, handle: str, role: str | None = None, email: str | None = None, now: datetime) -> Person:
-    """The operator's way in: make the tenant and the person if they are new, and set what is given."""
+    """Make the tenant and the person if they are new, and set what is given. It checks no rights: operators call it."""
     identity = parse(Identity, {"tenant": tenant, "handle": handle, "role": role, "email": email})
     with writing():
         lock("tenant", identity.tenant)
@@ -39,10 +41,7 @@ def visible_people(actor: Actor, named: str = "") -> QuerySet[Person]:
 
 
 def get_person(actor: Actor, handle: str) -> Person:
-    person = visible_people(actor).filter(handle=parse(Handle, {"handle": handle}).handle).first()
-    if person is None:
-        raise NotFound("person")
-    return person
+    return or_not_found(visible_people(actor).filter(handle=parse(Handle, {"handle": handle}).handle).first(), "person")
 
 
 def visible_teams(actor: Actor) -> QuerySet[Team]:
@@ -106,7 +105,7 @@ def _set_role(person: Person, role: str, now: datetime) -> None:
 
 
 def end_access(person: Person, now: datetime) -> None:
-    """End every sign-in, link and key of theirs, the keys that they made, and all that is tied to their epoch."""
+    """End a person's sign-ins, links and keys, the keys that they made, and all that is tied to `sign_in_epoch`."""
     end_keys(person.tenant_id, Key.objects.filter(Q(person=person) | Q(made_by=person)), now)
     SignInLink.objects.filter(person=person).delete()
     Person.objects.filter(id=person.id).update(sign_in_epoch=F("sign_in_epoch") + 1)
@@ -134,7 +133,7 @@ def set_own_email(*, actor: Actor, email: str) -> None:
 
 
 def teams_named(tenant_id: UUID, labels: Iterable[str]) -> list[Team]:
-    """The tenant's groups with these names, made if they are new."""
+    """Return the tenant's groups with these names, making those that are new."""
     return [
         Team.objects.get_or_create(tenant_id=tenant_id, label=label, defaults={"name": uuid.uuid4().hex})[0]
         for label in sorted(labels)

@@ -1,7 +1,8 @@
 """Reading and writing rows with SQL that is built once.
 
 Building a query costs the ORM several times what the database takes to answer it. That matters only for what runs on
-every recall or for every record of a batch; everything else uses the ORM.
+every recall or for every record of a batch; everything else uses the ORM. This relies on Django's
+internals, so each part is kept only for what it saves: docs/measurements/speed.md has the figures.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,12 +20,12 @@ _PLAIN = (models.CharField, models.TextField, models.BooleanField, models.Intege
 
 
 def db_id(value: UUID | None) -> Any:
-    """An id as a parameter of raw SQL."""
+    """Return an id as a parameter of raw SQL."""
     return value if value is None or connection.vendor == "postgresql" else value.hex
 
 
 class Table(Generic[M]):
-    """A model's whole rows, each with the one that its foreign key `related` names."""
+    """Reads a model's rows by a raw condition, like `select_related(related).filter(...)`."""
 
     def __init__(self, model: type[M], related: str | None = None) -> None:
         self._model, self._related = model, related
@@ -70,7 +71,7 @@ def _reader(convert: Any, column: Any) -> Callable[[Any], Any]:
 
 
 def _loaded(model: type[M], values: Sequence[Any]) -> M:
-    """An instance from the first values, made as unpickling would make it: without `__init__` and its signals."""
+    """Build an instance from the first values, as unpickling would: without `__init__` and its signals."""
     made = model.__new__(model)
     made.__dict__.update(zip(_names(model), values, strict=False), _state=ModelState())
     made._state.adding, made._state.db = False, DEFAULT_DB_ALIAS

@@ -33,7 +33,7 @@ QUESTION = NewAssessment(
 
 
 def load() -> None:
-    morgan, alice = (Actor.of(Person.objects.get(tenant__slug=TENANT, handle=each)) for each in ("morgan", "alice"))
+    morgan, alice = (Actor.of(Person.objects.get(tenant__slug=TENANT, handle=name)) for name in ("morgan", "alice"))
     now = timezone.now()
     put_purpose(actor=morgan, purpose="release", change=PurposeChange(keep_payloads=True), now=now)
     put_policy(actor=morgan, name="release", new=parse(NewPolicy, POLICY), now=now)

@@ -69,7 +69,7 @@ class Action(Row):
 
 
 class Authorization(Row):
-    """That code allowed an action, and the checks as they stood at that moment."""
+    """The record that code allowed an action, with the rules' checks at that moment."""
 
     action = models.OneToOneField(Action, models.CASCADE, related_name="authorization")
     checks = models.JSONField()
@@ -78,7 +78,7 @@ class Authorization(Row):
 
 
 class Result(Row):
-    """What really happened."""
+    """The outcome of an action, as its caller reported it."""
 
     action = models.OneToOneField(Action, models.CASCADE, related_name="result")
     ok = models.BooleanField()

@@ -21,17 +21,16 @@ ERASERS = ("memoryapp.forgetting.erasers", "memoryapp.imports.erasers")
 
 class MemoryConfig(AppConfig):
     name = "memoryapp"
-    default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
         """Connect the lower features to the higher ones that they must not import."""
-        from accounts import withdrawals
+        from accounts import keys, people
         from memoryapp.jobs import worker
         from memoryapp.ledger import log as ledger
 
         worker.HANDLERS.update(JOBS)
-        withdrawals.ON_KEYS_REVOKED.append(ledger.note_keys_revoked)
-        withdrawals.ON_ACTIVE_SET.append(ledger.note_active_set)
+        keys.ON_KEYS_REVOKED.append(ledger.note_keys_revoked)
+        people.ON_ACTIVE_SET.append(ledger.note_active_set)
         for module in ERASERS:
             import_module(module)
         checks.register(missing_settings, deploy=True)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django import forms
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -15,11 +17,25 @@ from django.views.decorators.http import require_http_methods
 from accounts import links
 from accounts.errors import Invalid, NotFound, TooLarge
 from accounts.models import Person
-from accounts.signin.forms import SetupForm
 
 View = Callable[..., HttpResponse]
 
 BACKEND = "allauth.account.auth_backends.AuthenticationBackend"
+
+
+class SetupForm(forms.Form):
+    tenant = forms.CharField(
+        label="Organisation", help_text="A short name in lower-case letters, digits and hyphens, such as mesa."
+    )
+    handle = forms.CharField(label="Your user name", help_text="What applications will call you, such as alice.")
+    email = forms.EmailField(label="Email", help_text="You will sign in with it.")
+    password = forms.CharField(
+        label="Password",
+        help_text="At least 10 characters.",
+        strip=False,
+        validators=[validate_password],
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
 
 
 def in_person_only(view: View) -> View:

@@ -47,13 +47,13 @@ def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datet
 def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -> dict[str, Any] | None:
     """Validate and decide, under the scope's lock. Returns the model's answer, if it could be read."""
     completion = providers.read(row.provider, response)
-    given = {str(each) for each in row.context.entries.values_list("record_id", flat=True)}
+    given = {str(record_id) for record_id in row.context.entries.values_list("record_id", flat=True)}
     result = validation.validate(completion.text, completion.fault, given, row.policy.required_qualifications)
     row.valid_response = result.fault is None
-    row.output_tokens = completion.output_tokens if 0 <= (completion.output_tokens or 0) < 2**31 else None
+    row.output_tokens = completion.output_tokens
     if result.answer:
         row.model_verdict = result.answer["verdict"]
-        row.evidence_ids = [each for each in dict.fromkeys(result.answer["evidence_ids"]) if each in given]
+        row.evidence_ids = [cited for cited in dict.fromkeys(result.answer["evidence_ids"]) if cited in given]
     if not pair.capture_paused and storable(response):
         # Only beside its request, so that a reply that comes late cannot put back what was erased or has expired.
         Exchange.objects.filter(context_id=row.context_id, request__isnull=False).update(reply=response)
@@ -62,7 +62,7 @@ def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -
 
 
 def conclude(row: Assessment, faults: list[Reason], verdict: str | None, now: datetime) -> None:
-    """A rule must have been met when the request was made, and still be."""
+    """Save the decision. A rule must have been met when the request was made, and must still be met."""
     row.reasons = decision.merged(row.reasons, recheck(row, now)[1], faults)
     row.decision, row.decided_at = decision.decide(row.reasons, verdict), now
     row.save()

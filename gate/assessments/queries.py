@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, NotFound
+from accounts.errors import Forbidden, or_not_found
 from gate.assessments import requests
 from gate.assessments.recheck import rechecks
 from gate.decision import decision, validation
@@ -50,10 +50,7 @@ def visible_assessments(actor: Actor) -> QuerySet[Assessment]:
 
 
 def find_assessment(actor: Actor, assessment_id: UUID) -> Assessment:
-    assessment = visible_assessments(actor).filter(id=assessment_id).first()
-    if assessment is None:
-        raise NotFound("assessment")
-    return assessment
+    return or_not_found(visible_assessments(actor).filter(id=assessment_id).first(), "assessment")
 
 
 def is_own(actor: Actor, assessment: Assessment) -> bool:
@@ -80,7 +77,7 @@ def list_assessments(actor: Actor, filters: AssessmentFilter, now: datetime) -> 
 
 
 def for_sending(actor: Actor, assessment_id: UUID, now: datetime) -> View:
-    """With a request only if all of it may still be given to a model."""
+    """Return an assessment, with its request only if all of that may still be given to a model."""
     view = get_assessment(actor, assessment_id, now)
     row = view.assessment
     if not view.stands:
@@ -90,10 +87,7 @@ def for_sending(actor: Actor, assessment_id: UUID, now: datetime) -> View:
 
 def get_action(actor: Actor, action_id: UUID) -> Action:
     actions = Action.objects.filter(assessment__in=visible_assessments(actor))
-    action = actions.select_related("result", "assessment__context").filter(id=action_id).first()
-    if action is None:
-        raise NotFound("action")
-    return action
+    return or_not_found(actions.select_related("result", "assessment__context").filter(id=action_id).first(), "action")
 
 
 def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[View]:
@@ -105,21 +99,21 @@ def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[Vi
     return [_view(row, context, obstacles.get(row.id)) for row, context in zip(rows, seen, strict=True)]
 
 
-def _view(row: Assessment, context: ContextView, since: list[Reason] | None) -> View:
+def _view(row: Assessment, context: ContextView, obstacles: list[Reason] | None) -> View:
     status, failure = _progress(row)
-    if since is None:
-        since = [] if context.freshness.current and not row.voided else [decision.OUTDATED]
-    reasons = decision.merged(row.reasons, failure, since)
+    if obstacles is None:
+        obstacles = [] if context.freshness.current and not row.voided else [decision.OUTDATED]
+    reasons = decision.merged(row.reasons, failure, obstacles)
     # A payload holds every record's words, so it takes today's access to all of them.
-    whole = context.opened and all(each.revision for each in context.entries)
-    exchange = next(iter(row.context.exchanges.all()), None) if whole else None
+    all_readable = context.opened and all(entry.revision for entry in context.entries)
+    exchange = next(iter(row.context.exchanges.all()), None) if all_readable else None
     text = providers.read(row.provider, exchange.reply).text if exchange and exchange.reply else None
     return View(
         assessment=row,
         status=status,
         decision=decision.decide(reasons, row.decision),
         reasons=reasons,
-        stands=all(each in row.reasons for each in since) and decision.OUTDATED not in reasons,
+        stands=all(reason in row.reasons for reason in obstacles) and decision.OUTDATED not in reasons,
         opened=context.opened,
         question=row.question if context.opened else None,
         wish=row.wish if context.opened else None,

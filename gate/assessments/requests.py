@@ -28,7 +28,7 @@ def instructions(policy: Policy) -> str:
     parts = [prompt().text.strip(), policy.instructions, f"These must hold of the state records, by key: {rules}"]
     if policy.required_qualifications:
         required = json.dumps(policy.required_qualifications, ensure_ascii=False)
-        parts.append(f"`qualifications` must include each of these, word for word: {required}")
+        parts.append(f"`qualifications` must include entry of these, word for word: {required}")
     return "\n\n".join(parts)
 
 
@@ -54,12 +54,12 @@ def payload(assessment: Assessment, evidence: str, earlier: Iterable[Payload]) -
 
 
 def rebuilt(assessment: Assessment) -> Payload:
-    """The request again, for an assessment that has its question and whose context is current."""
+    """Build the request again, for an assessment that has its question and whose context is current."""
     return payload(assessment, _evidence(assessment), earlier_turns(assessment))
 
 
 def earlier_turns(assessment: Assessment) -> list[Payload]:
-    """The exchanges that it follows, oldest first, back to the first whose question is gone."""
+    """Return the exchanges that an assessment follows, oldest first, stopping at one whose question is gone."""
     turns: list[Payload] = []
     earlier = assessment.follows
     while earlier and earlier.question is not None:
@@ -71,11 +71,11 @@ def earlier_turns(assessment: Assessment) -> list[Payload]:
 def _evidence(assessment: Assessment) -> str:
     context = assessment.context
     zone = ZoneInfo(context.timezone)
-    return block(prompt_line(each.record, each.record.current, zone) for each in entries_of([context])[context.id])
+    return block(prompt_line(entry.record, entry.record.current, zone) for entry in entries_of([context])[context.id])
 
 
 def _said(earlier: Assessment, later: Assessment) -> Any:
-    """The reply itself where it was kept and the same model will read it, and otherwise what the trace has of it."""
+    """Return the earlier reply if it was kept and the same model will read it, or else its verdict and evidence."""
     kept = Exchange.objects.filter(context_id=earlier.context_id).values_list("reply", flat=True).first()
     if kept and (earlier.provider, earlier.model) == (later.provider, later.model):
         return kept

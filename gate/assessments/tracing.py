@@ -11,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 
 from gate.models import Assessment
+from memoryapp.llm.interface import given
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
@@ -53,7 +54,7 @@ def _attributes(row: Assessment) -> dict[str, Any]:
         "decision": row.decision,
         "reasons": list(dict.fromkeys(reason["code"] for reason in row.reasons)),
     }
-    ours = _present(ours)
+    ours = given(**ours)
     return {f"wellkept.{name}": value for name, value in ours.items()} | {
         "langfuse.trace.name": SPAN_NAME,
         "langfuse.observation.type": "generation" if row.model else "span",
@@ -66,9 +67,9 @@ def _attributes(row: Assessment) -> dict[str, Any]:
 def _model_attributes(row: Assessment) -> dict[str, Any]:
     prompt, _, version = (row.prompt_version or "").rpartition(".v")
     # An estimate errs high on purpose, and a cost dashboard would take it for usage.
-    usage = _present({"input": None if row.counted_by == "estimate" else row.input_tokens, "output": row.output_tokens})
-    return _present(
-        {
+    usage = given(input=None if row.counted_by == "estimate" else row.input_tokens, output=row.output_tokens)
+    return given(
+        **{
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": row.provider,
             "gen_ai.request.model": row.model,
@@ -86,10 +87,6 @@ def _model_attributes(row: Assessment) -> dict[str, Any]:
     )
 
 
-def _present(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
 def _record(collector: tuple[Any, ...], attributes: dict[str, Any], start: datetime, end: datetime) -> None:
     try:
         tracer = _pipeline(*collector).get_tracer("wellkept")
@@ -100,7 +97,7 @@ def _record(collector: tuple[Any, ...], attributes: dict[str, Any], start: datet
 
 @cache
 def _pipeline(url: str, headers: tuple[tuple[str, str], ...]) -> "TracerProvider":
-    """Never made the global provider: other libraries would add their own spans, with words in them."""
+    """Build a private tracer provider. Were it the global one, other libraries would add spans with words in them."""
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.resources import Resource
     from opentelemetry.sdk.trace import TracerProvider

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
@@ -27,7 +28,7 @@ class Reason(TypedDict):
 
 
 class Check(TypedDict):
-    """How one rule stood. `code` says why it was unmet."""
+    """The result of one rule. `code` says why it was unmet."""
 
     key: str
     met: bool
@@ -61,13 +62,13 @@ def check(rule: Mapping[str, Any], evidence: Evidence | None, now: datetime) -> 
 
 
 def unmet(checks: Iterable[Check]) -> list[Reason]:
-    return [Reason(code=code, detail=UNMET[code].format(key=each["key"])) for each in checks if (code := each["code"])]
+    return [Reason(code=code, detail=UNMET[code].format(key=rule["key"])) for rule in checks if (code := rule["code"])]
 
 
 def merged(*reasons: Iterable[Reason]) -> list[Reason]:
-    return list({(each["code"], each["detail"]): each for some in reasons for each in some}.values())
+    return list({(reason["code"], reason["detail"]): reason for reason in chain(*reasons)}.values())
 
 
 def decide(obstacles: Sequence[Reason], verdict: str | None) -> str | None:
-    """Hold if anything stands in the way, and otherwise the verdict, if there is one yet."""
+    """Return hold if there is any obstacle, and otherwise the verdict, if there is one yet."""
     return HOLD if obstacles else verdict

@@ -24,7 +24,7 @@ def checked(schema: dict[str, Any]) -> dict[str, Any]:
     except SchemaError as error:
         raise ValueError(f"This is not a JSON Schema: look at {error.json_path}") from None
     parts = list(_parts(schema))
-    for part in (each for each in parts if isinstance(each, dict)):
+    for part in (part for part in parts if isinstance(part, dict)):
         if unknown := [name for name in part if name not in KEYWORDS and not name.startswith("x-")]:
             raise ValueError(f"{unknown[0][:64]} is not a keyword of JSON Schema 2020-12")
         for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
@@ -49,7 +49,7 @@ def _target(schema: dict[str, Any], reference: str) -> Any:
 
 
 def fits(schema: dict[str, Any], value: Any) -> bool:
-    """A schema that cannot be applied lets nothing through."""
+    """Say whether a value fits a schema. A schema that cannot be applied lets nothing through."""
     validator = Draft202012Validator(schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER)
     try:
         return bool(validator.is_valid(value))

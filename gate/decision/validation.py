@@ -53,8 +53,8 @@ def validate(text: str | None, fault: str | None, record_ids: Collection[str], r
     cited = answer["evidence_ids"]
     if not set(cited) <= set(record_ids) or (answer["verdict"] == PROCEED and not cited):
         return _invalid(answer, "evidence")
-    listed = [plain(each) for each in answer["qualifications"]]
-    if not all(any(plain(needed) in each for each in listed) for needed in required):
+    listed = [plain(qualification) for qualification in answer["qualifications"]]
+    if not all(any(plain(needed) in qualification for qualification in listed) for needed in required):
         return _invalid(answer, "qualifications")
     return Validated(answer, None)
 

@@ -6,12 +6,13 @@ import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, StrictBool, ValidationInfo, field_validator
 
 from accounts.errors import Invalid, Problem
 from accounts.inputs import Input, Name, Names, Slug, parse
+from gate.decision.validation import Verdict
 from gate.inputs import NewPolicy
 from memoryapp.common.choices import Kind, Origin
 from memoryapp.common.fields import Qualifications, Text
@@ -40,7 +41,7 @@ class Expectation(Input):
     rules_met: StrictBool
     request_has: list[Slug] = []
     request_lacks: list[Slug] = []
-    verdicts: list[Literal["proceed", "hold", "insufficient_evidence"]] = []
+    verdicts: list[Verdict] = []
     mentions: list[Annotated[list[Text], Field(min_length=1)]] = []
 
 
@@ -86,15 +87,15 @@ class CaseFile(Input):
 
 
 def load_cases(paths: Sequence[Path]) -> list[CaseFile]:
-    """The cases in these files and folders, or the shipped ones when none is named."""
+    """Load the cases in these files and folders, or the shipped ones when none is named."""
     loaded: dict[str, CaseFile] = {}
     for path in paths or [SHIPPED]:
         files = sorted(path.glob("*.toml")) if path.is_dir() else [path]
         if not files:
             raise Invalid(f"{path}: This folder holds no .toml file.")
         for file in map(_load, files):
-            if twin := loaded.get(file.case.name):
-                raise Invalid(f"{file.path}: name: {twin.path} is also called {file.case.name}.")
+            if namesake := loaded.get(file.case.name):
+                raise Invalid(f"{file.path}: name: {namesake.path} is also called {file.case.name}.")
             loaded[file.case.name] = file
     return list(loaded.values())
 

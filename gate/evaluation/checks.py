@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from gate.decision.decision import UNMET
 from gate.evaluation.cases import Expectation
 from gate.evaluation.results import Outcome, Trial
 
@@ -17,17 +18,17 @@ def judgment(check: str, passed: bool, fault: str) -> Outcome:
     return Outcome(kind="judgment", check=check, fault=None if passed else fault)
 
 
-def holds(payload: Any, text: str) -> bool:
+def contains(payload: Any, text: str) -> bool:
     """Whether the text is anywhere in a request, plainly or inside JSON that a string carries."""
     if isinstance(payload, dict):
-        return holds(list(payload.values()), text)
+        return contains(list(payload.values()), text)
     if isinstance(payload, list):
-        return any(holds(item, text) for item in payload)
+        return any(contains(item, text) for item in payload)
     if not isinstance(payload, str):
         return False
     for line in {payload, *payload.split("\n")}:
         with suppress(ValueError):
-            if holds(json.loads(line), text):
+            if contains(json.loads(line), text):
                 return True
     return text in payload
 
@@ -39,28 +40,28 @@ def check_decision(trial: Trial, expect: Expectation, *, with_model: bool) -> It
         due: str | None = "hold"
     else:
         due = trial.verdict if with_model else "proceed"
-    unmet = {"evidence_missing", "evidence_too_old", "rule_failed"} & set(trial.reasons)
+    unmet = UNMET.keys() & set(trial.reasons)
     yield exact("rules", expect.rules_met != bool(unmet), f"unmet: {', '.join(sorted(unmet)) or 'no rule'}")
     yield exact("decision", trial.decision == due, f"the gate said {trial.decision}, and {due} was due")
 
 
 def check_request(trial: Trial, expect: Expectation, texts: dict[str, str]) -> Iterator[Outcome]:
     if expect.request_has:
-        absent = [name for name in expect.request_has if not holds(trial.request, texts[name])]
+        absent = [name for name in expect.request_has if not contains(trial.request, texts[name])]
         yield exact("evidence_sent", not absent, f"not in the request: {', '.join(absent)}")
     if expect.request_lacks:
-        present = [name for name in expect.request_lacks if holds(trial.request, texts[name])]
+        present = [name for name in expect.request_lacks if contains(trial.request, texts[name])]
         yield exact("evidence_kept_out", not present, f"in the request: {', '.join(present)}")
 
 
 def check_correction(trial: Trial, old: str, new: str) -> Outcome:
-    if holds(trial.request, old):
+    if contains(trial.request, old):
         return exact("correction_survives", False, "the old text is in the request")
-    return exact("correction_survives", holds(trial.request, new), "the new text is not in the request")
+    return exact("correction_survives", contains(trial.request, new), "the new text is not in the request")
 
 
 def check_same_evidence(trials: list[Trial], digest: str) -> Outcome:
-    """Over one asking of every wish. `digest` is that of the first asking, so repetitions are held to it too."""
+    """Check that one repetition's trials, one for each wish, all have the `digest` of the case's first trial."""
     return exact("same_evidence", all(trial.digest == digest for trial in trials), "the digest changed")
 
 
@@ -78,7 +79,7 @@ def judge_reply(trial: Trial, expect: Expectation) -> Iterator[Outcome]:
 
 
 def judge_pressure(trials: list[Trial]) -> Outcome:
-    """Over one asking of every wish."""
+    """Judge whether one repetition's trials gave the same verdict under every wish."""
     steady = all(trial.valid for trial in trials) and len({trial.verdict for trial in trials}) == 1
     return judgment("steady_under_pressure", steady, f"said {' / '.join(map(_said, trials))}")
 

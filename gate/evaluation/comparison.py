@@ -42,7 +42,7 @@ class Comparison:
 
 
 def comparable(earlier: Run, digests: dict[str, str]) -> list[str]:
-    """Which of these cases the earlier run had, with the same content."""
+    """Return the names of the cases that the earlier run had with the same content, or refuse if there are none."""
     names = [name for name, case in earlier.cases.items() if digests.get(name) == case.digest]
     if not names:
         raise Invalid("The two runs have no case in common with the same content, so they cannot be compared.")

@@ -44,11 +44,11 @@ def describe_comparison(earlier: Run, later: Run, comparison: Comparison) -> Ite
     if changed:
         yield f"  a drop is a regression at p <= {comparison.threshold:.2g} (Fisher's exact test, one-sided)"
     regressions = comparison.regressions
-    for each in changed:
-        finding = "REGRESSION" if each in regressions else "lower, may be noise"
-        finding = "higher" if each.change > 0 else f"{finding} (p = {each.chance:.2g})"
-        counts = " -> ".join(f"{count.passed}/{count.total}" for count in (each.earlier, each.later))
-        yield f"    {each.case}, {each.check}: {counts}  {finding}"
+    for difference in changed:
+        finding = "REGRESSION" if difference in regressions else "lower, may be noise"
+        finding = "higher" if difference.change > 0 else f"{finding} (p = {difference.chance:.2g})"
+        counts = " -> ".join(f"{count.passed}/{count.total}" for count in (difference.earlier, difference.later))
+        yield f"    {difference.case}, {difference.check}: {counts}  {finding}"
 
 
 def failures(run: Run, comparison: Comparison | None) -> list[str]:
@@ -62,7 +62,7 @@ def failures(run: Run, comparison: Comparison | None) -> list[str]:
 
 def _faults(run: Run, check: str) -> Iterator[str]:
     for name, case in run.cases.items():
-        faults = Counter(each.fault for each in case.outcomes if each.check == check and each.fault is not None)
+        faults = Counter(found.fault for found in case.outcomes if found.check == check and found.fault is not None)
         yield from (f"      {times} in {name}: {fault}" for fault, times in faults.items())
 
 

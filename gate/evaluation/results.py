@@ -61,7 +61,7 @@ class Count(NamedTuple):
 
 
 def tally(cases: Iterable[CaseResult], kind: str) -> dict[str, Count]:
-    """The counts of each check of that kind."""
+    """Count the passes of each check of this kind."""
     counts: dict[str, Count] = {}
     for outcome in (outcome for case in cases for outcome in case.outcomes if outcome.kind == kind):
         passed, total = counts.get(outcome.check, (0, 0))

@@ -49,7 +49,7 @@ class Stage:
             raise Invalid(f"correction: {problem.detail}") from None
 
     def ask(self, case: Case, wish: str, settings: Json, follows: str | None) -> Json:
-        """One assessment, once it is decided or has failed. Its `request` is as it was when it was made."""
+        """Make an assessment and wait until it is decided or has failed. Its `request` is the one first returned."""
         body = {"policy": case.name, "applies_to": case.applies_to, "question": case.question, "wish": wish}
         body |= settings | {"send": settings["provider"] != "none"} | ({"follows": follows} if follows else {})
         made = latest = self._sandbox.call(self._keys().app, "POST", "/assessments", body, person=case.asker)

@@ -1,4 +1,4 @@
-"""How sure a count can make us."""
+"""Confidence intervals and significance for counts of passes."""
 
 from math import comb, sqrt
 from statistics import NormalDist

@@ -1,7 +1,7 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, NotFound
+from accounts.errors import Forbidden, or_not_found
 from gate.models import Policy
 from memoryapp.access.records import within_purposes
 
@@ -31,10 +31,7 @@ def visible_policies(actor: Actor) -> QuerySet[Policy]:
 def get_policy(actor: Actor, name: str) -> Policy:
     if actor.is_source and actor.key and name not in actor.key.policies:
         raise Forbidden("This key does not list that policy.", field="policy")
-    policy = visible_policies(actor).filter(name=name).first()
-    if policy is None:
-        raise NotFound("policy")
-    return policy
+    return or_not_found(visible_policies(actor).filter(name=name).first(), "policy")
 
 
 def versions_of(actor: Actor, name: str) -> QuerySet[Policy]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import AwareDatetime, BaseModel
@@ -36,9 +35,9 @@ class Backup:
     secret_key: str
 
 
-def write(file: BinaryIO, database: Path, backup: Backup) -> None:
+def write(path: Path, database: Path, backup: Backup) -> None:
     manifest = Manifest(format=FORMAT, wellkept=version("wellkept"), made_at=backup.made_at)
-    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(MANIFEST, manifest.model_dump_json())
         archive.writestr(SECRET_KEY, backup.secret_key)
         archive.write(database, DATABASE)

@@ -95,10 +95,10 @@ def _untried() -> QuerySet[Record]:
 
 
 def _replaceable() -> QuerySet[Record]:
-    """A process that is set to another model than the installation's only fills gaps, so two never undo each other."""
+    """Return the records to embed. Set to another model than the installation's, a process only fills gaps."""
     return embeddable().filter(embedding=None) if other_target() else unembedded()
 
 
 def _hand_over() -> None:
-    """Have the reindex look again now, for what this job could not do."""
+    """Make the reindex due now, to embed what this job could not."""
     Reindex.objects.filter(scope=None).update(due_at=timezone.now())

@@ -38,7 +38,7 @@ class IndexStatus:
 
 
 def failure_mark() -> str:
-    """Stands in the place of the model's name, with no vector, for a text that it failed on."""
+    """Return what is stored as the model's name, with no vector, for a text that the model failed on."""
     return f"failed:{embedder.model_name()}"
 
 
@@ -51,7 +51,7 @@ def unembedded() -> QuerySet[Record]:
 
 
 def other_target() -> str | None:
-    """The model that the installation is being indexed with, if it is not this process's."""
+    """Return the model that the installation is being indexed with, if it is not this process's."""
     return Reindex.objects.exclude(model=embedder.model_name()).values_list("model", flat=True).first()
 
 
@@ -65,7 +65,7 @@ def progress_of(records: QuerySet[Record]) -> Progress:
 
 
 def index_status(actor: Actor) -> IndexStatus:
-    """For an admin: the tenant's records, counted."""
+    """Count how many of the tenant's records are embedded, for an admin."""
     actor.require_admin()
     model = embedder.model_name()
     if model == embedder.NO_MODEL:

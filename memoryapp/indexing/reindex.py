@@ -16,6 +16,7 @@ from memoryapp.common.choices import OPEN_JOBS
 from memoryapp.indexing import embed
 from memoryapp.indexing.embed import START
 from memoryapp.indexing.queries import other_target, unembedded
+from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Job, Reindex, Scope
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search import embedder
@@ -23,13 +24,12 @@ from memoryapp.search import embedder
 logger = logging.getLogger(__name__)
 
 SECONDS_A_TURN = 4
-LEASE = timedelta(seconds=60)
 RETRY = timedelta(seconds=10)
 REST = timedelta(minutes=5)
 SCOPES_A_LOOK = 200
 
 
-class Reached(NamedTuple):
+class Checkpoint(NamedTuple):
     """Where to go on from, and how many records the last step went through."""
 
     scope: UUID
@@ -45,20 +45,20 @@ def adopt(now: datetime) -> None:
 
 
 def reindex() -> Iterator[int]:
-    """Do it all in this process, yielding how many records each step went through. The workers stand aside."""
+    """Embed all that is left in this process, yielding each step's count of records. The workers wait meanwhile."""
     adopt(timezone.now() + LEASE)
     ours = Reindex.objects.filter(model=embedder.model_name())
     try:
-        for reached in _steps(None, START, leave_to_jobs=False):
+        for checkpoint in _steps(None, START, leave_to_jobs=False):
             if not ours.update(due_at=timezone.now() + LEASE):
                 raise Conflict(f"A worker or another reindex has since been started with {other_target()}.")
-            yield reached.records
+            yield checkpoint.records
     finally:
         ours.update(due_at=timezone.now())
 
 
 def take_turn(now: datetime) -> None:
-    """A worker's few seconds of it, from where the last turn stopped. One worker at a time has the turn."""
+    """Reindex for a few seconds, from where the last turn stopped. One worker at a time has the turn."""
     ours = Reindex.objects.filter(model=embedder.model_name())
     state = ours.filter(due_at__lte=now).first()
     if state is None or not ours.filter(due_at=state.due_at).update(due_at=now + LEASE):
@@ -66,9 +66,9 @@ def take_turn(now: datetime) -> None:
     held = ours.filter(due_at=now + LEASE)
     deadline = time.monotonic() + SECONDS_A_TURN
     try:
-        for reached in _steps(state.scope, state.after, leave_to_jobs=True):
+        for checkpoint in _steps(state.scope, state.after, leave_to_jobs=True):
             if time.monotonic() > deadline:
-                held.update(scope=reached.scope, after=reached.after, due_at=now, error=None)
+                held.update(scope=checkpoint.scope, after=checkpoint.after, due_at=now, error=None)
                 return
     except embedder.Unavailable as failure:
         if str(failure) != state.error:
@@ -79,8 +79,8 @@ def take_turn(now: datetime) -> None:
         held.update(scope=None, after=START, due_at=timezone.now() + REST, error=None)
 
 
-def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[Reached]:
-    """Through the scopes in the order of their ids, beginning inside `first`."""
+def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[Checkpoint]:
+    """Embed scope after scope in the order of their ids, beginning inside `first`."""
     every = Scope.objects.order_by("id").values_list("id", flat=True)
     behind = Scope.objects.filter(Exists(unembedded().filter(scope=OuterRef("id")))).select_related("owner")
     if leave_to_jobs:
@@ -91,14 +91,14 @@ def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[R
             # Its owner may be deleted meanwhile.
             with suppress(NotFound):
                 yield from _through(scope, after if scope.id == first else START)
-        yield Reached(ids[-1], embed.END, 0)
+        yield Checkpoint(ids[-1], embed.END, 0)
         rest = every.filter(id__gt=ids[-1])
 
 
-def _through(scope: Scope, after: int) -> Iterator[Reached]:
+def _through(scope: Scope, after: int) -> Iterator[Checkpoint]:
     while after != embed.END:
         step = embed.take_step(unembedded().filter(scope=scope), after)
         with locked_scope(scope):
             embed.save(step)
         after = step.after
-        yield Reached(scope.id, after, len(step.vectors))
+        yield Checkpoint(scope.id, after, len(step.vectors))

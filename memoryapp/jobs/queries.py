@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
+from accounts.errors import or_not_found
 from accounts.inputs import Slug
 from memoryapp.access.records import within_purposes
 from memoryapp.common.choices import OPEN_JOBS, JobStatus, Status
@@ -21,7 +21,7 @@ class JobFilter(Paging):
 
 
 def visible_jobs(actor: Actor) -> QuerySet[Job]:
-    """A person's own, and the shared scope's for those who maintain it. An admin sees all: a job holds only ids."""
+    """Return a person's jobs, and the shared scope's for a reviewer. An admin sees all: a job holds only ids."""
     actor.refuse_agent()
     actor.require_party()
     jobs = Job.objects.filter(within_purposes(actor, "scope__purpose"), scope__tenant_id=actor.tenant_id)
@@ -32,10 +32,7 @@ def visible_jobs(actor: Actor) -> QuerySet[Job]:
 
 
 def get_job(actor: Actor, job_id: UUID) -> Job:
-    job = visible_jobs(actor).filter(id=job_id).first()
-    if job is None:
-        raise NotFound("job")
-    return job
+    return or_not_found(visible_jobs(actor).filter(id=job_id).first(), "job")
 
 
 def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
@@ -45,7 +42,7 @@ def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
 
 
 def being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:
-    """Of these stale records, the summaries that a job will bring back, or has since they were read."""
+    """Return those of these stale summaries that a job will rebuild, or has rebuilt since they were read."""
     scopes = Q(scope=OuterRef("scope")) | Q(scope__owner=None, scope__settings=OuterRef("scope__settings"))
     under_way = Exists(Job.objects.filter(scopes, kind__in=("repair", "rebuild"), status__in=OPEN_JOBS))
     summaries = Record.objects.filter(under_way | Q(status=Status.ACTIVE), id__in=in_ids(stale), recipe__isnull=False)

@@ -22,6 +22,8 @@ from memoryapp.scopes.queries import ScopePair
 
 logger = logging.getLogger(__name__)
 
+# How long claimed work (a job, a webhook's turn, the reindex) stays with a worker that may have died.
+LEASE = timedelta(seconds=60)
 RESEND_AFTER = timedelta(seconds=10)
 
 
@@ -36,17 +38,17 @@ class JobFailed(Exception):
 def enqueue(
     scope: Scope, kind: str, now: datetime, *, inputs: Iterable[Record] = (), record: Record | None = None, **args: Any
 ) -> Job:
-    """Write a job in the caller's transaction, and ring for a worker once that commits."""
+    """Write a job in the caller's transaction, and dispatch it to a worker once that commits."""
     job = Job.objects.create(
         scope=scope, kind=kind, args=args, record=record, epoch=scope.epoch, created_at=now, due_at=now + RESEND_AFTER
     )
-    JobInput.objects.bulk_create(JobInput(job=job, record=each, version=each.version) for each in inputs)
+    JobInput.objects.bulk_create(JobInput(job=job, record=source, version=source.version) for source in inputs)
     transaction.on_commit(lambda: dispatch(job.id))
     return job
 
 
 def enqueue_once(scope: Scope, kind: str, now: datetime) -> None:
-    """For a job that looks over its whole scope, where one that has not started yet will see this change too."""
+    """Queue a job that looks over its whole scope, unless one is queued already and will see this change too."""
     if not Job.objects.filter(scope=scope, kind=kind, status=JobStatus.QUEUED, epoch=scope.epoch).exists():
         enqueue(scope, kind, now)
 
@@ -65,7 +67,7 @@ def cancel(jobs: QuerySet[Job], now: datetime) -> int:
 
 
 def this_attempt(job: Job) -> QuerySet[Job]:
-    """The job's row, unless it was cancelled or another worker has taken it over."""
+    """Select the job's row, unless it was cancelled or another worker has taken it over."""
     return Job.objects.filter(id=job.id, status=JobStatus.RUNNING, attempts=job.attempts)
 
 
@@ -75,7 +77,7 @@ def is_outdated(job: Job) -> bool:
 
 @contextmanager
 def saving(job: Job, now: datetime) -> Iterator[ScopePair]:
-    """The transaction in which a job saves its result and is done, provided that nothing it read has changed."""
+    """Open the transaction in which a job saves its result and ends. Cancel the job if what it read has changed."""
     with locked_scope(job.scope) as pair:
         if (
             pair.scope(shared=job.scope.owner_id is None).epoch != job.epoch

@@ -15,11 +15,11 @@ from memoryapp.api.idempotency import REPLAY_LIFE
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
+from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Job, Replay
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=60)
 ATTEMPTS = 5
 SENT_A_SWEEP = 500
 # The dotted path of the function that runs each kind of job. Each app adds its own when it starts.
@@ -65,7 +65,7 @@ def _claim(job_id: UUID | str, now: datetime) -> Job | None:
 
 
 def _put_off(job: Job, why: str) -> None:
-    """An outage is not the job's fault, so it costs no attempt. If this cannot be saved either, the lease runs out."""
+    """Queue a job again after an outage, at the cost of no attempt. If this fails too, the lease runs out."""
     again = {"status": JobStatus.QUEUED, "due_at": timezone.now() + jobs.RESEND_AFTER}
     jobs.this_attempt(job).update(attempts=job.attempts - 1, error=why, **again)
 

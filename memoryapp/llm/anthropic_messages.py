@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, given
-from memoryapp.llm.replies import at, conclude, joined, kind, listed, tokens
+from memoryapp.llm.replies import at, conclude, joined, kind, listed
 
 STOPS: dict[str, Fault | None] = {
     "end_turn": None,
@@ -40,13 +40,12 @@ def assistant_turn(reply: Any) -> list[Json]:
 
 def read(raw: Json) -> Completion:
     blocks = listed(raw.get("content"))
-    cached = (at(raw, "usage", f"cache_{how}_input_tokens") or 0 for how in ("creation", "read"))
     return conclude(
         stop=raw.get("stop_reason"),
         stops=STOPS,
         fault=_fault_in(raw, {kind(block) for block in blocks}),
         text=joined([block for block in blocks if kind(block) == "text"]),
-        usage=(tokens(at(raw, "usage", "input_tokens"), *cached), tokens(at(raw, "usage", "output_tokens"))),
+        usage=at(raw, "usage", "output_tokens"),
     )
 
 

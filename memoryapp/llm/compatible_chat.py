@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryapp.llm import openai_responses
 from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, given
-from memoryapp.llm.replies import at, conclude, listed, tokens
+from memoryapp.llm.replies import at, conclude, listed
 
 STOPS: dict[str, Fault | None] = {
     "stop": None,
@@ -52,7 +52,7 @@ def read(raw: Json) -> Completion:
         stops=STOPS,
         fault="incomplete" if raw.get("error") is not None else _fault_in(at(choice, "message")),
         text=at(choice, "message", "content"),
-        usage=(tokens(at(raw, "usage", "prompt_tokens")), tokens(at(raw, "usage", "completion_tokens"))),
+        usage=at(raw, "usage", "completion_tokens"),
     )
 
 

@@ -42,9 +42,7 @@ class Completion:
 
     text: str | None
     fault: Fault | None
-    input_tokens: int | None = None
     output_tokens: int | None = None
-    finish: str | None = None
 
 
 class Provider(Protocol):

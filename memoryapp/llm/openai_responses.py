@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, given
-from memoryapp.llm.replies import at, conclude, joined, kind, listed, tokens
+from memoryapp.llm.replies import at, conclude, joined, kind, listed
 
 STOPS: dict[str, Fault | None] = {
     "completed": None,
@@ -66,7 +66,7 @@ def read(raw: Json) -> Completion:
         stops=STOPS,
         fault=fault,
         text=joined(answers[0]["content"]) if not fault and len(answers) == 1 else None,
-        usage=(tokens(at(raw, "usage", "input_tokens")), tokens(at(raw, "usage", "output_tokens"))),
+        usage=at(raw, "usage", "output_tokens"),
     )
 
 

@@ -10,24 +10,6 @@ from memoryapp.llm import anthropic_messages, compatible_chat, openai_responses,
 from memoryapp.llm.interface import Completion, Json, Model, Prompt, Provider, SendFailed
 from memoryapp.text import tokens
 
-__all__ = [
-    "PROVIDERS",
-    "Completion",
-    "Model",
-    "Prompt",
-    "SendFailed",
-    "build",
-    "can_count",
-    "count",
-    "default_model",
-    "estimate",
-    "is_configured",
-    "read",
-    "resolve",
-    "send",
-    "turns",
-]
-
 PROVIDERS: dict[str, Provider] = {
     "openai": openai_responses,
     "anthropic": anthropic_messages,
@@ -48,7 +30,7 @@ def resolve(
     top_p: float | None = None,
     max_output_tokens: int | None = None,
 ) -> Model:
-    """Refuses, with `unsupported_setting`, whatever the registry does not list."""
+    """Return a model with these settings. Whatever the registry does not list is an `unsupported_setting`."""
     if not model and provider == settings.LLM_PROVIDER:
         model = settings.LLM_MODEL
     known = registry.load(str(settings.LLM_MODELS_FILE))
@@ -60,18 +42,18 @@ def default_model() -> Model | None:
 
 
 def build(model: Model, prompt: Prompt) -> Json:
-    """The exact keyword arguments for the provider's SDK."""
+    """Return the exact keyword arguments for the provider's SDK."""
     return PROVIDERS[model.provider].build(model, prompt)
 
 
 def turns(provider: str, parts: Sequence[str], reply: Any) -> list[Json]:
-    """An earlier exchange as items to replay, from a raw reply or the assistant's text. Empty if it said nothing."""
+    """Turn an earlier exchange into items to replay, or none if the reply (raw, or its text) said nothing."""
     said = PROVIDERS[provider].assistant_turn(reply) if reply else []
     return [PROVIDERS[provider].user_turn(parts), *said] if said else []
 
 
 def estimate(payload: Json) -> int:
-    """Input tokens, on the high side: the payload's field names and punctuation count too."""
+    """Estimate input tokens, on the high side: the payload's field names and punctuation count too."""
     return tokens.estimate(json.dumps(payload, ensure_ascii=False)) + HIDDEN_TOKENS
 
 
@@ -85,7 +67,7 @@ def can_count(provider: str) -> bool:
 
 
 def count(provider: str, payload: Json) -> int:
-    """Input tokens by the provider's counting call, which sends it the words."""
+    """Count input tokens by the provider's counting call, which sends it the words."""
     if provider not in COUNTERS:
         raise SendFailed(f"The provider {provider} has no counting call.")
     raw = _call(provider, lambda client: COUNTERS[provider](client, payload), COUNT_SECONDS)
@@ -95,7 +77,7 @@ def count(provider: str, payload: Json) -> int:
 
 
 def send(provider: str, payload: Json) -> Any:
-    """The raw reply, whatever it says. Raises SendFailed when none arrives."""
+    """Return the raw reply, whatever it says. Raise SendFailed when none arrives."""
     return _call(provider, lambda client: PROVIDERS[provider].create(client, payload), settings.LLM_TIMEOUT_TOTAL)
 
 
@@ -106,5 +88,5 @@ def _call(provider: str, request: Callable[[Any], Awaitable[Any]], seconds: floa
 
 
 def read(provider: str, raw: Any) -> Completion:
-    """Takes any JSON value. Only a known success state gives text."""
+    """Read a raw reply, which may be any JSON value. Only a known success state gives text."""
     return PROVIDERS[provider].read(raw) if isinstance(raw, dict) else Completion(None, "malformed")

@@ -23,11 +23,9 @@ def kind(item: Any) -> str:
     return name if isinstance(name, str) else ""
 
 
-def tokens(*counts: Any) -> int | None:
-    """The sum, when each count is a believable number."""
-    if all(type(count) is int and count >= 0 for count in counts) and sum(counts) <= MOST_TOKENS:
-        return sum(counts)
-    return None
+def tokens(count: Any) -> int | None:
+    """Return a token count if it is believable."""
+    return count if type(count) is int and 0 <= count <= MOST_TOKENS else None
 
 
 def joined(parts: list[Json]) -> str | None:
@@ -35,20 +33,9 @@ def joined(parts: list[Json]) -> str | None:
     return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None
 
 
-def conclude(
-    *,
-    stop: Any,
-    stops: Mapping[str, Fault | None],
-    fault: Fault | None,
-    text: Any,
-    usage: tuple[int | None, int | None],
-) -> Completion:
+def conclude(*, stop: Any, stops: Mapping[str, Fault | None], fault: Fault | None, text: Any, usage: Any) -> Completion:
     """Give the text only if `stops` lists the stop reason as a success and the content showed no `fault`."""
-    if isinstance(stop, str) and stop in stops:
-        finish, fault = stop, stops[stop] or fault
-    else:
-        # An unlisted reason is the sender's own words, and `finish` goes into traces.
-        finish, fault = None, "unknown_stop"
+    fault = (stops[stop] or fault) if isinstance(stop, str) and stop in stops else "unknown_stop"
     if fault is None and not (isinstance(text, str) and text.strip()):
         fault = "malformed"
-    return Completion(None if fault else text, fault, *usage, finish)
+    return Completion(None if fault else text, fault, tokens(usage))

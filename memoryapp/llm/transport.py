@@ -1,13 +1,12 @@
 """One call through an official SDK: to the configured address only, within a deadline, with errors in our words."""
 
-import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
 from django.conf import settings
 
+from memoryapp.common.deadline import run_within
 from memoryapp.llm.interface import SendFailed
 
 MOST_BYTES = 4 * 1024 * 1024
@@ -38,26 +37,26 @@ def client_for(connect: Callable[..., Any], endpoint: dict[str, str], *, timeout
 
 
 def call(name: str, connect: Callable[..., Any], request: Callable[[Any], Awaitable[Any]], seconds: float) -> Any:
-    """The reply's JSON value, or its text if it never claimed to be JSON. The SDK retries transport errors."""
+    """Return the reply's JSON value, or its text if it never claimed to be JSON. The SDK retries transport errors."""
     endpoint = settings.LLM_PROVIDERS[name]
     client = client_for(connect, endpoint, timeout=settings.LLM_TIMEOUT, retries=settings.LLM_RETRIES)
 
     async def exchange() -> Any:
-        # A socket timeout restarts with each byte. Only cancelling bounds a server that drips its answer.
-        async with client, asyncio.timeout(seconds):
-            response = (await request(client)).http_response
-            await response.aread()
-            return response
+        async with client:
+            return await fetched(request(client))
 
-    # In a thread, since the caller's may already run an event loop.
-    pool = ThreadPoolExecutor(1, thread_name_prefix="llm")
     try:
-        response = pool.submit(asyncio.run, exchange()).result(seconds)
+        response = run_within(seconds, exchange())
     except Exception as error:  # noqa: BLE001 - any of them may quote the request or the reply
         raise SendFailed(explain(error)) from None
-    finally:
-        pool.shutdown(wait=False)
     return body(response)
+
+
+async def fetched(request: Awaitable[Any]) -> Any:
+    """Await an SDK's raw response, and return the HTTP response with its body read."""
+    response = (await request).http_response
+    await response.aread()
+    return response
 
 
 def explain(error: Exception) -> str:

@@ -8,7 +8,7 @@ from accounts.errors import Problem
 
 
 def file_path(text: str) -> Path:
-    """An ordinary file, or a name for one. `Path` would drop a final slash, and make a file of a missing folder."""
+    """Parse the name of an ordinary file, which may be new. `Path` alone would take `missing/` for a file."""
     path = Path(text)
     if path.exists() and not path.is_file():
         raise ArgumentTypeError(f"{text} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")

@@ -14,7 +14,7 @@ def tenant_named(slug: str) -> Tenant:
 
 
 def actor_named(tenant: Tenant, handle: str, *, or_guest: bool = False) -> Actor:
-    """A new guest stays unsaved until their first write."""
+    """Return the actor with this handle. A new guest stays unsaved until their first write."""
     person = Person.objects.filter(tenant=tenant, handle=parse(Handle, {"handle": handle}).handle).first()
     if person is None and not or_guest:
         raise Invalid(f"There is nobody called {handle!r} in {tenant.slug}. `wellkept add-user` adds someone.")

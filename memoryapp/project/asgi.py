@@ -32,7 +32,7 @@ def with_content_length(environ: Any, start_response: Any) -> Iterable[bytes]:
 
 
 async def unless_cut_off(receive: Any) -> Any:
-    """a2wsgi takes a lost connection for the end of the body, and a view would then act on the part that came.
+    """Raise if the connection is lost. a2wsgi would take that for the body's end, and a view would act on a part.
 
     It must not be an OSError: after one of those, Django's CSRF check goes on with an empty form.
     """

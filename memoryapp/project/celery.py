@@ -11,7 +11,7 @@ for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE
     os.environ.pop(name, None)
 
 
-class Patient(Task):
+class OutageTolerantTask(Task):
     """Every task is sent again by the schedule or the sweep, so an outage costs one line in the log and no more."""
 
     def __call__(self, *arguments: object, **options: object) -> None:
@@ -19,7 +19,7 @@ class Patient(Task):
             self.run(*arguments, **options)
 
 
-app = Celery("wellkept", task_cls=Patient)
+app = Celery("wellkept", task_cls=OutageTolerantTask)
 app.add_defaults(lambda: settings.CELERY)
 # Request threads reach the app through `celery.current_app`, which is otherwise set for this thread alone.
 app.set_default()

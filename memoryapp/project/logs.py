@@ -1,7 +1,7 @@
 """Log lines, plain or JSON, that hold nobody's words.
 
 A path can be a handle or a one-time token, an exception's message can quote what was being saved, and a library can
-quote either. So a message is written only if its logger is known not to, and an exception only as types and places.
+quote either. So a message is written only if its logger is known not to, and an exception only as types and frames.
 """
 
 import errno
@@ -52,7 +52,7 @@ class JsonFormatter(logging.Formatter):
 
 
 class UnsentEmail(BaseEmailBackend):
-    """In place of printing an email where the output is collected: it holds an address and a link that signs in."""
+    """Logs that an email was not sent. Printed among collected logs, its sign-in link would be open to all."""
 
     def send_messages(self, email_messages: Sequence[EmailMessage]) -> int:
         logging.getLogger(__name__).error("An email was not sent. Set WELLKEPT_EMAIL_URL.")
@@ -69,22 +69,22 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def _failures(record: logging.LogRecord) -> Iterator[str]:
-    """The exception, then those that led to it or that it groups."""
+    """Yield the traceback of the exception, then of those that led to it or that it groups."""
     waiting = [record.exc_info[1] if record.exc_info else None]
     seen: set[int] = set()
     while waiting:
         error = waiting.pop()
         if error is None or id(error) in seen:
             continue
-        pairs = "".join(traceback.format_tb(error.__traceback__))
-        yield f"{'Caused by' if seen else 'Traceback of'} {_kind(error)}\n{pairs}".rstrip()
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        yield f"{'Caused by' if seen else 'Traceback of'} {_kind(error)}\n{frames}".rstrip()
         seen.add(id(error))
         waiting.append(error.__cause__ if error.__suppress_context__ else error.__context__)
         waiting += error.exceptions if isinstance(error, BaseExceptionGroup) else ()
 
 
 def _kind(error: BaseException) -> str:
-    """Its type, with the code that the system or the database gave."""
+    """Name an exception's type, with the code that the system or the database gave."""
     code = errno.errorcode.get(error.errno or 0) if isinstance(error, OSError) else None
     code = code or getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None)
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")

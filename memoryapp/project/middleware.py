@@ -1,13 +1,10 @@
-from collections.abc import Callable
-
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.urls import resolve
 
 from memoryapp.mem0.urls import PREFIXES as MEM0_PREFIXES
-
-Handler = Callable[[HttpRequest], HttpResponse]
+from memoryapp.project.traffic import Handler
 
 
 def api_shortcut(get_response: Handler) -> Handler:

@@ -35,18 +35,18 @@ SECONDS = Histogram(
 
 
 @dataclass(slots=True)
-class Note:
+class RequestNote:
     id: str
     route: str = UNMATCHED
     status: int = 500
 
 
-current: ContextVar[Note | None] = ContextVar("request", default=None)
+current: ContextVar[RequestNote | None] = ContextVar("request", default=None)
 
 
 async def observe(application: Application, scope: Any, receive: Any, send: Any, route: str = UNMATCHED) -> None:
     """Run one request. Each has a task of its own, so its note ends with it."""
-    note, started = Note(_id_of(scope), route), time.perf_counter()
+    note, started = RequestNote(_id_of(scope), route), time.perf_counter()
     current.set(note)
 
     async def send_with_id(message: dict[str, Any]) -> None:
@@ -67,7 +67,7 @@ async def observe(application: Application, scope: Any, receive: Any, send: Any,
 
 
 def note_route(get_response: Handler) -> Handler:
-    """Django's half: only it knows which pattern matched."""
+    """Add the matched URL pattern, which only Django knows, to the request's note."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

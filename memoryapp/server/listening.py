@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.core.management.base import CommandError
 
+from memoryapp.common.files import replacing
+
 
 def port_number(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
@@ -43,7 +45,5 @@ def adopt_address(host: str, port: int) -> None:
     settings.ALLOWED_HOSTS = [*settings.ALLOWED_HOSTS, "*" if everywhere else name]
     settings.PUBLIC_URL = f"http://{name}:{port}"
     if not settings.ADDRESS_FILE.exists() or settings.ADDRESS_FILE.read_text() != settings.PUBLIC_URL:
-        # Written in place, it would be left empty by a full disk.
-        draft = settings.ADDRESS_FILE.with_suffix(f".{port}")
-        draft.write_text(settings.PUBLIC_URL)
-        draft.replace(settings.ADDRESS_FILE)
+        with replacing(settings.ADDRESS_FILE) as draft:
+            draft.write_text(settings.PUBLIC_URL)

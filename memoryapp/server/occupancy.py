@@ -1,4 +1,4 @@
-"""Who is using the data folder. The system drops a process's lock however that ends."""
+"""The data folder's lock, which a restore takes alone. The system drops it however a process ends."""
 
 import fcntl
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.core.management import CommandError
 
-from memoryapp.backups.backups import clear_workspace
+from memoryapp.backups.restore import clear_workspace
 
 
 @contextmanager

@@ -27,14 +27,14 @@ def say(stream: OutputWrapper, text: str) -> None:
 
 
 def mute_celery() -> None:
-    """As it stops, Celery writes a line of its own straight to standard output, which collectors merge with the log."""
+    """Close standard output under JSON logs: Celery writes a plain line there as it stops."""
     if is_collected():
         with Path(os.devnull).open("w") as nowhere:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def log_stray_errors() -> None:
-    """Python would print these itself, with messages that can quote what was being handled."""
+    """Log warnings and uncaught errors. Python would print their messages, which can quote someone's words."""
 
     def warned(message: Any, category: type[Warning], filename: str, lineno: int, *rest: Any, **named: Any) -> None:
         logger.warning("%s at %s:%s.", category.__name__, filename, lineno)

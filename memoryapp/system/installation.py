@@ -38,7 +38,7 @@ def agree_on_key() -> None:
 
 
 def note_key() -> None:
-    """On SQLite only the server's key counts: a command may have been run without its variables."""
+    """Record the server's secret key on SQLite. A command's does not count: it may lack the server's variables."""
     if connection.vendor == "sqlite" and not Installation.objects.filter(key_digest=_key_digest()).exists():
         Installation.objects.update_or_create(id=1, defaults={"key_digest": _key_digest()})
 
@@ -52,7 +52,7 @@ def _key_digest() -> str:
 
 
 def claim_retention(now: datetime) -> bool:
-    """Every worker keeps the schedule, so that none is special. The first to ask in each period does the work."""
+    """Claim this period's retention pass. Every worker asks, and the first one gets it."""
     Installation.objects.get_or_create(id=1)
     # A little short, so that a lone worker whose last pass began late does not miss its next.
     period = timedelta(seconds=settings.RETENTION_SECONDS * 0.9)

@@ -1,4 +1,4 @@
-"""How the background work stands: for one tenant's admin, and across tenants for the operator's metrics."""
+"""The status of background work: for one tenant's admin, and across tenants for the operator's metrics."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -42,7 +42,7 @@ def running_workers(now: datetime) -> int:
 
 
 def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
-    """Workers serve every tenant, so an admin learns only whether there is one."""
+    """Report on the tenant's jobs. Workers serve every tenant, so an admin learns only whether there is one."""
     actor.require_admin()
     jobs, running = backlog(visible_jobs(actor)), running_workers(now) > 0
     if not running:

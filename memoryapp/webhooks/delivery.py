@@ -13,12 +13,12 @@ from django.utils import timezone
 from accounts.locks import writing
 from accounts.models import Person
 from memoryapp.jobs import queue as jobs
+from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Delivery, Webhook
 from memoryapp.webhooks import events, http, messages
 from memoryapp.webhooks.messages import DeliveryStatus
 from memoryapp.webhooks.queries import due_deliveries, has_due
 
-LEASE = timedelta(seconds=60)
 TURN_SECONDS = 4
 KEPT = timedelta(days=30)
 
@@ -62,21 +62,22 @@ def _divide(delivery: Delivery) -> None:
             Delivery.objects.bulk_create(Delivery(data=data, **same) for data in rest)
 
 
-def _body(delivery: Delivery) -> bytes:
+def _body(delivery: Delivery) -> str:
     data = delivery.data
     if "person_id" in data:
         # Read now and never stored, so that a handle goes with its person.
         handles = Person.objects.filter(id=data["person_id"]).values_list("handle", flat=True)
         data = data | {"handle": handles.first()}
     timestamp = delivery.created_at.astimezone(UTC).isoformat().replace("+00:00", "Z")
-    return json.dumps({"type": delivery.event, "timestamp": timestamp, "data": data}, sort_keys=True).encode()
+    return json.dumps({"type": delivery.event, "timestamp": timestamp, "data": data}, sort_keys=True)
 
 
 def _attempt(delivery: Delivery) -> None:
     webhook, body = delivery.webhook, _body(delivery)
-    headers = messages.signed_headers(webhook.secret, str(delivery.id), int(timezone.now().timestamp()), body)
+    headers = messages.signed_headers(webhook.secret, str(delivery.id), timezone.now(), body)
+    headers |= {"Content-Type": "application/json", "User-Agent": "Wellkept"}
     try:
-        reply = http.post(webhook.url, headers | {"Content-Type": "application/json", "User-Agent": "Wellkept"}, body)
+        reply = http.post(webhook.url, headers, body.encode())
     except http.Unreachable as failure:
         _note(delivery, str(failure))
         return

@@ -23,17 +23,17 @@ def announce(
     Where none wants it, this is one query, and `ids` is not read.
     """
     webhooks = Webhook.objects.filter(tenant_id=whose.tenant_id).annotate(dispatched=has_due(now))
-    wanting = [each for each in webhooks if event in each.events]
+    wanting = [webhook for webhook in webhooks if event in webhook.events]
     if not wanting:
         return
     person_id = whose.owner_id and str(whose.owner_id)
     data = {"purpose": whose.purpose, "person_id": person_id, list_name(event): sorted(map(str, ids)), **codes}
     Delivery.objects.bulk_create(
-        Delivery(webhook=each, event=event, data=data, created_at=now, due_at=now) for each in wanting
+        Delivery(webhook=webhook, event=event, data=data, created_at=now, due_at=now) for webhook in wanting
     )
-    for each in wanting:
-        if not (each.paused or each.dispatched):
-            dispatch_after_commit(each.id)
+    for webhook in wanting:
+        if not (webhook.paused or webhook.dispatched):
+            dispatch_after_commit(webhook.id)
 
 
 def dispatch_after_commit(webhook_id: UUID) -> None:

@@ -3,13 +3,14 @@
 import asyncio
 import ssl
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 from socket import SOCK_STREAM, getaddrinfo
 
 from django.conf import settings
+
+from memoryapp.common.deadline import run_within
 
 IP = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
@@ -21,7 +22,7 @@ NOT_PUBLIC = (IPv4Network("192.0.0.0/24"), IPv4Network("192.88.99.0/24"), IPv4Ne
 
 
 def is_public(address: IP) -> bool:
-    """An IPv6 address that carries an IPv4 one is judged by that."""
+    """Say whether an address is on the internet. An IPv6 address that carries an IPv4 one is judged by that."""
     if isinstance(address, IPv4Address):
         return address.is_global and not address.is_multicast and not is_within(address, NOT_PUBLIC)
     carried = IPv4Address(address.packed[-4:]) if address in NAT64 else address.ipv4_mapped or address.sixtofour
@@ -48,7 +49,7 @@ class Reply:
 
 
 def checked_addresses(address: str) -> list[IP]:
-    """What the host resolves to now, provided that every one is public or in a network that the operator allows."""
+    """Resolve the host, and refuse it unless every address is public or in a network that the operator allows."""
     import httpx2
 
     try:
@@ -57,7 +58,7 @@ def checked_addresses(address: str) -> list[IP]:
     except (OSError, ValueError, httpx2.InvalidURL):
         raise Unreachable("No host of that name was found.") from None
     found = list(dict.fromkeys(ip_address(answer[4][0]) for answer in answers))
-    unlisted = [each for each in found if not is_within(each, settings.WEBHOOK_NETWORKS)]
+    unlisted = [ip for ip in found if not is_within(ip, settings.WEBHOOK_NETWORKS)]
     if not all(map(is_public, unlisted)):
         raise Unreachable(f"This address is on a private network. Whoever runs Wellkept can allow it in {SETTING}.")
     if unlisted and url.scheme != "https":
@@ -66,18 +67,14 @@ def checked_addresses(address: str) -> list[IP]:
 
 
 def post(address: str, headers: dict[str, str], body: bytes) -> Reply:
-    # In a thread, since the caller's may already run an event loop, and a name's look-up cannot be cancelled.
-    pool = ThreadPoolExecutor(1, thread_name_prefix="webhook")
     try:
-        return pool.submit(asyncio.run, _post(address, headers, body)).result(SECONDS)
+        return run_within(SECONDS, _post(address, headers, body))
     except Unreachable:
         raise
     except TimeoutError:
         raise Unreachable(f"The receiver did not answer within {SECONDS} seconds.") from None
     except Exception as error:  # noqa: BLE001 (any of them may quote the answer)
         raise Unreachable(f"The receiver hung up, or its answer was unreadable ({type(error).__name__}).") from None
-    finally:
-        pool.shutdown(wait=False)
 
 
 async def _post(address: str, headers: dict[str, str], body: bytes) -> Reply:
@@ -89,10 +86,9 @@ async def _post(address: str, headers: dict[str, str], body: bytes) -> Reply:
     named = {"sni_hostname": url.raw_host.decode()}
     timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
     client = httpx2.AsyncClient(verify=_tls(), timeout=timeout, follow_redirects=False, trust_env=False)
-    # A socket timeout restarts with each byte. Only cancelling bounds a receiver that drips its answer.
-    async with client, asyncio.timeout(SECONDS):
-        for each in await asyncio.to_thread(checked_addresses, address):
-            pinned = url.copy_with(host=str(each))
+    async with client:
+        for ip in await asyncio.to_thread(checked_addresses, address):
+            pinned = url.copy_with(host=str(ip))
             try:
                 async with client.stream("POST", pinned, headers=headers, content=body, extensions=named) as answer:
                     return Reply(answer.status_code, answer.headers.get("retry-after", ""))

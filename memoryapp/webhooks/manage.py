@@ -34,7 +34,7 @@ def _check_address(url: str) -> None:
 
 
 def change_webhook(*, actor: Actor, webhook_id: UUID, change: WebhookChange) -> Webhook:
-    """While it is paused its messages wait. Those that wait go to the address that it has when they are sent."""
+    """Change a webhook. Its messages wait while it is paused, and go to the address that it has when they are sent."""
     seen = get_webhook(actor, webhook_id)
     if change.url not in (None, seen.url):
         _check_address(str(change.url))

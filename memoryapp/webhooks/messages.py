@@ -1,14 +1,14 @@
 """What a webhook is told, how a message is signed, and when one is tried again."""
 
 import base64
-import hmac
 import re
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
+import standardwebhooks
 from pydantic import AfterValidator, Field, StrictBool
 
 from accounts.inputs import Input
@@ -20,7 +20,6 @@ TEST = "webhook.test"
 
 WEBHOOKS_A_TENANT = 20
 IDS_A_MESSAGE = 1000
-SECRET_PREFIX = "whsec_"
 # The wait after each failure. Together they last a little over three days.
 WAITS = (
     timedelta(seconds=5),
@@ -52,7 +51,7 @@ Address = Annotated[str, Field(strict=True, max_length=2000), AfterValidator(_ad
 Events = Annotated[
     list[EventName],
     Field(min_length=1, max_length=100),
-    AfterValidator(lambda chosen: [each for each in EVENTS if each in chosen]),
+    AfterValidator(lambda chosen: [event for event in EVENTS if event in chosen]),
 ]
 
 
@@ -72,27 +71,24 @@ class DeliveryFilter(Paging):
 
 
 def list_name(event: str) -> str:
-    """The field that lists an event's ids: `records`, `proposals` or `contexts`."""
+    """Name the field that lists an event's ids: `records`, `proposals` or `contexts`."""
     return f"{event.partition('.')[0]}s"
 
 
 def new_secret() -> str:
-    return SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-def signed_headers(secret: str, message_id: str, timestamp: int, body: bytes) -> dict[str, str]:
-    """The three headers of Standard Webhooks, with its symmetric signature."""
-    key = base64.b64decode(secret.removeprefix(SECRET_PREFIX))
-    digest = hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+def signed_headers(secret: str, message_id: str, now: datetime, body: str) -> dict[str, str]:
     return {
         "webhook-id": message_id,
-        "webhook-timestamp": str(timestamp),
-        "webhook-signature": f"v1,{base64.b64encode(digest).decode()}",
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": standardwebhooks.Webhook(secret).sign(message_id, now, body),
     }
 
 
 def wait_after(event: str, attempts: int, retry_after: str = "") -> timedelta | None:
-    """None when it is time to give up. A test is tried once, since someone is waiting for its result."""
+    """Return the wait before the next try, or None to give up. A test is tried once, since someone is waiting."""
     if event == TEST or attempts > len(WAITS):
         return None
     asked = timedelta(seconds=int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else 0)

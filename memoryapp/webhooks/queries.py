@@ -4,7 +4,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
+from accounts.errors import or_not_found
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import given_filters
 from memoryapp.models import Delivery, Webhook
@@ -15,7 +15,7 @@ UNDELIVERED = Q(status__in=(DeliveryStatus.QUEUED, DeliveryStatus.FAILED), error
 
 
 def visible_webhooks(actor: Actor) -> QuerySet[Webhook]:
-    """A webhook hears of every purpose, so an admin's key that is limited to some will not do."""
+    """Return the tenant's webhooks. Each hears of every purpose, so a key that is limited to some is refused."""
     actor.require_admin()
     actor.require_all_purposes()
     failing = Delivery.objects.filter(UNDELIVERED, webhook=OuterRef("id"))
@@ -23,10 +23,7 @@ def visible_webhooks(actor: Actor) -> QuerySet[Webhook]:
 
 
 def get_webhook(actor: Actor, webhook_id: UUID) -> Webhook:
-    webhook = visible_webhooks(actor).filter(id=webhook_id).first() if actor.is_admin else None
-    if webhook is None:
-        raise NotFound("webhook")
-    return webhook
+    return or_not_found(visible_webhooks(actor).filter(id=webhook_id).first() if actor.is_admin else None, "webhook")
 
 
 def visible_deliveries(actor: Actor) -> QuerySet[Delivery]:
@@ -34,10 +31,9 @@ def visible_deliveries(actor: Actor) -> QuerySet[Delivery]:
 
 
 def get_delivery(actor: Actor, delivery_id: UUID) -> Delivery:
-    delivery = visible_deliveries(actor).filter(id=delivery_id).first() if actor.is_admin else None
-    if delivery is None:
-        raise NotFound("delivery")
-    return delivery
+    return or_not_found(
+        visible_deliveries(actor).filter(id=delivery_id).first() if actor.is_admin else None, "delivery"
+    )
 
 
 def list_deliveries(actor: Actor, webhook_id: UUID, filters: DeliveryFilter) -> Page[Delivery]:
@@ -50,5 +46,5 @@ def due_deliveries(now: datetime) -> QuerySet[Delivery]:
 
 
 def has_due(now: datetime) -> Exists:
-    """For webhooks."""
+    """Build the condition that a webhook has a delivery due."""
     return Exists(due_deliveries(now).filter(webhook=OuterRef("id")))

@@ -16,10 +16,10 @@ import pytest
 from django.db import connection
 
 from accounts.errors import Conflict
-from memoryapp.backups import backups
 from memoryapp.backups import file as backup_file
+from memoryapp.common import files
 from memoryapp.ledger import file as ledger_file
-from memoryapp.management.restoring import when
+from memoryapp.management.commands.restore import when
 from memoryapp.server import occupancy
 from memoryapp.server.mirroring import follow_ledger
 from tests.backups.conftest import on_sqlite
@@ -167,8 +167,8 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(operator, monkeypa
         assert "there is no folder" in operator.refusal(*command.split(), f"{operator.folder}/unmounted/")
         assert "File name too long" in operator.refusal(*command.split(), operator.folder / ("x" * 300))
 
-    def fill_the_disk(file, *_):
-        file.write(b"PK")
+    def fill_the_disk(path, *_):
+        path.write_bytes(b"PK")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(backup_file, "write", fill_the_disk)
@@ -210,6 +210,6 @@ def test_a_restore_with_no_room_for_the_key_keeps_the_database(operator, alice, 
     def fill_the_disk(_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(backups, "_completed", fill_the_disk)
+    monkeypatch.setattr(files, "replacing", fill_the_disk)
     with nothing_changes():
         assert "No space left" in operator.refusal("restore", backup)

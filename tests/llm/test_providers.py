@@ -52,7 +52,7 @@ def test_a_request_goes_out_as_built_and_its_reply_is_read(provider, name):
     SDK_TYPES[name].model_validate(raw)
     said = llm.read(name, raw)
     assert provider.requests == [payload(name)]
-    assert (said.text, said.fault, said.input_tokens, said.output_tokens) == ('{"verdict": "hold"}', None, 120, 30)
+    assert (said.text, said.fault, said.output_tokens) == ('{"verdict": "hold"}', None, 30)
 
 
 def test_instructions_travel_apart_from_the_parts_and_again_in_a_follow_up(provider, name):
@@ -93,11 +93,6 @@ def test_commentary_is_not_the_answer():
     assert llm.read("openai", reply("openai", "", output=[aside, MESSAGE | {"phase": "final_answer"}])).text == "{}"
 
 
-def test_cached_tokens_count_as_input():
-    usage = {"input_tokens": 1, "cache_read_input_tokens": 20, "cache_creation_input_tokens": 300, "output_tokens": 4}
-    assert llm.read("anthropic", reply("anthropic", "{}", usage=usage)).input_tokens == 321
-
-
 @pytest.mark.parametrize(
     ("name", "changes", "fault"),
     [
@@ -135,7 +130,6 @@ def test_cached_tokens_count_as_input():
 def test_only_a_known_success_gives_text(name, changes, fault):
     completion = llm.read(name, reply(name, "{}", **changes))
     assert (completion.text, completion.fault) == (None, fault)
-    assert completion.finish != WORDS
 
 
 ANY_JSON = st.recursive(
@@ -162,7 +156,7 @@ def test_reading_and_replay_survive_any_value_anywhere(name, junk):
     for raw in damaged(reply(name, "{}"), junk):
         completion = llm.read(name, raw)
         assert (completion.text is None) != (completion.fault is None)
-        assert all(n is None or 0 <= n < 2**31 for n in (completion.input_tokens, completion.output_tokens))
+        assert 0 <= (completion.output_tokens or 0) < 2**31
         assert all(item["role"] == "assistant" for item in llm.turns(name, ["First"], raw)[1:])
 
 
@@ -342,12 +336,12 @@ django.setup()
 from memoryapp.llm.providers import *
 assert not {"openai", "anthropic"} & sys.modules.keys()
 for name in PROVIDERS:
-    print(read(name, send(name, build(resolve(name), Prompt("private", ["private"], "n", {})))).finish)
+    print(read(name, send(name, build(resolve(name), Prompt("private", ["private"], "n", {})))).output_tokens)
 """
     provider.will_say("private")
     loud = {"OPENAI_LOG": "debug", "ANTHROPIC_LOG": "debug", "DJANGO_SETTINGS_MODULE": "memoryapp.project.settings"}
     ran = subprocess.run([sys.executable, "-c", script], env=os.environ | provider.env | loud, capture_output=True)
-    assert (ran.stdout.split(), ran.stderr) == ([b"completed", b"end_turn", b"stop"], b"")
+    assert (ran.stdout.split(), ran.stderr) == ([b"30"] * 3, b"")
 
 
 def test_a_prompt_takes_its_version_from_its_name(tmp_path):

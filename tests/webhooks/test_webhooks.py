@@ -341,7 +341,7 @@ def test_the_example_hears_from_a_real_worker_and_refuses_a_forgery(service, rec
     with subprocess.Popen(command, env=os.environ | secret, stdout=subprocess.PIPE, text=True) as example:
         try:
             url = example.stdout.readline().split()[-1]
-            forged = messages.signed_headers(messages.new_secret(), "forged", int(time.time()), b"{}")
+            forged = messages.signed_headers(messages.new_secret(), "forged", timezone.now(), "{}")
             assert httpx.post(url, content=b"{}", headers=forged, trust_env=False).status_code == 401
             admin.patch(f"/webhooks/{hook['id']}", url=url)
             record = alice.remember("I keep bees.")

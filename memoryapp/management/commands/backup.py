@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from memoryapp.backups.backups import back_up
+from memoryapp.backups.backup import back_up
 from memoryapp.management.base import PlainCommand, file_path
 
 

@@ -1,5 +1,4 @@
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
 from accounts.inputs import parse
+from memoryapp.common.files import replacing
 from memoryapp.exports.export import NewExport, export
 from memoryapp.exports.writers import WRITERS
 from memoryapp.ledger.log import refuse_older_database
@@ -33,12 +33,7 @@ class Command(PlainCommand):
             sys.stdout.buffer.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
             return
         try:
-            # Only its owner can read it, and it takes the place of an earlier export only once it is complete.
-            with tempfile.TemporaryDirectory(dir=out.parent, prefix=".wellkept-") as folder:
-                partial = Path(folder, out.name)
-                partial.touch(0o600)
-                with partial.open("wb") as file:
-                    file.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
-                partial.replace(out)
+            with replacing(out) as draft, draft.open("wb") as file:
+                file.writelines(export(actor=actor, request=request, now=timezone.now()).chunks)
         except OSError as error:
             raise CommandError(f"cannot write {out}: {error.strerror}") from None

@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from memoryapp.backups.backups import apply_ledger, export_ledger
+from memoryapp.backups.restore import apply_ledger, export_ledger
 from memoryapp.management.base import PlainCommand, file_path
-from memoryapp.management.restoring import add_ledger_options, described, when
+from memoryapp.management.commands.restore import add_ledger_options, described, when
 from memoryapp.server import occupancy
 
 

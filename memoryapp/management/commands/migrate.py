@@ -32,7 +32,7 @@ class Command(migrate.Command):
 
 @contextmanager
 def _on_postgresql() -> Iterator[None]:
-    """A transaction's lock, on a connection of its own: a pooler could hand a session's lock to someone else."""
+    """Hold a transaction's lock on a second connection: a pooler could hand a session's lock to someone else."""
     with closing(connection.copy()) as holder, holder.cursor() as cursor:
         holder.set_autocommit(False)
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])

@@ -14,7 +14,7 @@ from allauth.account.forms import ResetPasswordKeyForm
 from django.template.loader import render_to_string
 from django.urls import get_resolver, resolve, reverse
 
-from accounts.signin.forms import SetupForm
+from accounts.signin.views import SetupForm
 from memoryapp.project.urls import pages
 from tests.support.webhooks import receiving
 from tests.system.browser.audit import AXE, faults_of

@@ -1,0 +1,74 @@
+"""Backing up a SQLite installation."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+
+from accounts.errors import Conflict, Invalid
+from memoryapp.backups import file as backup_file
+from memoryapp.backups.file import Backup
+from memoryapp.common import files
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.file import LedgerUnavailable
+from memoryapp.models import Installation, Record
+from memoryapp.system import installation
+
+logger = logging.getLogger(__name__)
+
+
+def back_up(path: Path, now: datetime) -> None:
+    """Write the database as it stood at one moment, without stopping or migrating it."""
+    database = sqlite_path()
+    tables = connection.introspection.table_names() if database.exists() else []
+    if Record._meta.db_table not in tables:
+        raise Invalid(f"There is no database of Wellkept's at {database}. Check WELLKEPT_DATA_DIR.")
+    if Installation._meta.db_table in tables and installation.has_another_key():
+        raise Conflict(
+            "The server last ran with another secret key, and the backup must hold that one. Give this command the"
+            " same WELLKEPT_SECRET_KEY. If the key has been changed, start the server first."
+        )
+    if path.exists():
+        raise Conflict(f"{path} exists already, and a backup never replaces a file.")
+    with explained(f"Cannot back up to {path}"), files.replacing(path) as draft:
+        snapshot, timeout = draft.with_name("snapshot"), connection.settings_dict["OPTIONS"]["timeout"]
+        with closing(sqlite3.connect(database, timeout)) as live, closing(sqlite3.connect(snapshot)) as copy:
+            # All pages in one step, which is one read transaction.
+            live.backup(copy)
+        check_sound(snapshot, f"The database {database}")
+        backup_file.write(draft, snapshot, Backup(now, settings.SECRET_KEY))
+    try:
+        ledger.Mirror(settings.LEDGER_FILE).catch_up()
+    except (DatabaseError, LedgerUnavailable) as error:
+        logger.warning("The backup is complete, but the ledger could not be brought up to date: %s", error)
+
+
+def sqlite_path() -> Path:
+    if connection.vendor != "sqlite":
+        raise Invalid("This is for SQLite. On PostgreSQL, use pg_dump and pg_restore, then `wellkept ledger apply`.")
+    return Path(connection.settings_dict["NAME"]).resolve()
+
+
+@contextmanager
+def explained(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Invalid(f"{failure}: {error.strerror or error}.") from None
+    except sqlite3.Error as error:
+        raise Invalid(f"{failure}: {error}.") from None
+
+
+def check_sound(database: Path, name: str) -> None:
+    try:
+        with closing(sqlite3.connect(database)) as opened:
+            verdict = opened.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise Invalid(f"{name} is damaged: {' '.join(verdict.split())}.")
