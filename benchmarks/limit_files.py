@@ -105,7 +105,7 @@ def cell(api: Api, chars: int) -> None:
     read(api, f"text,date\nI keep bees.,\n{prose(chars, 0)},\n".encode())
 
 
-@limit("A line of an MCP memory file", "5 MB", 4_999_000, 200_000_000, "5,000,000 bytes")
+@limit("A line of an MCP memory file", "5,000,000 characters", 4_999_000, 200_000_000, "5,000,000 characters")
 def mcp_line(api: Api, size: int) -> None:
     entities = ({"type": "entity", "name": "Ana", "observations": [text]} for text in ("Keeps bees", "b" * size))
     read(api, zipped([("memory.jsonl", "\n".join(map(json.dumps, entities)).encode())]))

@@ -1,4 +1,4 @@
-"""Splitting a document into sections small enough to recall, and pairing them with those of its last edition."""
+"""Splits a document into sections small enough to recall, and pairs them with those of its last edition."""
 
 import re
 import zlib
@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from itertools import islice
 
 from accounts.errors import TooLarge
+from memoryapp.text import markdown
+from memoryapp.text.markdown import Line, Role
 
 SECTION_CHARS = 1_500
 HEADING_CHARS = 200
 SHORTEST_PART = SECTION_CHARS // 3
 
-HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*")
-FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(`{3,}|~{3,})(.*)")
 # A list item, a quotation, a table row, a rule or indented code: a line of dashes under one of these is no underline.
 NOT_A_TITLE = re.compile(r" {4}|\t| {0,3}(?:[-*+] |\d+[.)] .*[.:]$|[>|]|[-=*_]{3})")
-# Where text may be cut, from the best place to the worst.
+# Where text may be cut, from the best kind of break to the worst.
 BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -35,56 +34,41 @@ class Section:
 
 
 def body_of(text: str, *, headed: bool) -> str:
-    """The body of a section, from its text."""
+    """Return the body of a section, from its text."""
     return text.partition("\n\n")[2] if headed else text
 
 
 def split(text: str) -> Iterator[Section]:
     path: list[tuple[int, str]] = []
     for body, level, title in _up_to_each_heading(text):
-        headings = tuple(each for _, each in path)
+        headings = tuple(name for _, name in path)
         if body:
             yield from (Section(headings, part) for part in _parts(body))
         elif path and level <= path[-1][0]:
             # A heading with nothing under it is in no other section's path, and its words would be lost.
             yield Section(headings, "")
-        path = [*(each for each in path if each[0] < level), (level, title)]
+        path = [*(outer for outer in path if outer[0] < level), (level, title)]
 
 
 def _up_to_each_heading(text: str) -> Iterator[tuple[str, int, str]]:
-    """Each run of text, with the level and title of the heading that ends it. The text's end is level 0."""
-    lines: list[str] = []
-    fence = ""
-    lone_line = False
-    for raw in text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n"):
-        line = raw.rstrip()
-        if not fence and (heading := _heading(line, lines[-1] if lone_line else None)):
-            level, title, underlined = heading
-            yield "\n".join(lines[:-1] if underlined else lines).strip("\n"), level, title
-            lines, lone_line = [], False
-            continue
-        was_fenced, fence = bool(fence), _fence_after(line, fence)
-        lone_line = bool(line) and not (fence or was_fenced) and not (lines and lines[-1])
-        lines.append(line)
-    yield "\n".join(lines).strip("\n"), 0, ""
+    """Yield each run of text, with the level and title of the heading that ends it. The text's end is level 0."""
+    body: list[str] = []
+    for line in markdown.parse(markdown.numbered(text.removeprefix("\ufeff"))):
+        if title := _title(line, body):
+            yield "\n".join(body[:-1] if line.role is Role.UNDERLINE else body).strip("\n"), line.level, title
+            body = []
+        else:
+            body.append(line.text)
+    yield "\n".join(body).strip("\n"), 0, ""
 
 
-def _heading(line: str, above: str | None) -> tuple[int, str, bool] | None:
-    if len(line) <= HEADING_CHARS and (match := HEADING.fullmatch(line)):
-        bare = match[2].rstrip("#")
-        return len(match[1]), bare.rstrip() if bare.endswith((" ", "\t")) else match[2], False
-    if above and len(above) <= HEADING_CHARS and UNDERLINE.fullmatch(line) and not NOT_A_TITLE.match(above):
-        return 1 if "=" in line else 2, above.strip(), True
-    return None
-
-
-def _fence_after(line: str, fence: str) -> str:
-    """The marks that opened the block of code which this line leaves open, if any."""
-    if fence:
-        marks = line.lstrip()
-        return "" if marks.startswith(fence) and not marks.strip(fence[0]) else fence
-    match = FENCE.match(line)
-    return match[1] if match and not (match[1][0] == "`" and "`" in match[2]) else ""
+def _title(line: Line, above: list[str]) -> str:
+    """Return the title of the section that this line begins, if any. An underlined title is a line on its own."""
+    if line.role is Role.HEADING and len(line.text) <= HEADING_CHARS and re.match(" {0,3}#", line.text):
+        return line.title
+    if line.role is Role.UNDERLINE and re.match(" {0,3}[-=]", line.text) and not any(above[-2:-1]):
+        return "" if len(above[-1]) > HEADING_CHARS or NOT_A_TITLE.match(above[-1]) else above[-1].strip()
+    return ""
 
 
 def _parts(body: str) -> Iterator[str]:
@@ -97,7 +81,7 @@ def _parts(body: str) -> Iterator[str]:
 
 
 def _cut(body: str, start: int) -> int:
-    """Of the best breaks within reach, the one whose last words hash lowest.
+    """Choose where a part ends: of the best kind of break within reach, the one whose last words hash lowest.
 
     The words choose, not the offset, so after an edit the cuts soon fall where they did and later parts are unchanged.
     """
@@ -125,13 +109,13 @@ def sections_of(text: str) -> list[Section]:
     return found
 
 
-def match_sections(edition: Sequence[Section], standing: Sequence[Section]) -> dict[int, int]:
-    """For each section of the edition that continues a standing one, that one's index. Equals pair off in order."""
+def match_sections(edition: Sequence[Section], stored: Sequence[Section]) -> dict[int, int]:
+    """Map the index of each new section to that of the stored one which it continues. Equals pair off in order."""
     pairs: dict[int, int] = {}
     for sign in SIGNS:
         taken = set(pairs.values())
         free: dict[object, deque[int]] = defaultdict(deque)
-        for index, section in enumerate(standing):
+        for index, section in enumerate(stored):
             if index not in taken and sign(section):
                 free[sign(section)].append(index)
         for index, section in enumerate(edition):

@@ -10,23 +10,25 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.models import Fingerprint, Import, ImportChunk, ImportItem, Job, Record
 
 
-def _imports_beside(erasure: Erasure) -> Q:
+def _in_affected_scopes(erasure: Erasure) -> Q:
     scopes = Record.objects.filter(id__in=in_ids(erasure.records)).values("scope_id")
     return Q(scope_id__in=scopes) | Q(scope_id__in=in_ids(erasure.emptied_scopes))
 
 
 @eraser("import files", ImportChunk, "content")
 def _import_files(erasure: Erasure) -> int:
-    """A file that is still being read may hold the words anywhere, so it goes whole."""
-    imports = Import.objects.filter(_imports_beside(erasure))
+    """Cancel and delete each file that is still being read, as it may hold the erased words anywhere."""
+    imports = Import.objects.filter(_in_affected_scopes(erasure))
     jobs.cancel(Job.objects.filter(id__in=imports.values("job_id")), timezone.now())
     return ImportChunk.objects.filter(upload__in=imports.values("id")).delete()[0]
 
 
 @eraser("import previews", ImportItem, "text", "details")
 def _import_items(erasure: Erasure) -> int:
-    """A preview that is still to be accepted loses only the entries with the same words."""
-    items = ImportItem.objects.filter(upload__in=Import.objects.filter(_imports_beside(erasure)), text__isnull=False)
+    """Blank the previews. One that is still to be accepted loses only the entries with the erased words."""
+    items = ImportItem.objects.filter(
+        upload__in=Import.objects.filter(_in_affected_scopes(erasure)), text__isnull=False
+    )
     same = items.filter(fingerprint__in=Fingerprint.objects.filter(for_good=True).values("digest"))
     barred = same.update(text=None, details={}, disposition="skipped", code=REMOVED, reason=REASONS[REMOVED])
     return barred + items.exclude(upload__accepted_at=None, upload__job__status="done").update(text=None, details={})

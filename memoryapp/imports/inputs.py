@@ -43,7 +43,10 @@ class ItemFilter(Paging):
 
 
 class ImportEntry(Input):
-    """What a reader found, within the limits of any record."""
+    """An entry that a record can hold. Previews store it under these names.
+
+    `places` are its locations in the file, and `whole` is its record from Wellkept's own export.
+    """
 
     text: Text
     places: list[str] = []
@@ -66,6 +69,6 @@ class ImportEntry(Input):
 
 
 def identity(text: str, applies_to: str | None, kind: str, conversation: str | None, at: datetime | None) -> UUID:
-    """The same words on the same subject. A turn or an event can recur, so where and when also count for those."""
+    """Digest an entry's words and subject. A turn or an event can recur, so its conversation and time count too."""
     occasion = [conversation, at and at.astimezone(UTC)] if kind in (Kind.MESSAGE, Kind.EPISODE) else None
     return normalise.digest(normalise.plain(text), applies_to, occasion)

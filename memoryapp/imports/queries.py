@@ -35,7 +35,7 @@ def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[Impor
 
 
 def identities_in(scope: Scope, since: int = -1) -> dict[UUID, str]:
-    """What the scope holds already, with each one's status. `since` is a value of the scope's counter."""
+    """Return the status of each record by its identity, for those changed after the scope's counter was `since`."""
     rows = scope.records.filter(seq__gt=since).exclude(status=Status.ERASED).order_by("-status")
     fields = ("head__text", "head__applies_to", "kind", "conversation", "head__said_at", "head__undated", "status")
     return {

@@ -1,10 +1,9 @@
-"""Taking in a file, and the job that reads it into items."""
+"""Takes in an uploaded file, and runs the job that reads it into a preview."""
 
 import pickle
 import tempfile
 import time
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
@@ -25,13 +24,12 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS
-from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import erasers
-from memoryapp.imports.inputs import REASONS, REMOVED, ImportEntry, NewImport
+from memoryapp.imports.inputs import NewImport
 from memoryapp.imports.queries import get_import
-from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
+from memoryapp.imports.readers.base import Candidate, Reading, Unreadable
 from memoryapp.imports.readers.read import read
-from memoryapp.imports.screening import Screen, entry_of
+from memoryapp.imports.screening import Screen, Verdict, validate
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import ImportDiscarded
@@ -84,7 +82,7 @@ def _keep_file(import_id: UUID, file: File, now: datetime) -> None:
 
 
 def _drop(chunks: QuerySet[ImportChunk]) -> None:
-    """One at a time: SQLite overwrites what it deletes, and nobody else can write meanwhile."""
+    """Delete chunks one at a time: SQLite overwrites what it deletes, and nobody else can write meanwhile."""
     for chunk_id in list(chunks.values_list("id", flat=True)):
         ImportChunk.objects.filter(id=chunk_id).delete()
 
@@ -129,14 +127,11 @@ class _Reader:
     def __init__(self, job: Job, upload: Import) -> None:
         self.job, self.upload = job, upload
         zone = zone_of(job.scope.owner)
-        self.reading = Reading(upload.owner_in_file, upload.conversations, zone, self._progress, self._working)
+        self.reading = Reading(upload.owner_in_file, upload.conversations, zone, self._progress, self._heartbeat)
         self.chunks = ImportChunk.objects.filter(upload=upload.id)
         self.screen = Screen(job.scope)
-        self.count = 0
         self.share = 0.0
         self.began_at = self.told_at = time.monotonic()
-        self.firsts: dict[tuple[UUID, str], UUID] = {}
-        self.more_places: dict[UUID, list[str]] = defaultdict(list)
 
     def run(self) -> None:
         self.upload.items.all().delete()
@@ -146,18 +141,18 @@ class _Reader:
             if not file.tell() or file.tell() < self.job.args.get("size", 0):
                 raise Unreadable("The file is no longer kept. Upload it again.")
             file.seek(0)
-            items = map(self._item, self._once_all_read(read(cast(BinaryIO, file), self.reading)))
-            while batch := list(islice(items, ITEMS_A_WRITE)):
+            verdicts = self._validated(read(cast(BinaryIO, file), self.reading))
+            while batch := list(islice(verdicts, ITEMS_A_WRITE)):
                 self._save(batch)
-        repeated = iter(self.more_places)
-        while ids := list(islice(repeated, ITEMS_A_WRITE)):
-            self._add_places(ids)
+        repeated = iter(self.screen.repeats)
+        while positions := list(islice(repeated, ITEMS_A_WRITE)):
+            self._note_repeats(positions)
         with jobs.saving(self.job, timezone.now()):
             self.finish()
         _drop(self.chunks)
 
-    def _once_all_read(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
-        """Checking and saving take far longer than reading, so a file that will be refused is refused before them."""
+    def _validated(self, candidates: Iterator[Candidate]) -> Iterator[Verdict]:
+        """Read the file to its end before validating any entry, which is slow, so that a refusal comes early."""
         total = 0
         with tempfile.TemporaryFile() as spool:
             for total, candidate in enumerate(candidates, 1):
@@ -167,14 +162,14 @@ class _Reader:
             spool.seek(0)
             for done in range(total):
                 self.share = (1 + done / total) / 2
-                self._working()
-                yield pickle.load(spool)
+                self._heartbeat()
+                yield validate(pickle.load(spool), done + 1)
 
-    def _add_places(self, ids: list[UUID]) -> None:
+    def _note_repeats(self, positions: list[int]) -> None:
         with locked_scope(self.job.scope):
             self._keep_lease()
-            for item in ImportItem.objects.filter(id__in=in_ids(ids), text__isnull=False):
-                item.details["places"] += self.more_places[item.id][:MOST_NOTES]
+            for item in self.upload.items.filter(position__in=positions, text__isnull=False):
+                item.details["places"] += self.screen.repeats[item.position][:MOST_NOTES]
                 item.save(update_fields=["details"])
 
     def finish(self) -> None:
@@ -182,18 +177,18 @@ class _Reader:
         warnings = list(dict.fromkeys(reading.warnings))
         if len(warnings) > MOST_NOTES:
             warnings[MOST_NOTES:] = [f"There were {len(warnings) - MOST_NOTES:,} more warnings."]
-        found = {"format": reading.format, "warnings": _storable(warnings), "owners": _storable(reading.owners)}
-        Import.objects.filter(id=self.upload.id).update(progress=100, **found)
+        found = {"warnings": list(map(_storable, warnings)), "owners": list(map(_storable, reading.owners))}
+        Import.objects.filter(id=self.upload.id).update(progress=100, format=reading.format, **found)
 
     def _chunks(self) -> Iterator[bytes]:
         for chunk_id in list(self.chunks.order_by("id").values_list("id", flat=True)):
-            self._working()
+            self._heartbeat()
             yield from map(bytes, self.chunks.filter(id=chunk_id).values_list("content", flat=True))
 
     def _progress(self, share: float) -> None:
         self.share = share / 2
 
-    def _working(self) -> None:
+    def _heartbeat(self) -> None:
         if time.monotonic() - self.began_at > READING_TIME.total_seconds():
             minutes = READING_TIME // timedelta(minutes=1)
             raise jobs.JobFailed(f"The file was not read within the limit of {minutes} minutes. Split it up.")
@@ -206,46 +201,22 @@ class _Reader:
         if not jobs.this_attempt(self.job).update(due_at=timezone.now() + LEASE):
             raise jobs.JobCancelled
 
-    def _save(self, pairs: list[tuple[ImportItem, ImportEntry | None]]) -> None:
-        readable = [(item, entry) for item, entry in pairs if entry]
+    def _save(self, verdicts: list[Verdict]) -> None:
         with locked_scope(self.job.scope):
             self._keep_lease()
-            obstacles = self.screen.obstacles([entry for _, entry in readable])
-            for (item, entry), code in zip(readable, obstacles, strict=True):
-                if code == REMOVED or (code and item.disposition != SKIPPED):
-                    _skip(item, code, keep_text=code == "known")
-                elif item.disposition != SKIPPED and entry.whole is None:
-                    self._merge(item, entry)
-            insert([item for item, _ in pairs])
+            self.screen.sift(verdicts)
+            insert([self._item(verdict) for verdict in verdicts])
 
-    def _item(self, candidate: Candidate) -> tuple[ImportItem, ImportEntry | None]:
-        self.count += 1
-        reason = candidate.reason and _storable([candidate.reason])[0]
-        item = ImportItem(upload=self.upload, position=self.count, disposition=candidate.disposition, reason=reason)
-        try:
-            entry = entry_of(candidate)
-        except Problem as problem:
-            if problem.code in REASONS:
-                _skip(item, problem.code, keep_text=False)
-            elif item.disposition != SKIPPED:
-                item.disposition, item.code = SKIPPED, problem.code
-                item.reason = f"It cannot be stored. {problem.detail}"
-            return item, None
-        item.text, item.details = entry.text, entry.model_dump(mode="json", exclude={"text"})
-        item.fingerprint = fingerprints.digest(self.job.scope_id, entry.text)
-        return item, entry
-
-    def _merge(self, item: ImportItem, entry: ImportEntry) -> None:
-        first = self.firsts.setdefault((entry.identity, item.disposition), item.id)
-        if first != item.id:
-            self.more_places[first] += entry.places
-            _skip(item, "duplicate", keep_text=True)
+    def _item(self, verdict: Verdict) -> ImportItem:
+        """Make a row of the preview. One that the screen skipped keeps its words only if they are stored anyway."""
+        item = ImportItem(upload=self.upload, position=verdict.position, disposition=verdict.disposition)
+        item.code, item.reason = verdict.code, verdict.reason and _storable(verdict.reason)
+        if entry := verdict.entry:
+            item.fingerprint = fingerprints.digest(self.job.scope_id, entry.text)
+            item.text = entry.text if verdict.code in (None, "known", "duplicate") else None
+            item.details = {} if verdict.code else entry.model_dump(mode="json", exclude={"text"})
+        return item
 
 
-def _skip(item: ImportItem, code: str, *, keep_text: bool) -> None:
-    item.disposition, item.code, item.reason, item.details = SKIPPED, code, REASONS[code], {}
-    item.text = item.text if keep_text else None
-
-
-def _storable(texts: list[str]) -> list[str]:
-    return [UNSTORABLE.sub("\ufffd", text) for text in texts]
+def _storable(text: str) -> str:
+    return UNSTORABLE.sub("\ufffd", text)

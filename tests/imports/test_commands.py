@@ -10,6 +10,7 @@ from accounts.errors import Invalid
 from accounts.models import Person
 from memoryapp.imports.readers import json_stream
 from memoryapp.models import Record
+from tests.imports.test_pipeline import items, previewed
 
 ROWS = [
     {"id": "1", "memory": "Keeps bees", "user_id": "ana"},
@@ -51,6 +52,18 @@ def test_a_user_base_moves_to_one_person_each(file):
     assert "held, row 4: It is attributed to the assistant" in report
     assert "In all: 3 added, 0 there already, 1 held, 2 skipped." in report
     assert "bees" not in report
+
+
+def test_the_command_and_the_preview_skip_the_same_entries(alice, tmp_path):
+    alice.erase(alice.remember("Keeps hens."))
+    file = tmp_path / "notes.csv"
+    file.write_text("text,status\nHikes,\nhikes.,\nKeeps hens.,\nKeeps hens.,stale\nRows,stale\nRows,stale\n")
+    upload = previewed(alice, file.read_bytes())
+    report = run("import", "mesa", file, "--purpose", "release", "--handle", "alice")
+    assert upload["counts"] == {"offered": 1, "held": 1, "skipped": 4}
+    assert "In all: 1 added, 0 there already, 1 held, 4 skipped." in report
+    for line, item in enumerate(items(alice, upload)[1:], 3):
+        assert f"{item['disposition']}, line {line}: {item['reason']}" in report
 
 
 def test_a_dry_run_writes_nothing(file):

@@ -4,20 +4,19 @@ import io
 import json
 import random
 import signal
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import product
 
 import pytest
 
-from accounts.errors import Problem
 from accounts.inputs import parse
 from memoryapp.exports.format_v1 import ExportedRecord
 from memoryapp.imports.inputs import ImportEntry
-from memoryapp.imports.readers import json_stream, list_lines, mcp, zip
+from memoryapp.imports.readers import files, json_stream, zip
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED, Reading, Unreadable
-from memoryapp.imports.readers.mem0_users import user_base
+from memoryapp.imports.readers.mem0 import user_base
 from memoryapp.imports.readers.read import read
-from memoryapp.imports.screening import entry_of
+from memoryapp.imports.screening import validate
 from tests.imports.damage import (
     EXAMPLES,
     JSON_FILES,
@@ -58,7 +57,7 @@ def check(name, data):
                 entries += 1
             if "mem0" in name:
                 with user_base(io.BytesIO(data)) as base:
-                    for candidate in (each for owner in base.owners for each in base.read(owner, Reading())):
+                    for candidate in (entry for owner in base.owners for entry in base.read(owner, Reading())):
                         check_entry(candidate)
         except Unreadable as refusal:
             assert str(refusal).endswith(".") and len(str(refusal)) < 500
@@ -69,10 +68,7 @@ def check(name, data):
 def check_entry(candidate):
     """What a preview offers must also be taken when it is accepted."""
     assert candidate.disposition == OFFERED or (candidate.disposition in (HELD, SKIPPED) and candidate.reason)
-    entry = None
-    with suppress(Problem):
-        entry = entry_of(candidate)
-    if entry:
+    if entry := validate(candidate, 1).entry:
         assert parse(ImportEntry, entry.model_dump(mode="json")).identity == entry.identity
         assert entry.whole is None or parse(ExportedRecord, entry.whole).head.text == entry.text
 
@@ -104,8 +100,7 @@ def test_a_wrong_value_at_any_place(name):
 
 @pytest.mark.parametrize("start", [b"- I keep bees.\n", b"text,date\n", VALID["samples/mcp/memory.jsonl"]])
 def test_blank_lines_count_towards_a_limit(start, monkeypatch):
-    for module in (list_lines, mcp):
-        monkeypatch.setattr(module, "LINES", 100)
+    monkeypatch.setattr(files, "LINES", 100)
     with pytest.raises(Unreadable, match="lines"):
         list(read(io.BytesIO(start + b"\n" * 101), Reading()))
 
@@ -115,13 +110,13 @@ def test_blank_lines_count_towards_a_limit(start, monkeypatch):
 def test_a_pass_that_yields_nothing_is_heard_from(data, pack):
     heard = []
 
-    def working():
+    def heartbeat():
         heard.append(None)
         if len(heard) == 8:
             raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        next(read(io.BytesIO(pack(data)), Reading(working=working)))
+        next(read(io.BytesIO(pack(data)), Reading(heartbeat=heartbeat)))
 
 
 @pytest.mark.parametrize("chunk", [5, 7, 64, 700, json_stream.CHUNK])

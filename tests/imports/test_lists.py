@@ -7,9 +7,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from memoryapp.common import limits
-from memoryapp.imports.readers import mcp, mem0, text_list
+from memoryapp.imports.readers import mcp, mem0
 from memoryapp.imports.readers.base import Reading, Unreadable
-from memoryapp.imports.readers.list_lines import LINE_CHARS
+from memoryapp.imports.readers.files import LINE_CHARS
+from memoryapp.imports.readers.read import read as read_file
+from memoryapp.text import markdown
 
 SAMPLES = Path(__file__).parent / "samples"
 TEXT_SAMPLES = [*sorted((SAMPLES / "pasted").iterdir()), SAMPLES / "markdown/project/CLAUDE.md.sample"]
@@ -22,7 +24,7 @@ def run(reader, content, **options):
 
 
 def read(content, **options):
-    return run(text_list.read_text, content, **options)
+    return run(read_file, content, **options)
 
 
 def texts(found, disposition="offered"):
@@ -109,11 +111,30 @@ def test_a_byte_order_mark_and_line_endings_change_nothing(sample, ending):
         ("---\nname:\ntype: user: odd\n---\nLikes tea", ["Likes tea"]),
         ("Title\n=====\n<!-- a\nb -->\n- Hikes <!-- c -->", ["Hikes"]),
         ("- [Tea](tea.md) — green\n- [urgent] Call back", ["[Tea](tea.md) — green", "[urgent] Call back"]),
+        ("---\n\n- Likes tea\n\n---\n- Hikes", ["Likes tea", "Hikes"]),
+        ("<memory>\n##\xa0Food\n- Likes tea", ["<memory>", "Likes tea"]),
+        ("- ```sh\n  make\n  ```\n- Hikes", ["- ```sh\n  make\n  ```", "Hikes"]),
+        ("- Writes `<!-- x -->` in HTML\n<!--\n```\n-->\n- Hikes", ["Writes `<!-- x -->` in HTML", "Hikes"]),
         ("- Sells honey\u2028at the market", ["Sells honey\u2028at the market"]),
     ],
 )
 def test_shapes_of_list(text, expected):
     assert texts(read(text)[0]) == expected
+
+
+@pytest.mark.parametrize("sample", TEXT_SAMPLES, ids=lambda path: path.name)
+@pytest.mark.parametrize("window", [0, 10, 70])
+def test_where_the_parsers_windows_end_changes_nothing(sample, window, monkeypatch):
+    text = sample.read_text(encoding="utf-8") + "\nTitle\n=====\n<!-- a\n# b\n-->\n- Hikes\n```py\n\n# c\n"
+    expected, _ = read(text)
+    monkeypatch.setattr(markdown, "WINDOW_CHARS", window)
+    assert read(text)[0] == expected
+
+
+def test_a_comment_that_is_never_closed_is_a_warning():
+    found, reading = read("- Hikes\n<!-- to do\n\n- Likes tea")
+    assert texts(found) == ["Hikes"]
+    assert reading.warnings == ["A comment is never closed, so all after it was left out (line 2)."]
 
 
 def test_a_day_is_in_the_persons_zone():
@@ -138,12 +159,13 @@ def test_an_entry_past_the_limit_is_skipped_and_the_rest_is_read():
     ("content", "cause"),
     [
         ("Likes café".encode("cp1252"), "UTF-8"),
-        ("Likes tea".encode("utf-16"), "UTF-8"),
-        ("Likes tea".encode("utf-16-le"), "UTF-8"),
+        (b"- Likes tea\n" * 5000 + "- Lives in Łódź".encode("cp1250"), "UTF-8"),
+        ("Likes tea".encode("utf-16")[:-1], "UTF-16"),
+        (r"{\rtf1 Likes tea}", "rich text"),
         (" \n\n", "empty"),
         ("a" * (LINE_CHARS + 1), "1,000,000"),
     ],
-    ids=["cp1252", "utf-16", "utf-16-le", "empty", "long"],
+    ids=["cp1252", "cp1250 far down", "half a character", "rtf", "empty", "long"],
 )
 def test_a_refusal_names_its_cause(content, cause):
     with pytest.raises(Unreadable, match=cause):
@@ -161,8 +183,8 @@ PIECES = [
     b"\n  ",
 ]
 FUZZED = [
-    *((text_list.read_text, sample.read_bytes()) for sample in TEXT_SAMPLES),
-    (text_list.read_text, b'text,date,tags,expires_at\n"Tea, green",2025-01-02 3:04 pm,a;b,13/01/2031\nHikes,,,\n'),
+    *((read_file, sample.read_bytes()) for sample in TEXT_SAMPLES),
+    (read_file, b'text,date,tags,expires_at\n"Tea, green",2025-01-02 3:04 pm,a;b,13/01/2031\nHikes,,,\n'),
     *((mem0.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mem0").iterdir())),
     *((mcp.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mcp").iterdir())),
 ]

@@ -4,7 +4,7 @@ import pytest
 
 from memoryapp.imports.readers import mcp
 from memoryapp.imports.readers.base import Unreadable
-from tests.imports.test_lists import SAMPLES, run, texts
+from tests.imports.test_lists import SAMPLES, read_file, run, texts
 from tests.imports.test_mem0 import ODD_VALUES
 
 LINES = SAMPLES / "mcp/memory.jsonl"
@@ -33,7 +33,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
 
 
 def test_the_graph():
-    found, reading = run(mcp.read, SAMPLES / "mcp/read-graph.json")
+    found, reading = run(read_file, SAMPLES / "mcp/read-graph.json")
     assert (texts(found), reading.format, reading.warnings) == (["Barn: Roof was mended in 2024"], "mcp", [])
 
 
@@ -65,7 +65,7 @@ def test_an_empty_graph_says_so():
 
 def test_a_line_past_the_limit_is_refused():
     with pytest.raises(Unreadable, match="Line 2 is over the limit"):
-        run(mcp.read, json.dumps(BARN) + "\n" + "a" * (mcp.LINE_BYTES + 1))
+        run(mcp.read, json.dumps(BARN) + "\n" + "a" * (mcp.LINE_CHARS + 1))
 
 
 def test_the_lines_saved_as_one_array():

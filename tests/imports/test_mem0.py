@@ -5,7 +5,7 @@ import pytest
 
 from memoryapp.imports.readers import mem0
 from memoryapp.imports.readers.base import Reading, Unreadable
-from tests.imports.test_lists import SAMPLES, day, run, texts
+from tests.imports.test_lists import SAMPLES, day, read_file, run, texts
 
 LIBRARY = SAMPLES / "mem0/oss-get-all.json"
 ODD_VALUES = [None, True, 0, -1.5, 10**18, "", " ", "9999-12-31", [], [None, {}], {"a": []}]
@@ -24,7 +24,7 @@ def test_several_owners_need_a_choice(owner):
 
 
 def test_one_owners_rows():
-    found, reading = run(mem0.read, LIBRARY, owner="ana")
+    found, reading = run(read_file, LIBRARY, owner="ana")
     assert texts(found) == ["Works at Larch Mill", "Works at Rowan Press", "Works at Rowan Press"]
     assert texts(found, "held") == ["Was advised to try a standing desk", "Is away until the end of May"]
     assert found[0].said_at == day(2025, 3, 2, 3, 30)

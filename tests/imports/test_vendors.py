@@ -108,6 +108,14 @@ def test_claude_memories_are_undated_summaries_that_keep_to_their_project():
     assert [bool(c.applies_to) for c in found] == [False] * 4 + [True] * 2
 
 
+def test_claude_keeps_code_and_an_introduced_list_in_one_entry():
+    entries = ["Avoids:\n- nuts\n- eggs", "Builds with\n```sh\n# all of it\n\nmake\n```", "Hikes."]
+    memory = "\n\n".join(entries) + "\n---\n## Home\n- Keeps bees\n  - two hives"
+    found, _ = load(json.dumps([{"conversations_memory": memory}]).encode())
+    assert texts(found) == [*entries, "Keeps bees\n  - two hives"]
+    assert [entry.metadata.get("section") for entry in found] == [None, None, None, "Home"]
+
+
 def test_claude_whole_export():
     found, _ = load("claude/legacy-export.zip")
     assert len(texts(found)) == 7
@@ -191,6 +199,27 @@ def test_the_format_is_told_by_content(data, format, pack):
     assert "Has a new roof" in texts(found)[0]
 
 
+@pytest.mark.parametrize("pack", [bytes, lambda data: zipped({"file": data})], ids=["bare", "zipped"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Barn: Has a café\r\n",
+        "text\tdate\r\nBarn: Has a café\t\r\n",
+        '[{"memory": "Barn: Has a café"}]',
+        '{"entities": [{"name": "Barn", "observations": ["Has a café"]}]}',
+    ],
+)
+def test_unicode_is_read_and_a_code_page_is_refused(text, pack):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
+        assert texts(load(pack(text.encode(encoding)))[0]) == ["Barn: Has a café"]
+    with pytest.raises(Unreadable, match="CSV UTF-8"):
+        load(pack(text.encode("cp1252")))
+
+
+def test_json_lines_in_utf_16():
+    assert texts(load((ENTITY + b"\r\n" + ENTITY).decode().encode("utf-16"))[0]) == ["Barn: Has a new roof"] * 2
+
+
 REFUSED = [
     ("empty", b" \n"),
     ("empty", b"[]"),
@@ -210,7 +239,7 @@ REFUSED = [
     ("too large when unpacked", with_index_field(24, "<I", zip.UNPACKED_BYTES + 1)),
     ("compression", zipped({"conversations.json": CHATGPT}, zipfile.ZIP_BZIP2)),
     ("zips are nested", zipped({"a": zipped({"b": zipped({"c": zipped({"d": CHATGPT})})})})),
-    ("nothing that can be imported", zipped({"photo.png": b"\x89PNG"})),
+    ("nothing that can be imported", zipped({"photo.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"})),
     ("2 separate files", zipped({"a.md": b"- Likes tea", "b.md": b"- Likes jam"})),
     ("both ChatGPT and Claude", zipped({"a": CHATGPT, "b": b'[{"chat_messages": []}]'})),
     ("Save it as CSV", zipped({"[Content_Types].xml": b"<Types/>"})),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Any
@@ -11,6 +11,10 @@ from memoryapp.common import limits
 from memoryapp.common.choices import Kind
 
 OFFERED, HELD, SKIPPED = "offered", "held", "skipped"
+LOCATIONS_NAMED = 5
+
+# Told the share of the file that has been read, from 0 to 1.
+Progress = Callable[[float], None]
 
 
 class Unreadable(Exception):
@@ -25,16 +29,29 @@ class Reading:
     conversations: bool = False
     # For dates that name no zone.
     zone: tzinfo = UTC
-    # Told the share of the file that has been read, from 0 to 1, as often as suits the reader.
-    progress: Callable[[float], None] = lambda share: None
-    # Called for each block of the file that is read, in any pass. What it raises ends the reading.
-    working: Callable[[], None] = lambda: None
+    progress: Progress = lambda share: None
+    # Called before each block of the file is read, even in a pass that yields nothing. It may raise to end the reading.
+    heartbeat: Callable[[], None] = lambda: None
 
     format: str | None = None
-    # Our own sentences. They quote no memory, as they outlive its erasure.
+    # Warnings must quote no memory, as they outlive its erasure.
     warnings: list[str] = field(default_factory=list)
     # Set when the file holds several people's memories, for the person to choose from.
     owners: list[str] = field(default_factory=list)
+    _counts: Counter[str] = field(default_factory=Counter)
+    _locations: dict[str, list[str]] = field(default_factory=dict)
+
+    def warn(self, fault: str | None, location: str | None) -> None:
+        """Note a fault, if there is one. The same fault on a thousand lines makes one warning."""
+        if fault:
+            self._counts[fault] += 1
+            if self._counts[fault] <= LOCATIONS_NAMED:
+                self._locations.setdefault(fault, []).append(str(location))
+
+    def add_noted_faults(self) -> None:
+        for fault, locations in self._locations.items():
+            more = self._counts[fault] - len(locations)
+            self.warnings.append(f"{fault} ({', '.join(locations)}{f' and {more:,} more' if more else ''}).")
 
 
 @dataclass
@@ -44,7 +61,7 @@ class Candidate:
     text: str
     disposition: str = OFFERED
     reason: str | None = None
-    # Where it stands in the file, such as "line 12".
+    # Where it is in the file, such as "line 12".
     location: str | None = None
     kind: str = "report"
     # None is the importing person. Anyone else, such as "Claude", is named.
@@ -62,10 +79,9 @@ class Candidate:
     # For the kind message: user or assistant.
     role: str | None = None
     # A record of Wellkept's own export, with its versions and what they rest on.
-    whole: dict[str, Any] | None = None
+    exported: dict[str, Any] | None = None
 
 
-PLACES_NAMED = 5
 TOO_LONG = f"It is over the limit of {limits.TEXT_CHARS:,} characters for one memory."
 NOT_ACTIVE = "The file says that it is not active."
 NOT_A_MEMORY = "It is a question or a line of activity, not a memory."
@@ -78,13 +94,13 @@ ONE_AT_A_TIME = re.compile(
 
 
 def hold(candidate: Candidate, reason: str | None) -> None:
-    """Hold an offered entry, if there is a reason to. The first reason stands."""
+    """Hold an offered entry, if there is a reason to. The first reason is kept."""
     if reason and candidate.disposition == OFFERED:
         candidate.disposition, candidate.reason = HELD, reason
 
 
 def set_kind(candidate: Candidate, written: str) -> str | None:
-    """Give the entry the kind that the file names. Gives a warning to pass on, if it cannot have that kind."""
+    """Give the entry the kind that the file names. Return a warning if it cannot have that kind."""
     kind = written.lower()
     if kind in KINDS:
         candidate.kind = kind
@@ -100,36 +116,21 @@ def skip(text: str, location: str, reason: str) -> Candidate:
     return Candidate(text[:200], SKIPPED, reason, location)
 
 
-class Remarks:
-    """Gathers warnings, so that a fault on a thousand lines makes one sentence."""
-
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.counts: Counter[str] = Counter()
-        self.places: dict[str, list[str]] = {}
-        self.claims: dict[tuple[str | None, str], tuple[str, str | None]] = {}
-
-    def warn(self, sentence: str | None, location: str | None) -> None:
-        if sentence:
-            self.counts[sentence] += 1
-            if self.counts[sentence] <= PLACES_NAMED:
-                self.places.setdefault(sentence, []).append(str(location))
-
-    def checked(self, candidate: Candidate) -> Candidate:
-        """The entry, skipped if it is too long, and marked if it seems to contradict an earlier one."""
+def checked(candidates: Iterable[Candidate], reading: Reading, if_none: str | None = None) -> Iterator[Candidate]:
+    """Skip entries that are too long, mark those that seem to contradict an earlier one, and finish the warnings."""
+    claims: dict[tuple[str | None, str], tuple[str, str | None]] = {}
+    for candidate in candidates:
+        if_none = None
         if len(candidate.text) > limits.TEXT_CHARS:
-            return skip(candidate.text, str(candidate.location), TOO_LONG)
-        claim = ONE_AT_A_TIME.match(candidate.text)
-        if claim and candidate.disposition == OFFERED:
+            candidate = skip(candidate.text, str(candidate.location), TOO_LONG)
+        elif candidate.disposition == OFFERED and (claim := ONE_AT_A_TIME.match(candidate.text)):
             topic = next(word for word in claim.groups() if word).lower()
             value = claim[4].lower().rstrip(". ")
-            first, location = self.claims.setdefault((candidate.applies_to, topic), (value, candidate.location))
+            first, location = claims.setdefault((candidate.applies_to, topic), (value, candidate.location))
             if not (value.startswith(first) or first.startswith(value)):
                 candidate.reason = f"Possible conflict with {location}."
-                self.warn("Possible conflict: check which is true now", f"{location} and {candidate.location}")
-        return candidate
-
-    def finish(self) -> None:
-        for sentence, places in self.places.items():
-            more = self.counts[sentence] - len(places)
-            self.reading.warnings.append(f"{sentence} ({', '.join(places)}{f' and {more:,} more' if more else ''}).")
+                reading.warn("Possible conflict: check which is true now", f"{location} and {candidate.location}")
+        yield candidate
+    reading.add_noted_faults()
+    if if_none:
+        reading.warnings.append(if_none)

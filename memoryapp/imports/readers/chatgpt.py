@@ -1,4 +1,4 @@
-"""ChatGPT's export: trees of messages, among which its memory left traces."""
+"""Reads ChatGPT's export: its conversations, and the memories that it saved or listed in them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 
 from memoryapp.imports.readers import chats
 from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading
-from memoryapp.imports.readers.chatgpt_memory import ASSISTANT, Ledger, Sighting
+from memoryapp.imports.readers.chatgpt_memory import ASSISTANT, SavedMemories, Sighting
 from memoryapp.imports.readers.chats import as_dict, as_list, as_text, as_time
 from memoryapp.imports.readers.zip import Part
 
@@ -38,7 +38,7 @@ class Node:
 
 
 def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
-    ledger, transcripts = Ledger(reading.zone), chats.Transcripts(ASSISTANT, reading)
+    saved, transcripts = SavedMemories(reading.zone), chats.Transcripts(ASSISTANT, reading)
     guessed = 0
     shards = [part for part in parts if part.shape.part == "conversations"]
     for number, (_, conversation) in enumerate(chats.entries(shards, reading), 1):
@@ -53,12 +53,12 @@ def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
             guessed += 1
             leaf = chats.newest_leaf(parents, {id: node.at for id, node in nodes.items()})
         current = chats.branch(parents, leaf)
-        _note_memories(ledger, nodes, set(current), as_time(conversation.get("create_time"), reading.zone), location)
+        _note_memories(saved, nodes, set(current), as_time(conversation.get("create_time"), reading.zone), location)
         turns = [chats.ChatTurn(node.role, node.text, node.at) for id in current if (node := nodes[id]).visible]
         name = as_text(conversation.get("conversation_id")) or as_text(conversation.get("id"))
         yield from transcripts.candidates(number, name, as_text(conversation.get("title")), turns)
-    yield from ledger.candidates()
-    if not ledger.memories:
+    yield from saved.candidates()
+    if not saved.memories:
         reading.warnings.append(chats.PASTE_INSTEAD.format(ASSISTANT))
     if guessed:
         reading.warnings.append(
@@ -84,7 +84,7 @@ def _node(node: dict[str, Any], reading: Reading) -> Node:
 
 
 def _words(content: dict[str, Any]) -> str:
-    """What was typed or spoken, without pictures, reasoning, code that was run or pages that were read."""
+    """Return what was typed or spoken, without pictures, reasoning, code that was run or pages that were read."""
     if content.get("content_type") not in ("text", "multimodal_text"):
         return ""
     pieces = (
@@ -95,7 +95,7 @@ def _words(content: dict[str, Any]) -> str:
 
 
 def _note_memories(
-    ledger: Ledger, nodes: dict[str, Node], current: set[str], started: datetime | None, location: str
+    saved: SavedMemories, nodes: dict[str, Node], current: set[str], started: datetime | None, location: str
 ) -> None:
     acknowledged = {
         node.parent
@@ -106,14 +106,14 @@ def _note_memories(
         content_type = node.content.get("content_type")
         sighting = Sighting(location, node.at or started or chats.LONG_AGO)
         if (node.role, node.recipient) == ("assistant", "bio") and node.text:
-            ledger.write(node.text, sighting, current=id in current, acknowledged=id in acknowledged)
+            saved.write(node.text, sighting, current=id in current, acknowledged=id in acknowledged)
         elif content_type == "model_editable_context":
-            ledger.snapshot(as_text(node.content.get("model_set_context")), sighting)
+            saved.snapshot(as_text(node.content.get("model_set_context")), sighting)
         elif content_type == "user_editable_context" or "user_context_message_data" in node.metadata:
             bare = as_dict(node.metadata.get("user_context_message_data"))
             for kind, bare_field, wrapped_field in INSTRUCTIONS:
                 if text := as_text(bare.get(bare_field)) or _unwrapped(as_text(node.content.get(wrapped_field))):
-                    ledger.instruction(kind, text, sighting)
+                    saved.instruction(kind, text, sighting)
 
 
 def _unwrapped(text: str) -> str:

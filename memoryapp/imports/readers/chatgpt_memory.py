@@ -13,7 +13,7 @@ ASSISTANT = "ChatGPT"
 MEMORIES = 50_000
 MEMORY_CHARS = 10_000_000
 FORGETTINGS = 2_000
-PLACES_KEPT = 10
+LOCATIONS_KEPT = 10
 
 FORGOTTEN = "You later asked ChatGPT to forget this."
 ABSENT = "This is missing from a later list of ChatGPT's memories, so it was probably deleted."
@@ -41,7 +41,7 @@ class Memory:
     text: str
     # For custom instructions, the kind of record that they become.
     instruction: str | None = None
-    places: list[str] = field(default_factory=list)
+    locations: list[str] = field(default_factory=list)
     last_seen: datetime = LONG_AGO
     last_saved: datetime = LONG_AGO
     written: datetime | None = None
@@ -51,7 +51,7 @@ class Memory:
     doubt: str | None = None
 
 
-class Ledger:
+class SavedMemories:
     def __init__(self, zone: tzinfo) -> None:
         self.zone = zone
         self.memories: dict[tuple[str | None, str], Memory] = {}
@@ -75,7 +75,7 @@ class Ledger:
             memory.doubt = UNACKNOWLEDGED if current else ABANDONED
 
     def snapshot(self, listing: str, sighting: Sighting) -> None:
-        """An empty snapshot says nothing: newer exports leave them all empty."""
+        """Note one of ChatGPT's lists of its memories. An empty list proves nothing: newer exports leave all empty."""
         pattern = DATED_ENTRY if DATED_ENTRY.search(listing) else UNDATED_ENTRY
         pieces = pattern.split(listing)[1:] or ["", listing]
         for day, text in zip(pieces[::2], map(str.strip, pieces[1::2]), strict=True):
@@ -94,14 +94,14 @@ class Ledger:
         for index, memory in enumerate(memories):
             reason = FORGOTTEN if index in forgotten else self._doubt(memory)
             listed = as_time(memory.day, self.zone)
-            metadata: dict[str, object] = {"seen_in": memory.places} if len(memory.places) > 1 else {}
+            metadata: dict[str, object] = {"seen_in": memory.locations} if len(memory.locations) > 1 else {}
             if memory.day and not listed:
                 metadata["raw_date"] = memory.day
             yield Candidate(
                 memory.text,
                 HELD if reason else OFFERED,
                 reason,
-                memory.places[0],
+                memory.locations[0],
                 kind=memory.instruction or "report",
                 speaker=None if memory.instruction else ASSISTANT,
                 said_at=memory.written or listed,
@@ -116,7 +116,7 @@ class Ledger:
         return None
 
     def _forgotten(self, memories: list[Memory]) -> set[int]:
-        """A request to forget is a paraphrase. It reaches the earlier memories that hold most of its words."""
+        """Return the indexes of the memories that hold most of the words of a later request to forget."""
         asked = {word for words, _ in self.forgettings for word in words}
         holders = defaultdict(list)
         for index, memory in enumerate(memories):
@@ -139,8 +139,8 @@ class Ledger:
             self._check_limits()
         memory = self.memories[key]
         memory.last_seen = max(memory.last_seen, sighting.at)
-        if len(memory.places) < PLACES_KEPT and sighting.location not in memory.places:
-            memory.places.append(sighting.location)
+        if len(memory.locations) < LOCATIONS_KEPT and sighting.location not in memory.locations:
+            memory.locations.append(sighting.location)
         return memory
 
     def _check_limits(self) -> None:

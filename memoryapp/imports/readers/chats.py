@@ -27,7 +27,7 @@ def as_text(value: Any) -> str:
 
 
 def as_time(value: Any, zone: tzinfo) -> datetime | None:
-    """From seconds since 1970, or a written date. None if it is neither."""
+    """Read seconds since 1970, or a written date. Return None for anything else."""
     with suppress(dates.UnclearDate):
         if isinstance(value, str) and (found := dates.read_date(value, zone)):
             return found[0].astimezone(UTC)
@@ -35,7 +35,7 @@ def as_time(value: Any, zone: tzinfo) -> datetime | None:
 
 
 def entries(parts: list[Part], reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
-    """The entries of several files, one at a time, each with the part of the export that it belongs to."""
+    """Yield the entries of several files, one at a time, each with the part of the export that it belongs to."""
     total, done = sum(part.size for part in parts), 0
     for part in parts:
 
@@ -49,7 +49,7 @@ def entries(parts: list[Part], reading: Reading) -> Iterator[tuple[str, dict[str
 
 
 def branch(parents: Mapping[str, str], leaf: str) -> list[str]:
-    """The ids from the root down to a leaf. A loop ends the walk."""
+    """Return the ids from the root down to a leaf. A loop ends the walk."""
     path: dict[str, None] = {}
     while leaf in parents and leaf not in path:
         path[leaf] = None
@@ -58,7 +58,7 @@ def branch(parents: Mapping[str, str], leaf: str) -> list[str]:
 
 
 def newest_leaf(parents: Mapping[str, str], times: Mapping[str, datetime | None]) -> str:
-    """Of leaves that are as new as each other, the last in the file."""
+    """Return the id of the newest message that has no reply. In a tie, the last in the file wins."""
     leaves = parents.keys() - set(parents.values())
     return max((id for id in reversed(list(parents)) if id in leaves), key=lambda id: times[id] or LONG_AGO, default="")
 

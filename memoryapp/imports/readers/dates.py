@@ -1,44 +1,49 @@
-"""Dates as people and programs write them. One that could mean two days is never guessed."""
+"""Reads dates as people and programs write them. One that could mean two days is never guessed."""
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import partial
+
+from dateutil import parser
 
 from memoryapp.imports.readers.base import Candidate
 
 UNKNOWN = frozenset({"", "unknown", "unknown date", "date unknown", "no date", "undated", "n/a", "none", "null", "-"})
 LONGEST = 64
-MONTHS = "january february march april may june july august september october november december"
-MONTH_NUMBERS = {name[:length]: n for n, name in enumerate(MONTHS.split(), 1) for length in (3, 4, 9)}
-CLOCK = re.compile(r"(?:,? at |,? |t)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$")
-WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
-ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+UNREADABLE = "is impossible or could not be read"
+ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# dateutil fills in what a date leaves out. Parsing with two defaults shows what that was.
+DEFAULTS = (datetime(1, 1, 1, 0, tzinfo=UTC), datetime(2, 3, 20, 1, tzinfo=UTC))
+# By whether the month, the day and the hour are given.
+PRECISIONS = {
+    (True, True, True): "time",
+    (True, True, False): "day",
+    (True, False, False): "month",
+    (False, False, False): "year",
+}
 
 
-class UnclearDate(ValueError):
+class UnclearDate(Exception):
     """The message says what is wrong with the date, and does not quote it."""
 
 
 def read_date(value: object, zone: tzinfo) -> tuple[datetime, str] | None:
-    """The moment, and its precision: time, day, month or year. None if the value gives no date."""
-    raw = "" if value is None else " ".join(str(value).lower().split())
-    if raw in UNKNOWN:
+    """Return the moment and its precision: time, day, month or year. Return None if the value gives no date."""
+    raw = "" if value is None else " ".join(str(value).upper().split())
+    if raw.lower() in UNKNOWN:
         return None
-    if len(raw) <= LONGEST:
-        try:
-            moment, precision = _parse(raw, zone)
-        except UnclearDate:
-            raise
-        except (ValueError, OverflowError):
-            pass
-        else:
-            if 1900 <= moment.year < 9999:
-                return moment, precision
-    raise UnclearDate("is impossible or could not be read")
+    try:
+        moment, precision = _parse(raw, zone)
+    except (ValueError, ArithmeticError, LookupError):
+        raise UnclearDate(UNREADABLE) from None
+    if not 1900 <= moment.year < 9999:
+        raise UnclearDate(UNREADABLE)
+    return moment, precision
 
 
 def set_date(candidate: Candidate, value: object, zone: tzinfo) -> str | None:
-    """Say when it was said. An unclear date stays unknown, is kept as written, and gives a warning to pass on."""
+    """Set when the entry was said. If the date is unclear, keep it as written and return a warning."""
     try:
         found = read_date(value, zone)
     except UnclearDate as error:
@@ -52,7 +57,7 @@ def set_date(candidate: Candidate, value: object, zone: tzinfo) -> str | None:
 
 
 def set_expiry(candidate: Candidate, value: object, zone: tzinfo) -> str | None:
-    """Say when it expires. A day with no time counts to its end. Gives a reason to hold the entry, if there is one."""
+    """Set when the entry expires, and return any reason to hold it. A day with no time counts to its end."""
     with suppress(UnclearDate):
         found = read_date(value, zone)
         if found is None:
@@ -68,35 +73,24 @@ def set_expiry(candidate: Candidate, value: object, zone: tzinfo) -> str | None:
 def _parse(raw: str, zone: tzinfo) -> tuple[datetime, str]:
     if re.fullmatch(r"1\d{9}(?:\.\d+)?", raw):
         return datetime.fromtimestamp(float(raw), UTC), "time"
-    clock = CLOCK.search(raw)
-    day, precision = _day(raw[: clock.start()] if clock else raw)
-    if not clock:
-        return datetime.combine(day, time(), zone), precision
-    hours, rest, half, offset = clock.groups("")
-    hour = int(hours) % 12 + 12 * (half == "pm") if half else int(hours)
-    at = time.fromisoformat(f"{hour:02}{rest}{'Z' if offset.isalpha() else offset}")
-    return datetime.combine(day, at, at.tzinfo or zone), "time"
+    # Exports hold ISO dates by the hundred thousand, and dateutil is slow.
+    if ISO_DAY.fullmatch(re.split("[T ]", raw)[0]):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(raw)
+            return moment.replace(tzinfo=moment.tzinfo or zone), "time" if raw[10:] else "day"
+    if len(raw) > LONGEST:
+        raise UnclearDate(UNREADABLE)
 
+    def zone_named(name: str | None, offset: int | None) -> tzinfo:
+        if name and offset is None:
+            raise UnclearDate("names its time zone by letters, which can mean several zones")
+        return zone if offset is None else timezone(timedelta(seconds=offset))
 
-def _day(raw: str) -> tuple[date, str]:
-    if re.fullmatch(r"\d{8}", raw):
-        return date.fromisoformat(raw), "day"
-    parts = re.findall(r"[^\s,./-]+", ORDINAL.sub("", WEEKDAY.sub("", raw)))
-    years = [part for part in parts if len(part) == 4 and part.isdecimal()]
-    if len(years) != 1 or len(parts) > 3:
-        raise ValueError
-    year, year_first = int(years[0]), parts[0] == years[0]
-    parts.remove(years[0])
-    numbers = [MONTH_NUMBERS.get(part) or int(part) for part in parts]
-    if len(numbers) < 2:
-        return date(year, numbers[0] if numbers else 1, 1), "month" if numbers else "year"
-    first, second = numbers
-    if parts[1] in MONTH_NUMBERS:
-        day_first = True
-    elif parts[0] in MONTH_NUMBERS or year_first:
-        day_first = False
-    elif first != second and min(numbers) > 0 and max(numbers) <= 12:
+    # dateutil takes "GMT+2" to be behind Greenwich, as POSIX does, but people mean ahead.
+    parse = partial(parser.parse, re.sub(r"(?:GMT|UTC)(?=[+-])", "", raw), tzinfos=zone_named)
+    moment, other = (parse(default=default) for default in DEFAULTS)
+    if f"{moment.year:04}" not in raw or moment.year != other.year:
+        raise UnclearDate(UNREADABLE)
+    if not raw[:4].isdecimal() and parse(default=DEFAULTS[0], dayfirst=True) != moment:
         raise UnclearDate("is ambiguous, as either the day or the month could come first")
-    else:
-        day_first = first > 12
-    return date(year, second, first) if day_first else date(year, first, second), "day"
+    return moment, PRECISIONS[moment.month == other.month, moment.day == other.day, moment.hour == other.hour]

@@ -7,27 +7,15 @@ from typing import BinaryIO
 
 from memoryapp.imports.readers import json_stream
 from memoryapp.imports.readers.base import Unreadable
+from memoryapp.imports.readers.files import open_text
 
-HEAD_BYTES = 16_384
+HEAD_CHARS = 16_384
 PIECES_SEARCHED = 200_000
 
 # "[2025-01-01] - Likes tea", "[ ] Buy milk" and "[[A note]]" begin lists.
 JSON_START = re.compile(r'\s*(\{\s*("|\}|$)|\[[\s\[]*(\{|"[^"\n]*"\s*(,|\]\s*$))|\[[\s\[\]\d,]*$)')
 WRAPPING = re.compile(r"\s*((```|~~~|//)[^\n]*\n\s*)+")
 MCP_LINE = re.compile(r'^[^\S\n]*\{.*"type"\s*:\s*"(entity|relation)"', re.MULTILINE)
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
-SIGNATURES = {
-    b"%PDF-": "a PDF",
-    b"\x89PNG": "a picture",
-    b"\xff\xd8\xff": "a picture",
-    b"GIF8": "a picture",
-    b"\x1f\x8b": "a gzip archive",
-    b"7z\xbc\xaf": "a 7z archive",
-    b"Rar!\x1a": "a RAR archive",
-    b"\xd0\xcf\x11\xe0": "an Office document",
-    b"SQLite format 3\x00": "a database",
-    b"{\\rtf": "a rich text document",
-}
 ACCEPTED = "Upload a text or Markdown list, a CSV file, or an export from ChatGPT, Claude, mem0, MCP or Wellkept."
 
 # The keys that give a format away, and which part of an export they mark.
@@ -67,24 +55,22 @@ WEAK_MARKS = {"account_uuid": Shape("claude", "account"), "relations": Shape("mc
 
 
 def shape_of(file: BinaryIO) -> Shape:
-    encoding = json_stream.encoding_of(file)
-    head = file.read(HEAD_BYTES)
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    # A byte that does not decode is left for the reader to refuse, so that in a zip its file is not passed over.
+    text = open_text(file, errors="replace").read(HEAD_CHARS)
+    # Unlike zipfile.is_zipfile, this knows a zip that was cut off, and need not unpack a file to reach its end.
+    if text.startswith(("PK\x03\x04", "PK\x05\x06")):
         return Shape("zip")
-    for signature, name in SIGNATURES.items():
-        if head.startswith(signature):
-            raise Unrecognised(f"This file is {name}, which cannot be imported. {ACCEPTED}")
-    text = head.decode(encoding, "replace")
-    if not text.strip() and len(head) < HEAD_BYTES:
+    if not text.strip() and len(text) < HEAD_CHARS:
         raise Unrecognised("The file is empty.")
-    if len(CONTROL.findall(text)) > max(1, len(text) // 50):
-        raise Unrecognised(f"This is a binary file, not text. {ACCEPTED}")
     wrapping = WRAPPING.match(text)
     if wrapping and JSON_START.match(text, wrapping.end()) and any(f'"{key}"' in text for key in [*MARKS, "wellkept"]):
         raise Unreadable("This JSON has a code fence or a comment around it. Remove those lines and try again.")
     if not JSON_START.match(text):
-        lines_of_json = MCP_LINE.search(text) and MCP_LINE.match(text.strip().partition("\n")[2].lstrip())
-        return Shape("mcp" if lines_of_json else "text")
+        if MCP_LINE.match(text.strip().partition("\n")[2].lstrip()):
+            return Shape("mcp")
+        if "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
+            raise Unrecognised(f"This is a PDF, rich text, picture or other binary file, not plain text. {ACCEPTED}")
+        return Shape("text")
     try:
         return _json_shape(file)
     except Unreadable:

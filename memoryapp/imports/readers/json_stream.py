@@ -1,16 +1,15 @@
-"""JSON read a piece at a time, within limits, so that a file's size does not decide the memory it takes."""
+"""Reads JSON a piece at a time, within limits, so that a file's size does not decide the memory it takes."""
 
-import codecs
 import io
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, BinaryIO
 
 import ijson
 
-from memoryapp.imports.readers.base import Unreadable
+from memoryapp.imports.readers.base import Progress, Unreadable
+from memoryapp.imports.readers.files import NOT_UNICODE, open_text
 
 DEPTH = 100
 ENTRY_BYTES = 32_000_000
@@ -29,15 +28,12 @@ SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 FIRST_HALF = re.compile(r"\\ud[89ab]", re.IGNORECASE)
 ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 
-Progress = Callable[[float], None]
-
 
 class _Feed:
-    """A file as UTF-8 without a byte order mark, which counts what was read since the last whole entry."""
+    """What ijson reads: the text in UTF-8, less what would crash it. `unfinished` counts the current entry's bytes."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        self.decoder = codecs.getincrementaldecoder(encoding_of(file))()
+        self.text = open_text(file)
         self.unfinished = 0
         self.rest = ""
         self.in_string = False
@@ -49,12 +45,12 @@ class _Feed:
         while size and not text:
             if self.unfinished > ENTRY_BYTES + CHUNK:
                 raise Unreadable(TOO_LARGE)
-            data = self.file.read(size)
-            self.unfinished += len(data)
-            text = self.rest + self.decoder.decode(data, final=not data)
-            cut = _after_escapes(text) if data else len(text)
+            more = self.text.read(size)
+            self.unfinished += len(more.encode())
+            text = self.rest + more
+            cut = _after_escapes(text) if more else len(text)
             text, self.rest = text[:cut], text[cut:]
-            if not data:
+            if not more:
                 break
         if SURROGATE.search(text):
             text = ESCAPES.sub(lambda found: found[1] or "\ufffd", text)
@@ -63,7 +59,7 @@ class _Feed:
         return encoded
 
     def _refuse_long_numbers(self, data: bytes) -> None:
-        """Digits in a string are text. `data` ends inside no escape, so its quotation marks say which those are."""
+        """Look for long runs of digits outside strings. `data` must not end in the middle of an escape."""
         pieces = (self.bare + data.replace(b"\\\\", b"").replace(b'\\"', b"")).split(b'"')
         if b"0" * (NUMBER_DIGITS + 1) in b" ".join(pieces[self.in_string :: 2]).translate(AS_ZEROS):
             raise Unreadable(f"A number in the JSON is too long: the limit is {NUMBER_DIGITS} digits.")
@@ -72,20 +68,12 @@ class _Feed:
 
 
 def _after_escapes(text: str) -> int:
-    """A place near the end of a text that is inside no escape, and not between the halves of a pair."""
+    """Find an offset near the end of the text that splits neither an escape nor a surrogate pair."""
     slash = text.rfind("\\", -6)
     if slash < 0:
         return len(text)
     cut = len(text[:slash].rstrip("\\"))
     return len(text[: cut - 6].rstrip("\\")) if cut >= 6 and FIRST_HALF.match(text, cut - 6) else cut
-
-
-def encoding_of(file: BinaryIO) -> str:
-    """The encoding that a file's first bytes tell of. Rewinds the file."""
-    file.seek(0)
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
-    return encoding
 
 
 def _events(feed: _Feed) -> Iterator[tuple[str, str, Any]]:
@@ -110,7 +98,7 @@ def _events(feed: _Feed) -> Iterator[tuple[str, str, Any]]:
             else:
                 yield path, event, float(value) if isinstance(value, Decimal) else value
     except UnicodeError:
-        raise Unreadable("The JSON file is not valid UTF-8 text. Save it as UTF-8 and try again.") from None
+        raise Unreadable(NOT_UNICODE) from None
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         # The parser's message quotes the file, so it is not passed on.
         if "premature EOF" in str(error).partition("\n")[0]:
@@ -119,7 +107,7 @@ def _events(feed: _Feed) -> Iterator[tuple[str, str, Any]]:
 
 
 def events(file: BinaryIO) -> Iterator[tuple[str, str, Any]]:
-    """(path, event, value) from the start of the file, as `ijson.parse` gives them."""
+    """Yield (path, event, value) from the start of the file, as `ijson.parse` gives them."""
     feed = _Feed(file)
     for event in _events(feed):
         feed.unfinished = 0
@@ -127,7 +115,7 @@ def events(file: BinaryIO) -> Iterator[tuple[str, str, Any]]:
 
 
 def items(file: BinaryIO, path: str, progress: Progress | None = None) -> Iterator[Any]:
-    """Each value at a path such as "item", "results.item" or "" (the whole), from the start of the file."""
+    """Yield each value at a path such as "item", "results.item" or "" (the root), from the start of the file."""
     size = file.seek(0, io.SEEK_END) if progress else 0
     feed = _Feed(file)
     builder, depth, pieces = ijson.ObjectBuilder(), 0, 0

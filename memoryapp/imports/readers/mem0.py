@@ -1,12 +1,16 @@
 """Reads what mem0's `get_all` returns, from the library or from the hosted service."""
 
+import json
+import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC
 from typing import Any, BinaryIO
 
 from memoryapp.imports.readers import dates, json_stream
-from memoryapp.imports.readers.base import Candidate, Reading, Remarks, Unreadable, hold, skip
+from memoryapp.imports.readers.base import Candidate, Progress, Reading, Unreadable, checked, hold, skip
+from memoryapp.imports.readers.detect import shape_of
 
 # The sizes at which `get_all` stops unless told otherwise. It gives no sign of having done so.
 DEFAULT_LIMITS = (20, 100)
@@ -17,30 +21,35 @@ OWNERS_LISTED = 1_000
 Row = dict[str, Any]
 # The field that names the owner, and its value.
 Owner = tuple[str, str]
+NumberedRows = Iterable[tuple[int, Any]]
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    reading.format = "mem0"
-    survey, remarks = Survey(file), Remarks(reading)
+    survey = Survey(file)
     owner = _choose(survey.owners, reading)
     reading.warnings += survey.warnings()
     if others := sum(rows for other, rows in survey.owners.items() if other != owner):
         reading.warnings.append(f"Rows that belong to other owners were left out: {others:,}.")
-    earlier, absorbed = _histories(file, survey, owner)
-    for number, row in enumerate(json_stream.items(file, survey.path, reading.progress), 1):
+    histories = _histories(survey.numbered_rows() if survey.has_replaced else (), owner)
+    return checked(_candidates(survey.numbered_rows(reading.progress), owner, *histories, reading), reading)
+
+
+def _candidates(
+    rows: NumberedRows, owner: Owner | None, earlier: dict[str, list[str]], absorbed: set[int], reading: Reading
+) -> Iterator[Candidate]:
+    for number, row in rows:
         location = f"row {number}"
         if not isinstance(row, dict):
             yield skip("", location, "It is not a mem0 memory.")
         elif not _text(row):
-            if owner_of(row) in (owner, NOBODY):
+            if _owner(row) in (owner, NOBODY):
                 yield skip("", location, "It has no text in its “memory” field.")
-        elif owner_of(row) == owner and number in absorbed:
+        elif _owner(row) == owner and number in absorbed:
             yield skip(_text(row), location, "A later memory replaced it. It is kept as that one's earlier version.")
-        elif owner_of(row) == owner:
-            candidate = _candidate(row, location, remarks)
+        elif _owner(row) == owner:
+            candidate = _candidate(row, location, reading)
             candidate.earlier = earlier.get(_id(row, "id"), [])
-            yield remarks.checked(candidate)
-    remarks.finish()
+            yield candidate
 
 
 class Survey:
@@ -49,12 +58,16 @@ class Survey:
     def __init__(self, file: BinaryIO) -> None:
         self.path, self.rows, self.total, self.has_next, self.has_replaced = "item", 0, 0, False, False
         self.owners: Counter[Owner] = Counter()
+        self.file = file
         self._read_envelope(file)
-        for row in json_stream.items(file, self.path):
+        for _, row in self.numbered_rows():
             self.rows += 1
-            if isinstance(row, dict) and (_text(row) or owner_of(row) != NOBODY):
-                self.owners[owner_of(row)] += 1
+            if isinstance(row, dict) and (_text(row) or _owner(row) != NOBODY):
+                self.owners[_owner(row)] += 1
                 self.has_replaced |= bool(row.get("replaced_by"))
+
+    def numbered_rows(self, progress: Progress | None = None) -> NumberedRows:
+        return enumerate(json_stream.items(self.file, self.path, progress), 1)
 
     def _read_envelope(self, file: BinaryIO) -> None:
         for path, event, value in json_stream.events(file):
@@ -82,8 +95,45 @@ class Survey:
         return [] if self.rows else ["This mem0 file holds no memories."]
 
 
+class UserBase:
+    """A file split by `user_id`. Its rows wait on disk, so that it is read three times however many people it holds."""
+
+    def __init__(self, file: BinaryIO, spool: sqlite3.Connection) -> None:
+        if shape_of(file).format != "mem0":
+            raise Unreadable("Only the JSON that mem0's get_all returns, unzipped, can be moved for all its owners.")
+        survey = Survey(file)
+        self.spool = spool
+        self.warnings = survey.warnings()
+        self.owners = [name for field, name in survey.owners if field == "user_id"]
+        self.ownerless = survey.rows - sum(survey.owners["user_id", name] for name in self.owners)
+        rows = (
+            (_owner(row)[1], number, json.dumps(row))
+            for number, row in survey.numbered_rows()
+            if isinstance(row, dict) and _owner(row)[0] == "user_id"
+        )
+        spool.execute("CREATE TABLE rows (owner TEXT, number INTEGER, content TEXT)")
+        spool.executemany("INSERT INTO rows VALUES (?, ?, ?)", rows)
+        spool.execute("CREATE INDEX by_owner ON rows (owner, number)")
+
+    def read(self, user_id: str, reading: Reading) -> Iterator[Candidate]:
+        reading.format, owner = "mem0", ("user_id", user_id)
+        histories = _histories(self._rows(user_id), owner)
+        return checked(_candidates(self._rows(user_id), owner, *histories, reading), reading)
+
+    def _rows(self, user_id: str) -> NumberedRows:
+        rows = self.spool.execute("SELECT number, content FROM rows WHERE owner = ? ORDER BY number", [user_id])
+        return ((number, json.loads(content)) for number, content in rows)
+
+
+@contextmanager
+def user_base(file: BinaryIO) -> Iterator[UserBase]:
+    # With no name, SQLite makes a private file that goes when it is closed, or the process dies.
+    with closing(sqlite3.connect("")) as spool:
+        yield UserBase(file, spool)
+
+
 def _choose(owners: Counter[Owner], reading: Reading) -> Owner | None:
-    """The one owner whose rows are read. An agent that has a person's name is still someone else."""
+    """Choose the one owner whose rows are read. An agent that has a person's name is still someone else."""
     named: dict[str, Owner] = {}
     for field, name in sorted(owners, key=lambda owner: owner[0] != "user_id"):
         named[f"{name} ({field})" if name in named else name] = (field, name)
@@ -100,21 +150,19 @@ def _choose(owners: Counter[Owner], reading: Reading) -> Owner | None:
     return next(iter(owners), None)
 
 
-def _histories(file: BinaryIO, survey: Survey, owner: Owner | None) -> tuple[dict[str, list[str]], set[int]]:
-    """The wordings that each standing row replaced, oldest first, and the numbers of the rows that they come from."""
+def _histories(rows: NumberedRows, owner: Owner | None) -> tuple[dict[str, list[str]], set[int]]:
+    """Return the wordings that each current row replaced, oldest first, and the numbers of the replaced rows."""
     earlier: dict[str, list[str]] = {}
     absorbed: set[int] = set()
-    if not survey.has_replaced:
-        return earlier, absorbed
-    standing: list[str] = []
+    current: list[str] = []
     replaced: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
-    for number, row in enumerate(json_stream.items(file, survey.path), 1):
-        if isinstance(row, dict) and _text(row) and owner_of(row) == owner:
+    for number, row in rows:
+        if isinstance(row, dict) and _text(row) and _owner(row) == owner:
             if successor := _id(row, "replaced_by"):
                 replaced[successor].append((number, _id(row, "id"), _text(row)))
             elif not row.get("replaced_by"):
-                standing.append(_id(row, "id"))
-    for row_id in standing:
+                current.append(_id(row, "id"))
+    for row_id in current:
         chain = replaced.pop(row_id, [])[::-1]
         for number, before, _ in chain:
             absorbed.add(number)
@@ -124,7 +172,7 @@ def _histories(file: BinaryIO, survey: Survey, owner: Owner | None) -> tuple[dic
     return earlier, absorbed
 
 
-def _candidate(row: Row, location: str, remarks: Remarks) -> Candidate:
+def _candidate(row: Row, location: str, reading: Reading) -> Candidate:
     candidate = Candidate(_text(row), location=location, speaker=_id(row, "actor_id") or None)
     if isinstance(categories := row.get("categories"), list):
         candidate.tags = [name.strip() for name in categories if isinstance(name, str) and name.strip()]
@@ -136,7 +184,7 @@ def _candidate(row: Row, location: str, remarks: Remarks) -> Candidate:
         "mem0_metadata": row.get("metadata"),
     }
     candidate.metadata = {name: value for name, value in kept.items() if value}
-    remarks.warn(dates.set_date(candidate, row.get("created_at"), remarks.reading.zone), location)
+    reading.warn(dates.set_date(candidate, row.get("created_at"), reading.zone), location)
     if row.get("replaced_by"):
         hold(candidate, "It was replaced by a memory that is not in this file.")
     if "assistant" in (row.get("attributed_to"), row.get("role")):
@@ -159,5 +207,5 @@ def _id(row: Row, field: str) -> str:
     return str(value) if isinstance(value, str | int) and not isinstance(value, bool) else ""
 
 
-def owner_of(row: Row) -> Owner:
+def _owner(row: Row) -> Owner:
     return next(((field, _id(row, field)) for field in OWNER_FIELDS if _id(row, field)), NOBODY)

@@ -1,43 +1,48 @@
-"""The way in for every import file: tells its format and hands it to that format's reader."""
+"""Tells the format of an import file, and hands the file to that format's reader."""
 
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from typing import BinaryIO
 
-from memoryapp.imports.readers import chatgpt, claude, mcp, mem0, text_list, wellkept
+from memoryapp.imports.readers import chatgpt, claude, mcp, mem0, table, text_list, wellkept
 from memoryapp.imports.readers.base import Candidate, Reading, Unreadable
 from memoryapp.imports.readers.detect import ACCEPTED, shape_of
-from memoryapp.imports.readers.watching import watched
+from memoryapp.imports.readers.files import watched
 from memoryapp.imports.readers.zip import Archive, Part
+
+
+def _read_text(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
+    header = table.find_header(file)
+    reading.format = "csv" if header else "list"
+    return table.read(file, header, reading) if header else text_list.read(file, reading)
+
 
 # Their exports are made of several files.
 VENDORS = {"chatgpt": chatgpt.read, "claude": claude.read}
-SINGLE_FILES = {"wellkept": wellkept.read, "mem0": mem0.read, "mcp": mcp.read, "text": text_list.read_text}
+SINGLE_FILES = {"wellkept": wellkept.read, "mem0": mem0.read, "mcp": mcp.read, "text": _read_text}
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    """The entries of a seekable file. `Unreadable` can come after some entries, which are then to be dropped."""
+    """Yield the entries of a seekable file. If `Unreadable` is raised midway, drop the entries before it."""
     with ExitStack() as stack:
-        plain = watched(file, reading.working)
+        plain = watched(file, lambda size: reading.heartbeat())
         shape = shape_of(plain)
         if shape.format == "zip":
-            parts = _unzip(file, Archive(stack, reading.working), reading)
+            parts = _unzip(file, Archive(stack, reading.heartbeat), reading)
         else:
             parts = [Part(shape, plain.seek(0, io.SEEK_END), lambda: nullcontext(plain))]
-        format = parts[0].shape.format
-        reading.format = "list" if format == "text" else format
+        format = reading.format = parts[0].shape.format
         if format in VENDORS:
             yield from VENDORS[format](parts, reading)
         else:
             with parts[0].open() as single:
-                single.seek(0)
                 yield from SINGLE_FILES[format](single, reading)
     reading.progress(1)
 
 
 def _unzip(file: BinaryIO, archive: Archive, reading: Reading) -> list[Part]:
-    """The files of the one export, or the one list, that a zip holds."""
+    """Return the files of the one export, or the one list, that a zip holds."""
     found = archive.parts(file)
     exported = [part for part in found if part.shape.format in VENDORS]
     structured = [part for part in found if part.shape.format != "text"]

@@ -1,60 +1,365 @@
-"""Reads text that is not JSON: a pasted list, a Markdown file or CSV."""
+"""Reads a pasted or Markdown list: an entry for each bullet, dated line or paragraph, with its nested lines."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import tzinfo
+from itertools import groupby
 from typing import BinaryIO
 
 from memoryapp.common import limits
-from memoryapp.common.choices import Kind
-from memoryapp.imports.readers import dates, list_exported, list_wording, table
-from memoryapp.imports.readers.base import TOO_LONG, Candidate, Reading, Remarks, Unreadable, hold, skip
-from memoryapp.imports.readers.list_blocks import Block, Cutter, survey
-from memoryapp.imports.readers.list_lines import read_lines
-from memoryapp.imports.readers.table_header import find_header
+from memoryapp.common.choices import Kind, Status
+from memoryapp.imports.readers import dates
+from memoryapp.imports.readers.base import (
+    NOT_A_MEMORY,
+    NOT_ACTIVE,
+    TOO_LONG,
+    Candidate,
+    Progress,
+    Reading,
+    checked,
+    hold,
+    set_kind,
+    skip,
+)
+from memoryapp.imports.readers.files import read_lines
+from memoryapp.text import markdown
+from memoryapp.text.markdown import Line, Role
 
-PREFERENCE_SECTIONS = frozenset({"instructions", "preferences"})
+MARKER = re.compile(r"(?:[-*+–—](?:\s+|$)|[•◦▪●‣·]\s*|(?P<number>\d{1,7})[.)]\s+)(?:\[[ xX]\]\s+)?")
+DATED = re.compile(
+    r"\*{0,2}\[(?P<bracketed>[^\[\]]{1,40})\](?!\()\*{0,2}\s*(?:[-–—−:.]{1,2}(?:\s+|$)|[–—:])?"
+    r"|(?P<bare>\d{4}-\d\d-\d\d)(?:\s+[-–—]|:)\s+"
+)
+DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d\d?[/.-]\d|^yyyy", re.I)
+BOLD = re.compile(r"(?:\d\d?\. )?(?:\*\*|__)([^*_]{0,60}[^*_.!?])(?:\*\*|__):?")
+RULE = re.compile(r"[-=*_][-=*_ ]{2,}")
+TABLE_RULE = re.compile(r"(?=.*\|)[|: ]*-[-|: ]*")
+EVIDENCE = re.compile(r"\*{0,2}(?:evidence|date)\*{0,2}:", re.I)
+EVIDENCE_DATE = re.compile(r"\bdate:\** ?\[?([^\[\]\n]{1,40}?)\]?\.?$", re.I | re.M)
+FOOTER = re.compile(r"\**imported from:\** ?\[?(\w[\w .-]{0,40}?)[\].*]*", re.I)
+INCLUDE = re.compile(r"(?<!\S)@(?:[\w~.-]{0,60}/[\w~./-]{0,120}\w|[\w-]{1,60}\.(?:md|txt|json)\b)")
+
+GREETING = re.compile(
+    r"(?:(?:sure|certainly|of course|okay|absolutely)[!,.] ?)?"
+    r"(?:(?:here(?: is| are|['’]s)|below (?:is|are)) .{0,200}(?::|(?:stored|memor|remember|about you).{0,100}))?",
+    re.I,
+)
+CLOSING = re.compile(
+    r"(?:let me know if you(?:['’]d| would| want| need)|would you like me to|"
+    r"(?:this|that)(?: is|['’]s) (?:not )?(?:the |a )?(?:complete|full) "
+    r"(?:set|list)|(?:this|that)(?: is|['’]s) (?:everything|all) i (?:have|know|remember)|more entries remain)",
+    re.I,
+)
+INCOMPLETE = re.compile(
+    r"(?:not|n['’]t) (?:the |a )?(?:complete|full|everything)|incomplete|(?<!no )more (?:entries |memories )?remain",
+    re.I,
+)
+PLACEHOLDER = re.compile(
+    r"\(?(?:(?:no|nothing)\b.{0,80}\b(?:stored|saved|recorded|on record|in memory)(?: yet)?|none|n/a)[.)]*", re.I
+)
+ECHO = re.compile(r"\b(?:this|the (?:entire|whole)) export\b|\b(?:export|memories)\b.{0,60}\bcode block", re.I)
+SECTION_NAME = re.compile(
+    r"(?:\d\d?\. )?((?:(?:my|saved|stored|about me|instructions|identity|career|projects|preferences|demographics?|"
+    r"information|interests|relationships|dated|events|plans|memory|memories|notes|facts|personal|work|context|other|"
+    r"and|things to remember)\b[ &,/:]*){1,8})",
+    re.I,
+)
+COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--).)*?-->")
+# A code block in one of these languages may hold the list itself.
+PROSE_LANGUAGES = frozenset({"", "text", "txt", "plain", "plaintext", "markdown", "md"})
+# A line this long may have been wrapped by an editor.
+WRAPPED_AT = 60
+# The level of a title that Markdown does not call a heading, such as a line in bold.
+INFORMAL = 7
+NO_ENTRIES = "No entries were found: the text holds only headings, comments or remarks."
+
+# For Wellkept's own Markdown export.
+ESCAPE = re.compile(r"\\([^\w\s]|_)")
+INACTIVE = frozenset({*Status, "withheld"}) - {Status.ACTIVE}
 
 
-def read_text(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    header = find_header(read_lines(file))
-    reading.format = "csv" if header else "list"
-    remarks, found = Remarks(reading), False
-    for candidate in table.read_rows(file, header, remarks) if header else _read_list(file, remarks):
-        found = True
-        yield remarks.checked(candidate)
-    remarks.finish()
-    if not found and header:
-        reading.warnings.append("This table has no rows under its header.")
-    elif not found:
-        if not any(line.strip() for _, line in read_lines(file)):
-            raise Unreadable("This file is empty.")
-        reading.warnings.append("No entries were found: the text holds only headings, comments or remarks.")
+@dataclass
+class Entry:
+    number: int
+    # One of prose, bullet, numbered, code and table.
+    shape: str
+    indent: int
+    section: list[str]
+    date: str | None = None
+    text: str = ""
+    evidence: str = ""
+
+    def add(self, text: str) -> None:
+        """Keep no more than shows that the entry is too long."""
+        self.text = (self.text + text)[: limits.TEXT_CHARS + 1]
+
+    def add_evidence(self, line: str) -> None:
+        self.evidence = f"{self.evidence}\n{line}"[: limits.TEXT_CHARS + 1]
+
+    def is_short_line(self, longest: int) -> bool:
+        return self.date is None and not self.evidence and len(self.text) < longest and "\n" not in self.text
+
+    @property
+    def is_title(self) -> bool:
+        return self.is_short_line(60) and not self.text.endswith((".", "!", "?", "。"))
 
 
-def _read_list(file: BinaryIO, remarks: Remarks) -> Iterator[Candidate]:
-    layout = survey(read_lines(file))
-    for block in Cutter(layout, remarks).cut(read_lines(file, remarks.reading.progress)):
-        text, location = "\n".join(block.lines).strip(), f"line {block.number}"
-        if block.size > limits.TEXT_CHARS + 1:
-            yield skip(text, location, TOO_LONG)
-        elif list_exported.is_exported(text, block.section):
-            yield list_exported.restore(text, location, block.section, remarks.reading.zone)
-        elif text:
-            yield _described(Candidate(text, location=location, speaker=layout.source), block, remarks)
-        elif block.date is not None:
-            yield skip("", location, "It has a date but no text.")
+def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
+    fenced, speaker = _survey(_lines(file))
+    entries = Splitter(reading, fenced).split(_lines(file, reading.progress))
+    candidates = (_candidate(entry, speaker, reading) for entry in entries if entry.text or entry.date)
+    return checked(candidates, reading, NO_ENTRIES)
 
 
-def _described(candidate: Candidate, block: Block, remarks: Remarks) -> Candidate:
-    date = block.date
-    if block.section:
-        candidate.metadata["section"] = " > ".join(block.section)
-        if block.section[-1].lower() in PREFERENCE_SECTIONS:
+def _lines(file: BinaryIO, progress: Progress | None = None) -> Iterator[Line]:
+    """Parse the lines below any front matter. A heading copied from a web page may have a no-break space."""
+    top = markdown.front_matter_length(read_lines(file))
+    lines = ((number, text.replace("#\xa0", "# ")) for number, text in read_lines(file, progress) if number > top)
+    return markdown.parse(lines, comments=True)
+
+
+def _survey(lines: Iterable[Line]) -> tuple[bool, str | None]:
+    """Tell whether the list is inside a code block, as assistants give it, and which assistant its footer names."""
+    speaker = None
+    has_block = dated_inside = marked_inside = marked_outside = text_outside = False
+    for line in lines:
+        text = line.text.lstrip()
+        if footer := FOOTER.fullmatch(text):
+            speaker = footer[1]
+        elif line.language in PROSE_LANGUAGES:
+            has_block = True
+            dated_inside = dated_inside or is_dated(text)
+            marked_inside = marked_inside or bool(MARKER.match(text))
+        elif text and line.role in (Role.TEXT, Role.HEADING):
+            marked_outside = marked_outside or is_marked(text)
+            text_outside = text_outside or not _is_chatter(text)
+    return dated_inside or (marked_inside and not marked_outside) or (has_block and not text_outside), speaker
+
+
+def _split_date(text: str) -> tuple[str | None, str]:
+    """Return the date that opens an entry, as written, and the rest."""
+    if found := DATED.match(text):
+        raw = found["bracketed"] or found["bare"]
+        if raw.lower() in dates.UNKNOWN or DATE_LIKE.search(raw):
+            return raw, text[found.end() :]
+    return None, text
+
+
+def is_dated(line: str) -> bool:
+    marker = MARKER.match(line)
+    return _split_date(line[marker.end() :] if marker else line)[0] is not None
+
+
+def is_marked(line: str) -> bool:
+    """Tell whether the line is plainly part of a list: a heading, a bullet or a dated entry."""
+    return bool(MARKER.match(line) or re.match(r"#{1,6}(\s|$)", line)) or is_dated(line)
+
+
+def _is_chatter(text: str) -> bool:
+    text = text.replace("\xa0", " ")
+    return bool(GREETING.fullmatch(text) or CLOSING.match(text))
+
+
+class Splitter:
+    """Gathers lines into entries. An entry that turns out to be a heading or a lead-in is left with no text."""
+
+    def __init__(self, reading: Reading, fenced: bool) -> None:
+        self.reading, self.fenced = reading, fenced
+        self.entry: Entry | None = None
+        self.headings: dict[int, str] = {}
+        # A line such as "Allergic to:", without which the bullets below it would lose their meaning.
+        self.lead_in = ""
+        self.after_blank = self.outside_list = False
+        self.comment_from = self.last_count = 0
+
+    def split(self, lines: Iterable[Line]) -> Iterator[Entry]:
+        for line in self._unfenced(lines):
+            previous = self.entry
+            self._take(line)
+            self.after_blank = not line.text
+            if previous and previous is not self.entry:
+                yield previous
+        if self.entry:
+            yield self.entry
+        if self.comment_from:
+            self.reading.warn("A comment is never closed, so all after it was left out", f"line {self.comment_from}")
+
+    def _unfenced(self, lines: Iterable[Line]) -> Iterator[Line]:
+        """Parse the code blocks that hold the list as Markdown in their turn, with a rule for each fence."""
+        for inside, group in groupby(lines, lambda line: self.fenced and line.language in PROSE_LANGUAGES):
+            self.outside_list = self.fenced and not inside
+            if inside:
+                content = ((line.number, line.text if line.role is Role.CODE else "***") for line in group)
+                yield from markdown.parse(content, comments=True)
+            else:
+                yield from group
+
+    def _take(self, line: Line) -> None:
+        entry, text = self.entry, line.text
+        if line.role is Role.COMMENT:
+            _, closed, text = text.partition("-->")
+            self.comment_from = 0 if closed else self.comment_from or line.number
+        indent = len(text.removesuffix(text.lstrip()).expandtabs(4))
+        if line.language is not None:
+            self._take_code(line, indent)
+        elif line.role is Role.HEADING:
+            self._set_heading(line.level, COMMENT.sub(r"\1", line.title))
+        elif line.role is Role.UNDERLINE and entry and entry.shape == "prose" and entry.is_title:
+            self._set_heading(line.level, self._withdraw(entry))
+        elif text := re.sub(r"^>( +|$)", "", COMMENT.sub(r"\1", text).strip()):
+            self._take_text(line.number, indent, text)
+
+    def _take_code(self, line: Line, indent: int) -> None:
+        entry = self.entry
+        if entry and line.role is not Role.OPENING_FENCE:
+            entry.add(f"\n{line.text}")
+            if line.role is Role.CLOSING_FENCE and entry.shape == "code":
+                self.entry = None
+        elif entry and (indent > entry.indent or entry.text.endswith(":")):
+            entry.add(f"\n{line.text.lstrip()}")
+        else:
+            self._open(line.number, "code", indent, line.text.lstrip())
+
+    def _take_text(self, number: int, indent: int, text: str) -> None:
+        entry = self.entry
+        if RULE.fullmatch(text) or FOOTER.fullmatch(text):
+            self.entry = None
+        elif entry and not self.after_blank and "|" in text and (entry.shape == "table" or TABLE_RULE.fullmatch(text)):
+            entry.shape = "table"
+            entry.add(f"\n{text}")
+        elif not (entry and indent > entry.indent) and (title := BOLD.fullmatch(text) or SECTION_NAME.fullmatch(text)):
+            self._set_heading(INFORMAL, title[1])
+        else:
+            self._take_content(number, indent, text)
+
+    def _take_content(self, number: int, indent: int, text: str) -> None:
+        shape, body = self._split_marker(text)
+        date, body = _split_date(body)
+        entry, location = self.entry, f"line {number}"
+        if "@" in text and (path := INCLUDE.search(re.sub(r"`[^`]*`", "", text))):
+            self.reading.warn("Another file is named but not included; import it by itself", f"{path[0]} on {location}")
+            if body == path[0]:
+                return
+        if entry and EVIDENCE.match(body) and (indent > entry.indent or "evidence" in body[:10].lower()):
+            entry.add_evidence(body)
+        elif entry and date is None and self._continues(entry, shape, indent, text):
+            if shape == "prose" and entry.evidence:
+                entry.add_evidence(text)
+            elif shape == "prose" and not self.after_blank:
+                entry.add(f" {text}")
+            else:
+                entry.add(f"\n{' ' * (indent - entry.indent)}{text}")
+        elif shape == "prose" and date is None and (self.outside_list or _is_chatter(text)):
+            self.entry = None
+            if INCOMPLETE.search(text.replace("\xa0", " ")):
+                self.reading.warn("The assistant called this list incomplete; ask it for the rest", location)
+            elif not (self.fenced and _is_chatter(text)):
+                self.reading.warn("Text around the list was left out as the assistant's own remarks", location)
+        else:
+            self._find_introduction(shape, date)
+            self._open(number, shape, indent, f"{self.lead_in} {body}".strip(), date)
+
+    def _split_marker(self, text: str) -> tuple[str, str]:
+        """Return the line's shape, and its text without a bullet or number. A year that opens a sentence stays."""
+        marker = MARKER.match(text)
+        if not marker:
+            return "prose", text
+        if marker["number"]:
+            count = int(marker["number"])
+            if count > 999 and count != self.last_count + 1 and not is_dated(text):
+                return "prose", text
+            self.last_count = count
+        return "numbered" if marker["number"] else "bullet", text[marker.end() :]
+
+    def _continues(self, entry: Entry, shape: str, indent: int, text: str) -> bool:
+        if indent > entry.indent + 1:
+            # Bullets under a numbered title are entries. Under a sentence, they are its conditions.
+            return not (entry.shape == "numbered" and shape == "bullet" and entry.is_title and entry.text.istitle())
+        if self.after_blank or entry.shape == "table":
+            return False
+        if shape != "prose":
+            return entry.date is not None and entry.text.partition("\n")[0].endswith(":")
+        last = entry.text.rpartition("\n")[2]
+        wrapped = entry.shape != "prose" or entry.date is not None or len(last) >= WRAPPED_AT or last.endswith(",")
+        return wrapped and text[0].islower() and not (entry.shape == "prose" and last.endswith((".", "!", "?")))
+
+    def _find_introduction(self, shape: str, date: str | None) -> None:
+        """Make the open entry the heading or the lead-in of the new one, if it reads as that."""
+        entry = self.entry
+        if shape == "prose" or date is not None:
+            self.lead_in = ""
+        if not entry or not entry.is_short_line(200):
+            return
+        introduces = entry.shape == "prose" and entry.text.endswith(":")
+        if (introduces and date is not None) or (entry.shape == "numbered" and shape == "bullet" and entry.is_title):
+            self._set_heading(INFORMAL, self._withdraw(entry))
+        elif introduces and shape != "prose":
+            self.lead_in = self._withdraw(entry)
+
+    def _withdraw(self, entry: Entry) -> str:
+        text, entry.text = entry.text, ""
+        return text
+
+    def _set_heading(self, level: int, title: str) -> None:
+        self.entry, self.lead_in = None, ""
+        self.headings = {above: name for above, name in self.headings.items() if above < level}
+        if title := title.strip("#*_: ")[:200]:
+            self.headings[level] = title
+
+    def _open(self, number: int, shape: str, indent: int, text: str, date: str | None = None) -> None:
+        self.entry = Entry(number, shape, indent, list(self.headings.values()), date)
+        self.entry.add(text)
+
+
+def _candidate(entry: Entry, speaker: str | None, reading: Reading) -> Candidate:
+    location, section = f"line {entry.number}", entry.section
+    if len(entry.text) > limits.TEXT_CHARS:
+        return skip(entry.text, location, TOO_LONG)
+    text = entry.text.strip()
+    if not text:
+        return skip("", location, "It has a date but no text.")
+    if len(section) == 2 and section[0].startswith("Memories of ") and text.endswith(")*") and " *(" in text:
+        is_memory = section[1] not in ("Questions asked", "Activity")
+        return _exported(text, location, reading.zone) if is_memory else skip("", location, NOT_A_MEMORY)
+    candidate = Candidate(text, location=location, speaker=speaker)
+    if section:
+        candidate.metadata["section"] = " > ".join(section)
+        if section[-1].lower() in ("instructions", "preferences"):
             candidate.kind = Kind.PREFERENCE.value
-    if block.evidence:
+    if entry.evidence:
         # The assistant's own quotation, which nobody has checked against the conversation.
-        candidate.metadata["unverified_evidence"] = "\n".join(block.evidence)
-        found = (list_wording.EVIDENCE_DATE.search(line) for line in block.evidence)
-        date = date or next((match[1] for match in found if match), None)
-    remarks.warn(dates.set_date(candidate, date, remarks.reading.zone), candidate.location)
-    hold(candidate, list_wording.reason_to_hold(candidate.text))
+        candidate.metadata["unverified_evidence"] = entry.evidence.strip()
+    evidence_date = EVIDENCE_DATE.search(entry.evidence)
+    reading.warn(dates.set_date(candidate, entry.date or (evidence_date and evidence_date[1]), reading.zone), location)
+    if PLACEHOLDER.fullmatch(text := text.replace("\xa0", " ")):
+        hold(candidate, "It is a placeholder that only says nothing is stored.")
+    elif ECHO.search(text):
+        hold(candidate, "It seems to echo the export prompt, rather than say something about you.")
+    return candidate
+
+
+def _exported(item: str, location: str, zone: tzinfo) -> Candidate:
+    """Read back an item of Wellkept's own Markdown export, which ends in its notes."""
+    text, _, ending = item.removesuffix(")*").rpartition(" *(")
+    candidate = Candidate(ESCAPE.sub(r"\1", text), location=location)
+    kind, *notes = ESCAPE.sub(r"\1", ending).split("; ")
+    set_kind(candidate, kind)
+    for note in notes:
+        if note in INACTIVE:
+            hold(candidate, NOT_ACTIVE)
+        elif dates.ISO_DAY.fullmatch(note):
+            dates.set_date(candidate, note, zone)
+        elif note.startswith("until ") and dates.ISO_DAY.fullmatch(note[6:]):
+            hold(candidate, dates.set_expiry(candidate, note[6:], zone))
+        elif note.startswith("said by "):
+            candidate.speaker = note.removeprefix("said by ")
+        elif note.startswith("applies to "):
+            candidate.applies_to = note.removeprefix("applies to ")
+        elif note.startswith("tagged "):
+            candidate.tags.append(note.removeprefix("tagged "))
+        elif note not in ("pinned", "written by a model", "date unknown"):
+            candidate.metadata.setdefault("notes", []).append(note)
+            if not note.startswith("in "):
+                hold(candidate, "Its conditions would be kept only as a note. A JSON export keeps them as conditions.")
     return candidate

@@ -1,4 +1,4 @@
-"""Reading Wellkept's own JSON export."""
+"""Reads Wellkept's own JSON export."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -18,23 +18,23 @@ FIELDS = {name for shape in (ExportedRecord, Version, ExportedParent, KeptCurren
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    """Conversations come whether or not they were asked for, as other memories rest on their turns."""
+    """Yield every record. Turns come even if conversations were not asked for, as other memories rest on them."""
     _check_format(file)
     links, purposes, number = _Links(), set(), 0
     for number, raw in enumerate(json_stream.items(file, "records.item", reading.progress), 1):
         location = f"record {number}"
         try:
-            whole = parse(ExportedRecord, raw)
-            whole.check()
+            record = parse(ExportedRecord, raw)
+            record.check()
         except Problem as problem:
             yield Candidate(_text_of(raw), SKIPPED, _reason(problem), location)
             continue
-        if whole.id in links.ids:
-            yield Candidate(whole.head.text, SKIPPED, "It has the same id as an earlier entry.", location)
+        if record.id in links.ids:
+            yield Candidate(record.head.text, SKIPPED, "It has the same id as an earlier entry.", location)
             continue
-        links.add(whole)
-        purposes.add(whole.purpose)
-        yield _candidate(whole, location)
+        links.add(record)
+        purposes.add(record.purpose)
+        yield _candidate(record, location)
     links.refuse_cycles()
     if not number:
         reading.warnings.append("This export holds no memories.")
@@ -56,20 +56,20 @@ def _check_format(file: BinaryIO) -> None:
         )
 
 
-def _candidate(whole: ExportedRecord, location: str) -> Candidate:
-    head = whole.head
+def _candidate(record: ExportedRecord, location: str) -> Candidate:
+    head = record.head
     return Candidate(
         head.text,
         location=location,
-        kind=whole.kind.value,
+        kind=record.kind.value,
         speaker=head.source.speaker,
         said_at=head.source.at,
         expires_at=head.expires_at,
         applies_to=head.applies_to,
         key=head.key,
-        tags=whole.tags,
-        conversation=whole.conversation,
-        whole=whole.model_dump(mode="json", exclude_defaults=True),
+        tags=record.tags,
+        conversation=record.conversation,
+        exported=record.model_dump(mode="json", exclude_defaults=True),
     )
 
 
@@ -92,32 +92,32 @@ def _reason(problem: Problem) -> str:
 
 
 class _Links:
-    """What rests on what, in ids alone."""
+    """The dependencies among the export's records and versions, by id."""
 
     def __init__(self) -> None:
         self.ids: set[UUID] = set()
-        self.present: dict[UUID, list[UUID]] = {}
+        self.parents: dict[UUID, list[UUID]] = {}
         # An older version may rest on what now rests on its record, so versions have a graph of their own.
-        self.before: dict[Hashable, list[Hashable]] = defaultdict(list)
+        self.version_parents: dict[Hashable, list[Hashable]] = defaultdict(list)
 
-    def add(self, whole: ExportedRecord) -> None:
-        self.ids.add(whole.id)
-        if parents := [each.id for each in whole.head.depends_on]:
-            self.present[whole.id] = parents
-        if whole.kept_current:
-            self.before["kept", whole.id] = [("kept", each) for each in whole.kept_current.sources]
-        for earlier, later in pairwise(whole.versions):
-            self.before[whole.id, later.version].append((whole.id, earlier.version))
-        for version in whole.versions:
+    def add(self, record: ExportedRecord) -> None:
+        self.ids.add(record.id)
+        if parents := [parent.id for parent in record.head.depends_on]:
+            self.parents[record.id] = parents
+        if record.kept_current:
+            self.version_parents["kept", record.id] = [("kept", source) for source in record.kept_current.sources]
+        for earlier, later in pairwise(record.versions):
+            self.version_parents[record.id, later.version].append((record.id, earlier.version))
+        for version in record.versions:
             for parent in version.depends_on:
-                self.before[whole.id, version.version].append((parent.id, parent.version))
+                self.version_parents[record.id, version.version].append((parent.id, parent.version))
 
     def refuse_cycles(self) -> None:
         try:
-            TopologicalSorter(self.present).prepare()
-            TopologicalSorter(self.before).prepare()
+            TopologicalSorter(self.parents).prepare()
+            TopologicalSorter(self.version_parents).prepare()
         except CycleError:
             raise Unreadable("The export is damaged: some of its memories rest on each other in a cycle.") from None
 
     def orphans(self) -> int:
-        return sum(not self.ids.issuperset(parents) for parents in self.present.values())
+        return sum(not self.ids.issuperset(parents) for parents in self.parents.values())

@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from memoryapp.imports.readers.base import Unreadable
 from memoryapp.imports.readers.detect import Shape, Unrecognised, shape_of
-from memoryapp.imports.readers.watching import watched
+from memoryapp.imports.readers.files import watched
 
 UNPACKED_BYTES = 4_000_000_000
 MEMBERS = 50_000
@@ -42,33 +42,11 @@ class Part:
     open: Callable[[], AbstractContextManager[BinaryIO]]
 
 
-class _Bounded:
-    """zipfile reads a zip's whole index in one call, before its files can be counted. This refuses a huge one."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        # Later reads are of the files themselves, and can be as large.
-        self.index_read = False
-
-    def read(self, size: int = -1) -> bytes:
-        if size > INDEX_BYTES and not self.index_read:
-            raise Unreadable(TOO_MANY)
-        return self.file.read(size)
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        if offset < 0 and not whence:
-            raise zipfile.BadZipFile
-        return self.file.seek(offset, whence)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.file, name)
-
-
 class Archive:
     """A zip and the zips inside it, which share one set of limits."""
 
-    def __init__(self, stack: ExitStack, working: Callable[[], None]) -> None:
-        self.stack, self.working = stack, working
+    def __init__(self, stack: ExitStack, heartbeat: Callable[[], None]) -> None:
+        self.stack, self.heartbeat = stack, heartbeat
         self.members = self.unpacked = self.inner_zips = 0
         # Why each file that looked like JSON could not be read.
         self.faults: list[Unreadable] = []
@@ -76,12 +54,7 @@ class Archive:
     def parts(self, file: BinaryIO, level: int = 1) -> list[Part]:
         if level > NESTING:
             raise Unreadable(f"The zips are nested too deeply: the limit is {NESTING}, one inside another.")
-        bounded = _Bounded(file)
-        try:
-            archive = self.stack.enter_context(zipfile.ZipFile(cast(BinaryIO, bounded)))
-        except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
-            raise DamagedZip(DAMAGED) from None
-        bounded.index_read = True
+        archive = self.stack.enter_context(_open_zip(file))
         if OFFICE_FILES.intersection(archive.namelist()):
             if level > 1:
                 return []
@@ -113,7 +86,7 @@ class Archive:
         # zipfile bounds what one read unpacks only for these two methods.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Unreadable("The zip uses an unusual kind of compression. Unzip it, and upload what is inside.")
-        opener = partial(_opened, archive, member, self.working)
+        opener = partial(_opened, archive, member, self.heartbeat)
         try:
             with opener() as file:
                 return Part(shape_of(file), member.file_size, opener)
@@ -126,7 +99,7 @@ class Archive:
             return None
 
     def _unpack(self, part: Part) -> BinaryIO:
-        """A zip is read from its end, and going backwards in a packed file means unpacking it again."""
+        """Copy an inner zip to disk: it is read from its end, and each seek back in a packed file unpacks it again."""
         self.inner_zips += 1
         if self.inner_zips > INNER_ZIPS:
             raise Unreadable(TOO_MANY)
@@ -136,14 +109,29 @@ class Archive:
         return cast(BinaryIO, copy)
 
 
+def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+    """Refuse a huge index, which zipfile would read in one call before its files can be counted."""
+    archive = None
+
+    def limit_index(size: int) -> None:
+        if archive is None and size > INDEX_BYTES:
+            raise Unreadable(TOO_MANY)
+
+    try:
+        archive = zipfile.ZipFile(watched(file, limit_index))
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, struct.error):
+        raise DamagedZip(DAMAGED) from None
+    return archive
+
+
 @contextmanager
-def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo, working: Callable[[], None]) -> Iterator[BinaryIO]:
+def _opened(archive: zipfile.ZipFile, member: zipfile.ZipInfo, heartbeat: Callable[[], None]) -> Iterator[BinaryIO]:
     try:
         file = archive.open(member)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError, OSError):
         raise DamagedZip(DAMAGED) from None
     try:
         with file:
-            yield watched(cast(BinaryIO, file), working)
+            yield watched(cast(BinaryIO, file), lambda size: heartbeat())
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise DamagedZip(DAMAGED) from None

@@ -14,7 +14,7 @@ from accounts.outages import outage
 from memoryapp.common.fields import PurposeName
 from memoryapp.imports.direct import import_directly
 from memoryapp.imports.readers.base import HELD, SKIPPED, Candidate, Reading, Unreadable
-from memoryapp.imports.readers.mem0_users import user_base
+from memoryapp.imports.readers.mem0 import user_base
 from memoryapp.imports.readers.read import read
 from memoryapp.ledger.log import refuse_older_database
 from memoryapp.management.base import PlainCommand
@@ -51,9 +51,9 @@ class Command(PlainCommand):
                 if not content.seekable():
                     raise CommandError(f"cannot read {file}: give an ordinary file, not a pipe")
                 if handle is None:
-                    self._everyone(found, content)
+                    self._import_for_everyone(found, content)
                 else:
-                    self._one(actor_named(found, handle), owner, content)
+                    self._import_for_one(actor_named(found, handle), owner, content)
         except OSError as error:
             if outage(error):
                 raise
@@ -64,10 +64,10 @@ class Command(PlainCommand):
         if refused := self.totals["refused"]:
             raise CommandError(f"people who were left out: {refused:,}. Mend the causes above, and run this again")
 
-    def _one(self, actor: Actor, owner: str | None, file: BinaryIO) -> None:
+    def _import_for_one(self, actor: Actor, owner: str | None, file: BinaryIO) -> None:
         reading = Reading(owner=owner, zone=actor.zone)
         try:
-            self._move(actor.require_person().handle, actor, read(file, reading), reading)
+            self._import(actor.require_person().handle, actor, read(file, reading), reading)
         except Unreadable as error:
             if not reading.owners:
                 raise
@@ -75,7 +75,7 @@ class Command(PlainCommand):
             more = ", ..." if len(reading.owners) > OWNERS_NAMED else ""
             raise CommandError(f"{error} Give --owner ({names}{more}), or --all-owners.") from None
 
-    def _everyone(self, tenant: Tenant, file: BinaryIO) -> None:
+    def _import_for_everyone(self, tenant: Tenant, file: BinaryIO) -> None:
         self.stdout.write("Reading the file.")
         with user_base(file) as base:
             for warning in base.warnings:
@@ -85,7 +85,7 @@ class Command(PlainCommand):
                 try:
                     actor = actor_named(tenant, owner, or_guest=True)
                     reading = Reading(owner=owner, zone=actor.zone)
-                    self._move(label, actor, base.read(owner, reading), reading)
+                    self._import(label, actor, base.read(owner, reading), reading)
                 except (Problem, Unreadable) as problem:
                     self.totals["refused"] += 1
                     self.stdout.write(f"{label}: left out. {getattr(problem, 'detail', problem)}")
@@ -93,11 +93,11 @@ class Command(PlainCommand):
                 self.totals[SKIPPED] += base.ownerless
                 self.stdout.write(f"Rows skipped, as they have no user_id: {base.ownerless:,}.")
 
-    def _move(self, label: str, actor: Actor, candidates: Iterable[Candidate], reading: Reading) -> None:
+    def _import(self, label: str, actor: Actor, candidates: Iterable[Candidate], reading: Reading) -> None:
         if not actor.require_person().is_active:
             raise Forbidden("This person has been deactivated.")
         label += " (new guest)" if actor.is_unknown else ""
-        moved = import_directly(
+        imported = import_directly(
             actor=actor,
             purpose=self.purpose,
             candidates=candidates,
@@ -105,11 +105,12 @@ class Command(PlainCommand):
             dry_run=self.dry_run,
             now=timezone.now(),
         )
-        counts = Counter(each.disposition for each in moved.left) + Counter(added=moved.added, known=moved.known)
+        counts = Counter(entry.disposition for entry in imported.left_out)
+        counts.update(added=imported.added, known=imported.known)
         self.totals += counts
         self.stdout.write(f"{label}: {self._counts(counts)}")
-        for each in moved.left:
-            self.stdout.write(f"  {each.disposition}, {each.location or 'an entry'}: {each.reason}")
+        for entry in imported.left_out:
+            self.stdout.write(f"  {entry.disposition}, {entry.location or 'an entry'}: {entry.reason}")
         for warning in reading.warnings:
             self.stdout.write(f"  Warning: {warning}")
         self.stdout.flush()
