@@ -38,7 +38,7 @@ PIECES = [
     *(b"\xed\xa0\x80", b"\xef\xbb\xbf", b"\xff\xfe", rb"\ud83d"),
     *(b"\n```", b"<!--", b"-->", b"\n---\n", b"\n- ", b"sep=|\n"),
     *(b"PK\x01\x02", b"\xff\xff\xff\x7f", b"[1900-01-01 00:00+09] ", b"[9998-12-31] ", b"9" * 5000, b"e999"),
-    *(each.encode() for each in ("²", "٣", "\u2028", "\x85", "\x1c", "İ")),
+    *(sign.encode() for sign in ("²", "٣", "\u2028", "\x85", "\x1c", "İ")),
 ]
 GAP = "\x01gap"
 

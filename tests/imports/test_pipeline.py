@@ -47,7 +47,7 @@ def test_nothing_is_recalled_before_it_is_accepted_and_a_repeat_is_merged(alice)
 
 def test_a_second_import_or_acceptance_adds_nothing(alice):
     first, early = previewed(alice), previewed(alice)
-    assert [accept(alice, each) for each in (first, first, early, previewed(alice))] == [2, 0, 0, 0]
+    assert [accept(alice, upload) for upload in (first, first, early, previewed(alice))] == [2, 0, 0, 0]
 
 
 @pytest.mark.parametrize("removal", ["erase", "clear", "correct"])
@@ -75,6 +75,11 @@ def test_erasure_reaches_previews_and_unread_files(alice, whole):
     run_pending()
     assert tables_holding("zqxquokk") == set()
     assert whole or alice.get(f"/imports/{unread['id']}")["status"] == "failed"
+
+
+def test_no_break_spaces_and_separate_accents_make_no_new_memory(alice):
+    assert accept(alice, previewed(alice, "- Likes the café".encode())) == 1
+    assert accept(alice, previewed(alice, "- Likes\xa0the cafe\u0301".encode())) == 0
 
 
 def test_the_person_chooses_items(alice):

@@ -232,6 +232,8 @@ REFUSED = [
     ("code fence", b"```json\n" + CHATGPT + b"\n```"),
     ("comment", b"// Saved in May\n" + CHATGPT),
     ("PDF", b"%PDF-1.7 words"),
+    ("zero byte", b"- Has a cat named Pickle\0"),
+    ("NaN", b'[{"memory": "Pickle", "score": NaN}]'),
     ("binary", random.Random(1).randbytes(2000)),
     ("damaged", zipped({"conversations.json": CHATGPT})[:-40]),
     ("damaged", with_index_field(16, "<I", 1)),

@@ -68,8 +68,10 @@ def shape_of(file: BinaryIO) -> Shape:
     if not JSON_START.match(text):
         if MCP_LINE.match(text.strip().partition("\n")[2].lstrip()):
             return Shape("mcp")
-        if "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
-            raise Unrecognised(f"This is a PDF, rich text, picture or other binary file, not plain text. {ACCEPTED}")
+        if text.startswith(("%PDF-", "{\\rtf")):
+            raise Unrecognised(f"This is a PDF or a rich text document, not plain text. {ACCEPTED}")
+        if "\0" in text:
+            raise Unrecognised(f"This file holds a zero byte, as pictures and other binary files do. {ACCEPTED}")
         return Shape("text")
     try:
         return _json_shape(file)

@@ -18,6 +18,7 @@ TOO_LARGE = (
     f"One conversation or entry in the file is too large: the limit is {ENTRY_BYTES // 1_000_000} MB, "
     f"and {ENTRY_PIECES:,} pieces of JSON."
 )
+INVALID = "The file starts as JSON, but is not valid JSON. It may be damaged, or hold NaN or a comma too many."
 CHUNK = 512 * 1024
 # The least that Python can be set to convert. Given an integer that Python refuses, ijson's parser crashes the process.
 NUMBER_DIGITS = 640
@@ -103,7 +104,7 @@ def _events(feed: _Feed) -> Iterator[tuple[str, str, Any]]:
         # The parser's message quotes the file, so it is not passed on.
         if "premature EOF" in str(error).partition("\n")[0]:
             raise Unreadable("The JSON is cut off before its end. Download or copy the file again.") from None
-        raise Unreadable("The file is damaged: it starts as JSON, but is not valid JSON.") from None
+        raise Unreadable(INVALID) from None
 
 
 def events(file: BinaryIO) -> Iterator[tuple[str, str, Any]]:
