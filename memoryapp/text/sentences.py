@@ -1,7 +1,8 @@
 """Cuts text into sentences and clauses, and reduces them to the terms by which two wordings are compared."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from memoryapp.text.normalise import one_line
 from memoryapp.text.terms import is_unspaced, query_terms, terms
@@ -18,6 +19,21 @@ _CLAUSE_END = re.compile(
     rf"|,\s(?=and\s|so\s|{_SUBJECT}|{_ASKS})",
     re.IGNORECASE,
 )
+_OPENS = r"(?:i|im|ive|we|he|she|they|you|it|my|our|your|his|her|their|user|the user|there|please)\b"
+# Verbs that go on from the subject before them, as in "I live in York and keep bees".
+_GOES_ON = (
+    r"(?:(?:also|still|now|never|usually) )?(?:am|is|are|was|has|have|had|(?:do|does|ca)n['\u2019]?t|cannot"
+    r"|(?:live|work|like|love|hate|prefer|enjoy|own|keep|take|drive|play|speak|eat|drink|use|run|earn|need|want)s?"
+    r"(?= (?!(?:is|are|was|were|of|and)\b))|teach(?:es)?|stud(?:y|ies)|go(?:es)?)\b"
+)
+_JOINT = re.compile(
+    rf"(?<!\s)(?:\s?[;\uff1b\uff0c]\s?|,?\s(?:and|but|so|plus|though|although|whereas)\s(?={_OPENS}|{_ASKS})"
+    rf"|(?:,\s|\s?\u2014\s?|\s[-\u2013]\s)(?={_OPENS}|{_ASKS})|(?P<shared>,?\s(?:and|but)\s(?={_GOES_ON})))",
+    re.IGNORECASE,
+)
+_SHARED_SUBJECT = re.compile(r"(?:i|we|he|she|they|you|(?:the )?user) ", re.IGNORECASE)
+# A part that opens so says nothing without the rest of its sentence.
+_DEPENDS = re.compile(r"(?:if|unless|when|whenever|since|as|because|given|while|after|before|being|with|for)\b", re.I)
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 # Words that an honest retelling swaps for one another. Each counts as the first of its group.
@@ -63,6 +79,40 @@ def sentences(text: str) -> list[str]:
 def clauses(sentence: str) -> list[str]:
     """Split a sentence into the parts that could each be a statement."""
     return [bare for part in _CLAUSE_END.split(sentence) if (bare := part.strip(" ,"))]
+
+
+def clause_spans(sentence: str) -> list[tuple[int, int]]:
+    """Return the start and end of each clause that can be cut out cleanly. Joining words lie outside them."""
+    spans, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        part = sentence[start : joint.start()]
+        stands_alone = not _DEPENDS.match(part) and (" " in part or is_unspaced(part))
+        if stands_alone and gist(part) and gist(sentence[joint.end() : joint.end() + 200]):
+            spans.append((start, joint.start()))
+            start = joint.end()
+    return [*spans, (start, len(sentence))]
+
+
+def cuts(sentence: str, chosen: Collection[int]) -> list[tuple[int, int]]:
+    """Return what to take from a sentence so that the chosen clauses go, with their joining words, and the rest reads.
+
+    Clauses are numbered as in `clause_spans`.
+    """
+    spans = clause_spans(sentence)
+    kept = [at for at in range(len(spans)) if at not in chosen]
+    if not kept:
+        return [(0, len(sentence))]
+    found = []
+    if kept[0]:
+        joint = _JOINT.match(sentence, spans[kept[0] - 1][1])
+        subject = _SHARED_SUBJECT.match(sentence)
+        if joint and joint["shared"] and not subject:
+            return [(0, len(sentence))]
+        found.append((subject.end() if joint and joint["shared"] and subject else 0, spans[kept[0]][0]))
+    found += [(spans[one][1], spans[other - 1][1]) for one, other in pairwise(kept) if other > one + 1]
+    if kept[-1] < len(spans) - 1:
+        found.append((spans[kept[-1]][1], len(sentence.rstrip(".!。"))))
+    return found
 
 
 def gist(text: str) -> set[str]:

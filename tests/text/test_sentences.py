@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryapp.text import tokens
-from memoryapp.text.sentences import sentence_spans, sentences
+from memoryapp.text.sentences import clause_spans, cuts, sentence_spans, sentences
 
 seeded = settings(max_examples=100, derandomize=True, database=None, deadline=None)
 PARTS = ["Dr.", "No.", "word", "Word", "5", ".", "?", " ", "  ", "\n", "\r\n", "\u3000", "长", "。", "🐝", '"']
@@ -54,3 +54,25 @@ def test_pieces_fit_and_lose_nothing(text, room):
 def test_a_piece_ends_with_a_sentence_if_it_can_and_else_with_a_word():
     assert list(tokens.pieces("I keep bees. They live in a hive.", 10)) == ["I keep bees.", " They live in a hive."]
     assert list(tokens.pieces("one two three four five six", 6)) == ["one two three four ", "five six"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "chosen", "left"),
+    [
+        ("I live in Leeds and I keep bees.", {0}, "I keep bees."),
+        ("I live in Leeds and I keep bees.", {1}, "I live in Leeds."),
+        ("I live in Leeds and keep bees.", {0}, "I keep bees."),
+        ("User lives in Leeds and has a dog.", {1}, "User lives in Leeds."),
+        ("I sing; I live in Leeds, but my son rows.", {1}, "I sing, but my son rows."),
+        ("I live in Leeds, can you find a dentist?", {0}, "can you find a dentist?"),
+        ("我住在利兹，我养蜂。", {0}, "我养蜂。"),
+        ("I'm in Leeds and keep bees.", {0}, ""),
+        ("If I stay in Leeds, I will keep bees.", {0}, ""),
+        ("I like salt and pepper.", {0}, ""),
+    ],
+)
+def test_a_clause_is_cut_only_where_the_rest_still_reads(sentence, chosen, left):
+    assert chosen <= set(range(len(clause_spans(sentence))))
+    for start, end in reversed(cuts(sentence, chosen)):
+        sentence = sentence[:start] + sentence[end:]
+    assert sentence == left
