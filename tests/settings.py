@@ -13,7 +13,7 @@ for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "L
 for _name in ("HTTPS_ONLY", "LOG_FORMAT", "METRICS_TOKEN"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
 _outbound = tuple(f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP"))
-for _name in [name for name in os.environ if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_"))]:
+for _name in [name for name in os.environ if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_", "WELLKEPT_JUDGE_"))]:
     del os.environ[_name]
 
 _database = os.environ.get("WELLKEPT_TEST_DATABASE") or "sqlite"
@@ -25,8 +25,9 @@ elif _database != "sqlite":
 
 from memoryapp.project.settings import *  # noqa: E402, F403
 
-# Search is by keyword, except in tests that have the marker `real_model`.
+# Search is by keyword and there is no judge, except in tests that have the marker `real_model`.
 REAL_EMBEDDING_MODEL, EMBEDDING_MODEL = EMBEDDING_MODEL, "none"  # noqa: F405
+REAL_JUDGE_MODEL, JUDGE_MODEL = JUDGE_MODEL, "none"  # noqa: F405
 
 if _database == "sqlite":
     # Tests of durability kill real processes, which do not read this file and still wait for the disk.

@@ -27,7 +27,11 @@ class Sandbox:
             name: value
             for name, value in os.environ.items()
             if INHERITED.fullmatch(name) or not name.startswith(WITHHELD)
-        } | {"WELLKEPT_DATA_DIR": str(folder / "data"), "WELLKEPT_EMBEDDING_MODEL": "none"}
+        } | {
+            "WELLKEPT_DATA_DIR": str(folder / "data"),
+            "WELLKEPT_EMBEDDING_MODEL": "none",
+            "WELLKEPT_JUDGE_MODEL": "none",
+        }
         self._server: subprocess.Popen[str] | None = None
         self._port = 0
 

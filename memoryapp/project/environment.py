@@ -104,6 +104,7 @@ class Environment(BaseSettings):
     # Set by `serve --demo` itself.
     DEMO: bool = False
 
+    JUDGE_MODEL: str = "cross-encoder/nli-deberta-v3-xsmall"
     EMBEDDING_MODEL: str = "Xenova/all-MiniLM-L6-v2"
     EMBEDDING_URL: ServiceUrl = ""
     EMBEDDING_KEY: ApiKey = ""

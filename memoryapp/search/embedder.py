@@ -13,6 +13,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import NDArray
 
+from memoryapp.llm import onnx
 from memoryapp.llm.embeddings import Endpoint
 from memoryapp.llm.interface import SendFailed
 from memoryapp.llm.transport import TIMED_OUT
@@ -21,7 +22,7 @@ from memoryapp.text.terms import fold
 
 logger = logging.getLogger(__name__)
 
-NO_MODEL = "none"
+NO_MODEL = onnx.NO_MODEL
 BATCH = 16
 BACKGROUND_SECONDS = 15
 # How long requests do without an endpoint that has timed out, so that they do not each wait for it.

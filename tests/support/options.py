@@ -5,10 +5,11 @@ import os
 import pytest
 from django.conf import settings as django_settings
 
+from memoryapp.llm import judge
 from memoryapp.search import embedder
 from tests.support.servers import missing
 
-__all__ = ["_embedding_model", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
+__all__ = ["_local_models", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
 
 SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
 
@@ -28,9 +29,14 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _embedding_model(request):
+def _local_models(request):
     """Runs before a test's other fixtures, so one of those can still choose another model, or none."""
     if request.node.get_closest_marker("real_model") or request.config.getoption("real_model"):
-        request.getfixturevalue("settings").EMBEDDING_MODEL = django_settings.REAL_EMBEDDING_MODEL
+        settings = request.getfixturevalue("settings")
+        settings.JUDGE_MODEL = django_settings.REAL_JUDGE_MODEL
+        settings.EMBEDDING_MODEL = django_settings.REAL_EMBEDDING_MODEL
         if not embedder.available():
             missing("The embedding model")
+        judge.download()
+        if judge.state() != "ready":
+            missing("The judge")

@@ -70,7 +70,7 @@ class Installation:
 
     def __init__(self, parent):
         self.folder = parent / "data"
-        self.settings = {"DATA_DIR": self.folder, "EMBEDDING_MODEL": "none"}
+        self.settings = {"DATA_DIR": self.folder, "EMBEDDING_MODEL": "none", "JUDGE_MODEL": "none"}
         self.server = self.url = None
         self._processes = []
         self._clients = []

@@ -13,6 +13,7 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.links import setup_link
+from memoryapp.llm import judge
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
 from memoryapp.search.embedder import warm_up
@@ -53,6 +54,7 @@ class Command(PlainCommand):
             logger.info("Listening on %s:%s.", *listener.getsockname()[:2])
             with nullcontext() if no_worker else running_worker():
                 self._announce(greeting)
+                judge.download_in_background()
                 _serve(listener)
 
     def _announce(self, greeting: str) -> None:
