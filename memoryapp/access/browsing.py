@@ -7,11 +7,11 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, NotFound
+from accounts.errors import Forbidden, NotFound, or_not_found
 from memoryapp.access.records import UNREVIEWED, readable
 from memoryapp.access.usable import usable
 from memoryapp.common.choices import Kind, Status
-from memoryapp.common.sql import in_ids, require_first
+from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 
 
@@ -38,7 +38,7 @@ def unless_paused(records: QuerySet[Record]) -> QuerySet[Record]:
 
 
 def get_record(actor: Actor, record_id: UUID, now: datetime) -> Record:
-    return require_first(browsable(actor, now, Q(id=record_id)), "record")
+    return or_not_found(browsable(actor, now, Q(id=record_id)).first(), "record")
 
 
 def removable(actor: Actor, ids: Sequence[UUID], now: datetime, *, erasing: bool = False) -> list[Record]:

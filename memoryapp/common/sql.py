@@ -3,14 +3,10 @@
 import json
 import uuid
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connection, models
 from django.db.models import Q
-
-from accounts.errors import NotFound
-
-M = TypeVar("M", bound=models.Model)
 
 
 def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
@@ -38,10 +34,3 @@ def given_filters(**fields: object) -> Q:
 
 def ids_of(rows: models.QuerySet[Any]) -> set[uuid.UUID]:
     return set(rows.values_list("id", flat=True))
-
-
-def require_first(rows: models.QuerySet[M], noun: str) -> M:
-    """Return the first row, or refuse as for a thing that does not exist."""
-    if (row := rows.first()) is None:
-        raise NotFound(noun)
-    return row

@@ -6,11 +6,10 @@ from django import forms
 from django.forms.models import model_to_dict
 from django.http import HttpResponse
 
-from accounts.errors import Conflict
+from accounts.errors import Conflict, or_not_found
 from accounts.inputs import parse, time_zones
 from memoryapp.common.fields import PurposeName, Retention
 from memoryapp.common.paging import paginate
-from memoryapp.common.sql import require_first
 from memoryapp.controls.settings import MeChange, PurposeChange, ScopeChange, change_me, change_scope, put_purpose
 from memoryapp.forgetting.queries import holds_over
 from memoryapp.panel import wording
@@ -102,7 +101,7 @@ def add_purpose(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST", admin=True)
 def purpose(visit: Visit, slug: str) -> HttpResponse:
-    settings = require_first(visible_purposes(visit.actor).filter(slug=slug), "purpose")
+    settings = or_not_found(visible_purposes(visit.actor).filter(slug=slug).first(), "purpose")
     form = visit.form(PurposeForm, initial=model_to_dict(settings) | settings.retention)
     if form.is_valid():
         with explaining(form):

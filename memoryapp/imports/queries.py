@@ -3,7 +3,7 @@ from uuid import UUID
 from django.db.models import Count, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
+from accounts.errors import or_not_found
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import given_filters
@@ -18,10 +18,7 @@ def visible_imports(actor: Actor) -> QuerySet[Import]:
 
 
 def get_import(actor: Actor, import_id: UUID) -> Import:
-    found = visible_imports(actor).filter(id=import_id).first()
-    if found is None:
-        raise NotFound("import")
-    return found
+    return or_not_found(visible_imports(actor).filter(id=import_id).first(), "import")
 
 
 def counts(upload: Import) -> dict[str, int]:

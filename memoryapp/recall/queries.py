@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 from django.db.models import F, Q
 
 from accounts.actor import Actor
+from accounts.errors import or_not_found
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
 from memoryapp.access.freshness import Freshness, entries_of, freshness_with, in_same_epoch, outdated
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.common.choices import FOR_A_JOB, Status
 from memoryapp.common.paging import Page, paginate, within_days
-from memoryapp.common.sql import given_filters, in_ids, require_first
+from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.records import prompt
@@ -56,7 +57,8 @@ class ContextView:
 
 def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     """Present a context as it was, with what has changed since. Its owner is told even if only ids are shown."""
-    context = require_first(visible_contexts(actor).select_related("owner", "key").filter(id=context_id), "context")
+    contexts = visible_contexts(actor).select_related("owner", "key")
+    context = or_not_found(contexts.filter(id=context_id).first(), "context")
     [view] = describe(actor, [context], now, use_grants=True)
     note_shown(Read.CONTEXT if view.opened else Read.CONTEXT_IDS, context.id, context)
     return view
@@ -78,7 +80,7 @@ def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[C
 
 def for_model(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
     """Present a stored context with only what a model may still be given."""
-    context = require_first(own_contexts(actor).select_related("owner").filter(id=context_id), "context")
+    context = or_not_found(own_contexts(actor).select_related("owner").filter(id=context_id).first(), "context")
     view = describe(actor, [context], now)[0]
     same_epoch = context.id in in_same_epoch([context])
     entries = [

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib.auth.models import Permission
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, Invalid, NotFound
+from accounts.errors import Forbidden, Invalid, or_not_found
 from accounts.locks import lock_person, writing
 from accounts.models import Person, Team
 from memoryapp.access.contexts import visible_contexts
@@ -53,9 +53,7 @@ def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
 def _purpose(actor: Actor, new: NewGrant) -> str | None:
     """Return the purpose that the grant is limited to, if there is just one."""
     if new.context:
-        context = visible_contexts(actor).filter(id=new.context).first()
-        if context is None:
-            raise NotFound("context")
+        context = or_not_found(visible_contexts(actor).filter(id=new.context).first(), "context")
         if context.owner_id != actor.person_id:
             raise Forbidden("Only the person whose context it is can open it.", field="context")
         return context.purpose

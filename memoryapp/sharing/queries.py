@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Prefetch, Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import NotFound
+from accounts.errors import or_not_found
 from accounts.models import Person, Role, Team
 from memoryapp.access.contexts import active_grants, held_by
 from memoryapp.access.records import within_purposes
@@ -56,7 +56,4 @@ def list_grants(actor: Actor, filters: GrantFilter, now: datetime) -> Page[Grant
 
 
 def get_grant(actor: Actor, grant_id: UUID, now: datetime) -> Grant:
-    grant = visible_grants(actor, now).filter(id=grant_id).first()
-    if grant is None:
-        raise NotFound("grant")
-    return grant
+    return or_not_found(visible_grants(actor, now).filter(id=grant_id).first(), "grant")

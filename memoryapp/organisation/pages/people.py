@@ -5,13 +5,12 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 
-from accounts.errors import Conflict, Invalid
+from accounts.errors import Conflict, Invalid, or_not_found
 from accounts.inputs import PersonChange, parse
 from accounts.links import welcome_link
 from accounts.models import Person
 from accounts.people import group_names, put_person, visible_people
 from memoryapp.common.paging import paginate
-from memoryapp.common.sql import require_first
 from memoryapp.forgetting.erase import delete_person
 from memoryapp.forgetting.queries import holds_over
 from memoryapp.panel import wording
@@ -100,4 +99,4 @@ def delete(visit: Visit, person_id: UUID) -> HttpResponse:
 
 
 def _find(visit: Visit, person_id: UUID) -> Person:
-    return require_first(visible_people(visit.actor).filter(id=person_id), "person")
+    return or_not_found(visible_people(visit.actor).filter(id=person_id).first(), "person")
