@@ -1,0 +1,134 @@
+"""Sorts sentences into the topics of a life, such as home, work and health: by their vectors, helped by cue words.
+
+It says what a sentence is on, and not whom it is about. Without an embedding model, the cues alone decide.
+"""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from memoryapp.search import embedder
+from memoryapp.search.corpus import Floats
+from memoryapp.text import identifiers
+from memoryapp.text.terms import fold, terms
+
+# A topic's score is near 1 for its own examples, and near 0 for those of others.
+_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.42, 0.1, 0.16
+_SMOOTHING = 0.6
+
+_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+TOPICS: tuple[str, ...] = tuple(_DATA["topics"])
+_COVERS = {
+    topic: [topic, *(narrow for narrow, entry in _DATA["topics"].items() if entry.get("under") == topic)]
+    for topic in TOPICS
+}
+_SHAPES = {"phone": identifiers.phone_in, "email": identifiers.EMAIL.search, "home": identifiers.STREET.search}
+_VAGUE = frozenset(
+    terms("detail info information data stuff thing matter issue problem trouble history situation status view opinion")
+    + terms("plan related personal current much")
+)
+_weights: dict[str, Floats] = {}
+
+
+def topics_of(texts: Sequence[str], vectors: Sequence[bytes | None] | None = None) -> list[set[str]]:
+    """Return each sentence's topics, with the broad ones that cover them. Without `vectors`, the texts are embedded."""
+    scores = _scores(texts, embedder.embed(texts) if vectors is None else vectors)
+    return [
+        {topic for topic, score in zip(TOPICS, row, strict=True) if _is_on(topic, text, score)}
+        for text, row in zip(texts, scores, strict=True)
+    ]
+
+
+def on_topic(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) -> list[bool]:
+    """Tell which sentences have this among their topics."""
+    scores = _scores(texts, vectors)[:, TOPICS.index(topic)]
+    return [_is_on(topic, text, score) for text, score in zip(texts, scores, strict=True)]
+
+
+def may_touch(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) -> list[bool]:
+    """Tell which longer texts may hold a sentence on the topic, so that the others need not be taken apart."""
+    scores = _scores(texts, vectors)[:, TOPICS.index(topic)]
+    return [score >= _SOMEWHERE_IN or cue_end(topic, text) is not None for text, score in zip(texts, scores, strict=True)]
+
+
+def named(description: str) -> set[str]:
+    """Return the topics that a phrase such as "my health and money" names. "My knee" names none: it is narrower."""
+    found = [_names().get(_naming_terms(part)) for part in [description, *re.split(r",|\b(?:and|or)\b", description)]]
+    return {found[0]} if found[0] else {topic for topic in found if topic}
+
+
+def is_broad(topic: str) -> bool:
+    return len(_COVERS[topic]) > 1
+
+
+def cue_end(topic: str, text: str) -> int | None:
+    """Return where the text's first cue for the topic ends, if it has one."""
+    found = _cues(topic).search(fold(text).replace("\u2019", "'"))
+    for covered in _COVERS[topic]:
+        if not found and covered in _SHAPES:
+            found = _SHAPES[covered](text)
+    return found.end() if found else None
+
+
+def is_cue(word: str) -> bool:
+    return any(_cues(topic).fullmatch(fold(word)) for topic in TOPICS)
+
+
+def _is_on(topic: str, text: str, score: float) -> bool:
+    if topic in ("phone", "email"):
+        # A vector cannot tell "my phone number" from "my phone", and the shape of the value can.
+        return cue_end(topic, text) is not None
+    return score >= _BY_MEANING or (not score < _WITH_A_CUE and cue_end(topic, text) is not None)
+
+
+def _scores(texts: Sequence[str], vectors: Sequence[bytes | None]) -> Floats:
+    """Return a row for each text and a column for each topic. A text that the model cannot read has NaN."""
+    scores = np.full((len(texts), len(TOPICS)), np.nan, np.float32)
+    read = {at: vector for at, vector in enumerate(vectors) if vector and embedder.understands(texts[at])}
+    if read and (weights := _learnt()) is not None:
+        scores[list(read)] = unit_rows(list(read.values())) @ weights
+    return scores
+
+
+def unit_rows(vectors: Sequence[bytes]) -> Floats:
+    """Stack stored vectors, each scaled to a length of one."""
+    rows = np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1).astype(np.float32)
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+def _learnt() -> Floats | None:
+    """Fit a ridge regression from the examples' vectors to their topics, once for each model."""
+    model = embedder.model_name()
+    if model not in _weights:
+        examples = [(text, topic) for topic, entry in _DATA["topics"].items() for text in entry["examples"]]
+        examples += [(text, None) for text in _DATA["other"]]
+        vectors = [vector for vector in embedder.embed([text for text, _ in examples]) if vector]
+        if len(vectors) < len(examples):
+            return None
+        rows = unit_rows(vectors)
+        wanted = np.array([[own in _COVERS[topic] for topic in TOPICS] for _, own in examples], np.float32)
+        _weights[model] = np.linalg.solve(rows.T @ rows + _SMOOTHING * np.eye(rows.shape[1]), rows.T @ wanted)
+    return _weights[model]
+
+
+def _listed(topic: str, field: str) -> list[str]:
+    return [part.strip() for part in _DATA["topics"][topic][field].split(",")]
+
+
+@cache
+def _cues(topic: str) -> re.Pattern[str]:
+    cues = [re.escape(cue).replace(r"\*", "[a-z]*") for covered in _COVERS[topic] for cue in _listed(covered, "cues")]
+    return re.compile(rf"\b(?:{'|'.join(cues)})s?\b")
+
+
+@cache
+def _names() -> dict[frozenset[str], str]:
+    return {key: topic for topic in TOPICS for name in _listed(topic, "names") if (key := _naming_terms(name))}
+
+
+def _naming_terms(phrase: str) -> frozenset[str]:
+    return frozenset(terms(phrase)) - _VAGUE
