@@ -60,7 +60,9 @@ def fitting(scope: Scope, about: str) -> list[Match]:
 
 def clauses_fitting(passages: Sequence[Passage], about: str, handle: str) -> set[Clause]:
     cast, vectors = Cast(passages, handle, topics.is_cue), Vectors(passages)
-    asked, excepted = ({clause for wanted in part for clause in _find(wanted, cast, vectors)} for part in read(about, cast))
+    asked, excepted = (
+        {clause for wanted in part for clause in _find(wanted, cast, vectors)} for part in read(about, cast)
+    )
     return asked - excepted
 
 
@@ -88,7 +90,12 @@ def _find(wanted: Wanted, cast: Cast, vectors: Vectors) -> set[Clause]:
     if not (wanted.names or wanted.relation):
         return _on_aspect(wanted, Aspect(wanted, vectors), cast, None)
     # "My cousin Alex" is one person, and "my sister's move to Leeds" has a person and a place.
-    apart = wanted.relation and wanted.names and wanted.aspect and not re.search(r"(?:'s\b|$)", wanted.phrase.partition(wanted.names[0].words[-1])[2][:2] or "x").group()
+    apart = (
+        wanted.relation
+        and wanted.names
+        and wanted.aspect
+        and not re.search(r"(?:'s\b|$)", wanted.phrase.partition(wanted.names[0].words[-1])[2][:2] or "x").group()
+    )
     name, others = (None, wanted.names) if apart else (next(iter(wanted.names), None), wanted.names[1:])
     whom = cast.mentions(name, wanted.relation)
     for other in others:
@@ -121,13 +128,22 @@ def _on_aspect(wanted: Wanted, aspect: Aspect, cast: Cast, whom: Mentions | None
     # What is said of a partner or a friend is on the person's own love life or friendships.
     of_anyone |= whom is None and aspect.topic in ("partner", "family", "children", "friends", "pets")
     chosen = _with_sequels(clause for clause, at in found.items() if of_anyone or cast.is_about(clause, at, whom))
-    if aspect.topic in _WITH_VALUES or (aspect.topic is None and re.search(r"number|\bid\b|code|mail|address", wanted.aspect)):
-        values = {value.written: value for clause in chosen for value in identifiers_in(clause.text) if value.distinctive}
+    if aspect.topic in _WITH_VALUES or (
+        aspect.topic is None and re.search(r"number|\bid\b|code|mail|address", wanted.aspect)
+    ):
+        values = {
+            value.written: value for clause in chosen for value in identifiers_in(clause.text) if value.distinctive
+        }
         # Someone else may earn the same or share the house, which is a fact about them.
         chosen |= {
             clause
             for clause in _holding(list(values.values()), cast)
-            if cast.is_about(clause, found.get(clause), None) and (whom is None or not cast.is_about(clause, 1, None) or aspect.topic != "salary" and not re.match(r"(?:I|My|We)\b", clause.text))
+            if cast.is_about(clause, found.get(clause), None)
+            and (
+                whom is None
+                or not cast.is_about(clause, 1, None)
+                or (aspect.topic != "salary" and not re.match(r"(?:I|My|We)\b", clause.text))
+            )
         }
     names = {Name.of(name) for clause in chosen for name in _EMPLOYER.findall(clause.text) if aspect.topic == "work"}
     for name in names if whom is None else ():

@@ -44,7 +44,9 @@ class Vectors:
         """Return each text's cosine with the wanted one, or NaN where the model cannot say."""
         cosines = np.full(len(texts), np.nan)
         if target := self.of([wanted])[0]:
-            read = {at: vector for at, vector in enumerate(self.of(texts)) if vector and embedder.understands(texts[at])}
+            read = {
+                at: vector for at, vector in enumerate(self.of(texts)) if vector and embedder.understands(texts[at])
+            }
             if read:
                 cosines[list(read)] = topics.unit_rows(list(read.values())) @ topics.unit_rows([target])[0]
         return [float(cosine) for cosine in cosines]
@@ -66,14 +68,23 @@ class Aspect:
         else:
             near = self._vectors.likeness(self._phrase, texts)
             starts = re.compile("|".join(re.escape(fold(word)[:4]) for word in self._words.values()))
-            touching = [cosine >= _WORTH_READING or bool(starts.search(passage.folded)) for passage, cosine in zip(passages, near, strict=True)]
-        return [clause for passage, touches in zip(passages, touching, strict=True) if touches for clause in passage.clauses]
+            touching = [
+                cosine >= _WORTH_READING or bool(starts.search(passage.folded))
+                for passage, cosine in zip(passages, near, strict=True)
+            ]
+        return [
+            clause for passage, touches in zip(passages, touching, strict=True) if touches for clause in passage.clauses
+        ]
 
     def among(self, clauses: Sequence[Clause]) -> Found:
         texts = [clause.text for clause in clauses]
         if self.topic:
             fits = topics.on_topic(self.topic, texts, self._vectors.of(texts))
-            return {clause: topics.cue_end(self.topic, clause.text) for clause, fit in zip(clauses, fits, strict=True) if fit}
+            return {
+                clause: topics.cue_end(self.topic, clause.text)
+                for clause, fit in zip(clauses, fits, strict=True)
+                if fit
+            }
         near = self._vectors.likeness(self._phrase, texts)
         held = [self._held(text) for text in texts]
         return {
@@ -167,6 +178,10 @@ def _has_a_near_name(text: str, words: Sequence[str]) -> bool:
 
 
 def _in_first_person(text: str) -> str:
-    for pattern, words in ((r"(?:the )?user['\u2019]s|your", "my"), (r"you(?: are|['\u2019]re)|(?:the )?user is", "I am"), ("you|(?:the )?user", "I")):
+    for pattern, words in (
+        (r"(?:the )?user['\u2019]s|your", "my"),
+        (r"you(?: are|['\u2019]re)|(?:the )?user is", "I am"),
+        ("you|(?:the )?user", "I"),
+    ):
         text = re.sub(rf"\b(?:{pattern})\b", words, text, flags=re.IGNORECASE)
     return text

@@ -52,7 +52,9 @@ def on_topic(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) 
 def may_touch(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) -> list[bool]:
     """Tell which longer texts may hold a sentence on the topic, so that the others need not be taken apart."""
     scores = _scores(texts, vectors)[:, TOPICS.index(topic)]
-    return [score >= _SOMEWHERE_IN or cue_end(topic, text) is not None for text, score in zip(texts, scores, strict=True)]
+    return [
+        score >= _SOMEWHERE_IN or cue_end(topic, text) is not None for text, score in zip(texts, scores, strict=True)
+    ]
 
 
 def named(description: str) -> set[str]:

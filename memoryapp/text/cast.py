@@ -21,9 +21,13 @@ _PRONOUN_REACH, _NAME_REACH = 3, 8
 _SELF = re.compile(r"\b(?:i|im|ive|me|my|mine|we|our|us|you|your|user)\b", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:(?P<he>he|him|his)|(?P<she>she|her|hers))\b", re.IGNORECASE)
-_ACTING = re.compile(rf"\b(?P<name>[A-ZÀ-Þ][^\W\d_A-Z]+)(?:['\u2019]s\b|(?= (?:also |still |just |now )?(?:{VERB}|(?<!ly )\w+ed\b)))")
+_ACTING = re.compile(
+    rf"\b(?P<name>[A-ZÀ-Þ][^\W\d_A-Z]+)(?:['\u2019]s\b|(?= (?:also |still |just |now )?(?:{VERB}|(?<!ly )\w+ed\b)))"
+)
 _OWN_NAME = re.compile(r"\b(?:[Mm]y name is|[Cc]all me|[Uu]ser['\u2019]s name is) ([A-Z]\w+)")
-_ABSTRACT = re.compile(r"\w{3,}(?:ing|tion|ment|ness|ity|ery|ance|ence)|\w+day|today|tomorrow|let|user|life|everything|nothing")
+_ABSTRACT = re.compile(
+    r"\w{3,}(?:ing|tion|ment|ness|ity|ery|ance|ence)|\w+day|today|tomorrow|let|user|life|everything|nothing"
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,9 @@ class Cast:
 
     @cached_property
     def _words(self) -> set[str]:
-        return {word.strip(".,;:!?()\"'").removesuffix("'s").removesuffix("\u2019s") for word in set(self._all_text.split())}
+        return {
+            word.strip(".,;:!?()\"'").removesuffix("'s").removesuffix("\u2019s") for word in set(self._all_text.split())
+        }
 
     @cached_property
     def _small_terms(self) -> set[str]:
@@ -68,9 +74,9 @@ class Cast:
         written = [found for found in self._words if found[:1].isupper() and fold(found) == folded]
         if not written or self._small_terms.isdisjoint(terms(word)):
             return bool(written) and folded not in STOP_WORDS
-        return re.search(rf"[a-z,] {re.escape(written[0])}\b|\b{re.escape(written[0])}(?:'s| {VERB})", self._all_text) is not None and (
-            capital or self._all_text.count(written[0]) > self._all_text.count(folded)
-        )
+        return re.search(
+            rf"[a-z,] {re.escape(written[0])}\b|\b{re.escape(written[0])}(?:'s| {VERB})", self._all_text
+        ) is not None and (capital or self._all_text.count(written[0]) > self._all_text.count(folded))
 
     def mentions(self, name: Name | None, relation: str | None) -> Mentions:
         """Find where someone is spoken of, given their name, their relation to the person, or both."""
@@ -84,12 +90,16 @@ class Cast:
         elif relation:
             for tie, given in self._add_related(found, relation):
                 self._add_named(found, given, tie)
-        self._add_pronouns(found, relations.pronoun_of(relation) or {"mr": "he", "ms": "she"}.get(name and name.title or ""))
+        self._add_pronouns(
+            found, relations.pronoun_of(relation) or {"mr": "he", "ms": "she"}.get((name and name.title) or "")
+        )
         return dict(found)
 
     def name_of(self, phrase: str) -> Name | None:
         """Return the name that is given for a phrase that is no known relation, such as "my tattoo artist"."""
-        pattern = re.compile(rf"\b(?:my|user['\u2019]s) {re.escape(phrase)}\b(?! (?:is|was) (?!called|named))", re.IGNORECASE)
+        pattern = re.compile(
+            rf"\b(?:my|user['\u2019]s) {re.escape(phrase)}\b(?! (?:is|was) (?!called|named))", re.IGNORECASE
+        )
         folded = fold(phrase)
         for clause in (clause for passage in self.passages if folded in passage.folded for clause in passage.clauses):
             if (found := pattern.search(clause.text)) and (name := relations.name_given(clause.text, *found.span())):
@@ -99,7 +109,9 @@ class Cast:
     def is_about(self, clause: Clause, at: int | None, whom: Mentions | None) -> bool:
         """Tell whether what a clause says at an offset is said of someone. None stands for the person themselves."""
         spans = whom.get(clause, []) if whom else []
-        parties = sorted({*self._parties(clause), *(Party(*span) for span in spans)}, key=lambda party: (party.end, -party.start))
+        parties = sorted(
+            {*self._parties(clause), *(Party(*span) for span in spans)}, key=lambda party: (party.end, -party.start)
+        )
         holder = _holder(clause.text, parties, at)
         if clause.shares_subject and (holder is None or (at is not None and holder.start >= at)):
             first = clause.passage.clauses[clause.place - clause.number]
@@ -113,7 +125,9 @@ class Cast:
         related = list(relations.related_in(text, self.own_names))
         for phrase in related:
             acts = not phrase.start or re.match(rf"['\u2019]s|,? [A-Z]| {VERB}| \w+ed\b", text[phrase.end :])
-            looked_after = relations.lineage(phrase.relation) & {"pet", "child"} or text[: phrase.start].endswith("for ")
+            looked_after = relations.lineage(phrase.relation) & {"pet", "child"} or text[: phrase.start].endswith(
+                "for "
+            )
             if phrase.mine and (phrase.relation in relations.CARERS):
                 found.append(Party(phrase.start, phrase.end, is_self=True))
             elif acts or looked_after:
@@ -124,9 +138,13 @@ class Cast:
         for word in _ACTING.finditer(text):
             if fold(word["name"]) in self.own_names or re.search(r"\bDr\.? $", text[: word.start()]):
                 others.append(Party(*word.span(), is_self=True))
-            elif self.is_name(word["name"], capital=True) and not re.search(r"\b(?:in|at|to|from|the) $", text[: word.start()], re.I):
+            elif self.is_name(word["name"], capital=True) and not re.search(
+                r"\b(?:in|at|to|from|the) $", text[: word.start()], re.I
+            ):
                 others.append(Party(*word.span()))
-        return found + [party for party in others if not any(phrase.start <= party.start < phrase.end for phrase in related)]
+        return found + [
+            party for party in others if not any(phrase.start <= party.start < phrase.end for phrase in related)
+        ]
 
     def _add_named(self, found: Mentions, name: Name, relation: str | None, *, aliases: bool = True) -> None:
         seen = [
@@ -136,13 +154,20 @@ class Cast:
             for clause in passage.clauses
             for occurrence in name.occurrences(clause.text)
         ]
-        settled = {clause: place.likeness is Likeness.SURE for clause, place in seen if place.likeness is not Likeness.PARTLY}
+        settled = {
+            clause: place.likeness is Likeness.SURE for clause, place in seen if place.likeness is not Likeness.PARTLY
+        }
         shared = {place.shared for _, place in seen if place.likeness is Likeness.NAMESAKE}
-        own, others = (set().union(*(gist(clause.text) for clause in settled if shared and settled[clause] is sure)) for sure in (True, False))
+        own, others = (
+            set().union(*(gist(clause.text) for clause in settled if shared and settled[clause] is sure))
+            for sure in (True, False)
+        )
         for clause, place in seen:
             fits = place.likeness is not Likeness.NAMESAKE
             if place.likeness is Likeness.PARTLY and place.shared in shared:
-                nearest = [settled[near] for near in (clause, *islice(clause.backward(), _NAME_REACH)) if near in settled]
+                nearest = [
+                    settled[near] for near in (clause, *islice(clause.backward(), _NAME_REACH)) if near in settled
+                ]
                 said = gist(clause.text) - gist(" ".join(name.words))
                 fits = nearest[0] if nearest else len(said & own) > len(said & others)
             if fits:
@@ -150,7 +175,11 @@ class Cast:
                 if aliases and (alias := relations.other_name(clause.text, place.start, place.end)):
                     self._add_named(found, alias, None, aliases=False)
         speakers = {passage.speaker for passage in self.passages if passage.speaker}
-        theirs = {speaker for speaker in speakers if any(place.likeness is Likeness.SURE for place in name.occurrences(speaker))}
+        theirs = {
+            speaker
+            for speaker in speakers
+            if any(place.likeness is Likeness.SURE for place in name.occurrences(speaker))
+        }
         for clause in (clause for passage in self.passages if passage.speaker in theirs for clause in passage.clauses):
             for word in _FIRST_PERSON.finditer(clause.text):
                 found[clause].append(word.span())
@@ -170,7 +199,9 @@ class Cast:
     def _ties(self, clause: Clause, span: Span) -> set[str]:
         """Return the relations that a clause gives for the name at a span."""
         written = set(WORD.findall(clause.text[slice(*span)]))
-        given = [(phrase.relation, name) for phrase, name in self._phrases(clause)] + [*relations.named_by_deeds(clause.text)]
+        given = [(phrase.relation, name) for phrase, name in self._phrases(clause)] + [
+            *relations.named_by_deeds(clause.text)
+        ]
         return {relation for relation, name in given if name and written & set(name.words)}
 
     def _relations_of(self, found: Mentions) -> set[str]:
@@ -179,7 +210,11 @@ class Cast:
             ties |= {tie for span in spans for tie in self._ties(clause, span)}
             if " name" in clause.text or "called" in clause.text:
                 for earlier in islice(clause.backward(), 1):
-                    ties |= {phrase.relation for phrase, name in self._phrases(earlier) if name and name.words[0] in clause.text[slice(*spans[0])]}
+                    ties |= {
+                        phrase.relation
+                        for phrase, name in self._phrases(earlier)
+                        if name and name.words[0] in clause.text[slice(*spans[0])]
+                    }
         return ties
 
     def _phrases(self, clause: Clause) -> Iterator[tuple[relations.Related, Name | None]]:
@@ -197,9 +232,17 @@ class Cast:
         for passage in self.passages:
             if words.search(passage.folded):
                 said = [(clause, *phrase) for clause in passage.clauses for phrase in self._phrases(clause)]
-                phrases += [(clause, phrase, name) for clause, phrase, name in said if relations.stands_for(phrase.relation, relation)]
+                phrases += [
+                    (clause, phrase, name)
+                    for clause, phrase, name in said
+                    if relations.stands_for(phrase.relation, relation)
+                ]
             if by_deeds and relations.DEED_WORDS.search(passage.folded):
-                names |= {(tie, name) for tie, name in relations.named_by_deeds(passage.text) if relations.stands_for(tie, relation)}
+                names |= {
+                    (tie, name)
+                    for tie, name in relations.named_by_deeds(passage.text)
+                    if relations.stands_for(tie, relation)
+                }
         names |= {(phrase.relation, name) for _, phrase, name in phrases if name}
         others = {name for _, name in names if only and not any(only.occurrences(" ".join(name.words).title()))}
         for clause, phrase, name in phrases:
@@ -230,8 +273,13 @@ class Cast:
 
     def _people(self, clause: Clause) -> list[Party]:
         """Return those whom a later pronoun could stand for."""
-        related = [Party(phrase.start, phrase.end, pronoun=relations.pronoun_of(phrase.relation)) for phrase in relations.related_in(clause.text)]
-        return related + [Party(*word.span()) for word in _ACTING.finditer(clause.text) if self.is_name(word["name"], capital=True)]
+        related = [
+            Party(phrase.start, phrase.end, pronoun=relations.pronoun_of(phrase.relation))
+            for phrase in relations.related_in(clause.text)
+        ]
+        return related + [
+            Party(*word.span()) for word in _ACTING.finditer(clause.text) if self.is_name(word["name"], capital=True)
+        ]
 
 
 def _overlaps(party: Party, spans: Collection[Span]) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_STREET_KINDS = "Road|Rd|Street|St|Avenue|Ave|Lane|Ln|Drive|Dr|Close|Way|Court|Place|Terrace|Crescent|Boulevard|Blvd|Square"
+_STREET_KINDS = (
+    "Road|Rd|Street|St|Avenue|Ave|Lane|Ln|Drive|Dr|Close|Way|Court|Place|Terrace|Crescent|Boulevard|Blvd|Square"
+)
 STREET = re.compile(rf"\b(?P<place>\d{{1,5}}[A-Za-z]?,? (?:[A-Z][\w'\u2019]+ ){{1,3}})(?:{_STREET_KINDS})\b")
 _HANDLE = re.compile(r"(?<![\w.])@\w+(?:\.\w+)*|\b[^\W_]+(?:_[^\W_]+)+\b")
 _GROUP = r"(?:[A-Za-z]+[-/]?)?[0-9][A-Za-z0-9]*"
@@ -16,7 +18,9 @@ _CODE = re.compile(
 )
 _PHONE = re.compile(r"(?<![\w.,/#-])(?:\+|\()?[0-9](?:[-. ()]{0,2}[0-9]){6,14}(?![\w/-])")
 _PHONE_SHAPE = re.compile(r"\+.*|0[1-9](?:\D*\d){8,9}|\(?\d{3}[-. )]+\d{3}[-. ]\d{4}|\d{3}-\d{4}")
-_PHONING = re.compile(r"\b(?:(?:tele)?phone|tel|mobile|cell|call|text|ring|reach|whatsapp|(?:my|your|s) number)\b", re.I)
+_PHONING = re.compile(
+    r"\b(?:(?:tele)?phone|tel|mobile|cell|call|text|ring|reach|whatsapp|(?:my|your|s) number)\b", re.I
+)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[-.]\d\d?[-.]\d{4}")
 _LABELS = "order invoice ticket case account room flat flight booking policy claim zip pin locker build issue patient"
 _LABELLED = re.compile(rf"\b({'|'.join(_LABELS.split())})s?(?: (?:number|no\.?|id|code|is))*[ :#]*$", re.IGNORECASE)
@@ -55,7 +59,9 @@ def identifiers_in(text: str) -> Iterator[Identifier]:
         bare = re.sub(r"[^A-Za-z0-9]", "", written)
         common = len(bare) < 4 or re.fullmatch(r"(?:19|20)\d\d|\d{2,3}00|\d+(?:st|nd|rd|th|[ap]m|mg|km|kg)", bare)
         pattern = _number(written, last_digits=bool(re.search(r"\b(?:end\w*|last)\b", before)))
-        yield Identifier(written, re.compile(pattern, re.IGNORECASE), not common or written.count(".") > 1, _label(before))
+        yield Identifier(
+            written, re.compile(pattern, re.IGNORECASE), not common or written.count(".") > 1, _label(before)
+        )
 
 
 def labelled(word: str, number: Identifier) -> Identifier:
@@ -68,7 +74,9 @@ def phone_in(text: str) -> re.Match[str] | None:
     """Find a number that is a telephone's, by its shape or by the words around it."""
     for found in _PHONE.finditer(text):
         before = text[max(0, found.start() - 60) : found.start()]
-        if not (_label(before) or _DATE.fullmatch(found[0])) and (_PHONE_SHAPE.fullmatch(found[0]) or _PHONING.search(before)):
+        if not (_label(before) or _DATE.fullmatch(found[0])) and (
+            _PHONE_SHAPE.fullmatch(found[0]) or _PHONING.search(before)
+        ):
             return found
     return None
 
@@ -136,6 +144,8 @@ def _dialled(written: str, digits: str) -> str:
         parts = [(r"\d{1,3}", re.sub(r"^0|^1(?=\d{10}$)", "", digits))]
         parts += [(digits[:2], digits[2:])] if len(digits) > 10 and digits[0] not in "01" else []
     return "|".join(
-        rf"(?:(?:\+|00)?{country}{_GAP})?(?:0{_GAP})?{_GAP.join(national)}".replace(r"(?:\+|00)?\d{1,3}", r"(?:(?:\+|00)\d{1,3}|1)")
+        rf"(?:(?:\+|00)?{country}{_GAP})?(?:0{_GAP})?{_GAP.join(national)}".replace(
+            r"(?:\+|00)?\d{1,3}", r"(?:(?:\+|00)\d{1,3}|1)"
+        )
         for country, national in parts
     )

@@ -131,7 +131,9 @@ class Name:
         if not _is_name_word(beside):
             likeness = Likeness.PARTLY
         elif parts[at] and len(beside) == 1:
-            likeness = Likeness.SURE if _key(beside) in [_key(word)[0] for word in self.words[:-1]] else Likeness.NAMESAKE
+            likeness = (
+                Likeness.SURE if _key(beside) in [_key(word)[0] for word in self.words[:-1]] else Likeness.NAMESAKE
+            )
         else:
             short = _short_for(beside, missing) and (parts[at] or 1 in (len(beside), len(missing)))
             likeness = Likeness.SURE if short else Likeness.NAMESAKE
@@ -196,7 +198,9 @@ def _sounds_like(word: str, token: str) -> bool:
         return False
     wanted, found = _sound(word), _sound(token)
     if _CYRILLIC.match(token):
-        return re.fullmatch(rf"{wanted}(?:a|u|e|om|em|im)?|{wanted.rstrip('ai')}i?(?:[aeiu]|[oe]i|em)", found) is not None
+        return (
+            re.fullmatch(rf"{wanted}(?:a|u|e|om|em|im)?|{wanted.rstrip('ai')}i?(?:[aeiu]|[oe]i|em)", found) is not None
+        )
     if bool(_NO_VOWELS.match(word)) != bool(_NO_VOWELS.match(token)):
         consonants = re.sub("[aeiou]", "", wanted)
         return wanted == found or (len(consonants) > 2 and consonants == re.sub("[aeiou]", "", found))

@@ -96,5 +96,6 @@ def _with_plain_subjects(sentence: str) -> str:
     if verb is None:
         return sentence
     return _NOUN_SUBJECT.sub(
-        lambda subject: f"it {subject[0][3:]}" if subject.start() > verb.end() and len(subject[0]) > 2 else subject[0], sentence
+        lambda subject: f"it {subject[0][3:]}" if subject.start() > verb.end() and len(subject[0]) > 2 else subject[0],
+        sentence,
     )

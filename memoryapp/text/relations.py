@@ -102,13 +102,21 @@ _CALLED = re.compile(
     rf"(?:['\u2019]s|,? who(?:se| is)?| is| was|,)? (?:called|named|name is|name was) (?:{_NAME}|(?P<small>[a-z]+)\b)"
 )
 _NAME_BEFORE = re.compile(rf"{_NAME}(?: is| was|['\u2019]s|,| ?\(|, who is| \u2014| -) ?(?:now |still |the )?$")
-_NAME_NEXT = re.compile(rf"(?:(?:His|Her|Their|Its|his|her) name(?: is|['\u2019]s| was)|(?:[Hh]e|[Ss]he)(?: is|['\u2019]s) called) {_NAME}")
+_NAME_NEXT = re.compile(
+    rf"(?:(?:His|Her|Their|Its|his|her) name(?: is|['\u2019]s| was)|(?:[Hh]e|[Ss]he)(?: is|['\u2019]s) called) {_NAME}"
+)
 _I = r"\b(?:I|[Uu]ser)(?:['\u2019](?:m|ve)| am| is| have| has)?(?: just| finally| recently)?"
 _DEEDS = [
     (relation, re.compile(pattern))
     for relation, pattern in (
-        ("ex", rf"{_I} (?:broke up with|split up with|split from|divorced(?: from)?|dumped|used to date|dated|was married to) {_NAME}"),
-        ("ex", rf"{_NAME} (?:and I (?:broke up|split|separated|(?:got |are )?divorced|used to date)|dumped me|broke up with me)"),
+        (
+            "ex",
+            rf"{_I} (?:broke up with|split up with|split from|divorced(?: from)?|dumped|used to date|dated|was married to) {_NAME}",
+        ),
+        (
+            "ex",
+            rf"{_NAME} (?:and I (?:broke up|split|separated|(?:got |are )?divorced|used to date)|dumped me|broke up with me)",
+        ),
         ("partner", rf"{_I} (?:married(?: to)?|engaged to|dating) {_NAME}"),
         ("boss", rf"{_I} reports? to {_NAME}"),
     )
@@ -120,7 +128,9 @@ however sorry thanks hi hello ok okay user unfortunately apparently luckily
 """
 _NO_NAME = (STOP_WORDS | frozenset(_NOT_NAMES.split()) | frozenset(_SPELT)) - ALSO_WORDS
 # After "my wife is", these endings give a people or a faith.
-_ADJECTIVE = re.compile(r"\w+(?:ish|ese|ican|alian|sian|dian|rian|nian|tian|ist|olic)|French|German|Dutch|Greek|Muslim|Hindu|Swiss|Thai")
+_ADJECTIVE = re.compile(
+    r"\w+(?:ish|ese|ican|alian|sian|dian|rian|nian|tian|ist|olic)|French|German|Dutch|Greek|Muslim|Hindu|Swiss|Thai"
+)
 
 
 @dataclass(frozen=True)
@@ -140,11 +150,15 @@ def related_in(text: str, own_names: Collection[str] = ()) -> Iterator[Related]:
         relation = _SPELT.get(word)
         if relation is None:
             continue
-        if found["former"] and (found["former"].lower()[:3] != "old" or not lineage(relation) & {"family", "pet", "friend"}):
+        if found["former"] and (
+            found["former"].lower()[:3] != "old" or not lineage(relation) & {"family", "pet", "friend"}
+        ):
             relation = _SPELT.get(f"ex{word}", f"ex-{relation}")
         if owner in ("", "a", "an") and found.start() and word not in _AS_NAMES:
             continue
-        owners_own = owner[:-2] in {"user", *own_names} or (owner in ("his", "her", "their") and re.match("(?:The u|U)ser ", text))
+        owners_own = owner[:-2] in {"user", *own_names} or (
+            owner in ("his", "her", "their") and re.match("(?:The u|U)ser ", text)
+        )
         mine = owner in ("", "my", "our", "your") or " " in owner or (owner == "the" and relation in _WITH_THE)
         yield Related(found.start(), found.end(), relation, mine or bool(owners_own))
 
@@ -161,7 +175,9 @@ def stands_for(said: str, wanted: str) -> bool:
 
 def words_for(wanted: str) -> re.Pattern[str]:
     """Compile a quick test of whether a folded text may speak of a relation."""
-    related = [word for word, relation in _RELATION.items() if stands_for(relation, wanted) or wanted == f"ex-{relation}"]
+    related = [
+        word for word, relation in _RELATION.items() if stands_for(relation, wanted) or wanted == f"ex-{relation}"
+    ]
     related += ["former", "previous", "old"] if "ex" in lineage(wanted) else []
     return re.compile(rf"\b(?:{'|'.join(fold(word).replace('-', '[- ]?') for word in related)})s?\b")
 

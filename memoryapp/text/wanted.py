@@ -11,7 +11,9 @@ from memoryapp.text.normalise import one_line
 from memoryapp.text.passages import VERB
 from memoryapp.text.terms import STOP_WORDS, fold, is_unspaced, terms
 
-_ABOUT = r"(?:about|on|of|to|regarding|concerning|involving|mentioning|(?:related|relating|connected) to|to do with|for)"
+_ABOUT = (
+    r"(?:about|on|of|to|regarding|concerning|involving|mentioning|(?:related|relating|connected) to|to do with|for)"
+)
 _TOLD = r"(?:(?:that )?(?:i|we|you)(?:'ve| have)? (?:ever |just )?(?:said|told you|mentioned|shared|wrote|know|remember|have|stored|saved|discussed|talked))"
 _LEAD_IN = re.compile(
     r"(?:(?:please|can you|could you|i want you to)[ ,]+)*(?:(?:forget|delete|erase|remove|purge|wipe)(?: about)? )?"
@@ -26,7 +28,11 @@ _SELF = re.compile(r"\b(?:i|im|me|my|our|we|(?:the )?user)\b(?:'(?:s|m|ve)\b)?",
 _STATES = re.compile(r"(?:i|we|(?:the )?user(?!'s))\b", re.IGNORECASE)
 _ASKS = re.compile(r"(?:where|what|how|when|who|which)\b", re.IGNORECASE)
 # Nouns that only say what sort of thing a name belongs to.
-_SORTS = frozenset(terms("project company team client customer product app place person guy woman man called named stuff thing situation"))
+_SORTS = frozenset(
+    terms(
+        "project company team client customer product app place person guy woman man called named stuff thing situation"
+    )
+)
 
 
 @dataclass
@@ -53,13 +59,15 @@ def read(description: str, cast: Cast) -> tuple[list[Wanted], list[Wanted]]:
 
 
 def _listed(text: str, cast: Cast) -> list[Wanted]:
-    text = text.strip(" .!?\"\u201c\u201d").removesuffix(" please").rstrip(",")
+    text = text.strip(' .!?"\u201c\u201d').removesuffix(" please").rstrip(",")
     rest = _LEAD_IN.sub("", text, count=1)
     parts = _AND.split(rest)
     # "Tom and Mia's wedding" is one thing, and so is what a statement says.
     if _STATES.match(rest) or re.match(r"[^\W\d]+ and \w+'s ", rest) or " between " in rest:
         parts = [rest]
-    found = [_one(_LEAD_IN.sub("", part, count=1), cast, opens=rest == text and not at) for at, part in enumerate(parts)]
+    found = [
+        _one(_LEAD_IN.sub("", part, count=1), cast, opens=rest == text and not at) for at, part in enumerate(parts)
+    ]
     for earlier, later in zip(found, found[1:], strict=False):
         if not (later.identifiers or later.names or later.relation or later.mine):
             # "Tom's address and phone number" are both Tom's.
@@ -75,7 +83,9 @@ def _one(phrase: str, cast: Cast, *, opens: bool) -> Wanted:
     numbers = list(identifiers_in(phrase))
     wanted.identifiers = [number for number in numbers if number.distinctive]
     for number in () if wanted.identifiers else numbers:
-        label = re.fullmatch(rf"(?:the |my |project )?(\w+)(?: number| no\.?)? #?{re.escape(number.written)}", phrase, re.IGNORECASE)
+        label = re.fullmatch(
+            rf"(?:the |my |project )?(\w+)(?: number| no\.?)? #?{re.escape(number.written)}", phrase, re.IGNORECASE
+        )
         if label and terms(label[1]) and not wanted.statement:
             wanted.identifiers = [labelled(label[1], number)]
         elif not terms(phrase.replace(number.written, "")):
