@@ -11,9 +11,10 @@ ENV PATH=/opt/wellkept/bin:$PATH
 USER 10001
 WORKDIR /home/wellkept
 
-# The embedding model goes into the image, so that no container downloads it. The secret key made on the way does not.
+# The two local models go into the image, so that no container downloads them. The secret key made on the way does not.
 RUN WELLKEPT_DATA_DIR=/tmp/build wellkept shell --no-imports \
-        --command "from memoryapp.search import embedder; raise SystemExit(not embedder.available())" \
+        --command "from memoryapp.llm import judge; from memoryapp.search import embedder; judge.download(); \
+raise SystemExit(not (embedder.available() and judge.available()))" \
     && rm -r /tmp/build
 
 ENV WELLKEPT_DATA_DIR=/data

@@ -47,6 +47,7 @@ nav:
       - operate/monitoring.md
       - operate/backups.md
       - operate/embeddings.md
+      - operate/judge.md
       - operate/providers.md
       - operate/faults.md
       - operate/troubleshooting.md

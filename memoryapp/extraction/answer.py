@@ -12,6 +12,8 @@ from pydantic import BaseModel, ConfigDict
 
 from memoryapp.common.choices import Kind
 from memoryapp.extraction import grounding
+from memoryapp.records.review_policy import examine_quoted
+from memoryapp.records.support import Findings
 from memoryapp.text import checks, relative_dates, tokens
 from memoryapp.text.normalise import one_line
 from memoryapp.text.sentences import gist
@@ -41,6 +43,7 @@ class SaidTurn:
     id: UUID
     day: date
     text: str
+    qualifications: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Known:
 
 @dataclass(frozen=True)
 class FoundFact:
-    """A memory from the model's answer. `text` is judged against the quote, and `dated` is stored."""
+    """A memory from the model's answer. `text` is checked against the quote, and `dated` is stored."""
 
     turn: UUID
     quote: str
@@ -69,10 +72,14 @@ class FoundFact:
     text: str
     dated: str
     kind: Kind
-    grounded: bool
+    findings: Findings
     relation: str
     other: UUID | None
     id: UUID = field(default_factory=uuid4)
+
+    @property
+    def grounded(self) -> bool:
+        return not self.findings.flags
 
 
 def batches(turns: Sequence[SaidTurn], room: int) -> list[list[Piece]]:
@@ -118,19 +125,19 @@ def _found_fact(memory: Memory, turn: SaidTurn, quote: str, other: UUID | None, 
     text = one_line(memory.text)
     if not (grounding.says_something(quote) and grounding.says_something(text)):
         return None
-    said = checks.Original(turn.text).around(quote)
+    message = checks.Original(turn.text, turn.qualifications, handle)
+    said = message.around(quote)
     passage, clauses = " ".join(said.sentences), [clause.text for clause in checks.drawn_on(text, [said])]
     kind = _kind(_KINDS[memory.kind], clauses, passage)
     if kind == Kind.WORKING:
         # A working note is never reviewed, so it holds the person's own sentence and none of the model's words.
-        return FoundFact(
-            turn.id, quote, passage, passage, relative_dates.dated(passage, turn.day), kind, True, "new", None
-        )
+        dated = relative_dates.dated(passage, turn.day)
+        return FoundFact(turn.id, quote, passage, passage, dated, kind, Findings([]), "new", None)
     dated = relative_dates.dated(text, turn.day)
     if dated == text and len(days := relative_dates.days_named(" ".join(clauses), turn.day)) == 1:
         dated = f"{text.rstrip('.。')} ({days[0]})"
-    grounded = grounding.is_grounded(text, passage, clauses, handle, preference=kind == Kind.PREFERENCE)
-    return FoundFact(turn.id, quote, passage, text, dated, kind, grounded, memory.relation, other)
+    findings = examine_quoted(text, (), quote, message)
+    return FoundFact(turn.id, quote, passage, text, dated, kind, findings, memory.relation, other)
 
 
 def _kind(claimed: Kind, clauses: Sequence[str], passage: str) -> Kind:

@@ -69,8 +69,8 @@ class Extraction:
     def run(self) -> None:
         said = self._turns(timezone.now())
         turns = [
-            SaidTurn(each.id, each.current.said_at.astimezone(self.actor.zone).date(), each.current.text)
-            for each in said
+            SaidTurn(head.record_id, head.said_at.astimezone(self.actor.zone).date(), head.text, head.qualifications)
+            for head in (turn.current for turn in said)
         ]
         for batch in batches(turns, self.room):
             self.found += self._ask(batch)

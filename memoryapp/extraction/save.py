@@ -18,7 +18,7 @@ from memoryapp.common.choices import Change, Kind, Origin, ProposalStatus, Statu
 from memoryapp.extraction import grounding
 from memoryapp.extraction.answer import FoundFact
 from memoryapp.models import Proposal, Record, Revision
-from memoryapp.records import guards, review_policy
+from memoryapp.records import guards
 from memoryapp.records.commit import commit, needs_review
 from memoryapp.records.draft import Draft, content_of, new_revision
 from memoryapp.records.inputs import Correction, NewRecord
@@ -78,13 +78,10 @@ class Saver:
         return self.author | {"text": candidate.text, "source": source, "depends_on": parents}
 
     def _finish(self, draft: Draft, candidate: FoundFact) -> None:
-        """Add our own dates to the text, now that the model's words have been judged."""
+        """Add our own dates to the text, now that the model's words have been checked."""
         revision = draft.revision
         guards.refuse_removed(draft)
         revision.text, revision.editor_id = candidate.dated, None
-        if not (candidate.grounded or candidate.kind == Kind.INFERENCE or revision.flags):
-            revision.flags = [review_policy.UNSUPPORTED]
-        draft.waits |= bool(revision.flags)
 
     def _create(
         self, candidate: FoundFact, turn: Record, vector: bytes | None, rival: Record | None = None
@@ -96,7 +93,7 @@ class Saver:
             fields |= {"conversation": turn.conversation, "expires_at": end.isoformat()}
         if rival:
             fields["key"] = rival.current.key or f"fact.{rival.id.hex[:12]}"
-        draft = Preparer(self.actor, self.now).new(parse(NewRecord, fields))
+        draft = Preparer(self.actor, self.now, found=candidate.findings).new(parse(NewRecord, fields))
         draft.vector = vector
         self._finish(draft, candidate)
         if repeated := self._repeated(draft):
@@ -154,7 +151,7 @@ class Saver:
             self._allow_return(old, candidate.dated)
         fields = self._content(candidate, turn) | dict.fromkeys(("value", "valid_from", "expires_at", "review_at"))
         correction = parse(Correction, fields | {"expected_version": old.version, "reason": "Said in a conversation."})
-        draft = Preparer(self.actor, self.now).correction(old, correction)
+        draft = Preparer(self.actor, self.now, found=candidate.findings).correction(old, correction)
         draft.vector, draft.waits = vector, draft.waits or not certain
         self._finish(draft, candidate)
         return None if commit(self.actor, self.pair, [draft], self.now)[0].proposal else old

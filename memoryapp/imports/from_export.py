@@ -20,7 +20,7 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.models import Dependency, Recipe, Record, Revision, Scope, SeenMessage
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS, Draft, default_speaker, edge, new_record
-from memoryapp.records.review_policy import UNSUPPORTED
+from memoryapp.records.support import UNSUPPORTED
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.queries import ScopePair

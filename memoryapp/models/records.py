@@ -101,6 +101,8 @@ class Revision(Row):
     review_at = models.DateTimeField(null=True)
     metadata = models.JSONField(default=dict)
     flags = models.JSONField(default=list)
+    # How likely the judge found it that a model's text follows from its sources. Null if it was not asked.
+    judge_score = models.FloatField(null=True)
     model = models.CharField(max_length=255, null=True)
     prompt_version = models.CharField(max_length=255, null=True)
 

@@ -61,9 +61,16 @@ TERMS: dict[str, dict[str, Term]] = {
         "restored": Term("Restored"),
         "edited": Term("Edited in review"),
     },
+    "judge": {
+        "ready": Term("Ready", "A small model on this server checks whether two English texts say the same.", "good"),
+        "missing": Term("Not here yet", "Its model is still on its way, or could not be fetched.", "warn"),
+        "failed": Term("Not working", "Its model could not be loaded. The server's log says why.", "bad"),
+        "off": Term("Off", "Whoever runs Wellkept has turned it off."),
+    },
     "flag": {
         "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
-        "unsupported": Term("Not in its source", "What it rests on does not seem to say this.", "warn"),
+        "unsupported": Term("Not in its source", "Wellkept could not find this in what it rests on.", "warn"),
+        "doubted": Term("May not be what was said", "An automatic reading doubts that its source means this.", "warn"),
         "sensitive": Term("Sensitive", "It seems to judge someone, or to guess at their health.", "warn"),
     },
     "reason": {

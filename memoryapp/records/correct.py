@@ -23,9 +23,9 @@ def correct_record(
 ) -> Saved:
     """Replace what a record says. Once this returns, nothing drawn from the old version is recalled.
 
-    A caller that holds locks already gives `vectors`, by text, so that nothing is embedded under them.
+    A caller that holds locks already gives `vectors`, by text, so that no model runs under them.
     """
-    draft = Preparer(actor, now).correction(get_record(actor, record_id, now), correction)
+    draft = Preparer(actor, now, ask_judge=vectors is None).correction(get_record(actor, record_id, now), correction)
     if correction.text:
         draft.vector = embedder.embed([correction.text])[0] if vectors is None else vectors.get(correction.text)
     with locked_record(actor, draft.record, now) as (pair, record):

@@ -88,7 +88,8 @@ def default_speaker(actor: Actor, origin: str) -> str:
 def content_of(revision: Revision) -> dict[str, object]:
     """Return what a revision says, to carry into the next."""
     return {
-        name: getattr(revision, name) for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags", "undated")
+        name: getattr(revision, name)
+        for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags", "judge_score", "undated")
     }
 
 

@@ -89,9 +89,8 @@ def quoted_parent(quote: str | None, parents: Sequence[Record]) -> Record | None
 
 def basis_of(parent: Record) -> review_policy.ParentText:
     head = parent.current
-    return review_policy.ParentText(
-        head.text, head.qualifications, parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON
-    )
+    owners_message = parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON
+    return review_policy.ParentText(head.text, head.qualifications, owners_message, head.speaker or "")
 
 
 def parents_now(record: Record) -> list[Record]:

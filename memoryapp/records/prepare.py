@@ -23,6 +23,7 @@ from memoryapp.records.draft import (
 )
 from memoryapp.records.inputs import Content, Correction, NewRecord
 from memoryapp.records.parents import ParentFinder, basis_of, parents_now, quoted_parent, subjects
+from memoryapp.records.support import Findings
 from memoryapp.text import secrets
 from memoryapp.text.normalise import plain
 
@@ -30,10 +31,14 @@ WORKING_LIFE = timedelta(hours=24)
 
 
 class Preparer:
-    """Drafts one actor's writes. A parent that several of them share is read and taken apart once."""
+    """Drafts one actor's writes. A parent that several of them share is read and taken apart once.
 
-    def __init__(self, actor: Actor, now: datetime) -> None:
+    The judge never runs under a lock. A caller that holds one gives what was `found` before, or turns `ask_judge` off.
+    """
+
+    def __init__(self, actor: Actor, now: datetime, *, found: Findings | None = None, ask_judge: bool = True) -> None:
         self.actor, self.now = actor, now
+        self._found, self._ask_judge = found, ask_judge
         self._parents = ParentFinder(actor, now)
         self._basis_of = lru_cache(limits.PARENTS)(basis_of)
 
@@ -101,8 +106,9 @@ class Preparer:
             by_agent=actor.is_agent,
             trusted=bool(actor.key and actor.key.trusted),
         )
-        verdict = review_policy.judge(write)
-        revision.flags, draft.by_model = verdict.flags, review_policy.is_checked(write)
+        verdict = review_policy.verdict_on(write, self._found, ask_judge=self._ask_judge)
+        revision.flags, revision.judge_score = verdict.findings.flags, verdict.findings.judge_score
+        draft.by_model = review_policy.is_checked(write)
         draft.waits = not verdict.active or (record.shared and not actor.is_maintainer)
         if not actor.is_agent and (message := quoted_parent(request.source.quote, draft.parents)):
             revision.speaker = request.source.speaker or message.current.speaker

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoryapp.common.choices import Kind, Origin
+from memoryapp.records import support
+from memoryapp.records.support import Findings
 from memoryapp.text import checks
 from memoryapp.text.normalise import plain
 
 QUALIFICATION_LOST = "qualification_lost"
-UNSUPPORTED = "unsupported"
 SENSITIVE = "sensitive"
 
 
@@ -20,10 +21,11 @@ class ParentText:
     text: str
     qualifications: Sequence[str]
     owners_message: bool
+    speaker: str = ""
 
     @cached_property
     def source(self) -> checks.Original:
-        return checks.Original(self.text, self.qualifications)
+        return checks.Original(self.text, self.qualifications, self.speaker)
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,18 @@ class Write:
 @dataclass(frozen=True)
 class Verdict:
     active: bool
-    flags: list[str]
+    findings: Findings
 
 
-def judge(write: Write) -> Verdict:
-    """Flag a model's write, and say whether it may take effect at once where the settings let any do so."""
-    flags = flags_of(write) if is_checked(write) else []
-    return Verdict(not is_checked(write) or (not flags and _is_supported(write)), flags)
+def verdict_on(write: Write, found: Findings | None = None, *, ask_judge: bool = True) -> Verdict:
+    """Flag a model's write, and say whether it may take effect at once where the settings let any do so.
+
+    A caller that holds a lock gives what was `found` before it was taken, or does without the judge.
+    """
+    if not is_checked(write):
+        return Verdict(True, Findings([]))
+    found = found or examine(write, ask_judge=ask_judge)
+    return Verdict(not found.flags and _is_supported(write), found)
 
 
 def is_checked(write: Write) -> bool:
@@ -77,20 +84,30 @@ def quoted_message(quote: str | None, bases: Sequence[ParentText]) -> ParentText
     return next((basis for basis in bases if words and basis.owners_message and words in plain(basis.text)), None)
 
 
-def flags_of(write: Write) -> list[str]:
-    message = None if write.kind == Kind.SUMMARY else quoted_message(write.quote, write.bases)
+def examine(write: Write, *, ask_judge: bool = True) -> Findings:
     quote = write.quote or ""
     if write.kind == Kind.SUMMARY:
-        sources = [each.source for each in write.bases]
-    elif message:
-        sources = [message.source.around(quote)]
+        sources = [basis.source for basis in write.bases]
+    elif message := quoted_message(quote, write.bases):
+        return examine_quoted(write.text, write.qualifications, quote, message.source, ask_judge=ask_judge)
     else:
         # An agent has no stored message to quote, so its quote is all there is to compare with.
-        sources = [checks.Original(quote)] if write.by_agent and quote else []
+        sources = [checks.Original(quote, speaker=write.handle)] if write.by_agent and quote else []
+    found = support.check(write.text, write.qualifications, sources, vouched=True, ask=ask_judge and bool(sources))
+    return with_rules(found, write.text, write.qualifications, sources)
+
+
+def examine_quoted(
+    text: str, declared: Sequence[str], quote: str, message: checks.Original, *, ask_judge: bool = True
+) -> Findings:
+    """Check a fact against the sentences that hold its quote, and the one before, which may say who "she" is."""
+    sources = [message.around(quote, lead=1)]
+    return with_rules(support.check(text, declared, sources, ask=ask_judge), text, declared, sources)
+
+
+def with_rules(found: Findings, text: str, declared: Sequence[str], sources: Sequence[checks.Original]) -> Findings:
+    """Add the flags for a dropped qualification and for a sensitive text."""
     said = [sentence for source in sources for sentence in source.sentences]
-    raised = {
-        QUALIFICATION_LOST: checks.drops_qualification(write.text, write.qualifications, sources),
-        UNSUPPORTED: message and not checks.supports(write.text, quote, sources[0], message.text, write.handle),
-        SENSITIVE: checks.is_sensitive(write.text, said),
-    }
-    return [flag for flag, applies in raised.items() if applies]
+    lost = [QUALIFICATION_LOST] if checks.drops_qualification(text, declared, sources) else []
+    sensitive = [SENSITIVE] if checks.is_sensitive(text, said) else []
+    return Findings([*lost, *found.flags, *sensitive], found.judge_score)

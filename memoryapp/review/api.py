@@ -39,6 +39,7 @@ class Proposal(TypedDict):
     owner: str | None
     readers: list[str]
     flags: list[str]
+    judge_score: float | None
     review_by: str
     proposer: str | None
     proposer_key: UUID | None
@@ -80,6 +81,7 @@ def _proposal(view: ProposalView, found: Links) -> Proposal:
         owner=handle_of(record.owner),
         readers=found.readers[record.id],
         flags=view.flags,
+        judge_score=view.new.judge_score if view.new else None,
         proposer=handle_of(proposal.proposer),
         proposer_key=proposal.proposer_key_id,
         can_approve=view.can_approve,

@@ -183,6 +183,6 @@ def _edits(approval: Approval, proposed: Revision | None) -> dict[str, object]:
 
 def _edited(actor: Actor, proposed: Revision, edits: dict[str, object], reason: str | None, now: datetime) -> Revision:
     """Apply the edits. The source stays the proposer's. The flags go if the text that they are about does."""
-    flags = [] if "text" in edits else proposed.flags
-    fields = content_of(proposed) | edits | {"flags": flags, "reason": reason or proposed.reason}
+    unflagged: dict[str, object] = {"flags": [], "judge_score": None} if "text" in edits else {}
+    fields = content_of(proposed) | edits | unflagged | {"reason": reason or proposed.reason}
     return new_revision(actor, Change.EDITED, now, context_id=proposed.context_id, **fields)

@@ -115,6 +115,7 @@ def assemble(lines: Sequence[SummaryLine], sources: Sequence[SummarySource], max
         text="\n".join(rows),
         qualifications=list(dict.fromkeys(note for source in cited.values() for note in source.qualifications)),
         flags=sorted({flag for line in kept for flag in line.flags}),
+        judge_score=min((line.judge_score for line in kept if line.judge_score is not None), default=None),
         metadata={"lines": outline},
     )
 

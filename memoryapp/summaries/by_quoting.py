@@ -22,7 +22,13 @@ _LEANS_BACK = re.compile(
     r"|^(?-i:[a-z0-9])|\b(?:no|not|never|cannot)\b|n['\u2019]t\b|[不没]",
     re.IGNORECASE,
 )
-_LIMITING = set(Qualifier) - {Qualifier.NEGATION, Qualifier.ATTRIBUTION, Qualifier.REQUEST}
+_LIMITING = set(Qualifier) - {
+    Qualifier.NEGATION,
+    Qualifier.ATTRIBUTION,
+    Qualifier.REQUEST,
+    Qualifier.PAST,
+    Qualifier.UNREAL,
+}
 _ATTRIBUTED = re.compile(r"- (?:.{1,255}?, )?(?:\d{4}-\d\d-\d\d|date unknown)(?: \(.*?\))?: (?P<words>.*)")
 DID_NOT_FIT = "({} of {} sources did not fit.)"
 NOT_CITED = "({} of {} sources are not cited.)"
@@ -39,6 +45,7 @@ class Summary:
     model: str = "extractive"
     prompt_version: str = "1"
     flags: list[str] = field(default_factory=list)
+    judge_score: float | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
 
 

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from memoryapp.records.review_policy import QUALIFICATION_LOST, SENSITIVE, UNSUPPORTED
+from memoryapp.records import support
+from memoryapp.records.review_policy import QUALIFICATION_LOST, with_rules
+from memoryapp.records.support import Findings
 from memoryapp.summaries.sources import SummarySource, Weight
 from memoryapp.text import checks
 from memoryapp.text.checks import Original, Qualifier
-from memoryapp.text.sentences import clauses, gist, sentences
+from memoryapp.text.sentences import gist
 from memoryapp.text.terms import any_of
 
 
@@ -40,8 +42,6 @@ _ORDER = re.compile(
 )
 _UNKNOWN = any_of("unknown|unclear|undecided|pending|queued|tbd|null", "未知|待定")
 _FAILED = any_of(r"fail\w*|error|false|denied|declined|rejected|refused|timed out", "失败")
-# The only words that a line may add to those of its sources.
-_FRAMING = gist("asks asked requests requested whether wants thinks suggests suggested offers offered proposes told")
 
 
 @dataclass(frozen=True)
@@ -52,68 +52,50 @@ class SummaryLine:
     text: str
     sources: Sequence[SummarySource]
     flags: Sequence[str] = ()
+    judge_score: float | None = None
     caveat: str | None = None
 
 
 def check(section: Section, text: str, cited: Sequence[SummarySource]) -> SummaryLine:
     """Return the line with the sources that bear it out, a section that they can support, and its flags."""
-    sources = _witnesses(section, text, cited)
-    originals = [Original(source.text, source.qualifications) for source in sources]
-    drawn = checks.drawn_on(text, originals)
-    by_others = [Original(source.text, source.qualifications) for source in sources if source.weight != Weight.OUTCOME]
+    originals, found = _witnesses(section, text, cited)
+    sources = list(originals.values())
+    drawn = checks.drawn_on(text, list(originals))
+    by_others = [original for original, source in originals.items() if source.weight != Weight.OUTCOME]
     asked = any(_asks(clause.text) for clause in drawn if clause.source in by_others)
     said = " ".join(dict.fromkeys(clause.sentence for clause in drawn))
     unsettled = [words for words in (_UNKNOWN, _FAILED) if words.search(said)]
-    raised = {
-        QUALIFICATION_LOST: checks.drops_qualification(text, (), originals)
-        or (asked and not (_asks(text) or Qualifier.REQUEST.kept_in(text)))
-        or not all(words.search(text) for words in unsettled),
-        UNSUPPORTED: not _grounded(text, sources),
-        SENSITIVE: checks.is_sensitive(text, [sentence for source in originals for sentence in source.sentences]),
-    }
-    flags = [flag for flag, applies in raised.items() if applies]
+    flags = with_rules(found, text, (), list(originals)).flags
+    settles_request = asked and not (_asks(text) or Qualifier.REQUEST.kept_in(text))
+    if settles_request or not all(words.search(text) for words in unsettled):
+        flags = list(dict.fromkeys([QUALIFICATION_LOST, *flags]))
     weights = {source.weight for source in sources}
     if Weight.UNKNOWN in weights:
-        return SummaryLine(Section.QUESTIONS, text, sources, flags, "value unknown")
+        return SummaryLine(Section.QUESTIONS, text, sources, flags, found.judge_score, "value unknown")
     if Weight.CLAIM in weights and section in _SETTLED:
-        return SummaryLine(Section.QUESTIONS, text, sources, flags, "not confirmed")
+        return SummaryLine(Section.QUESTIONS, text, sources, flags, found.judge_score, "not confirmed")
     if section in _SETTLED and (asked or (by_others and _asks(text))):
         section = Section.REQUESTS
     elif section in _SETTLED and _UNKNOWN in unsettled:
         section = Section.QUESTIONS
     elif section == Section.COMPLETED and (weights != {Weight.OUTCOME} or unsettled):
         section = Section.FACTS
-    return SummaryLine(section, text, sources, flags)
+    return SummaryLine(section, text, sources, flags, found.judge_score)
 
 
-def _witnesses(section: Section, text: str, cited: Sequence[SummarySource]) -> Sequence[SummarySource]:
-    """Return one source that bears out all of the line, or else those it draws on. Being cited proves nothing."""
+def _witnesses(
+    section: Section, text: str, cited: Sequence[SummarySource]
+) -> tuple[dict[Original, SummarySource], Findings]:
+    """Find one source that bears out all of the line, or else those it draws on. Being cited proves nothing."""
     first = Weight.OUTCOME if section == Section.COMPLETED else Weight.STATEMENT
-    for source in sorted(cited, key=lambda source: (source.weight != first, source.weight == Weight.CLAIM)):
-        if _grounded(text, [source]):
-            return [source]
-    return [source for source in cited if gist(text) & gist(source.text)] or cited
+    related = [source for source in cited if gist(text) & gist(source.text)] or cited
+    originals = {Original(source.text, source.qualifications, source.speaker or ""): source for source in related}
+    by_weight = sorted(originals.items(), key=lambda pair: (pair[1].weight != first, pair[1].weight == Weight.CLAIM))
+    for original, source in by_weight if len(originals) > 1 else ():
+        if not (found := support.check(text, (), [original])).flags:
+            return {original: source}, found
+    return originals, support.check(text, (), list(originals))
 
 
 def _asks(clause: str) -> bool:
     return checks.is_question(clause) or Qualifier.REQUEST.stated_in(clause) or bool(_ORDER.search(clause))
-
-
-def _grounded(text: str, sources: Sequence[SummarySource]) -> bool:
-    """Tell whether each clause takes all its terms from one clause, as true words can be joined into a false claim."""
-    parts = [clause for sentence in sentences(text) for clause in clauses(sentence)]
-    return bool(gist(text)) and all(any(_says(source, part) for source in sources) for part in parts if gist(part))
-
-
-def _says(source: SummarySource, clause: str) -> bool:
-    speaker, notes = source.speaker or "", " ".join(source.qualifications)
-    claimed = gist(clause) - gist(speaker) - _FRAMING
-    return any(
-        claimed <= gist(f"{part} {notes}")
-        and checks.keeps_order(clause, part)
-        and checks.supports(
-            clause, f"{part} {notes}", Original(f"{sentence}\n{notes}"), f"{source.text} {notes}", speaker
-        )
-        for sentence in sentences(source.text)
-        for part in clauses(sentence)
-    )

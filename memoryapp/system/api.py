@@ -19,10 +19,11 @@ class System(TypedDict):
     state: str
     worker_running: bool
     jobs: Backlog
+    judge: str
 
 
 @route("GET", "/system")
 def get_system(call: Call) -> System:
-    """For an admin: whether a worker is running, and how much of the tenant's work waits."""
+    """For an admin: whether a worker is running, how much of the tenant's work waits, and how the judge stands."""
     found = worker_status(call.actor, call.now)
     return shaped(System, found, jobs=shaped(Backlog, found.jobs, oldest_at=found.jobs.oldest))

@@ -8,6 +8,7 @@ from django.db.models import Count, Min, Q, QuerySet
 from accounts.actor import Actor
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import visible_jobs
+from memoryapp.llm import judge
 from memoryapp.models import Job, Worker
 
 SILENCE = timedelta(seconds=60)
@@ -28,6 +29,7 @@ class WorkerStatus:
     state: str
     worker_running: bool
     jobs: Backlog
+    judge: str
 
 
 def backlog(jobs: QuerySet[Job]) -> Backlog:
@@ -51,4 +53,4 @@ def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
         state = "idle"
     else:
         state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
-    return WorkerStatus(state, running, jobs)
+    return WorkerStatus(state, running, jobs, judge.state())

@@ -10,13 +10,13 @@ _ENGLISH = frozenset(
 )
 # The commonest small words of other languages in the Latin script, less those that English has too.
 _OTHER = frozenset(
-    """aku al ale anda att auch auf aus avec az bardzo bei ben bin bir bu c'est che com como con có çok da dan dans das
-    de dei del della dem den der des det di dla du că în đi ein eine einen el ella elle em en er es está estoy est este
+    """aku anda att auch auf aus avec az bardzo bei bir bu c'est che com como có çok da dan dans das
+    de dei del della dem der des det di dla du că în đi ein eine einen el elle en es está estoy este
     et eu går gosto gusta habe har heb hei het ich ik il ile io ist itu için j'ai j'aime j'habite ja jag je jeg jest
-    jestem jsem kein keine la las le les lo los là mais mam mein meine meu mi mia mieszkam mijn minha minä mio mit mon
-    moro muito muy mój moja na naar ne nicht nie niet não och og olen oder para pas pero por pour på que qui saya se
-    ser si sich sie sind się sono sou soy suis sunt sur są tengo tenho tidak tôi um uma un una und une uno van ve vivo
-    von voor và yang yo ze zijn zu är è é și""".split()  # noqa: SIM905
+    jestem jsem kein keine la las le les lo los là mais mein meine meu mi mieszkam mijn minha minä mio mit
+    moro muito muy mój moja na naar ne nicht nie niet não och og olen oder para pas pero por på que qui saya se
+    ser si sich sie sind się sono sou soy suis sunt sur są tengo tenho tidak tôi um un una und une uno ve vivo
+    von voor và yo ze zijn zu är è é și""".split()  # noqa: SIM905
 )
 
 
@@ -28,6 +28,7 @@ def is_english(text: str) -> bool:
     words = _WORD.findall(text.replace("\u2019", "'"))
     common = [word.lower() for place, word in enumerate(words) if not (place and word.istitle() and word != "I")]
     english = sum(word in _ENGLISH for word in common)
-    other = sum(word in _OTHER or not word.isascii() for word in common)
+    # English borrows words such as "café", so an accent counts for half.
+    other = sum(1 if word in _OTHER else 0 if word.isascii() else 0.5 for word in common)
     letters = "".join(words)
-    return english >= other and 2 * sum(map(str.isascii, letters)) >= len(letters)
+    return other - english < 1 and 2 * sum(map(str.isascii, letters)) >= len(letters)

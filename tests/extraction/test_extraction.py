@@ -2,10 +2,11 @@ import json
 from datetime import date, timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from memoryapp.jobs.worker import run_job, run_pending
-from memoryapp.llm import providers
+from memoryapp.llm import judge, providers
 from memoryapp.models import Job, Record
 from memoryapp.text import relative_dates
 from tests.support.provider import reply
@@ -113,9 +114,35 @@ def test_an_opinion_stays_attributed(chat):
     ],
 )
 @pytest.mark.parametrize("kind", ["fact", "preference"])
-def test_nothing_invented_becomes_active(chat, said, quote, text, kind):
+@pytest.mark.parametrize("judged", [False, pytest.param(True, marks=pytest.mark.real_model)])
+def test_nothing_invented_becomes_active(chat, said, quote, text, kind, judged):
+    assert judge.available() or not judged
     chat.say(said, memory(quote or said, text, kind))
     assert chat.records() == []
+
+
+@pytest.mark.real_model
+def test_the_judge_passes_a_paraphrase_and_its_doubt_reaches_the_reviewer(chat):
+    said = "I'm terrified of heights. I stopped drinking coffee."
+    chat.say(said, memory("terrified of heights", "Is afraid of heights"), memory("drinking coffee", "Drinks coffee"))
+    [proposal] = chat.proposals()
+    assert (chat.texts(), proposal["flags"]) == (["Is afraid of heights"], ["doubted"])
+    assert 0 <= proposal["judge_score"] < 0.5
+    chat.person.post(f"/proposals/{proposal['id']}/approve", text="Drinks no coffee")
+    assert Record.objects.get(id=proposal["record"]).head.judge_score is None
+
+
+@pytest.mark.real_model
+def test_the_judge_is_asked_before_the_lock(chat, monkeypatch):
+    outside, scores, locked = len(connection.atomic_blocks), judge.scores, []
+
+    def noted(pairs):
+        locked.append(len(connection.atomic_blocks) > outside)
+        return scores(pairs)
+
+    monkeypatch.setattr(judge, "scores", noted)
+    chat.say("I'm terrified of heights.", memory("terrified of heights", "Is afraid of heights"))
+    assert locked == [False]
 
 
 def test_kinds(chat):
@@ -228,6 +255,7 @@ def test_desk_4_then_9_then_4(chat, worker):
     assert "is 9" not in chat.person.recall("desk", history="full", conversation="chat-1")["text"]
 
 
+@pytest.mark.real_model
 def test_a_replacement_corrects_and_can_be_undone(chat, alice):
     fact = alice.remember("I live in Leeds.")
     chat.say("I moved to York.", memory("I moved to York", "I live in York.", relation="replaces", other="k1"))
@@ -298,6 +326,7 @@ def test_review_holds_everything_and_a_refusal_costs_no_other_memory(chat, alice
         ("Bought a bike", "Bought a bike (2026-02-28)"),
     ],
 )
+@pytest.mark.real_model
 def test_yesterday_is_dated_from_the_message_in_the_persons_zone(chat, alice, text, stored):
     alice.patch("/me", timezone="Asia/Tokyo")
     chat.say("I bought a bike yesterday.", memory("I bought a bike", text), at="2026-02-28T15:30:00Z")

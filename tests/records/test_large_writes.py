@@ -74,7 +74,7 @@ def in_parts(alice, monkeypatch):
 
 def test_a_models_words_are_checked_before_the_locks(alice, locked_during):
     parent = alice.remember("We leave on Friday, if the van is back.")
-    checks = locked_during(review_policy, "flags_of")
+    checks = locked_during(review_policy, "examine")
     drawn = {"kind": "summary", "origin": "model", "depends_on": pins(parent)}
     assert alice.remember("We leave on Friday.", **drawn)["status"] == "proposed"
     faithful = alice.remember(parent["text"], **drawn)

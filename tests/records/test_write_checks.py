@@ -22,6 +22,7 @@ CONTENT = [{name: value} for name, value in WORDS.items()]
 CONTENT += [{"source": {name: KEY}} for name in ("ref", "speaker", "quote")]
 
 
+@pytest.mark.real_model
 def test_an_accusation_waits_and_only_the_attributed_wording_is_stored(alice):
     said = "My colleague is sabotaging me"
     bare = extract(alice, said, "The colleague is sabotaging the user", said)

@@ -17,10 +17,8 @@ _CONDITIONS = (
 )
 _ENDS = r"(?:not )?(?:until|till)|not (?:before|after|yet)"
 _EXCEPTIONS = r"except|excluding|apart from|other than|(?<!not )(?<!the )(?<!my )(?<!an )only"
-_BOUNDS = (
-    r"at (?:most|least)|no (?:more|less|fewer|later|earlier) than"
-    rf"|(?:within|up to)(?= (?:the next )?[$£€]?{_NUMBER})"
-)
+_MAXIMA = rf"at most|no (?:more|later) than|(?:within|up to)(?= (?:the next )?[$£€]?{_NUMBER})"
+_MINIMA = r"at least|no (?:less|fewer|earlier) than"
 _OCCASIONS = (
     r"for now|for the time being|for the moment|temporarily"
     r"|(?:just )?for this (?:case|project|trip|order|ticket|week|month|time)"
@@ -45,6 +43,15 @@ _REQUESTS = (
     r"|propos(?:e|es|ed)|applied (?:for|to)|wish"
 )
 _NEGATIONS = r"not(?! only| sure| certain)|no(?![,.!]| more than| later than)|never|cannot|\w{1,6}n't|dont|cant|neither"
+# The judge tends to read past these two kinds.
+_BYGONES = (
+    r"(?<!'m )(?<!am )(?<!is )(?<!are )(?<!get )(?<!got )used to|former(?:ly)?|previously|(?:i|we) (?:was|were) an?"
+)
+_FICTIONS = (
+    r"pretend\w*|imagin(?:e|ing)|(?<!i )suppose|role-?play\w*|hypothetical\w*|translate|joking|kidding|dream(?:t|ed)"
+    r"|in (?:my|our|the|this|a) (?:\S+ )?(?:dream|novel|story|game|script)"
+    r"|(?:i|we)(?:'d| would)(?! like| love| prefer| rather| say| better)"
+)
 
 
 class Qualifier(Enum):
@@ -58,12 +65,12 @@ class Qualifier(Enum):
     )
     END = (_ENDS, r"through|before|after|by|from|up to|end\w*|expir\w+|yet|pending|awaiting|not", "直到|为止")
     EXCEPTION = (_EXCEPTIONS, r"but|not|just|solely|exclu\w+|besides|aside|save|limited|restricted|unless", "除了|仅")
-    BOUND = (
-        _BOUNDS,
-        r"max\w*|min(?:imum)?|cap\w*|limit\w*|under|over|or (?:more|less|fewer)|by|in|for|inside|expir\w+"
-        r"|window|deadline",
-        "以内|之内|天内|最多|至少",
+    MAXIMUM = (
+        _MAXIMA,
+        r"max\w*|cap\w*|limit\w*|under|or (?:less|fewer)|by|in|for|inside|expir\w+|window|deadline",
+        "以内|之内|天内|最多",
     )
+    MINIMUM = (_MINIMA, r"min(?:imum)?|over|or more|more than|from|needs?|requires?", "至少")
     OCCASION = (
         _OCCASIONS + r"|this (?:time|once)",
         r"temporar\w+|currently|at present|at the moment|this|one-off|only",
@@ -92,6 +99,12 @@ class Qualifier(Enum):
         r"wants?|ask|request|prefer\w*|wish\w+|plan\w*|intend\w*|aims?|goal|interested|wonder\w*|whether|suggest\w*"
         r"|seek\w*|considers|may|might|would like|needs?|looking|application|proposal",
         "想|希望|打算|请求|问",
+    )
+    PAST = (_BYGONES, r"was|were|had|did|once|ex|old|past|previous|before|ago|no longer|\w{2,}ed|\w+ght", "以前|曾经")
+    UNREAL = (
+        _FICTIONS,
+        r"would|could|if|dream\w*|fiction\w*|novel|story|game|character|jok\w+|ask\w*|want\w*",
+        "假装|翻译",
     )
 
     def __init__(self, openers: str, paraphrases: str, chinese: str) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, chain, islice
 
-from memoryapp.text.checks import sensitive
+from memoryapp.text.checks import framing, sensitive, wording
 from memoryapp.text.checks.qualifications import Qualifier
 from memoryapp.text.normalise import plain
 from memoryapp.text.sentences import clauses, gist, sentences
@@ -36,21 +36,26 @@ _CLAUSES_PER_TERM = 50
 _WORDINGS_KEPT = 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Original:
-    """A text that a model has retold, with the qualifications that its record declares."""
+    """A text that a model has retold, with the qualifications that its record declares and who said it."""
 
     text: str
     declared: Sequence[str] = ()
+    speaker: str = ""
 
     @cached_property
     def sentences(self) -> list[str]:
         return sentences(self.text)
 
     @cached_property
+    def statements(self) -> list[str]:
+        return _statements(self.sentences)
+
+    @cached_property
     def clauses_by_term(self) -> dict[str, list["Clause"]]:
         index = defaultdict(list)
-        for sentence in _statements(self.sentences):
+        for sentence in self.statements:
             at = 0
             for text in _statements(clauses(sentence)):
                 at += len(text)
@@ -60,21 +65,37 @@ class Original:
         return dict(index)
 
     @cached_property
-    def declared_apart(self) -> set[str]:
-        """Return the declared qualifications that none of the sentences contains."""
+    def declared_apart(self) -> dict[str, None]:
+        """Return the declared qualifications that none of the sentences contains, as an ordered set."""
         joined = "\0".join(self.sentences)
-        return {note for note in self.declared if note not in joined}
+        return dict.fromkeys(note for note in self.declared if note not in joined)
 
-    def around(self, quote: str) -> "Original":
-        """Narrow the text to the sentences that contain the quote, or leave it all if none does."""
-        statements = _statements(self.sentences)
-        squeezed = list(map(_squeeze, statements))
+    @cached_property
+    def _sentence_skeletons(self) -> set[tuple[str, ...]]:
+        notes = " ".join(self.declared_apart)
+        qualified = (f"{sentence} {notes}" for sentence in self.sentences if notes)
+        return set(map(wording.skeleton, {*self.sentences, *self.statements, *qualified}))
+
+    @cached_property
+    def _clause_skeletons(self) -> set[tuple[str, ...]]:
+        return {wording.skeleton(part) for sentence in self.sentences for part in wording.standalone_clauses(sentence)}
+
+    def has_sentence(self, told: str) -> bool:
+        """Tell whether a retold sentence is one of these word for word, in the first person or the third."""
+        return not self._sentence_skeletons.isdisjoint(wording.skeletons_told(told, self.speaker))
+
+    def has_clause(self, told: str) -> bool:
+        return not self._clause_skeletons.isdisjoint(wording.skeletons_told(told, self.speaker))
+
+    def around(self, quote: str, lead: int = 0) -> "Original":
+        """Narrow the text to the sentences that contain the quote and `lead` before them. If none does, leave it."""
+        squeezed = list(map(_squeeze, self.statements))
         ends = list(accumulate(map(len, squeezed)))
         quoted: set[int] = set()
         for match in re.finditer(re.escape(_squeeze(quote)), "".join(squeezed)):
-            quoted.update(range(bisect_right(ends, match.start()), bisect_left(ends, match.end()) + 1))
-        passage = "\n".join(statement for at, statement in enumerate(statements) if at in quoted)
-        return Original(passage or self.text, self.declared)
+            quoted.update(range(bisect_right(ends, match.start()) - lead, bisect_left(ends, match.end()) + 1))
+        passage = "\n".join(statement for at, statement in enumerate(self.statements) if at in quoted)
+        return Original(passage or self.text, self.declared, self.speaker)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +140,19 @@ def drops_qualification(text: str, declared: Sequence[str], sources: Sequence[Or
     }
     kept = gist(f"{text} {notes}")
     return not all(_keeps_substance(note, kept) for note in owed)
+
+
+def misstates(sentence: str, sources: Sequence[Original]) -> bool:
+    """Tell whether a sentence adds a name or a number, or gives the speaker what was said of someone else."""
+    said = " ".join(part for source in sources for part in (source.text, *source.declared))
+    if all(wording.adds_detail(sentence, said, speaker) for speaker in {source.speaker for source in sources}):
+        return True
+    return any(
+        (subject := wording.subject_if_another(clause.text))
+        and subject.lower() not in sentence.lower()
+        and framing.is_about_speaker(sentence, clause.text, clause.source.speaker)
+        for clause in islice(drawn_on(sentence, sources), 1)
+    )
 
 
 def drawn_on(text: str, sources: Sequence[Original]) -> dict[Clause, list[str]]:
@@ -218,9 +252,15 @@ def _keeps(qualifier: Qualifier, opener: str, rest: str, kept: set[str], *, mark
     """Tell whether a retelling with the terms `kept` keeps one qualification. `marked`: it has a word of that kind."""
     if qualifier is Qualifier.CONDITION and _IDLE_CONDITION.match(f"{opener}{rest}"):
         return True
-    if qualifier in (Qualifier.CONDITION, Qualifier.END, Qualifier.EXCEPTION, Qualifier.BOUND):
+    if qualifier in (Qualifier.CONDITION, Qualifier.END, Qualifier.EXCEPTION, Qualifier.MAXIMUM, Qualifier.MINIMUM):
         return marked and _keeps_substance(rest, kept)
-    may_be_left_out = qualifier in (Qualifier.NEGATION, Qualifier.REQUEST, Qualifier.HEDGE)
+    may_be_left_out = qualifier in (
+        Qualifier.NEGATION,
+        Qualifier.REQUEST,
+        Qualifier.HEDGE,
+        Qualifier.PAST,
+        Qualifier.UNREAL,
+    )
     return marked or (may_be_left_out and bool(about := gist(rest)) and about.isdisjoint(kept))
 
 

@@ -14,6 +14,7 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.models import Scope
 from memoryapp.records import guards, parents, review_policy
 from memoryapp.records.queries import by_ids
+from memoryapp.records.support import Findings
 from memoryapp.review import blockers
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
 from memoryapp.scopes.queries import ScopePair
@@ -50,8 +51,8 @@ def _unchecked_context(actor, context_id, purpose, now):
     return list(models.ContextEntry.objects.filter(context_id=context_id).select_related("record__head"))
 
 
-def _review_only_corrections(write, judge=review_policy.judge):
-    return judge(write) if write.correction else review_policy.Verdict(active=True, flags=[])
+def _review_only_corrections(write, *given, real=review_policy.verdict_on, **options):
+    return real(write, *given, **options) if write.correction else review_policy.Verdict(True, Findings([]))
 
 
 def _erase_all_but_queries(erasure, run=erasers.run):
@@ -131,7 +132,7 @@ PROTECTIONS = {
         ACCEPTED + "previously_removed",
     ),
     "review of model writes": Protection(
-        {review_policy.judge: _review_only_corrections},
+        {review_policy.verdict_on: _review_only_corrections},
         [step("write", who="alice", agent=True)],
         "A write is active, and should be proposed",
     ),
