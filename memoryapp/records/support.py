@@ -39,9 +39,9 @@ def check(
     What the judge cannot be asked about is unsupported, unless a caller has `vouched` for the text.
     """
     scores: list[float] = []
-    unsupported = False
+    unsupported, ready = False, ask and judge.state() == "ready"
     for sentence in (_BULLET.sub("", sentence) for sentence in sentences(text)):
-        asking = ask and len(scores) < JUDGED_SENTENCES and judge.state() == "ready"
+        asking = ready and len(scores) < JUDGED_SENTENCES
         if vouched and (not asking or _HEADING.fullmatch(sentence)):
             continue
         wordings = [sentence, f"{sentence.rstrip('.')}, {', '.join(declared)}."] if declared else [sentence]
