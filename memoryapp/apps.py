@@ -11,6 +11,7 @@ JOBS = {
     "extract": "memoryapp.extraction.job.extract",
     "extend": "memoryapp.summaries.conversation.extend",
     "import": "memoryapp.imports.upload.run_import",
+    "restate": "memoryapp.changes.catch_up.restate",
     "summarise": "memoryapp.summaries.jobs.summarise",
     "rebuild": "memoryapp.summaries.jobs.rebuild",
     "repair": "memoryapp.summaries.jobs.repair",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Value
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, or_not_found
@@ -25,7 +25,8 @@ def browsable(actor: Actor, now: datetime, *conditions: Q) -> QuerySet[Record]:
 
 def recallable(actor: Actor, records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
     records = open_to_recall(records)
-    return records.filter(id__in=in_ids(record.id for record in usable(actor, list(records), now)))
+    found = records.filter(id__in=in_ids(record.id for record in usable(actor, list(records), now)))
+    return found.annotate(for_model=Value(True))  # type: ignore[no-redef]
 
 
 def open_to_recall(records: QuerySet[Record]) -> QuerySet[Record]:

@@ -46,7 +46,8 @@ def freshness_with(
         changed = [
             entry.record_id
             for entry in entries[context.id]
-            if entry.record.version != entry.version or (context.owner_id, entry.record_id) in unusable
+            if (entry.record.version, entry.record.withheld_spans) != (entry.version, entry.withheld_spans)
+            or (context.owner_id, entry.record_id) in unusable
         ]
         result[context.id] = Freshness(context.id in same_epoch and not changed, changed)
     return result
@@ -65,7 +66,9 @@ def _same_epoch() -> Q:
 
 def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
     """Match those that are not current, judging a record once for each person however many contexts hold it."""
-    revised = ContextEntry.objects.filter(context=OuterRef("id")).exclude(version=F("record__version"))
+    revised = ContextEntry.objects.filter(context=OuterRef("id")).exclude(
+        version=F("record__version"), withheld_spans=F("record__withheld_spans")
+    )
     plainly = ~_same_epoch() | Q(Exists(revised))
     entries = ContextEntry.objects.filter(context__in=contexts.filter(~plainly).values("id"))
     pairs = list(entries.values_list("context__owner_id", "record_id").distinct())

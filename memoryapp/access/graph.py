@@ -11,6 +11,7 @@ from memoryapp.common.sql import as_id, id_list
 
 EDGES = "memoryapp_dependency d"
 PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
+NO_REPLY = " AND r.kind <> 'message'"
 
 
 def _walk(seed: str, parameters: Sequence[Any], *, to: str, tables: str = EDGES, where: str) -> RawSQL:
@@ -28,20 +29,20 @@ def fetch(ids: RawSQL) -> set[UUID]:
         return {as_id(row[0]) for row in cursor.fetchall()}
 
 
-def descendants(record_ids: Iterable[UUID]) -> set[UUID]:
-    """Return the records whose present revision rests on one of these, directly or not."""
+def descendants(record_ids: Iterable[UUID], *, replies: bool = True) -> set[UUID]:
+    """Return the records whose present revision rests on one of these, directly or not, and through replies or not."""
     roots = set(record_ids)
     seed, ids = id_list(roots)
-    where = "d.parent_id = walk.id AND r.id = d.record_id AND r.head_id = d.revision_id"
+    where = f"d.parent_id = walk.id AND r.id = d.record_id AND r.head_id = d.revision_id{'' if replies else NO_REPLY}"
     return fetch(_walk(seed, [ids], to="d.record_id", tables=PRESENT_EDGES, where=where)) - roots
 
 
-def ever_drawn_from(record_ids: Iterable[UUID]) -> set[UUID]:
+def ever_drawn_from(record_ids: Iterable[UUID], *, replies: bool = True) -> set[UUID]:
     """Return these records, and those with any version that rests on one of them, directly or not."""
     seed, ids = id_list(record_ids)
-    tables = f"{EDGES} CROSS JOIN memoryapp_revision v"
-    where = "d.parent_id = walk.id AND v.id = d.revision_id AND v.version IS NOT NULL"
-    return fetch(_walk(seed, [ids], to="d.record_id", tables=tables, where=where))
+    tables = f"{PRESENT_EDGES} CROSS JOIN memoryapp_revision v"
+    where = "d.parent_id = walk.id AND r.id = d.record_id AND v.id = d.revision_id AND v.version IS NOT NULL"
+    return fetch(_walk(seed, [ids], to="d.record_id", tables=tables, where=where + ("" if replies else NO_REPLY)))
 
 
 def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:

@@ -1,17 +1,18 @@
 """Whether a record may reach a model or be built on. This is the one place that answers it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
 from memoryapp.access import graph
 from memoryapp.access.records import hidden_revisions
-from memoryapp.common.choices import Kind, Omission, Status
+from memoryapp.common.choices import Kind, Omission, Origin, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Record, Revision
 
@@ -28,18 +29,47 @@ class About:
 UnusableReasons = dict[UUID, Omission | None]
 
 
-def parent_holds(status: str, same_version: bool, withheld: bool, child_kind: str) -> bool:
-    """Say whether a parent still bears out what rests on it. `BROKEN_LINK` is the same rule, for a query.
+class Link(NamedTuple):
+    """How a parent is now, against how it was when a child was written from it."""
 
-    A withheld turn still bears out a fact, but a summary would repeat what was taken back.
-    """
-    return status == Status.ACTIVE and same_version and not (withheld and child_kind == Kind.SUMMARY)
+    child_kind: str
+    status: str
+    same_version: bool
+    # All of it is withheld, or other sentences are than were then.
+    withheld: bool
+    shared: bool
+    own_turn: bool
+
+    @classmethod
+    def between(cls, child_kind: str, parent: Record, version: int, spans: str) -> "Link":
+        own_turn = parent.kind == Kind.MESSAGE and parent.head is not None and parent.head.origin == Origin.PERSON
+        withheld = parent.withheld or parent.withheld_spans != spans
+        return cls(child_kind, parent.status, parent.version == version, withheld, parent.shared, own_turn)
+
+    @property
+    def loose(self) -> bool:
+        """Say whether the child is a reply that was merely given a personal record.
+
+        It does not go stale with that record: the change withholds whatever in it draws on the old words.
+        """
+        return self.child_kind == Kind.MESSAGE and not self.shared
+
+    @property
+    def holds(self) -> bool:
+        """Say whether the parent still bears out the child. `BROKEN_LINK` is the same rule, for a query.
+
+        A person's withheld turn still bears out another fact, but a summary would repeat what was taken back.
+        """
+        retold = self.withheld and (self.child_kind == Kind.SUMMARY or not self.own_turn)
+        return self.loose or (self.status == Status.ACTIVE and self.same_version and not retold)
 
 
-BROKEN_LINK = (
-    ~Q(parent__status=Status.ACTIVE)
-    | ~Q(parent_version=F("parent__version"))
-    | Q(parent__withheld=True, record__kind=Kind.SUMMARY)
+LOOSE_LINK = Q(record__kind=Kind.MESSAGE, parent__owner__isnull=False)
+RETELLING_LINK = ~LOOSE_LINK & (
+    Q(record__kind=Kind.SUMMARY) | ~Q(parent__kind=Kind.MESSAGE, parent_revision__origin=Origin.PERSON)
+)
+BROKEN_LINK = (~LOOSE_LINK & ~Q(parent__status=Status.ACTIVE, parent_version=F("parent__version"))) | (
+    RETELLING_LINK & ~Q(parent__withheld=False, parent_spans=F("parent__withheld_spans"))
 )
 
 
@@ -99,29 +129,35 @@ def _outside_dates(valid_from: datetime | None, expires_at: datetime | None, now
     return Omission.NOT_YET_VALID if valid_from and now < valid_from else None
 
 
+_ANCESTRY = (
+    *("revision_id", "parent_revision_id", "parent__restricted"),
+    *("parent_revision__valid_from", "parent_revision__expires_at"),
+)
+
+
+def links_with(edges: QuerySet[Dependency], *fields: str) -> Iterator[tuple[Link, list[Any]]]:
+    """Read each dependency as a Link, with these further fields."""
+    parent = [f"parent__{name}" for name in ("status", "version", "withheld", "withheld_spans", "owner_id", "kind")]
+    rows = edges.values_list(
+        "record__kind", "parent_version", "parent_spans", "parent_revision__origin", *parent, *fields
+    )
+    for kind, pinned, was_cut, origin, status, version, withheld, cut, owner_id, parent_kind, *rest in rows:
+        own_turn = parent_kind == Kind.MESSAGE and origin == Origin.PERSON
+        yield Link(kind, status, version == pinned, withheld or cut != was_cut, owner_id is None, own_turn), rest
+
+
 def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omission], bool]:
     """Return the fault that each revision inherits from its ancestors, and whether any of those has readers."""
     if not revision_ids:
         return {}, False
-    edges = Dependency.objects.filter(revision_id__in=graph.revisions_and_ancestors(revision_ids)).values_list(
-        "revision_id",
-        "parent_revision_id",
-        "parent__head_id",
-        "parent__status",
-        "parent__restricted",
-        "parent__withheld",
-        "record__kind",
-        "parent_revision__valid_from",
-        "parent_revision__expires_at",
-    )
-    children: dict[UUID, list[UUID]] = defaultdict(list)
+    edges = Dependency.objects.filter(revision_id__in=graph.revisions_and_ancestors(revision_ids))
+    children: dict[UUID, list[tuple[UUID, bool]]] = defaultdict(list)
     faulty: list[tuple[UUID, Omission]] = []
     any_restricted = False
-    for child, parent, parents_head, status, restricted, withheld, kind, valid_from, expires_at in edges:
-        children[parent].append(child)
+    for link, (child, parent, restricted, valid_from, expires_at) in links_with(edges, *_ANCESTRY):
+        children[parent].append((child, link.loose))
         any_restricted |= restricted
-        changed = not parent_holds(status, parent == parents_head, withheld, kind)
-        if fault := Omission.STALE if changed else _outside_dates(valid_from, expires_at, now):
+        if fault := _outside_dates(valid_from, expires_at, now) if link.holds else Omission.STALE:
             faulty.append((child, fault))
     # Staleness is taken off the stack first, as time cannot mend it.
     faulty.sort(key=lambda pair: pair[1] == Omission.STALE)
@@ -130,5 +166,7 @@ def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omiss
         revision, fault = faulty.pop()
         if revision not in faults:
             faults[revision] = fault
-            faulty.extend((child, fault) for child in children[revision])
+            faulty.extend(
+                (child, fault) for child, loose in children[revision] if not (loose and fault == Omission.STALE)
+            )
     return faults, any_restricted

@@ -5,6 +5,7 @@ An entry may name things that the backup is too old to have. Those are passed ov
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -18,14 +19,16 @@ from accounts.keys import end_keys
 from accounts.locks import writing
 from accounts.models import Key, Person, SignInLink
 from accounts.people import end_access
-from memoryapp.changes import fingerprints
+from memoryapp.changes import finding, fingerprints, plan
 from memoryapp.changes.apply import apply_change
+from memoryapp.changes.finding import Found, Question
+from memoryapp.changes.matches import Basis, Match
 from memoryapp.changes.plan import Cause, ChangePlan, plan_change
 from memoryapp.common.choices import Status
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.forgetting import destroy, erase, receipts
 from memoryapp.forgetting.clear import new_epoch
-from memoryapp.forgetting.destroy import ENTIRE_SCOPES
+from memoryapp.forgetting.destroy import ENTIRE_SCOPES, Removal
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.forgetting.queries import all_of, holds_on_person
 from memoryapp.jobs import queue as jobs
@@ -45,6 +48,7 @@ from memoryapp.ledger.entries import (
     KeysRevoked,
     PersonRemoved,
     RetentionSet,
+    Sentence,
 )
 from memoryapp.ledger.file import StoredEntry
 from memoryapp.models import (
@@ -61,7 +65,10 @@ from memoryapp.models import (
     Record,
     Scope,
 )
+from memoryapp.records.queries import by_ids
 from memoryapp.retention import enforce
+from memoryapp.text.sentences import sentence_spans
+from memoryapp.text.spans import enclosing
 
 HOLD_REASON = "Placed again after a restore. Its reason was not in the backup."
 
@@ -162,16 +169,16 @@ def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -
         theirs = all_of(owner, entry.purpose).filter(created_at__lte=at).exclude(id__in=in_ids(entry.left.shared))
         for scope, ids in _by_scope(theirs).items():
             roots.setdefault(scope, set()).update(ids)
-    doomed = _apply_plans(entry, roots, at)
+    receipt = _receipt(entry, tenant_id, owner, at)
+    doomed = _apply_plans(entry, roots, receipt)
     jobs.cancel(Job.objects.filter(id__in=in_ids(entry.jobs)), at)
     # A preview may have been accepted since, and then it holds the words of records that are not here.
     _drop(Import.objects.filter(scope_id__in=in_ids({*entry.scopes, *entry.roots}), created_at__lte=at))
-    contexts = destroy.contexts_reached(roots, doomed, entire)[1] | entry.contexts
+    contexts = destroy.contexts_reached(receipt, roots, doomed, entire)[1] | entry.contexts
     of_a_newcomer = entry.person and not owner and entry.target != "identity"
     if of_a_newcomer and not (doomed or Context.objects.filter(id__in=in_ids(contexts)).exists()):
         # With no owner, its receipt would be shown to admins.
         return
-    receipt = _receipt(entry, tenant_id, owner, at)
     destroy.carry_out(receipt, roots, doomed, contexts, entire, entry.left)
     if entry.target in ENTIRE_SCOPES:
         for scope in (scope for scope in roots if scope.owner_id):
@@ -183,21 +190,43 @@ def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -
             receipt.save()
 
 
-def _apply_plans(entry: Erased, roots: dict[Scope, set[UUID]], at: datetime) -> set[UUID]:
+def _apply_plans(entry: Erased, roots: dict[Scope, set[UUID]], receipt: Receipt) -> set[UUID]:
     """Plan and apply the request again, then what it reached by links that this data lacks. Return what is to go."""
-    doomed: set[UUID] = set()
+    cause, doomed = destroy.cause_of(entry.target), set[UUID]()
 
-    def apply(scope: Scope, plan: ChangePlan) -> None:
-        apply_change(plan, scope, at)
-        doomed.update(plan.changing)
+    def apply(scope: Scope, change: ChangePlan) -> None:
+        apply_change(change, scope, receipt.created_at, receipt)
+        doomed.update(change.changing)
 
+    for scope, ids in _by_scope(_live(entry.withheld)).items():
+        apply(scope, plan_change(Cause.EXPIRED, (), plan.entire(_live(ids), Basis.SOURCE)))
+    for scope, ids in _by_scope(_live(sentence.record for sentence in entry.sentences)).items():
+        records = by_ids(ids)
+        found = [(_match(records[s.record], s), s.erased) for s in entry.sentences if s.record in records]
+        matches = [match for match, _ in found]
+        apply(
+            scope,
+            plan_change(Cause.EXPIRED, (), matches, [m for m, erased in found if erased and m.basis != Basis.UNSURE]),
+        )
     for scope, ids in roots.items():
-        apply(scope, plan_change(destroy.cause_of(entry.target), ids, sources=entry.sources))
+        # The ledger has what was found by meaning, and the person may have chosen to leave some of that.
+        question = Question.about(cause, _live(ids), wide=False)
+        linked = Found(question) if entry.target in ENTIRE_SCOPES else finding.settle(scope, question)
+        listed = {sentence.record for sentence in entry.sentences}
+        linked = replace(linked, matches=[match for match in linked.matches if match.record not in listed])
+        apply(scope, Removal.of(linked, sources=entry.sources).plan(cause))
     for scope, ids in _by_scope(_live(entry.drawn - doomed)).items():
         apply(scope, plan_change(Cause.EXPIRED, ids))
-    for scope, ids in _by_scope(_live(entry.withheld - doomed).filter(withheld=False)).items():
-        apply(scope, plan_change(Cause.EXPIRED, (), withheld=ids))
     return doomed
+
+
+def _match(record: Record, sentence: Sentence) -> Match:
+    """Find a sentence again by its place or its digest. In a text that lacks it, all is withheld and none destroyed."""
+    text = record.current.text
+    for start, end in [(sentence.start, sentence.end), *sentence_spans(text)]:
+        if end <= len(text) and fingerprints.digest(record.scope_id, enclosing(text, start, end)) == sentence.digest:
+            return Match(record.id, record.version, start, end, None, Basis(sentence.basis))
+    return Match(record.id, record.version, 0, len(text), None, Basis.UNSURE)
 
 
 def _live(ids: Iterable[UUID]) -> QuerySet[Record]:
@@ -222,6 +251,7 @@ def _receipt(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime)
         person=Person.objects.filter(id__in=[entry.asked_by]).first(),
         key=Key.objects.filter(id__in=[entry.key]).first(),
         erased=entry.erased,
+        sentences=sum(sentence.erased for sentence in entry.sentences),
         cancelled_jobs=entry.cancelled_jobs,
         stores=entry.stores,
         created_at=at,

@@ -7,24 +7,40 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from accounts.tokens import keyed_digest
-from memoryapp.common.choices import Kind
+from memoryapp.common.choices import Kind, Origin
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Fingerprint, Revision
 from memoryapp.text.normalise import plain
+from memoryapp.text.sentences import sentence_spans
+from memoryapp.text.spans import is_distinct
 
 
 def digest(scope_id: UUID, text: str) -> UUID:
     return UUID(keyed_digest("fingerprint", f"{scope_id}:{plain(text)}")[:32])
 
 
-def _digests(revisions: QuerySet[Revision]) -> dict[UUID, UUID]:
-    rows = revisions.exclude(record__kind=Kind.STATE).exclude(text="").values_list("record__scope_id", "text")
-    return {digest(scope_id, text): scope_id for scope_id, text in rows.iterator()}
+def _digests(revisions: QuerySet[Revision], *, by_sentence: bool = False) -> dict[UUID, UUID]:
+    worded = revisions.exclude(record__kind=Kind.STATE).exclude(text="")
+    digests: dict[UUID, UUID] = {}
+    for scope_id, text, kind, origin in worded.values_list(
+        "record__scope_id", "text", "record__kind", "origin"
+    ).iterator():
+        # A summary's sentences state other facts, and a reply's are often stock phrases.
+        own = (
+            by_sentence
+            and kind not in (Kind.SUMMARY, Kind.REFERENCE)
+            and (kind != Kind.MESSAGE or origin == Origin.PERSON)
+        )
+        parts = [text[start:end] for start, end in sentence_spans(text)] if own else []
+        digests |= {digest(scope_id, words): scope_id for words in {text, *filter(is_distinct, parts)}}
+    return digests
 
 
-def leave(revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False) -> dict[UUID, UUID]:
+def leave(
+    revisions: QuerySet[Revision], now: datetime, *, for_good: bool = False, by_sentence: bool = False
+) -> dict[UUID, UUID]:
     """Fingerprint these revisions' words, and return each digest with its scope's id."""
-    digests = _digests(revisions)
+    digests = _digests(revisions, by_sentence=by_sentence)
     keep(digests, now, for_good=for_good)
     return digests
 

@@ -12,6 +12,7 @@ class Basis(StrEnum):
     MEANING = "meaning"
     SOURCE = "source"  # In a turn that the fact was drawn from.
     REPLY = "reply"  # In a reply to such a turn, or one that was given the fact.
+    UNSURE = "unsure"  # A restored text that may hold an erased sentence in an earlier wording.
 
 
 @dataclass(frozen=True)

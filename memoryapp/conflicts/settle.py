@@ -15,6 +15,9 @@ from memoryapp.access import graph
 from memoryapp.access.browsing import get_record
 from memoryapp.access.records import readable
 from memoryapp.access.usable import usable
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Question
+from memoryapp.changes.plan import Cause
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, Paging, paginate
@@ -71,7 +74,9 @@ def _find(actor: Actor, where: Q, now: datetime) -> list[Rivals]:
 def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> tuple[Record, list[Record]]:
     """Keep one record, clear its rivals and return both. Refuse if any has changed since the caller read it."""
     actor.require_owner()
-    with locked_record(actor, get_record(actor, settlement.keep, now), now) as (pair, kept):
+    seen = get_record(actor, settlement.keep, now)
+    ahead = finding.find(seen.scope, _taking_back(seen, rivals_of(actor, seen, now)))
+    with locked_record(actor, seen, now) as (pair, kept):
         rivals = rivals_of(actor, kept, now)
         if not rivals:
             raise Conflict("Nothing disagrees with this memory now.", code="no_conflict", field="keep")
@@ -88,5 +93,11 @@ def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> t
                 code="rests_on_rival",
                 field="keep",
             )
-        clear_locked(actor, pair.scope(shared=False), others, now)
+        found = finding.settle(kept.scope, _taking_back(kept, rivals), ahead)
+        matches = [match for match in found.matches if match.record != kept.id]
+        clear_locked(actor, pair.scope(shared=False), others, now, matches=matches)
     return kept, others
+
+
+def _taking_back(kept: Record, rivals: Rivals) -> Question:
+    return Question.about(Cause.CLEARED, (rival for rival in rivals if rival != kept), kept.current.text)

@@ -1,6 +1,6 @@
 """Storing a conversation's turns. A chat never fails on memory's account: what cannot be kept is skipped."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -9,12 +9,15 @@ from django.db.models import Q
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.activity import log as activity
-from memoryapp.changes import fingerprints
+from memoryapp.changes import withholding
+from memoryapp.changes.matches import Basis
+from memoryapp.changes.plan import entire
 from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.common.sql import in_ids
-from memoryapp.conversations import dedupe
+from memoryapp.conversations import dedupe, replays
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
+from memoryapp.conversations.offers import REMOVED, Offer
 from memoryapp.conversations.parse import turns_in
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
@@ -31,25 +34,7 @@ from memoryapp.search import embedder
 from memoryapp.summaries.conversation import note_turns
 from memoryapp.text.secrets import refuse_secrets
 
-REMOVED = "previously_removed"
 EMBEDDED_AT_ONCE = 2
-# Erasing one "yes, thanks" must not bar every later one.
-SHORTEST_BARRED_BYTES = 13
-
-
-@dataclass
-class Offer:
-    """One message of a request, and what became of it."""
-
-    message: Message
-    turns: list[Turn]
-    redacted: bool = False
-    skipped: str | None = None
-    records: list[Record] = field(default_factory=list)
-
-    @property
-    def outcome(self) -> str:
-        return "skipped" if self.skipped else "redacted" if self.redacted else "stored"
 
 
 @dataclass(frozen=True)
@@ -85,6 +70,11 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         for draft in drafts:
             draft.vector = vectors.get(draft.revision.text)
         commit(actor, pair, drafts, now)
+        replays.withhold_again(spoken, now)
+        late = [draft.record.id for draft in drafts if parents is None and draft.revision.origin != Origin.PERSON]
+        if late:
+            # A tool's result repeats what it was asked, so it is withheld with the call.
+            withholding.add(entire(Record.objects.filter(id__in=late), Basis.REPLY), "outdated", now)
         for offer, row in unseen:
             row.record = offer.records[-1] if offer.records else None
         SeenMessage.objects.bulk_create(row for _, row in unseen)
@@ -160,18 +150,8 @@ def _skip_unwanted(pair: ScopePair, offers: list[Offer], *, stale: bool) -> None
         _skip(offers, "capture_paused")
     if stale:
         _skip([offer for offer in offers if offer.turns[0].role == "assistant"], "stale_context")
+    replays.screen(scope, offers)
     waiting = [offer for offer in offers if not offer.skipped]
-    texts = {turn.text for offer in waiting for turn in offer.turns if len(turn.text.encode()) >= SHORTEST_BARRED_BYTES}
-    removed = fingerprints.removed_at(scope.id, texts, for_good=True)
-    asked_anew = True
-    for offer in offers:
-        at = offer.message.at
-        # An assistant introduces its calls with stock phrases, and skipping a call would strand its result.
-        judged = [] if offer.skipped else [turn for turn in offer.turns if not (asked_anew and turn.calls)]
-        if any(turn.text in removed and not (at and at > removed[turn.text]) for turn in judged):
-            offer.skipped = REMOVED
-        if offer.turns[-1].role == "user":
-            asked_anew = offer.skipped != REMOVED
     if sum(len(offer.turns) for offer in waiting if not offer.skipped) > room_in(scope):
         _skip(waiting, "scope_full")
 
@@ -192,6 +172,5 @@ def _draft(
     record = new_record(scope, kind=Kind.MESSAGE, now=now, conversation=conversation)
     offer.records.append(record)
     if turn.role != "user":
-        # A tool's result repeats what it was asked, so it is withheld with the call.
-        record.context_id, record.withheld = context_id, parents is None
+        record.context_id = context_id
     return Draft(record, revision, parents if parents and turn.role == "assistant" else [])

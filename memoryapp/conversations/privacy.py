@@ -2,16 +2,21 @@
 
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from memoryapp.activity import log as activity
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Question
+from memoryapp.changes.matches import Basis
+from memoryapp.changes.plan import Cause
+from memoryapp.common.choices import Status
 from memoryapp.conversations.inputs import Remembering
-from memoryapp.forgetting.destroy import destroy
+from memoryapp.forgetting.destroy import Removal, destroy
 from memoryapp.forgetting.erase import new_receipt
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Barred
-from memoryapp.models import PrivateConversation, Receipt, Revision
+from memoryapp.models import PrivateConversation, Receipt, Revision, Scope
 from memoryapp.scopes.guards import conversation_digest
 from memoryapp.scopes.locks import locked
 
@@ -27,13 +32,24 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
             activity.log(actor, "conversation.remembered", scope, now)
             return None
         PrivateConversation.objects.get_or_create(conversation=name, scope=scope)
-        written = Revision.objects.filter(record__scope=scope, context__conversation=conversation)
-        written.filter(version=None).delete()
-        from_it = Q(conversation=conversation) | Q(context__conversation=conversation)
-        from_it |= Q(id__in=written.values("record_id"))
-        roots = {scope: list(scope.records.filter(from_it).values_list("id", flat=True))}
+        _written_from(scope, conversation).filter(version=None).delete()
+        parts = {scope: removal_of(scope, conversation)}
         theirs = Q(owner_id=scope.owner_id, purpose=scope.purpose, conversation=conversation)
-        receipt = destroy(actor, new_receipt(actor, "conversation", roots, now), roots, entire=theirs)
+        receipt = destroy(actor, new_receipt(actor, "conversation", parts, now), parts, entire=theirs)
         ledger.note(now, Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, conversations={name}))
         activity.log(actor, "conversation.private", scope, now, subject=receipt.id, count=receipt.erased)
     return receipt
+
+
+def removal_of(scope: Scope, conversation: str) -> Removal:
+    """Gather what came from a conversation. Replies elsewhere that drew on it lose those sentences."""
+    from_it = Q(conversation=conversation) | Q(context__conversation=conversation)
+    from_it |= Q(id__in=_written_from(scope, conversation).exclude(version=None).values("record_id"))
+    records = scope.records.filter(from_it).exclude(status=Status.ERASED)
+    found = finding.settle(scope, Question.about(Cause.ERASED, records, wide=False))
+    replies = [match for match in found.matches if match.basis == Basis.REPLY]
+    return Removal(set(found.question.versions), replies, replies)
+
+
+def _written_from(scope: Scope, conversation: str) -> QuerySet[Revision]:
+    return Revision.objects.filter(record__scope=scope, context__conversation=conversation)

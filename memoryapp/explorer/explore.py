@@ -97,7 +97,7 @@ def _outcome(policy: str, selection: Selector, wanted_by_any: dict[UUID, Record]
     def line(record_id: UUID, reason: str, tokens: int = 0) -> ExploredRecord:
         record = records[record_id]
         return ExploredRecord(
-            record, None if record.shared and selection.actor.is_guest else record.current.text, reason, tokens
+            record, None if record.shared and selection.actor.is_guest else record.given.text, reason, tokens
         )
 
     kept = [line(record_id, choice.reason, choice.tokens) for record_id, choice in budget.chosen.items()]

@@ -13,6 +13,7 @@ from memoryapp.common import limits
 from memoryapp.common.choices import SHARED_KINDS, Change, Kind, Origin
 from memoryapp.common.fields import Metadata, Note, Positive, Qualifications, Text, Value
 from memoryapp.records.inputs import Parent, Source
+from memoryapp.text import spans
 
 FORMAT = 1
 ClearableStatus = Literal["proposed", "active", "stale", "rejected"]
@@ -63,6 +64,7 @@ class ExportedRecord(Input):
     pinned: StrictBool = False
     tags: Names = []
     withheld: StrictBool = False
+    withheld_spans: Annotated[str, Field(max_length=limits.TEXT_CHARS, pattern=r"^([0-9]{1,5}-[0-9]{1,5},?)*$")] = ""
     kept_current: KeptCurrent | None = None
     created_at: Time
     updated_at: Time
@@ -83,8 +85,8 @@ class ExportedRecord(Input):
             yield "Only a cleared memory says what it was before, and it must."
         if self.kind == Kind.WORKING and not self.conversation:
             yield "A working note needs its conversation."
-        if self.withheld and self.kind != Kind.MESSAGE:
-            yield "Only a turn of a conversation can be withheld."
+        if any(not start <= end <= len(self.head.text) for start, end in spans.decode(self.withheld_spans)):
+            yield "What it says is withheld lies outside its text."
         if self.kept_current and self.kind != Kind.SUMMARY:
             yield "Only a summary can be kept current."
         if any(earlier.version >= later.version for earlier, later in pairwise(self.versions)):

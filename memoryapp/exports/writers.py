@@ -65,6 +65,7 @@ def as_csv(contents: Contents) -> Iterator[str]:
         source = head["source"]
         yield _row(
             head | record,
+            withheld=bool(record["withheld"] or record["withheld_spans"]),
             speaker=source["speaker"],
             said_at=source["at"],
             source=source["ref"],
@@ -125,7 +126,11 @@ def _notes(record: Json, day: Callable[[datetime], str]) -> list[str | None]:
     source = head["source"]
     return [
         record["kind"],
-        "withheld" if record["withheld"] else None if record["status"] == Status.ACTIVE else record["status"],
+        "withheld"
+        if record["withheld"] or record["withheld_spans"]
+        else None
+        if record["status"] == Status.ACTIVE
+        else record["status"],
         "pinned" if record["pinned"] else None,
         "written by a model" if head["origin"] == Origin.MODEL else None,
         source["speaker"] and f"said by {source['speaker']}",

@@ -6,13 +6,17 @@ from typing_extensions import TypedDict
 
 from accounts.errors import Invalid
 from memoryapp import models
+from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.api.idempotency import loads, loads_by_id, shown
 from memoryapp.api.routing import Answer, Call, Listing, handle_of, listing_of, router, shaped
+from memoryapp.changes import finding
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.common.sql import ids_of
-from memoryapp.forgetting import clear, erase, holds, queries
-from memoryapp.forgetting.inputs import ErasedSelection, EraseOptions, NewHold, NewPreview
+from memoryapp.forgetting import apply_preview as applying
+from memoryapp.forgetting import clear, erase, holds, previews, queries, restore, withheld
+from memoryapp.forgetting.inputs import Choices, ErasedSelection, EraseOptions, NewHold, NewPreview, WithholdingFilter
 from memoryapp.records import shapes as show
+from memoryapp.records.api import Corrected, corrected
 from memoryapp.records.inputs import Selection
 from memoryapp.records.shapes import Batch, Proposed, Record
 
@@ -32,6 +36,7 @@ class Receipt(TypedDict):
     target: str
     purpose: str | None
     erased: int
+    sentences: int
     cancelled_jobs: int
     stores: list[str]
     remaining: list[Remainder]
@@ -47,15 +52,100 @@ class Cleared(TypedDict):
     cleared: int
 
 
-class Preview(TypedDict):
-    """Of what the caller can see. `records` includes those named; `stale` and `messages` are kept, but not used."""
+class Sentence(TypedDict):
+    """Words of a record that state the fact, with their offsets in its text. `basis` says how they were found."""
 
+    id: UUID
+    record: UUID
+    purpose: str
+    kind: str
+    conversation: str | None
+    start: int
+    end: int
+    text: str
+    basis: str
+
+
+class OfferedSentence(Sentence):
+    """Taken only if it is named in `also`. `why` is other_purpose or protected."""
+
+    why: str | None
+
+
+class Preview(TypedDict):
+    """Of what the caller can see. `records` go whole, `stale` ones go out of use, `messages` lose `sentences`."""
+
+    id: UUID
+    action: str
     records: list[UUID]
     stale: list[UUID]
+    sentences: list[Sentence]
+    offered: list[OfferedSentence]
     contexts: list[UUID]
     jobs: list[UUID]
     messages: list[UUID]
     holds: list[UUID]
+    warnings: list[str]
+
+
+class Applied(TypedDict):
+    """An erasure gives its `receipt`, unless it listed nothing. A correction gives `corrected`, or its `proposal`."""
+
+    receipt: Receipt | None
+    cleared: int
+    corrected: Corrected | None
+    proposal: UUID | None
+
+
+class Restored(TypedDict):
+    restored: int
+
+
+class Withholding(TypedDict):
+    """Words that no model is given, since `because` was corrected, cleared or erased. `erased` ones are gone."""
+
+    id: UUID
+    record: UUID
+    purpose: str
+    kind: str
+    conversation: str | None
+    start: int
+    end: int
+    text: str | None
+    cause: str
+    basis: str
+    because: UUID | None
+    erased: bool
+    created_at: datetime
+
+
+def _place(record: models.Record) -> dict[str, object]:
+    return {"record": record.id, "purpose": record.purpose, "kind": record.kind, "conversation": record.conversation}
+
+
+def _preview(call: Call, row: models.Preview) -> Preview:
+    view = previews.show_preview(call.actor, row)
+    reach, listed = view.reach, [(s, _place(s.record) | {"id": s.id, "text": s.text}) for s in view.sentences]
+    data = Preview(
+        id=row.id,
+        action=row.action,
+        records=sorted(ids_of(view.records)),
+        stale=sorted(ids_of(reach.records(reach.plan.stale))),
+        sentences=[shaped(Sentence, s.match, **fields) for s, fields in listed if not s.offered],
+        offered=[shaped(OfferedSentence, s.match, why=s.offered, **fields) for s, fields in listed if s.offered],
+        contexts=sorted(ids_of(reach.contexts)),
+        jobs=sorted(ids_of(reach.jobs)),
+        messages=sorted(ids_of(view.messages)),
+        holds=[hold.id for hold in view.holds],
+        warnings=[] if view.listed.judged else [finding.UNJUDGED],
+    )
+    return shown("preview", data)
+
+
+def _withholding(row: models.Withholding) -> Withholding:
+    note_all_shown(Read.RECORDS, [row.record])
+    text = None if row.erased else row.record.current.text[row.start : row.end]
+    return shaped(Withholding, row, text=text, because=row.because_id, **_place(row.record))
 
 
 class Hold(TypedDict):
@@ -77,16 +167,46 @@ def _again(call: Call, ids: list[UUID]) -> Iterable[Hold]:
 
 @route("POST", "/previews")
 def preview_removal(call: Call, body: NewPreview) -> Preview:
-    """What a clear or an erasure would reach. It changes nothing."""
-    reach, holding = queries.preview(call.actor, body, call.now)
-    return {
-        "records": sorted(ids_of(reach.removed)),
-        "stale": sorted(ids_of(reach.records(reach.plan.stale))),
-        "contexts": sorted(ids_of(reach.contexts)),
-        "jobs": sorted(ids_of(reach.jobs)),
-        "messages": sorted(ids_of(reach.messages)),
-        "holds": [hold.id for hold in holding],
-    }
+    """What a correction, a clear or an erasure would reach. It changes no memory, and can be applied for 24 hours."""
+    return _preview(call, previews.make_preview(actor=call.actor, request=body, now=call.now))
+
+
+@route("GET", "/previews/{id}")
+@loads_by_id("preview")
+def get_preview(call: Call, id: UUID) -> Preview:
+    """A preview, less what has changed since."""
+    return _preview(call, previews.get_preview(call.actor, id, call.now))
+
+
+@route("POST", "/previews/{id}/apply")
+def apply_preview(call: Call, id: UUID, body: Choices) -> Applied:
+    """Do exactly what a preview listed. An erasure destroys the listed sentences too."""
+    done = applying.apply_preview(actor=call.actor, preview_id=id, choices=body, now=call.now)
+    proposal = done.corrected and done.corrected.proposal
+    return Applied(
+        receipt=receipt(done.preview.receipt) if done.preview.receipt else None,
+        cleared=done.cleared,
+        corrected=corrected(done.corrected) if done.corrected and not proposal else None,
+        proposal=proposal.id if proposal else None,
+    )
+
+
+@route("GET", "/withholdings")
+def list_withholdings(call: Call, query: WithholdingFilter) -> Listing[Withholding]:
+    """The sentences of the person's memory that no model is given, and why."""
+    return listing_of(call, paginate(withheld.filter_withholdings(call.actor, query), query), _withholding)
+
+
+@route("POST", "/withholdings/{id}/undo")
+def undo_withholding(call: Call, id: UUID) -> Record:
+    """Let models be given a sentence again. The answer is its record."""
+    return show.record(withheld.give_back(actor=call.actor, withholding_id=id, now=call.now))
+
+
+@route("POST", "/scopes/{purpose}/restore")
+def restore_scope(call: Call, purpose: str) -> Restored:
+    """Undo clearing a purpose. What had been cleared on its own stays so."""
+    return {"restored": restore.restore_scope(actor=call.actor, purpose=purpose, now=call.now)}
 
 
 @route("POST", "/records/{id}/clear")
@@ -98,7 +218,7 @@ def clear_record(call: Call, id: UUID) -> Record:
 @route("POST", "/records/{id}/restore")
 def restore_record(call: Call, id: UUID) -> Record:
     """Give a cleared record its earlier status, as a new version."""
-    return show.record(clear.restore_records(actor=call.actor, ids=[id], now=call.now)[0])
+    return show.record(restore.restore_records(actor=call.actor, ids=[id], now=call.now)[0])
 
 
 @route("DELETE", "/records/{id}", 200, {202: Proposed})
@@ -120,7 +240,7 @@ def clear_records(call: Call, body: Selection) -> Batch:
 @route("POST", "/records/restore")
 def restore_records(call: Call, body: Selection) -> Batch:
     """Restore several records, all or nothing."""
-    return {"results": show.records(clear.restore_records(actor=call.actor, ids=body.records, now=call.now))}
+    return {"results": show.records(restore.restore_records(actor=call.actor, ids=body.records, now=call.now))}
 
 
 @route("POST", "/records/erase")

@@ -1,7 +1,7 @@
 """Erasing records, a scope, all of a person's memory, or the person."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from uuid import UUID
@@ -13,19 +13,22 @@ from accounts.errors import Forbidden, NotFound
 from accounts.locks import lock, writing
 from accounts.models import Person
 from accounts.people import end_access, get_person, refuse_last_admin
-from memoryapp.access.browsing import get_record
+from memoryapp.access.browsing import get_record, removable
 from memoryapp.access.records import UNREVIEWED
 from memoryapp.activity import log as activity
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Found, Question
+from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import given_filters
 from memoryapp.forgetting import receipts
 from memoryapp.forgetting.clear import new_epoch
-from memoryapp.forgetting.destroy import destroy
+from memoryapp.forgetting.destroy import NOTHING, Removal, destroy
 from memoryapp.forgetting.queries import all_of, holds_on_person, known_owner
 from memoryapp.ledger import log as ledger
-from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
+from memoryapp.models import Proposal, Receipt, Revision, Scope
 from memoryapp.records import prepare, propose
-from memoryapp.records.locks import locked_record, locked_selection
+from memoryapp.records.locks import Grouped, locked_record, locked_selection
 from memoryapp.scopes.locks import locked_people
 from memoryapp.search.updates import update_records
 
@@ -43,21 +46,39 @@ def new_receipt(actor: Actor, target: str, scopes: Collection[Scope], now: datet
     )
 
 
-def erase_records(*, actor: Actor, ids: Sequence[UUID], sources: bool = False, now: datetime) -> Receipt:
-    """Destroy every version of these records, and all that was ever drawn from them."""
+def erase_records(
+    *,
+    actor: Actor,
+    ids: Sequence[UUID],
+    sources: bool = False,
+    now: datetime,
+    ahead: Mapping[UUID, Found] | None = None,
+) -> Receipt:
+    """Destroy every version of these records and all that was ever drawn from them, and withhold their restatements.
+
+    A caller that holds locks already has searched `ahead` of them.
+    """
+    if ahead is None:
+        ahead = finding.find_in_each_scope(Cause.ERASED, removable(actor, ids, now, erasing=True))
     with locked_selection(actor, ids, now, erasing=True) as (_, grouped):
-        return _erase(actor, grouped, now, sources=sources)
+        return erase_locked(actor, grouped, ahead, now, sources=sources)
 
 
-def erase_locked(actor: Actor, scope: Scope, records: Sequence[Record], now: datetime) -> Receipt:
-    return _erase(actor, {scope: list(records)}, now, sources=False)
+def erase_locked(
+    actor: Actor, grouped: Grouped, ahead: Mapping[UUID, Found], now: datetime, *, sources: bool = False
+) -> Receipt:
+    parts = {}
+    for scope, records in grouped.items():
+        found = finding.settle(scope, Question.about(Cause.ERASED, records), ahead.get(scope.id))
+        parts[scope] = Removal.of(found, sources=sources)
+    return erase_parts(actor, parts, now)
 
 
-def _erase(actor: Actor, grouped: dict[Scope, list[Record]], now: datetime, *, sources: bool) -> Receipt:
-    roots = {scope: [record.id for record in records] for scope, records in grouped.items()}
-    receipt = destroy(actor, new_receipt(actor, "records", roots, now), roots, sources=sources)
-    for scope, ids in roots.items():
-        activity.log(actor, "record.erased", scope, now, subject=receipt.id, count=len(ids))
+def erase_parts(actor: Actor, parts: Mapping[Scope, Removal], now: datetime, entire: Q = NOTHING) -> Receipt:
+    receipt = destroy(actor, new_receipt(actor, "records", parts, now), parts, entire=entire)
+    for scope, removal in parts.items():
+        count = len({*removal.roots, *(match.record for match in removal.destroyed)})
+        activity.log(actor, "record.erased", scope, now, subject=receipt.id, count=count)
     return receipt
 
 
@@ -68,7 +89,7 @@ def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal
             raise Forbidden("A model cannot write or change state.")
         prepare.check_may_write(actor, record.kind, shared=record.shared)
         asked = {"action": "erase", "status": "pending", "base_version": record.version, "proposer": actor.person}
-        proposal = record.proposals.filter(**asked).first()
+        proposal = record.proposals.filter(preview=None, **asked).first()
         if proposal is None:
             proposal = propose.new_proposal(actor, pair, record, "erase", None, now)
             propose.propose(record, [proposal], now)
@@ -77,16 +98,16 @@ def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal
 
 
 def erase_scope(*, actor: Actor, purpose: str, now: datetime) -> Receipt:
-    return _erase_own(actor, purpose, now)
+    return erase_own(actor, purpose, now)
 
 
 def erase_me(*, actor: Actor, now: datetime) -> Receipt:
     """Erase the person's memory for every purpose. Their account and settings stay."""
-    return _erase_own(actor, None, now)
+    return erase_own(actor, None, now)
 
 
-def _erase_own(actor: Actor, purpose: str | None, now: datetime) -> Receipt:
-    with _locked_all_of(known_owner(actor, purpose), purpose) as person:
+def erase_own(actor: Actor, purpose: str | None, now: datetime) -> Receipt:
+    with locked_all_of(known_owner(actor, purpose), purpose) as person:
         receipt = _erase_all_of(actor, person, purpose, "scope" if purpose else "person", now)
         activity.log(actor, "memory.erased", receipt, now, subject=receipt.id, count=receipt.erased)
     return receipt
@@ -98,7 +119,7 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
     actor.require_all_purposes()
     with writing(), ExitStack() as locks:
         lock("keys", actor.tenant_id)
-        person = locks.enter_context(_locked_all_of(seen, None))
+        person = locks.enter_context(locked_all_of(seen, None))
         refuse_last_admin(person)
         end_access(person, now)
         Person.objects.filter(id=person.id).update(is_active=False)
@@ -125,7 +146,7 @@ def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
 
 
 @contextmanager
-def _locked_all_of(person: Person, purpose: str | None) -> Iterator[Person]:
+def locked_all_of(person: Person, purpose: str | None) -> Iterator[Person]:
     """Lock all of a person's memory. A shared scope is locked exclusively only where they have written in it."""
     own = Scope.objects.filter(given_filters(purpose=purpose), owner=person)
     exclusive = dict.fromkeys(own.values_list("purpose", flat=True), False)
@@ -155,7 +176,7 @@ def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str
     drop_shared_drafts(person, purpose)
     approved = _shared_words(person, purpose).exclude(record__status__in=(*UNREVIEWED, Status.ERASED))
     kept = set(approved.values_list("record_id", flat=True)).difference(*roots.values())
-    destroy(actor, receipt, roots, entire=own, shared=kept)
+    destroy(actor, receipt, {scope: Removal(theirs) for scope, theirs in roots.items()}, entire=own, shared=kept)
     for scope in roots:
         if scope.owner_id:
             new_epoch(scope, now)

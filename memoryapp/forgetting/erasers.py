@@ -9,7 +9,9 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.db.models import Model, Q
 
+from memoryapp.changes.plan import copies_of
 from memoryapp.common.sql import in_ids
+from memoryapp.forgetting import sentences
 from memoryapp.models import (
     Context,
     Dependency,
@@ -21,6 +23,7 @@ from memoryapp.models import (
     Record,
     Revision,
 )
+from memoryapp.models import Withholding
 from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS
 
 logger = logging.getLogger(__name__)
@@ -40,6 +43,9 @@ class Erasure:
     # For rows that belong to a person and a purpose: those whose whole scope goes.
     entire: Q = field(default_factory=lambda: Q(pk__in=[]))
     emptied_scopes: Collection[UUID] = ()
+    # The withholdings whose words go, and whether exact copies of all these words go from the rest of their scopes.
+    sentences: Collection[UUID] = ()
+    copies: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,22 @@ def _proposals(erasure: Erasure) -> int:
     drawn = Dependency.objects.filter(parent_id__in=in_ids(erasure.records), revision__version=None)
     drafts = Revision.objects.filter(id__in=in_ids(drawn.values_list("revision_id", flat=True))).delete()[0]
     return drafts + Proposal.objects.filter(record_id__in=in_ids(erasure.records)).delete()[0]
+
+
+@eraser("quotes and earlier summaries", Revision)
+def _copies(erasure: Erasure) -> int:
+    if not erasure.copies:
+        return 0
+    cut = Withholding.objects.filter(id__in=in_ids(erasure.sentences)).values_list("record_id", flat=True)
+    records = Record.objects.filter(id__in=in_ids({*erasure.destroyed, *cut}), owner__isnull=False)
+    copies = copies_of(erasure.destroyed, sentences.words_of(erasure.sentences))
+    return sentences.destroy_copies(set(records.values_list("scope_id", flat=True)), copies) if copies else 0
+
+
+@eraser("sentences", Withholding, "digest")
+def _sentences(erasure: Erasure) -> int:
+    Withholding.objects.filter(record_id__in=in_ids(erasure.records)).delete()
+    return sentences.destroy(erasure.sentences)
 
 
 @eraser("search index", Embedding, "vector")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
@@ -11,8 +11,9 @@ from accounts.locks import lock_handle, writing
 from accounts.people import get_person
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import Status
+from memoryapp.common.sql import ids_of
 from memoryapp.forgetting import erasers, receipts
-from memoryapp.forgetting.destroy import lock_holds
+from memoryapp.forgetting.destroy import lock_holds, sentences_to_destroy
 from memoryapp.forgetting.erase import remove_identity
 from memoryapp.forgetting.inputs import NewHold
 from memoryapp.forgetting.queries import holds_on, holds_on_person, visible_holds
@@ -73,7 +74,8 @@ def finish_erasures(now: datetime, *, removing_people: bool = True) -> None:
                 lock_holds(scope.tenant_id)
                 if not holds_on(scope.tenant_id, [scope]):
                     ids = list(_waiting(receipt).filter(scope=scope).values_list("id", flat=True))
-                    erasers.run(erasers.Erasure(records=ids, destroyed=ids))
+                    cut = ids_of(sentences_to_destroy(receipt).filter(record__scope=scope))
+                    erasers.run(erasers.Erasure(ids, ids, sentences=cut, copies=receipt.target == "records"))
         _bring_up_to_date(receipt, now, removing_people)
     erasers.scrub()
 
@@ -83,7 +85,8 @@ def _waiting(receipt: Receipt) -> QuerySet[Record]:
 
 
 def _waiting_scopes(receipt: Receipt) -> QuerySet[Scope]:
-    return Scope.objects.filter(id__in=_waiting(receipt).values("scope_id"))
+    cut = Q(id__in=sentences_to_destroy(receipt).values("record__scope_id"))
+    return Scope.objects.filter(Q(id__in=_waiting(receipt).values("scope_id")) | cut)
 
 
 def _bring_up_to_date(seen: Receipt, now: datetime, removing_people: bool) -> None:

@@ -1,20 +1,15 @@
 """What may be cleared or erased and what that would reach; receipts and holds."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import Invalid, NotFound
+from accounts.errors import NotFound
 from accounts.models import Person
-from memoryapp.access.browsing import removable
 from memoryapp.access.records import UNREVIEWED, within_purposes
-from memoryapp.changes.plan import Cause, Reach, plan_change
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import ids_of
-from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.models import Hold, Receipt, Record, Scope
 from memoryapp.scopes.queries import get_scope
 
@@ -36,21 +31,6 @@ def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
     unapproved = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
     records = Record.objects.filter(Q(owner=person) | Q(unapproved, owner=None, head__editor=person))
     return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
-
-
-def preview(actor: Actor, request: NewPreview, now: datetime) -> tuple[Reach, list[Hold]]:
-    """Plan a clear or an erasure, and find the holds that would keep an erasure's words."""
-    if [bool(request.records), bool(request.purpose), request.everything].count(True) != 1:
-        raise Invalid("records: Give exactly one of records, purpose and everything.", field="records")
-    erasing = request.action == "erase"
-    if request.records:
-        roots = {record.id for record in removable(actor, request.records, now, erasing=erasing)}
-    else:
-        theirs = all_of(known_owner(actor, request.purpose), request.purpose)
-        roots = ids_of(theirs if erasing else theirs.exclude(owner=None))
-    reach = Reach(actor, plan_change(Cause.ERASED if erasing else Cause.CLEARED, roots, sources=request.sources))
-    scopes = Scope.objects.filter(id__in=reach.records(reach.plan.changing).values("scope_id"))
-    return reach, holds_on(actor.tenant_id, scopes) if erasing else []
 
 
 def covers(hold: Hold, scope: Scope) -> bool:

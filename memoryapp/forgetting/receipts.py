@@ -51,7 +51,7 @@ def left_by(
 def remaining(left: Unreached) -> list[Remainder]:
     found = []
     if left.messages:
-        why = "The messages that it came from are kept, but no assistant is given them again. You can erase them too."
+        why = "These say it too. They are kept, but no assistant is given those words again. You can erase them too."
         found.append(remainder("messages", why, left.messages))
     if left.providers:
         why = f"It was sent to a model provider ({', '.join(left.providers)}), which keeps what its own terms say."

@@ -10,8 +10,9 @@ from uuid import UUID, uuid5
 
 from accounts.actor import Actor
 from accounts.inputs import parse
-from memoryapp.access.usable import parent_holds
-from memoryapp.changes import fingerprints
+from memoryapp.access.usable import Link
+from memoryapp.changes import fingerprints, withholding
+from memoryapp.changes.matches import Basis, Match
 from memoryapp.common.choices import DERIVED_KINDS, Kind, Origin, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe
@@ -24,6 +25,7 @@ from memoryapp.records.support import UNSUPPORTED
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.queries import ScopePair
+from memoryapp.text import spans
 from memoryapp.text.normalise import plain
 
 
@@ -73,6 +75,7 @@ def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], n
             _settle(copies[key].record, new[key], copies)
     added = [copies[key] for key in new]
     commit(actor, pair, [_draft(new[key], copies) for key in new], now)
+    withholding.add([match for copy in added for match in _withheld(copy.record)], "imported", now)
     _keep_current(scope, new, copies, now)
     _bar_removed_words(added, now)
     _note_turns(scope, [each.record for each in added])
@@ -103,7 +106,7 @@ def _already_here(here: dict[UUID, Record], wanted: set[UUID]) -> dict[UUID, Cop
 
 def _copy(actor: Actor, scope: Scope, exported: ExportedRecord, record_id: UUID, now: datetime) -> Copy:
     fields = exported.model_dump(
-        include={"kind", "status", "cleared_from", "conversation", "pinned", "tags", "withheld"}
+        include={"kind", "status", "cleared_from", "conversation", "pinned", "tags", "withheld", "withheld_spans"}
     )
     record = new_record(scope, now=now, id=record_id, version=exported.head.version, **fields)
     record.created_at, record.updated_at = min(exported.created_at, now), min(exported.updated_at, now)
@@ -135,6 +138,8 @@ def _resolve(basis: ExportedParent, copies: dict[UUID, Copy]) -> Revision | None
 def _settle(record: Record, exported: ExportedRecord, copies: dict[UUID, Copy]) -> None:
     """Take out of use a record that has lost something it rested on, or whose sources have moved on."""
     bases = exported.head.depends_on
+    # A reply outlives a personal record that it was given.
+    bases = [basis for basis in bases if basis.shared or record.kind != Kind.MESSAGE]
     lost = any(_resolve(basis, copies) is None for basis in bases)
     lost |= not bases and exported.kind in DERIVED_KINDS and exported.head.origin == Origin.MODEL
     if record.status == Status.ACTIVE and (lost or any(_moved_on(record, each, copies) for each in bases)):
@@ -148,8 +153,9 @@ def _settle(record: Record, exported: ExportedRecord, copies: dict[UUID, Copy]) 
 
 
 def _moved_on(child: Record, basis: ExportedParent, copies: dict[UUID, Copy]) -> bool:
-    parent = copies[basis.id].record
-    return not parent_holds(parent.status, parent.version == basis.version, parent.withheld, child.kind)
+    parent = copies[basis.id]
+    link = Link.between(child.kind, parent.record, basis.version, parent.record.withheld_spans)
+    return not link._replace(own_turn=parent.record.kind == Kind.MESSAGE).holds
 
 
 def _draft(exported: ExportedRecord, copies: dict[UUID, Copy]) -> Draft:
@@ -158,10 +164,20 @@ def _draft(exported: ExportedRecord, copies: dict[UUID, Copy]) -> Draft:
     for version in exported.versions:
         found = ((basis, parent) for basis in version.depends_on if (parent := _resolve(basis, copies)))
         # An original and its copy can both be named, and be one record here.
-        unique = {parent.record_id: edge(revisions[version.version], parent, basis.version) for basis, parent in found}
+        unique = {
+            parent.record_id: edge(
+                revisions[version.version], parent, basis.version, copies[basis.id].record.withheld_spans
+            )
+            for basis, parent in found
+        }
         edges += unique.values()
     *past, head = (revisions[version.version] for version in exported.versions)
     return Draft(record, head, past=past, edges=edges)
+
+
+def _withheld(record: Record) -> list[Match]:
+    taken = spans.decode(record.withheld_spans) or ([(0, len(record.current.text))] if record.withheld else [])
+    return [Match(record.id, record.version, start, end, None, Basis.MEANING) for start, end in taken]
 
 
 def _keep_current(scope: Scope, new: dict[UUID, ExportedRecord], copies: dict[UUID, Copy], now: datetime) -> None:

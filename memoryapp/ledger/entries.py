@@ -38,6 +38,18 @@ class Unreached(Strict):
     fingerprinted: bool = False
 
 
+class Sentence(Strict):
+    """Where a sentence was, and its keyed digest."""
+
+    record: UUID
+    version: int
+    start: int
+    end: int
+    digest: UUID | None
+    basis: str
+    erased: bool
+
+
 class Erased(Entry):
     kind = "erased"
     # What was asked for: the records named, by scope. Their reach is worked out again in the restored data.
@@ -47,6 +59,7 @@ class Erased(Entry):
     drawn: set[UUID]
     scopes: set[UUID]
     withheld: set[UUID]
+    sentences: list[Sentence] = []
     contexts: set[UUID]
     jobs: set[UUID]
     # The contexts and grants of a scope or a conversation that went altogether.

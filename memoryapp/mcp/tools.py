@@ -16,7 +16,7 @@ from memoryapp.access import browsing
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Reason
 from memoryapp.common.fields import LongText, Note, Text
-from memoryapp.forgetting import erase
+from memoryapp.forgetting import erase, previews
 from memoryapp.models import Proposal
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import recall as make_context
@@ -63,6 +63,10 @@ class Target(Input):
 class Rewording(Target):
     text: Text = Field(description="All that the memory should say from now on.")
     reason: Note | None = Field(None, description="Why it changes.")
+
+
+class Description(Input):
+    about: str = Field(min_length=1, max_length=1000, description='What to forget, as the person put it: "my ex".')
 
 
 def recall(actor: Actor, given: Question, now: datetime) -> ToolResult:
@@ -124,6 +128,17 @@ def propose_erasure(actor: Actor, given: Target, now: datetime) -> ToolResult:
     return _waiting("Not erased yet", erase.propose_erasure(actor=actor, record_id=given.id, now=now))
 
 
+def propose_forgetting(actor: Actor, given: Description, now: datetime) -> ToolResult:
+    """Propose erasing everything about a person, a subject or a fact, when the person asks you to forget it.
+
+    It finds the memories and the sentences of earlier chats itself. They are erased for good once the person approves.
+    """
+    proposal = previews.propose_forgetting(actor=actor, about=given.about, now=now)
+    if proposal is None:
+        return {"status": "nothing_found", "message": "Nothing that you may use fits that description."}
+    return _waiting("Not erased yet", proposal)
+
+
 def _link(page: str, subject: UUID) -> str:
     return f"{settings.PUBLIC_URL}{reverse(f'panel:{page}', args=[subject])}"
 
@@ -145,5 +160,5 @@ def _waiting(state: str, proposal: Proposal) -> ToolResult:
 
 
 TOOLS: dict[str, Callable[[Actor, Any, datetime], ToolResult]] = {
-    tool.__name__: tool for tool in (recall, remember, propose_correction, propose_erasure)
+    tool.__name__: tool for tool in (recall, remember, propose_correction, propose_erasure, propose_forgetting)
 }

@@ -105,7 +105,7 @@ def _store(
     changed = set(untagged)
     for record in duplicates.values():
         if (merged := metadata_of(record.current) | new.metadata) != metadata_of(record.current):
-            changing.correct(actor, record.id, parse(Update, {"metadata": merged}), vectors, now)
+            changing.correct(actor, changing.draft_of(actor, record.id, parse(Update, {"metadata": merged}), now), now)
             changed.add(record.id)
     return [
         added(saved.record, "UPDATE" if saved.record.id in changed else event)

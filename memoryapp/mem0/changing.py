@@ -1,7 +1,7 @@
 """mem0's updates, which are corrections, and its deletions, which are erasures."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
@@ -13,6 +13,8 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Problem
 from accounts.inputs import parse
 from memoryapp.access.browsing import get_record
+from memoryapp.changes import finding
+from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Kind
 from memoryapp.forgetting import erase
 from memoryapp.mem0 import owners
@@ -21,7 +23,8 @@ from memoryapp.mem0.inputs import Update
 from memoryapp.mem0.owners import owners_of
 from memoryapp.mem0.shapes import with_metadata
 from memoryapp.models import Receipt
-from memoryapp.records.correct import correct_record
+from memoryapp.records.correct import commit_correction, prepare_correction
+from memoryapp.records.draft import Draft
 from memoryapp.records.inputs import Correction
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked_people
@@ -37,8 +40,7 @@ def vectors_for(texts: Iterable[str | None]) -> dict[str, bytes | None]:
     return dict(zip(last, embedder.embed(last), strict=True))
 
 
-def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str, bytes | None], now: datetime) -> None:
-    """Correct one memory. The caller holds the owner's locks, in a transaction that a refusal undoes."""
+def draft_of(actor: Actor, record_id: UUID, change: Update, now: datetime, *, models: bool = False) -> Draft:
     record = get_record(actor, record_id, now)
     fields: dict[str, Any] = change.model_dump(include={"text"}, exclude_none=True)
     if change.metadata is not None:
@@ -48,33 +50,56 @@ def correct(actor: Actor, record_id: UUID, change: Update, vectors: Mapping[str,
     if change.timestamp:
         fields["source"] = {"at": change.timestamp}
     correction = parse(Correction, fields | {"expected_version": record.version})
-    if correct_record(actor=actor, record_id=record_id, correction=correction, now=now, vectors=vectors).proposal:
+    return prepare_correction(actor, record_id, correction, now, models=models)
+
+
+def correct(actor: Actor, draft: Draft, now: datetime) -> None:
+    """Correct one memory. The caller holds the owner's locks, in a transaction that a refusal undoes."""
+    if commit_correction(actor, draft, now).proposal:
         detail = "This correction needs review, so nothing was changed. Make it in the panel, or through /api/v1."
         raise Conflict(detail, code="needs_review")
 
 
 def update(app: Actor, changes: Sequence[tuple[UUID, Update]], now: datetime) -> None:
-    """Correct all of the memories, or none."""
-    vectors = vectors_for(change.text for _, change in changes)
-    with locked_owners(app, [record_id for record_id, _ in changes]) as actors:
+    """Correct all of the memories, or none. The last few are embedded and judged, before any lock is taken."""
+    ids = [record_id for record_id, _ in changes]
+    ahead, actors = {}, owners_of(app, ids)
+    for record_id, change in changes[-EMBEDDED_AT_ONCE:]:
+        with _blaming(record_id):
+            ahead[record_id] = draft_of(actors[record_id], record_id, change, now, models=True)
+    with locked_owners(app, ids) as actors:
         for record_id, change in changes:
-            try:
-                correct(actors[record_id], record_id, change, vectors, now)
-            except Problem as problem:
-                problem.detail = f"Memory {record_id}: {problem.detail}"
-                raise
+            with _blaming(record_id):
+                draft = draft_of(actors[record_id], record_id, change, now)
+                if (early := ahead.get(record_id)) and early.revision.text == draft.revision.text:
+                    draft.vector, draft.found = early.vector, early.found
+                correct(actors[record_id], draft, now)
 
 
-def _erase(actor: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = False) -> Receipt:
-    return erase.erase_records(actor=actor, ids=[*ids, *owners.turns_copied_by(actor, ids)], sources=sources, now=now)
+@contextmanager
+def _blaming(record_id: UUID) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.detail = f"Memory {record_id}: {problem.detail}"
+        raise
+
+
+def _with_turns(actor: Actor, ids: Sequence[UUID]) -> list[UUID]:
+    return [*ids, *owners.turns_copied_by(actor, ids)]
 
 
 def delete(app: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = False) -> list[Receipt]:
+    by_person: dict[UUID | None, list[UUID]] = defaultdict(list)
+    for record_id, actor in (actors := owners_of(app, ids)).items():
+        by_person[actor.person_id].append(record_id)
+    everything = [record_id for theirs in by_person.values() for record_id in _with_turns(actors[theirs[0]], theirs)]
+    ahead = finding.find_in_each_scope(Cause.ERASED, by_ids(everything).values())
     with locked_owners(app, ids) as actors:
-        by_person: dict[UUID | None, list[UUID]] = defaultdict(list)
-        for record_id, actor in actors.items():
-            by_person[actor.person_id].append(record_id)
-        return [_erase(actors[theirs[0]], theirs, now, sources=sources) for theirs in by_person.values()]
+        asked = ((actors[theirs[0]], _with_turns(actors[theirs[0]], theirs)) for theirs in by_person.values())
+        return [
+            erase.erase_records(actor=actor, ids=ids, sources=sources, now=now, ahead=ahead) for actor, ids in asked
+        ]
 
 
 def delete_matching(app: Actor, wanted: Filter, now: datetime) -> list[Receipt]:
@@ -87,7 +112,7 @@ def delete_matching(app: Actor, wanted: Filter, now: datetime) -> list[Receipt]:
         # A turn has no labels. Erasing one for lacking a label would take the memories drawn from it.
         records = records.exclude(kind=Kind.MESSAGE)
     ids = [record.id for record in records if wanted.holds(record)]
-    return [_erase(actor, ids, now)] if ids else []
+    return [erase.erase_records(actor=actor, ids=_with_turns(actor, ids), now=now)] if ids else []
 
 
 @contextmanager

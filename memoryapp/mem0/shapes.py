@@ -68,7 +68,7 @@ def added(record: Record, event: str) -> Json:
 
 def memory(record: Record, handle: str) -> Json:
     note_shown(Read.RECORDS, record.id, record)
-    head = record.current
+    head = record.given
     return {
         "id": record.id,
         "memory": head.text,

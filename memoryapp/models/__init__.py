@@ -1,7 +1,7 @@
 from memoryapp.models.activity import Event, Replay
 from memoryapp.models.contexts import Context, ContextEntry, Exchange
 from memoryapp.models.conversations import PrivateConversation, SeenMessage
-from memoryapp.models.forgetting import Fingerprint, Hold, Receipt
+from memoryapp.models.forgetting import Fingerprint, Hold, Preview, Receipt, Withholding
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.imports import Import, ImportChunk, ImportItem
 from memoryapp.models.installation import Installation, Worker
@@ -32,6 +32,7 @@ __all__ = [
     "Job",
     "JobInput",
     "LedgerEntry",
+    "Preview",
     "PrivateConversation",
     "Proposal",
     "Purpose",
@@ -45,5 +46,6 @@ __all__ = [
     "Scope",
     "SeenMessage",
     "Webhook",
+    "Withholding",
     "Worker",
 ]

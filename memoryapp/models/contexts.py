@@ -54,6 +54,8 @@ class ContextEntry(models.Model):
     context = models.ForeignKey(Context, models.CASCADE, related_name="entries")
     record = models.ForeignKey(Record, models.CASCADE, related_name="context_entries")
     version = models.PositiveIntegerField()
+    # What was left out of that version's text.
+    withheld_spans = models.TextField(default="", db_default="")
     position = models.PositiveIntegerField()
     reason = models.CharField(max_length=16)
     score = models.FloatField(null=True)

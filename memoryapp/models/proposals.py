@@ -12,6 +12,8 @@ class Proposal(Row):
     action = models.CharField(max_length=16)
     base_version = models.PositiveIntegerField()
     revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    # For an erasure by description: all that it would take, of which `record` is only the first.
+    preview = models.ForeignKey("Preview", models.CASCADE, null=True, related_name="proposals")
     status = models.CharField(max_length=16, default="pending")
     review_by = models.CharField(max_length=16)
     epoch = models.PositiveIntegerField()

@@ -1,3 +1,5 @@
+import copy
+
 from django.db import models
 from django.db.models import Q
 from guardian.models import GroupObjectPermissionBase
@@ -6,6 +8,7 @@ from accounts.models import Key, Person, Tenant
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
 from memoryapp.models.base import Row
 from memoryapp.models.scopes import Scope
+from memoryapp.text import spans
 
 
 class Record(Row):
@@ -28,8 +31,11 @@ class Record(Row):
     restricted = models.BooleanField(default=False)
     # First written by a source key. Source keys can maintain it whoever its readers are.
     sourced = models.BooleanField(default=False)
-    # A message that something since changed was drawn from.
+    # Its withholdings, summed up for recall: whether they leave nothing of it, and the spans that they take.
     withheld = models.BooleanField(default=False)
+    withheld_spans = models.TextField(default="", db_default="")
+    # A change made it stale, so undoing that change can put it back in use.
+    revivable = models.BooleanField(default=False, db_default=False)
     # A message whose words retention has removed. It stays active, so that what was drawn from it stays usable.
     blanked = models.BooleanField(default=False)
     # For an assistant's turn: the context that it was given.
@@ -38,6 +44,8 @@ class Record(Row):
     document = models.CharField(max_length=255, null=True)
     # The status that restoring gives back.
     cleared_from = models.CharField(max_length=16, null=True)
+    # It was cleared with all of its scope, so restoring the scope gives it back.
+    cleared_with_scope = models.BooleanField(default=False, db_default=False)
     # Set by erasure. An erased record that still has a head is waiting for a hold to be lifted.
     receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, related_name="records")
     # Digests for look-up within the scope: of all that makes two records the same, and of `key` with `applies_to`.
@@ -47,6 +55,9 @@ class Record(Row):
     seq = models.BigIntegerField()
     created_at = models.DateTimeField()
     updated_at = models.DateTimeField()
+
+    # Set by the queries that list records for a model.
+    for_model = False
 
     class Meta:
         indexes = [
@@ -76,6 +87,11 @@ class Record(Row):
         if self.head is None:
             raise LookupError(f"{self} is erased")
         return self.head
+
+    @property
+    def given(self) -> "Revision":
+        """Return the present revision as a model may be given it."""
+        return self.current.without(self.withheld_spans)
 
 
 class Revision(Row):
@@ -118,6 +134,15 @@ class Revision(Row):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
 
+    def without(self, withheld_spans: str) -> "Revision":
+        """Return a copy less these spans of its text, and less the fields that could repeat them. Never save it."""
+        if not withheld_spans:
+            return self
+        cut = copy.copy(self)
+        cut.text, cut.quote, cut.metadata = spans.without(self.text, spans.decode(withheld_spans)), None, {}
+        cut.qualifications = [note for note in self.qualifications if note in cut.text or note not in self.text]
+        return cut
+
 
 class Dependency(models.Model):
     """A revision rests on one version of another record."""
@@ -127,6 +152,8 @@ class Dependency(models.Model):
     parent = models.ForeignKey(Record, models.CASCADE, related_name="+")
     parent_revision = models.ForeignKey(Revision, models.DO_NOTHING, related_name="+")
     parent_version = models.PositiveIntegerField()
+    # What was withheld of the parent when this was written.
+    parent_spans = models.TextField(default="", db_default="")
 
     class Meta:
         constraints = [

@@ -199,6 +199,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "import": Term("Read a file to import"),
         "rebuild": Term("Rebuild a summary"),
         "repair": Term("Look for summaries to rebuild"),
+        "restate": Term("Look for other places where corrected facts were said"),
     },
     "webhook_event": {
         "record.corrected": Term("Correction", "A memory was corrected."),

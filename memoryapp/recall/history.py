@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
 
 from memoryapp.common import limits
-from memoryapp.common.choices import Kind, Omission, Reason, Status
+from memoryapp.common.choices import Change, Kind, Omission, Reason, Status
 from memoryapp.models import Record, Scope
 from memoryapp.recall.provider_messages import WITHHELD, formatted, is_complete, units
 from memoryapp.recall.queries import ContextView, render
@@ -74,7 +75,7 @@ def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Itera
     while page := list(older.values_list("id", "position")[:size]):
         selection.load(record_id for record_id, _ in page)
         for record in (selection.records[record_id] for record_id, _ in page if selection.may_name(record_id)):
-            yield record, Turn.stored(record.current.origin, record.current.text, record.current.value)
+            yield record, Turn.stored(record.current.origin, record.given.text, record.current.value)
         older, size = turns.filter(position__lt=page[-1][1]), min(size * 4, 1000)
 
 
@@ -86,7 +87,10 @@ def messages_of(view: ContextView) -> list[Json] | None:
     windowed = context.history in WINDOWED
     memory = [each for each in view.entries if not (windowed and each.record.kind == Kind.MESSAGE)]
     turns = {position: Turn(role, WITHHELD) for position, role in context.gaps}
-    for each in view.entries if windowed else []:
-        if each.record.kind == Kind.MESSAGE and each.revision and each.revision.text:
-            turns[each.record.position] = Turn.stored(each.revision.origin, each.revision.text, each.revision.value)
+    for shown in view.entries if windowed else []:
+        if shown.record.kind == Kind.MESSAGE and (said := shown.revision) and said.text:
+            # A message has no date of its own, and must not pass for what was said at the time.
+            day = said.created_at.astimezone(ZoneInfo(context.timezone)).date()
+            note = f"[Corrected on {day}] " if said.change == Change.CORRECTED else ""
+            turns[shown.record.position] = Turn.stored(said.origin, note + said.text, said.value)
     return formatted(context.format, render(context, memory), [turns[each] for each in sorted(turns)])

@@ -108,8 +108,9 @@ def describe(
         opened = context.id in granted or context.owner_id in (None, actor.person_id)
         revisions = own_and_granted if context.id in granted else own
         shown = [
-            ShownEntry(entry, entry.record, revisions.get((entry.record_id, entry.version)))
+            ShownEntry(entry, entry.record, revision and revision.without(entry.withheld_spans))
             for entry in entries[context.id]
+            for revision in [revisions.get((entry.record_id, entry.version))]
         ]
         query, text = (context.query, render(context, shown)) if opened else (None, None)
         views.append(ContextView(context, freshness[context.id], shown, opened, query, text))

@@ -154,6 +154,7 @@ class Recall:
                 context=context,
                 record=selection.records[record_id],
                 version=versions[position],
+                withheld_spans=selection.records[record_id].withheld_spans,
                 position=position,
                 reason=choice.reason,
                 score=choice.score,
@@ -164,7 +165,7 @@ class Recall:
         insert([context])
         insert(entries)
         activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
-        shown = [ShownEntry(entry, entry.record, entry.record.current) for entry in entries]
+        shown = [ShownEntry(entry, entry.record, entry.record.given) for entry in entries]
         return ContextView(
             context, Freshness(current=True, changed=[]), shown, opened=True, query=context.query, text=text
         )

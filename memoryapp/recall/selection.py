@@ -100,7 +100,7 @@ class Selector:
         costs = {}
         for record_id in ids:
             record = self.records[record_id]
-            self.lines[record_id] = prompt_line(record, record.current, self.actor.zone)
+            self.lines[record_id] = prompt_line(record, record.given, self.actor.zone)
             costs[record_id] = prompt.line_tokens(self.lines[record_id])
         return costs
 

@@ -3,12 +3,16 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.access import browsing
+from memoryapp.api.idempotency import Fixed
 from memoryapp.api.routing import Answer, Call, Listing, listing, router
-from memoryapp.changes.plan import reach_of_correction
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Question
+from memoryapp.changes.plan import Cause, Reach, plan_change
 from memoryapp.common.paging import Paging
 from memoryapp.common.sql import ids_of
 from memoryapp.records import correct, organise, queries, remember
 from memoryapp.records import shapes as show
+from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import Correction, NewRecord, NewRecords, OrganisedSelection, RecordChange, RecordFilter
 from memoryapp.records.shapes import Batch, Proposed, Record, Revision
 
@@ -16,10 +20,14 @@ route = router("records")
 
 
 class Corrected(TypedDict):
+    """`withheld` counts the turns and other records that stated the old words: see GET /withholdings?because=."""
+
     record: Record
     invalidated: int
     cancelled_jobs: int
     outdated_contexts: int
+    withheld: int
+    warnings: list[str]
 
 
 class Impact(TypedDict):
@@ -81,7 +89,9 @@ def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
 @route("GET", "/records/{id}/impact")
 def get_impact(call: Call, id: UUID) -> Impact:
     """What a change to this record would reach, of what the caller can see."""
-    reach = reach_of_correction(call.actor, browsing.get_record(call.actor, id, call.now))
+    record = browsing.get_record(call.actor, id, call.now)
+    found = finding.find(record.scope, Question.about(Cause.CORRECTED, [record]))
+    reach = Reach(call.actor, plan_change(Cause.CORRECTED, [id], found.matches))
     return {
         "records": sorted(ids_of(reach.records(reach.plan.dependents))),
         "messages": sorted(ids_of(reach.messages)),
@@ -99,11 +109,16 @@ def correct_record(call: Call, id: UUID, body: Correction) -> Answer[Corrected |
     result = correct.correct_record(actor=call.actor, record_id=id, correction=body, now=call.now)
     if result.proposal:
         return Answer(202, Proposed(proposal=result.proposal.id))
+    return Answer(201, corrected(result))
+
+
+def corrected(result: Saved) -> Corrected:
     counts = result.counts
-    corrected = Corrected(
+    return Corrected(
         record=show.record(result.record),
         invalidated=counts.stale,
         cancelled_jobs=counts.jobs,
         outdated_contexts=counts.contexts,
+        withheld=counts.places,
+        warnings=[] if counts.judged else [Fixed(finding.UNJUDGED)],
     )
-    return Answer(201, corrected)

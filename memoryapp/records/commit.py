@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+
+from django.db.models import Q
 
 from accounts.actor import Actor
 from memoryapp.activity import log as activity
+from memoryapp.changes import finding, withholding
 from memoryapp.changes.apply import apply_change
+from memoryapp.changes.finding import Question
 from memoryapp.changes.plan import EFFECTS, Cause, Reach, plan_change
 from memoryapp.common.choices import Change, Kind, Status
 from memoryapp.models import Proposal, Recipe, Record, Scope
+from memoryapp.models import Withholding
 from memoryapp.records import guards, propose, store
 from memoryapp.records.draft import Draft, put_in_scope
 from memoryapp.records.duplicates import duplicates_of
@@ -27,6 +32,9 @@ class Counts:
     stale: int = 0
     jobs: int = 0
     contexts: int = 0
+    # The turns and other records that lose a sentence, and whether the judge had a say in finding them.
+    places: int = 0
+    judged: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ def commit(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime
         if not draft.is_new and needs_review(draft, pair):
             saved[draft.revision.id] = _propose_correction(actor, pair, draft, now)
         else:
-            groups[draft.is_new, draft.record.shared, _cause(draft)].append(draft)
+            groups[draft.is_new, draft.record.shared, cause_of(draft)].append(draft)
     for (new, shared, cause), group in groups.items():
         scope = pair.scope(shared=shared)
         results = _add(actor, pair, scope, group, now) if new else _revise(actor, scope, group, cause, now)
@@ -86,16 +94,25 @@ def _settle_target(actor: Actor, pair: ScopePair, draft: Draft) -> None:
             revision.said_at = max(revision.said_at, holder.current.said_at)
 
 
-def _cause(draft: Draft) -> Cause | None:
+def cause_of(draft: Draft) -> Cause | None:
     """Name the change that a draft makes to what is in use, if it makes one."""
     record, new = draft.record, draft.revision
-    if draft.is_new or record.status not in (Status.ACTIVE, Status.STALE):
-        return None
     if new.change in (Change.REPORTED, Change.REBUILT):
         return Cause.REPORTED if new.change == Change.REPORTED else Cause.REBUILT
+    if draft.is_new or record.status not in (Status.ACTIVE, Status.STALE):
+        return None
     if plain(record.current.text) != plain(new.text):
         return Cause.REVISED if record.kind == Kind.WORKING else Cause.CORRECTED
     return Cause.REVISED if record.current.value != new.value else Cause.AMENDED
+
+
+def question_of(draft: Draft) -> Question:
+    """Say what a correction takes back. A new value under the same words reaches only linked turns."""
+    cause = cause_of(draft) or Cause.AMENDED
+    reworded = plain(draft.record.current.text) != plain(draft.revision.text)
+    question = Question.about(cause, [draft.record], draft.revision.text if reworded else None, cause == Cause.CORRECTED)
+    turn = quoted_parent(draft.revision.quote, draft.parents) if reworded else None
+    return replace(question, said_at=turn.position if turn else None)
 
 
 def _add(actor: Actor, pair: ScopePair, scope: Scope, drafts: Sequence[Draft], now: datetime) -> list[Saved]:
@@ -111,10 +128,17 @@ def _add(actor: Actor, pair: ScopePair, scope: Scope, drafts: Sequence[Draft], n
 def _revise(actor: Actor, scope: Scope, drafts: Sequence[Draft], cause: Cause | None, now: datetime) -> list[Saved]:
     counts, corrects = Counts(), cause is not None and EFFECTS[cause].notice == Change.CORRECTED
     if cause:
-        plan = plan_change(cause, [draft.record.id for draft in drafts])
+        finds = [finding.settle(scope, question_of(draft), draft.found) for draft in drafts if corrects]
+        for found in finds:
+            changed_back = Q(because_id__in=found.question.versions, because_version__in=found.returning)
+            if found.returning:
+                withholding.release(Withholding.objects.filter(changed_back, cause=Change.CORRECTED), scope, now)
+        matches = [match for found in finds for match in found.matches]
+        plan = plan_change(cause, [draft.record.id for draft in drafts], matches)
         if corrects and not actor.is_agent:
             reach = Reach(actor, plan)
             counts = Counts(reach.records(plan.stale).count(), reach.jobs.count(), reach.contexts.count())
+            counts = replace(counts, places=reach.records(plan.withheld).count(), judged=all(f.judged for f in finds))
         apply_change(plan, scope, now)
     store.add_versions(scope, drafts, now)
     for draft in drafts:

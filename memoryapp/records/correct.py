@@ -1,33 +1,37 @@
 """Correcting a record. `changes.plan` says what that reaches."""
 
-from collections.abc import Mapping
 from datetime import datetime
 from uuid import UUID
 
 from accounts.actor import Actor
 from memoryapp.access.browsing import get_record
-from memoryapp.records.commit import Saved, commit
+from memoryapp.changes import finding
+from memoryapp.records.commit import Saved, commit, question_of
+from memoryapp.records.draft import Draft
 from memoryapp.records.inputs import Correction
 from memoryapp.records.locks import locked_record
 from memoryapp.records.prepare import Preparer
 from memoryapp.search import embedder
 
 
-def correct_record(
-    *,
-    actor: Actor,
-    record_id: UUID,
-    correction: Correction,
-    now: datetime,
-    vectors: Mapping[str, bytes | None] | None = None,
-) -> Saved:
-    """Replace what a record says. Once this returns, nothing drawn from the old version is recalled.
+def correct_record(*, actor: Actor, record_id: UUID, correction: Correction, now: datetime) -> Saved:
+    """Replace what a record says. Once this returns, nothing that states the old version is recalled."""
+    return commit_correction(actor, prepare_correction(actor, record_id, correction, now), now)
 
-    A caller that holds locks already gives `vectors`, by text, so that no model runs under them.
-    """
-    draft = Preparer(actor, now, ask_judge=vectors is None).correction(get_record(actor, record_id, now), correction)
-    if correction.text:
-        draft.vector = embedder.embed([correction.text])[0] if vectors is None else vectors.get(correction.text)
+
+def prepare_correction(
+    actor: Actor, record_id: UUID, correction: Correction, now: datetime, *, models: bool = True
+) -> Draft:
+    """Check a correction, embed it and find the restatements. A caller that holds locks leaves the `models` out."""
+    draft = Preparer(actor, now, ask_judge=models).correction(get_record(actor, record_id, now), correction)
+    if models and correction.text:
+        [draft.vector] = embedder.embed([correction.text])
+    if models and not draft.waits:
+        draft.found = finding.find(draft.record.scope, question_of(draft))
+    return draft
+
+
+def commit_correction(actor: Actor, draft: Draft, now: datetime) -> Saved:
     with locked_record(actor, draft.record, now) as (pair, record):
         draft.record = record
         return commit(actor, pair, [draft], now)[0]

@@ -6,6 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from accounts.actor import Actor
+from memoryapp.changes.finding import Found
 from memoryapp.common.choices import KINDS_THAT_REPEAT, Kind, Origin, Status
 from memoryapp.models import Dependency, Record, Revision, Scope
 from memoryapp.records.inputs import Content
@@ -49,6 +50,8 @@ class Draft:
     past: Sequence[Revision] = ()
     edges: list[Dependency] | None = None
     content_digest: UUID | None = None
+    # For a correction: where the old words were found to be stated, before the lock was taken.
+    found: Found | None = None
 
     @property
     def is_new(self) -> bool:
@@ -56,12 +59,15 @@ class Draft:
 
     def dependencies(self) -> list[Dependency]:
         if self.edges is None:
-            self.edges = [edge(self.revision, parent.current, parent.version) for parent in self.parents]
+            self.edges = [
+                edge(self.revision, parent.current, parent.version, parent.withheld_spans) for parent in self.parents
+            ]
         return self.edges
 
 
-def edge(revision: Revision, parent: Revision, version: int) -> Dependency:
-    return Dependency(revision=revision, parent_revision=parent, parent_id=parent.record_id, parent_version=version)
+def edge(revision: Revision, parent: Revision, version: int, spans: str) -> Dependency:
+    fields = {"parent_id": parent.record_id, "parent_version": version, "parent_spans": spans}
+    return Dependency(revision=revision, parent_revision=parent, **fields)
 
 
 def new_record(scope: Scope, *, kind: str, now: datetime, status: str = Status.ACTIVE, **fields: object) -> Record:

@@ -14,7 +14,7 @@ from memoryapp.common import limits
 from memoryapp.common.choices import SHARED_KINDS, Kind, Origin, Status
 from memoryapp.models import Context, Record, Revision, Scope
 from memoryapp.records.draft import Draft
-from memoryapp.records.inputs import Correction
+from memoryapp.records.inputs import Correction, NewRecord
 from memoryapp.records.parents import ParentFinder, quoted_parent
 from memoryapp.scopes.guards import is_private, refuse_if_capture_paused
 from memoryapp.scopes.queries import ScopePair
@@ -33,7 +33,14 @@ def check(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime)
                 check_correctable(record, request)
             if _captures(actor, draft):
                 refuse_if_capture_paused(pair)
-            if (origin := (record.conversation if draft.is_new else None, draft.revision.context_id)) not in public:
+            chat = (
+                request.conversation
+                if isinstance(request, NewRecord)
+                else record.conversation
+                if draft.is_new
+                else None
+            )
+            if (origin := (chat, draft.revision.context_id)) not in public:
                 _refuse_if_private(pair, *origin)
                 public.add(origin)
             if request:
@@ -98,7 +105,8 @@ def refuse_removed(draft: Draft) -> None:
     record, revision = draft.record, draft.revision
     if revision.origin not in (Origin.MODEL, Origin.IMPORT):
         return
-    if record.head and record.head is not revision and plain(record.head.text) == plain(revision.text):
+    in_place = record.head and record.head is not revision and record.status != Status.CLEARED
+    if in_place and plain(record.current.text) == plain(revision.text):
         return
     removed = removed_at(record.scope_id, [revision.text]).get(revision.text)
     if removed is None:

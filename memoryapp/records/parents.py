@@ -16,6 +16,7 @@ from memoryapp.models import Record
 from memoryapp.records import review_policy
 from memoryapp.records.inputs import Content, Parent
 from memoryapp.records.queries import by_ids
+from memoryapp.text.normalise import plain
 
 
 class ParentFinder:
@@ -38,6 +39,10 @@ class ParentFinder:
             parents = pinned_parents(self.actor, request.depends_on, self.now)
         else:
             parents = [parent for parent in given if parent.id not in cycle]
+        quote = plain(request.source.quote or "")
+        for parent in (parent for parent in parents if quote and parent.withheld_spans):
+            if quote in plain(parent.current.text) and quote not in plain(parent.given.text):
+                raise stale_dependency(parent.id)
         if any(parent.purpose != child.purpose for parent in parents):
             raise Invalid("depends_on: A record can rest only on records of its own purpose.", field="depends_on")
         if child.shared and not all(parent.shared for parent in parents):
@@ -88,7 +93,7 @@ def quoted_parent(quote: str | None, parents: Sequence[Record]) -> Record | None
 
 
 def basis_of(parent: Record) -> review_policy.ParentText:
-    head = parent.current
+    head = parent.given
     owners_message = parent.kind == Kind.MESSAGE and head.origin == Origin.PERSON
     return review_policy.ParentText(head.text, head.qualifications, owners_message, head.speaker or "")
 

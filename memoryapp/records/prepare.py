@@ -1,5 +1,6 @@
 """The first half of a caller's write: from their input to a checked draft, before any lock is taken."""
 
+import re
 from datetime import datetime, timedelta
 from functools import lru_cache
 from uuid import UUID
@@ -27,6 +28,7 @@ from memoryapp.records.support import Findings
 from memoryapp.text import secrets
 from memoryapp.text.normalise import plain
 
+_NAMED = re.compile(r"(?<=\w )[A-Z]\w+|\d+")
 WORKING_LIFE = timedelta(hours=24)
 
 
@@ -77,7 +79,10 @@ class Preparer:
         origin = origin_of(actor, correction, record.kind, inherited)
         fields = content_of(old) | {"origin": origin, "reason": correction.reason, "context_id": correction.context}
         if reworded:
-            fields |= {"quote": None, "qualifications": []}
+            fields |= {"quote": None, "qualifications": [], "value": _value_after(old, correction.text or "")}
+        if reworded and record.kind == Kind.MESSAGE:
+            # The new words were not said on the day of the turn.
+            fields |= {"said_at": now, "undated": False}
         if (origin == Origin.MODEL) != (old.origin == Origin.MODEL):
             fields |= {"speaker": default_speaker(actor, origin), "said_at": now, "model": None, "prompt_version": None}
         revision = new_revision(actor, Change.CORRECTED, now, **fields | fields_given(correction))
@@ -169,6 +174,25 @@ def _check_dates(kind: str, revision: Revision, now: datetime) -> None:
         if revision.said_at > now + guards.CLOCK_SKEW:
             raise Invalid("source.at: This time is in the future.", field="source.at")
         revision.said_at = now
+
+
+def _value_after(old: Revision, text: str) -> object:
+    """Carry a value into new words. If only the old words spell it out, read the new one off, or else drop it."""
+    if isinstance(old.value, bool) or not isinstance(old.value, str | int | float) or old.value == "":
+        return old.value
+    spelt = re.compile(rf"(?<!\w){re.escape(str(old.value))}(?!\w)", re.IGNORECASE)
+    if not (found := spelt.search(old.text)) or (spelt.search(text) and plain(old.text) in plain(text)):
+        return old.value
+    before, after = re.escape(old.text[: found.start()]), re.escape(old.text[found.end() :].rstrip("."))
+    if isinstance(old.value, str) and (same := re.fullmatch(rf"{before}([\w' -]{{1,60}}?){after}\.?", text, re.I)):
+        return same[1] if len(same[1].split()) <= len(old.value.split()) + 1 and not spelt.search(same[1]) else None
+    if not isinstance(old.value, str) and (
+        same := re.fullmatch(rf"{before}(0|[1-9]\d{{0,14}})(\.\d+)?{after}\.?", text)
+    ):
+        return float(same[1] + same[2]) if same[2] else int(same[1])
+    # Words that keep it and bring no other name or number are only put another way.
+    others = {*_NAMED.findall(text)} - {*_NAMED.findall(old.text)}
+    return old.value if spelt.search(text) and not others else None
 
 
 def _refuse_dropping_restricted(old: Revision, kept: set[UUID]) -> None:

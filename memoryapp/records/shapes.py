@@ -45,7 +45,10 @@ class Words(TypedDict):
 
 
 class Record(Words):
-    """A memory. `text` is null only inside a context, where it was erased or is not the reader's to see."""
+    """A memory. `text` is null only inside a context, where it was erased or is not the reader's to see.
+
+    `withheld` says that none of it reaches a model. GET /withholdings lists the single sentences that do not.
+    """
 
     id: UUID
     version: int
@@ -55,6 +58,7 @@ class Record(Words):
     kind: str
     conversation: str | None
     pinned: bool
+    withheld: bool
     readers: list[str]
     tags: list[str]
     proposal: UUID | None
@@ -99,7 +103,8 @@ def record_at(record: models.Record, version: int, revision: models.Revision | N
 def records(rows: Sequence[models.Record]) -> list[Record]:
     note_all_shown(Read.RECORDS, rows)
     found = links([(row, row.current) for row in rows])
-    return [shown("record", record_at(row, row.version, row.current, found)) for row in rows]
+    heads = (row.given if row.for_model else row.current for row in rows)
+    return [shown("record", record_at(row, row.version, head, found)) for row, head in zip(rows, heads, strict=True)]
 
 
 def record(row: models.Record) -> Record:

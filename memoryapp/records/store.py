@@ -9,10 +9,12 @@ from django.db.models import F
 
 from accounts.people import teams_named
 from accounts.rows import insert, update
+from memoryapp.changes import withholding
 from memoryapp.common import limits
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Embedding, Record, RecordReader, Scope
+from memoryapp.models import Withholding
 from memoryapp.records import guards
 from memoryapp.records.draft import Draft, content_digest
 from memoryapp.search import embedder
@@ -70,7 +72,14 @@ def add_versions(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
         _assign(draft.record, {"status": draft.status, "cleared_from": None, "updated_at": now} | _head_fields(draft))
     save_revisions(drafts)
     update([draft.record for draft in drafts], ["head", "version", "content_digest", "key_digest", "status"])
-    update_records([draft.record.id for draft in drafts], cleared_from=None, updated_at=now)
+    ids = [draft.record.id for draft in drafts]
+    update_records(ids, cleared_from=None, cleared_with_scope=False, updated_at=now)
+    if cut := [draft.record for draft in drafts if draft.record.withheld_spans]:
+        # What is withheld of a text stays so for as long as the text does.
+        same = {record.id for record in cut} - {draft.record.id for draft in reworded}
+        rows = Withholding.objects.filter(record_id__in=in_ids(same), version=F("record__version") - 1)
+        Withholding.objects.filter(id__in=in_ids(ids_of(rows))).update(version=F("version") + 1)
+        withholding.sum_up(cut)
     if reworded:
         Embedding.objects.filter(record_id__in=in_ids(draft.record.id for draft in reworded)).delete()
         _save_vectors(scope, reworded, now)

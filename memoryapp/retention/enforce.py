@@ -9,14 +9,16 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.fields import Retention
-from memoryapp.common.sql import in_ids
-from memoryapp.forgetting.destroy import destroy, lock_holds
+from memoryapp.common.sql import ids_of, in_ids
+from memoryapp.forgetting import previews
+from memoryapp.forgetting.destroy import Removal, destroy, lock_holds
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.forgetting.queries import holds_on
 from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
+from memoryapp.models import Withholding
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import delivery
@@ -48,6 +50,7 @@ def expire_leftovers(now: datetime) -> None:
     _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
     upload.expire(now)
     delivery.expire(now)
+    previews.expire(now)
 
 
 def _named(purpose: Purpose) -> Q:
@@ -89,7 +92,7 @@ def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
     receipt = Receipt(
         tenant_id=scope.tenant_id, owner_id=scope.owner_id, purpose=scope.purpose, target="retention", created_at=now
     )
-    destroy(None, receipt, {scope: list(records.values_list("id", flat=True))})
+    destroy(None, receipt, {scope: Removal(ids_of(records))})
 
 
 def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
@@ -102,4 +105,5 @@ def blank(ids: Collection[UUID], now: datetime) -> None:
     nothing = dict.fromkeys(["key", "value", "applies_to", "source_ref", "quote", "reason"])
     Revision.objects.filter(record_id__in=in_ids(ids)).update(text="", qualifications=[], metadata={}, **nothing)
     Embedding.objects.filter(record_id__in=in_ids(ids)).delete()
+    Withholding.objects.filter(record_id__in=in_ids(ids)).delete()
     update_records(ids, blanked=True, tags=[], key_digest=None, updated_at=now)

@@ -10,13 +10,7 @@ from django.db.models import Exists, F, OuterRef, Q
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.access.records import hidden_revisions
-from memoryapp.access.usable import (
-    BROKEN_LINK,
-    UnusableReasons,
-    parent_holds,
-    rests_on_something_changed,
-    unusable_reasons,
-)
+from memoryapp.access.usable import BROKEN_LINK, Link, UnusableReasons, rests_on_something_changed, unusable_reasons
 from memoryapp.common.choices import Omission, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Proposal, Record, Revision
@@ -105,7 +99,7 @@ def _overtaken(proposal: Proposal) -> Conflict | None:
 
 def _holds(edge: Dependency, child: Record, reasons: UnusableReasons, now: datetime) -> bool:
     parent = edge.parent
-    if not parent_holds(parent.status, parent.version == edge.parent_version, parent.withheld, child.kind):
+    if not Link.between(child.kind, parent, edge.parent_version, edge.parent_spans).holds:
         return False
     if parent.blanked or reasons.get(parent.id) == Omission.WITHHELD:
         return not rests_on_something_changed(parent.current, now)

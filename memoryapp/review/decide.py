@@ -1,7 +1,8 @@
 """Deciding on proposals."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,13 +11,17 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound, Problem
 from memoryapp.activity import log as activity
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Found
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import clear, erase
-from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
+from memoryapp.forgetting.apply_preview import apply_preview
+from memoryapp.forgetting.inputs import Choices
+from memoryapp.models import Proposal, Receipt, Revision, Scope
 from memoryapp.records import guards
-from memoryapp.records.commit import commit, set_status
+from memoryapp.records.commit import commit, question_of, set_status
 from memoryapp.records.draft import Draft, content_of, new_revision
 from memoryapp.review import queries
 from memoryapp.review.blockers import edges_of, not_pending, obstacles, proposed_revision
@@ -46,9 +51,10 @@ def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetim
     refuse_secrets(approval.given())
     text = approval.text or (seen.revision.text if seen.revision else None)
     vector = embedder.embed([text])[0] if text else None
+    found, doomed = _find_ahead(seen, approval), _find_doomed([seen])
     with _locked(actor, [seen]):
-        approved = _approve(actor, queries.find_proposal(actor, proposal_id), approval, vector, now)
-        return _with_erasures(actor, [approved], now)[0]
+        approved = _approve(actor, queries.find_proposal(actor, proposal_id), approval, vector, found, now)
+        return _with_erasures(actor, [approved], doomed, now)[0]
 
 
 def reject(*, actor: Actor, proposal_id: UUID, now: datetime) -> Decided:
@@ -60,14 +66,17 @@ def reject(*, actor: Actor, proposal_id: UUID, now: datetime) -> Decided:
 def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Decided]:
     """Approve all of them or none: the oldest first, and erasures last."""
     seen = _find_all(actor, ids)
+    finds, doomed = {each.id: _find_ahead(each, Approval()) for each in seen}, _find_doomed(seen)
     approved = []
     with _locked(actor, seen):
         for each in sorted(
             seen, key=lambda each: (each.action == ProposalAction.ERASE, each.created_at, each.record.position)
         ):
             with _blaming(each.id):
-                approved.append(_approve(actor, queries.find_proposal(actor, each.id), Approval(), None, now))
-        decided = {each.proposal.id: each for each in _with_erasures(actor, approved, now)}
+                approved.append(
+                    _approve(actor, queries.find_proposal(actor, each.id), Approval(), None, finds[each.id], now)
+                )
+        decided = {each.proposal.id: each for each in _with_erasures(actor, approved, doomed, now)}
     return [decided[each.id] for each in seen]
 
 
@@ -121,27 +130,53 @@ def _settle(actor: Actor, proposal: Proposal, status: str, now: datetime) -> Non
 def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:
     if problem := not_pending(proposal):
         raise problem
-    if proposal.action == ProposalAction.CREATE and proposal.record.status == Status.PROPOSED:
+    record = proposal.record
+    if proposal.action == ProposalAction.CREATE and (record.status, record.version) == (
+        Status.PROPOSED,
+        proposal.base_version,
+    ):
         set_status(proposal.record, Status.REJECTED, now)
     _settle(actor, proposal, ProposalStatus.REJECTED, now)
     return Decided(proposal)
 
 
-def _with_erasures(actor: Actor, approved: Sequence[Proposal], now: datetime) -> list[Decided]:
+def _find_ahead(proposal: Proposal, approval: Approval) -> Found | None:
+    """Find, before the locks are taken, where the words that a proposal would correct are stated."""
+    if proposal.action != ProposalAction.CORRECT or not proposal.revision or not_pending(proposal):
+        return None
+    revision = copy.copy(proposal.revision)
+    revision.text = approval.text or revision.text
+    parents = [link.parent for link in edges_of([revision])[revision.id]]
+    return finding.find(proposal.record.scope, question_of(Draft(proposal.record, revision, parents)))
+
+
+def _find_doomed(proposals: Sequence[Proposal]) -> dict[UUID, Found]:
+    plain = (each.record for each in proposals if each.action == ProposalAction.ERASE and not each.preview_id)
+    return finding.find_in_each_scope(Cause.ERASED, plain)
+
+
+def _with_erasures(
+    actor: Actor, approved: Sequence[Proposal], ahead: Mapping[UUID, Found], now: datetime
+) -> list[Decided]:
     """Carry out the erasures together, each scope's under one receipt, since one can take another's record with it."""
-    doomed: dict[Scope, dict[UUID, Record]] = defaultdict(dict)
+    doomed: dict[Scope, dict[UUID, Proposal]] = defaultdict(dict)
+    receipts: dict[UUID, Receipt | None] = {}
     for proposal in approved:
-        if proposal.action == ProposalAction.ERASE:
-            doomed[proposal.record.scope][proposal.record_id] = proposal.record
+        if proposal.preview_id:
+            applied = apply_preview(actor=actor, preview_id=proposal.preview_id, choices=Choices(), now=now)
+            receipts[proposal.id] = applied.preview.receipt
+        elif proposal.action == ProposalAction.ERASE:
+            doomed[proposal.record.scope][proposal.id] = proposal
     # Erasing a shared record reaches into people's scopes, and never the other way round.
-    scopes = sorted(doomed, key=lambda scope: scope.owner_id is None)
-    receipts = {scope: erase.erase_locked(actor, scope, list(doomed[scope].values()), now) for scope in scopes}
-    return [
-        Decided(each, receipts[each.record.scope] if each.action == ProposalAction.ERASE else None) for each in approved
-    ]
+    for scope in sorted(doomed, key=lambda scope: scope.owner_id is None):
+        records = list({proposal.record for proposal in doomed[scope].values()})
+        receipts |= dict.fromkeys(doomed[scope], erase.erase_locked(actor, {scope: records}, ahead, now))
+    return [Decided(proposal, receipts.get(proposal.id)) for proposal in approved]
 
 
-def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, now: datetime) -> Proposal:
+def _approve(
+    actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, found: Found | None, now: datetime
+) -> Proposal:
     """Check and settle it. A creation or correction takes effect here, an erasure in `_with_erasures`."""
     _require_decider(actor, proposal)
     if problem := obstacles(actor, [proposal], now).get(proposal.id):
@@ -152,7 +187,9 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
         return proposal
     edits = _edits(approval, proposed)
     revision = _edited(actor, proposed, edits, approval.reason, now) if edits else proposed
-    draft = Draft(record, revision, [edge.parent for edge in edges_of([proposed])[proposed.id]], vector=vector)
+    draft = Draft(
+        record, revision, [edge.parent for edge in edges_of([proposed])[proposed.id]], vector=vector, found=found
+    )
     # What people type into their own memory is theirs to say, whatever they once removed.
     if not ("text" in edits and record.owner_id == actor.person_id):
         guards.refuse_removed(Draft(record, revision if "text" in edits else proposed, draft.parents))
@@ -172,6 +209,9 @@ def _approve(actor: Actor, proposal: Proposal, approval: Approval, vector: bytes
     if proposal.action == ProposalAction.CORRECT or edits:
         proposal.revision = draft.revision
         proposal.save(update_fields=["revision"])
+    if proposal.action == ProposalAction.CREATE and edits:
+        # What a reviewer took out was never a memory, and must not be readable as an earlier version of one.
+        record.revisions.filter(version__lt=record.version).delete()
     return proposal
 
 

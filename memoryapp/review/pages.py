@@ -11,7 +11,7 @@ from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.common.choices import ProposalAction
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.forgetting.queries import preview
+from memoryapp.forgetting.previews import make_preview, show_preview
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Filters, Lines, Prose, any_of, changed
 from memoryapp.panel.page import Visit, explaining, page
@@ -100,8 +100,9 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
         return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
     if not view.can_approve:
         return {}
-    reach, holds = preview(actor, NewPreview(action="erase", records=[record.id]), now)
-    return {"built": card_page(visit, reach.removed.exclude(id=record.id), "cursor"), "holds": holds}
+    asked = NewPreview(action="erase", records=[record.id])
+    shown = show_preview(actor, view.proposal.preview or make_preview(actor=actor, request=asked, now=now))
+    return {"built": card_page(visit, shown.records.exclude(id=record.id), "cursor"), "holds": shown.holds}
 
 
 @page()

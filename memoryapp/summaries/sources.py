@@ -44,7 +44,7 @@ class SummarySource:
 
 
 def as_source(record: Record, zone: tzinfo) -> SummarySource:
-    head = record.current
+    head = record.given
     calls = tool_calls(head.value) if record.kind == Kind.MESSAGE else []
     return SummarySource(
         id=record.id,

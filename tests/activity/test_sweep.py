@@ -36,8 +36,8 @@ STORES = [
     (Assessment, ("question", "wish"), Q()),
     (Result, ("detail",), Q()),
 ]
-# The text that an admin wrote.
-NOT_HERS = {"Policy.instructions", "Hold.reason"}
+# The text that an admin wrote, and offsets.
+NOT_HERS = {"Policy.instructions", "Hold.reason", "Record.withheld_spans", "ContextEntry.withheld_spans", "Dependency.parent_spans"}
 
 
 @pytest.fixture
@@ -189,6 +189,7 @@ def test_the_mcp_tools(sweep, hers, alice):
         "recall": {"query": "tests"},
         "remember": {"text": "The tests passed.", "kind": "report"},
         "propose_correction": {"id": hers.record, "text": "The tests failed."},
+        "propose_forgetting": {"about": "the tests"},
         "propose_erasure": {"id": hers.record},
     }
     for name in tools.TOOLS:

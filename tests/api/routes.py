@@ -128,7 +128,12 @@ TABLE = [
     Row("POST", "/records/clear", OWNER | SOURCE, 200, selection("record")),
     Row("POST", "/records/restore", OWNER | SOURCE, 200, selection("cleared")),
     Row("POST", "/records/erase", OWNER | SOURCE, 200, selection("record")),
+    Row("GET", "/previews/{id}", OWNER | SOURCE, id="preview", otherwise={"source": 404}),
+    Row("POST", "/previews/{id}/apply", OWNER | SOURCE, 200, lambda _: {}, "preview", otherwise={"source": 404}),
+    Row("GET", "/withholdings", OWNER),
+    Row("POST", "/withholdings/{id}/undo", OWNER, id="withholding"),
     Row("POST", "/scopes/{purpose}/clear", OWNER),
+    Row("POST", "/scopes/{purpose}/restore", OWNER),
     Row("POST", "/scopes/{purpose}/erase", OWNER),
     Row("POST", "/me/erase", OWNER),
     Row("DELETE", "/people/{handle}", ADMIN),
@@ -193,6 +198,7 @@ def things_of(owner, admin, source):
     record = owner.remember("The tests passed.")
     desk = owner.remember("My desk is number 4.")
     context = owner.recall()
+    owner.say("My desk is number 4.", "chat-9")
     owner.correct(desk, "My desk is number 9.")
     spare, unwanted = owner.batch("I keep bees.", "I keep hens.")
     owner.chat({"role": "user", "content": "Good morning."})
@@ -208,6 +214,8 @@ def things_of(owner, admin, source):
     Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")
     return SimpleNamespace(
         webhook=webhook,
+        withholding=owner.get("/withholdings")["results"][0]["id"],
+        preview=owner.post("/previews", action="erase", records=[record["id"]])["id"],
         delivery=delivery,
         rivals=[each["id"] for each in rivals],
         pins=[{"id": each["id"], "version": 1} for each in rivals],

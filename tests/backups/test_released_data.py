@@ -45,7 +45,12 @@ def callers(installation):
 
 def test_an_upgrade_gives_every_answer_that_the_release_gave(callers):
     for name, path, released in RELEASED["answers"]:
-        assert released_part(callers[name].call("GET", path), released) == released, (name, path)
+        answer = callers[name].call("GET", path)
+        if path == "/jobs":
+            # The upgrade leaves a job of its own.
+            answer["results"] = [job for job in answer["results"] if job["kind"] != "restate"]
+            answer["count"] = len(answer["results"])
+        assert released_part(answer, released) == released, (name, path)
 
 
 def test_what_was_removed_stays_out_and_what_was_waiting_goes_on(callers, installation):
@@ -55,7 +60,8 @@ def test_what_was_removed_stays_out_and_what_was_waiting_goes_on(callers, instal
     for removed in ("I keep a pangolin.", "I play the bassoon.", "I live in Leeds."):
         with refused(409, "previously_removed"):
             callers["agent"].remember(removed)
-    assert outcomes(alice.chat(user("At home I keep a pangolin."), conversation="new")) == ["previously_removed"]
+    replayed = user("At home I keep a pangolin.", at="2020-01-01T00:00:00Z")
+    assert outcomes(alice.chat(replayed, conversation="new")) == ["previously_removed"]
     assert outcomes(alice.chat(user("One more thing."), conversation="surprise")) == ["not_remembered"]
     with refused(409, "not_remembered"):
         alice.say("One more thing.", conversation="surprise")
@@ -76,3 +82,12 @@ def test_what_was_removed_stays_out_and_what_was_waiting_goes_on(callers, instal
         "/assessments", policy="release", applies_to="build-41", question="Is it still ready?", provider="none"
     )
     assert decision["decision"] == "proceed"
+
+
+def test_restoring_what_the_release_cleared_gives_its_turns_back(callers):
+    alice = callers["alice"]
+    [cleared] = [each for each in alice.get("/records", status="cleared")["results"] if "bassoon" in each["text"]]
+    assert alice.get("/withholdings", because=cleared["id"])["count"] == 2
+    alice.restore(cleared)
+    given = alice.recall(conversation="hobby", history="full", limit=0, preferences=0)
+    assert ("bassoon" in given["text"], given["omitted"]) == (True, [])

@@ -103,7 +103,7 @@ def test_a_removed_summary_is_not_rebuilt(alice, action):
 def test_a_quote_counts_only_from_a_newer_message(alice, change, time_machine):
     older = alice.say(LEEDS, conversation="chat-0")
     change(alice, quoting(alice, alice.say(LEEDS)))
-    with refused(409, "previously_removed"):
+    with refused(409, "stale_dependency"):
         quoting(alice, older)
     time_machine.move_to(timezone.now() + timedelta(minutes=1))
     assert quoting(alice, alice.say(LEEDS, conversation="chat-2"))["status"] == "active"
@@ -138,9 +138,11 @@ def test_the_chat_that_a_changed_record_came_from_is_withheld(alice, change):
     assert set(ids(message, summary)) <= set(chosen(alice.recall("Leeds")))
     alice.remember("We spoke of towns.", depends_on=pins(reply, later))
     change(alice, home)
-    for turn in (message, reply, later):
+    for turn in (reply, later):
         with refused(409, "stale_dependency"):
             alice.remember("We spoke of the north.", depends_on=pins(turn))
+    with refused(409, "stale_dependency"):
+        alice.remember("Is a northerner.", depends_on=pins(message), source={"quote": LEEDS})
     assert alice.read(summary)["status"] == "stale"
     for _ in ("with the worker down", "and after it has run"):
         assert "Leeds" not in alice.recall("Where do I live? Leeds?", history="selective")["text"]

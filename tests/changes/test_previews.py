@@ -4,8 +4,7 @@ import itertools
 
 import pytest
 
-from memoryapp.access.usable import BROKEN_LINK, parent_holds
-from memoryapp.common.choices import Status
+from memoryapp.access.usable import BROKEN_LINK, Link, links_with
 from memoryapp.models import Dependency, Record
 from tests.support.chats import assistant, user
 from tests.support.checks import pins
@@ -31,10 +30,9 @@ def ids(**fields):
 def test_a_preview_names_all_that_a_removal_does(alice, fact, action, sources):
     preview = alice.post("/previews", action=action, records=[fact["id"]], sources=sources)
     alice.clear(fact) if action == "clear" else alice.erase(fact, sources)
-    assert set(preview["messages"]) == ids(withheld=True, status="active")
-    assert set(preview["stale"]) == ids(status="stale")
-    assert {*preview["records"], *preview["stale"]} == ids(status__in=["stale", "cleared", "erased"])
-    assert alice.turns("chat-2")[-1]["text"] != "You live in Leeds." or len(preview["messages"]) == 3
+    named = {*preview["records"], *preview["stale"], *preview["messages"]}
+    assert named == ids(status__in=["stale", "cleared", "erased"]) | ids(withheld=True)
+    assert len(named) == 5
 
 
 def test_a_corrections_preview_names_the_turns_and_their_summary(alice, fact):
@@ -47,7 +45,13 @@ def test_a_corrections_preview_names_the_turns_and_their_summary(alice, fact):
 def test_the_two_forms_of_the_rule_for_parents_agree(alice):
     parent = alice.say("I keep bees.")
     child = alice.remember("Keeps bees.", depends_on=pins(parent))
-    for status, version, withheld, kind in itertools.product(Status, (1, 2), (False, True), ("report", "summary")):
-        Record.objects.filter(id=parent["id"]).update(status=status, version=version, withheld=withheld)
-        Record.objects.filter(id=child["id"]).update(kind=kind)
-        assert Dependency.objects.filter(BROKEN_LINK).exists() != parent_holds(status, version == 1, withheld, kind)
+    parents = itertools.product(("active", "stale"), (1, 2), (False, True), ("", "0-3"), ("message", "report"))
+    for (status, version, withheld, spans, kind), child_kind in itertools.product(
+        parents, ("report", "summary", "message")
+    ):
+        fields = {"status": status, "version": version, "withheld": withheld, "withheld_spans": spans, "kind": kind}
+        Record.objects.filter(id=parent["id"]).update(**fields)
+        Record.objects.filter(id=child["id"]).update(kind=child_kind)
+        [(link, _)] = links_with(Dependency.objects.all())
+        assert link == Link.between(child_kind, Record.objects.get(id=parent["id"]), 1, "")
+        assert Dependency.objects.filter(BROKEN_LINK).exists() != link.holds

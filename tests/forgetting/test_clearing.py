@@ -22,7 +22,7 @@ def test_a_cleared_record_and_what_rests_on_it_leave_recall_but_can_be_inspected
         alice.remember("Ship it.", depends_on=pins(record))
 
 
-def test_restoring_makes_a_new_version_and_leaves_what_rested_on_it_stale(alice):
+def test_restoring_makes_a_new_version_and_brings_back_what_rested_on_it(alice):
     record = alice.remember("The tests passed.")
     conclusion = alice.remember("So we can ship.", depends_on=pins(record))
     before = alice.recall("tests")
@@ -30,8 +30,8 @@ def test_restoring_makes_a_new_version_and_leaves_what_rested_on_it_stale(alice)
     restored = alice.restore(record)
     assert (restored["status"], restored["text"]) == ("active", record["text"])
     assert restored["version"] > record["version"]
-    assert chosen(alice.recall()) == chosen(alice.recall("tests")) == ids(record)
-    assert alice.read(conclusion)["status"] == "stale"
+    assert set(chosen(alice.recall())) == set(ids(record, conclusion))
+    assert alice.read(conclusion)["depends_on"] == pins(restored)
     with refused(409, "stale_context"):
         alice.remember("Ship it.", context=before["id"])
 
@@ -66,12 +66,12 @@ def test_clearing_twice_does_not_lose_the_earlier_status(alice, agent):
     assert alice.restore(guess)["status"] == "proposed"
 
 
-def test_a_parent_and_its_child_restored_together_leave_the_child_stale(alice):
+def test_a_parent_and_its_child_restored_together_are_both_in_use(alice):
     record = alice.remember("The tests passed.")
     conclusion = alice.remember("So we can ship.", depends_on=pins(record))
     for action in ("clear", "restore"):
         alice.post(f"/records/{action}", records=ids(conclusion, record))
-    assert [alice.read(each)["status"] for each in (record, conclusion)] == ["active", "stale"]
+    assert [alice.read(each)["status"] for each in (record, conclusion)] == ["active", "active"]
 
 
 @pytest.mark.parametrize("action", ["clear", "restore", "erase"])

@@ -105,13 +105,12 @@ def test_the_sources_and_their_replies_go_if_asked(alice, chat):
     assert "messages" not in remaining(receipt)
 
 
-def test_a_reply_goes_with_the_record_that_its_context_held(alice):
+def test_a_reply_that_was_given_an_erased_record_is_withheld_and_named(alice):
     record = alice.remember("I live in Leeds.")
     question = alice.say("Where do I live?")
     reply = alice.say("In Leeds.", origin="model", context=alice.recall("live")["id"])
-    alice.erase(record)
-    assert_gone(alice, reply)
-    assert chosen(alice.recall("live")) == ids(question)
+    assert remaining(alice.erase(record))["messages"]["ids"] == ids(reply)
+    assert chosen(alice.recall("live in Leeds")) == ids(question)
 
 
 def test_a_reply_goes_with_the_turn_that_its_context_held_as_history(alice):
@@ -119,7 +118,7 @@ def test_a_reply_goes_with_the_turn_that_its_context_held_as_history(alice):
     context = alice.recall("live", history="selective")
     alice.say("In Leeds.", origin="model", conversation="chat-2", context=context["id"])
     own = alice.say("And I like it.", origin="person", context=context["id"])
-    alice.erase(turn)
+    alice.erase(turn, sources=True)
     assert "Leeds" not in repr(database())
     assert chosen(alice.recall("like it")) == ids(own)
 
@@ -195,8 +194,10 @@ def test_a_preview_changes_nothing_and_names_what_is_reached(alice, bob, action,
     context = alice.recall("tests")
     job = alice.post("/summaries", purpose="release", records=ids(summary))["job"]
     what = {"records": ids(record), "purpose": "release", "everything": True}
-    with nothing_changes():
-        preview = alice.post("/previews", action=action, **{target: what[target]})
+    before = database()
+    preview = alice.post("/previews", action=action, **{target: what[target]})
+    assert database() | {"memoryapp_preview": []} == before
+    assert "passed" not in repr(database()["memoryapp_preview"])
     assert set(preview["records"]) == set(ids(record, summary))
     assert (preview["contexts"], preview["jobs"]) == (ids(context), [job])
 

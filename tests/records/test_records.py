@@ -215,3 +215,12 @@ def test_several_records_are_pinned_and_tagged_together_or_not_at_all(alice, bob
         (True, ["hobby", "animals"], 1),
         (True, ["animals"], 1),
     ]
+
+
+def test_a_report_under_a_held_key_meets_every_guard(admin):
+    admin.clear(admin.reference("Deploys are on Friday.", key="deploy.day"))
+    with refused(409, "previously_removed"):
+        admin.reference("Deploys are on Friday.", key="deploy.day", origin="import")
+    admin.put("/conversations/secret", purpose="release", remember=False)
+    with refused(409, "not_remembered"):
+        admin.reference("Deploys are on Monday.", key="deploy.day", conversation="secret")

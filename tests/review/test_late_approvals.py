@@ -28,13 +28,14 @@ def test_late_after_a_correction(alice, agent, desk):
     assert_too_late(alice, drawn, "stale_dependency")
 
 
-def test_late_after_a_clear_even_once_restored(alice, agent, desk):
+def test_late_after_a_clear_until_it_is_restored(alice, agent, desk):
     correction = agent.correct(desk, "Sits at desk 9.")["proposal"]
     drawn = agent.remember("Sits near the door.", kind="inference", depends_on=pins(desk))["proposal"]
-    for change in (alice.clear, alice.restore):
-        change(desk)
-        assert_too_late(alice, correction, "version_conflict")
-        assert_too_late(alice, drawn, "stale_dependency")
+    alice.clear(desk)
+    assert_too_late(alice, correction, "version_conflict")
+    assert_too_late(alice, drawn, "stale_dependency")
+    alice.restore(desk)
+    assert [alice.post(f"/proposals/{each}/approve")["status"] for each in (drawn, correction)] == ["approved"] * 2
 
 
 def test_late_after_the_scope_was_cleared(alice, agent):

@@ -70,7 +70,7 @@ def test_the_proposer_stays_the_source_and_the_reviewer_is_the_editor(alice, bob
     assert (now["source"], now["origin"]) == (note["source"], "person")
     assert now["source"]["speaker"] == "alice"
     versions = [(each["change"], each["editor"], each["reason"]) for each in history(bob, note)]
-    assert versions == [("created", "alice", None), ("edited", "reviewer", "Spelling")]
+    assert versions == [("edited", "reviewer", "Spelling")]
     assert "Tuesday" in bob.recall("Tuesday")["text"]
     assert shown(alice, note["proposal"])["proposed"]["text"] == "Deploys are on Tuesday."
 

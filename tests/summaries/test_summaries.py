@@ -71,3 +71,14 @@ def test_a_job_retried_after_its_source_changed_is_cancelled(alice, things):
     alice.post(f"/jobs/{things.job}/retry")
     run_pending()
     assert alice.get(f"/jobs/{things.job}")["status"] == "cancelled"
+
+
+def test_a_summary_regains_a_cleared_state_that_is_reported_again(alice, source):
+    built, tested = source.state("The build is green.", key="build"), source.state("The tests passed.", key="tests")
+    summary = alice.summarise(built, tested)
+    source.clear(built)
+    run_pending()
+    assert "build" not in alice.read(summary)["text"]
+    source.state("The build is red.", key="build")
+    run_pending()
+    assert "The build is red." in alice.read(summary)["text"]

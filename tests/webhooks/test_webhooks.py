@@ -113,7 +113,7 @@ def test_every_kind_of_proposal_is_told_to_a_webhook_that_wants_only_those(admin
     alice.restore(alice.clear(hens))
     alice.correct(bees, "I keep wasps.")
     [(event, told)] = heard(receiver, hook).items()
-    assert (event, [len(each["proposals"]) for each in told]) == ("proposal.created", [2, 1, 1, 1])
+    assert (event, [len(each["proposals"]) for each in told]) == ("proposal.created", [2, 1, 1])
     assert {UUID(id) for each in told for id in each["proposals"]} == set(Proposal.objects.values_list("id", flat=True))
 
 

@@ -16,10 +16,12 @@ from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import paginate
 from memoryapp.common.sql import in_ids
-from memoryapp.forgetting.clear import clear_records, clear_scope, restore_records
+from memoryapp.forgetting.clear import clear_records, clear_scope
 from memoryapp.forgetting.erase import erase_me, erase_records, erase_scope
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.forgetting.queries import get_receipt, preview, visible_receipts
+from memoryapp.forgetting.previews import make_preview, show_preview
+from memoryapp.forgetting.queries import get_receipt, visible_receipts
+from memoryapp.forgetting.restore import restore_records
 from memoryapp.models import Receipt
 from memoryapp.panel.page import Visit, page
 from memoryapp.panel.wording import memories
@@ -113,11 +115,14 @@ def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) 
     context: dict[str, Any] = {"action": action, "choice": choice, "named": named, "sources": _sources(visit)}
     if action != "restore" and (named.count or choice.entire_scopes):
         asked = choice.target() | {"action": action, "sources": action == "erase" and _sources(visit)}
-        reach, holds = preview(visit.actor, parse(NewPreview, asked), visit.now)
-        others = reach.removed.exclude(id__in=choice.records.values("id"))
-        turns = others.filter(kind=Kind.MESSAGE) if asked["sources"] else reach.messages
+        view = show_preview(
+            visit.actor, make_preview(actor=visit.actor, request=parse(NewPreview, asked), now=visit.now)
+        )
+        reach, holds = view.reach, view.holds
+        others = view.records.exclude(id__in=choice.records.values("id"))
+        turns = others.filter(kind=Kind.MESSAGE) if asked["sources"] else view.messages
         if asked["sources"]:
-            context["withheld"] = card_page(visit, reach.messages, "withheld")
+            context["withheld"] = card_page(visit, view.messages, "withheld")
         if action == "erase":
             context["stale"] = card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "stale")
         context |= {

@@ -12,7 +12,9 @@ from accounts.errors import Forbidden
 from accounts.inputs import parse
 from memoryapp.access.browsing import get_record
 from memoryapp.access.usable import usable
-from memoryapp.changes.plan import reach_of_correction
+from memoryapp.changes import finding
+from memoryapp.changes.finding import Question
+from memoryapp.changes.plan import Cause, Reach, plan_change
 from memoryapp.common.choices import Status
 from memoryapp.models import Record
 from memoryapp.panel.fields import Lines, Moment, Prose, Value, changed
@@ -91,7 +93,8 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
             if visit.actor.via == "link":
                 return visit.done(_outcome(result), "home")
             return visit.done(_outcome(result), "memory", record.id)
-    reach = reach_of_correction(actor, record)
+    found = finding.find(record.scope, Question.about(Cause.CORRECTED, [record]))
+    reach = Reach(actor, plan_change(Cause.CORRECTED, [record.id], found.matches))
     return visit.show(
         "records/memory_correct",
         card=card_of(visit, record),

@@ -1,0 +1,28 @@
+"""The messages of one request, and what becomes of each."""
+
+from dataclasses import dataclass, field
+
+from memoryapp.conversations.inputs import Message
+from memoryapp.models import Record
+from memoryapp.models import Withholding
+from memoryapp.records.turns import Turn
+from memoryapp.text.spans import Span
+
+REMOVED = "previously_removed"
+
+
+@dataclass
+class Offer:
+    """One message of a request, and what became of it."""
+
+    message: Message
+    turns: list[Turn]
+    redacted: bool = False
+    skipped: str | None = None
+    # By a turn's text: its spans that are withheld in another copy, each with that withholding.
+    withheld: dict[str, list[tuple[Span, Withholding]]] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+
+    @property
+    def outcome(self) -> str:
+        return "skipped" if self.skipped else "redacted" if self.redacted else "stored"

@@ -1,0 +1,100 @@
+"""Restoring, which undoes exactly what clearing did."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import F, OuterRef, QuerySet, Subquery
+
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from memoryapp.activity import log as activity
+from memoryapp.changes import fingerprints, withholding
+from memoryapp.common.choices import Change, ProposalStatus, Status
+from memoryapp.common.sql import in_ids
+from memoryapp.forgetting.clear import read_again
+from memoryapp.forgetting.queries import known_owner
+from memoryapp.models import Dependency, Proposal, Record, Revision, Scope
+from memoryapp.models import Withholding
+from memoryapp.records import propose
+from memoryapp.records.commit import commit
+from memoryapp.records.draft import Draft, content_of, edge, new_revision
+from memoryapp.records.locks import locked_selection
+from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import ScopePair
+
+
+def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
+    """Give each its earlier status, as a new version, and bring back what went out of use with it."""
+    with locked_selection(actor, ids, now) as (pairs, grouped):
+        for scope, records in grouped.items():
+            _restore(actor, pairs[scope.purpose], scope, records, now)
+        return read_again(ids)
+
+
+def restore_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
+    """Restore what clearing the purpose took. What had been cleared on its own stays so."""
+    known_owner(actor, purpose)
+    with locked(actor, purpose) as pair:
+        scope = pair.scope(shared=False)
+        records = list(cleared_with(scope.records.all()).select_related("head"))
+        if records:
+            _restore(actor, pair, scope, records, now)
+    return len(records)
+
+
+def cleared_with(records: QuerySet[Record]) -> QuerySet[Record]:
+    return records.filter(status=Status.CLEARED, cleared_with_scope=True)
+
+
+def _restore(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
+    ids = [record.id for record in records]
+    edges = defaultdict(list)
+    for link in (
+        Dependency.objects.filter(revision__head_of__in=in_ids(ids)).select_related("parent_revision").order_by("id")
+    ):
+        edges[link.record_id].append(link)
+    drafts = [_draft(actor, record, edges[record.id], now) for record in records]
+    # Two shared records may want one key, so each is checked after the one before.
+    for run in [[draft] for draft in drafts] if scope.owner_id is None else [drafts]:
+        commit(actor, pair, run, now)
+    _carry_forward(actor, pair, scope, records, now)
+    fingerprints.forgive(Revision.objects.filter(head_of__in=in_ids(ids)))
+    withheld = Withholding.objects.filter(because_id__in=in_ids(ids), cause=Status.CLEARED)
+    withholding.release(withheld, scope, now, restored=ids)
+    activity.log(actor, "record.restored", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))
+
+
+def _draft(actor: Actor, record: Record, links: Sequence[Dependency], now: datetime) -> Draft:
+    if record.status != Status.CLEARED or record.cleared_from is None:
+        raise Conflict(f"Memory {record.id} is not cleared, so it cannot be restored.", code="not_cleared")
+    old = record.current
+    revision = new_revision(actor, Change.RESTORED, now, context_id=old.context_id, **content_of(old))
+    if record.cleared_from == Status.PROPOSED:
+        # Who proposed a shared record is what lets them see it.
+        revision.editor_id, revision.editor_key_id = old.editor_id, old.editor_key_id
+    edges = [edge(revision, link.parent_revision, link.parent_version, link.parent_spans) for link in links]
+    return Draft(record, revision, status=record.cleared_from, edges=edges)
+
+
+def _carry_forward(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
+    """Point what rested on the cleared versions, or was proposed for them, at the restored ones."""
+    ids = in_ids(record.id for record in records)
+    head = Subquery(Record.objects.filter(id=OuterRef("parent_id")).values("head_id"))
+    pinned = Dependency.objects.filter(parent_id__in=ids, parent_version=F("parent__version") - 1)
+    pinned.update(parent_revision_id=head, parent_version=F("parent_version") + 1)
+    waiting = Proposal.objects.filter(
+        record_id__in=ids, status=ProposalStatus.PENDING, base_version=F("record__version") - 1
+    )
+    carried = dict(waiting.values_list("id", "record_id"))
+    Proposal.objects.filter(id__in=in_ids(carried)).update(base_version=F("base_version") + 1, epoch=scope.epoch)
+    proposed = set(carried.values())
+    for record in records:
+        # Its proposal was marked as outdated by an earlier release, or it came in an export.
+        if record.status == Status.PROPOSED and record.id not in proposed:
+            proposal = propose.new_proposal(actor, pair, record, "create", None, now)
+            if earlier := record.proposals.filter(action="create").order_by("created_at").first():
+                proposal.review_by = earlier.review_by
+                proposal.proposer_id, proposal.proposer_key_id = earlier.proposer_id, earlier.proposer_key_id
+            propose.propose(record, [proposal], now)
