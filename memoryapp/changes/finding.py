@@ -15,8 +15,7 @@ from memoryapp.changes.plan import EFFECTS, Cause
 from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.llm import judge
-from memoryapp.models import Embedding, Record, Revision, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Embedding, Record, Revision, Scope, Withholding
 from memoryapp.search import embedder
 
 # The keys that extraction gives to facts that disagree. Any other key is a caller's.
@@ -97,7 +96,9 @@ def _search(scope: Scope, question: Question, *, models: bool, since: int = -1) 
     matches += in_sources(facts, question.versions, models=models, since=since)
     matches += in_replies(facts, question.versions, matches, models=models, since=since)
     if question.said_at is not None:
-        later = ids_of(scope.records.filter(position__gte=question.said_at, kind=Kind.MESSAGE, head__origin=Origin.PERSON))
+        later = ids_of(
+            scope.records.filter(position__gte=question.said_at, kind=Kind.MESSAGE, head__origin=Origin.PERSON)
+        )
         matches = [match for match in matches if match.record not in later]
     returning = (
         _returning(records[0], question.corrected, models)

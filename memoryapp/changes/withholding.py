@@ -15,8 +15,7 @@ from memoryapp.changes.matches import Match
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Dependency, Job, Receipt, Recipe, Record, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Dependency, Job, Receipt, Recipe, Record, Scope, Withholding
 from memoryapp.search.updates import update_records
 from memoryapp.text import spans
 

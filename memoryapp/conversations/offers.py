@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from memoryapp.conversations.inputs import Message
-from memoryapp.models import Record
-from memoryapp.models import Withholding
+from memoryapp.models import Record, Withholding
 from memoryapp.records.turns import Turn
 from memoryapp.text.spans import Span
 

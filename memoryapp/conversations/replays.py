@@ -8,8 +8,7 @@ from uuid import UUID
 from memoryapp.changes import fingerprints, withholding
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations.offers import REMOVED, Offer
-from memoryapp.models import Fingerprint, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Fingerprint, Scope, Withholding
 from memoryapp.records.turns import Turn
 from memoryapp.text import spans
 from memoryapp.text.sentences import sentence_spans

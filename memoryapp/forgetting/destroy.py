@@ -23,8 +23,7 @@ from memoryapp.forgetting import erasers, receipts
 from memoryapp.forgetting.queries import covers, holds_on
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Barred, Erased, Sentence, Unreached
-from memoryapp.models import Context, Grant, Job, Receipt, Record, Revision, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Context, Grant, Job, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.search.updates import update_records
 from memoryapp.text.normalise import plain
 from memoryapp.text.spans import Copies, enclosing
@@ -89,7 +88,9 @@ def destroy(
         doomed |= plan.changing
     sentences = Withholding.objects.filter(receipt=receipt).exclude(record_id__in=in_ids(doomed))
     receipt.sentences = sentences.filter(erased=True, record__recipe=None).count()
-    kept = sentences.filter(erased=False, record__owner_id=receipt.owner_id).values_list("record_id", flat=True)
+    rewritten = sentences.filter(erased=True, record__recipe__isnull=False).values("record_id")
+    hidden = sentences.filter(erased=False, record__owner_id=receipt.owner_id).exclude(record_id__in=rewritten)
+    kept = hidden.values_list("record_id", flat=True)
     used, contexts = contexts_reached(receipt, parts, doomed, entire)
     left = receipts.left_by(contexts=used, messages=set(kept), shared=shared, fingerprinted=bool(actor and barred))
     going = ids_of(Context.objects.filter(entire)) | ids_of(Grant.objects.filter(entire))

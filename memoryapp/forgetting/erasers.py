@@ -22,8 +22,8 @@ from memoryapp.models import (
     Recipe,
     Record,
     Revision,
+    Withholding,
 )
-from memoryapp.models import Withholding
 from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS
 
 logger = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from accounts.actor import Actor
 from accounts.errors import Invalid, or_not_found
+from accounts.locks import writing
 from memoryapp.access.browsing import get_record, removable
 from memoryapp.access.records import readable
 from memoryapp.activity import log as activity

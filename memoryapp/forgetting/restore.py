@@ -15,8 +15,7 @@ from memoryapp.common.choices import Change, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.clear import read_again
 from memoryapp.forgetting.queries import known_owner
-from memoryapp.models import Dependency, Proposal, Record, Revision, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Dependency, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, content_of, edge, new_revision

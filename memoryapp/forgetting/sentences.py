@@ -12,8 +12,7 @@ from memoryapp.changes.matches import Basis
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import ContextEntry, Embedding, Record, Revision
-from memoryapp.models import Withholding
+from memoryapp.models import ContextEntry, Embedding, Record, Revision, Withholding
 from memoryapp.records.turns import tool_calls
 from memoryapp.search import embedder
 from memoryapp.text import spans

@@ -12,8 +12,7 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import withholding
 from memoryapp.common.sql import given_filters
 from memoryapp.forgetting.inputs import WithholdingFilter
-from memoryapp.models import Record
-from memoryapp.models import Withholding
+from memoryapp.models import Record, Withholding
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked
 

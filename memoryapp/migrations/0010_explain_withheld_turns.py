@@ -1,5 +1,5 @@
 from django.db import migrations
-from django.db.models import Q
+from django.db.models import F, Q
 from django.db.models.functions import Length
 from django.utils import timezone
 
@@ -16,6 +16,12 @@ def explain(apps, schema_editor):
     for turn, record, status, version in links.values_list(
         "parent_id", "record_id", "record__status", "revision__version"
     ).iterator():
+        causes.setdefault(turn, {})[record] = ("cleared" if status == "cleared" else "corrected", version)
+    moved_on = Q(parent__status="cleared") | ~Q(parent_version=F("parent__version"))
+    given = Dependency.objects.filter(moved_on, record__withheld=True).exclude(parent__kind="summary")
+    for turn, record, status, version in given.values_list(
+        "record_id", "parent_id", "parent__status", "parent_version"
+    ):
         causes.setdefault(turn, {})[record] = ("cleared" if status == "cleared" else "corrected", version)
     turns = Record.objects.filter(withheld=True, head__isnull=False).order_by("scope_id", "conversation", "position")
     rows, asked = [], (None, {})

@@ -14,12 +14,12 @@ from memoryapp.changes.apply import apply_change
 from memoryapp.changes.finding import Question
 from memoryapp.changes.plan import EFFECTS, Cause, Reach, plan_change
 from memoryapp.common.choices import Change, Kind, Status
-from memoryapp.models import Proposal, Recipe, Record, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Proposal, Recipe, Record, Scope, Withholding
 from memoryapp.records import guards, propose, store
 from memoryapp.records.draft import Draft, put_in_scope
 from memoryapp.records.duplicates import duplicates_of
 from memoryapp.records.inputs import NewRecord
+from memoryapp.records.parents import quoted_parent
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import plain
 from memoryapp.webhooks import events
@@ -110,7 +110,9 @@ def question_of(draft: Draft) -> Question:
     """Say what a correction takes back. A new value under the same words reaches only linked turns."""
     cause = cause_of(draft) or Cause.AMENDED
     reworded = plain(draft.record.current.text) != plain(draft.revision.text)
-    question = Question.about(cause, [draft.record], draft.revision.text if reworded else None, cause == Cause.CORRECTED)
+    question = Question.about(
+        cause, [draft.record], draft.revision.text if reworded else None, cause == Cause.CORRECTED
+    )
     turn = quoted_parent(draft.revision.quote, draft.parents) if reworded else None
     return replace(question, said_at=turn.position if turn else None)
 

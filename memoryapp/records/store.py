@@ -13,8 +13,7 @@ from memoryapp.changes import withholding
 from memoryapp.common import limits
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Embedding, Record, RecordReader, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Embedding, Record, RecordReader, Scope, Withholding
 from memoryapp.records import guards
 from memoryapp.records.draft import Draft, content_digest
 from memoryapp.search import embedder

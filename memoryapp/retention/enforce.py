@@ -17,8 +17,7 @@ from memoryapp.forgetting.queries import holds_on
 from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
-from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope
-from memoryapp.models import Withholding
+from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import delivery

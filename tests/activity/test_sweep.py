@@ -37,7 +37,13 @@ STORES = [
     (Result, ("detail",), Q()),
 ]
 # The text that an admin wrote, and offsets.
-NOT_HERS = {"Policy.instructions", "Hold.reason", "Record.withheld_spans", "ContextEntry.withheld_spans", "Dependency.parent_spans"}
+NOT_HERS = {
+    "Policy.instructions",
+    "Hold.reason",
+    "Record.withheld_spans",
+    "ContextEntry.withheld_spans",
+    "Dependency.parent_spans",
+}
 
 
 @pytest.fixture

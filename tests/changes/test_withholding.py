@@ -125,7 +125,11 @@ def test_restoring_a_purpose_undoes_only_its_clearing(alice, agent, home):
     alice.post("/scopes/release/clear")
     assert alice.post("/scopes/release/restore") == {"restored": 4}
     assert set(chosen(alice.recall(conversation="chat-1", history="full"))) == set(before)
-    assert [alice.read(each)["status"] for each in (earlier, drawn, alice.turns()[0])] == ["cleared", "active", "active"]
+    assert [alice.read(each)["status"] for each in (earlier, drawn, alice.turns()[0])] == [
+        "cleared",
+        "active",
+        "active",
+    ]
     assert alice.post(f"/proposals/{proposal}/approve")["status"] == "approved"
 
 

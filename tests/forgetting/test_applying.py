@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts.keys import authenticate
 from memoryapp.jobs.worker import run_pending
 from memoryapp.mcp import server
 from tests.support.caller import refused

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import invariant, rule
 
 from tests.promises.machine.reference import Turn, Version
-from tests.promises.machine.world import PEOPLE, backs, markers_in, new_marker, people, pick
+from tests.promises.machine.world import PEOPLE, backs, markers_in, new_marker, people, pick, text_of
 from tests.promises.machine.writing import Writing
 
 CHAT = "chat"
@@ -60,7 +60,11 @@ class Chatting(Writing):
 
     @rule(who=people, back=backs)
     def quote(self, who, back):
-        if turns := [each for each in self.model.said(who) if each.role == "user" and self.model.may_retell(each)]:
+        if turns := [
+            each
+            for each in self.model.said(who)
+            if each.role == "user" and not each.restates and self.model.may_retell(each)
+        ]:
             turn = pick(turns, back)
             self.store(
                 who,
@@ -78,6 +82,20 @@ class Chatting(Writing):
         if len(self.model.records) > before:
             getattr(self, how)(0)
 
+    @rule(who=people, back=backs, how=st.sampled_from([None, "correct", "clear", "erase"]))
+    def restate(self, who, back, how=None):
+        """The person says a note again in passing, with no link to it, and may then take the note back."""
+        notes = [each for each in self.model.recall(who) if each.owner and not each.versions[0].parents]
+        if notes and not self.model.why_not_keep(who):
+            note, marker = pick(notes, back), new_marker()
+            said = message("user", marker)
+            said["content"] += f" {text_of(note.head.marker)}"
+            [result] = self.send(who, [said])
+            self.model.turns.append(Turn(result["record"], who, [Version(marker)], restates=(note, note.head.marker)))
+            if how:
+                live = [each for each in self.model.records if each.status != "erased"]
+                getattr(self, how)(len(live) - 1 - live.index(note))
+
     @rule(who=people)
     def switch_remembering(self, who):
         scope = self.model.scopes[who]
@@ -85,6 +103,17 @@ class Chatting(Writing):
         scope.private = not scope.private
         if scope.private:
             self.model.erase(self.model.said(who))
+
+    @invariant()
+    def a_restatement_is_given_only_while_its_note_is(self):
+        for who in PEOPLE:
+            turns = [each for each in self.model.said(who) if each.restates and self.model.may_retell(each)]
+            if turns and "recall" not in self.model.scopes[who].paused:
+                context = self.keepers[who].recall(conversation=CHAT, history="full", limit=0)
+                given = {each["id"]: markers_in(each["text"]) for each in context["records"]}
+                for turn in turns:
+                    expected = {turn.head.marker} | (set() if turn.withheld_for else {turn.restates[1]})
+                    assert given.get(turn.id) == expected, f"A restatement gave {given.get(turn.id)}, not {expected}"
 
     @invariant()
     def history_holds_no_turn_that_was_taken_back(self):

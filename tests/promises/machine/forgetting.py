@@ -31,7 +31,7 @@ class Forgetting(Writing):
         refusals = self.model.why_not_see(record.owner, record)
         if answer := self.attempt(refusals, self.keepers[record.owner].post, f"/records/{record.id}/restore"):
             self.model.restore(record)
-            if record.status == "proposed":
+            if record.status == "proposed" and all(each.id != answer["proposal"] for each in self.model.proposals):
                 self.model.propose(answer["proposal"], "create", record)
 
     @rule(back=backs, agent=seldom, intruder=seldom)

@@ -56,4 +56,5 @@ def replay(clock, steps):
         getattr(machine, name)(**arguments)
         machine.recall_gives_exactly_what_is_usable()
         machine.erased_words_are_in_no_table()
+        machine.a_restatement_is_given_only_while_its_note_is()
         machine.history_holds_no_turn_that_was_taken_back()

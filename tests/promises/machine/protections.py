@@ -8,7 +8,7 @@ from django.db.models.expressions import RawSQL
 import memoryapp.project.api_urls  # noqa: F401 (so that every importer of a function is loaded before it is replaced)
 from memoryapp import models
 from memoryapp.access import freshness, graph, records, usable
-from memoryapp.changes import apply, related_turns
+from memoryapp.changes import apply, finding, restatements
 from memoryapp.forgetting import erasers
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Scope
@@ -117,7 +117,7 @@ PROTECTIONS = {
         ACCEPTED + "version_conflict",
     ),
     "erasure of descendants": Protection(
-        {graph.ever_drawn_from: set},
+        {graph.ever_drawn_from: lambda ids, **_: set(ids)},
         [step("correct", back=0, picks=[]), step("erase", back=1)],
         "Recall for alice gave",
     ),
@@ -137,9 +137,14 @@ PROTECTIONS = {
         "A write is active, and should be proposed",
     ),
     "withholding": Protection(
-        {related_turns.to_withhold: giving(set())},
+        {finding.in_sources: lambda *_, **__: []},
         [step("take_back", who="alice", back=0, how="correct"), step("replay_transcript", who="alice", with_ids=False)],
         "History full for alice gave",
+    ),
+    "restatements": Protection(
+        {restatements.stating: lambda *_, **__: []},
+        [step("restate", who="alice", back=0, how="correct")],
+        "A restatement gave",
     ),
     "private conversations": Protection(
         {is_private: giving(False)},

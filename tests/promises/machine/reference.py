@@ -7,7 +7,6 @@ Time is a count of hours. A text is known by its marker words, and the shared sc
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,10 @@ class Turn(Record):
     """A message in its owner's one conversation. An answer's parents are what its context held."""
 
     role: str = "user"
-    withheld: bool = False
+    # A record whose words it says again in a second sentence, with their marker.
+    restates: tuple | None = None
+    # Pairs of a record and what was done to it: for all of the turn, or for just that sentence.
+    withheld_for: set = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -129,7 +131,9 @@ class Reference:
         return all(not each.readers or each.readers & groups for each, _ in lineage(record, number))
 
     def is_stale(self, record):
-        ancestors = lineage(*record.pin) - {record.pin}
+        """An answer does not go stale with a personal record that it was given."""
+        parents = [pin for pin in record.head.parents if not (isinstance(record, Turn) and pin[0].owner)]
+        ancestors = {ancestor for pin in parents for ancestor in lineage(*pin)}
         return any(each.status != "active" or each.version != number for each, number in ancestors)
 
     def is_usable(self, who, record, number=None):
@@ -201,14 +205,19 @@ class Reference:
         return replace(record.head, marker=marker, parents=record.head.parents if pins is None else pins)
 
     def correct(self, record, version):
-        self._remove(record)
+        self._remove(record, "corrected")
         record.versions.append(version)
         record.summary_of = ()
 
-    def _remove(self, record):
+    def _remove(self, record, how, named=True):
+        """Only a record that is named takes turns with it. What was merely drawn from that one does not."""
         self.scopes[record.owner].removed.add(record.head.marker)
-        for turn in self.echoes(record):
-            turn.withheld = True
+        markers = {version.marker for version in (record.versions if how == "erased" else [record.head])}
+        for turn in self.said(record.owner) if named else ():
+            if turn in self.quoted_by(record) or (
+                turn.restates and turn.restates[0] is record and turn.restates[1] in markers
+            ):
+                turn.withheld_for.add((record, how))
 
     def pause(self, who, what, on):
         scope = self.scopes[who]
@@ -217,22 +226,35 @@ class Reference:
 
     # Forgetting
 
-    def clear(self, record):
+    def clear(self, record, named=True):
         if record.status != "cleared":
-            self._remove(record)
+            self._remove(record, "cleared", named)
             record.status_before_clearing, record.status = record.status, "cleared"
-            for proposal in self.proposals:
-                if proposal.record is record and proposal.status == "pending":
-                    proposal.status = "outdated"
 
     def restore(self, record):
+        """What rested on the cleared version, or was proposed for it, moves on to the restored one."""
         self.scopes[record.owner].removed.discard(record.head.marker)
+        old = record.pin
         record.versions.append(record.head)
         record.status = record.status_before_clearing
 
+        def moved(pins):
+            return tuple(record.pin if pin == old else pin for pin in pins)
+
+        for each in self.records + self.turns:
+            each.versions[:] = [replace(version, parents=moved(version.parents)) for version in each.versions]
+        for turn in self.turns:
+            turn.withheld_for.discard((record, "cleared"))
+        for proposal in self.proposals:
+            proposal.pins = moved(proposal.pins)
+            proposal.draft = proposal.draft and replace(proposal.draft, parents=moved(proposal.draft.parents))
+            if (proposal.record, proposal.base_version) == old and proposal.status == "pending":
+                proposal.base_version, proposal.epoch = record.version, self.scopes[record.owner].epoch
+
     def erase(self, records):
-        """These go, with every record of which any version rested on one that goes."""
-        gone, everything = set(records), self.records + self.turns
+        """These go, with all that ever rested on them. Answers go only with a shared one."""
+        gone = set(records)
+        everything = self.records + (self.turns if any(record.owner is None for record in gone) else [])
 
         def rests_on_gone(version):
             return any(parent in gone for parent, _ in version.parents)
@@ -240,7 +262,8 @@ class Reference:
         while more := {each for each in everything if any(map(rests_on_gone, each.versions))} - gone:
             gone |= more
         for record in gone:
-            self._remove(record)
+            self._remove(record, "erased", named=record in records)
+        for record in gone:
             record.status = "erased"
         drafts = [
             each.draft for each in self.proposals if each.draft and (each.record in gone or rests_on_gone(each.draft))
@@ -255,7 +278,7 @@ class Reference:
     def clear_scope(self, who):
         self.scopes[who].epoch += 1
         for record in self.owned(who) + self.said(who):
-            self.clear(record)
+            self.clear(record, named=False)
 
     def erase_scope(self, who):
         self.scopes[who].epoch += 1
@@ -270,16 +293,8 @@ class Reference:
     def quoted_by(self, record):
         return {parent for version in record.versions for parent, _ in version.parents if isinstance(parent, Turn)}
 
-    def echoes(self, record):
-        """The turns that a record was drawn from, and the answer that followed each."""
-        quoted = self.quoted_by(record)
-        answers = {
-            after for turn, after in pairwise(self.said(record.owner)) if turn in quoted and after.role != "user"
-        }
-        return quoted | answers
-
     def may_retell(self, turn):
-        return not turn.withheld and self.is_usable(turn.owner, turn)
+        return not (turn.withheld_for and not turn.restates) and self.is_usable(turn.owner, turn)
 
     def why_not_keep(self, who, context=None):
         scope = self.scopes[who]
@@ -322,7 +337,7 @@ class Reference:
         return codes(
             not_found=gone,
             already_decided=proposal.status == "decided",
-            version_conflict=overtaken or proposal.status == "outdated",
+            version_conflict=overtaken or (record.status == "cleared" and proposal.action != "erase"),
             stale_dependency=not self.are_usable(who, proposal.pins),
             capture_paused=proposal.action == "create" and "capture" in self.scopes[who].paused,
         )
@@ -338,5 +353,5 @@ class Reference:
 
     def reject(self, proposal):
         proposal.status = "decided"
-        if proposal.action == "create":
+        if proposal.action == "create" and proposal.record.status == "proposed":
             proposal.record.status = "rejected"

@@ -37,7 +37,7 @@ def new_marker():
 
 
 def text_of(marker):
-    return f"Note {marker}."
+    return f"Note {marker} here."
 
 
 def markers_in(answer):
@@ -120,5 +120,7 @@ class World(RuleBasedStateMachine):
     def erased_words_are_in_no_table(self):
         if self.model.erased_markers:
             stored = stored_markers()
-            left = {marker: stored[marker] for marker in self.model.erased_markers & stored.keys()}
+            # A turn that says it again is withheld, and kept.
+            kept = {turn.restates[1] for turn in self.model.turns if turn.restates and turn.status != "erased"}
+            left = {marker: stored[marker] for marker in (self.model.erased_markers - kept) & stored.keys()}
             assert not left, f"Erased words are still stored: {left}"

@@ -82,7 +82,7 @@ class Writing(World):
     @rule(who=people)
     def keep_context(self, who):
         marker = new_marker()
-        context = self.agents[who].recall(f"note {marker}", limit=500)
+        context = self.agents[who].recall(f"note {marker}", limit=500, history="none")
         self.check_recall(who, context)
         self.model.keep_context(context["id"], who, marker)
 
