@@ -136,7 +136,7 @@ class Extraction:
         ours = [Known(each.id, each.dated) for each in reversed(self.found) if each.kind in FACTS and each.grounded]
         known: list[Known] = []
         room = self.room
-        for each in chain(*zip_longest((Known(fact.id, fact.current.text) for fact in facts), ours)):
+        for each in chain(*zip_longest((Known(fact.id, fact.given.text) for fact in facts), ours)):
             if each and len(known) < KNOWN_FACTS and (size := tokens.in_json(each.text)) <= room:
                 known.append(each)
                 room -= size
