@@ -7,7 +7,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from memoryapp.changes.matches import Basis, Match
-from memoryapp.common.choices import Kind, Status
+from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Scope
 from memoryapp.search import embedder, topics
 from memoryapp.search.aspects import Aspect, Vectors
@@ -19,15 +19,19 @@ from memoryapp.text.normalise import leaves
 from memoryapp.text.passages import Clause, Passage
 from memoryapp.text.wanted import Wanted, read
 
-_FIELDS = ("id", "version", "kind", "conversation", "head__text", "head__speaker", "head__key", "head__value")
+_FIELDS = ("id", "version", "kind", "conversation", "embedding__model", "embedding__vector")
+_HEAD_FIELDS = ("head__text", "head__origin", "head__speaker", "head__key", "head__value")
 _GOES_ON = re.compile(
-    r"(?:it|its|that|this|they)\b(?!(?:['\u2019]s| is| was) (?:\w+ )?(?:rain|snow|sunn|cold|hot|warm|late|time|pour|all\b))"
-    r"(?<!that)(?<!this)|(?:that|this)(?:['\u2019]s| is| was)\b",
+    r"(?:(?:it|its|they)\b|(?:that|this)(?=['\u2019]s| is| was))"
+    r"(?!(?:['\u2019]s| is| was) (?:\w+ )?(?:rain|snow|sunn|cold|hot|warm|late|time|pour|all\b))",
     re.IGNORECASE,
 )
 _LONGEST_BARE_ANSWER = 6
 # Topics whose values say as much without the words around them: a number, an address, an employer.
 _WITH_VALUES = frozenset({"phone", "email", "contact details", "home", "bank details", "identity numbers", "salary"})
+_ASKS_A_VALUE = re.compile(r"number|\bid\b|code|mail|address")
+# What is said of these relations is on the person's own topic.
+_RELATIONS = {"partner": ("partner", "ex"), "family": ("family",), "children": ("child",), "pets": ("pet",)}
 _EMPLOYER = re.compile(r"\b(?:work(?:s|ing)? (?:at|for)|employe[rd] (?:is|by)|job at) ([A-Z]\w+(?: [A-Z]\w+)*)")
 
 
@@ -70,9 +74,10 @@ def _passages(scope: Scope) -> dict[Passage, _Source]:
     records = scope.records.filter(blanked=False).exclude(status=Status.ERASED).order_by("position")
     model, sources = embedder.model_name(), {}
     latest: dict[str, Passage] = {}
-    for row in records.values_list(*_FIELDS, "embedding__model", "embedding__vector"):
-        record, version, kind, conversation, text, speaker, key, value, vector_model, vector = row
-        passage = Passage(text, speaker, bytes(vector) if vector_model == model else None)
+    for row in records.values_list(*_FIELDS, *_HEAD_FIELDS):
+        record, version, kind, conversation, vector_model, vector, text, origin, speaker, key, value = row
+        own_turn = kind == Kind.MESSAGE and origin == Origin.PERSON
+        passage = Passage(text, speaker, bytes(vector) if vector_model == model else None, own_turn)
         sources[passage] = _Source(record, version, len(text))
         if kind == Kind.MESSAGE and conversation:
             if previous := latest.get(conversation):
@@ -86,31 +91,34 @@ def _passages(scope: Scope) -> dict[Passage, _Source]:
 
 def _find(wanted: Wanted, cast: Cast, vectors: Vectors) -> set[Clause]:
     if wanted.identifiers:
-        return _with_sequels(_holding(wanted.identifiers, cast))
-    if not (wanted.names or wanted.relation):
+        holding = _holding(wanted.identifiers, cast)
+        return _with_sequels(clause for clause in holding if not wanted.statement or cast.is_about(clause, None, None))
+    if not (wanted.name or wanted.relation):
         return _on_aspect(wanted, Aspect(wanted, vectors), cast, None)
-    # "My cousin Alex" is one person, and "my sister's move to Leeds" has a person and a place.
-    apart = (
-        wanted.relation
-        and wanted.names
-        and wanted.aspect
-        and not re.search(r"(?:'s\b|$)", wanted.phrase.partition(wanted.names[0].words[-1])[2][:2] or "x").group()
-    )
-    name, others = (None, wanted.names) if apart else (next(iter(wanted.names), None), wanted.names[1:])
-    whom = cast.mentions(name, wanted.relation)
-    for other in others:
-        also = cast.mentions(other, None)
+    whom = cast.mentions(wanted.name, wanted.relation)
+    for name in wanted.beside:
+        also = cast.mentions(name, None)
         whom = {clause: spans for clause, spans in whom.items() if clause in also}
     if not wanted.aspect:
         is_thing = wanted.thing or "pet" in relations.lineage(wanted.relation or "")
         return _with_sequels(whom) if is_thing else set(whom)
-    aspect = Aspect(wanted, vectors)
-    if wanted.theirs and not others:
-        return _on_aspect(wanted, aspect, cast, whom)
-    return _with_sequels(
+    if wanted.theirs and not wanted.beside:
+        return _on_aspect(wanted, Aspect(wanted, vectors), cast, whom)
+    return _involving(wanted, Aspect(wanted, vectors), cast, whom)
+
+
+def _involving(wanted: Wanted, aspect: Aspect, cast: Cast, named: Mentions) -> set[Clause]:
+    """Find what has a name and is on an aspect, as for "the Lisbon trip"."""
+    chosen = {
         clause
-        for clause, surely in aspect.not_against(list(whom))
-        if wanted.theirs or wanted.relation or (surely and not wanted.mine) or _is_own(clause, whom, cast)
+        for clause, surely in aspect.not_against(list(named))
+        if (cast.is_about(clause, None, named) if wanted.theirs else wanted.relation)
+        or (not wanted.theirs and ((surely and not wanted.mine) or _is_own(clause, named, cast)))
+    }
+    # A reply that takes up the name is on the same subject.
+    asked = {clause.passage for clause in chosen}
+    return _with_sequels(
+        chosen | {clause for clause in named if clause.passage.previous in asked and not wanted.statement}
     )
 
 
@@ -121,37 +129,36 @@ def _is_own(clause: Clause, named: Mentions, cast: Cast) -> bool:
 
 def _on_aspect(wanted: Wanted, aspect: Aspect, cast: Cast, whom: Mentions | None) -> set[Clause]:
     """Find what is said on an aspect: of those mentioned, or else of the person or of anyone, as was asked."""
-    if whom == {}:
-        return set()
-    of_anyone = whom is None and not wanted.mine
     found = aspect.among(aspect.candidates(cast.passages) if whom is None else list(whom))
-    # What is said of a partner or a friend is on the person's own love life or friendships.
-    of_anyone |= whom is None and aspect.topic in ("partner", "family", "children", "friends", "pets")
+    of_anyone = whom is None and (not wanted.mine or aspect.topic in _RELATIONS)
     chosen = _with_sequels(clause for clause, at in found.items() if of_anyone or cast.is_about(clause, at, whom))
-    if aspect.topic in _WITH_VALUES or (
-        aspect.topic is None and re.search(r"number|\bid\b|code|mail|address", wanted.aspect)
-    ):
-        values = {
-            value.written: value for clause in chosen for value in identifiers_in(clause.text) if value.distinctive
-        }
-        # Someone else may earn the same or share the house, which is a fact about them.
-        chosen |= {
-            clause
-            for clause in _holding(list(values.values()), cast)
-            if cast.is_about(clause, found.get(clause), None)
-            and (
-                whom is None
-                or not cast.is_about(clause, 1, None)
-                or (aspect.topic != "salary" and not re.match(r"(?:I|My|We)\b", clause.text))
-            )
-        }
-    names = {Name.of(name) for clause in chosen for name in _EMPLOYER.findall(clause.text) if aspect.topic == "work"}
-    for name in names if whom is None else ():
-        named = cast.mentions(name, None)
-        chosen |= {clause for clause in named if _is_own(clause, named, cast)}
-    if whom is None and chosen and aspect.topic in (None, "vehicle") and (given := cast.name_of(wanted.aspect)):
-        chosen |= set(cast.mentions(given, None))
-    return chosen
+    if aspect.topic in _WITH_VALUES or (aspect.topic is None and _ASKS_A_VALUE.search(wanted.aspect)):
+        chosen |= _with_same_values(chosen, aspect, cast, whom)
+    return chosen if whom is not None else chosen | _by_names_given(chosen, wanted, aspect, cast)
+
+
+def _with_same_values(stating: set[Clause], aspect: Aspect, cast: Cast, whom: Mentions | None) -> set[Clause]:
+    """Find a number or an address elsewhere. Spare someone else who earns the same, or shares the house."""
+    values = {value.written: value for clause in stating for value in identifiers_in(clause.text) if value.distinctive}
+    may_be_own = whom is not None and aspect.topic in ("home", "salary")
+    return {
+        clause
+        for clause in _holding(list(values.values()), cast)
+        if cast.is_about(clause, None, whom)
+        or (cast.is_about(clause, None, None) and not (may_be_own and re.match(r"(?:I|My|We|User)\b", clause.text)))
+    }
+
+
+def _by_names_given(stating: set[Clause], wanted: Wanted, aspect: Aspect, cast: Cast) -> set[Clause]:
+    """Follow the person's own aspect to the names that they gave: their partner's, their employer's, their boat's."""
+    found = {clause for relation in _RELATIONS.get(aspect.topic or "", ()) for clause in cast.mentions(None, relation)}
+    if aspect.topic == "work":
+        for employer in {name for clause in stating for name in _EMPLOYER.findall(clause.text)}:
+            named = cast.mentions(Name.of(employer), None)
+            found |= {clause for clause in named if _is_own(clause, named, cast)}
+    if stating and aspect.topic in (None, "vehicle") and (name := cast.name_of(wanted.aspect)):
+        found |= set(cast.mentions(name, None))
+    return found
 
 
 def _holding(identifiers: Sequence[Identifier], cast: Cast) -> Iterator[Clause]:

@@ -1,8 +1,9 @@
 """Tells which clauses are on a subject that is given in a few words, such as "my health" or "that I smoke"."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,15 +14,21 @@ from memoryapp.text.sentences import gist
 from memoryapp.text.terms import fold
 from memoryapp.text.wanted import Wanted
 
-# Cosines with the description. A longer text is worth taking apart; a clause has its words in their sense; it says much
-# the same in some of them; and it does so in none.
-_WORTH_READING, _SAME_SENSE, _CLOSE, _VERY_CLOSE = 0.22, 0.3, 0.52, 0.62
-_SYNONYM = 0.6
+# Cosines with the description, above which: a longer text is worth taking apart; a clause has the very word in its
+# sense; it has another form of the word in that sense; and it says much the same, though words are missing.
+_WORTH_READING, _SAME_WORD, _SAME_SENSE, _CLOSE = 0.25, 0.2, 0.37, 0.54
+# Cosines of two words: they belong together; they may stand for each other; they surely do.
+_AKIN, _SYNONYM, _SURE_SYNONYM = 0.45, 0.64, 0.78
 _ENTAILED = 0.7
+# Verbs that add nothing to a subject.
+_LIGHT = gist("went gone take took plan thinking used old former")
+# "My shoe size" is not all that is said of shoes.
+_ATTRIBUTES = gist("size number password code pin colour color name price cost date address score brand id")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BEFORE_A_VERB = re.compile(
-    r"(?:^|\b(?:i|we|you|he|she|user|am|m|is|s|are|re|was|were|been|being|be|have|ve|has|had|do|does|t|not|to|and|my|your|got|get"
-    r"|still|also|only|never|always|often|sometimes|\w+ly|quit|up|of|about|(?:start|stopp?|keep)(?:s|ed)?) )$",
+    r"(?:^|\b(?:i|we|you|he|she|user|am|m|is|s|are|re|was|were|been|being|be|have|ve|has|had|do|does|t|not|to|and|my"
+    r"|your|got|get|still|also|only|never|always|often|sometimes|\w+ly|quit|up|of|about|(?:start|stopp?|keep)(?:s|ed)?"
+    r") )$",
     re.IGNORECASE,
 )
 
@@ -57,7 +64,8 @@ class Aspect:
         self._wanted, self._vectors = wanted, vectors
         self.topic = min(topics.named(wanted.aspect), default=None)
         self._words = {term: word[0] for word in _WORD.finditer(wanted.aspect) for term in _terms(word[0], parts=False)}
-        anchored = wanted.names or wanted.relation
+        self._words = {term: word for term, word in self._words.items() if term not in _LIGHT} or self._words
+        anchored = wanted.name or wanted.relation
         self._phrase = wanted.aspect if anchored and not wanted.statement else wanted.phrase
 
     def candidates(self, passages: Sequence[Passage]) -> list[Clause]:
@@ -101,13 +109,15 @@ class Aspect:
         texts = [self._wanted.aspect, *(clause.text for clause in clauses)]
         own, *theirs = topics.topics_of(texts, self._vectors.of(texts))
         own |= {self.topic} if self.topic else set()
+        lenient = not (self._wanted.statement or self._wanted.relation)
         for clause, found in zip(clauses, theirs, strict=True):
-            if len(self._held(clause.text)) * 2 > len(self._words):
+            held = self._held(clause.text)
+            if len(held) * 2 > len(self._words):
                 yield clause, True
             elif self._wanted.statement and self._is_judged(clause.text):
-                if self._follows(clause.text):
+                if self._follows(clause.text) or (self.topic in found and self._closeness(clause.text) >= _CLOSE):
                     yield clause, True
-            elif own & found or not (found or self._wanted.statement):
+            elif own & found or (lenient and not found) or self._nearness(clause.text, held) >= _AKIN:
                 yield clause, False
 
     def _held(self, text: str) -> dict[str, int]:
@@ -122,38 +132,47 @@ class Aspect:
         return ends
 
     def _fits(self, text: str, cosine: float, held: dict[str, int]) -> bool:
-        missing = [word for term, word in self._words.items() if term not in held]
+        missing = {term: word for term, word in self._words.items() if term not in held}
         if not missing:
             return len(held) > 1 or self._in_its_sense(text, cosine, *held.values())
-        if not cosine >= _SAME_SENSE or self._has_a_rival(text, held) or _has_a_near_name(text, missing):
+        if not cosine >= _SAME_SENSE or self._has_a_rival(text, held) or _has_a_near_name(text, missing.values()):
             return False
-        if cosine >= _VERY_CLOSE and not self._wanted.statement:
+        if self._wanted.statement and self._is_judged(text):
+            return self._follows(text) or self._nearness(text, held) >= _SURE_SYNONYM
+        if self._nearness(text, held) >= _SYNONYM:
             return True
-        if self._wanted.statement and self._is_judged(text) and self._follows(text):
-            return True
+        return not self._wanted.statement and _ATTRIBUTES.isdisjoint(missing) and cosine >= _CLOSE
+
+    def _closeness(self, text: str) -> float:
+        return self._vectors.likeness(self._phrase, [text])[0]
+
+    def _nearness(self, text: str, held: dict[str, int]) -> float:
+        """Tell how well the text's words stand in for the description's missing ones: the worst of the best cosines."""
         others = [word for word in _WORD.findall(text) if gist(word) - self._words.keys()]
-        synonyms = all(max(self._vectors.likeness(word, others), default=0) >= _SYNONYM for word in missing)
-        return synonyms or (bool(held) and cosine >= _CLOSE and not self._wanted.statement)
+        missing = [word for term, word in self._words.items() if term not in held]
+        return min((max(self._vectors.likeness(word, others), default=0.0) for word in missing), default=1.0)
 
     def _in_its_sense(self, text: str, cosine: float, end: int) -> bool:
         """Tell "I smoke" from "smoked salmon", and "my novel" from "a novel approach"."""
-        before = re.sub(r"[\w-]+$", "", text[:end])
+        start = len(re.sub(r"[\w-]+$", "", text[:end]))
+        before, word = text[:start], fold(text[start:end])
         if not self._wanted.statement:
-            owned = re.search(r"\b(?:my|your|our|['\u2019]s) (?:\w+ )?$", before, re.IGNORECASE)
-            return bool(owned) or not cosine < _SAME_SENSE
-        as_a_verb = _BEFORE_A_VERB.search(before) is not None or self._wanted.theirs
-        if self._is_judged(text):
-            return (as_a_verb and cosine >= _CLOSE) or self._follows(text)
-        return cosine >= _CLOSE or (as_a_verb and not cosine < _SAME_SENSE)
+            owned = re.search(r"\b(?:my|your|our) (?:\w+ )?$", before, re.IGNORECASE)
+            very_word = word.removesuffix("s") in {fold(own).removesuffix("s") for own in self._words.values()}
+            return bool(owned) or not cosine < (_SAME_WORD if very_word else _SAME_SENSE)
+        if self._wanted.theirs or _BEFORE_A_VERB.search(before):
+            if self._is_judged(text) and cosine < _CLOSE:
+                return self._follows(text)
+            return not cosine < _SAME_WORD
+        describes_a_noun = bool(gist("".join(_WORD.findall(text[end:])[:1]))) and text[end] == " "
+        return cosine >= _CLOSE or (not describes_a_noun and self._is_judged(text) and self._follows(text))
 
     def _has_a_rival(self, text: str, held: dict[str, int]) -> bool:
         """Tell whether another word stands in a missing one's place, as "piano" does for "guitar lessons"."""
         wanted = list(self._words)
-        said = [_terms(word) for word in _WORD.findall(text)]
-        for at, term in enumerate(wanted):
-            if at and term in held and wanted[at - 1] not in held:
-                if any(term in word and earlier for earlier, word in zip(said, said[1:], strict=False)):
-                    return True
+        bare = {head for modifier, head in pairwise(wanted) if head in held and modifier not in held}
+        if any(earlier and word & bare for earlier, word in pairwise(map(_terms, _WORD.findall(text)))):
+            return True
         return len(wanted) > 1 and fold(self._words[wanted[0]]).startswith("favo") and wanted[-1] not in held
 
     def _is_judged(self, text: str) -> bool:
@@ -171,7 +190,7 @@ def _terms(text: str, *, parts: bool = True) -> set[str]:
     return joined | gist(text) if parts and "-" in text else joined
 
 
-def _has_a_near_name(text: str, words: Sequence[str]) -> bool:
+def _has_a_near_name(text: str, words: Iterable[str]) -> bool:
     """Tell whether the likeness comes from a name that is spelt almost the same."""
     names = [fold(word) for word in _WORD.findall(text) if word.istitle()]
     return any(SequenceMatcher(None, fold(word), name).ratio() > 0.65 for word in words for name in names)

@@ -5,7 +5,7 @@ It says what a sentence is on, and not whom it is about. Without an embedding mo
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -14,11 +14,13 @@ import numpy as np
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Floats
 from memoryapp.text import identifiers
-from memoryapp.text.terms import fold, terms
+from memoryapp.text.terms import fold, terms, words
 
 # A topic's score is near 1 for its own examples, and near 0 for those of others.
-_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.42, 0.1, 0.16
-_SMOOTHING = 0.6
+_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.38, 0.04, 0.16
+# A broad topic has many more examples, which lifts its score for any text.
+_BROAD_BY_MEANING = 0.48
+_SMOOTHING = 0.8
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 TOPICS: tuple[str, ...] = tuple(_DATA["topics"])
@@ -26,7 +28,18 @@ _COVERS = {
     topic: [topic, *(narrow for narrow, entry in _DATA["topics"].items() if entry.get("under") == topic)]
     for topic in TOPICS
 }
-_SHAPES = {"phone": identifiers.phone_in, "email": identifiers.EMAIL.search, "home": identifiers.STREET.search}
+_SALARY = re.compile(
+    r"\b(?:makes?|making|paid|pays \w+) (?:\w+ )?[$£€]?\d[\d,.]*(?:k\b|,000| (?:an?|per) (?:year|month|hour))"
+)
+_NOT_AT_HOME = re.compile(
+    r"\b(?:office|work\w*|shop|store|restaurant|cafe|clinic|school|hotel|meet\w*)\b", re.IGNORECASE
+)
+_SHAPES: dict[str, Callable[[str], re.Match[str] | None]] = {
+    "salary": _SALARY.search,
+    "phone": identifiers.phone_in,
+    "email": identifiers.EMAIL.search,
+    "home": lambda text: None if _NOT_AT_HOME.search(text) else identifiers.STREET.search(text),
+}
 _VAGUE = frozenset(
     terms("detail info information data stuff thing matter issue problem trouble history situation status view opinion")
     + terms("plan related personal current much")
@@ -37,16 +50,20 @@ _weights: dict[str, Floats] = {}
 def topics_of(texts: Sequence[str], vectors: Sequence[bytes | None] | None = None) -> list[set[str]]:
     """Return each sentence's topics, with the broad ones that cover them. Without `vectors`, the texts are embedded."""
     scores = _scores(texts, embedder.embed(texts) if vectors is None else vectors)
-    return [
+    found = (
         {topic for topic, score in zip(TOPICS, row, strict=True) if _is_on(topic, text, score)}
         for text, row in zip(texts, scores, strict=True)
-    ]
+    )
+    return [{topic for topic in TOPICS if not own.isdisjoint(_COVERS[topic])} for own in found]
 
 
 def on_topic(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) -> list[bool]:
     """Tell which sentences have this among their topics."""
-    scores = _scores(texts, vectors)[:, TOPICS.index(topic)]
-    return [_is_on(topic, text, score) for text, score in zip(texts, scores, strict=True)]
+    scores = _scores(texts, vectors)
+    return [
+        any(_is_on(covered, text, row[TOPICS.index(covered)]) for covered in _COVERS[topic])
+        for text, row in zip(texts, scores, strict=True)
+    ]
 
 
 def may_touch(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None]) -> list[bool]:
@@ -77,14 +94,15 @@ def cue_end(topic: str, text: str) -> int | None:
 
 
 def is_cue(word: str) -> bool:
-    return any(_cues(topic).fullmatch(fold(word)) for topic in TOPICS)
+    return bool(named(word)) or any(_cues(topic).fullmatch(fold(word)) for topic in TOPICS)
 
 
 def _is_on(topic: str, text: str, score: float) -> bool:
     if topic in ("phone", "email"):
         # A vector cannot tell "my phone number" from "my phone", and the shape of the value can.
         return cue_end(topic, text) is not None
-    return score >= _BY_MEANING or (not score < _WITH_A_CUE and cue_end(topic, text) is not None)
+    enough = _BROAD_BY_MEANING if is_broad(topic) else _BY_MEANING
+    return score >= enough or (not score < _WITH_A_CUE and cue_end(topic, text) is not None)
 
 
 def _scores(texts: Sequence[str], vectors: Sequence[bytes | None]) -> Floats:
@@ -133,4 +151,6 @@ def _names() -> dict[frozenset[str], str]:
 
 
 def _naming_terms(phrase: str) -> frozenset[str]:
-    return frozenset(terms(phrase)) - _VAGUE
+    """Return the words that name something, in the singular. Stems would join "medical" and "medication"."""
+    naming = (word for word in words(phrase) if not _VAGUE.issuperset(terms(word)))
+    return frozenset(re.sub("ies$", "y", word).removesuffix("s") for word in naming)

@@ -1,4 +1,4 @@
-"""Who is who in a set of passages: where someone is spoken of, by name, relation or pronoun, and whom a clause is about."""
+"""Who is who: where someone is spoken of, by name, relation or pronoun, and whom a clause is about."""
 
 import re
 from collections import defaultdict
@@ -19,6 +19,9 @@ Mentions = dict[Clause, list[Span]]
 # How many clauses a pronoun, and a first name, reaches back over.
 _PRONOUN_REACH, _NAME_REACH = 3, 8
 _SELF = re.compile(r"\b(?:i|im|ive|me|my|mine|we|our|us|you|your|user)\b", re.IGNORECASE)
+_YOUR = re.compile(r"your\b", re.IGNORECASE)
+# What a film is about is not about whoever watched it.
+_TOLD_OF = re.compile(r"\b(?:documentary|film|movie|book|article|podcast|programme|show|essay) (?:about|on)\b")
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my)\b", re.IGNORECASE)
 _PRONOUN = re.compile(r"\b(?:(?P<he>he|him|his)|(?P<she>she|her|hers))\b", re.IGNORECASE)
 _ACTING = re.compile(
@@ -133,6 +136,9 @@ class Cast:
             elif acts or looked_after:
                 found.append(Party(phrase.start, phrase.end, pronoun=relations.pronoun_of(phrase.relation)))
         others = [Party(*word.span(), is_self=True) for word in _SELF.finditer(text)]
+        if clause.passage.own_turn:
+            others = [party for party in others if fold(text[party.start : party.end]) not in ("you", "your")]
+        others += [Party(*words.span()) for words in _TOLD_OF.finditer(text)]
         if not re.match(r"(?:The u|U)ser\b", text):
             others += [Party(*word.span(), pronoun=word.lastgroup) for word in _PRONOUN.finditer(text)]
         for word in _ACTING.finditer(text):
@@ -220,12 +226,12 @@ class Cast:
     def _phrases(self, clause: Clause) -> Iterator[tuple[relations.Related, Name | None]]:
         """Yield the person's relations that a clause speaks of, each with the name that it gives them."""
         for phrase in relations.related_in(clause.text, self.own_names):
-            if phrase.mine:
+            if phrase.mine and not (clause.passage.own_turn and _YOUR.match(clause.text, phrase.start)):
                 after = next(clause.onward(), None)
                 yield phrase, relations.name_given(clause.text, phrase.start, phrase.end, after.text if after else "")
 
     def _add_related(self, found: Mentions, relation: str, only: Name | None = None) -> set[tuple[str, Name]]:
-        """Add the phrases for a relation, and return the names given. With `only`, leave out others of that relation."""
+        """Add the phrases for a relation, and return the names given. With `only`, leave out all but that one."""
         words = relations.words_for(relation)
         by_deeds = any(relations.stands_for(tie, relation) for tie in ("ex", "partner", "boss"))
         phrases, names = [], set()

@@ -27,7 +27,7 @@ _LABELLED = re.compile(rf"\b({'|'.join(_LABELS.split())})s?(?: (?:number|no\.?|i
 _GAP = r"[-\u2010-\u2013\s./()_]{0,3}"
 _STARTS = r"(?<![A-Za-z0-9])(?<![0-9][-.,/])"
 _ENDS = r"(?![A-Za-z0-9]|[-./_][0-9]|,[0-9]{3}\b|-(?-i:[A-Z]))"
-_SPOKEN = {"0": "zero|oh", **dict(zip("123456789", "one two three four five six seven eight nine".split(), strict=True))}  # fmt: skip # noqa: SIM905
+_SPOKEN = ("zero|oh", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,9 @@ def identifiers_in(text: str) -> Iterator[Identifier]:
 def labelled(word: str, number: Identifier) -> Identifier:
     """Join a short number to the word before it, as in "room 12"."""
     pattern = rf"\b{re.escape(word)}s?(?: (?:number|no\.?|is))*[-\s:#]*{re.escape(number.written)}{_ENDS}"
+    if re.fullmatch(r"\d+[A-Z]", number.written):
+        # "4B" is known without its label.
+        pattern += rf"|(?<![\w-]){re.escape(number.written)}{_ENDS}"
     return Identifier(f"{word} {number.written}", re.compile(pattern, re.IGNORECASE))
 
 
@@ -118,7 +121,7 @@ def _number(written: str, *, last_digits: bool) -> str:
         return f"{bare}{_ENDS}"
     spellings = [_amount(bare)]
     if len(bare) > 4:
-        spellings += [_GAP.join(bare), "[-, ]+".join(f"(?:{_SPOKEN[digit]})" for digit in bare)]
+        spellings += [_GAP.join(bare), "[-, ]+".join(f"(?:{_SPOKEN[int(digit)]})" for digit in bare)]
     elif not written.replace(",", "").isdigit():
         spellings.append(re.escape(written))
     if len(bare) > 11 and not written.startswith(("+", "00")):

@@ -12,11 +12,20 @@ from memoryapp.text.terms import STOP_WORDS, fold, is_unspaced
 
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0981-\u0dff])"
 WORD = re.compile(rf"(?:[OoDd]['\u2019](?=\w{{3}}))?{_LETTER}+")
-TITLES = {"dr": "dr", "doctor": "dr", "prof": "prof", "professor": "prof", "mr": "mr", "mrs": "ms", "ms": "ms", "miss": "ms"}  # fmt: skip
+TITLES = {
+    "dr": "dr",
+    "doctor": "dr",
+    "prof": "prof",
+    "professor": "prof",
+    "mr": "mr",
+    "mrs": "ms",
+    "ms": "ms",
+    "miss": "ms",
+}
 _ALSO_WORDS = """
 will may mark bill rose grace hope faith joy pat rob sue jack frank art ray dawn june april august summer holly ivy lily
-daisy amber ruby penny chase hunter grant drew miles guy rich nick don carol park green brown white black young king long
-wood hill bell cook baker price reading nice bath turkey china apple target slack
+daisy amber ruby penny chase hunter grant drew miles guy rich nick don carol park green brown white black young king
+long wood hill bell cook baker price reading nice bath turkey china apple target slack
 """
 ALSO_WORDS = frozenset(_ALSO_WORDS.split())
 _OPENING = """
@@ -29,11 +38,21 @@ _BESIDE = STOP_WORDS | frozenset(_OPENING.split()) | frozenset(TITLES)
 _INSEPARABLE = frozenset({"new", "san", "santa", "los", "las", "saint", "st", "north", "south", "east", "west", "cape"})
 _NICKNAMES = """
 robert/bob william/bill richard/dick james/jim john/jack michael/mike thomas/tom anthony/tony david/dave joseph/joe
-elizabeth/liz/beth katherine/catherine/kate/katie margaret/maggie/peggy andrew/andy nicholas/nick stephen/steve susan/sue
+elizabeth/liz/beth katherine/catherine/kate/katie margaret/maggie/peggy andrew/andy nicholas/nick
+stephen/steve susan/sue mohammed/muhammad/mohamed/mohammad alexander/aleksandr/sasha sarah/sara
 """
 _SAME_GIVEN = [set(group.split("/")) for group in _NICKNAMES.split()]
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
-_SOUNDS = (("kh|ch", "h"), ("x", "ks"), ("ph", "f"), ("w", "v"), ("[cq]", "k"), ("[yj]|ee", "i"), ("ou|oo", "u"), (r"(.)\1+", r"\1"))  # fmt: skip
+_SOUNDS = (
+    ("kh|ch", "h"),
+    ("x", "ks"),
+    ("ph", "f"),
+    ("w", "v"),
+    ("[cq]", "k"),
+    ("[yj]|ee", "i"),
+    ("ou|oo", "u"),
+    (r"(.)\1+", r"\1"),
+)
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u1dff\u1f00-\u1fff\u3040-\ud7a3]")
 _CYRILLIC, _NO_VOWELS = re.compile(r"[\u0400-\u04ff]"), re.compile(r"[\u0590-\u06ff\u0900-\u0dff]")
 # What makes a longer name of it: Atlas-2, Atlas 2, Atlas II, Eva-Lotta.
@@ -119,7 +138,7 @@ class Name:
             between = text[token.end() : tokens[other].start()]
             shape = r",? ?" if parts[at] else r"[-._ ]+(?:[A-Z][\w.]*[- ]|(?:de|van|von|al|bin|la) )*"
             if {parts[at], parts[other]} == {0, last} and (re.fullmatch(shape, between) or None not in parts[at:other]):
-                longer = _GOES_ON.match(text, tokens[other].end())
+                longer = not parts[at] and _GOES_ON.match(text, tokens[other].end())
                 return Occurrence(token.start(), tokens[other].end(), Likeness.NAMESAKE if longer else Likeness.SURE)
         if _is_ordinary(text, token):
             return None

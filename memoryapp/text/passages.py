@@ -19,6 +19,12 @@ _NOUN_SUBJECT = re.compile(
     rf"(?<=\band |\bbut )(?!(?:I|it|he|she|that|this|my|our|your|his|her|their|there|also|now|still|never)\b)"
     rf"(?:(?:[A-Z]\w+ )?[A-Z]\w+(?:['\u2019]s \w+(?: \w+)?)? (?={VERB})|(?:\w+ ){{1,2}}(?=is\b))"
 )
+_NO_VERB = rf"(?!{VERB}|(?:are|have|were|\w+ed)\b)[\w-]+"
+# These pronouns open no clause: "I met Dan, my ex" and "My sister and I fell out".
+_NO_OPENING = re.compile(
+    rf"(\b[A-Z]\w+, )(?:my|our|your|his|her)(?=(?: {_NO_VERB}){{1,5}}(?:[,.!?]|$))"
+    rf"|((?:^|, |\b(?:but|so|when|that|\w*day) )(?:[Mm]y(?: {_NO_VERB}){{1,2}}|(?:[A-Z]\w+ )?[A-Z]\w+) and )(?:I|my)\b"
+)
 _HAS_VERB = re.compile(rf"\b(?:{VERB}|am\b|are\b|have\b|I\b|[Ww]e\b)")
 
 
@@ -27,6 +33,8 @@ class Passage:
     text: str
     speaker: str | None = None
     vector: bytes | None = None
+    # In the person's own turn, "your" is not the person's.
+    own_turn: bool = False
     # Its neighbours in a conversation.
     previous: "Passage | None" = None
     following: "Passage | None" = None
@@ -91,7 +99,8 @@ class Clause:
 
 
 def _with_plain_subjects(sentence: str) -> str:
-    """Put "it" over a name or noun that opens a clause, as `clause_spans` knows a clause by its pronoun."""
+    """Mask a sentence for `clause_spans`, which knows a clause by the pronoun that opens it. No offset changes."""
+    sentence = _NO_OPENING.sub(lambda found: (found[1] or found[2]).ljust(len(found[0]), "x"), sentence)
     verb = _HAS_VERB.search(sentence)
     if verb is None:
         return sentence

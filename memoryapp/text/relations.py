@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from memoryapp.text.names import ALSO_WORDS, Name
+from memoryapp.text.passages import VERB
 from memoryapp.text.terms import STOP_WORDS, fold
 
 # Each line has a relation, the pronoun for it, the broader relation, and its other words.
@@ -101,30 +102,35 @@ _NAME_AFTER = re.compile(rf"(?:[,:]? | ?[(\u2014] ?| - | (?:is|was) (?!{_CAPITAL
 _CALLED = re.compile(
     rf"(?:['\u2019]s|,? who(?:se| is)?| is| was|,)? (?:called|named|name is|name was) (?:{_NAME}|(?P<small>[a-z]+)\b)"
 )
+# Where someone types no capitals, a name is the word between the relation and its verb.
+_SMALL_NAME = re.compile(
+    rf",? (?!{VERB}|(?:still|never|even|often)\b)(?P<name>[a-z]+)(?<!ly)(?<!ed)(?<!ays),? (?:{VERB}|\w+ed\b)"
+)
+_OWNS_THINGS = re.compile(r"(?:family|dog|cat|pet|baby|child|horse|client|customer)$")
 _NAME_BEFORE = re.compile(rf"{_NAME}(?: is| was|['\u2019]s|,| ?\(|, who is| \u2014| -) ?(?:now |still |the )?$")
 _NAME_NEXT = re.compile(
     rf"(?:(?:His|Her|Their|Its|his|her) name(?: is|['\u2019]s| was)|(?:[Hh]e|[Ss]he)(?: is|['\u2019]s) called) {_NAME}"
 )
 _I = r"\b(?:I|[Uu]ser)(?:['\u2019](?:m|ve)| am| is| have| has)?(?: just| finally| recently)?"
+_SOMEONE = rf"(?:(?:a \w+|someone) (?:called|named) )?{_NAME}"
+_PARTED = r"(?:broke|broken|split) up with|split from|divorced(?: from)?|separated from|dumped|dated"
 _DEEDS = [
     (relation, re.compile(pattern))
     for relation, pattern in (
         (
             "ex",
-            rf"{_I} (?:broke up with|split up with|split from|divorced(?: from)?|dumped|used to date|dated|was married to) {_NAME}",
+            rf"{_I} (?:{_PARTED}|used to (?:date|go out with)|(?:was|used to be) (?:married|engaged) to) {_SOMEONE}",
         ),
-        (
-            "ex",
-            rf"{_NAME} (?:and I (?:broke up|split|separated|(?:got |are )?divorced|used to date)|dumped me|broke up with me)",
-        ),
-        ("partner", rf"{_I} (?:married(?: to)?|engaged to|dating) {_NAME}"),
-        ("boss", rf"{_I} reports? to {_NAME}"),
+        ("ex", rf"{_NAME} and I (?:have |just )?(?:broke up|split|separated|(?:got |are )?divorced|used to date)"),
+        ("ex", rf"{_NAME} (?:dumped|divorced|broke up with) me"),
+        ("partner", rf"{_I} (?:married(?: to)?|engaged to|(?:been )?dating) {_SOMEONE}"),
+        ("boss", rf"{_I} reports? to {_SOMEONE}"),
     )
 ]
-DEED_WORDS = re.compile("broke up|split|divorc|dumped|dat(?:e|ing)|married|separated|engaged|report")
+DEED_WORDS = re.compile(" up with|broke up|split|divorc|dumped|dat(?:e|ing)|out with|married|separated|engaged|report")
 _NOT_NAMES = """
-monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday yes well anyway sadly honestly actually
-however sorry thanks hi hello ok okay user unfortunately apparently luckily
+monday tuesday wednesday thursday friday saturday sunday today tomorrow yesterday yes well anyway sadly honestly
+actually however sorry thanks hi hello ok okay user unfortunately apparently luckily
 """
 _NO_NAME = (STOP_WORDS | frozenset(_NOT_NAMES.split()) | frozenset(_SPELT)) - ALSO_WORDS
 # After "my wife is", these endings give a people or a faith.
@@ -193,9 +199,10 @@ def name_given(text: str, start: int, end: int, next_sentence: str = "") -> Name
         after = None
     # "Dan is my ex's brother" names the brother, and "I told Dan, my ex called" names nobody.
     before = None if text[end : end + 1] in ("'", "\u2019") else _NAME_BEFORE.search(text[max(0, start - 80) : start])
-    if before and "," in before[0] and re.match(r" (?!who|and|from|at|of)\w", text[end:]):
+    if before and "," in before[0] and re.match(r" (?!who|and|from|at|of|since|for|in)\w", text[end:]):
         before = None
-    for found in (called, after, before, _NAME_NEXT.match(next_sentence)):
+    in_small = _SMALL_NAME.match(text, end) if text.islower() and not _OWNS_THINGS.search(text[start:end]) else None
+    for found in (called, after, before, in_small, _NAME_NEXT.match(next_sentence)):
         if found and (name := _name(found["name"] or found["small"])):
             return name
     return None
@@ -211,7 +218,10 @@ def named_by_deeds(text: str) -> Iterator[tuple[str, Name]]:
 
 def other_name(text: str, start: int, end: int) -> Name | None:
     """Return another name that is given for the name at these offsets, as in "Robert, who goes by Bob"."""
-    link = r"(?:,? \(?(?:who |also )?(?:goes by|is known as|known as|aka|a\.k\.a\.|prefers to be called|likes to be called)|['\u2019]s nickname is) \"?"
+    link = (
+        r"(?:,? \(?(?:who |also )?(?:goes by|(?:is )?known as|aka|a\.k\.a\.|(?:prefers|likes) to be called)"
+        r"|['\u2019]s nickname is) \"?"
+    )
     found = re.match(link + _NAME, text[end:]) or re.search(f"{_NAME}{link}$", text[max(0, start - 80) : start])
     return _name(found["name"]) if found else None
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from memoryapp.text import relations
 from memoryapp.text.cast import Cast
@@ -14,25 +15,28 @@ from memoryapp.text.terms import STOP_WORDS, fold, is_unspaced, terms
 _ABOUT = (
     r"(?:about|on|of|to|regarding|concerning|involving|mentioning|(?:related|relating|connected) to|to do with|for)"
 )
-_TOLD = r"(?:(?:that )?(?:i|we|you)(?:'ve| have)? (?:ever |just )?(?:said|told you|mentioned|shared|wrote|know|remember|have|stored|saved|discussed|talked))"
+_TOLD = (
+    r"(?:(?:that )?(?:i|we|you)(?:'ve| have)? (?:ever |just )?"
+    r"(?:said|told you|mentioned|shared|wrote|know|remember|have|stored|saved|discussed|talked))"
+)
+_ALL = (
+    r"(?:anything|everything|whatever|what|all|(?:(?:all|any|every|the|our) )*(?:things?|stuff|mentions?|references?"
+    r"|memor(?:y|ies)|details|info|information|data|records|notes|facts?|conversations?|chats?|discussions?))"
+)
 _LEAD_IN = re.compile(
     r"(?:(?:please|can you|could you|i want you to)[ ,]+)*(?:(?:forget|delete|erase|remove|purge|wipe)(?: about)? )?"
-    r"(?:(?:anything|everything|whatever|what|all|(?:(?:all|any|every|the) )*(?:things?|stuff|mentions?|references?|memor(?:y|ies)"
-    rf"|details|info|information|data|records|notes|conversations?|chats?))(?: {_TOLD})?(?: that(?:'s| is))? (?:{_ABOUT}|that mentions) )?"
-    r"(?:about |(?:the fact )?(?P<that>that) )?",
+    rf"(?:{_ALL}(?: {_TOLD})?(?: that(?:'s| is))? (?:{_ABOUT}|that mentions) )?"
+    r"(?:about |all (?:of )?(?=my )|(?:the fact )?that (?:i (?:ever )?(?:said|mentioned|told you)(?: that)? )?)?",
     re.IGNORECASE,
 )
 _EXCEPT = re.compile(r",? \(?(?:except(?: for)?|but not|but keep|apart from|other than)\b|, not\b", re.IGNORECASE)
-_AND = re.compile(r",? (?:and|or) |, (?=my |the )|; ", re.IGNORECASE)
+_AND = re.compile(r",? (?:and|or) |, (?=(?:my|the) .* (?:and|or) )|, (?=\w+(?:,| and | or ))|; ", re.IGNORECASE)
 _SELF = re.compile(r"\b(?:i|im|me|my|our|we|(?:the )?user)\b(?:'(?:s|m|ve)\b)?", re.IGNORECASE)
 _STATES = re.compile(r"(?:i|we|(?:the )?user(?!'s))\b", re.IGNORECASE)
 _ASKS = re.compile(r"(?:where|what|how|when|who|which)\b", re.IGNORECASE)
 # Nouns that only say what sort of thing a name belongs to.
-_SORTS = frozenset(
-    terms(
-        "project company team client customer product app place person guy woman man called named stuff thing situation"
-    )
-)
+_SORTS = frozenset(terms("project company team client customer product app place person guy woman man called named"))
+_SORTS |= frozenset(terms("stuff thing situation data info information details record everything"))
 
 
 @dataclass
@@ -41,8 +45,10 @@ class Wanted:
 
     phrase: str
     identifiers: list[Identifier] = field(default_factory=list)
-    names: list[Name] = field(default_factory=list)
+    # Both are of one person, as in "my cousin Alex". `beside` has other names, as in "my cousin's move to Perth".
+    name: Name | None = None
     relation: str | None = None
+    beside: list[Name] = field(default_factory=list)
     aspect: str = ""
     # The aspect belongs to the one who is named, and does not merely involve them.
     theirs: bool = False
@@ -68,57 +74,74 @@ def _listed(text: str, cast: Cast) -> list[Wanted]:
     found = [
         _one(_LEAD_IN.sub("", part, count=1), cast, opens=rest == text and not at) for at, part in enumerate(parts)
     ]
-    for earlier, later in zip(found, found[1:], strict=False):
-        if not (later.identifiers or later.names or later.relation or later.mine):
+    for earlier, later in pairwise(found):
+        if not (later.identifiers or later.name or later.relation or later.mine):
             # "Tom's address and phone number" are both Tom's.
             later.mine = earlier.mine
             if earlier.theirs:
-                later.names, later.relation, later.theirs = earlier.names[:1], earlier.relation, True
-    return [wanted for wanted in found if wanted.identifiers or wanted.names or wanted.relation or terms(wanted.aspect)]
+                later.name, later.relation, later.theirs = earlier.name, earlier.relation, True
+    return [wanted for wanted in found if wanted.identifiers or wanted.name or wanted.relation or terms(wanted.aspect)]
 
 
 def _one(phrase: str, cast: Cast, *, opens: bool) -> Wanted:
     """Read one thing. If it `opens` the description, its first capital tells nothing."""
-    wanted, rest = Wanted(phrase, statement=bool(_STATES.match(phrase))), phrase
-    numbers = list(identifiers_in(phrase))
-    wanted.identifiers = [number for number in numbers if number.distinctive]
-    for number in () if wanted.identifiers else numbers:
-        label = re.fullmatch(
-            rf"(?:the |my |project )?(\w+)(?: number| no\.?)? #?{re.escape(number.written)}", phrase, re.IGNORECASE
-        )
-        if label and terms(label[1]) and not wanted.statement:
-            wanted.identifiers = [labelled(label[1], number)]
-        elif not terms(phrase.replace(number.written, "")):
-            wanted.identifiers = [number]
+    wanted = Wanted(phrase, statement=bool(_STATES.match(phrase)))
+    wanted.identifiers = _identifiers(wanted)
     if wanted.identifiers:
         return wanted
+    spans, rest = _read_people(wanted, cast, opens=opens), phrase
+    for start, end in reversed(spans):
+        rest = rest[:start] + re.sub(r"^'s?", " ", rest[end:])
+    if wanted.name or wanted.relation:
+        start, end = spans[0]
+        acts = re.match(rf"(?: [A-Z]\w+)* (?:{VERB}|\w+ed\b)", phrase[end:]) and (not start or _ASKS.match(phrase))
+        wanted.theirs = bool(acts or re.match(r"(?: [A-Z]\w+)*'s? ", phrase[end:]) or phrase[:start].endswith(" of "))
+        wanted.statement |= bool(acts) and not start
+        wanted.thing = not wanted.relation and "project" in terms(rest)
+        rest = " ".join(word for word in rest.split() if _SORTS.isdisjoint(terms(word)))
+    wanted.mine = not wanted.theirs and (wanted.mine or bool(_SELF.search(rest)))
+    rest = one_line(_SELF.sub("", rest))
+    wanted.aspect = rest if set(terms(rest)) - _SORTS else ""
+    return wanted
 
-    spans = []
-    for related in relations.related_in(phrase):
-        compound = re.match(rf" (?!{VERB}|\w+ed\b|and\b|from\b|at\b|called\b|named\b)([a-z]+)", phrase[related.end :])
-        appointment = related.relation in relations.CARERS and re.match(r"'s (?:appoint|visit)", phrase[related.end :])
-        if related.mine and not appointment and not (compound and not cast.is_name(compound[1], capital=False)):
+
+def _identifiers(wanted: Wanted) -> list[Identifier]:
+    """Return the identifiers that say all that is asked for. A short number does so only alone, or with its label."""
+    numbers = list(identifiers_in(wanted.phrase))
+    if distinctive := [number for number in numbers if number.distinctive]:
+        return distinctive
+    for number in numbers:
+        shape = rf"(?:the |my |project )?(\w+)(?: number| no\.?)? #?{re.escape(number.written)}"
+        label = re.fullmatch(shape, wanted.phrase, re.IGNORECASE)
+        if label and terms(label[1]) and not wanted.statement:
+            return [labelled(label[1], number)]
+        if not terms(wanted.phrase.replace(number.written, "")):
+            return [number]
+    return []
+
+
+def _read_people(wanted: Wanted, cast: Cast, *, opens: bool) -> list[tuple[int, int]]:
+    """Fill in the relation and the names, and return where they stand."""
+    phrase, spans = wanted.phrase, []
+    for related in relations.related_in(phrase, cast.own_names):
+        # "My cat allergy" and "my doctor's appointment" are not about a cat or a doctor.
+        noun = re.match(rf" (?!{VERB}|\w+ed\b|(?:and|from|at)\b)([a-z]+)", phrase[related.end :])
+        visit = related.relation in relations.CARERS and re.match(r"'s (?:appoint|visit)", phrase[related.end :])
+        if related.mine and not visit and not (noun and not cast.is_name(noun[1], capital=False)):
             wanted.relation, spans = related.relation, [(related.start, related.end)]
             break
     for start, end in _name_spans(phrase, cast, opens=opens):
-        if not any(first <= start < last for first, last in spans):
-            if fold(phrase[start:end]) in cast.own_names and phrase[end:].strip():
-                wanted.mine = True
-            else:
-                wanted.names.append(Name.of(phrase[start:end]))
-            spans.append((start, end))
-    for start, end in sorted(spans, reverse=True):
-        rest = f"{rest[:start]} {rest[end:].removeprefix(chr(39) + 's')}"
-    if spans and (wanted.names or wanted.relation):
-        start, end = min(spans)
-        acts = re.match(rf"(?: [A-Z]\w+)* (?:{VERB}|\w+ed\b)", phrase[end:]) and (not start or _ASKS.match(phrase))
-        wanted.theirs = bool(acts or re.match(r"(?: [A-Z]\w+)*'s ", phrase[end:]) or phrase[:start].endswith(" of "))
-        wanted.statement |= bool(acts) and not start
-        wanted.thing = not wanted.relation and not _SORTS.isdisjoint(terms(rest))
-        rest = " ".join(word for word in rest.split() if _SORTS.isdisjoint(terms(word)))
-    wanted.mine = not wanted.theirs and (wanted.mine or bool(_SELF.search(rest)))
-    wanted.aspect = one_line(_SELF.sub("", rest)) if terms(_SELF.sub("", rest)) else ""
-    return wanted
+        if wanted.relation and spans[0][0] <= start < spans[0][1]:
+            continue
+        gap = phrase[spans[0][1] : start] + phrase[end : spans[0][0]] if wanted.relation else ""
+        if fold(phrase[start:end]) in cast.own_names and phrase[end:].strip():
+            wanted.mine = True
+        elif wanted.name is None and gap.strip(" ,(") in ("", "called", "named"):
+            wanted.name = Name.of(phrase[start:end])
+        else:
+            wanted.beside.append(Name.of(phrase[start:end]))
+        spans.append((start, end))
+    return sorted(spans)
 
 
 def _name_spans(phrase: str, cast: Cast, *, opens: bool) -> list[tuple[int, int]]:
