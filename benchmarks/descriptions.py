@@ -1,6 +1,6 @@
 """How often a description finds all that fits it and nothing else, on model-labelled cases.
 
-python benchmarks/descriptions.py [tuning] [held_out] [--errors] [--no-judge] [--no-models] [--topics] [--speed]
+python benchmarks/descriptions.py [tuning] [held_out] [fresh] [--errors] [--no-judge] [--no-models] [--topics] [--speed]
 """
 
 import argparse

@@ -17,6 +17,7 @@ from memoryapp.text.identifiers import Identifier, identifiers_in
 from memoryapp.text.names import Name
 from memoryapp.text.normalise import leaves
 from memoryapp.text.passages import Clause, Passage
+from memoryapp.text.terms import terms
 from memoryapp.text.wanted import Wanted, read
 
 _FIELDS = ("id", "version", "kind", "conversation", "embedding__model", "embedding__vector")
@@ -102,9 +103,17 @@ def _find(wanted: Wanted, cast: Cast, vectors: Vectors) -> set[Clause]:
     if not wanted.aspect:
         is_thing = wanted.thing or "pet" in relations.lineage(wanted.relation or "")
         return _with_sequels(whom) if is_thing else set(whom)
+    if wanted.theirs and wanted.aspect == "name":
+        return {
+            clause for clause, spans in whom.items() if any(_is_a_name(clause.text[slice(*span)]) for span in spans)
+        }
     if wanted.theirs and not wanted.beside:
         return _on_aspect(wanted, Aspect(wanted, vectors), cast, whom)
     return _involving(wanted, Aspect(wanted, vectors), cast, whom)
+
+
+def _is_a_name(mention: str) -> bool:
+    return mention.istitle() and bool(terms(mention)) and not any(relations.related_in(mention))
 
 
 def _involving(wanted: Wanted, aspect: Aspect, cast: Cast, named: Mentions) -> set[Clause]:
@@ -129,7 +138,7 @@ def _is_own(clause: Clause, named: Mentions, cast: Cast) -> bool:
 
 def _on_aspect(wanted: Wanted, aspect: Aspect, cast: Cast, whom: Mentions | None) -> set[Clause]:
     """Find what is said on an aspect: of those mentioned, or else of the person or of anyone, as was asked."""
-    found = aspect.among(aspect.candidates(cast.passages) if whom is None else list(whom))
+    found = aspect.among(aspect.candidates(cast.passages) if whom is None else list(whom), whom)
     of_anyone = whom is None and (not wanted.mine or aspect.topic in _RELATIONS)
     chosen = _with_sequels(clause for clause, at in found.items() if of_anyone or cast.is_about(clause, at, whom))
     if aspect.topic in _WITH_VALUES or (aspect.topic is None and _ASKS_A_VALUE.search(wanted.aspect)):

@@ -9,7 +9,8 @@ import numpy as np
 
 from memoryapp.llm import judge
 from memoryapp.search import embedder, topics
-from memoryapp.text.passages import Clause, Passage
+from memoryapp.text.cast import Mentions
+from memoryapp.text.passages import Clause, Passage, Span
 from memoryapp.text.sentences import gist
 from memoryapp.text.terms import fold
 from memoryapp.text.wanted import Wanted
@@ -40,7 +41,7 @@ class Vectors:
     """The vectors of one search. A text is embedded once, and only if it has no stored vector."""
 
     def __init__(self, passages: Sequence[Passage]) -> None:
-        self._known = {passage.text: passage.vector for passage in passages if passage.vector}
+        self._known: dict[str, bytes | None] = {passage.text: passage.vector for passage in passages if passage.vector}
 
     def of(self, texts: Sequence[str]) -> list[bytes | None]:
         missing = [text for text in dict.fromkeys(texts) if text not in self._known and embedder.understands(text)]
@@ -84,16 +85,14 @@ class Aspect:
             clause for passage, touches in zip(passages, touching, strict=True) if touches for clause in passage.clauses
         ]
 
-    def among(self, clauses: Sequence[Clause]) -> Found:
+    def among(self, clauses: Sequence[Clause], whom: Mentions | None = None) -> Found:
+        """Return the clauses that are on it. Those who are mentioned are read as "I", so as not to sway the vector."""
         texts = [clause.text for clause in clauses]
+        neutral = [_as_own(clause.text, whom[clause]) for clause in clauses] if whom else texts
         if self.topic:
-            fits = topics.on_topic(self.topic, texts, self._vectors.of(texts))
-            return {
-                clause: topics.cue_end(self.topic, clause.text)
-                for clause, fit in zip(clauses, fits, strict=True)
-                if fit
-            }
-        near = self._vectors.likeness(self._phrase, texts)
+            on_it = zip(clauses, topics.on_topic(self.topic, texts, self._vectors.of(neutral)), strict=True)
+            return {clause: topics.cue_end(self.topic, clause.text) for clause, fits in on_it if fits}
+        near = self._vectors.likeness(self._phrase, texts if self._wanted.statement else neutral)
         held = [self._held(text) for text in texts]
         return {
             clause: min(ends.values(), default=None)
@@ -125,8 +124,8 @@ class Aspect:
         ends: dict[str, int] = {}
         for word in _WORD.finditer(text) if not self._words.keys().isdisjoint(_terms(text)) else ():
             ends = dict.fromkeys(_terms(word[0]) & self._words.keys(), word.end()) | ends
-        for term, word in self._words.items() if ends else ():
-            for topic in topics.named(word) if term not in ends else ():
+        for term, written in self._words.items() if ends else ():
+            for topic in topics.named(written) if term not in ends else ():
                 if not topics.is_broad(topic) and (end := topics.cue_end(topic, text)) is not None:
                     ends[term] = end
         return ends
@@ -194,6 +193,14 @@ def _has_a_near_name(text: str, words: Iterable[str]) -> bool:
     """Tell whether the likeness comes from a name that is spelt almost the same."""
     names = [fold(word) for word in _WORD.findall(text) if word.istitle()]
     return any(SequenceMatcher(None, fold(word), name).ratio() > 0.65 for word in words for name in names)
+
+
+def _as_own(text: str, spans: Sequence[Span]) -> str:
+    """Put the first mention in the first person: "Tom's flat" becomes "my flat"."""
+    start, end = min(spans)[0], max(end for first, end in spans if first <= min(spans)[1] + 2)
+    rest = re.sub(r"^['\u2019]s", "", text[end:])
+    owns = rest != text[end:] or fold(text[start:end]) in ("his", "her")
+    return f"{text[:start]}{'my' if owns else 'I'} {re.sub('^has ', 'have ', rest.lstrip())}"
 
 
 def _in_first_person(text: str) -> str:

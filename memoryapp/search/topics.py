@@ -8,18 +8,21 @@ import tomllib
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from memoryapp.search import embedder
-from memoryapp.search.corpus import Floats
+from memoryapp.search.corpus import Floats, Mask
 from memoryapp.text import identifiers
 from memoryapp.text.terms import fold, terms, words
 
-# A topic's score is near 1 for its own examples, and near 0 for those of others.
-_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.38, 0.04, 0.16
+# The scores above which a sentence is on a topic; it is so if it has a cue; and a longer text may hold such a sentence.
+_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.43, 0.15, 0.26
 # A broad topic has many more examples, which lifts its score for any text.
-_BROAD_BY_MEANING = 0.48
+_BROAD_BY_MEANING = 0.47
+# Where the only cue is another topic's: "my rent" is much like "my salary".
+_AGAINST_A_CUE = 0.56
 _SMOOTHING = 0.8
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -35,6 +38,7 @@ _NOT_AT_HOME = re.compile(
     r"\b(?:office|work\w*|shop|store|restaurant|cafe|clinic|school|hotel|meet\w*)\b", re.IGNORECASE
 )
 _SHAPES: dict[str, Callable[[str], re.Match[str] | None]] = {
+    "age": re.compile(r"\bturn(?:s|ed|ing)? \d\d\b|\b(?:I['\u2019]m|I am|User is) \d\d(?=[.,]?$|[.,] | and)").search,
     "salary": _SALARY.search,
     "phone": identifiers.phone_in,
     "email": identifiers.EMAIL.search,
@@ -44,7 +48,24 @@ _VAGUE = frozenset(
     terms("detail info information data stuff thing matter issue problem trouble history situation status view opinion")
     + terms("plan related personal current much")
 )
-_weights: dict[str, Floats] = {}
+
+
+class _Learnt(NamedTuple):
+    """What one embedding model makes of the examples."""
+
+    examples: Floats
+    # For each example and topic, whether it is on it.
+    labels: Mask
+    weights: Floats
+
+    def scores(self, rows: Floats) -> Floats:
+        """Average a regression, which knows what sets a topic apart, and the cosine with its nearest example."""
+        cosines = rows @ self.examples.T
+        nearest = np.stack([cosines[:, own].max(axis=1) for own in self.labels.T], axis=1)
+        return np.asarray((rows @ self.weights + nearest) / 2)
+
+
+_by_model: dict[str, _Learnt] = {}
 
 
 def topics_of(texts: Sequence[str], vectors: Sequence[bytes | None] | None = None) -> list[set[str]]:
@@ -101,16 +122,21 @@ def _is_on(topic: str, text: str, score: float) -> bool:
     if topic in ("phone", "email"):
         # A vector cannot tell "my phone number" from "my phone", and the shape of the value can.
         return cue_end(topic, text) is not None
-    enough = _BROAD_BY_MEANING if is_broad(topic) else _BY_MEANING
-    return score >= enough or (not score < _WITH_A_CUE and cue_end(topic, text) is not None)
+    if score < _WITH_A_CUE:
+        return False
+    if cue_end(topic, text) is not None:
+        return True
+    if is_broad(topic):
+        return score >= _BROAD_BY_MEANING
+    return score >= _AGAINST_A_CUE or (score >= _BY_MEANING and all(cue_end(other, text) is None for other in TOPICS))
 
 
 def _scores(texts: Sequence[str], vectors: Sequence[bytes | None]) -> Floats:
     """Return a row for each text and a column for each topic. A text that the model cannot read has NaN."""
     scores = np.full((len(texts), len(TOPICS)), np.nan, np.float32)
     read = {at: vector for at, vector in enumerate(vectors) if vector and embedder.understands(texts[at])}
-    if read and (weights := _learnt()) is not None:
-        scores[list(read)] = unit_rows(list(read.values())) @ weights
+    if read and (learnt := _learnt()):
+        scores[list(read)] = learnt.scores(unit_rows(list(read.values())))
     return scores
 
 
@@ -120,19 +146,20 @@ def unit_rows(vectors: Sequence[bytes]) -> Floats:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
-def _learnt() -> Floats | None:
+def _learnt() -> _Learnt | None:
     """Fit a ridge regression from the examples' vectors to their topics, once for each model."""
     model = embedder.model_name()
-    if model not in _weights:
+    if model not in _by_model:
         examples = [(text, topic) for topic, entry in _DATA["topics"].items() for text in entry["examples"]]
         examples += [(text, None) for text in _DATA["other"]]
         vectors = [vector for vector in embedder.embed([text for text, _ in examples]) if vector]
         if len(vectors) < len(examples):
             return None
         rows = unit_rows(vectors)
-        wanted = np.array([[own in _COVERS[topic] for topic in TOPICS] for _, own in examples], np.float32)
-        _weights[model] = np.linalg.solve(rows.T @ rows + _SMOOTHING * np.eye(rows.shape[1]), rows.T @ wanted)
-    return _weights[model]
+        labels = np.array([[own in _COVERS[topic] for topic in TOPICS] for _, own in examples])
+        weights = np.linalg.solve(rows.T @ rows + _SMOOTHING * np.eye(rows.shape[1]), rows.T @ labels)
+        _by_model[model] = _Learnt(rows, labels, weights.astype(np.float32))
+    return _by_model[model]
 
 
 def _listed(topic: str, field: str) -> list[str]:

@@ -27,6 +27,7 @@ _PRONOUN = re.compile(r"\b(?:(?P<he>he|him|his)|(?P<she>she|her|hers))\b", re.IG
 _ACTING = re.compile(
     rf"\b(?P<name>[A-ZÀ-Þ][^\W\d_A-Z]+)(?:['\u2019]s\b|(?= (?:also |still |just |now )?(?:{VERB}|(?<!ly )\w+ed\b)))"
 )
+_BEFORE_A_PLACE = r"\b(?:(?<!interested )(?<!believe )in|(?:fly|flew|flying|mov\w+|trip|going) to) "
 _OWN_NAME = re.compile(r"\b(?:[Mm]y name is|[Cc]all me|[Uu]ser['\u2019]s name is) ([A-Z]\w+)")
 _ABSTRACT = re.compile(
     r"\w{3,}(?:ing|tion|ment|ness|ity|ery|ance|ence)|\w+day|today|tomorrow|let|user|life|everything|nothing"
@@ -66,6 +67,13 @@ class Cast:
     def own_names(self) -> set[str]:
         given = _OWN_NAME.findall(self._all_text) if re.search("name is|all me", self._all_text) else []
         return {fold(name) for name in [*WORD.findall(self._handle)[:1], *given]}
+
+    @cached_property
+    def _places(self) -> set[str]:
+        return set(re.findall(rf"{_BEFORE_A_PLACE}([A-Z]\w+)\b(?!['\u2019]s)", self._all_text))
+
+    def _is_person(self, word: str) -> bool:
+        return self.is_name(word, capital=True) and word not in self._places
 
     def is_name(self, word: str, *, capital: bool) -> bool:
         """Tell whether a word is a name, where its own case does not settle it."""
@@ -144,7 +152,7 @@ class Cast:
         for word in _ACTING.finditer(text):
             if fold(word["name"]) in self.own_names or re.search(r"\bDr\.? $", text[: word.start()]):
                 others.append(Party(*word.span(), is_self=True))
-            elif self.is_name(word["name"], capital=True) and not re.search(
+            elif self._is_person(word["name"]) and not re.search(
                 r"\b(?:in|at|to|from|the) $", text[: word.start()], re.I
             ):
                 others.append(Party(*word.span()))
@@ -194,9 +202,13 @@ class Cast:
         """Tell "my cousin Alex" from "my dentist Alex"."""
         if relation is None or place.likeness is Likeness.NAMESAKE:
             return place
+        if re.search(f"{_BEFORE_A_PLACE}$", clause.text[: place.start]) and clause.text[
+            place.end : place.end + 1
+        ] not in ("'", "\u2019"):
+            return Occurrence(place.start, place.end, Likeness.NAMESAKE, shared=-1)
         ties = self._ties(clause, (place.start, place.end))
         if ties:
-            fits = any(relations.stands_for(tie, relation) for tie in ties)
+            fits = any(relation in relations.lineage(tie) or tie in relations.lineage(relation) for tie in ties)
             likeness = Likeness.SURE if fits else Likeness.NAMESAKE
         else:
             likeness = place.likeness if " " in clause.text[place.start : place.end] else Likeness.PARTLY
@@ -284,7 +296,7 @@ class Cast:
             for phrase in relations.related_in(clause.text)
         ]
         return related + [
-            Party(*word.span()) for word in _ACTING.finditer(clause.text) if self.is_name(word["name"], capital=True)
+            Party(*word.span()) for word in _ACTING.finditer(clause.text) if self._is_person(word["name"])
         ]
 
 

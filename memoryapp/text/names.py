@@ -110,6 +110,9 @@ class Name:
                 yield from self._in_syllables(token)
             elif len(self.words) > 1 and _key(token[0]) == _key("".join(self.words)):
                 yield Occurrence(*token.span(), Likeness.SURE)
+            elif len(self.words) > 2 and _key(token[0] + _neighbour(text, tokens, at, 1)) in self._run_together:
+                reached = tokens[min(at + 1, len(tokens) - 1)].end()
+                yield Occurrence(token.start(), reached, Likeness.SURE)
             elif parts[at] is not None and (found := self._at(text, tokens, parts, at)):
                 reached = found.end
                 yield found
@@ -117,6 +120,11 @@ class Name:
     @cached_property
     def _spellings(self) -> list[set[str]]:
         return [_keys(word) for word in self.words]
+
+    @cached_property
+    def _run_together(self) -> set[str]:
+        """Return the name with no spaces, in each order, so that Kim Min-jun is also Minjun Kim."""
+        return {_key("".join(self.words[at:] + self.words[:at])) for at in range(len(self.words))}
 
     @cached_property
     def _foreign(self) -> bool:

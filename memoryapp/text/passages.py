@@ -25,6 +25,14 @@ _NO_OPENING = re.compile(
     rf"(\b[A-Z]\w+, )(?:my|our|your|his|her)(?=(?: {_NO_VERB}){{1,5}}(?:[,.!?]|$))"
     rf"|((?:^|, |\b(?:but|so|when|that|\w*day) )(?:[Mm]y(?: {_NO_VERB}){{1,2}}|(?:[A-Z]\w+ )?[A-Z]\w+) and )(?:I|my)\b"
 )
+_PAST = r"(?:\w{3,}ed|got|went|bought|took|made|lost|left|quit|grew|broke|became|owes?|suffers?|smokes?|rents?|votes?)"
+_NEXT_DEED = re.compile(rf"(?<= and ){_PAST}(?= \w)")
+# "I'm a nurse and allergic to nuts" says two things, with one "I'm".
+_TWO_QUALITIES = re.compile(
+    r"(?P<subject>(?:I['\u2019]m|I am|[Yy]ou are|[Yy]ou['\u2019]re|(?:The user|[A-Z]\w+) is) )"
+    r"(?:(?!(?:to|of|with|about|for|and)\b)[\w-]+ ){1,5}and "
+    r"(?P<second>an? \w|[a-z-]+(?:ic|an|ed|nt|ing|al|ive|ous|free)\b)"
+)
 _HAS_VERB = re.compile(rf"\b(?:{VERB}|am\b|are\b|have\b|I\b|[Ww]e\b)")
 
 
@@ -62,7 +70,7 @@ class Passage:
         return [
             (start + first, start + last)
             for (start, end), taken in sorted(numbers.items())
-            for first, last in cuts(_with_plain_subjects(self.text[start:end]), taken)
+            for first, last in _cuts(self.text[start:end], taken)
         ]
 
 
@@ -98,9 +106,22 @@ class Clause:
             passage = passage.previous
 
 
+def _cuts(sentence: str, taken: Collection[int]) -> list[Span]:
+    found = cuts(_with_plain_subjects(sentence), taken)
+    qualities = _TWO_QUALITIES.match(sentence)
+    if qualities and found[0] == (0, qualities.start("second")):
+        found[0] = qualities.end("subject"), qualities.start("second")
+    return found
+
+
 def _with_plain_subjects(sentence: str) -> str:
     """Mask a sentence for `clause_spans`, which knows a clause by the pronoun that opens it. No offset changes."""
     sentence = _NO_OPENING.sub(lambda found: (found[1] or found[2]).ljust(len(found[0]), "x"), sentence)
+    if qualities := _TWO_QUALITIES.match(sentence):
+        at = qualities.start("second")
+        sentence = f"{sentence[:at]}i {sentence[at + 2 :]}"
+    elif re.match(r"(?:I|We|User|The user) (?!(?:am|is|are|was|were|feel|feels|felt)\b)", sentence):
+        sentence = _NEXT_DEED.sub(lambda verb: "am ".ljust(len(verb[0]), "x"), sentence)
     verb = _HAS_VERB.search(sentence)
     if verb is None:
         return sentence

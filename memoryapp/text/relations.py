@@ -17,9 +17,9 @@ father he parent dad daddy papa
 sibling - family
 sister she sibling sis stepsister
 brother he sibling stepbrother
-child - family children kid baby toddler twin
-son he child stepson
-daughter she child stepdaughter
+child - family children kid baby toddler twin youngest eldest
+son he child stepson boy
+daughter she child stepdaughter girl
 grandparent - family
 grandmother she grandparent grandma granny gran nan nana
 grandfather he grandparent grandpa grandad granddad
@@ -49,7 +49,8 @@ ex-boyfriend he ex ex-bf ex-fiance ex-fiancé
 boss - - manager supervisor line-manager team-lead
 colleague - - coworker co-worker workmate teammate
 business-partner - - cofounder co-founder
-friend - - mate buddy pal bestie
+friend - - mate buddy pal
+best-friend - friend best-mate bestie
 flatmate - - roommate housemate
 neighbour - - neighbor
 landlord - - landlady
@@ -87,7 +88,7 @@ _AS_NAMES = frozenset({"mum", "mom", "dad", "grandma", "grandpa", "granny", "gra
 _WORDS = "|".join(word.replace("-", "[- ]?") for word in sorted(_RELATION, key=len, reverse=True))
 _SPELT = {word.replace("-", ""): relation for word, relation in _RELATION.items()}
 _KINDS = (
-    r"(?:(?:little|big|baby|older|younger|elder|eldest|oldest|youngest|twin|half|best|close|good|new|current|late|dear"
+    r"(?:(?:little|big|baby|older|younger|elder|eldest|oldest|youngest|twin|half|close|good|new|current|late|dear"
     r"|lovely|awful|crazy|toxic|elderly|teenage|own|first|second|golden|rescue|next-door|\w+-year-old)[- ]){0,3}"
 )
 _PHRASE = re.compile(

@@ -31,12 +31,13 @@ _LEAD_IN = re.compile(
 )
 _EXCEPT = re.compile(r",? \(?(?:except(?: for)?|but not|but keep|apart from|other than)\b|, not\b", re.IGNORECASE)
 _AND = re.compile(r",? (?:and|or) |, (?=(?:my|the) .* (?:and|or) )|, (?=\w+(?:,| and | or ))|; ", re.IGNORECASE)
+_PERSONAL = re.compile(r"^(?:my )?(?:personal|identifying) (?:details|info|information|data)$", re.IGNORECASE)
 _SELF = re.compile(r"\b(?:i|im|me|my|our|we|(?:the )?user)\b(?:'(?:s|m|ve)\b)?", re.IGNORECASE)
 _STATES = re.compile(r"(?:i|we|(?:the )?user(?!'s))\b", re.IGNORECASE)
 _ASKS = re.compile(r"(?:where|what|how|when|who|which)\b", re.IGNORECASE)
 # Nouns that only say what sort of thing a name belongs to.
 _SORTS = frozenset(terms("project company team client customer product app place person guy woman man called named"))
-_SORTS |= frozenset(terms("stuff thing situation data info information details record everything"))
+_ANYTHING = frozenset(terms("stuff thing situation data info information details records everything"))
 
 
 @dataclass
@@ -67,6 +68,7 @@ def read(description: str, cast: Cast) -> tuple[list[Wanted], list[Wanted]]:
 def _listed(text: str, cast: Cast) -> list[Wanted]:
     text = text.strip(' .!?"\u201c\u201d').removesuffix(" please").rstrip(",")
     rest = _LEAD_IN.sub("", text, count=1)
+    rest = _PERSONAL.sub("my name and contact details and address and age and identity numbers", rest)
     parts = _AND.split(rest)
     # "Tom and Mia's wedding" is one thing, and so is what a statement says.
     if _STATES.match(rest) or re.match(r"[^\W\d]+ and \w+'s ", rest) or " between " in rest:
@@ -98,10 +100,11 @@ def _one(phrase: str, cast: Cast, *, opens: bool) -> Wanted:
         wanted.theirs = bool(acts or re.match(r"(?: [A-Z]\w+)*'s? ", phrase[end:]) or phrase[:start].endswith(" of "))
         wanted.statement |= bool(acts) and not start
         wanted.thing = not wanted.relation and "project" in terms(rest)
-        rest = " ".join(word for word in rest.split() if _SORTS.isdisjoint(terms(word)))
+        empty = _ANYTHING if wanted.theirs else _ANYTHING | _SORTS
+        rest = " ".join(word for word in rest.split() if empty.isdisjoint(terms(word)))
     wanted.mine = not wanted.theirs and (wanted.mine or bool(_SELF.search(rest)))
     rest = one_line(_SELF.sub("", rest))
-    wanted.aspect = rest if set(terms(rest)) - _SORTS else ""
+    wanted.aspect = rest if set(terms(rest)) - _ANYTHING else ""
     return wanted
 
 
@@ -158,7 +161,7 @@ def _name_spans(phrase: str, cast: Cast, *, opens: bool) -> list[tuple[int, int]
             is_name = folded not in ("doctor", "miss") or following.istitle()
         elif is_unspaced(folded) or word[0].lower() == word[0].upper():
             is_name = len(words) <= 2 and len(word[0]) <= (4 if is_unspaced(folded) else 12)
-        elif joins and fold(phrase[slice(*spans[-1])]) in TITLES:
+        elif joins and (fold(phrase[slice(*spans[-1])]) in TITLES or phrase[word.start() - 1] == "-"):
             is_name = True
         elif folded in STOP_WORDS and folded not in ALSO_WORDS:
             is_name = len(folded) == 1 and phrase[word.end() :].startswith(".")
