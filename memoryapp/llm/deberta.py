@@ -33,9 +33,9 @@ class Classifier:
         if any(config.get(name) != value for name, value in _ARCHITECTURE.items()):
             raise ValueError("it is not a DeBERTa-v3 model")
         self._config = config
-        with safe_open(weights_path, "numpy") as weights:
+        with safe_open(weights_path, "numpy", backend="pread") as weights:
             self._session = open_session(_Graph(config, weights).serialised())
-        # Opened afresh, so that the pages which were read for the graph are given back.
+        # Mapped into memory this time, so that reading a row does not read the table.
         self._words = safe_open(weights_path, "numpy").get_slice(_WORDS)
 
     def probabilities(self, tokens: Sequence[int]) -> list[float]:

@@ -7,6 +7,7 @@ import json
 import logging
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,8 @@ from memoryapp.text.language import is_english
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 512
+# Memory grows with the square of the length, to about 200 MB. Pairs longer than this are scored one at a time.
+SHORT_TOKENS = 96
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 State = Literal["off", "missing", "failed", "ready"]
@@ -50,10 +53,12 @@ class _Judge:
         self._classifier = Classifier(config, weights_path)
         self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer_path).compile()
         self._truncation = tokenizers.Truncation(MAX_TOKENS)
+        self._long_pair = threading.Lock()
 
     def score(self, premise: str, hypothesis: str) -> Scores:
         encoded = self._tokenizer.encode((premise, hypothesis), padding=None, truncation=self._truncation)
-        probabilities = self._classifier.probabilities(encoded.ids)
+        with self._long_pair if len(encoded.ids) > SHORT_TOKENS else nullcontext():
+            probabilities = self._classifier.probabilities(encoded.ids)
         return Scores(*(probabilities[place] for place in self._places))
 
 

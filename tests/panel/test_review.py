@@ -1,5 +1,6 @@
 """The review queue, sharing with staff, the activity log and shared documents."""
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
@@ -99,3 +100,13 @@ def test_a_key_can_save_without_asking_and_have_a_rate_limit(alice):
     assert refusal.context["form"].errors.keys() == {"trusted"}
     alice.sends("key_add", name="Helper", kind="agent", trusted="on", rate_limit=60)
     assert list(Key.objects.values_list("trusted", "rate_limit")) == [(True, 60)]
+
+
+@pytest.mark.real_model
+def test_the_judges_doubt_is_put_in_plain_words(alice):
+    said = alice.says("I stopped drinking coffee.", kind="message")
+    source = {"source": {"quote": "drinking coffee"}, "depends_on": [{"id": str(said.id), "version": 1}]}
+    score = alice.says("Drinks coffee.", origin="model", **source).head.judge_score
+    queue = words(alice.opens("review"))
+    assert "May not be what was said." in queue
+    assert f"scored it {round(score * 100)} out of 100" in queue
