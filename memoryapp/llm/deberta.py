@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 from safetensors import safe_open
@@ -40,14 +41,13 @@ class Classifier:
 
     def probabilities(self, tokens: Sequence[int]) -> list[float]:
         """Return the probability of each label, in the order of the configuration's `id2label`."""
-        places = np.arange(len(tokens))
-        buckets = self._buckets(places[:, None] - places)
-        shape = (self._config["num_attention_heads"], *buckets.shape)
+        count = len(tokens)
+        buckets = self._buckets(np.arange(1 - count, count))
         feed = {
             "words": np.concatenate([self._words[token : token + 1] for token in tokens], dtype=np.float32),
-            "buckets": np.arange(buckets.min(), buckets.max() + 1),
-            "by_query": np.broadcast_to(buckets - buckets.min(), shape),
-            "by_key": np.broadcast_to(buckets.T - buckets.min(), shape),
+            "buckets": np.arange(buckets[0], buckets[-1] + 1),
+            # For each two tokens, which of those buckets their distance falls in.
+            "choices": sliding_window_view((buckets - buckets[0]).astype(np.int32), count)[:, ::-1],
         }
         return list(self._session.run(None, feed)[0][0].tolist())
 
@@ -68,6 +68,8 @@ class _Graph:
         self._heads, self._width = config["num_attention_heads"], config["hidden_size"]
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._by_query = self._node("Expand", "choices", self._constant(np.array([self._heads, 1, 1])))
+        self._by_key = self._turned(self._by_query)
 
     def serialised(self) -> bytes:
         table = self._constant(self._weight("deberta.encoder.rel_embeddings.weight"))
@@ -83,8 +85,7 @@ class _Graph:
         inputs = [
             describe("words", TensorProto.FLOAT, ["tokens", self._width]),
             describe("buckets", TensorProto.INT64, ["buckets"]),
-            describe("by_query", TensorProto.INT64, [self._heads, "tokens", "tokens"]),
-            describe("by_key", TensorProto.INT64, [self._heads, "tokens", "tokens"]),
+            describe("choices", TensorProto.INT32, ["tokens", "tokens"]),
         ]
         outputs = [describe(result, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "deberta", inputs, outputs, self._constants)
@@ -108,8 +109,8 @@ class _Graph:
         weights = self._node(
             "Sum",
             self._node("MatMul", query, self._turned(key)),
-            self._with_distance(query, self._exact(positions, f"{name}.key_proj"), "by_query"),
-            self._turned(self._with_distance(key, self._exact(positions, f"{name}.query_proj"), "by_key")),
+            self._with_distance(query, self._exact(positions, f"{name}.key_proj"), self._by_query),
+            self._turned(self._with_distance(key, self._exact(positions, f"{name}.query_proj"), self._by_key)),
         )
         scale = self._constant(np.array((3 * self._width / self._heads) ** -0.5, dtype=np.float32))
         mixed = self._node("MatMul", self._node("Softmax", self._node("Mul", weights, scale)), value)

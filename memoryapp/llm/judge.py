@@ -19,7 +19,7 @@ from memoryapp.text.language import is_english
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 512
-# Memory grows with the square of the length, to about 200 MB. Pairs longer than this are scored one at a time.
+# Memory grows with the square of the length, so pairs longer than this are scored one at a time.
 SHORT_TOKENS = 96
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 

@@ -19,6 +19,8 @@ def open_session(model: str | bytes) -> Any:
     options = onnxruntime.SessionOptions()
     # Requests already run side by side; a thread pool for each would only compete with them.
     options.intra_op_num_threads = 1
+    # A pattern is planned and kept for each length of text, and hardly any length comes twice in a row.
+    options.enable_mem_pattern = False
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
