@@ -112,6 +112,10 @@ class Corpus:
         postings = np.array(self._postings.get(term, ()), dtype=np.intp)
         return postings >> _COUNT_BITS, postings & _MAX_COUNT
 
+    def frequency(self, term: str) -> int:
+        """Return how many records hold a term."""
+        return len(self._postings.get(term, ()))
+
     def cosines(self, query: bytes, count: int) -> Floats:
         """Return the first `count` slots' likeness to a vector; NaN for those that have none."""
         target = np.frombuffer(query, np.int8)

@@ -124,6 +124,11 @@ def understands(text: str) -> bool:
     return 2 * sum(map(str.isascii, letters)) > len(letters)
 
 
+def is_default() -> bool:
+    """Tell whether vectors come from the default model, whose cosines have a known scale."""
+    return settings.EMBEDDING_MODEL in _ENGLISH_MODELS
+
+
 def embed_query(query: str) -> bytes | None:
     return _embedder().promptly([settings.EMBEDDING_QUERY_PREFIX + query])[0]
 

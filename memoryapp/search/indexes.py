@@ -118,6 +118,20 @@ def index_of(scope: Scope) -> ScopeIndex:
     return index
 
 
+def without_rebuilding(scope: Scope, since: int = -1) -> tuple[ScopeIndex, ScopeIndex]:
+    """Return the cached index, and a private one of the records written after `since`, or else of those it lacks.
+
+    Within a transaction, or with `since`, the cached index is left as it is.
+    """
+    as_it_is = connection.in_atomic_block or since >= 0
+    cached = _cache.get(scope.id, embedder.model_name()) if as_it_is else index_of(scope)
+    _cache.weigh(scope.id, cached)
+    later = ScopeIndex(cached.model)
+    later.seen = since if since >= 0 else cached.seen
+    later.catch_up(scope)
+    return cached, later
+
+
 def cache_bytes() -> int:
     return _cache._total
 
