@@ -36,11 +36,11 @@ EVERY = 1
 # fact, so many of its other turns are restatements too.
 COSTS = {("short", True): 2.6, ("short", False): 2.0, ("locomo", True): 0.9, ("locomo", False): 0.1}
 # Where each weight starts from and is pulled back to, since some signs are too rare in the cases to be learnt there.
-EXPECTED = {"cover": 3, "cosine": 5, "search": 1, "of_another": -6, "plain_question": -2, "question": -1.5}
+EXPECTED = {"cover": 3, "cosine": 5, "search": 1, "of_another": -2, "plain_question": -2, "question": -1.5}
 EXPECTED |= {"other_number": -2, "other_name": -2, "no_value": -1.5, "denied": -3, "affirmed": -2, "ended": -2}
 EXPECTED |= {"unreal": -1.5, "passing": -1.5, "person_missing": -1, "impersonal": -1, "behind": -6, "outdone": -3}
 EXPECTED |= {"denied_outright": -5, "opposite": -4, "replaced": -1, "owned_telling": 1, "follows": 1}
-EXPECTED |= {"is_subject": -1.5, "follows_self": 0.5, "behind_cosine": -6}
+EXPECTED |= {"is_subject": -1.5, "follows_self": 0.5, "behind_cosine": -6, "of_another_cover": -6, "leads_alone": 4}
 PULL = 1.0
 FOLDS = 4
 
@@ -81,7 +81,9 @@ def from_short_cases() -> Iterator[Example]:
         pairs = paired(Fact(uuid4(), case.fact, case.corrected), shelves, passages)
         for line, passage in zip(case.lines, passages, strict=True):
             theirs = [pair for pair in pairs if pair.sentence.passage is passage]
-            yield from (Example(pair, bool(line.restates), "short") for pair in (best_of(theirs) if line.restates else theirs))
+            yield from (
+                Example(pair, bool(line.restates), "short") for pair in (best_of(theirs) if line.restates else theirs)
+            )
 
 
 def from_locomo(speaker: Speaker) -> Iterator[Example]:
@@ -89,7 +91,9 @@ def from_locomo(speaker: Speaker) -> Iterator[Example]:
     for observation in speaker.observations[::EVERY]:
         pairs = paired(Fact(uuid4(), observation.fact), shelves, passages)
         sources = [passages[at] for at in observation.sources]
-        wanted = [pair for pair in pairs if (pair.sentence.passage, pair.sentence.span) == (sources[0], observation.sentence)]
+        wanted = [
+            pair for pair in pairs if (pair.sentence.passage, pair.sentence.span) == (sources[0], observation.sentence)
+        ]
         yield from (Example(pair, True, "locomo") for pair in best_of(wanted))
         yield from (Example(pair, False, "locomo") for pair in pairs if pair.sentence.passage not in sources)
 
@@ -149,15 +153,16 @@ def write() -> None:
     names = sorted({name.removeprefix("long_") for weights in steps for name in weights})
     rows = {name: tuple(weights.get(key, 0) for key in (name, f"long_{name}") for weights in steps) for name in names}
     lines = [
-        '"""The weights of the signs that a sentence states a claim. benchmarks/restatement_fit.py writes this file."""',
+        '"""The weights of the signs of a restatement. benchmarks/restatement_fit.py writes this file."""',
         "",
-        "# For a short claim: by words alone, with the record's vector, and with the sentence's. Then for a long claim.",
+        "# For a short claim: by words, with the record's vector, with the sentence's. Then the same for a long one.",
         "_COLUMNS: dict[str, tuple[float, ...]] = {",
         *(f'    "{name}": {row},' for name, row in rows.items()),
         "}",
         "WEIGHTS = {",
-        '    step: {key: row[at] for name, row in _COLUMNS.items() for key, at in ((name, first), (f"long_{name}", first + 3))}',
-        '    for first, step in enumerate(("words", "stored", "embedded"))',
+        "    step: {name: row[at] for name, row in _COLUMNS.items()}",
+        '    | {f"long_{name}": row[at + 3] for name, row in _COLUMNS.items()}',
+        '    for at, step in enumerate(("words", "stored", "embedded"))',
         "}",
         'WEIGHTS["judged"] = {',
         *(f'    "{name}": {weight},' for name, weight in fitted.WEIGHTS["judged"].items()),

@@ -64,7 +64,8 @@ class _Postings:
 
     def alike(self, claim: Claim) -> Slots:
         size = len(self._wanted)
-        covers, cosines = np.zeros(size), np.zeros(size)
+        covers = np.zeros(size)
+        cosines: Floats = np.zeros(size)
         for term, weight in claim.weights.items():
             credits = np.zeros(size)
             for form, credit in sorted(claim.look_ups(term).items(), key=lambda pair: pair[1]):
@@ -82,7 +83,10 @@ class _Postings:
 
     def by_rare_terms(self, claim: Claim) -> Slots:
         """Return the slots with a strong cover that hold one of the claim's values, or else one of its rare terms."""
-        held = {term: [(self._holding(form), credit) for form, credit in claim.look_ups(term).items()] for term in claim.weights}
+        held = {
+            term: [(self._holding(form), credit) for form, credit in claim.look_ups(term).items()]
+            for term in claim.weights
+        }
         by_rarity = sorted(held, key=lambda term: sum(len(slots) for slots, _ in held[term]))
         needed, left = [], 1.0
         for term in by_rarity:

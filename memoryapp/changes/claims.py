@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
 from memoryapp.changes.matches import Fact
 from memoryapp.search.cues import word_forms
@@ -11,7 +10,7 @@ from memoryapp.text import vocabulary
 from memoryapp.text.normalise import plain
 from memoryapp.text.sentences import clause_spans, sentences
 from memoryapp.text.statements import Statement, in_own_words
-from memoryapp.text.terms import terms
+from memoryapp.text.terms import is_unspaced, terms
 
 # How rare a group of terms is in a scope, from 0 to 1.
 Rarity = Callable[[Collection[str]], float]
@@ -34,8 +33,8 @@ class Wording:
         for term, forms in self.forms.items():
             if held := forms.keys() & other.terms.keys():
                 found[term] = max((forms[form], form) for form in held)
-            elif len(term) > 4 and term.isalpha():
-                found |= {term: (_MISSPELT, form) for form in other.terms if _spelt_alike(term, form)}
+            elif len(term) > 4 and (form := next((form for form in other.terms if _spelt_alike(term, form)), None)):
+                found[term] = (_MISSPELT, form)
         return found
 
     def missing_from(self, other: Statement) -> set[str]:
@@ -73,6 +72,11 @@ class Claim:
     def values(self) -> set[str]:
         """Return the terms that set it apart from its look-alikes: what was corrected, or its names and numbers."""
         return self.dropped - vocabulary.LIGHT or self.statement.names - vocabulary.CALENDAR | self.statement.numbers
+
+    @property
+    def size(self) -> float:
+        """Return how many telling words it has. Without spaces, a word makes about four terms."""
+        return sum(0.25 if is_unspaced(term) else 1 for term in self.statement.terms.keys() - vocabulary.LIGHT)
 
     @property
     def telling(self) -> set[str]:
@@ -167,9 +171,9 @@ def _forms(term: str, statement: Statement) -> dict[str, float]:
 
 def _spelt_alike(one: str, other: str) -> bool:
     """Tell whether two terms differ by one slip, or only in their endings."""
-    if one[0] != other[0] or len(other) < 4:
+    if one[0] != other[0] or len(other) < 4 or not one.isalpha():
         return False
-    same = len(commonprefix([one, other]))
+    same = next((at for at, letter in enumerate(one) if other[at : at + 1] != letter), len(one))
     if same >= 5 and same >= min(len(one), len(other)) - 1:
         return True
     rest, others = one[same:], other[same:]

@@ -92,7 +92,7 @@ def cosine(one: bytes | None, other: bytes | None) -> float | None:
 
 def pairs_of(passages: Mapping[Passage, Sequence[Claim]], *, whole_scope: bool) -> list[Pair]:
     """Pair each claim with the sentences of its passages that could state it, and note the signs in their words."""
-    by_claim = defaultdict(list)
+    by_claim: dict[Claim, list[Pair]] = defaultdict(list)
     for passage, claims in passages.items():
         for claim in claims:
             by_claim[claim] += _in_passage(claim, passage)
@@ -112,8 +112,13 @@ def _note_rivals(pairs: Sequence[Pair], of_sentence: Sequence[Pair], whole_scope
         best = min(_GOOD_FIT, max(fits.values(), default=0)) if whole_scope else _GOOD_FIT
         for pair in pairs:
             pair.signs[name] = length * min(0.4, max(0, best - fits.get(pair.sentence.passage, 0)))
+    fits = {pair.sentence.passage: pair.signs["record_cover"] for pair in of_sentence}
+    ranked = sorted(fits, key=fits.__getitem__, reverse=True)
+    lead = min(0.4, fits[ranked[0]] - fits[ranked[1]]) if len(ranked) > 1 and whole_scope else 0
     for pair in pairs:
-        pair.signs["leads"] = length * (pair.signs["behind"] == 0)
+        leads = pair.signs["leads"] = length * (pair.signs["behind"] == 0)
+        pair.signs["leads_best"] = leads * (pair.signs["outdone"] == 0)
+        pair.signs["leads_alone"] = length * lead * (pair.sentence.passage in ranked[:1])
         pair.signs["of_long"] = length * pair.claim.partial
 
 
@@ -190,7 +195,7 @@ def _signs(claim: Claim, focus: Statement) -> Iterator[tuple[str, float]]:
     kin = {form for term in old.people for form in claim.wording.forms[term]}
     denied = focus.negates(place) or focus.negates(first) if found else focus.negated
     yield "cover", claim.cover(found)
-    yield "long", min(1, max(0, (len(claim.weights.keys() - vocabulary.LIGHT) - 2.5) / 3.5))
+    yield "long", min(1, max(0, (claim.size - 2.5) / 3.5))
     yield "same_words", len({*old.words} & {*focus.words}) / len({*old.words})
     yield "follows_self", bool(found) and (focus.follows_self(first) or focus.follows_self(place))
     yield "is_subject", old.words[0] == "i" and focus.opens_with(first)
@@ -198,7 +203,10 @@ def _signs(claim: Claim, focus: Statement) -> Iterator[tuple[str, float]]:
     yield "one_term", len(claim.weights) == 1 and bool(found)
     yield "several_terms", min(len(found), 4) / 4
     yield "other_number", bool(old.numbers - found.keys() and focus.numbers - forms)
-    yield "of_another", bool(found) and focus.is_of_another(place, old, forms | kin)
+    of_another = bool(found) and focus.is_of_another(place, old, forms | kin)
+    yield "of_another", of_another
+    yield "of_another_cover", of_another * claim.cover(found)
+    yield "words", min(len(focus.words), 20) / 20
     yield "plain_question", focus.asks and not focus.owns(place) and not focus.personal
     yield "question", focus.asks and not focus.owns(place)
     yield "foreign_cover", (not old.english) * claim.cover(found)
@@ -234,7 +242,9 @@ def _has_replaced(claim: Claim, focus: Statement, found: dict[str, tuple[float, 
         if term not in found and term not in vocabulary.LIGHT and before in found:
             at = theirs.index(found[before][1])
             gap = claim.statement.terms[term] - claim.statement.terms[before]
-            if any(focus.terms[other] - focus.terms[theirs[at]] == gap for other in set(theirs[at + 1 : at + 2]) - forms):
+            if any(
+                focus.terms[other] - focus.terms[theirs[at]] == gap for other in set(theirs[at + 1 : at + 2]) - forms
+            ):
                 return True
     return False
 

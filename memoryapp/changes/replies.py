@@ -14,12 +14,12 @@ from memoryapp.text.terms import any_of, terms
 _SUBJECTS = (
     (
         "live reside based address move hometown",
-        "live near nearby nearest local locally weather forecast commute address area town city neighbourhood"
-        " neighborhood timezone directions postcode",
+        "live near nearby nearest local locally weather forecast commute address area town city"
+        " neighbourhood neighborhood timezone directions postcode",
     ),
     (
-        "vegetarian vegan pescatarian allergic allergy intolerant coeliac celiac gluten halal kosher diet eat food meat"
-        " dairy diabetes keto alcohol drink spicy",
+        "vegetarian vegan pescatarian allergic allergy intolerant coeliac celiac gluten halal kosher diet eat food"
+        " meat dairy diabetes keto alcohol drink spicy",
         "eat food dinner lunch breakfast meal snack recipe cook restaurant menu dish dessert bake drink ingredient diet",
     ),
     (

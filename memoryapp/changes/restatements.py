@@ -12,7 +12,7 @@ from memoryapp.changes import odds
 from memoryapp.changes.candidates import BULK, Shelves
 from memoryapp.changes.claims import Claim, claims_of, own_sentences
 from memoryapp.changes.matches import Basis, Fact, Match
-from memoryapp.changes.pairs import Pair, Passage, Sentence, cosine, pairs_of
+from memoryapp.changes.pairs import Pair, Passage, Sentence, pairs_of
 from memoryapp.changes.replies import Given
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.common.sql import ids_of, in_ids
@@ -50,7 +50,9 @@ def stating(scope: Scope, facts: Sequence[Fact], *, models: bool, since: int = -
     waiting = set(shelves.without_vectors(_BACKLOG)) - own if can_embed else set()
     passages = _passages({*candidates, *waiting}, handle)
     unembedded = [passage for passage in passages if passage.record in waiting and not passage.vector]
-    for passage, vector in zip(unembedded, embedder.embed([passage.text for passage in unembedded]) if unembedded else (), strict=True):
+    for passage, vector in zip(
+        unembedded, embedder.embed([passage.text for passage in unembedded]) if unembedded else (), strict=True
+    ):
         passage.vector, candidates[passage.record] = vector, claims
     pairs = pairs_of({passage: candidates.get(passage.record, ()) for passage in passages}, whole_scope=since < 0)
     copies = _copies(passages, {claim.fact for claim in claims}, spoken)
@@ -146,11 +148,30 @@ def _shelves(scope: Scope, since: int) -> Shelves:
 def _passages(ids: Collection[UUID], handle: str) -> list[Passage]:
     # The ids come from the scope's own index. Naming the scope here would make the database walk all of it.
     rows = Record.objects.filter(id__in=in_ids(ids), head__isnull=False, blanked=False).exclude(status=Status.ERASED)
-    fields = ("id", "version", "head__text", "kind", "head__origin", "head__value", "embedding__model", "embedding__vector")
+    fields = (
+        "id",
+        "version",
+        "head__text",
+        "kind",
+        "head__origin",
+        "head__value",
+        "embedding__model",
+        "embedding__vector",
+    )
     model = embedder.model_name()
     return [
-        Passage(record_id, version, text, _by_assistant(kind, origin), value, bytes(vector) if space == model else None, handle)
-        for record_id, version, text, kind, origin, value, space, vector in rows.order_by("position").values_list(*fields)
+        Passage(
+            record_id,
+            version,
+            text,
+            _by_assistant(kind, origin),
+            value,
+            bytes(vector) if space == model else None,
+            handle,
+        )
+        for record_id, version, text, kind, origin, value, space, vector in rows.order_by("position").values_list(
+            *fields
+        )
     ]
 
 

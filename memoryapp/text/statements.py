@@ -14,8 +14,19 @@ _THE_USER = re.compile(rf"\b(?:the )?user(?:('s)|(?: ((?:{_ADVERB})?)(\w+(?:'t)?
 _THEIR = re.compile(r"\b(?:their|his|her)\b(?= \w)")
 _VERBS = {"is": "am", "has": "have", "does": "do", "was": "was", "isn't": "am not", "doesn't": "don't", "goes": "go"}
 _YOU_AND_I = {
-    **{"you are": "I am", "you're": "I'm", "you were": "I was", "are you": "am I", "you": "I", "your": "my"},
-    **{"yours": "mine", "yourself": "myself", "i": "it", "i'm": "it's", "i am": "it is", "me": "it", "my": "its"},
+    "you are": "I am",
+    "you're": "I'm",
+    "you were": "I was",
+    "are you": "am I",
+    "you": "I",
+    "your": "my",
+    "yours": "mine",
+    "yourself": "myself",
+    "i": "it",
+    "i'm": "it's",
+    "i am": "it is",
+    "me": "it",
+    "my": "its",
 }
 _PRONOUN = re.compile(rf"\b(?:{'|'.join(sorted(_YOU_AND_I, key=len, reverse=True))})\b", re.IGNORECASE)
 _OBJECT = re.compile(r"\b(to|for|with|of|at|about|from|near|like|suits?|helps?|gives?|call) I\b")
@@ -30,7 +41,16 @@ _NAME_FIRST = re.compile(r"([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s| (?:is|was|has|ha
 _DETERMINERS = frozenset(words("my our the a an that this most some many"))
 _NO_DOER = frozenset(words("i im me we us job role age height weight thing truth problem reason point news"))
 # Chat leaves out its "I": "back home now", "been ill".
-_ELIDED = re.compile(r"(?:back|been|just|still|got|off|here|went|took|did|forgot|can'?t|\w{3,}ed|\w{3,}ing) (?!is |are )", re.I)
+_ELIDED = re.compile(
+    r"(?:back|been|just|still|got|off|here|went|took|did|forgot|can'?t|\w{3,}ed|\w{3,}ing) (?!is |are )", re.I
+)
+# A subject that ends as trades do: "my barber", "the postman".
+_TRADE = re.compile(
+    r"(?:my|our|the) (?!computer|number|order|dinner|answer|career|employer|water|letter|summer|winter|weather|folder"
+    r"|browser|server|printer|paper|major|colou?r|[fd]l?oor|motor|scooter|shoulder|liver|finger|cancer|disorder|gender"
+    r"|list|wrist|other|former|provider|carrier)(\w{2,}(?:er|or|ist|ian|man))\b(?= \w+(?:s|ed|nt|ot)\b)",
+    re.IGNORECASE,
+)
 _IS = re.compile(r"i(?:'?m| am| was)\b", re.IGNORECASE)
 # What comes before a role that the subject has: "as a student", "is a pupil".
 _ROLE = re.compile(r"\b(?:as|being|i|im|am|is|was) an?(?: \w+)?$|\bas$")
@@ -128,7 +148,9 @@ class Statement:
     def people(self) -> set[str]:
         # A doctorate has the stem of a doctor.
         people = self.terms.keys() & (vocabulary.PEOPLE if self.english else vocabulary.PEOPLE_ELSEWHERE)
-        return {term for term in people if len(self.words[self.terms[term]]) <= len(term) + 2}
+        people = {term for term in people if len(self.words[self.terms[term]]) <= len(term) + 2}
+        trade = _TRADE.match(self.text)
+        return people | set(terms(trade[1])) & self.terms.keys() if trade else people
 
     @cached_property
     def personal(self) -> bool:
@@ -218,7 +240,9 @@ class Statement:
         if self.words[0] not in _DETERMINERS or other.words[0] not in ("i", "im") or len(other.words) < 2:
             return False
         verb = other.words[1]
-        forms = {"is", "was", "are"} if _IS.match(other.text) else {verb, f"{verb}s", f"{verb}es", f"{verb}d", f"{verb}ed"}
+        forms = (
+            {"is", "was", "are"} if _IS.match(other.text) else {verb, f"{verb}s", f"{verb}es", f"{verb}d", f"{verb}ed"}
+        )
         forms |= {"has", "had"} if verb == "have" else set()
         place = next((at for at, word in enumerate(self.words[:7]) if at > 1 and word in forms), None)
         doer = self.words[1:place] if place else []

@@ -42,15 +42,15 @@ mother mum mom mummy mommy mam father dad daddy parent parents sister sis brothe
 children kid baby toddler boy girl wife husband spouse partner girlfriend boyfriend fiance fiancee ex cousin aunt auntie
 uncle niece nephew grandmother grandma gran granny nan grandfather grandpa grandad grandparent grandson granddaughter
 stepmother stepfather friend mate buddy pal neighbour neighbor flatmate roommate housemate landlord landlady lodger
-tenant colleague coworker boss client customer patient student pupil teacher tutor coach doctor dentist driver
-classmate teammate guest visitor someone somebody everyone people man men woman women guy lady character hero villain
-protagonist author dog cat puppy kitten
+tenant colleague coworker boss client customer patient student pupil teacher tutor coach doctor dentist driver classmate
+teammate guest visitor someone somebody everyone people man men woman women guy lady character hero villain protagonist
+author dog cat puppy kitten
 """
 _PEOPLE_ELSEWHERE = """
 madre padre hermano hermana primo prima amigo amiga hijo hija esposo esposa marido vecino vecina tio tia jefe abuelo
-abuela mutter vater bruder schwester freund freundin sohn tochter mann frau nachbar kollege kollegin onkel tante chef oma
-opa mere pere frere soeur ami amie fils fille mari femme voisin voisine cousine collegue oncle mae pai irmao irma filho
-filha vizinho fratello sorella amico amica figlio figlia moglie marito cugino cugina moeder vader broer zus vriend
+abuela mutter vater bruder schwester freund freundin sohn tochter mann frau nachbar kollege kollegin onkel tante chef
+oma opa mere pere frere soeur ami amie fils fille mari femme voisin voisine cousine collegue oncle mae pai irmao irma
+filho filha vizinho fratello sorella amico amica figlio figlia moglie marito cugino cugina moeder vader broer zus vriend
 мама мать папа отец брат сестра друг подруга сын дочь муж жена сосед коллега
 """
 # Words that tell little about which fact a sentence states.

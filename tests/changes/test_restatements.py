@@ -148,7 +148,11 @@ def test_a_source_loses_the_sentence_or_else_everything(alice):
     [
         ("Tell me a joke.", "Why did the hen cross the road? To get away.", []),
         ("Can you shorten this email?", "Sure!", []),
-        ("A recipe for soup, please.", "Boil leeks. Leeds sells them. They are cheap. Add salt.", ["Leeds sells them.", "They are cheap."]),
+        (
+            "A recipe for soup, please.",
+            "Boil leeks. Leeds sells them. They are cheap. Add salt.",
+            ["Leeds sells them.", "They are cheap."],
+        ),
         ("Do I still live up north?", "Yes, that's right. Anything else?", ["Yes, that's right. Anything else?"]),
         ("Any parks near me?", "Try Roundhay. It has a lake.", ["Try Roundhay. It has a lake."]),
         ("What do you know about me?", "You are from Yorkshire.", ["You are from Yorkshire."]),
