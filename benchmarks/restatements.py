@@ -36,6 +36,7 @@ from memoryapp.models import Record, Scope  # noqa: E402
 from memoryapp.records.inputs import NewRecord  # noqa: E402
 from memoryapp.records.remember import remember_all  # noqa: E402
 from memoryapp.search import embedder  # noqa: E402
+from memoryapp.text import spans  # noqa: E402
 
 Spans = dict[UUID, list[spans.Span]]
 
@@ -48,7 +49,7 @@ class Person:
     """Someone with a scope of their own, whose requests are served in this process."""
 
     def __init__(self, store: Store) -> None:
-        handle = uuid4().hex
+        handle = self._handle = uuid4().hex
         self._actor = store.actor(handle)
         self._client = Client(
             headers={"Authorization": f"Bearer {store.key}", "X-On-Behalf-Of": handle, "Host": "localhost"}
@@ -77,7 +78,7 @@ class Person:
                 self.post("/records", purpose=PURPOSE, text=line.text)
 
     def withheld(self) -> Spans:
-        rows = Record.objects.filter(owner=self._actor.person, head__isnull=False)
+        rows = Record.objects.filter(owner__handle=self._handle, head__isnull=False)
         touched = rows.exclude(withheld=False, withheld_spans="", status="active").select_related("head")
         return {row.id: spans.decode(row.withheld_spans) or [(0, len(row.current.text))] for row in touched}
 
@@ -94,7 +95,7 @@ class Person:
         return withheld
 
     def records(self) -> list[Record]:
-        return list(Record.objects.filter(owner=self._actor.person).select_related("head").order_by("position"))
+        return list(Record.objects.filter(owner__handle=self._handle).select_related("head").order_by("position"))
 
 
 def vectors_of(texts: Sequence[str]) -> dict[str, bytes]:

@@ -70,7 +70,7 @@ def by_search(pair: Pair) -> None:
 def can_be_judged(pair: Pair) -> bool:
     """Tell whether the judge can help. It was measured to add nothing where the claim is long."""
     short = pair.sentence.span is not None and pair.signs["long"] < 0.7
-    return short and judge.reads(pair.focus.text) and judge.reads(pair.claim.statement.text)
+    return short and pair.focus.english and pair.claim.statement.english
 
 
 def _measurable(pair: Pair) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from memoryapp.changes.claims import Claim
 from memoryapp.changes.pairs import Passage, cosine
 from memoryapp.text import vocabulary
+from memoryapp.text.sentences import sentences
 from memoryapp.text.statements import Statement
 from memoryapp.text.terms import any_of, terms
 
@@ -20,7 +21,7 @@ _SUBJECTS = (
     (
         "vegetarian vegan pescatarian allergic allergy intolerant coeliac celiac gluten halal kosher diet eat food"
         " meat dairy diabetes keto alcohol drink spicy",
-        "eat food dinner lunch breakfast meal snack recipe cook restaurant menu dish dessert bake drink ingredient diet",
+        "eat food dinner lunch breakfast meal snack recipe cook restaurant menu dish dessert bake drink ingredient",
     ),
     (
         "diagnosed diabetes asthma pregnant surgery medication dose mg anxiety depression adhd cancer injury pain"
@@ -40,6 +41,8 @@ _ABOUT_THE_PERSON = any_of(
     r"about (?:me|myself)|who (?:am i|i am)|(?:do|did) you (?:remember|know about|recall)|remind me wh\w+"
     r"|(?:did|have) i (?:say|said|tell|told|mention\w*)|my (?:bio|profile|details)"
 )
+# What is the same whoever asks for it.
+_IMPERSONAL = any_of("joke|riddle|poem|limerick|haiku|translate|explain|code|function|script|summari[sz]e")
 _CONFIRMS = re.compile(r"\W*(?:yes|yeah|yep|no|correct|right|exactly|indeed|that's (?:right|correct))\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:it|its|that|this|there|they|he|she|so|therefore|which)\b", re.IGNORECASE)
 # From this likeness to the fact, a reply or its question is on the fact's subject.
@@ -65,14 +68,25 @@ class Given:
         self._touching |= self._telling
         self._mentioned = {term: claim for claim in claims for term in claim.weights.keys() - vocabulary.CHATTER}
 
-    def is_answered_by(self, reply: Passage, asked: Statement) -> Claim | None:
+    def is_answered_by(self, reply: Passage, question: str) -> Claim | None:
         """Return a claim on whose subject the reply answers, so that all of it is in doubt."""
+        asked = Statement(question)
         if claim := next((self._touching[term] for term in asked.terms if term in self._touching), None):
-            return claim
+            return None if self._takes_up_something_else(reply, question) else claim
         if asked.asks and asked.personal and (shared := asked.terms.keys() & self._mentioned.keys()):
             return self._mentioned[min(shared)]
         unexplained = asked.trivial and (asked.asks or not asked.words) and _CONFIRMS.match(reply.text)
         return self._first if unexplained or _ABOUT_THE_PERSON.search(asked.text) else None
+
+    def _takes_up_something_else(self, reply: Passage, question: str) -> bool:
+        """Tell whether the subject came up only in passing, beside what the reply is about."""
+        parts = [Statement(sentence) for sentence in sentences(question)]
+        others = [part for part in parts if self._touching.keys().isdisjoint(part.terms)]
+        wants = [part for part in parts if part.asks or part.requests]
+        if wants:
+            return all(part in others and part.requests and _IMPERSONAL.search(part.text) for part in wants)
+        said = {term for sentence in reply.sentences for term in sentence.statement.terms}
+        return any(said.intersection(part.terms) - vocabulary.LIGHT - vocabulary.CHATTER for part in others)
 
     def is_like(self, vector: bytes | None) -> Claim | None:
         return next((claim for claim in self._compared if (cosine(claim.vector, vector) or 0) >= _RELATED), None)

@@ -89,7 +89,7 @@ def in_replies(facts: Sequence[Fact], replies: Sequence[tuple[Record, str]], *, 
     matches = []
     for reply, asked in replies:
         passage = _passage(reply)
-        claim = given.is_answered_by(passage, Statement(asked))
+        claim = given.is_answered_by(passage, asked)
         repeats = {} if claim else given.repeated_in(passage)
         if not claim and not repeats and reply.id in vectors and not Statement(passage.text).trivial:
             claim = given.is_like(vectors[reply.id])

@@ -7,7 +7,7 @@ from functools import cached_property
 from memoryapp.text import vocabulary
 from memoryapp.text.language import is_english
 from memoryapp.text.normalise import one_line
-from memoryapp.text.terms import any_of, is_unspaced, query_terms, terms, terms_of, words
+from memoryapp.text.terms import STOP_WORDS, any_of, is_unspaced, query_terms, terms, terms_of, words
 
 _ADVERB = r"(?:also|still|now|never|always|often|usually|\w+ly) "
 _THE_USER = re.compile(rf"\b(?:the )?user(?:('s)|(?: ((?:{_ADVERB})?)(\w+(?:'t)?))?)\b", re.IGNORECASE)
@@ -127,7 +127,8 @@ class Statement:
     def __init__(self, text: str) -> None:
         self.text = text
         self.words = words(_with_plain_numbers(text))
-        self.english = is_english(text)
+        foreign = len(vocabulary.SMALL_ELSEWHERE.intersection(self.words)) > 1 and STOP_WORDS.isdisjoint(self.words)
+        self.english = not foreign and is_english(text)
         # Each term, in order, with the place of its first word.
         self.terms: dict[str, int] = {}
         for place, word in enumerate(self.words):

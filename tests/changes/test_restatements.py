@@ -147,6 +147,8 @@ def test_a_source_loses_the_sentence_or_else_everything(alice):
     ("asked", "reply", "taken"),
     [
         ("Tell me a joke.", "Why did the hen cross the road? To get away.", []),
+        ("I live in Leeds. Tell me a joke.", "Why did the hen cross the road?", []),
+        ("I live in Leeds. Where can I swim?", "Try the lido.", ["Try the lido."]),
         ("Can you shorten this email?", "Sure!", []),
         (
             "A recipe for soup, please.",
