@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
+
 from benchmarks.service import COMMAND, Service, environment_for, serving, wait_for
 
 SAID = "I am terrified of heights."

@@ -99,11 +99,12 @@ def test_lines_stand_in_sections_with_their_sources(alice, model):
         ("My sister is a pilot.", "Alice is a pilot.", "unsupported"),
     ],
 )
-def test_a_flagged_summary_waits(alice, model, source, said, flag):
+@pytest.mark.parametrize("judged", [False, pytest.param(True, marks=pytest.mark.real_model)])
+def test_a_flagged_summary_waits(alice, model, source, said, flag, judged):
     model.will_say({"lines": [line(said)]})
     summary = alice.summarise(alice.remember(source))
     assert summary["status"] == "proposed"
-    assert flag in summary["flags"]
+    assert ("doubted" if judged and flag == "unsupported" else flag) in summary["flags"]
     assert summary["id"] not in [record["id"] for record in alice.recall(said)["records"]]
 
 

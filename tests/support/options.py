@@ -16,7 +16,7 @@ SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked `long`, and axe on every page")
-    parser.addoption("--real-model", action="store_true", help="give every test the marker `real_model`")
+    parser.addoption("--real-model", action="store_true", help="give every test the real embedding model")
 
 
 def pytest_report_header():
@@ -31,12 +31,13 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _local_models(request):
     """Runs before a test's other fixtures, so one of those can still choose another model, or none."""
-    if request.node.get_closest_marker("real_model") or request.config.getoption("real_model"):
-        settings = request.getfixturevalue("settings")
-        settings.JUDGE_MODEL = django_settings.REAL_JUDGE_MODEL
-        settings.EMBEDDING_MODEL = django_settings.REAL_EMBEDDING_MODEL
+    marked = request.node.get_closest_marker("real_model")
+    if marked or request.config.getoption("real_model"):
+        request.getfixturevalue("settings").EMBEDDING_MODEL = django_settings.REAL_EMBEDDING_MODEL
         if not embedder.available():
             missing("The embedding model")
+    if marked:
+        request.getfixturevalue("settings").JUDGE_MODEL = django_settings.REAL_JUDGE_MODEL
         judge.download()
         if judge.state() != "ready":
             missing("The judge")
