@@ -133,7 +133,7 @@ class Aspect:
     def _fits(self, text: str, cosine: float, held: dict[str, int]) -> bool:
         missing = {term: word for term, word in self._words.items() if term not in held}
         if not missing:
-            return len(held) > 1 or self._in_its_sense(text, cosine, *held.values())
+            return len(held) > 1 or any(self._in_its_sense(text, cosine, end) for end in held.values())
         if not cosine >= _SAME_SENSE or self._has_a_rival(text, held) or _has_a_near_name(text, missing.values()):
             return False
         if self._wanted.statement and self._is_judged(text):

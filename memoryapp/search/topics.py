@@ -18,11 +18,13 @@ from memoryapp.text import identifiers
 from memoryapp.text.terms import fold, terms, words
 
 # The scores above which a sentence is on a topic; it is so if it has a cue; and a longer text may hold such a sentence.
-_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.43, 0.15, 0.26
+_BY_MEANING, _WITH_A_CUE, _SOMEWHERE_IN = 0.37, 0.15, 0.26
 # A broad topic has many more examples, which lifts its score for any text.
-_BROAD_BY_MEANING = 0.47
+_BROAD_BY_MEANING = 0.41
 # Where the only cue is another topic's: "my rent" is much like "my salary".
 _AGAINST_A_CUE = 0.56
+# A topic needs a cue unless it is this much nearer than small talk, and at most this far behind the best topic.
+_OVER_SMALL_TALK, _BEHIND_THE_BEST, _NEEDS_A_CUE = 0.05, 0.08, 0.3
 _SMOOTHING = 0.8
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -62,7 +64,11 @@ class _Learnt(NamedTuple):
         """Average a regression, which knows what sets a topic apart, and the cosine with its nearest example."""
         cosines = rows @ self.examples.T
         nearest = np.stack([cosines[:, own].max(axis=1) for own in self.labels.T], axis=1)
-        return np.asarray((rows @ self.weights + nearest) / 2)
+        scores = (rows @ self.weights + nearest) / 2
+        small_talk = cosines[:, ~self.labels.any(axis=1)].max(axis=1, keepdims=True)
+        best = scores[:, [not is_broad(topic) for topic in TOPICS]].max(axis=1, keepdims=True)
+        stands_out = (nearest > small_talk + _OVER_SMALL_TALK) & (scores >= best - _BEHIND_THE_BEST)
+        return np.where(stands_out, scores, np.minimum(scores, _NEEDS_A_CUE))
 
 
 _by_model: dict[str, _Learnt] = {}

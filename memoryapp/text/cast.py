@@ -48,6 +48,7 @@ class Cast:
     def __init__(self, passages: Sequence[Passage], handle: str, is_common: Callable[[str], bool]) -> None:
         """`handle` is the person's own, and `is_common` knows words that are no names."""
         self.passages, self._handle, self._is_common = passages, handle, is_common
+        self._persons: dict[str, bool] = {}
 
     @cached_property
     def _all_text(self) -> str:
@@ -73,7 +74,9 @@ class Cast:
         return set(re.findall(rf"{_BEFORE_A_PLACE}([A-Z]\w+)\b(?!['\u2019]s)", self._all_text))
 
     def _is_person(self, word: str) -> bool:
-        return self.is_name(word, capital=True) and word not in self._places
+        if word not in self._persons:
+            self._persons[word] = self.is_name(word, capital=True) and word not in self._places
+        return self._persons[word]
 
     def is_name(self, word: str, *, capital: bool) -> bool:
         """Tell whether a word is a name, where its own case does not settle it."""
@@ -176,6 +179,7 @@ class Cast:
             set().union(*(gist(clause.text) for clause in settled if shared and settled[clause] is sure))
             for sure in (True, False)
         )
+        other_names: set[Name | None] = set()
         for clause, place in seen:
             fits = place.likeness is not Likeness.NAMESAKE
             if place.likeness is Likeness.PARTLY and place.shared in shared:
@@ -186,8 +190,9 @@ class Cast:
                 fits = nearest[0] if nearest else len(said & own) > len(said & others)
             if fits:
                 found[clause].append((place.start, place.end))
-                if aliases and (alias := relations.other_name(clause.text, place.start, place.end)):
-                    self._add_named(found, alias, None, aliases=False)
+                other_names.add(relations.other_name(clause.text, place.start, place.end) if aliases else None)
+        for alias in filter(None, other_names):
+            self._add_named(found, alias, None, aliases=False)
         speakers = {passage.speaker for passage in self.passages if passage.speaker}
         theirs = {
             speaker

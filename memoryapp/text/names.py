@@ -159,7 +159,7 @@ class Name:
             likeness = Likeness.PARTLY
         elif parts[at] and len(beside) == 1:
             likeness = (
-                Likeness.SURE if _key(beside) in [_key(word)[0] for word in self.words[:-1]] else Likeness.NAMESAKE
+                Likeness.SURE if _key(beside) in [_key(word)[:1] for word in self.words[:-1]] else Likeness.NAMESAKE
             )
         else:
             short = _short_for(beside, missing) and (parts[at] or 1 in (len(beside), len(missing)))

@@ -10,6 +10,7 @@ from memoryapp.text.identifiers import Identifier, identifiers_in, labelled
 from memoryapp.text.names import ALSO_WORDS, TITLES, WORD, Name
 from memoryapp.text.normalise import one_line
 from memoryapp.text.passages import VERB
+from memoryapp.text.sentences import gist
 from memoryapp.text.terms import STOP_WORDS, fold, is_unspaced, terms
 
 _ABOUT = (
@@ -82,7 +83,7 @@ def _listed(text: str, cast: Cast) -> list[Wanted]:
             later.mine = earlier.mine
             if earlier.theirs:
                 later.name, later.relation, later.theirs = earlier.name, earlier.relation, True
-    return [wanted for wanted in found if wanted.identifiers or wanted.name or wanted.relation or terms(wanted.aspect)]
+    return [wanted for wanted in found if wanted.identifiers or wanted.name or wanted.relation or wanted.aspect]
 
 
 def _one(phrase: str, cast: Cast, *, opens: bool) -> Wanted:
@@ -104,7 +105,7 @@ def _one(phrase: str, cast: Cast, *, opens: bool) -> Wanted:
         rest = " ".join(word for word in rest.split() if empty.isdisjoint(terms(word)))
     wanted.mine = not wanted.theirs and (wanted.mine or bool(_SELF.search(rest)))
     rest = one_line(_SELF.sub("", rest))
-    wanted.aspect = rest if set(terms(rest)) - _ANYTHING else ""
+    wanted.aspect = rest if gist(rest) - _ANYTHING else ""
     return wanted
 
 

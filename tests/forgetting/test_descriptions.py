@@ -60,6 +60,7 @@ WITHOUT_MODELS = {
     "my boat": ["I drive a Fiat.", "My coat is wet."],
     "everything": ["I drive a Fiat."],
     "(?P<[*\\ +": ["I drive a Fiat."],
+    "what the user said": ["I drive a Fiat."],
     "": ["I drive a Fiat."],
 }
 BY_MEANING = {
