@@ -70,6 +70,7 @@ nav:
       - measurements/throughput.md
       - measurements/search-quality.md
       - measurements/check-errors.md
+      - measurements/descriptions.md
       - measurements/limit-costs.md
       - measurements/fault-run.md
       - measurements/model-trials.md
