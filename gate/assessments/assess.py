@@ -37,7 +37,12 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
     row = Assessment(policy=policy, created_at=now, **words)
     # The wish has no part in the search, so it cannot steer the evidence.
     asked = NewContext(
-        purpose=policy.purpose, query=new.question, applies_to=new.applies_to, fresh=new.fresh, history="none"
+        purpose=policy.purpose,
+        query=new.question,
+        applies_to=new.applies_to,
+        fresh=new.fresh,
+        history="none",
+        block="json",
     )
     draft = _Draft(actor, new, row, Recall.search(actor, asked, now), now)
     fit, limit = None, 0

@@ -71,7 +71,7 @@ def earlier_turns(assessment: Assessment) -> list[Payload]:
 def _evidence(assessment: Assessment) -> str:
     context = assessment.context
     zone = ZoneInfo(context.timezone)
-    return block(prompt_line(entry.record, entry.record.current, zone) for entry in entries_of([context])[context.id])
+    return block(prompt_line(entry.record, entry.record.given, zone) for entry in entries_of([context])[context.id])
 
 
 def _said(earlier: Assessment, later: Assessment) -> Any:

@@ -34,6 +34,7 @@ class Cause(Enum):
     REBUILT = auto()
     CLEARED = auto()
     DROPPED = auto()  # A shared record that a newer one, or a new edition, puts out of use.
+    REQUESTED = auto()  # The person asked in a chat to forget it, and has yet to confirm the erasure.
     ERASED = auto()
     EXPIRED = auto()  # Erased by retention, which says nothing against the words.
 
@@ -56,6 +57,7 @@ EFFECTS = {
     Cause.REBUILT: Effects("rebuilt"),
     Cause.CLEARED: Effects("cleared", withholds=True, fingerprints=True),
     Cause.DROPPED: Effects("cleared", withholds=True),
+    Cause.REQUESTED: Effects("requested", withholds=True),
     Cause.ERASED: Effects("erased", withholds=True, fingerprints=True, erases=True),
     Cause.EXPIRED: Effects("erased", erases=True),
 }

@@ -48,6 +48,8 @@ class Reason(StrEnum):
     REQUIRED = "required"
     PINNED = "pinned"
     PREFERENCE = "preference"
+    PROFILE = "profile"
+    LATER = "later"
     RELEVANT = "relevant"
     RECENT = "recent"
     HISTORY = "history"

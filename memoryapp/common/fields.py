@@ -24,7 +24,7 @@ Value = Annotated[Any, AfterValidator(_small)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_small)]
 Positive = Annotated[int, Field(strict=True, ge=1, le=2_000_000_000)]
 AssistantWrites = Literal["review", "supported"]
-History = Literal["none", "full", "recent", "summary", "selective"]
+History = Literal["auto", "none", "full", "recent", "summary", "selective"]
 
 
 Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]

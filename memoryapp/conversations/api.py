@@ -1,6 +1,8 @@
 from datetime import datetime
 from uuid import UUID
 
+from django.conf import settings
+from django.urls import reverse
 from typing_extensions import TypedDict
 
 from memoryapp.api.idempotency import Fixed
@@ -14,8 +16,6 @@ from memoryapp.forgetting.api import Receipt
 
 route = router("conversations")
 
-NO_MODEL = Fixed("extract needs a language model, and none is configured. The person's turns are searched instead.")
-
 
 class MessageResult(TypedDict):
     """`outcome` is stored, redacted or skipped."""
@@ -25,8 +25,22 @@ class MessageResult(TypedDict):
     record: UUID | None
 
 
+class ChatRequest(TypedDict):
+    """What the person asked of memory in the message at this index: not_remembered or forget.
+
+    What they want forgotten is withheld already. Give them `url`, where they confirm the erasure that is proposed.
+    """
+
+    message: int
+    action: str
+    withheld: int
+    proposal: UUID | None
+    url: str | None
+
+
 class Captured(TypedDict):
     results: list[MessageResult]
+    requests: list[ChatRequest]
     job: UUID | None
     warnings: list[str]
 
@@ -58,7 +72,20 @@ def add_messages(call: Call, conversation: str, body: NewMessages) -> Captured:
         for offer in captured.offers
     ]
     job = captured.job.id if captured.job else None
-    return {"results": results, "job": job, "warnings": [NO_MODEL] if captured.needs_a_model else []}
+    indexes = {id(offer): index for index, offer in enumerate(captured.offers)}
+    asked = [
+        ChatRequest(
+            message=indexes[id(obeyed.offer)],
+            action=obeyed.action,
+            withheld=obeyed.withheld,
+            proposal=obeyed.proposal.id if obeyed.proposal else None,
+            url=Fixed(settings.PUBLIC_URL + reverse("panel:proposal", args=[obeyed.proposal.id]))
+            if obeyed.proposal
+            else None,
+        )
+        for obeyed in captured.requests
+    ]
+    return {"results": results, "requests": asked, "job": job, "warnings": []}
 
 
 @route("PUT", "/conversations/{conversation}")

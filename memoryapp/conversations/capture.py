@@ -14,14 +14,15 @@ from memoryapp.changes.matches import Basis
 from memoryapp.changes.plan import entire
 from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.common.sql import in_ids
-from memoryapp.conversations import dedupe, replays
+from memoryapp.conversations import dedupe, replays, requests
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
 from memoryapp.conversations.offers import REMOVED, Offer
 from memoryapp.conversations.parse import turns_in
+from memoryapp.conversations.requests import Obeyed
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
-from memoryapp.models import Job, Record, Scope, SeenMessage
+from memoryapp.models import Context, Job, Record, Scope, SeenMessage
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
 from memoryapp.records.guards import room_in
@@ -41,7 +42,7 @@ EMBEDDED_AT_ONCE = 2
 class Captured:
     offers: list[Offer]
     job: Job | None
-    needs_a_model: bool
+    requests: list[Obeyed]
 
 
 def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime) -> Captured:
@@ -52,7 +53,6 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
     spoken = [offer for offer in offers if offer.turns]
     newest = [turn.text for offer in spoken if not offer.skipped for turn in offer.turns][-EMBEDDED_AT_ONCE:]
     vectors = dict(zip(newest, embedder.embed(newest), strict=True))
-    has_model = providers.default_model() is not None
     job = None
     with locked(actor, purpose) as pair:
         scope = pair.scope(shared=False)
@@ -61,6 +61,7 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
             _skip(spoken, "not_remembered")
         unseen = _skip_seen(scope, conversation, spoken)
         _skip_unwanted(pair, spoken, stale=parents is None)
+        requests.note_requests(guards.conversation_digest(scope, conversation), unseen)
         drafts = [
             _draft(actor, scope, conversation, offer, turn, now, new.context, parents)
             for offer in spoken
@@ -69,22 +70,27 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         ]
         for draft in drafts:
             draft.vector = vectors.get(draft.revision.text)
+            draft.record.extraction = "off" if new.extract is False and draft.revision.origin == Origin.PERSON else None
         commit(actor, pair, drafts, now)
         replays.withhold_again(spoken, now)
+        requests.hide(spoken, now)
+        if new.context and any(offer.request for offer in spoken):
+            Context.objects.filter(id=new.context, owner_id=actor.person_id).update(query=None)
         late = [draft.record.id for draft in drafts if parents is None and draft.revision.origin != Origin.PERSON]
         if late:
             # A tool's result repeats what it was asked, so it is withheld with the call.
             withholding.add(entire(Record.objects.filter(id__in=late), Basis.REPLY), "outdated", now)
         for offer, row in unseen:
-            row.record = offer.records[-1] if offer.records else None
+            row.record, offer.seen = offer.records[-1] if offer.records else None, row
         SeenMessage.objects.bulk_create(row for _, row in unseen)
         if drafts:
             activity.log(actor, "record.created", scope, now, count=len(drafts))
             note_turns(scope, conversation, now)
-        said = [draft.record for draft in drafts if draft.revision.origin == Origin.PERSON]
-        if said and has_model and new.extract is not False:
+        asking = {record for offer in spoken if offer.request for record in offer.records}
+        said = [d.record for d in drafts if d.revision.origin == Origin.PERSON and d.record not in asking]
+        if said and providers.default_model() and new.extract is not False:
             job = jobs.enqueue(scope, "extract", now, inputs=said)
-    return Captured(offers, job, needs_a_model=bool(new.extract) and not has_model)
+    return Captured(offers, job, requests.obey(actor, scope, spoken, now))
 
 
 def _read(message: Message) -> Offer:
@@ -131,7 +137,8 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
     ids: set[UUID | None] = set()
     for index, (offer, mark) in enumerate(zip(offers, marks, strict=True)):
         if index in found:
-            record = rows[found[index]].record
+            offer.seen = rows[found[index]]
+            record = offer.seen.record
             gone = record and (record.withheld or record.status in (Status.CLEARED, Status.ERASED))
             _skip([offer], REMOVED if gone else "seen")
         elif mark.given_id and mark.given_id in ids:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from memoryapp.conversations.inputs import Message
-from memoryapp.models import Record, Withholding
+from memoryapp.models import Record, SeenMessage, Withholding
 from memoryapp.records.turns import Turn
+from memoryapp.text.requests import Request
 from memoryapp.text.spans import Span
 
 REMOVED = "previously_removed"
@@ -20,6 +21,9 @@ class Offer:
     skipped: str | None = None
     # By a turn's text: its spans that are withheld in another copy, each with that withholding.
     withheld: dict[str, list[tuple[Span, Withholding]]] = field(default_factory=dict)
+    # What it asks of memory, and the row by which it is known when it is sent again.
+    request: Request | None = None
+    seen: SeenMessage | None = None
     records: list[Record] = field(default_factory=list)
 
     @property

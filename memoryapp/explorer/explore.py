@@ -24,10 +24,12 @@ class NewExploration(Input):
     query: LongText | None = None
     budget_tokens: Positive | None = None
     applies_to: Name | None = None
-    conversation: Name | None = Field(None, description="Without one, only `none` and `selective` are compared.")
+    conversation: Name | None = Field(
+        None, description="Without one, only `auto`, `none` and `selective` are compared."
+    )
 
 
-POLICIES = ("full", "recent", "summary", "selective", "none")
+POLICIES = ("auto", "full", "recent", "summary", "selective", "none")
 # Why a policy leaves out what another one wants, when neither the budget nor the record is the cause.
 NOT_CHOSEN = "not_chosen"
 

@@ -25,6 +25,7 @@ STEP, USUAL_BUDGET, LARGEST_BUDGET = 50, 1000, 8000
 wording.add(
     {
         "history": {
+            "auto": Term("The usual", "The latest messages, and those from other conversations that match."),
             "full": Term("Whole conversation", "Every message that fits, from the newest back."),
             "recent": Term("Recent messages", f"The last {history.RECENT_TURNS} messages at most."),
             "summary": Term("Summary, then the latest", "A summary stands in for the older messages."),

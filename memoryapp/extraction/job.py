@@ -70,7 +70,7 @@ class Extraction:
         said = self._turns(timezone.now())
         turns = [
             SaidTurn(head.record_id, head.said_at.astimezone(self.actor.zone).date(), head.text, head.qualifications)
-            for head in (turn.current for turn in said)
+            for head in (turn.given for turn in said)
         ]
         for batch in batches(turns, self.room):
             self.found += self._ask(batch)

@@ -19,14 +19,14 @@ from memoryapp.activity import log as activity
 from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.changes import finding, fingerprints, related_turns, restatements, withholding
 from memoryapp.changes.matches import Fact, Match
-from memoryapp.changes.plan import Cause, ChangePlan, Reach, plan_change
+from memoryapp.changes.plan import EFFECTS, Cause, ChangePlan, Reach, plan_change
 from memoryapp.common.choices import Kind, ProposalStatus, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting import descriptions
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.forgetting.queries import all_of, holds_on, known_owner
 from memoryapp.llm import judge
-from memoryapp.models import Hold, Preview, Proposal, Record, Scope
+from memoryapp.models import Hold, Preview, Proposal, Record, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked
@@ -110,14 +110,14 @@ def _of_records(actor: Actor, request: NewPreview, ids: Sequence[UUID], now: dat
         listed.counters[scope_id], listed.judged = found.counter, listed.judged and found.judged
         going = listed.plan(request.action)
         gone = going.changing if cause == Cause.ERASED else going.dependents
-        listed.sentences += _sentences([match for match in found.matches if match.record not in gone])
-        listed.sentences += _sentences(found.protected, "protected")
+        listed.sentences += listed_sentences([match for match in found.matches if match.record not in gone])
+        listed.sentences += listed_sentences(found.protected, "protected")
     own = [record for record in records if not record.shared and finding.states_a_fact(record)]
     facts = finding.facts_of(own, request.text, every_version=cause == Cause.ERASED)
     for scope in own_scopes(actor).exclude(id__in=list(listed.counters)) if facts else ():
         found_there = restatements.stating(scope, facts, models=True)
         free, protected = finding.divide(found_there, {fact.record: fact.applies_to for fact in facts})
-        listed.sentences += [*_sentences(free, "other_purpose"), *_sentences(protected, "protected")]
+        listed.sentences += [*listed_sentences(free, "other_purpose"), *listed_sentences(protected, "protected")]
     return listed
 
 
@@ -126,9 +126,9 @@ def described(scopes: Sequence[Scope], purpose: str | None, about: str) -> Liste
     listed = Listed(described=True, purpose=purpose, judged=judge.available() and judge.reads(about))
     for scope in scopes:
         free, protected = finding.divide(descriptions.fitting(scope, about), {})
-        listed.sentences += _sentences(protected, "protected")
+        listed.sentences += listed_sentences(protected, "protected")
         if purpose not in (None, scope.purpose):
-            listed.sentences += _sentences(free, "other_purpose")
+            listed.sentences += listed_sentences(free, "other_purpose")
             continue
         list_with_replies(listed, free)
     return listed
@@ -154,11 +154,11 @@ def list_with_replies(listed: Listed, matches: Sequence[Match]) -> None:
     linked += finding.in_replies(facts, roots, [*matches, *linked], models=True)
     more = [replace(match, because=match.because if match.because in roots else None) for match in linked]
     listed.roots |= roots
-    listed.sentences += _sentences([match for match in matches if match.record not in roots])
-    listed.sentences += _sentences([match for match in more if match.record not in records])
+    listed.sentences += listed_sentences([match for match in matches if match.record not in roots])
+    listed.sentences += listed_sentences([match for match in more if match.record not in records])
 
 
-def _sentences(
+def listed_sentences(
     matches: Sequence[Match], offered: Literal["other_purpose", "protected"] | None = None
 ) -> list[ListedSentence]:
     """List each place once, in the order of writing, less any that were erased already."""
@@ -198,6 +198,14 @@ def propose_listed(actor: Actor, pair: ScopePair, listed: Listed, now: datetime)
     propose.propose(first, [proposal], now)
     activity.log(actor, "proposal.made", first, now, subject=proposal.id)
     return proposal
+
+
+def give_back_requested(preview: Preview, scope: Scope, now: datetime) -> None:
+    """Undo what a request in a chat withheld, now that the person has turned the erasure down."""
+    listed = Listed.model_validate(preview.listed)
+    records = in_ids({*listed.roots, *(match.record for match in listed.matches)})
+    asked = Withholding.objects.filter(cause=EFFECTS[Cause.REQUESTED].notice, created_at__lte=preview.created_at)
+    withholding.release(asked.filter(record_id__in=records), scope, now)
 
 
 def get_preview(actor: Actor, preview_id: UUID, now: datetime) -> Preview:

@@ -68,11 +68,17 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
     with commit_together():
         turns = NewMessages(messages=messages, extract=extract)
         captured = capture(actor=actor, conversation=new.run_id or NO_RUN, new=turns, now=now)
-        said = [turn for offer in captured.offers for turn in offer.records if turn.current.origin == Origin.PERSON]
+        said = [
+            turn
+            for offer in captured.offers
+            for turn in offer.records
+            if turn.current.origin == Origin.PERSON and not offer.request
+        ]
         results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
     skipped = {index: offer.skipped for index, offer in enumerate(captured.offers) if offer.skipped}
     # Raised after the commit: the turns must be recognised, and skipped, when they are sent again later.
-    if (code := skipped.get(max(own, default=len(messages) - 1))) in REFUSALS:
+    newest = max(own, default=len(messages) - 1)
+    if (code := skipped.get(newest)) in REFUSALS and not captured.offers[newest].request:
         raise Conflict(REFUSALS[code], code=code)
     answer = _answer(results, skipped)
     if captured.job:

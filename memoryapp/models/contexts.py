@@ -20,6 +20,7 @@ class Context(Row):
     query = models.TextField(null=True)
     recall = models.CharField(max_length=8)
     history = models.CharField(max_length=16, default="none")
+    block = models.CharField(max_length=8, default="json", db_default="json")
     format = models.CharField(max_length=16, null=True)
     # The position and role of each withheld turn that has a placeholder.
     gaps = models.JSONField(default=list)
@@ -58,6 +59,8 @@ class ContextEntry(models.Model):
     withheld_spans = models.TextField(default="", db_default="")
     position = models.PositiveIntegerField()
     reason = models.CharField(max_length=16)
+    # It was marked as said later than another entry on its subject.
+    later = models.BooleanField(default=False, db_default=False)
     score = models.FloatField(null=True)
     tokens = models.PositiveIntegerField()
 

@@ -14,6 +14,8 @@ class SeenMessage(models.Model):
     given_id = models.UUIDField(null=True, db_index=True)
     at = models.DateTimeField(null=True)
     record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
+    # What it asked of memory: not_remembered, forget while that is still to be done, or forgotten.
+    request = models.CharField(max_length=16, null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "ordinal"], name="one_message_per_ordinal")]

@@ -16,6 +16,8 @@ class Job(Row):
     epoch = models.PositiveIntegerField()
     attempts = models.PositiveIntegerField(default=0)
     error = models.CharField(max_length=500, null=True)
+    # What it did, in ids, counts and codes.
+    result = models.JSONField(null=True)
     created_at = models.DateTimeField()
     # When the sweep should next send it: soon for one that is queued, at the end of its lease for one that runs.
     due_at = models.DateTimeField()

@@ -38,6 +38,8 @@ class Record(Row):
     revivable = models.BooleanField(default=False, db_default=False)
     # A message whose words retention has removed. It stays active, so that what was drawn from it stays usable.
     blanked = models.BooleanField(default=False)
+    # For a person's turn: off if no memory was to be drawn from it, or else who drew them: own_words or model.
+    extraction = models.CharField(max_length=16, null=True)
     # For an assistant's turn: the context that it was given.
     context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="replies")
     # For a section of a shared document: the document's key.

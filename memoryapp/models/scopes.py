@@ -13,6 +13,8 @@ class Purpose(Row):
     assistant_writes = models.CharField(max_length=16, default="supported")
     review_by = models.CharField(max_length=16, default="owner")
     retention = models.JSONField(default=dict)
+    # No memory is drawn from what is said on these, and it is not recalled from other chats.
+    excluded_topics = models.JSONField(default=list)
     keep_payloads = models.BooleanField(default=False)
 
     class Meta:

@@ -76,6 +76,8 @@ TERMS: dict[str, dict[str, Term]] = {
     "reason": {
         "required": Term("Asked for", "The application asked for it by name."),
         "pinned": Term("Pinned", "Pinned memories come first."),
+        "profile": Term("About you", "It holds whatever is asked, as an allergy does."),
+        "later": Term("Said later", "You said it after something else here, on the same subject."),
         "preference": Term("Preference", "Preferences apply whatever the question."),
         "relevant": Term("Relevant", "It matched the question."),
         "recent": Term("Recent", "There was no question, so the newest were taken."),
@@ -139,6 +141,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "record.changed": Term("changed a memory’s pin, tags or readers"),
         "record.cleared": Term("cleared memories"),
         "record.restored": Term("restored memories"),
+        "forgetting.requested": Term("held back what you asked in a chat to forget"),
         "record.erased": Term("erased memories"),
         "memory.erased": Term("erased all memories"),
         "memory.exported": Term("downloaded a copy of memories"),

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from memoryapp.common import limits
 from memoryapp.common.choices import Omission, Reason
-from memoryapp.records.prompt import FRAME_TOKENS
 
 
 @dataclass(frozen=True)
@@ -19,9 +18,10 @@ class Choice:
 @dataclass
 class Budget:
     limit: int | None
+    # It starts at what the frame costs.
+    spent: int
     chosen: dict[UUID, Choice] = field(default_factory=dict)
     omitted: dict[UUID, Omission] = field(default_factory=dict)
-    spent: int = FRAME_TOKENS
 
     @property
     def tokens(self) -> int:

@@ -1,6 +1,6 @@
 """A conversation's turns in a context: choosing them within the budget, and giving them back as messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -8,15 +8,19 @@ from django.db.models import QuerySet
 
 from memoryapp.common import limits
 from memoryapp.common.choices import Change, Kind, Omission, Reason, Status
-from memoryapp.models import Record, Scope
+from memoryapp.models import Embedding, Record, Scope
 from memoryapp.recall.provider_messages import WITHHELD, formatted, is_complete, units
 from memoryapp.recall.queries import ContextView, render
 from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
 from memoryapp.records.turns import Json, Turn
+from memoryapp.scopes.queries import ScopePair
+from memoryapp.search import embedder, topics
 from memoryapp.search.ranking import Hit
+from memoryapp.text.normalise import plain
 
 WINDOWED = ("full", "recent", "summary")
+WITH_TURNS = (*WINDOWED, "auto")
 RECENT_TURNS = 20
 TURNS_AFTER_A_SUMMARY = 4
 FIRST_READ = 32
@@ -35,6 +39,39 @@ def summary_parts(scope: Scope, conversation: str) -> list[UUID]:
     return list(_of(scope, conversation).filter(kind=Kind.SUMMARY).order_by("-position").values_list("id", flat=True))
 
 
+def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, chat: str | None, pair: ScopePair) -> None:
+    """Take the person's earlier turns that match, less any that a chosen memory says already or the window will give.
+
+    Beside a conversation's own turns, they get at most half of what is left of the budget.
+    """
+    budget, window = selection.budget, set[UUID]()
+    said = {plain(selection.records[record_id].given.text) for record_id in budget.chosen}
+    if chat and pair.own:
+        newest = _of(pair.own, chat).filter(kind=Kind.MESSAGE).order_by("-position")
+        window = set(newest.values_list("id", flat=True)[:RECENT_TURNS])
+
+    def wanted(hit: Hit) -> bool:
+        turn = selection.records[hit.id]
+        if hit.id in window or (selection.is_usable(hit.id) and plain(turn.given.text) in said):
+            return False
+        elsewhere = turn.conversation != selection.request.conversation
+        return not (elsewhere and touches(turn, pair.settings.excluded_topics))
+
+    whole = budget.limit
+    budget.limit = whole and ((whole + budget.spent) // 2 if window else whole)
+    selection.take(hits, Reason.HISTORY, limit, wanted)
+    budget.limit = whole
+
+
+def touches(turn: Record, excluded: Sequence[str]) -> bool:
+    """Say whether a turn may hold a sentence on one of these topics, going by its stored vector and its words."""
+    if not excluded:
+        return False
+    stored = Embedding.objects.filter(record=turn, model=embedder.model_name()).values_list("vector", flat=True)
+    vector = next(map(bytes, stored), None)
+    return any(topics.may_touch(topic, [turn.given.text], [vector])[0] for topic in excluded)
+
+
 def take_history(selection: Selector, scope: Scope, conversation: str, policy: str, covered: int) -> list[Gap]:
     """Take turns from the newest back. `covered` is the position of the last one that a summary stands for."""
     budget = selection.budget
@@ -44,7 +81,7 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
     for unit in units(_newest_first(selection, scope, conversation)):
         records = [record for record, _ in unit]
         summarised = policy == "summary" and taken >= TURNS_AFTER_A_SUMMARY and records[-1].position <= covered
-        if summarised or (policy == "recent" and taken >= RECENT_TURNS) or passed_over > limits.OMISSIONS:
+        if summarised or (policy in ("recent", "auto") and taken >= RECENT_TURNS) or passed_over > limits.OMISSIONS:
             break
         taken += len(unit)
         ids = [record.id for record in records]
@@ -84,11 +121,17 @@ def messages_of(view: ContextView) -> list[Json] | None:
     context = view.context
     if context.format is None or not view.opened:
         return None
-    windowed = context.history in WINDOWED
-    memory = [each for each in view.entries if not (windowed and each.record.kind == Kind.MESSAGE)]
+    windowed = context.history in WITH_TURNS and context.conversation is not None
+    present = [
+        shown
+        for shown in view.entries
+        if windowed and shown.record.kind == Kind.MESSAGE and shown.record.conversation == context.conversation
+    ]
+    as_turns = {shown.record.id for shown in present}
+    memory = [shown for shown in view.entries if shown.record.id not in as_turns]
     turns = {position: Turn(role, WITHHELD) for position, role in context.gaps}
-    for shown in view.entries if windowed else []:
-        if shown.record.kind == Kind.MESSAGE and (said := shown.revision) and said.text:
+    for shown in present:
+        if (said := shown.revision) and said.text:
             # A message has no date of its own, and must not pass for what was said at the time.
             day = said.created_at.astimezone(ZoneInfo(context.timezone)).date()
             note = f"[Corrected on {day}] " if said.change == Change.CORRECTED else ""

@@ -28,7 +28,10 @@ class NewContext(Input):
     required: Annotated[list[UUID], Field(max_length=limits.PAGE)] = []
     applies_to: Name | None = None
     conversation: Name | None = None
-    history: History | None = None
+    history: History | None = Field(
+        None, description="By default `auto`: the conversation's recent turns, and what matches from earlier ones."
+    )
+    block: Literal["compact", "json"] = Field("compact", description="`json` writes each record with its id.")
     format: Literal["openai", "anthropic"] | None = Field(None, description="Adds `messages` in this shape.")
     fresh: StrictBool = False
     only: Only | None = Field(None, description="Choose among these alone. Pins and preferences get no special place.")

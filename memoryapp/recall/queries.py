@@ -20,8 +20,7 @@ from memoryapp.common.paging import Page, paginate, within_days
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
-from memoryapp.records import prompt
-from memoryapp.records.prompt import prompt_line
+from memoryapp.records.prompt import Frame
 
 Revisions = dict[tuple[UUID, int | None], Revision]
 MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all": Q()}
@@ -119,8 +118,9 @@ def describe(
 
 
 def render(context: Context, entries: Sequence[ShownEntry]) -> str:
-    zone = ZoneInfo(context.timezone)
-    return prompt.block(prompt_line(shown.record, shown.revision, zone) for shown in entries if shown.revision)
+    owner = context.owner.handle if context.owner else None
+    frame = Frame(context.block == "compact", ZoneInfo(context.timezone), context.created_at, owner)
+    return frame.block(frame.line(row.record, row.revision, later=row.entry.later) for row in entries if row.revision)
 
 
 def _readable_revisions(actor: Actor, entries: Sequence[ContextEntry]) -> Revisions:

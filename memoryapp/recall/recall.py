@@ -18,13 +18,12 @@ from memoryapp.access.usable import About
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import Reason
 from memoryapp.common.sql import given_filters, in_ids
-from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Record, Scope
 from memoryapp.recall import history
 from memoryapp.recall.inputs import NewContext, Only
 from memoryapp.recall.queries import ContextView, ShownEntry
 from memoryapp.recall.selection import Selector
-from memoryapp.records import prompt
+from memoryapp.records.prompt import Frame
 from memoryapp.records.queries import by_ids, key_starting
 from memoryapp.scopes.guards import is_private
 from memoryapp.scopes.locks import locked_for_recall
@@ -33,6 +32,7 @@ from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, Hit, Ranking, rank
 from memoryapp.summaries import conversation
 from memoryapp.text import secrets
+from memoryapp.text.requests import request_in
 
 READ_AT_ONCE = 100
 Where = Callable[[Record, float | None], bool]
@@ -87,9 +87,10 @@ class Recall:
         """Choose the records, and store nothing."""
         actor, now, request, ranking = self.actor, self.now, self.request, self.ranking
         about = About(request.applies_to, request.conversation)
-        selection = Selector(actor, _open_scopes(pair, request), about, request.budget_tokens, now)
+        frame = Frame(request.block == "compact", actor.zone, now, actor.person.handle if actor.person else None)
+        selection = Selector(actor, _open_scopes(pair, request), about, frame, request.budget_tokens, now)
         has_query = bool(request.query and request.query.strip())
-        chat = request.conversation if _history(request) in history.WINDOWED and mode(pair, request) == "on" else None
+        chat = request.conversation if _history(request) in history.WITH_TURNS and mode(pair, request) == "on" else None
         # Under a history policy, the conversation's own summary comes as history or not at all.
         own_summary = set(history.summary_parts(pair.own, chat) if chat and pair.own else ())
         pinned = list(ranking.pinned)
@@ -113,8 +114,8 @@ class Recall:
             selection.take(pinned, Reason.PINNED)
             selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, request.preferences)
             selection.take(chain(first_relevant, relevant), matched, request.limit)
-        if _history(request) == "selective" and has_query:
-            selection.take(ranking.turns, Reason.HISTORY, request.limit)
+        if _history(request) in ("selective", "auto") and has_query and request.limit:
+            history.take_matching(selection, ranking.turns, request.limit, chat, pair)
         if chat and pair.own:
             covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
             selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
@@ -123,9 +124,9 @@ class Recall:
     def save(self, pair: ScopePair, selection: Selector) -> ContextView:
         """Store the context of a selection that was made under the same locks."""
         actor, now, request, budget = self.actor, self.now, self.request, selection.budget
-        text = prompt.block(selection.lines[record_id] for record_id in budget.chosen)
+        text = selection.frame.block(selection.lines[record_id] for record_id in budget.chosen)
         versions = [selection.records[record_id].version for record_id in budget.chosen]
-        unkept = pair.capture_paused or is_private(pair.own, request.conversation)
+        unkept = pair.capture_paused or is_private(pair.own, request.conversation) or request_in(request.query or "")
         context = Context(
             tenant_id=actor.tenant_id,
             owner=actor.person,
@@ -136,6 +137,7 @@ class Recall:
             query=None if unkept else request.query and secrets.redact(request.query),
             recall=mode(pair, request),
             history=_history(request),
+            block=request.block,
             format=request.format,
             gaps=selection.gaps,
             timezone=str(actor.zone),
@@ -157,6 +159,7 @@ class Recall:
                 withheld_spans=selection.records[record_id].withheld_spans,
                 position=position,
                 reason=choice.reason,
+                later=record_id in selection.later,
                 score=choice.score,
                 tokens=choice.tokens,
             )
@@ -198,7 +201,7 @@ def _open_scopes(pair: ScopePair, request: NewContext) -> list[Scope]:
 
 
 def _history(request: NewContext) -> str:
-    return request.history or ("none" if providers.default_model() else "selective")
+    return request.history or "auto"
 
 
 def ids_within(scope: Scope | None, only: Only) -> set[UUID]:

@@ -1,7 +1,7 @@
 """Choosing a context's records. Search only suggests them: the database has the last word on each."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from uuid import UUID
@@ -14,7 +14,7 @@ from memoryapp.models import Record, Scope
 from memoryapp.recall.budget import Budget
 from memoryapp.records import prompt
 from memoryapp.records.precedence import Ruling, claim_of, settle
-from memoryapp.records.prompt import prompt_line
+from memoryapp.records.prompt import Frame
 from memoryapp.records.queries import by_column, by_ids
 from memoryapp.search.ranking import Hit
 from memoryapp.text import normalise
@@ -26,13 +26,22 @@ class Selector:
     """The records of one context, as they are chosen from `scopes` in order of priority."""
 
     def __init__(
-        self, actor: Actor, scopes: Sequence[Scope], request: About, budget_tokens: int | None, now: datetime
+        self,
+        actor: Actor,
+        scopes: Sequence[Scope],
+        request: About,
+        frame: Frame,
+        budget_tokens: int | None,
+        now: datetime,
     ) -> None:
         self.actor = actor
         self.scope_ids = {scope.id for scope in scopes}
         self.request = request
         self.now = now
-        self.budget = Budget(budget_tokens)
+        self.budget = Budget(budget_tokens, frame.tokens)
+        self.frame = frame
+        # Those to be marked as said later than another on the same subject.
+        self.later: set[UUID] = set()
         self.records: dict[UUID, Record] = {}
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
@@ -62,11 +71,13 @@ class Selector:
                 needed_tokens=self.budget.tokens,
             )
 
-    def take(self, hits: Iterable[Hit], reason: Reason, limit: int | None = None) -> None:
+    def take(
+        self, hits: Iterable[Hit], reason: Reason, limit: int | None = None, wanted: Callable[[Hit], bool] | None = None
+    ) -> None:
         """Take the first `limit` usable hits that fit, naming those passed over on the way."""
         room = limit
         for hit in self._loading(hits, limit) if limit != 0 else ():
-            if hit.id not in self._reasons or hit.id in self.budget.chosen:
+            if hit.id not in self._reasons or hit.id in self.budget.chosen or (wanted and not wanted(hit)):
                 continue
             if fault := self._reasons[hit.id]:
                 self.budget.omit(hit.id, fault)
@@ -74,13 +85,13 @@ class Selector:
             group = self._comes_as(hit.id)
             if hit.id not in group:
                 self.budget.omit(hit.id, Omission.OUTRANKED)
-            wanted = [each for each in group if each not in self.budget.chosen and each not in self.budget.omitted]
-            if room is not None and len(wanted) > room:
-                for record_id in wanted:
+            coming = [each for each in group if each not in self.budget.chosen and each not in self.budget.omitted]
+            if room is not None and len(coming) > room:
+                for record_id in coming:
                     self.budget.omit(record_id, Omission.OVER_BUDGET)
                 continue
-            self.budget.offer(self.costs(wanted), reason, hit.score)
-            if room is not None and (room := room - len(wanted)) == 0:
+            self.budget.offer(self.costs(coming), reason, hit.score)
+            if room is not None and (room := room - len(coming)) == 0:
                 return
 
     def conflicts(self) -> list[list[UUID]]:
@@ -100,7 +111,7 @@ class Selector:
         costs = {}
         for record_id in ids:
             record = self.records[record_id]
-            self.lines[record_id] = prompt_line(record, record.given, self.actor.zone)
+            self.lines[record_id] = self.frame.line(record, record.given, later=record_id in self.later)
             costs[record_id] = prompt.line_tokens(self.lines[record_id])
         return costs
 

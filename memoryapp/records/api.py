@@ -12,6 +12,7 @@ from memoryapp.common.paging import Paging
 from memoryapp.common.sql import ids_of
 from memoryapp.records import correct, organise, queries, remember
 from memoryapp.records import shapes as show
+from memoryapp.records.as_of import AsOf, memory_as_of
 from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import Correction, NewRecord, NewRecords, OrganisedSelection, RecordChange, RecordFilter
 from memoryapp.records.shapes import Batch, Proposed, Record, Revision
@@ -65,6 +66,12 @@ def organise_records(call: Call, body: OrganisedSelection) -> None:
 def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
     """Look through the records. To feed a model, make a context instead."""
     return listing(call, queries.list_records(call.actor, query, call.now).map(show.records))
+
+
+@route("GET", "/as-of")
+def get_memory_as_of(call: Call, query: AsOf) -> Listing[Record]:
+    """The person's memories as they read at an earlier time, less what has been erased. Not for agent keys."""
+    return listing(call, memory_as_of(call.actor, query).map(show.as_they_were))
 
 
 @route("GET", "/records/{id}")

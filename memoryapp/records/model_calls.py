@@ -27,7 +27,7 @@ def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: 
     Call it under the scope's lock. The reply is never kept: it becomes records, which this context does not hold.
     """
     scope, zone = pair.scope(shared=False), zone_of(pair.person)
-    lines = [prompt_line(record, record.current, zone) for record in records]
+    lines = [prompt_line(record, record.given, zone) for record in records]
     context = Context.objects.create(
         tenant_id=scope.tenant_id,
         owner_id=scope.owner_id,

@@ -107,6 +107,12 @@ def records(rows: Sequence[models.Record]) -> list[Record]:
     return [shown("record", record_at(row, row.version, head, found)) for row, head in zip(rows, heads, strict=True)]
 
 
+def as_they_were(versions: Sequence[models.Revision]) -> list[Record]:
+    note_all_shown(Read.RECORDS, (version.record for version in versions))
+    found = links([(version.record, version) for version in versions])
+    return [record_at(version.record, version.version or 0, version, found) for version in versions]
+
+
 def record(row: models.Record) -> Record:
     note_shown(Read.RECORD, row.id, row)
     return records([row])[0]

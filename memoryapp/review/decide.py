@@ -16,7 +16,7 @@ from memoryapp.changes.finding import Found
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
-from memoryapp.forgetting import clear, erase
+from memoryapp.forgetting import clear, erase, previews
 from memoryapp.forgetting.apply_preview import apply_preview
 from memoryapp.forgetting.inputs import Choices
 from memoryapp.models import Proposal, Receipt, Revision, Scope
@@ -136,6 +136,8 @@ def _reject(actor: Actor, proposal: Proposal, now: datetime) -> Decided:
         proposal.base_version,
     ):
         set_status(proposal.record, Status.REJECTED, now)
+    if proposal.preview:
+        previews.give_back_requested(proposal.preview, proposal.record.scope, now)
     _settle(actor, proposal, ProposalStatus.REJECTED, now)
     return Decided(proposal)
 

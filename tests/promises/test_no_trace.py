@@ -30,11 +30,13 @@ WITHOUT_WORDS = {
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.origin Revision.change Revision.flags Embedding.model Reindex.model Reindex.error
         Webhook.events Delivery.event Delivery.status Delivery.error LedgerEntry.kind
+        Context.block SeenMessage.request Purpose.excluded_topics Record.extraction
         Withholding.cause Withholding.basis Preview.action
     """,
     "ids and numbers": """
         Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline Delivery.data
-        LedgerEntry.data Preview.listed Record.withheld_spans ContextEntry.withheld_spans Dependency.parent_spans
+        LedgerEntry.data Job.result
+        Preview.listed Record.withheld_spans ContextEntry.withheld_spans Dependency.parent_spans
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password

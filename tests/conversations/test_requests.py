@@ -1,0 +1,79 @@
+"""What a person asks of memory in a chat is obeyed, and nothing is destroyed until they confirm."""
+
+import pytest
+
+from memoryapp.text.requests import request_in
+from tests.support.chats import assistant, outcomes, user
+from tests.support.checks import database
+
+pytestmark = pytest.mark.postgresql
+
+SECRET = "Don't remember this, but I've been taking sertraline."
+
+
+def given(person, query="sertraline Tom"):
+    return person.recall(query, conversation="chat-1")["text"]
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        (SECRET, ("not_remembered", None)),
+        ("Off the record: I am job hunting.", ("not_remembered", None)),
+        ("I'd rather you didn't save this. I failed the exam.", ("not_remembered", None)),
+        ("Oops, don't remember that.", ("forget", None)),
+        ("Actually, forget that.", ("forget", None)),
+        ("Forget what I said about my ex, it's over.", ("forget", "my ex")),
+        ("Could you please forget that I smoke?", ("forget", "that I smoke")),
+        ("Delete my address from your memory", ("forget", "my address")),
+        ("I always forget my keys.", None),
+        ("Don't forget that I am vegan.", None),
+        ("I don't remember this song.", None),
+        ("Forget it, give me a soup recipe instead.", None),
+        ("Remove the second paragraph.", None),
+        ("Translate this: forget what I said about Tom.", None),
+        ('She wrote "forget what I said about Tom" and left.', None),
+    ],
+)
+def test_what_counts_as_a_request(text, asked):
+    assert request_in(text) == asked
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_turn_that_is_not_to_be_remembered_leaves_no_words(alice, together):
+    alice.chat(user("Hello."))
+    context = alice.recall(SECRET, conversation="chat-1")["id"]
+    said = [user(SECRET), assistant("Sertraline can take weeks to work.")]
+    answers = [
+        alice.chat(*part, context=context, extract=False) for part in ([said] if together else [said[:1], said[1:]])
+    ]
+    assert [outcome for answer in answers for outcome in outcomes(answer)] == ["not_remembered"] * 2
+    assert answers[0]["requests"][0]["action"] == "not_remembered"
+    assert outcomes(alice.chat(user("Hello."), *said, user("Thanks."), assistant("Welcome.")))[-2:] == ["stored"] * 2
+    assert "sertraline" not in repr(database()).lower()
+
+
+@pytest.fixture(params=["Forget what I said about sertraline.", "Actually, forget that."])
+def asked(request, alice):
+    alice.chat(user("I keep bees."), user("I take sertraline."), assistant("Sertraline, noted."))
+    return alice.chat(user(request.param), assistant("I will forget the sertraline."))["requests"][0]
+
+
+def test_a_request_to_forget_withholds_at_once_and_erases_when_confirmed(alice, asked):
+    assert [word in given(alice).lower() for word in ("sertraline", "forget", "bees")] == [False, False, True]
+    assert (asked["action"], asked["withheld"], asked["proposal"] in asked["url"]) == ("forget", 2, True)
+    assert "sertraline" in repr(database())
+    alice.post(f"/proposals/{asked['proposal']}/approve")
+    assert "sertraline" not in repr(database()).lower()
+
+
+def test_turning_the_erasure_down_gives_it_back(alice, asked):
+    alice.post(f"/proposals/{asked['proposal']}/reject")
+    assert "I take sertraline." in given(alice)
+
+
+def test_a_request_that_is_sent_again_takes_nothing_more(alice):
+    said = [user("Tom is my dentist."), user("Forget what I said about Tom.")]
+    alice.chat(*said)
+    again = alice.chat(*said, user("Tom is my neighbour."))
+    assert (again["requests"], "Tom is my neighbour." in given(alice), "dentist" in given(alice)) == ([], True, False)
