@@ -29,7 +29,7 @@ class NewExploration(Input):
     )
 
 
-POLICIES = ("auto", "full", "recent", "summary", "selective", "none")
+POLICIES = ("full", "recent", "summary", "selective", "none", "auto")
 # Why a policy leaves out what another one wants, when neither the budget nor the record is the cause.
 NOT_CHOSEN = "not_chosen"
 

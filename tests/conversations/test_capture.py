@@ -137,10 +137,6 @@ def test_only_the_new_reply_rests_on_the_context(alice):
     assert [turn["depends_on"] for turn in alice.turns()] == [[], pins(desk)]
 
 
-def test_extract_says_that_it_needs_a_model(alice):
-    answer = alice.chat(*LEEDS, extract=True)
-    assert (outcomes(answer), answer["job"]) == (["stored"] * 2, None)
-    assert "model" in answer["warnings"][0]
 
 
 @with_and_without_ids

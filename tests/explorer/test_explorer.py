@@ -34,7 +34,7 @@ def explore(caller, **fields):
 @pytest.mark.parametrize("budget", [10, 400, None])
 def test_each_policy_keeps_what_a_real_recall_would(chatted, budget):
     policies = explore(chatted, budget_tokens=budget)
-    assert list(policies) == ["full", "recent", "summary", "selective", "none"]
+    assert list(policies) == ["full", "recent", "summary", "selective", "none", "auto"]
     for name, tried in policies.items():
         real = chatted.post("/contexts", **ASKED, history=name, budget_tokens=budget)
         assert [each["id"] for each in tried["records"]] == [each["id"] for each in real["records"]]
@@ -46,7 +46,7 @@ def test_what_only_another_policy_keeps_is_named(chatted):
     policies = explore(chatted)
     assert [policies[name]["turns"] for name in ("full", "recent", "none")] == [40, 20, 0]
     assert [each["reason"] for each in policies["recent"]["omitted"]] == ["not_chosen"] * 20
-    assert list(explore(chatted, conversation=None)) == ["selective", "none"]
+    assert list(explore(chatted, conversation=None)) == ["selective", "none", "auto"]
 
 
 @pytest.mark.parametrize("purpose", ["release", "never-used"])

@@ -344,7 +344,7 @@ def test_days_named(text, day):
 
 def test_chinese_stays_chinese(chat):
     chat.say("你好。我周末喜欢爬山。", memory("我周末喜欢爬山", kind="preference"))
-    assert [each["text"] for each in chat.person.recall("爬山")["records"]] == ["我周末喜欢爬山"]
+    assert [each["text"] for each in chat.person.recall("爬山", history="none")["records"]] == ["我周末喜欢爬山"]
 
 
 def test_a_long_turn_goes_in_batches_that_fit(chat):

@@ -199,7 +199,7 @@ def test_a_time_is_stored_in_utc_and_filtered_by_the_persons_own_day(alice, time
 def test_the_model_is_told_the_persons_own_day(alice):
     alice.patch("/me", timezone="Asia/Tokyo")
     record = alice.remember("The plum trees are out.", source={"at": "2030-03-01T00:30:00+09:00"})
-    assert '"date":"2030-03-01"' in alice.recall()["text"]
+    assert "2030-03-01 user" in alice.recall()["text"]
     assert "2030-03-01" in alice.summarise(record)["text"]
 
 
