@@ -26,15 +26,14 @@ from memoryapp.changes.candidates import Shelves  # noqa: E402
 from memoryapp.changes.claims import claims_of  # noqa: E402
 from memoryapp.changes.matches import Fact  # noqa: E402
 from memoryapp.changes.pairs import Pair, Passage, cosine, pairs_of  # noqa: E402
+from memoryapp.common.choices import Origin  # noqa: E402
 from memoryapp.llm import judge  # noqa: E402
 from memoryapp.search import embedder  # noqa: E402
 from memoryapp.search.corpus import Corpus, IndexedRecord  # noqa: E402
 
-# One in so many of LoCoMo's facts is used.
-EVERY = 1
 # What a mistake costs, by where the pair is from and whether it is a restatement. LoCoMo names only one source for a
 # fact, so many of its other turns are restatements too.
-COSTS = {("short", True): 2.6, ("short", False): 2.0, ("locomo", True): 0.9, ("locomo", False): 0.1}
+COSTS = {("short", True): 2.6, ("short", False): 2.0, ("locomo", True): 1.3, ("locomo", False): 0.1}
 # Where each weight starts from and is pulled back to, since some signs are too rare in the cases to be learnt there.
 EXPECTED = {"cover": 3, "cosine": 5, "search": 1, "of_another": -2, "plain_question": -2, "question": -1.5}
 EXPECTED |= {"other_number": -2, "other_name": -2, "no_value": -1.5, "denied": -3, "affirmed": -2, "ended": -2}
@@ -43,6 +42,7 @@ EXPECTED |= {"denied_outright": -5, "opposite": -4, "replaced": -1, "owned_telli
 EXPECTED |= {"is_subject": -1.5, "follows_self": 0.5, "behind_cosine": -6, "of_another_cover": -6, "leads_alone": 4}
 PULL = 1.0
 FOLDS = 4
+SPEAKERS = {"user": Origin.PERSON, "assistant": Origin.MODEL}
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Example:
     origin: str
 
 
-def shelved(texts: Sequence[tuple[str, bool]]) -> tuple[Shelves, list[Passage]]:
+def shelved(texts: Sequence[tuple[str, str | None]]) -> tuple[Shelves, list[Passage]]:
     vectors = embedder.embed([text for text, _ in texts])
     passages = [Passage(uuid4(), 1, *text, vector=vector) for text, vector in zip(texts, vectors, strict=True)]
     corpus = Corpus()
@@ -77,7 +77,7 @@ def best_of(pairs: Sequence[Pair]) -> list[Pair]:
 
 def from_short_cases() -> Iterator[Example]:
     for case in short_cases("tuning"):
-        shelves, passages = shelved([(line.text, line.voice == "assistant") for line in case.lines])
+        shelves, passages = shelved([(line.text, SPEAKERS.get(line.voice)) for line in case.lines])
         pairs = paired(Fact(uuid4(), case.fact, case.corrected), shelves, passages)
         for line, passage in zip(case.lines, passages, strict=True):
             theirs = [pair for pair in pairs if pair.sentence.passage is passage]
@@ -87,8 +87,8 @@ def from_short_cases() -> Iterator[Example]:
 
 
 def from_locomo(speaker: Speaker) -> Iterator[Example]:
-    shelves, passages = shelved([(text, False) for text in speaker.turns])
-    for observation in speaker.observations[::EVERY]:
+    shelves, passages = shelved([(text, Origin.PERSON) for text in speaker.turns])
+    for observation in speaker.observations:
         pairs = paired(Fact(uuid4(), observation.fact), shelves, passages)
         sources = [passages[at] for at in observation.sources]
         wanted = [

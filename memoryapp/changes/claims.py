@@ -56,6 +56,8 @@ class Claim:
     # It is a clause of a longer sentence, which may be a claim too.
     partial: bool = False
     whole: "Claim | None" = None
+    # Its sentence as the fact has it, in plain form. A clause has none.
+    verbatim: str | None = None
     # For a correction: what is said in its place, the terms that went, and those that came.
     successor: Wording | None = None
     dropped: set[str] = field(default_factory=set)
@@ -115,10 +117,11 @@ def claims_of(fact: Fact, *, spoken: bool = False, handle: str = "") -> list[Cla
     unchanged = {plain(wording.statement.text) for wording in standing}
     claims: list[Claim] = []
     whole = None
-    for statement, partial in _statements(fact.text, handle):
+    for statement, verbatim in _statements(fact.text, handle):
+        partial = verbatim is None
         whole = whole if partial else None
         if _asserts(statement, spoken) and plain(statement.text) not in unchanged:
-            claim = Claim(fact, Wording(statement), partial, whole)
+            claim = Claim(fact, Wording(statement), partial, whole, verbatim)
             if not standing or _is_taken_back(claim, standing):
                 claim.vector = fact.vector if not partial and len(sentences(fact.text)) == 1 else None
                 claims.append(claim)
@@ -126,25 +129,20 @@ def claims_of(fact: Fact, *, spoken: bool = False, handle: str = "") -> list[Cla
     return claims
 
 
-def own_sentences(fact: Fact, *, spoken: bool) -> set[str]:
-    """Return, in plain form, the sentences whose exact copies go with the fact."""
-    kept = {*map(plain, sentences(fact.corrected or ""))}
-    return {plain(sentence) for sentence in sentences(fact.text) if _asserts(Statement(sentence), spoken)} - kept
-
-
 def _asserts(statement: Statement, spoken: bool) -> bool:
     return not statement.trivial and not statement.asks and not (spoken and statement.requests)
 
 
-def _statements(text: str, handle: str) -> Iterator[tuple[Statement, bool]]:
+def _statements(text: str, handle: str) -> Iterator[tuple[Statement, str | None]]:
+    """Yield each sentence with its plain form, and then each of its clauses."""
     for sentence in sentences(text):
         whole = in_own_words(sentence, handle=handle)
-        yield Statement(whole), False
+        yield Statement(whole), plain(sentence)
         spans = clause_spans(whole)
         for start, end in spans if len(spans) > 1 else ():
             shares_subject = start and whole.startswith("I ") and not _SUBJECT.match(whole, start)
             clause = Statement(whole[start:end])
-            yield Statement(f"I {clause.text}") if shares_subject and not clause.asks else clause, True
+            yield Statement(f"I {clause.text}") if shares_subject and not clause.asks else clause, None
 
 
 def _is_taken_back(claim: Claim, standing: list[Wording]) -> bool:

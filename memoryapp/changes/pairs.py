@@ -11,6 +11,7 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.changes.claims import Claim
+from memoryapp.common.choices import Origin
 from memoryapp.text import vocabulary
 from memoryapp.text.normalise import leaves
 from memoryapp.text.sentences import clause_spans, sentence_spans, sentences
@@ -41,7 +42,8 @@ class Sentence:
         return clause_spans(self.text)
 
     def read(self, text: str) -> Statement:
-        return Statement(in_own_words(text, to_the_person=self.passage.by_assistant, handle=self.passage.handle))
+        by_assistant = self.passage.speaker == Origin.MODEL
+        return Statement(in_own_words(text, to_the_person=by_assistant, handle=self.passage.handle))
 
 
 @dataclass(eq=False)
@@ -51,7 +53,8 @@ class Passage:
     record: UUID
     version: int
     text: str
-    by_assistant: bool = False
+    # The origin of a turn. A memory has none.
+    speaker: str | None = None
     value: object = None
     vector: bytes | None = None
     handle: str = ""
@@ -97,8 +100,15 @@ def pairs_of(passages: Mapping[Passage, Sequence[Claim]], *, whole_scope: bool) 
         for claim in claims:
             by_claim[claim] += _in_passage(claim, passage)
     for claim, pairs in by_claim.items():
-        _note_rivals(pairs, by_claim.get(claim.whole or claim, pairs), whole_scope)
+        rivals = by_claim.get(claim.whole or claim, pairs)
+        _note_rivals(pairs, rivals, whole_scope)
+        # A retelling fits better than the words that it retells, so the person's turns are compared among themselves.
+        _note_rivals(_spoken(pairs), _spoken(rivals), whole_scope)
     return [pair for pairs in by_claim.values() for pair in pairs]
+
+
+def _spoken(pairs: Sequence[Pair]) -> list[Pair]:
+    return [pair for pair in pairs if pair.sentence.passage.speaker == Origin.PERSON]
 
 
 def _note_rivals(pairs: Sequence[Pair], of_sentence: Sequence[Pair], whole_scope: bool) -> None:
@@ -106,7 +116,7 @@ def _note_rivals(pairs: Sequence[Pair], of_sentence: Sequence[Pair], whole_scope
 
     A long claim shares some words with many records, and is seldom stated by one that fits much worse than another.
     """
-    length = max((pair.signs["long"] for pair in of_sentence), default=0)
+    length = max((pair.signs["long"] for pair in (*of_sentence, *pairs)), default=0)
     for name, sign in (("behind", "record_cover"), ("behind_cosine", "record_cosine")):
         fits = {pair.sentence.passage: pair.signs.get(sign, 0) for pair in of_sentence}
         best = min(_GOOD_FIT, max(fits.values(), default=0)) if whole_scope else _GOOD_FIT
@@ -138,6 +148,9 @@ def _in_passage(claim: Claim, passage: Passage) -> list[Pair]:
                 if likeness is not None and sentence.span:
                     pair.signs["record_cosine"] = likeness
                 pairs.append(pair)
+    most = max((pair.signs["same_words"] for pair in pairs), default=0)
+    for pair in pairs:
+        pair.signs["fewer_words"] = most - pair.signs["same_words"]
     return pairs
 
 

@@ -10,11 +10,11 @@ from uuid import UUID, uuid4
 
 from memoryapp.changes import odds
 from memoryapp.changes.candidates import BULK, Shelves
-from memoryapp.changes.claims import Claim, claims_of, own_sentences
+from memoryapp.changes.claims import Claim, claims_of
 from memoryapp.changes.matches import Basis, Fact, Match
 from memoryapp.changes.pairs import Pair, Passage, Sentence, pairs_of
 from memoryapp.changes.replies import Given
-from memoryapp.common.choices import Kind, Origin, Status
+from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.models import Embedding, Record, Scope
 from memoryapp.search import embedder, indexes
@@ -55,7 +55,7 @@ def stating(scope: Scope, facts: Sequence[Fact], *, models: bool, since: int = -
     ):
         passage.vector, candidates[passage.record] = vector, claims
     pairs = pairs_of({passage: candidates.get(passage.record, ()) for passage in passages}, whole_scope=since < 0)
-    copies = _copies(passages, {claim.fact for claim in claims}, spoken)
+    copies = _copies(passages, claims)
     stated = odds.decide([pair for pair in pairs if pair.sentence not in copies], models=models)
     return [*_exact(copies), *_matches(stated, Basis.MEANING)]
 
@@ -69,7 +69,7 @@ def in_sources(facts: Sequence[Fact], turns: Sequence[Record], *, models: bool) 
     passages = [_passage(turn) for turn in turns]
     matches = []
     for passage in passages:
-        copies = _copies([passage], facts, ())
+        copies = _copies([passage], claims)
         pairs = [pair for pair in pairs_of({passage: claims}, whole_scope=False) if pair.sentence not in copies]
         if copies or any(pair.signs["cover"] >= _SOURCE_COVER for pair in pairs):
             matches += [*_exact(copies), *_matches(filter(_gives_away, pairs), Basis.SOURCE)]
@@ -164,7 +164,7 @@ def _passages(ids: Collection[UUID], handle: str) -> list[Passage]:
             record_id,
             version,
             text,
-            _by_assistant(kind, origin),
+            _speaker(kind, origin),
             value,
             bytes(vector) if space == model else None,
             handle,
@@ -177,11 +177,11 @@ def _passages(ids: Collection[UUID], handle: str) -> list[Passage]:
 
 def _passage(record: Record) -> Passage:
     head = record.current
-    return Passage(record.id, record.version, head.text, _by_assistant(record.kind, head.origin), head.value)
+    return Passage(record.id, record.version, head.text, _speaker(record.kind, head.origin), head.value)
 
 
-def _by_assistant(kind: str, origin: str) -> bool:
-    return kind == Kind.MESSAGE and origin == Origin.MODEL
+def _speaker(kind: str, origin: str) -> str | None:
+    return origin if kind == Kind.MESSAGE else None
 
 
 def _comparable_vectors(ids: Collection[UUID]) -> dict[UUID, bytes]:
@@ -190,8 +190,8 @@ def _comparable_vectors(ids: Collection[UUID]) -> dict[UUID, bytes]:
     return {record_id: bytes(vector) for record_id, vector in rows}
 
 
-def _copies(passages: Sequence[Passage], facts: Iterable[Fact], spoken: Collection[UUID]) -> dict[Sentence, Fact]:
-    owners = {sentence: fact for fact in facts for sentence in own_sentences(fact, spoken=fact.record in spoken)}
+def _copies(passages: Sequence[Passage], claims: Sequence[Claim]) -> dict[Sentence, Fact]:
+    owners = {claim.verbatim: claim.fact for claim in claims}
     sentences = (sentence for passage in passages for sentence in passage.sentences if sentence.span)
     return {
         sentence: fact for sentence in sentences if (fact := owners.get(plain(sentence.text.replace("\u2019", "'"))))

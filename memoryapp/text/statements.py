@@ -80,7 +80,7 @@ _PASSING = any_of(
     r"|documentary|podcast|film|movie|novel|story|read(?:ing)? (?:about|that)"
 )
 _ASKS = re.compile(
-    r"[?\uff1f]\W*$|^¿|^(?:(?:what|where|how|why|who|which|when)(?:'s| (?:is|are|do|does|did|can|should|much|many))"
+    r"[?\uff1f]\W{0,4}$|^¿|^(?:(?:what|where|how|why|who|which|when)(?:'s| (?:is|are|do|does|did|can|should|much|many))"
     r"|(?:is|are|does|do|can|could|should|would) (?:i|you|it|there|the|a))\b",
     re.IGNORECASE,
 )

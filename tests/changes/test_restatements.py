@@ -72,6 +72,12 @@ def test_only_the_clause_goes(alice, home):
     assert sorted(quoted(find(home))) == [" and I live in Leeds", "I live in Leeds, "]
 
 
+def test_a_copy_of_a_sentence_loses_only_the_clause_that_was_corrected(alice):
+    both = "I keep bees and I live in Leeds."
+    alice.say(both)
+    assert quoted(find(alice.remember(both), "I keep bees and I live in York.")) == [" and I live in Leeds"]
+
+
 def test_only_a_whole_sentence_that_says_something_is_an_exact_copy(alice):
     turn = alice.say(f"Thanks! {LEEDS} Can you find a dentist? Tell me a joke.")
     alice.chat(user("Thanks! i live in  leeds"), user("Can you find a dentist? Tell me a joke."), conversation="other")
