@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, ClassVar, Self, Unpack
+from typing import Any, ClassVar, Literal, Self, Unpack
 from urllib.parse import quote
 from uuid import UUID, uuid4
 
@@ -10,8 +10,21 @@ import httpx
 
 from wellkept.drivers import operation
 from wellkept.exchange import Plan, encode, exchange, segment
-from wellkept.fields import Correction, NewContext, NewMessages, NewPanelLink, NewRecord, NewSummary
-from wellkept.types import Captured, Context, Corrected, PanelLink, Pauses, Proposed, Queued, Receipt, Record
+from wellkept.fields import Correction, NewContext, NewMessages, NewPanelLink, NewPreview, NewRecord, NewSummary
+from wellkept.types import (
+    Applied,
+    Captured,
+    Context,
+    Corrected,
+    PanelLink,
+    Pauses,
+    Preview,
+    Proposed,
+    Queued,
+    Receipt,
+    Record,
+    Restored,
+)
 
 Id = str | UUID | Mapping[str, Any]
 """An id, or an answer that has one."""
@@ -185,6 +198,45 @@ class Api:
         return self._call(
             "DELETE", self._record_path(id), params={"sources": sources or None, "propose": propose or None}
         )
+
+    @operation
+    def preview(
+        self,
+        action: Literal["clear", "erase", "correct"],
+        records: Iterable[Id] | None = None,
+        **fields: Unpack[NewPreview],
+    ) -> Plan[Preview]:
+        """What a change would reach. `about` looks in this client's purpose; a whole purpose must be named."""
+        if isinstance(records, str | Mapping):
+            raise TypeError('records must be a list, as in preview("erase", [record]).')
+        body = _given(action=action, records=None if records is None else [_id(record) for record in records])
+        described = fields.get("about") is not None and records is None and not fields.get("everything")
+        return self._call("POST", "/previews", body | (self._with_purpose(fields) if described else dict(fields)))
+
+    @operation
+    def apply(
+        self,
+        preview: Id,
+        *,
+        without: Iterable[Id] = (),
+        also: Iterable[Id] = (),
+        correction: Mapping[str, Any] | None = None,
+    ) -> Plan[Applied]:
+        """Do what a preview listed, `without` some of it, and `also` some of what it offered."""
+        if isinstance(without, str | Mapping) or isinstance(also, str | Mapping):
+            raise TypeError("without and also must be lists.")
+        body = _given(without=list(map(_id, without)), also=list(map(_id, also)), correction=correction)
+        return self._call("POST", f"/previews/{segment(_id(preview))}/apply", body)
+
+    @operation
+    def undo(self, withholding: Id) -> Plan[Record]:
+        """Let models be given a withheld sentence again."""
+        return self._call("POST", f"/withholdings/{segment(_id(withholding))}/undo")
+
+    @operation
+    def restore_purpose(self, purpose: str) -> Plan[Restored]:
+        """Undo clearing a purpose. What had been cleared on its own stays so."""
+        return self._call("POST", f"/scopes/{segment(purpose)}/restore")
 
     @operation
     def add_messages(

@@ -7,8 +7,8 @@ import httpx
 
 from wellkept.api import Api, Id
 from wellkept.drivers import Awaiting, Blocking
-from wellkept.fields import RecordFilter
-from wellkept.types import Record, Revision
+from wellkept.fields import RecordFilter, WithholdingFilter
+from wellkept.types import Record, Revision, Withholding
 
 
 class Client(Api, Blocking):
@@ -27,6 +27,10 @@ class Client(Api, Blocking):
         """Look through the records. To feed a model, use `recall`."""
         return self.pages("/records", **self._with_purpose(filters))
 
+    def withholdings(self, **filters: Unpack[WithholdingFilter]) -> Iterator[Withholding]:
+        """The sentences that no model is given, and why."""
+        return self.pages("/withholdings", **self._with_purpose(filters))
+
     def history(self, id: Id) -> Iterator[Revision]:
         """A record's versions, oldest first."""
         return self.pages(self._record_path(id, "/history"))
@@ -42,7 +46,7 @@ class Client(Api, Blocking):
 
 
 class AsyncClient(Api, Awaiting):
-    """The same methods, awaited. Go through `pages`, `records` and `history` with `async for`."""
+    """The same methods, awaited. Go through `pages`, `records`, `withholdings` and `history` with `async for`."""
 
     _connect = httpx.AsyncClient
 
@@ -55,6 +59,9 @@ class AsyncClient(Api, Awaiting):
 
     def records(self, **filters: Unpack[RecordFilter]) -> AsyncIterator[Record]:
         return self.pages("/records", **self._with_purpose(filters))
+
+    def withholdings(self, **filters: Unpack[WithholdingFilter]) -> AsyncIterator[Withholding]:
+        return self.pages("/withholdings", **self._with_purpose(filters))
 
     def history(self, id: Id) -> AsyncIterator[Revision]:
         return self.pages(self._record_path(id, "/history"))

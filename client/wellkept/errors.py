@@ -203,6 +203,18 @@ class NotCleared(Conflict):
     code = "not_cleared"
 
 
+class PreviewOutdated(Conflict):
+    """What the preview listed has changed. Make a new one."""
+
+    code = "preview_outdated"
+
+
+class Erased(Conflict):
+    """Erased words cannot be given back."""
+
+    code = "erased"
+
+
 class NotFailed(Conflict):
     """Only a failed job can be run again."""
 

@@ -86,3 +86,18 @@ class RecordFilter(Purpose, total=False):
     until: str | date | None
     order: str
     limit: int
+
+
+class NewPreview(Purpose, total=False):
+    everything: bool
+    about: str | None
+    text: str | None
+    sources: bool
+
+
+class WithholdingFilter(Purpose, total=False):
+    record: str | UUID | None
+    because: str | UUID | None
+    receipt: str | UUID | None
+    conversation: str | None
+    limit: int

@@ -44,6 +44,7 @@ class Record(Words):
     kind: str
     conversation: str | None
     pinned: bool
+    withheld: bool
     readers: list[str]
     tags: list[str]
     proposal: str | None
@@ -119,6 +120,7 @@ class Receipt(TypedDict):
     target: str
     purpose: str | None
     erased: int
+    sentences: int
     cancelled_jobs: int
     stores: list[str]
     remaining: list[Remainder]
@@ -129,14 +131,78 @@ class Receipt(TypedDict):
 class Corrected(TypedDict):
     record: Record
     invalidated: int
+    withheld: int
     cancelled_jobs: int
     outdated_contexts: int
+    warnings: list[str]
 
 
 class Proposed(TypedDict):
     """Nothing has changed yet: the proposal waits for review."""
 
     proposal: str
+
+
+class Place(TypedDict):
+    """Some words of a record, by their offsets in its text. `basis` says how they were found."""
+
+    id: str
+    record: str
+    purpose: str
+    kind: str
+    conversation: str | None
+    start: int
+    end: int
+    basis: str
+
+
+class Sentence(Place):
+    text: str
+
+
+class OfferedSentence(Sentence):
+    """Taken only if it is named in `also`. `why` is other_purpose or protected."""
+
+    why: str | None
+
+
+class Withholding(Place):
+    """Words that no model is given, since `because` was corrected, cleared or erased. `erased` ones are gone."""
+
+    text: str | None
+    cause: str
+    because: str | None
+    erased: bool
+    created_at: str
+
+
+class Preview(TypedDict):
+    """`records` go whole, `stale` ones go out of use, and `messages` lose `sentences`."""
+
+    id: str
+    action: str
+    records: list[str]
+    stale: list[str]
+    sentences: list[Sentence]
+    offered: list[OfferedSentence]
+    contexts: list[str]
+    jobs: list[str]
+    messages: list[str]
+    holds: list[str]
+    warnings: list[str]
+
+
+class Applied(TypedDict):
+    """An erasure gives its `receipt`, unless it listed nothing. A correction gives `corrected`, or its `proposal`."""
+
+    receipt: Receipt | None
+    cleared: int
+    corrected: Corrected | None
+    proposal: str | None
+
+
+class Restored(TypedDict):
+    restored: int
 
 
 class MessageResult(TypedDict):

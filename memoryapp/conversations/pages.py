@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
@@ -17,16 +17,19 @@ from accounts.inputs import Input, Name, Slug, parse
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import own_contexts
 from memoryapp.access.freshness import Freshness, freshness_of
-from memoryapp.common.choices import Kind
+from memoryapp.activity.log import Read, note_all_shown
+from memoryapp.changes.plan import Cause, Reach
+from memoryapp.common.choices import Change, Kind
 from memoryapp.common.paging import paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations.inputs import ConversationFilter, Remembering
-from memoryapp.conversations.privacy import set_remembering
+from memoryapp.conversations.privacy import removal_of, set_remembering
 from memoryapp.conversations.queries import list_conversations, memories_drawn_from
-from memoryapp.models import Record
+from memoryapp.forgetting.pages.places import MarkedText, Place, marked_texts
+from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Filters
 from memoryapp.panel.page import Visit, page
-from memoryapp.records.cards import SHORT_LIST, Card, cards
+from memoryapp.records.cards import SHORT_LIST, Card, card_page, cards
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.pages.correction import may_correct
 from memoryapp.records.queries import list_records
@@ -103,12 +106,32 @@ def summarise(visit: Visit) -> HttpResponse:
 def forget(visit: Visit) -> HttpResponse:
     chat, sent = _chat(visit), visit.request.method == "POST"
     if not visit.request.POST.get("understood"):
-        said = chat.records.filter(kind=Kind.MESSAGE).count()
-        return visit.show("conversations/conversation_forget", chat=chat, said=said, unticked=sent)
+        return visit.show("conversations/conversation_forget", chat=chat, unticked=sent, **_going(visit, chat))
     change = Remembering(purpose=chat.purpose, remember=False)
     if receipt := set_remembering(actor=visit.actor, conversation=chat.name, change=change, now=visit.now):
         return redirect("panel:receipt", receipt.id)
     return visit.done("This conversation will not be remembered.", "conversation", **chat.address)
+
+
+def _going(visit: Visit, chat: Chat) -> dict[str, Any]:
+    """List what not remembering the conversation would erase, from the plan that the erasure itself makes."""
+    scope = find_scopes(visit.actor.tenant_id, visit.actor.person, chat.purpose).own
+    if scope is None:
+        return {"said": 0}
+    plan = removal_of(scope, chat.name).plan(Cause.ERASED)
+    reach, its_own = Reach(visit.actor, plan), Q(kind=Kind.MESSAGE, conversation=chat.name)
+    cut = {row.id: row for row in reach.records({match.record for match in plan.destroyed}).filter(recipe=None)}
+    note_all_shown(Read.RECORDS, cut.values())
+    return {
+        "said": reach.removed.filter(its_own).count(),
+        "built": card_page(visit, reach.removed.exclude(kind=Kind.MESSAGE), "built"),
+        "turns": card_page(visit, reach.removed.filter(kind=Kind.MESSAGE).exclude(its_own), "turns"),
+        "cut": [
+            Place(uuid4(), cut[match.record], match.start, match.end)
+            for match in plan.matches
+            if match.record in cut and match in plan.destroyed
+        ],
+    }
 
 
 @page("POST")
@@ -137,6 +160,9 @@ class TurnRow:
     calls: list[ToolCall]
     remembered: list[DrawnMemory]
     freshness: Freshness | None
+    marked: MarkedText
+    # Each wording that it has had, oldest first, if it was ever corrected.
+    wordings: list[Revision]
 
     @property
     def text(self) -> str:
@@ -150,10 +176,29 @@ def _turn_rows(visit: Visit, records: Sequence[Record]) -> list[TurnRow]:
         id__in=in_ids(record.context_id for record in records if record.context_id)
     )
     freshness: Mapping[Any, Freshness] = freshness_of(list(given), visit.now)
+    marked, wordings = marked_texts(visit, records), _wordings(records)
     return [
-        TurnRow(card, _calls(card), remembered[card.record.id], freshness.get(card.record.context_id))
+        TurnRow(
+            card,
+            _calls(card),
+            remembered[card.record.id],
+            freshness.get(card.record.context_id),
+            marked[card.record.id],
+            wordings.get(card.record.id, []),
+        )
         for card in cards(visit, records)
     ]
+
+
+def _wordings(records: Sequence[Record]) -> dict[UUID, list[Revision]]:
+    """Map each corrected turn to its first version, and to each later one that changed its words."""
+    revised = in_ids(record.id for record in records if record.version > 1)
+    found: dict[UUID, list[Revision]] = defaultdict(list)
+    for revision in Revision.objects.filter(record_id__in=revised, version__isnull=False).order_by("version"):
+        theirs = found[revision.record_id]
+        if not theirs or (revision.change != Change.RESTORED and revision.text != theirs[-1].text):
+            theirs.append(revision)
+    return {record_id: theirs for record_id, theirs in found.items() if len(theirs) > 1}
 
 
 def _remembered_from(visit: Visit, records: Sequence[Record]) -> dict[UUID, list[DrawnMemory]]:

@@ -49,7 +49,7 @@ def apply_preview(*, actor: Actor, preview_id: UUID, choices: Choices, now: date
         raise Invalid("correction: Give it with the preview of a correction, and with no other.", field="correction")
     spared = _choose(listed, choices)
     if choices.correction:
-        return Applied(preview, corrected=_correct(actor, listed, choices.correction, spared, now))
+        return Applied(preview, corrected=_correct(actor, preview, listed, choices.correction, spared, now))
     with _locked(actor, listed):
         preview.refresh_from_db()
         if preview.applied_at is None:
@@ -171,7 +171,9 @@ def _apply_entire(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
     return _erase_if_as_listed(actor, listed, parts, now, contexts)
 
 
-def _correct(actor: Actor, listed: Listed, correction: Correction, spared: set[UUID], now: datetime) -> Saved:
+def _correct(
+    actor: Actor, preview: Preview, listed: Listed, correction: Correction, spared: set[UUID], now: datetime
+) -> Saved:
     """Search again with the new words, as what agrees with them stays, and heed what was ticked and unticked."""
     if not listed.roots:
         raise Invalid("without: The record that is corrected cannot be left out.", field="without")
@@ -185,4 +187,6 @@ def _correct(actor: Actor, listed: Listed, correction: Correction, spared: set[U
         draft.record = get_record(actor, draft.record.id, now)
         for scope, matches in _matches_by_scope(actor, listed).items() if not draft.waits else ():
             apply_change(plan_change(Cause.CORRECTED, (), matches), scope, now)
-        return commit_correction(actor, draft, now)
+        saved = commit_correction(actor, draft, now)
+        Preview.objects.filter(id=preview.id).update(applied_at=now)
+        return saved

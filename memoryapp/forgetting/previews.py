@@ -80,7 +80,7 @@ def make_preview(*, actor: Actor, request: NewPreview, now: datetime) -> Preview
         listed = _of_records(actor, request, request.records, now)
     else:
         theirs = all_of(known_owner(actor, request.purpose), request.purpose)
-        theirs = theirs if request.action == "erase" else theirs.exclude(owner=None)
+        theirs = theirs if request.action == "erase" else theirs.exclude(owner=None).exclude(status=Status.CLEARED)
         listed = Listed(entire=True, purpose=request.purpose)
         if request.about:
             listed = described(list(own_scopes(actor)), request.purpose, request.about)

@@ -10,9 +10,11 @@ from accounts.errors import Conflict, or_not_found
 from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
 from memoryapp.changes import withholding
+from memoryapp.changes.matches import Basis, Match
 from memoryapp.common.sql import given_filters
 from memoryapp.forgetting.inputs import WithholdingFilter
-from memoryapp.models import Record, Withholding
+from memoryapp.forgetting.previews import Listed, list_with_replies, store
+from memoryapp.models import Preview, Record, Withholding
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked
 
@@ -41,3 +43,12 @@ def give_back(*, actor: Actor, withholding_id: UUID, now: datetime) -> Record:
         withholding.release(same | covering, pair.scope(shared=False), now)
         activity.log(actor, "withholding.undone", row.record, now, subject=row.record_id)
         return by_ids([row.record_id])[row.record_id]
+
+
+def preview_erasing(*, actor: Actor, rows: QuerySet[Withholding], now: datetime) -> Preview:
+    """Make the preview of destroying sentences that are only withheld."""
+    listed = Listed(described=True)
+    list_with_replies(
+        listed, [Match(row.record_id, row.version, row.start, row.end, None, Basis(row.basis)) for row in rows]
+    )
+    return store(actor, "erase", listed, now)

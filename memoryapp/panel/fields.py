@@ -84,14 +84,18 @@ class TextFile(forms.FileField):
 
 
 class Value(forms.JSONField):
+    """A number, true or false, or a structure. Anything else that is typed is text."""
+
     widget = forms.TextInput
-    default_error_messages = {"invalid": 'Give a number, true or false, or words in quotes, such as "failed".'}
+    default_error_messages = {"invalid": "This starts like a list or a structure, but is not valid JSON."}
 
     def to_python(self, value: Any) -> Any:
         try:
             return super().to_python(value)
-        except (RecursionError, ValueError):
-            raise ValidationError(self.error_messages["invalid"]) from None
+        except (RecursionError, ValueError, ValidationError):
+            if value.lstrip().startswith(("[", "{")):
+                raise ValidationError(self.error_messages["invalid"]) from None
+            return value.strip()
 
     def bound_data(self, data: Any, initial: Any) -> Any:
         return forms.fields.InvalidJSONInput(data or "")

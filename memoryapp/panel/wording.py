@@ -38,7 +38,9 @@ TERMS: dict[str, dict[str, Term]] = {
         "erased": Term("Erased", "Its words are gone."),
         "expired": Term("Ended", "Its end date, or that of something it rests on, has passed. It is not used."),
         "not_yet_valid": Term("Not started", "It is not used until its start date.", "info"),
-        "withheld": Term("Held back", "Something drawn from it has changed, so it is not used.", "warn"),
+        "withheld": Term(
+            "Held back", "It says something that has since changed or been forgotten, so it is not used.", "warn"
+        ),
     },
     "origin": {
         "person": Term("A person"),
@@ -52,6 +54,18 @@ TERMS: dict[str, dict[str, Term]] = {
         "model": Term("Assistant", "This answer may repeat something that has since changed or been forgotten."),
         "source": Term("A tool’s result", "This result may repeat something that has since changed or been forgotten."),
         "import": Term("Imported", "Something that this message is tied to has since changed or been forgotten."),
+    },
+    # Why some words are held back.
+    "cause": {
+        "corrected": Term("A memory that said this was corrected."),
+        "cleared": Term("This, or a memory that said it, was cleared."),
+        "erased": Term("A memory that said this was erased."),
+    },
+    "offered": {
+        "other_purpose": Term("Another purpose"),
+        "protected": Term(
+            "Kept apart", "An application relies on this, or it is about something else. A tick takes all of it."
+        ),
     },
     "change": {
         "created": Term("Saved"),
@@ -176,6 +190,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "payloads and replies": Term("Copies of exchanges with a model"),
         "grants": Term("Sharing with staff"),
         "hold": Term("A hold"),
+        "messages": Term("Other places that say it"),
         "providers": Term("Model providers"),
         "fingerprints": Term("A fingerprint"),
         "exports": Term("Downloads"),
@@ -306,6 +321,17 @@ def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str
 
 def memories(count: int) -> str:
     return f"{count} {'memory' if count == 1 else 'memories'}"
+
+
+def amounts(records: int, messages: int = 0, sentences: int = 0) -> str:
+    """Count memories, messages and single sentences apart, leaving out those of which there are none."""
+    said = [memories(records)] if records or not (messages or sentences) else []
+    said += [
+        f"{count} {noun}{'' if count == 1 else 's'}"
+        for count, noun in ((messages, "message"), (sentences, "sentence"))
+        if count
+    ]
+    return " and ".join(filter(None, [", ".join(said[:-1]), said[-1]]))
 
 
 def refusal(problem: Problem) -> str:

@@ -8,7 +8,7 @@ from memoryapp.conversations import pages as conversations
 from memoryapp.documents import pages as documents
 from memoryapp.explorer import pages as explorer
 from memoryapp.exports import pages as exports
-from memoryapp.forgetting.pages import forget, holds
+from memoryapp.forgetting.pages import forget, holds, results
 from memoryapp.home import pages as home
 from memoryapp.imports import pages as imports
 from memoryapp.jobs import pages as jobs
@@ -43,8 +43,10 @@ urlpatterns = [
     path("forget/clear", forget.clear, name="clear"),
     path("forget/restore", forget.restore, name="restore"),
     path("forget/erase", forget.erase, name="erase"),
-    path("forget/receipts", forget.receipts, name="receipts"),
-    path("forget/receipts/<uuid:receipt_id>", forget.receipt, name="receipt"),
+    path("forget/receipts", results.receipts, name="receipts"),
+    path("forget/receipts/<uuid:receipt_id>", results.receipt, name="receipt"),
+    path("forget/held-back", results.held_back, name="held_back"),
+    path("forget/held-back/<uuid:withholding_id>/undo", results.undo, name="undo"),
     path("review", review.review, name="review"),
     path("review/decide", review.decide, name="decide"),
     path("review/unasked", review.unasked, name="unasked"),

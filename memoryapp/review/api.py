@@ -30,6 +30,7 @@ class Proposal(TypedDict):
     record: UUID
     kind: str
     base_version: int
+    preview: UUID | None
     old: Words | None
     proposed: Words | None
     reason: str | None
@@ -72,6 +73,7 @@ def _proposal(view: ProposalView, found: Links) -> Proposal:
         proposal,
         record=record.id,
         kind=record.kind,
+        preview=proposal.preview_id,
         old=old,
         proposed=proposed,
         reason=view.new.reason if view.new else None,

@@ -41,7 +41,9 @@ class Decided:
     receipt: Receipt | None = None
 
 
-def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetime) -> Decided:
+def approve(
+    *, actor: Actor, proposal_id: UUID, approval: Approval, now: datetime, choices: Choices | None = None
+) -> Decided:
     """Put a proposal into effect, as it is or edited, if all that it was made against still stands."""
     seen = queries.find_proposal(actor, proposal_id)
     _require_decider(actor, seen)
@@ -54,7 +56,7 @@ def approve(*, actor: Actor, proposal_id: UUID, approval: Approval, now: datetim
     found, doomed = _find_ahead(seen, approval), _find_doomed([seen])
     with _locked(actor, [seen]):
         approved = _approve(actor, queries.find_proposal(actor, proposal_id), approval, vector, found, now)
-        return _with_erasures(actor, [approved], doomed, now)[0]
+        return _with_erasures(actor, [approved], doomed, now, choices)[0]
 
 
 def reject(*, actor: Actor, proposal_id: UUID, now: datetime) -> Decided:
@@ -158,14 +160,18 @@ def _find_doomed(proposals: Sequence[Proposal]) -> dict[UUID, Found]:
 
 
 def _with_erasures(
-    actor: Actor, approved: Sequence[Proposal], ahead: Mapping[UUID, Found], now: datetime
+    actor: Actor,
+    approved: Sequence[Proposal],
+    ahead: Mapping[UUID, Found],
+    now: datetime,
+    choices: Choices | None = None,
 ) -> list[Decided]:
     """Carry out the erasures together, each scope's under one receipt, since one can take another's record with it."""
     doomed: dict[Scope, dict[UUID, Proposal]] = defaultdict(dict)
     receipts: dict[UUID, Receipt | None] = {}
     for proposal in approved:
         if proposal.preview_id:
-            applied = apply_preview(actor=actor, preview_id=proposal.preview_id, choices=Choices(), now=now)
+            applied = apply_preview(actor=actor, preview_id=proposal.preview_id, choices=choices or Choices(), now=now)
             receipts[proposal.id] = applied.preview.receipt
         elif proposal.action == ProposalAction.ERASE:
             doomed[proposal.record.scope][proposal.id] = proposal

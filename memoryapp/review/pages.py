@@ -11,6 +11,8 @@ from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.common.choices import ProposalAction
 from memoryapp.forgetting.inputs import NewPreview
+from memoryapp.forgetting.pages.forget import result_of
+from memoryapp.forgetting.pages.ticks import TickList, choices_sent, consequences, named_preview, tick_list
 from memoryapp.forgetting.previews import make_preview, show_preview
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Filters, Lines, Prose, any_of, changed
@@ -49,9 +51,22 @@ def review(visit: Visit) -> HttpResponse:
     found = filters.find(
         ProposalFilter, lambda wanted: open_proposals(actor=visit.actor, filters=wanted, now=visit.now)
     )
-    waiting = [view.proposal for view in found.items if view.can_reject]
+    # One with ticks of its own is decided on its own, so that no tick is overlooked.
+    waiting = [view.proposal for view in found.items if view.can_reject and not view.proposal.preview_id]
     erasures = any(proposal.action == ProposalAction.ERASE for proposal in waiting)
-    return visit.show("review/review", filters=filters, found=found, waiting=waiting, erasures=erasures)
+    return visit.show(
+        "review/review",
+        filters=filters,
+        found=found,
+        rows=[(view, _ticks(visit, view)) for view in found.items],
+        waiting=waiting,
+        erasures=erasures,
+    )
+
+
+def _ticks(visit: Visit, view: ProposalView) -> TickList | None:
+    preview = view.proposal.preview
+    return tick_list(visit, preview) if preview and view.can_reject and not view.of_someone_else else None
 
 
 @page("POST")
@@ -77,6 +92,8 @@ def decide(visit: Visit) -> HttpResponse:
 @page("GET", "POST")
 def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
     actor, now = visit.actor, visit.now
+    if (named := named_preview(visit, "erase")) and named.applied_at:
+        return result_of(visit, named)
     view = open_proposal(actor=actor, proposal_id=proposal_id, now=now)
     erases = view.proposal.action == ProposalAction.ERASE
     words = {"text": view.new.text, "qualifications": view.new.qualifications} if view.new else {}
@@ -84,7 +101,8 @@ def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             approval = parse(Approval, {} if erases else changed(form))
-            decided = approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now)
+            choices = choices_sent(visit, view.proposal.preview) if view.proposal.preview else None
+            decided = approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now, choices=choices)
             if decided.receipt and not view.of_someone_else:
                 return visit.done("Approved.", "receipt", decided.receipt.id)
             return visit.done("Approved.", "review")
@@ -98,11 +116,13 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
         return {}
     if view.proposal.action != ProposalAction.ERASE:
         return {"sources": card_page(visit, parents_of(actor, record, now), "cursor")}
+    if ticks := _ticks(visit, view):
+        return {"ticks": ticks, **consequences(visit, ticks.view)}
     if not view.can_approve:
         return {}
     asked = NewPreview(action="erase", records=[record.id])
-    shown = show_preview(actor, view.proposal.preview or make_preview(actor=actor, request=asked, now=now))
-    return {"built": card_page(visit, shown.records.exclude(id=record.id), "cursor"), "holds": shown.holds}
+    shown = show_preview(actor, make_preview(actor=actor, request=asked, now=now))
+    return {"built": card_page(visit, shown.records.exclude(id=record.id), "built"), "holds": shown.holds}
 
 
 @page()

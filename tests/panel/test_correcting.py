@@ -74,8 +74,8 @@ def test_what_the_form_shows_and_the_person_leaves_is_kept(alice):
     record = alice.says("Desk 4.\nUpstairs.", qualifications=["for now"], expires_at=until, value=4)
     form = {"expected_version": 1, "qualifications": "for now", "expires_at": "2099-01-01T09:30", "value": "4"}
     assert "Nothing has changed" in words(alice.sends("correct", record.id, text="Desk 4.\r\nUpstairs.", **form))
-    bad_value = alice.sends("correct", record.id, text="Desk 9.", **form | {"value": "nine"})
-    assert 'value="nine"' in bad_value.text
+    bad_value = alice.sends("correct", record.id, text="Desk 9.", **form | {"value": "[9"})
+    assert 'value="[9"' in bad_value.text
     alice.sends("correct", record.id, text="Desk 9.", **form | {"value": "9"})
     assert (head(record).qualifications, head(record).expires_at, head(record).value) == (["for now"], until, 9)
 

@@ -38,13 +38,13 @@ def test_erasing_needs_the_tick_and_ends_at_a_receipt_without_the_words(alice, s
 
 
 @pytest.mark.parametrize(("query", "left"), [({}, "active"), ({"sources": "true"}, "erased")])
-def test_the_messages_behind_a_memory_are_offered(alice, query, left):
-    turn = alice.says("By the way, I live in Porto.", kind="message", conversation="c1")
-    fact = alice.says("I live in Porto.", depends_on=[{"id": turn.id, "version": 1}])
+def test_the_message_behind_a_memory_loses_its_words_or_goes_whole(alice, query, left):
+    turn = alice.says("Good morning. I live in Porto.", kind="message", conversation="c1")
+    fact = alice.says("Lives in Porto.", depends_on=[{"id": turn.id, "version": 1}])
     preview = alice.opens("erase", records=fact.id, **query)
-    assert [card.record for card in preview.context["turns"].items] == [turn]
-    assert ("Erase the messages too" in words(preview)) == (left == "active")
-    assert ("By the way" in words(alice.confirms(preview, understood="on"))) == (left == "active")
+    assert [card.record for card in preview.context["turns"].items] == ([turn] if query else [])
+    assert ("Erase the whole messages" in words(preview)) == (left == "active")
+    assert ("Good morning. [erased]" in words(alice.confirms(preview, understood="on"))) == (left == "active")
     assert status(turn) == left
 
 
@@ -61,9 +61,9 @@ def test_all_that_match_goes_past_the_page_and_spares_the_rest(morgan):
 def test_what_came_to_match_after_the_preview_is_not_taken_unseen(alice):
     alice.says("One parcel arrived.")
     preview = alice.opens("erase", all="matching", q="parcel")
-    alice.says("Another parcel arrived.")
-    assert "Nothing was done" in words(alice.confirms(preview, understood="on"))
-    assert Record.objects.filter(status="active").count() == 2
+    later = alice.says("Another parcel is lost.")
+    assert "1 memory erased" in words(alice.confirms(preview, understood="on"))
+    assert list(Record.objects.filter(status="active")) == [later]
 
 
 @pytest.mark.parametrize(("action", "outcome"), [("clear", "cleared"), ("erase", "erased")])

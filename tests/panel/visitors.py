@@ -70,10 +70,11 @@ class Visitor:
         new = NewSummary(purpose="release", records=[record.id for record in records])
         return request_summary(actor=self.actor, new=new, now=timezone.now())
 
-    def confirms(self, preview, **form):
-        """Press the button of a preview."""
-        address = preview.wsgi_request.get_full_path()
-        return self.client.post(address, {"seal": preview.context["seal"]} | form, follow=True)
+    def confirms(self, preview, to=None, **form):
+        """Press the button of a preview, with its boxes as they are shown."""
+        shown = dict(re.findall(r'<input type="hidden"[^>]* name="(preview|count)" value="([^"]*)"', preview.text))
+        shown["take"] = re.findall(r'name="take" value="([^"]*)"[^>]* checked>', preview.text)
+        return self.client.post(to or preview.wsgi_request.get_full_path(), shown | form, follow=True)
 
     def erases(self, record, **query):
         return self.confirms(self.opens("erase", records=record.id, **query), understood="on")

@@ -1,40 +1,63 @@
-"""Clearing, restoring and erasing, and the receipts. A page shows what it will reach, and a POST to it does that."""
+"""Clearing, restoring and erasing. A page shows a preview, and a POST to it applies that very preview."""
 
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
-from uuid import UUID
 
-from django.db.models import Q
+from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from accounts.errors import Invalid
+from accounts.actor import Actor
+from accounts.errors import Conflict, Invalid
 from accounts.inputs import parse
-from memoryapp.access.browsing import browsable
-from memoryapp.common.choices import Kind, Status
-from memoryapp.common.paging import paginate
+from memoryapp.access.records import readable
+from memoryapp.changes.matches import Basis
+from memoryapp.common.choices import Status
 from memoryapp.common.sql import in_ids
-from memoryapp.forgetting.clear import clear_records, clear_scope
-from memoryapp.forgetting.erase import erase_me, erase_records, erase_scope
+from memoryapp.forgetting.apply_preview import apply_preview
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.forgetting.previews import make_preview, show_preview
-from memoryapp.forgetting.queries import get_receipt, visible_receipts
-from memoryapp.forgetting.restore import restore_records
-from memoryapp.models import Receipt
-from memoryapp.panel.page import Visit, page
-from memoryapp.panel.wording import memories
+from memoryapp.forgetting.pages.ticks import choices_sent, consequences, counted, named_preview, tick_list
+from memoryapp.forgetting.previews import Listed, make_preview
+from memoryapp.forgetting.restore import cleared_with, restore_records, restore_scope
+from memoryapp.forgetting.withheld import visible_withholdings
+from memoryapp.models import Preview
+from memoryapp.panel.fields import filled
+from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
-from memoryapp.records.pages.selection import Chosen, chosen
+from memoryapp.records.pages.selection import chosen
 from memoryapp.scopes.queries import list_scopes, own_scopes
 
 ACTIONS = ("clear", "restore", "erase")
 
 
-@page()
+class DescriptionForm(forms.Form):
+    about = forms.CharField(
+        label="What should be forgotten?",
+        help_text="A person, a subject or a fact, such as “my ex” or “anything about my health”.",
+        widget=forms.TextInput({"autocomplete": "off", "dir": "auto"}),
+    )
+    purpose = forms.ChoiceField(label="Where to look", required=False)
+
+    def __init__(self, actor: Actor, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        names = [(name, name) for name in sorted(own_scopes(actor).values_list("purpose", flat=True))]
+        if isinstance(field := self.fields["purpose"], forms.ChoiceField):
+            field.choices = [("", "Everywhere"), *names] if actor.purposes is None else names
+
+
+@page("GET", "POST")
 def forgetting(visit: Visit) -> HttpResponse:
-    return visit.show("forgetting/forgetting", scopes=list_scopes(visit.actor, visit.paging()))
+    """Offer the ways to forget. A description comes by POST, so that it is in no address, history or log."""
+    form = visit.form(DescriptionForm, visit.actor)
+    if form.is_valid():
+        with explaining(form):
+            action = "clear" if visit.request.POST.get("action") == "clear" else "erase"
+            asked = parse(NewPreview, filled(form) | {"action": action, "everything": not form.cleaned_data["purpose"]})
+            preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
+            return redirect(reverse(f"panel:{action}", query={"preview": str(preview.id)}))
+    return visit.show("forgetting/forgetting", form=form, scopes=list_scopes(visit.actor, visit.paging()))
 
 
 @page("POST")
@@ -55,100 +78,90 @@ def choose(visit: Visit) -> HttpResponse:
 
 @page("GET", "POST")
 def clear(visit: Visit) -> HttpResponse:
-    actor, now, choice = visit.actor, visit.now, chosen(visit)
-    choice = replace(choice, records=choice.records.exclude(status=Status.CLEARED))
-    if not _confirmed(visit, choice):
-        return _show(visit, "clear", choice)
-    if choice.entire_scopes:
-        purposes = [choice.purpose] if choice.purpose else [scope.purpose for scope in own_scopes(actor)]
-        count = sum(clear_scope(actor=actor, purpose=purpose, now=now) for purpose in purposes)
-    else:
-        count = len(clear_records(actor=actor, ids=choice.ids, now=now))
-    return visit.done(f"Cleared {memories(count)}. You can restore what you clear.", "memories", status="cleared")
-
-
-@page("GET", "POST")
-def restore(visit: Visit) -> HttpResponse:
-    choice = chosen(visit)
-    choice = replace(choice, records=choice.records.filter(status=Status.CLEARED))
-    if not _confirmed(visit, choice):
-        return _show(visit, "restore", choice)
-    restored = restore_records(actor=visit.actor, ids=choice.ids, now=visit.now)
-    return visit.done(f"Restored {memories(len(restored))}.", "memories")
+    return _preview_or_apply(visit, "clear")
 
 
 @page("GET", "POST")
 def erase(visit: Visit) -> HttpResponse:
-    choice = chosen(visit)
-    if not _confirmed(visit, choice):
-        return _show(visit, "erase", choice)
-    if not visit.request.POST.get("understood"):
-        return _show(visit, "erase", choice, unticked=True)
-    return redirect("panel:receipt", _erase(visit, choice).id)
+    return _preview_or_apply(visit, "erase")
 
 
-def _erase(visit: Visit, choice: Chosen) -> Receipt:
-    if choice.everything:
-        return erase_me(actor=visit.actor, now=visit.now)
-    if choice.purpose:
-        return erase_scope(actor=visit.actor, purpose=choice.purpose, now=visit.now)
-    return erase_records(actor=visit.actor, ids=choice.ids, sources=_sources(visit), now=visit.now)
+def _preview_or_apply(visit: Visit, action: str) -> HttpResponse:
+    preview, sent = named_preview(visit, action), visit.request.method == "POST"
+    if preview and preview.applied_at:
+        return result_of(visit, preview)
+    if not (preview and sent):
+        return _show(visit, action, preview, moved=sent)
+    if action == "erase" and not visit.request.POST.get("understood"):
+        return _show(visit, action, preview, unticked=True)
+    choices = choices_sent(visit, preview)
+    try:
+        applied = apply_preview(actor=visit.actor, preview_id=preview.id, choices=choices, now=visit.now)
+    except Conflict as problem:
+        if problem.code != "preview_outdated":
+            raise
+        return _show(visit, action, None, moved=True)
+    return result_of(visit, applied.preview)
 
 
-def _sources(visit: Visit) -> bool:
-    return visit.request.GET.get("sources") == "true"
+def result_of(visit: Visit, preview: Preview) -> HttpResponse:
+    """Lead to the page that shows what an applied preview did."""
+    if preview.receipt_id:
+        return redirect("panel:receipt", preview.receipt_id)
+    if preview.action == "erase":
+        return visit.done("Nothing was ticked, so nothing was erased.", "forgetting")
+    listed = Listed.model_validate(preview.listed)
+    cleared = readable(visit.actor).filter(id__in=in_ids(listed.roots), status=Status.CLEARED)
+    held = visible_withholdings(visit.actor).filter(created_at=preview.applied_at).count()
+    said = f"Cleared {counted(cleared, held)}. You can restore what you clear."
+    if len(listed.roots) == 1 and cleared.exists() and not (listed.entire or listed.described):
+        return visit.done(said, "memory", *listed.roots)
+    return visit.done(said, "held_back") if held else visit.done(said, "memories", status="cleared")
 
 
-def _seal(choice: Chosen) -> str:
-    """Hash the ids that a preview showed, so that a memory that matches only later is not taken unseen."""
-    if choice.entire_scopes:
-        return "all"
-    return sha256(b"".join(record_id.bytes for record_id in choice.ids)).hexdigest()
-
-
-def _confirmed(visit: Visit, choice: Chosen) -> bool:
-    return visit.request.POST.get("seal") == _seal(choice) and (choice.entire_scopes or bool(choice.ids))
-
-
-def _show(visit: Visit, action: str, choice: Chosen, *, unticked: bool = False) -> HttpResponse:
-    named = card_page(visit, choice.records, "cursor")
-    context: dict[str, Any] = {"action": action, "choice": choice, "named": named, "sources": _sources(visit)}
-    if action != "restore" and (named.count or choice.entire_scopes):
-        asked = choice.target() | {"action": action, "sources": action == "erase" and _sources(visit)}
-        view = show_preview(
-            visit.actor, make_preview(actor=visit.actor, request=parse(NewPreview, asked), now=visit.now)
-        )
-        reach, holds = view.reach, view.holds
-        others = view.records.exclude(id__in=choice.records.values("id"))
-        turns = others.filter(kind=Kind.MESSAGE) if asked["sources"] else view.messages
-        if asked["sources"]:
-            context["withheld"] = card_page(visit, view.messages, "withheld")
-        if action == "erase":
-            context["stale"] = card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "stale")
-        context |= {
-            "built": card_page(visit, others.exclude(id__in=turns.values("id")), "built"),
-            "turns": card_page(visit, turns.exclude(id__in=choice.records.values("id")), "turns"),
-            "answers": reach.contexts.count(),
-            "jobs": reach.jobs.count(),
-            "holds": holds,
-            "shared": choice.records.filter(owner=None).exists(),
+def _show(visit: Visit, action: str, preview: Preview | None, **notes: bool) -> HttpResponse:
+    """Show a preview, or else make one of what the address names."""
+    sources = action == "erase" and visit.request.GET.get("sources") == "true"
+    context: dict[str, Any] = {"action": action, "sources": sources, **notes}
+    if "preview" not in visit.request.GET:
+        choice = context["choice"] = chosen(visit)
+        if action == "clear":
+            choice = replace(choice, records=choice.records.exclude(status=Status.CLEARED))
+        if preview is None and (choice.ids or (choice.entire_scopes and action == "erase")):
+            asked = parse(NewPreview, choice.target() | {"action": action, "sources": sources})
+            preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
+    elif preview is None:
+        messages.warning(visit.request, "Nothing was done, because that list is out of date. Please look again.")
+        return redirect("panel:forgetting")
+    if preview:
+        ticks = tick_list(visit, preview)
+        named = ticks.view.reach.records(ticks.view.listed.roots)
+        context |= consequences(visit, ticks.view) | {
+            "ticks": ticks,
+            "described": ticks.view.listed.described,
+            "named": card_page(visit, named, "cursor"),
+            "amount": counted(named),
+            "shared": named.filter(owner=None).exists(),
+            "has_sources": any(shown.match.basis == Basis.SOURCE for shown in ticks.view.sentences),
         }
-    moved = visit.request.method == "POST" and not unticked
-    return visit.show("forgetting/forget", seal=_seal(choice), moved=moved, unticked=unticked, **context)
+    return visit.show("forgetting/forget", **context)
 
 
-@page()
-def receipts(visit: Visit) -> HttpResponse:
-    return visit.show(
-        "forgetting/receipts", found=paginate(visible_receipts(visit.actor).select_related("owner"), visit.paging())
-    )
-
-
-@page()
-def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
-    found = get_receipt(visit.actor, receipt_id)
-    named = [
-        UUID(turn_id) for rest in found.remaining if rest["store"] == "messages" for turn_id in rest.get("ids") or []
-    ]
-    turns = card_page(visit, browsable(visit.actor, visit.now, Q(id__in=in_ids(named))), "cursor")
-    return visit.show("forgetting/receipt", receipt=found, turns=turns)
+@page("GET", "POST")
+def restore(visit: Visit) -> HttpResponse:
+    """Restore the chosen memories or, for a purpose, what clearing that purpose took."""
+    actor, now, choice = visit.actor, visit.now, chosen(visit)
+    cleared = choice.records.filter(status=Status.CLEARED)
+    records = cleared_with(cleared) if choice.entire_scopes else cleared
+    named, amount, sent = card_page(visit, records, "cursor"), counted(records), visit.request.method == "POST"
+    if sent and not named.count:
+        return visit.done("Restored.", "memories")
+    if visit.request.POST.get("count") != str(named.count):
+        apart = cleared.count() - named.count
+        return visit.show("forgetting/restore", choice=choice, named=named, amount=amount, apart=apart, moved=sent)
+    if choice.entire_scopes:
+        for purpose in sorted(set(records.values_list("purpose", flat=True))):
+            restore_scope(actor=actor, purpose=purpose, now=now)
+    else:
+        restore_records(actor=actor, ids=replace(choice, records=records).ids, now=now)
+    return visit.done(f"Restored {amount}.", "memories")

@@ -1,7 +1,7 @@
 """Reads ChatGPT's export: its conversations, and the memories that it saved or listed in them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -53,9 +53,10 @@ def read(parts: list[Part], reading: Reading) -> Iterator[Candidate]:
             guessed += 1
             leaf = chats.newest_leaf(parents, {id: node.at for id, node in nodes.items()})
         current = chats.branch(parents, leaf)
-        _note_memories(saved, nodes, set(current), as_time(conversation.get("create_time"), reading.zone), location)
-        turns = [chats.ChatTurn(node.role, node.text, node.at) for id in current if (node := nodes[id]).visible]
         name = as_text(conversation.get("conversation_id")) or as_text(conversation.get("id"))
+        started = as_time(conversation.get("create_time"), reading.zone) or chats.LONG_AGO
+        _note_memories(saved, nodes, set(current), Sighting(location, started, transcripts.name_of(number, name)))
+        turns = [chats.ChatTurn(node.role, node.text, node.at) for id in current if (node := nodes[id]).visible]
         yield from transcripts.candidates(number, name, as_text(conversation.get("title")), turns)
     yield from saved.candidates()
     if not saved.memories:
@@ -94,9 +95,7 @@ def _words(content: dict[str, Any]) -> str:
     return "\n".join(filter(None, pieces))
 
 
-def _note_memories(
-    saved: SavedMemories, nodes: dict[str, Node], current: set[str], started: datetime | None, location: str
-) -> None:
+def _note_memories(saved: SavedMemories, nodes: dict[str, Node], current: set[str], start: Sighting) -> None:
     acknowledged = {
         node.parent
         for node in nodes.values()
@@ -104,7 +103,7 @@ def _note_memories(
     }
     for id, node in nodes.items():
         content_type = node.content.get("content_type")
-        sighting = Sighting(location, node.at or started or chats.LONG_AGO)
+        sighting = replace(start, at=node.at or start.at)
         if (node.role, node.recipient) == ("assistant", "bio") and node.text:
             saved.write(node.text, sighting, current=id in current, acknowledged=id in acknowledged)
         elif content_type == "model_editable_context":

@@ -34,6 +34,7 @@ FILLER = re.compile(r"a|about|an|and|are|for|has|have|in|is|of|on|s|that|the|the
 class Sighting:
     location: str
     at: datetime
+    conversation: str
 
 
 @dataclass
@@ -49,6 +50,8 @@ class Memory:
     day: str = ""
     confirmed: bool = False
     doubt: str | None = None
+    # The conversation in which it was last saved. Forgetting that conversation takes it too.
+    conversation: str | None = None
 
 
 class SavedMemories:
@@ -68,6 +71,8 @@ class SavedMemories:
         memory = self._see(text, sighting)
         if sighting.at > LONG_AGO:
             memory.written = min(memory.written or sighting.at, sighting.at)
+        if not memory.conversation or (current and acknowledged and sighting.at >= memory.last_saved):
+            memory.conversation = sighting.conversation
         if current and acknowledged:
             memory.confirmed = True
             memory.last_saved = max(memory.last_saved, sighting.at)
@@ -106,6 +111,7 @@ class SavedMemories:
                 speaker=None if memory.instruction else ASSISTANT,
                 said_at=memory.written or listed,
                 metadata=metadata,
+                conversation=memory.conversation,
             )
 
     def _doubt(self, memory: Memory) -> str | None:

@@ -78,6 +78,9 @@ class Transcripts:
     reading: Reading
     left_out: int = 0
 
+    def name_of(self, number: int, id: str) -> str:
+        return f"{self.assistant.lower()}-{id[:100] or number}"
+
     def candidates(self, number: int, id: str, title: str, turns: list[ChatTurn]) -> Iterator[Candidate]:
         location = f"conversation {number}"
         if not turns:
@@ -93,7 +96,7 @@ class Transcripts:
                     speaker=self.assistant if turn.role == "assistant" else None,
                     said_at=turn.at,
                     metadata={"title": title[:200]} if title else {},
-                    conversation=f"{self.assistant.lower()}-{id[:100] or number}",
+                    conversation=self.name_of(number, id),
                     role=turn.role,
                 )
 

@@ -1,5 +1,6 @@
 """Correcting a memory, with a preview of what the correction will reach."""
 
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -8,18 +9,19 @@ from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden
+from accounts.errors import Conflict, Forbidden
 from accounts.inputs import parse
 from memoryapp.access.browsing import get_record
 from memoryapp.access.usable import usable
-from memoryapp.changes import finding
-from memoryapp.changes.finding import Question
-from memoryapp.changes.plan import Cause, Reach, plan_change
 from memoryapp.common.choices import Status
-from memoryapp.models import Record
+from memoryapp.forgetting.apply_preview import apply_preview
+from memoryapp.forgetting.inputs import NewPreview
+from memoryapp.forgetting.pages.ticks import choices_sent, consequences, named_preview, tick_list
+from memoryapp.forgetting.previews import Listed, make_preview
+from memoryapp.models import Preview, Record
 from memoryapp.panel.fields import Lines, Moment, Prose, Value, changed
 from memoryapp.panel.page import Visit, explaining, page, permits
-from memoryapp.records.cards import card_of, card_page
+from memoryapp.records.cards import card_of
 from memoryapp.records.commit import Saved
 from memoryapp.records.correct import correct_record
 from memoryapp.records.draft import content_of
@@ -27,11 +29,14 @@ from memoryapp.records.inputs import Correction
 from memoryapp.records.prepare import check_may_write
 from memoryapp.records.queries import parents_of
 
+SECOND_PRESS = timedelta(seconds=10)
+VALUE_HELP = "Applications read this. If you leave it alone, it follows your new words."
+
 
 class CorrectionForm(forms.Form):
     expected_version = forms.IntegerField(widget=forms.HiddenInput)
     text = Prose(label="What it should say")
-    value = Value(label="Exact value", required=False, help_text="Applications read this. Keep it true to the words.")
+    value = Value(label="Exact value", required=False, help_text=VALUE_HELP)
     depends_on = forms.MultipleChoiceField(
         label="What does your wording rest on?",
         required=False,
@@ -52,6 +57,8 @@ class CorrectionForm(forms.Form):
         self.stale = record.status == Status.STALE
         if record.current.value is None:
             del self.fields["value"]
+        elif isinstance(record.current.value, str):
+            self.fields["value"] = Prose(label="Exact value", rows=1, required=False, help_text=VALUE_HELP)
         if pins and isinstance(field := self.fields["depends_on"], forms.MultipleChoiceField):
             field.choices = list(pins.items())
         else:
@@ -64,6 +71,8 @@ class CorrectionForm(forms.Form):
     def correction(self) -> Correction:
         typed = self.cleaned_data
         fields = changed(self) | {"expected_version": typed["expected_version"]}
+        if fields.get("value") == "":
+            fields["value"] = None
         if "text" in fields:
             # New words drop the old caveats unless they are named, and here the person has seen and kept them.
             fields.setdefault("qualifications", self.initial["qualifications"])
@@ -87,23 +96,46 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
         raise Forbidden("This memory cannot be corrected here: it is not in use, or a connected system keeps it.")
     sources = list(parents_of(actor, record, now).order_by("position")) if record.status == Status.STALE else []
     form = visit.form(CorrectionForm, record, usable(actor, sources, now))
+    preview = named_preview(visit, "correct")
+    if preview and record.id not in Listed.model_validate(preview.listed).roots:
+        preview = None
     if form.is_valid():
         with explaining(form):
-            result = correct_record(actor=actor, record_id=record.id, correction=form.correction(), now=now)
-            if visit.actor.via == "link":
-                return visit.done(_outcome(result), "home")
-            return visit.done(_outcome(result), "memory", record.id)
-    found = finding.find(record.scope, Question.about(Cause.CORRECTED, [record]))
-    reach = Reach(actor, plan_change(Cause.CORRECTED, [record.id], found.matches))
-    return visit.show(
-        "records/memory_correct",
-        card=card_of(visit, record),
-        form=form,
-        built=card_page(visit, reach.records(reach.plan.stale - reach.plan.withheld), "built"),
-        turns=card_page(visit, reach.messages, "turns"),
-        answers=reach.contexts.count(),
-        jobs=reach.jobs.count(),
+            return _done(visit, record, _outcome(_save(visit, record, form.correction(), preview)))
+    if preview and _is_second_press(visit, preview, record, form):
+        return _done(visit, record, "Corrected.")
+    if not preview or Listed.model_validate(preview.listed).roots[record.id] != record.version:
+        preview = make_preview(actor=actor, request=NewPreview(action="correct", records=[record.id]), now=now)
+    ticks = tick_list(visit, preview)
+    reached = consequences(visit, ticks.view)
+    return visit.show("records/memory_correct", card=card_of(visit, record), form=form, ticks=ticks, **reached)
+
+
+def _save(visit: Visit, record: Record, correction: Correction, preview: Preview | None) -> Saved:
+    if preview is None:
+        if "preview" in visit.request.POST:
+            raise Conflict(
+                "This page was open for a long time. Check the places again, then save.", code="preview_outdated"
+            )
+        return correct_record(actor=visit.actor, record_id=record.id, correction=correction, now=visit.now)
+    choices = choices_sent(visit, preview).model_copy(update={"correction": correction})
+    saved = apply_preview(actor=visit.actor, preview_id=preview.id, choices=choices, now=visit.now).corrected
+    assert saved is not None
+    return saved
+
+
+def _is_second_press(visit: Visit, preview: Preview, record: Record, form: CorrectionForm) -> bool:
+    """Tell whether this preview was applied a moment ago, with the very words that the form holds."""
+    preview.refresh_from_db()
+    if not (form.is_bound and preview.applied_at and visit.now - preview.applied_at < SECOND_PRESS):
+        return False
+    return not form.fields["text"].has_changed(
+        get_record(visit.actor, record.id, visit.now).current.text, form["text"].data
     )
+
+
+def _done(visit: Visit, record: Record, message: str) -> HttpResponse:
+    return visit.done(message, "home") if visit.actor.via == "link" else visit.done(message, "memory", record.id)
 
 
 def _outcome(result: Saved) -> str:

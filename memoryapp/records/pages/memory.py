@@ -12,6 +12,8 @@ from memoryapp.access.browsing import get_record, removable
 from memoryapp.access.records import readable
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import in_ids
+from memoryapp.forgetting.pages.places import marked_texts, withheld_places
+from memoryapp.forgetting.withheld import visible_withholdings
 from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Lines, changed
 from memoryapp.panel.page import Visit, explaining, page, permits
@@ -73,6 +75,8 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
     return visit.show(
         "records/memory",
         card=card,
+        marked=marked_texts(visit, [record])[record.id],
+        held=withheld_places(visit, visible_withholdings(actor).filter(because=record, erased=False), "held"),
         form=form,
         readers=readers,
         may_keep=not record.shared or actor.is_maintainer,

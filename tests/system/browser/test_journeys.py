@@ -229,3 +229,18 @@ def test_the_explorer_follows_the_budget(demo):
     slider.press("Home")
     expect(page.locator("#results .figure").first).to_contain_text(f"of {slider.input_value()} tokens")
     assert faults_of(page) == []
+
+
+def test_a_person_forgets_by_description_and_spares_one_place_on_a_phone(demo):
+    page = demo.arrives(demo.invite("ines"), viewport=PHONE)
+    for chat, said in (("walks", "Good morning. I live in Leeds. I keep bees."), ("rain", "It rains a lot in Leeds.")):
+        demo.call("ines", f"/conversations/{chat}/messages", purpose="home", messages=[{"role": "user", "content": said}])
+    go(page, "Forget")
+    page.get_by_label("What should be forgotten?").fill("Leeds")
+    press(page, "Find it, to erase")
+    says(page, "You said this in 2 places")
+    page.get_by_label("It rains a lot in Leeds.").uncheck()
+    erases(page)
+    says(page, "1 sentence erased")
+    follow(page, "walks")
+    says(page, "Good morning. [erased] I keep bees.")
