@@ -56,6 +56,11 @@ def as_json(value: object) -> str:
 
 
 @register.filter
+def as_value(value: object) -> str:
+    return value if value and isinstance(value, str) else as_json(value)
+
+
+@register.filter
 def as_indented_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
 

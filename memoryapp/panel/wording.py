@@ -60,6 +60,9 @@ TERMS: dict[str, dict[str, Term]] = {
         "corrected": Term("A memory that said this was corrected."),
         "cleared": Term("This, or a memory that said it, was cleared."),
         "erased": Term("A memory that said this was erased."),
+        "outdated": Term("What it was based on had changed by the time it was saved."),
+        "imported": Term("It was held back already in the file that it was imported from."),
+        "earlier": Term("Something that it is tied to was changed or forgotten."),
     },
     "offered": {
         "other_purpose": Term("Another purpose"),

@@ -229,3 +229,24 @@ def test_the_flow_in_the_docs_runs_in_under_ten_lines(live, provider, monkeypatc
     assert "lentil" in memory.recall(**history)["text"]
     memory.correct(preference, "I eat fish.")
     assert "lentil" not in memory.recall(**history)["text"]
+
+
+@both
+def test_previews_are_applied_and_withholdings_undone(connect, live):
+    memory = connect(live.url, live.key("admin", kind="app"), person="alice", purpose="home")
+    memory.add_messages("chat", [{"role": "user", "content": "I live in Leeds. I keep bees."}])
+    home = memory.remember("I live in Leeds.")
+    correction = {"expected_version": 1, "text": "I live in York."}
+    assert memory.apply(memory.preview("correct", [home]), correction=correction)["corrected"]["withheld"] == 1
+    [held] = memory.withholdings(because=home["id"])
+    assert held.keys() == types.Withholding.__annotations__.keys()
+    assert memory.undo(held)["id"] == held["record"]
+    assert memory.apply(memory.preview("clear", purpose="home"))["cleared"] == 2
+    assert memory.restore_purpose("home") == {"restored": 2}
+    with pytest.raises(errors.Invalid):
+        memory.preview("erase")
+    preview = memory.preview("erase", about="Leeds")
+    assert preview.keys() == types.Preview.__annotations__.keys()
+    assert memory.apply(preview)["receipt"]["sentences"] == 1
+    with pytest.raises(errors.Erased):
+        memory.undo(next(iter(memory.withholdings())))

@@ -156,3 +156,13 @@ def test_each_sample_end_to_end(alice, sample, fields, offered, held):
     upload = previewed(alice, (SAMPLES / sample).read_bytes(), **fields)
     assert (upload["counts"]["offered"], upload["counts"]["held"]) == (offered, held)
     assert accept(alice, upload) == offered
+
+
+def test_forgetting_a_chatgpt_conversation_takes_the_memories_that_were_saved_in_it(alice):
+    accept(alice, previewed(alice, (SAMPLES / "chatgpt/conversations.json").read_bytes(), conversations="true"))
+    before = alice.get("/records", kind="report")["results"]
+    chat = next(record["conversation"] for record in before if record["conversation"])
+    assert alice.turns(chat)
+    alice.put(f"/conversations/{chat}", purpose="release", remember=False)
+    others = [record for record in before if record["conversation"] != chat]
+    assert alice.get("/records", kind="report")["results"] == others

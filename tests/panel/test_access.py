@@ -152,6 +152,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "organise": {"action": "pin", "records": story.passed.id},
         "export_chosen": {"format": "json", "records": story.passed.id},
         "export": {"format": "json"},
+        "forgetting": {"about": "tests"},
         "switch": {"pause": "recall_paused", "turn": "off"},
         "choose": {"action": "clear", "records": story.passed.id},
         "decide": {"decision": "approve", "proposals": name == "decide" and makers["proposal"]()},

@@ -36,7 +36,7 @@ def test_the_places_are_shown_before_and_after_and_one_press_undoes(alice, morga
     assert "could only search for similar words" in words(preview)
     for _ in range(2):
         result = alice.confirms(preview, expected_version=1, text=YORK)
-        assert (result.status_code, "This was also said in 1 place" in words(result)) == (200, True)
+        assert (result.status_code, "This also came up in 1 place" in words(result)) == (200, True)
     assert f'<mark class="held">{LEEDS}</mark>' in chat(alice).text
     assert f'<mark class="held">{LEEDS}</mark>' in alice.opens("memory", turn.id).text
     [place] = alice.opens("held_back").context["held"].items
@@ -62,7 +62,7 @@ def test_a_receipt_offers_to_erase_what_is_only_withheld(alice, home):
     preview = alice.opens("erase", records=home.id)
     later = alice.says(f"{LEEDS} It rains.", kind="message", conversation="c2")
     receipt = alice.confirms(preview, understood="on")
-    assert "This was also said in 1 place" in words(receipt)
+    assert "This also came up in 1 place" in words(receipt)
     alice.confirms(alice.sends("receipt", receipt.context["receipt"].id), understood="on")
     assert now(later).current.text == "[erased] It rains."
     assert '<mark class="erased">[erased]</mark>' in chat(alice, "c2").text

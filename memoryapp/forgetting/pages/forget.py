@@ -13,7 +13,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid
 from accounts.inputs import parse
 from memoryapp.access.records import readable
-from memoryapp.changes.matches import Basis
+from memoryapp.changes import related_turns
 from memoryapp.common.choices import Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.apply_preview import apply_preview
@@ -112,7 +112,7 @@ def result_of(visit: Visit, preview: Preview) -> HttpResponse:
         return visit.done("Nothing was ticked, so nothing was erased.", "forgetting")
     listed = Listed.model_validate(preview.listed)
     cleared = readable(visit.actor).filter(id__in=in_ids(listed.roots), status=Status.CLEARED)
-    held = visible_withholdings(visit.actor).filter(created_at=preview.applied_at).count()
+    held = visible_withholdings(visit.actor).filter(created_at=preview.applied_at or visit.now).count()
     said = f"Cleared {counted(cleared, held)}. You can restore what you clear."
     if len(listed.roots) == 1 and cleared.exists() and not (listed.entire or listed.described):
         return visit.done(said, "memory", *listed.roots)
@@ -131,7 +131,7 @@ def _show(visit: Visit, action: str, preview: Preview | None, **notes: bool) -> 
             asked = parse(NewPreview, choice.target() | {"action": action, "sources": sources})
             preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
     elif preview is None:
-        messages.warning(visit.request, "Nothing was done, because that list is out of date. Please look again.")
+        messages.error(visit.request, "Nothing was done, because that list is out of date. Please look again.")
         return redirect("panel:forgetting")
     if preview:
         ticks = tick_list(visit, preview)
@@ -142,7 +142,7 @@ def _show(visit: Visit, action: str, preview: Preview | None, **notes: bool) -> 
             "named": card_page(visit, named, "cursor"),
             "amount": counted(named),
             "shared": named.filter(owner=None).exists(),
-            "has_sources": any(shown.match.basis == Basis.SOURCE for shown in ticks.view.sentences),
+            "has_sources": not ticks.view.listed.entire and bool(related_turns.sources(ticks.view.listed.roots)),
         }
     return visit.show("forgetting/forget", **context)
 

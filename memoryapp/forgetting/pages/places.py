@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from memoryapp.activity.log import Read, note_all_shown
+from memoryapp.common.choices import Kind, Origin
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.sentences import MARKER
@@ -33,6 +34,10 @@ class Place:
     erased: bool = False
 
     @property
+    def is_reply(self) -> bool:
+        return self.record.kind == Kind.MESSAGE and self.record.current.origin != Origin.PERSON
+
+    @property
     def words(self) -> str:
         return MARKER if self.erased else self.record.current.text[self.start : self.end]
 
@@ -54,7 +59,7 @@ def _place(row: Withholding) -> Place:
 
 
 def withheld_places(visit: Visit, rows: QuerySet[Withholding], parameter: str) -> Page[Place]:
-    page = paginate(rows, visit.paging(parameter))
+    page = paginate(rows.annotate(position=F("record__position")), visit.paging(parameter), ("position", "start", "id"))
     note_all_shown(Read.RECORDS, [row.record for row in page.items])
     return page.map(lambda items: [_place(row) for row in items])
 

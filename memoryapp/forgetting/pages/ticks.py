@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -10,7 +11,7 @@ from django.db.models import QuerySet
 from accounts.errors import NotFound
 from accounts.inputs import Input, parse
 from memoryapp.activity.log import Read, note_all_shown
-from memoryapp.common.choices import Kind, Origin
+from memoryapp.common.choices import Kind
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.inputs import Choices
 from memoryapp.forgetting.pages.places import Place
@@ -46,8 +47,12 @@ class TickList:
     offered: list[Tick] = field(default_factory=list)
 
     @property
-    def said_by_person(self) -> bool:
-        return any(tick.place.record.current.origin != Origin.MODEL for tick in self.places)
+    def said(self) -> list[Tick]:
+        return [tick for tick in self.places if not tick.place.is_reply]
+
+    @property
+    def replies(self) -> list[Tick]:
+        return [tick for tick in self.places if tick.place.is_reply]
 
     @property
     def fixed(self) -> int:
@@ -117,7 +122,7 @@ def counted(records: QuerySet[Record], sentences: int = 0) -> str:
     return wording.amounts(records.count() - messages, messages, sentences)
 
 
-def consequences(visit: Visit, view: PreviewView) -> dict[str, object]:
+def consequences(visit: Visit, view: PreviewView) -> dict[str, Any]:
     """List what goes, or goes out of use, with the things that a preview names."""
     reach, others = view.reach, view.records.exclude(id__in=in_ids(view.listed.roots))
     unlisted = view.messages.exclude(id__in=in_ids(match.record for match in view.listed.matches))

@@ -91,6 +91,7 @@ def addresses(running):
     starts = [
         f"/memories/{said['corrected']}",
         f"/contexts/{context['id']}",
+        "/forget/held-back",
         f"/forget/restore?records={said['cleared']}",
         f"/jobs/{job['job']}",
         alice.url,
