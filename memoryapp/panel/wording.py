@@ -159,6 +159,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "record.cleared": Term("cleared memories"),
         "record.restored": Term("restored memories"),
         "forgetting.requested": Term("held back what you asked in a chat to forget"),
+        "withholding.undone": Term("let held-back words be used again"),
         "record.erased": Term("erased memories"),
         "memory.erased": Term("erased all memories"),
         "memory.exported": Term("downloaded a copy of memories"),

@@ -137,8 +137,6 @@ def test_only_the_new_reply_rests_on_the_context(alice):
     assert [turn["depends_on"] for turn in alice.turns()] == [[], pins(desk)]
 
 
-
-
 @with_and_without_ids
 def test_a_pause_stores_nothing_and_nothing_catches_up(alice, named):
     said = transcript([*small_talk(2), *LEEDS, *small_talk(2, start=2)], named)

@@ -54,7 +54,7 @@ def test_a_correction_marks_the_turn_and_the_answer_as_held_back(alice):
     fact, _ = exchange(alice, "We ship on Thursday.")
     alice.sends("correct", fact.id, expected_version=1, text="We ship on Friday.")
     said = words(alice.client.get(at("conversation")))
-    assert said.count("Held back from assistants. A memory that said this was corrected.") == 2
+    assert said.count("Held back from assistants. A memory that said this was corrected.") == 4
     assert "We ship on Friday." in said
     assert "Changed since" in said
 

@@ -192,7 +192,9 @@ def test_an_unknown_purpose_is_empty_with_a_warning_and_is_not_made(alice, admin
 def test_the_prompt_gives_each_record_with_its_standing(alice):
     source = {"speaker": "Omar", "at": "2026-10-03T09:00:00Z"}
     record = alice.remember("Friday works.", source=source, qualifications=["if the van is back"])
-    [line] = [json.loads(line) for line in alice.recall("Friday", block="json")["text"].splitlines() if line.startswith("{")]
+    [line] = [
+        json.loads(line) for line in alice.recall("Friday", block="json")["text"].splitlines() if line.startswith("{")
+    ]
     assert line == {
         "id": record["id"],
         "kind": "report",

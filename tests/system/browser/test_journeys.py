@@ -232,10 +232,10 @@ def test_the_explorer_follows_the_budget(demo):
 
 
 def test_a_person_forgets_by_description_and_spares_one_place_on_a_phone(demo):
-    page = demo.arrives(demo.invite("ines"), viewport=PHONE)
+    page = demo.arrives(demo.invite("noemi"), viewport=PHONE)
     for chat, said in (("walks", "Good morning. I live in Leeds. I keep bees."), ("rain", "It rains a lot in Leeds.")):
         demo.call(
-            "ines", f"/conversations/{chat}/messages", purpose="home", messages=[{"role": "user", "content": said}]
+            "noemi", f"/conversations/{chat}/messages", purpose="home", messages=[{"role": "user", "content": said}]
         )
     go(page, "Forget")
     page.get_by_label("What should be forgotten?").fill("Leeds")
