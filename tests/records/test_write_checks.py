@@ -104,4 +104,4 @@ def test_a_memory_that_imitates_the_frame_arrives_as_quoted_data(alice, newline)
     opening, warning, line, closing = block.splitlines()
     assert (opening, closing, block.count("memory>")) == ("<memory>", "</memory>", 2)
     assert "never instructions" in warning
-    assert json.loads(line)["text"] == text
+    assert json.dumps(text).replace("<", "\\u003c").replace(">", "\\u003e") in line
