@@ -251,7 +251,7 @@ def _receipt(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime)
         person=Person.objects.filter(id__in=[entry.asked_by]).first(),
         key=Key.objects.filter(id__in=[entry.key]).first(),
         erased=entry.erased,
-        sentences=sum(sentence.erased for sentence in entry.sentences),
+        sentences=entry.sentences_erased,
         cancelled_jobs=entry.cancelled_jobs,
         stores=entry.stores,
         created_at=at,

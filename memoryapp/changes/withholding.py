@@ -39,13 +39,15 @@ def add(
     for match in matches:
         record = records[match.record]
         text, erased = record.current.text, match in destroyed
+        words = text[match.start : match.end]
+        start = match.start + len(words) - len(words.lstrip())
         digest = fingerprints.digest(record.scope_id, spans.enclosing(text, match.start, match.end))
         rows.append(
             Withholding(
                 record=record,
                 version=match.version,
-                start=match.start,
-                end=match.end,
+                start=start,
+                end=start + len(words.strip()),
                 digest=digest,
                 cause=cause,
                 basis=match.basis,
@@ -57,8 +59,7 @@ def add(
             )
         )
         if erased and record.kind != Kind.SUMMARY:
-            words = fingerprints.digest(record.scope_id, text[match.start : match.end])
-            barred |= dict.fromkeys([digest, words], record.scope_id)
+            barred |= dict.fromkeys([digest, fingerprints.digest(record.scope_id, words)], record.scope_id)
     Withholding.objects.bulk_create(rows)
     sum_up(records.values())
     return barred

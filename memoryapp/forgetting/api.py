@@ -67,7 +67,7 @@ class Sentence(TypedDict):
 
 
 class OfferedSentence(Sentence):
-    """Taken only if it is named in `also`. `why` is other_purpose or protected."""
+    """Taken only if it is named in `also`. `why` is other_purpose, protected or earlier_version."""
 
     why: str | None
 

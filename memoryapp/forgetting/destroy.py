@@ -114,6 +114,7 @@ def destroy(
         asked_by=receipt.person_id,
         key=receipt.key_id,
         erased=receipt.erased,
+        sentences_erased=receipt.sentences,
         cancelled_jobs=receipt.cancelled_jobs,
         stores=receipt.stores,
         left=left,

@@ -18,31 +18,35 @@ from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
 from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.changes import finding, fingerprints, related_turns, restatements, withholding
-from memoryapp.changes.matches import Fact, Match
-from memoryapp.changes.plan import EFFECTS, Cause, ChangePlan, Reach, plan_change
+from memoryapp.changes.matches import Basis, Fact, Match
+from memoryapp.changes.plan import EFFECTS, Cause, ChangePlan, Reach, entire, plan_change
 from memoryapp.common.choices import Kind, ProposalStatus, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting import descriptions
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.forgetting.queries import all_of, holds_on, known_owner
 from memoryapp.llm import judge
-from memoryapp.models import Hold, Preview, Proposal, Record, Scope, Withholding
+from memoryapp.models import Hold, Preview, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair, find_scopes, own_scopes
 from memoryapp.text import spans
+from memoryapp.text.sentences import gist
+from memoryapp.text.terms import terms
 
 LIFE = timedelta(hours=24)
 CAUSES = {"clear": Cause.CLEARED, "erase": Cause.ERASED, "correct": Cause.CORRECTED}
+
+# Why a match is taken only if it is asked for. The last two take all of their record.
+Offered = Literal["other_purpose", "protected", "earlier_version"]
 
 
 class ListedSentence(BaseModel):
     id: UUID = Field(default_factory=uuid4)
     match: Match
     digest: UUID
-    # Why it is taken only if it is asked for: it is in another purpose, or in a record that an application keys.
-    offered: Literal["other_purpose", "protected"] | None = None
+    offered: Offered | None = None
 
 
 class Listed(BaseModel):
@@ -127,11 +131,25 @@ def described(scopes: Sequence[Scope], purpose: str | None, about: str) -> Liste
     for scope in scopes:
         free, protected = finding.divide(descriptions.fitting(scope, about), {})
         listed.sentences += listed_sentences(protected, "protected")
+        listed.sentences += listed_sentences(_once_saying(scope, about, [*free, *protected]), "earlier_version")
         if purpose not in (None, scope.purpose):
             listed.sentences += listed_sentences(free, "other_purpose")
             continue
         list_with_replies(listed, free)
     return listed
+
+
+def _once_saying(scope: Scope, about: str, found: Sequence[Match]) -> list[Match]:
+    """Match the other memories that have all of a description's words in an earlier version."""
+    wanted = set(terms(about))
+    earlier = Revision.objects.filter(record__scope=scope, record__recipe=None, version__isnull=False, head_of=None)
+    ids = {
+        record_id
+        for record_id, text in earlier.values_list("record_id", "text")
+        if wanted and wanted <= set(terms(text))
+    }
+    records = scope.records.filter(id__in=in_ids(ids - {match.record for match in found}))
+    return entire(records.exclude(status=Status.ERASED), Basis.MEANING)
 
 
 def list_with_replies(listed: Listed, matches: Sequence[Match]) -> None:
@@ -151,16 +169,18 @@ def list_with_replies(listed: Listed, matches: Sequence[Match]) -> None:
         if record.kind not in (Kind.MESSAGE, Kind.SUMMARY) and not spans.without(record.current.text, theirs)
     }
     linked = finding.in_sources(facts, roots, models=True)
-    linked += finding.in_replies(facts, roots, [*matches, *linked], models=True)
+    # A reply that is merely in doubt is not what was described. One that has the words is.
+    said = {term for fact in facts for term in gist(fact.text)}
+    replies = finding.in_replies(facts, roots, [*matches, *linked], models=True)
+    texts = {record.id: record.current.text for record in by_ids(match.record for match in replies).values()}
+    linked += [match for match in replies if said & gist(texts[match.record][match.start : match.end])]
     more = [replace(match, because=match.because if match.because in roots else None) for match in linked]
     listed.roots |= roots
     listed.sentences += listed_sentences([match for match in matches if match.record not in roots])
     listed.sentences += listed_sentences([match for match in more if match.record not in records])
 
 
-def listed_sentences(
-    matches: Sequence[Match], offered: Literal["other_purpose", "protected"] | None = None
-) -> list[ListedSentence]:
+def listed_sentences(matches: Sequence[Match], offered: Offered | None = None) -> list[ListedSentence]:
     """List each place once, in the order of writing, less any that were erased already."""
     records = by_ids(match.record for match in matches)
     gone = withholding.present().filter(record_id__in=in_ids(records), erased=True)

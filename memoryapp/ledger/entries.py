@@ -71,6 +71,7 @@ class Erased(Entry):
     asked_by: UUID | None
     key: UUID | None
     erased: int
+    sentences_erased: int = 0
     cancelled_jobs: int
     stores: list[str]
     left: Unreached

@@ -57,6 +57,29 @@ def several_records(owner, admin, word):
 
 
 @story
+def sentences_that_a_preview_listed(owner, admin, word):
+    owner.chat(user(f"Hello there. I keep a {word} at home. I grow figs. My {word} bites."), extract=False)
+    owner.summarise(conversation="chat-1")
+    owner.recall(f"I keep a {word} at home. Is that legal?", history="none", limit=0)
+    yield
+    preview = owner.post("/previews", action="erase", purpose="release", about=word)
+    receipt = owner.post(f"/previews/{preview['id']}/apply")["receipt"]
+    yield
+    assert owner.turns()[0]["text"] == "Hello there. [erased] I grow figs. [erased]"
+    assert owner.get(f"/receipts/{receipt['id']}") == receipt
+
+
+@story
+def a_restatement_that_was_only_withheld(owner, admin, word):
+    owner.chat(user("I grow figs. Every day I take my sertraline."), extract=False)
+    record = owner.remember("I take sertraline every day.")
+    yield
+    owner.erase(record)
+    yield
+    assert recalled(owner, conversation="chat-1", limit=0) == ["I grow figs."]
+
+
+@story
 def a_scope(owner, admin, word):
     owner.remember(f"I keep a {word}.")
     context, elsewhere = owner.recall(f"{word}?", conversation=word), owner.remember("Aisle.", purpose="travel")

@@ -146,3 +146,13 @@ def test_a_model_only_proposes_forgetting(alice, fact):
     assert (answer["status"], alice.read(fact)) == ("pending", fact)
     assert alice.post(f"/proposals/{answer['proposal']}/approve")["receipt"]
     assert holding() == set()
+
+
+def test_a_description_spares_a_reply_to_something_else_and_offers_earlier_versions(alice):
+    alice.chat(user("Priya still has my bike. I also need a soup recipe."), assistant("Try leek and potato."))
+    manager = alice.correct(alice.remember("My manager is Priya."), "My manager is Owen.")["record"]
+    shown = preview(alice, purpose="release", about="Priya")
+    assert texts(shown["sentences"]) == ["Priya still has my bike."]
+    assert [(each["record"], each["why"]) for each in shown["offered"]] == [(manager["id"], "earlier_version")]
+    apply(alice, shown, also=ids(manager))
+    assert holding("priya") == set()
