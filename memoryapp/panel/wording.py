@@ -63,6 +63,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "outdated": Term("What it was based on had changed by the time it was saved."),
         "imported": Term("It was held back already in the file that it was imported from."),
         "earlier": Term("Something that it is tied to was changed or forgotten."),
+        "requested": Term("You asked in a chat for something to be forgotten."),
     },
     "offered": {
         "other_purpose": Term("Another purpose"),
