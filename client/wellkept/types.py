@@ -213,8 +213,19 @@ class MessageResult(TypedDict):
     record: str | None
 
 
+class ChatRequest(TypedDict):
+    """What the person asked of memory in the message at this index. They confirm a `forget` at `url`."""
+
+    message: int
+    action: str
+    withheld: int
+    proposal: str | None
+    url: str | None
+
+
 class Captured(TypedDict):
     results: list[MessageResult]
+    requests: list[ChatRequest]
     job: str | None
     warnings: list[str]
 

@@ -12,7 +12,7 @@ import pytest
 from wellkept import Client, errors, exchange, fields, types
 
 from accounts.inputs import NewPanelLink
-from memoryapp.conversations.api import Captured, MessageResult
+from memoryapp.conversations.api import Captured, ChatRequest, MessageResult
 from memoryapp.conversations.inputs import NewMessages
 from memoryapp.forgetting.api import Receipt
 from memoryapp.organisation.api import keys
@@ -197,7 +197,7 @@ def test_each_error_code_of_the_server_has_its_exception():
 
 def test_the_types_have_the_fields_of_the_server():
     answers = [show.Record, show.Revision, Corrected, show.Proposed, Receipt, keys.PanelLink]
-    answers += [Context, ContextRecord, Captured, MessageResult]
+    answers += [Context, ContextRecord, Captured, ChatRequest, MessageResult]
     for shape in answers:
         assert set(getattr(types, shape.__name__).__annotations__) == set(shape.__annotations__)
     for model, own_arguments in {
