@@ -51,6 +51,7 @@ class NewContext(Purpose, total=False):
     conversation: str | None
     history: str | None
     format: str | None
+    block: str
     fresh: bool
     preferences: int
     only: Mapping[str, Any] | None
