@@ -16,14 +16,16 @@ import django
 from benchmarks.offline import keep_peers_offline
 from benchmarks.service import environment_for
 
-PARTS = ("recall", "writes", "batch", "correction", "memory")
+PARTS = ("langgraph", "recall", "writes", "batch", "correction", "memory")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--pgvector", required=True, metavar="URL", help="a PostgreSQL database that has pgvector")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--pgvector", metavar="URL", help="a PostgreSQL database that has pgvector")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS[1:])
     options = parser.parse_args()
+    if "recall" in options.only and not options.pgvector:
+        parser.error("The recall part needs --pgvector. --only langgraph does not.")
     with tempfile.TemporaryDirectory(prefix="wellkept-speed-") as root:
         environment = environment_for(Path(root) / "data")
         os.environ.clear()

@@ -79,6 +79,15 @@ class Bench:
                 times[name] += [milliseconds(search, query) for query in queries]
         return {name: median(taken[QUERIES_A_ROUND:]) for name, taken in times.items()}
 
+    def langgraph(self) -> Iterator[Row]:
+        """Time the first two rows of `recall` alone, which takes a minute and needs no PostgreSQL."""
+        with peers.langgraph(self.root, self.vectors) as graph, self.server() as server:
+            graph.add(self.vectors.texts)
+            cold = milliseconds(server.recall, "reader", "first")
+            took = self.medians(ours=partial(server.recall, "reader"), graph=graph.search)
+        yield f"Recall, {SCOPE:,} in the scope", f"{took['ours']:.1f} ms, the first {cold:,.0f} ms", ""
+        yield "LangGraph's SQLite store", f"{took['graph']:.1f} ms", f"ours is {took['ours'] / took['graph']:.2f}×"
+
     def recall(self) -> Iterator[Row]:
         self.store.copy_to(self.root / "alone")
         for number in range(OTHERS):

@@ -71,6 +71,9 @@ class Given:
     def is_answered_by(self, reply: Passage, question: str) -> Claim | None:
         """Return a claim on whose subject the reply answers, so that all of it is in doubt."""
         asked = Statement(question)
+        # "That sounds lovely." gives nothing away, unless it says yes or no to a question.
+        if Statement(reply.text).trivial and not _CONFIRMS.match(reply.text):
+            return None
         if claim := next((self._touching[term] for term in asked.terms if term in self._touching), None):
             return None if self._takes_up_something_else(reply, question) else claim
         if asked.asks and asked.personal and (shared := asked.terms.keys() & self._mentioned.keys()):

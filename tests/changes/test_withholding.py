@@ -185,3 +185,9 @@ def test_an_export_keeps_what_is_withheld(alice, bob, home):
     run_pending()
     bob.post(f"/imports/{upload['id']}/accept")
     assert ("Leeds" in given(bob), "I keep bees." in given(bob), len(withheld(bob))) == (False, True, 1)
+
+
+def test_a_stock_reply_to_a_turn_that_states_the_fact_stays(alice):
+    alice.chat(user(LEEDS), assistant("That sounds lovely."), extract=False)
+    alice.clear(alice.remember(LEEDS))
+    assert "That sounds lovely." in given(alice)
