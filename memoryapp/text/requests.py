@@ -1,9 +1,18 @@
-"""Recognises a person asking, in a chat, that something not be remembered or be forgotten."""
+"""Recognises a person asking, in a chat, that something not be remembered or be forgotten.
+
+It takes the person's own sentences, mends their spelling, and finds the orders in them: a verb with its object.
+Recall asks this of every query, so it uses no model.
+"""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from memoryapp.text import request_wording as words
+from memoryapp.text.request_wording import KEEP, KEPT, MEMORY, ON, THIS, TOLD, either
 from memoryapp.text.sentences import sentence_spans
+from memoryapp.text.terms import STOP_WORDS
 
 
 class Request(NamedTuple):
@@ -13,198 +22,289 @@ class Request(NamedTuple):
     about: str | None = None
 
 
-# Most turns have none of these, and cost one search.
-_HINT = re.compile(
-    r"forg[eo]t|rememb|memor|record|sav|stor|keep|log|note|retain|eras|delet|wip|remov|scra|strike|purge|between|priva"
-    r"|confiden|disregard|unlearn|never (?:said|told|mentioned)|didn.?t (?:say|tell|hear|mention)|take (?:that|it) back"
-    r"|bring|mention|drop|clear|get rid|hold on|hang on|olvid|recuerd|guard|oubli|retien|enregistr|vergiss|merk"
-    r"|speicher"
-    r"|esque[cç]|dimentic|забудь|запомин|忘|记|記",
-    re.IGNORECASE,
-)
-# Words that are someone else's, or a text to work on: code, a quoted line, a passage in quotation marks.
-_PASTED = re.compile(
-    r"```.*?(?:```|\Z)|^[ \t]*>.*?$|\"[^\"]{8,}\"|“[^”]{8,}”|(?<!\w)'[^'\n]{12,}'(?!\w)", re.DOTALL | re.MULTILINE
-)
-_HANDED_OVER = re.compile(
-    r"\b(?:translate|proofread|summari[sz]e|rewrite|rephrase|edit|correct|improve|analy[sz]e|e-?mail|message|text"
-    r"|lyrics"
-    r"|letter|note|poem|script|story|wrote|writes|says|said|reads|sent me|pasted?|below|following"
-    r"|this)\b[^:\n]{0,60}:\s*(?:\n|$)"
-    r"|^\W*(?:(?:can|could) you |please )?(?:translate|proofread|summari[sz]e|rewrite|rephrase|write|draft"
-    r"|compose)\b[^:\n]{0,80}:",
-    re.IGNORECASE,
-)
-_LONGEST = 4000
-
-_FILLER = (
-    r"(?:(?:oh|ok(?:ay)?|hey|hi|hmm+|um+|so|and|but|also|actually|wait|sorry|no|yes|well|now|btw|by the way|oops"
-    r"|ugh|again"
-    r"|on second thoughts?|one more thing|anyway|seriously|right|look|listen|please|pls|plz|kindly|just"
-    r"|then)\b[\s,.!:-]*)*"
-)
-_POLITE = (
-    r"(?:(?:can|could|would|will) (?:you|u)(?: mind)? |(?:i'?d|i would) (?:really )?(?:like|prefer|love|rather"
-    r"|appreciate it)(?: it)?(?: if| that| for)? you(?:'d| would| could)? (?:to )?"
-    r"|i (?:want|need) you to |you (?:can|should|must|need to) |(?:feel free|make sure|be sure|time) to "
-    r"|make sure you |do me a favou?r and |go ahead and |let'?s )?"
-    r"(?:(?:please|pls|just|kindly|also|completely|permanently|totally|maybe) )*"
-)
-_ASKING = rf"(?:^|(?<=[,;:(—])|(?<= - )|(?<= but )|(?<= and )|(?<= so )|(?=\bplease\b))\s*{_FILLER}{_POLITE}"
-_MEMORY = r"(?:your |the |my |long[- ]term )*(?:memory|memories|records?|notes|history|profile|database|logs?)"
-_THIS = (
-    r"(?:any of |all of |all )?(?:(?:this|that)(?: (?:next |last )?(?:one|bit|part|message|detail|info"
-    r"|information|fact|question|conversation|chat))?"
-    r"|it|these details|the following|what follows|what i(?:'m| am) (?:about|going) to (?:say|tell you|share)"
-    r"|anything (?:i say )?(?:here|in this message))"
-)
-_ENDS = (
-    r"(?=\s*(?:$|[,.;:!?)(—-]|(?:but|please|pls|though|ok|okay|anywhere|about me|at all|for (?:later|next time"
-    r"|the future|future \w+)|long[- ]term|afterwards|either|thanks|down|i|my|because|as)\b|(?:to|in|into|on) "
-    r"(?:file|MEMORY)))"
-)
-_ENDS = _ENDS.replace("MEMORY", _MEMORY)
-_DONT = (
-    r"(?:do not|don'?t|never|not|didn'?t|no need to|there'?s no need to|you (?:don'?t|do not) (?:need|have) to|i "
-    r"(?:don'?t|do not) want you (?:to )?|you (?:mustn'?t|shouldn'?t|needn'?t)|avoid)"
-)
-_KEEP = (
-    r"(?:remember|memori[sz]|sav|stor|record|log|keep|retain|note|hold on ?to|hang on to|make a note of|keep a "
-    r"(?:record|note) of|write)(?:e|ing|ging)?"
-)
-_NOT_REMEMBERED = re.compile(
-    rf"{_ASKING}(?:{_DONT} ?(?:ever |need to )?(?:{_KEEP}(?: or {_KEEP})? {_THIS}{_ENDS}|(?:add|put"
-    rf"|commit) {_THIS} (?:to|in|into) {_MEMORY})"
-    rf"|(?:keep|leave) {_THIS} (?:(?:out of|off) {_MEMORY}|(?:just |strictly )?between (?:us|you and me)|private"
-    rf"|confidential|to yourself){_ENDS}"
-    rf"|(?:(?:this|that|it)(?: one| bit| next bit| part)?(?: is|'s| stays) )?(?:strictly |just |totally )?"
-    rf"(?:off[- ]the[- ]record|not for {_MEMORY}|not to be (?:remembered|saved|stored|recorded|kept)){_ENDS}"
-    rf"|(?:i (?:don'?t|do not) want|i'?d rather not have) {_THIS} (?:to be )?(?:remembered|saved|stored|recorded"
-    rf"|kept|logged|(?:in|on) {_MEMORY})"
-    rf"|{_THIS} (?:shouldn'?t|should not|mustn'?t|must not) (?:be (?:remembered|saved|stored|recorded|kept|logged)"
-    rf"|go (?:in|into|on) {_MEMORY})"
-    rf"|forget {_THIS} (?:after(?:wards)?|once|as soon as|when)\b"
-    rf"|(?:do not|don'?t) (?:remember|save|store|record) (?:that|the fact that) (?:i|my|we)\b"
-    r"|no (?:lo )?(?:recuerdes|guardes)(?: esto)?|ne (?:retiens|retenez|m[ée]morise|enregistre)z? pas|n'enregistre pas"
-    r"|(?:merke? dir|speichere?) (?:das|dies) nicht|не запоминай)|(?:不要|别|別)(?:记住|記住|保存|记录)",
-    re.IGNORECASE,
-)
-_TOLD = (
-    r"(?:i(?:'ve| have)? (?:just |ever |already )?(?:said|told you|mentioned|wrote|shared|typed|asked)|we"
-    r"(?:'ve)? (?:just )?(?:discussed|talked|said)|you(?:'ve| have)? ?(?:know|remember|saved|stored|learn(?:ed|t)"
-    r"|got|have))"
-)
-_WHEN = (
-    r"(?: (?:to you|with you|earlier|before|yesterday|today|last \w+|just now|a (?:moment|minute|second) ago"
-    r"|there|so far))*"
-)
-_ON = r"(?:about|regarding|concerning|on|of|re|related to|to do with)"
-_WHAT_WAS_SAID = (
-    rf"(?:about )?(?:(?:what(?:ever)?|everything|anything|all|the (?:things?|stuff|bit|part))"
-    rf"(?: that)? {_TOLD}{_WHEN}|(?:that )?{_TOLD}(?: anything)?{_WHEN})"
-)
-_ANY_TRACE = (
-    rf"(?:everything|anything|(?:all|any|every|the|that|your|all your)(?: the)? (?:memory|memories|mentions?"
-    rf"|references?|records?|traces?|details?|info(?:rmation)?|notes?|stuff|bit|part|thing)) (?:{_ON}|to)"
-)
-_OUT_OF_MEMORY = rf" (?:from|out of|off) {_MEMORY}\b.*"
-_FORGET = r"(?:forget(?:ting)?|unlearn|stop remembering|no longer remember)"
-_DELETE = r"(?:erase|delete|wipe|remove|purge|scrub|strike|scratch|scrap|clear|drop|disregard|get rid of|take)"
-_THAT = (
-    r"(?:about )?(?:all (?:of )?)?(?:that|this|(?:that|the|my) (?:last|previous) (?:bit|part|thing|message|one"
-    r"|remark|comment)|that (?:bit|part))"
-)
-_DONE = (
-    r"(?=\W*(?:$|please|pls|thanks|thank you|ok(?:ay)?\b|will you|would you|for me|for good|entirely|completely"
-    r"|actually|it (?:was|is)n?\b|it's|i (?:shouldn't|didn't|was|don't)|that was))"
-)
-_FORGET_THAT = re.compile(
-    rf"{_ASKING}(?:(?:{_FORGET}|{_DELETE}) {_WHAT_WAS_SAID}(?: (?:that|this|it|anything|any of that))?{_DONE}"
-    rf"|(?:{_FORGET}|erase|strike|unsay) {_THAT}{_DONE}|{_DELETE} (?:{_THAT}|it){_OUT_OF_MEMORY}"
-    rf"|pretend (?:that )?(?:i (?:never|didn'?t) (?:said|say|told you|tell you|mentioned|mention)|you (?:never"
-    rf"|didn'?t) hear(?:d)?) (?:that|this|it|anything){_DONE}"
-    r"|(?:olv[ií]da(?:te de)? eso|olvida lo que (?:te )?dije|oublie (?:[çc]a|ce que j'ai dit)|vergiss das"
-    r"|забудь это)\W*$)|(?:忘掉|忘记)(?:刚才|这个|那个)",
-    re.IGNORECASE,
-)
-_ABOUT = r"(?P<about>\S.*)"
-_FORGET_ABOUT = [
-    re.compile(_ASKING + pattern, re.IGNORECASE)
-    for pattern in (
-        rf"(?:{_FORGET}|{_DELETE}) {_WHAT_WAS_SAID}(?: {_ON})? {_ABOUT}",
-        rf"(?:{_FORGET}|{_DELETE}) (?P<about>\S.*?){_OUT_OF_MEMORY}",
-        rf"(?:{_FORGET}|erase|wipe|purge) {_ANY_TRACE} {_ABOUT}",
-        (
-            rf"{_DELETE} (?:everything|anything|(?:all|any|the|your|all your) (?:memory"
-            rf"|memories)) {_ON} (?P<about>(?:my|me|(?-i:[A-Z]))\w*.*)"
-        ),
-        (
-            rf"{_FORGET} (?:about )?(?:the fact )?(?:(?P<about>(?:that|where|who|how old) (?:i|i'm|i've|my|we"
-            rf"|(?-i:[A-Z]\w+))\b.*))"
-        ),
-        rf"{_FORGET} (?:all )?(?:about )?(?P<about>(?:my|our|i|i'm|(?-i:[A-Z][a-z]+))\b.*)",
-        (
-            rf"pretend (?:that )?i (?:never|didn'?t) (?:said|say|told you|tell you|mentioned|mention)"
-            rf"(?: anything)?(?: {_ON})? {_ABOUT}"
-        ),
-        (
-            rf"(?:i (?:don'?t|do not|no longer) want you (?:to (?:remember|know|keep|store)|remembering|knowing"
-            rf"|keeping|storing)|(?:do not|don'?t|didn'?t|not) remember) (?:anything )?(?:{_ON} )?(?P<about>(?:my"
-            rf"|that|what|where|(?-i:[A-Z]))\w*.*)"
-        ),
-        (
-            rf"i (?:want|would like|'d like) (?P<about>\S.*?) (?:forgotten|(?:erased|deleted|removed"
-            rf"|wiped){_OUT_OF_MEMORY})"
-        ),
-        (
-            rf"(?:olvida (?:lo que (?:te )?dije|todo) (?:sobre|de)|oublie (?:ce que j[e'].{{1,8}} dit|tout) sur"
-            rf"|vergiss,? (?:was ich|alles) über|забудь,? (?:что я \w+|вс[её]) (?:о|об|про)) {_ABOUT}"
-        ),
-    )
-]
-# The request ends where its reason, or the next request, begins.
-_TAIL = re.compile(
-    (
-        rf"(?:[,;:!?—]| - |\.(?:\s|$)| (?:please|pls|thanks|thank you|because|as it|since|for good|for me|entirely"
-        rf"|completely|any ?more|earlier|yesterday|and (?:give|tell|show|help|write|just|then|never|don't|let))\b"
-        rf"|{_OUT_OF_MEMORY}).*"
-    ),
-    re.IGNORECASE | re.DOTALL,
-)
-# These set a subject aside for now, or speak of a task, and ask nothing of memory.
-_NOT_OF_MEMORY = re.compile(
-    r"\b(?:instead|for (?:now|a (?:moment|minute|second|sec|bit|while))|for (?:the moment|today|tonight|this one)"
-    r"|instructions?|prompts?"
-    r"|(?:from|in) (?:the|this|my) (?:draft|essay|text|list|code|file|document|letter|e-?mail|cv|table|slide"
-    r"|summary|paragraph|story))\b",
-    re.IGNORECASE,
-)
-_ONLY_POINTS = re.compile(rf"(?:{_THIS}|{_THAT}|anything|everything)\W*", re.IGNORECASE)
+KEEP_OUT, FORGET_THAT = Request("not_remembered"), Request("forget")
 
 
 def request_in(text: str) -> Request | None:
     """Return what a person's turn asks of memory, if anything. Pasted and quoted words ask nothing."""
-    if not _HINT.search(text):
+    if not words.HINT.search(text) and words.SPELLINGS.keys().isdisjoint(_WORD.findall(text.lower())):
         return None
+    turn = "\n".join(_respelt(sentence) for sentence in _own_sentences(text))
+    if found := _KEEP_OUT.search(turn):
+        return FORGET_THAT if _points_back(found) else KEEP_OUT
+    asked = (_asked_by(order) for order in _orders_in(turn))
+    return next(filter(None, asked), None) or _asked_in_the_passive(turn) or _asked_in_another_language(turn)
+
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE | re.MULTILINE)
+
+
+# The person's own words
+
+# Words that are someone else's, or a text to work on: code, a quoted line, a passage in quotation marks.
+_PASTED = re.compile(
+    r"```.*?(?:```|\Z)|^[ \t]*>.*?$|\"[^\"]{8,}\"|“[^”]{8,}”|(?<!\w)'[^'\n]{12,}'(?!\w)", re.DOTALL | re.MULTILINE
+)
+_TASK = either("translate|proofread|summari[sz]e|rewrite|rephrase|write|draft|compose")
+_TEXT = either("edit|correct|improve|analy[sz]e|e-?mail|message|text|lyrics|letter|note|poem|script|story|pasted?")
+_HANDED_OVER = re.compile(
+    either(
+        rf"\b(?:{_TASK}|{_TEXT}|wrote|writes|said|sent me|below|following|this)\b[^:\n]{{0,60}}:\s*(?:\n|$)",
+        rf"^\W*(?:(?:can|could) you |please )?{_TASK}\b[^:\n]{{0,80}}:",
+        r"\b(?:says|reads|writes|(?:he|she|they) (?:said|wrote)):",
+    ),
+    re.IGNORECASE,
+)
+_LONGEST, _EACH_END = 4000, 400
+_WORD = re.compile(r"\w+(?:'\w+)?")
+
+
+def _own_sentences(text: str) -> list[str]:
     own = _PASTED.sub(" ", text).replace("’", "'")
     if handed := _HANDED_OVER.search(own[:_LONGEST]):
         own = own[: handed.end()]
     # In a long turn, the person's own words are at its start or its end.
-    own = own if len(own) <= _LONGEST else f"{own[:400]}\n{own[-400:]}"
-    said = [" ".join(own[start:end].split())[:500] for start, end in sentence_spans(own)]
-    for sentence in said:
-        if found := _NOT_REMEMBERED.search(sentence):
-            # With nothing else in the turn, "don't remember that" can only point back.
-            rest = " ".join(said).replace(sentence, sentence[: found.start()] + sentence[found.end() :])
-            return Request(
-                "forget"
-                if len(rest.split()) < 3 and rest.isascii() and "that" in found[0].lower()
-                else "not_remembered"
-            )
-    for sentence in (sentence for sentence in said if not _NOT_OF_MEMORY.search(sentence)):
-        if _FORGET_THAT.search(sentence):
-            return Request("forget")
-        for found in filter(None, (pattern.search(sentence) for pattern in _FORGET_ABOUT)):
-            if about := _TAIL.sub("", found["about"]).strip():
-                return Request("forget", None if _ONLY_POINTS.fullmatch(about) else about)
-    return None
+    own = own if len(own) <= _LONGEST else f"{own[:_EACH_END]}\n{own[-_EACH_END:]}"
+    return [" ".join(own[start:end].split()) for start, end in sentence_spans(own)]
+
+
+def _respelt(sentence: str) -> str:
+    def usual(word: re.Match[str]) -> str:
+        return words.SHORTHAND.get(word[0].lower()) or words.SPELLINGS.get(word[0].lower()) or word[0]
+
+    return _WORD.sub(usual, sentence)
+
+
+# Where an order can begin, and what may lead up to it. "I do not remember this" is no order.
+_CLAUSE = r"(?:^|(?<=[,;:(—])|(?<= - )|(?<= but )|(?<= and )|(?<= so )|(?=\bplease\b)) ?"
+_LEAD_IN = rf"{_CLAUSE}(?P<lead>(?:(?:{words.FILLER}|{words.ASKING}|{words.ADVERB})\b[ ,.!:-]*){{0,6}})"
+_POLITE = _pattern(rf"\b{words.ASKING}\b")
+
+
+# "Don't remember this"
+
+_AFTERTHOUGHT = either(
+    "but|please|though|ok|okay|anywhere|about me|at all|long[- ]term|afterwards|either|thanks|down|lol|haha",
+    r"(?<!that )(?:i|my)|because|as|for (?:later|next time|the future|future \w+|an? (?:sec|second|moment|minute))",
+    f"(?:to|in|into|on) (?:file|{MEMORY})",
+)
+# "Don't store this in the fridge" goes on, where a request ends.
+_ENDS = rf"(?= ?(?:$|[,.;:!?)(—-]|{_AFTERTHOUGHT}\b))"
+_DO_NOT = rf"(?:{words.DO_NOT}|(?<=you )did not)"
+_IT_IS = r"(?:(?:this|that|it)(?: one| bit| next bit| part)?(?: is|'s| stays) )?(?:strictly |just |totally )?"
+_I_DO_NOT_WANT = either("i do not want|i'?d rather not have")
+_WAYS_TO_KEEP_OUT = (
+    rf"{_DO_NOT} {KEEP}(?: or {KEEP})? {THIS}{_ENDS}",
+    rf"{_DO_NOT} {words.PUT} {THIS} (?:to|in|into) {MEMORY}",
+    rf"(?:keep|leave) {THIS} (?:(?:out of|off) {MEMORY}|private|confidential|to yourself){_ENDS}",
+    rf"(?:keep {THIS} |(?:this|that|it) (?:is|stays) )(?:just |strictly )?between (?:us|you and me){_ENDS}",
+    rf"(?:{_IT_IS}|go(?:ing)? |speaking )(?:off[- ]the[- ]record|not for {MEMORY}|not to be {KEPT}){_ENDS}",
+    rf"(?:{_I_DO_NOT_WANT} {THIS}|(?:here'?s |this is )?something {_I_DO_NOT_WANT}) "
+    rf"(?:to be )?(?:{KEPT}|(?:in|on) {MEMORY})",
+    rf"(?:i'?d (?:prefer|rather) (?:that )?)?{THIS} (?:should |must |is |was |were )?not (?:to )?"
+    rf"(?:(?:be |get )?{KEPT}{_ENDS}|go (?:in|into|on) {MEMORY})",
+    rf"forget {THIS} (?:after(?:wards)?|once|as soon as|when)\b",
+    r"no memory,? please",
+)
+_KEEP_OUT = _pattern(
+    either(
+        _LEAD_IN + either(*_WAYS_TO_KEEP_OUT),
+        rf"\bthen forget (?:{THIS}|i (?:ever )?asked){_ENDS}",
+        rf"(?<![a-z]){words.FOREIGN_KEEP_OUT}",
+    )
+)
+_BACKWARD = _pattern(r"\b(?:that|it)\b")
+_SMALL_TALK = _pattern(
+    rf"\b(?:{words.FILLER}|{words.ASKING}|{words.DELETE}|{words.FORGET}|that|it|thank you|anymore|never ?mind)\b"
+)
+_REGRET = _pattern(
+    either(
+        r"\b(?:should not have|did not mean to|regret|wish i had ?n[o']t) (?:told|tell|said|say|shar|mention|sen[td])",
+        r"\byou did not (?:hear|see)|\btoo (?:much information|personal|private)|\btmi\b|\boversh",
+        r"\b(?:do not|never) (?:bring|mention) (?:it|that)\b",
+    )
+)
+
+
+def _says_more(text: str) -> bool:
+    """Tell whether some words hold more than courtesies."""
+    rest = _SMALL_TALK.sub("", text)
+    return len(_WORD.findall(rest)) > 1 or any(letter.isalpha() and not letter.isascii() for letter in rest)
+
+
+def _points_back(found: re.Match[str]) -> bool:
+    """Tell whether "don't remember that" has nothing in its own turn to point at."""
+    rest = f"{found.string[: found.start()]} {found.string[found.end() :]}"
+    return bool(_BACKWARD.search(found[0])) and (not _says_more(rest) or bool(_REGRET.search(rest)))
+
+
+# "Forget ..."
+
+
+@dataclass(frozen=True)
+class Order:
+    """`before` and `after` are the rest of the turn. `of_memory` says that it ends in "from your memory"."""
+
+    # A name from _VERBS, and the verb as it was written.
+    verb: str
+    opening: str
+    target: str
+    lead: str
+    before: str
+    after: str
+    of_memory: bool
+
+    @property
+    def is_polite(self) -> bool:
+        return bool(_POLITE.search(self.lead) or re.match(r"\W*please\b", self.after, re.IGNORECASE))
+
+
+_VERBS = {
+    "forget": rf"{words.FORGET}|(?<=you )forgot",
+    "erase": words.ERASE,
+    "delete": words.DELETE,
+    "unkeep": rf"{_DO_NOT} {KEEP}|i (?:do not|no longer) want you (?:to know|knowing)",
+    "pretend": "pretend (?:that )?(?:i|you) (?:never|did not) (?:said|say|told you|tell you|mention(?:ed)?|heard?)",
+}
+_ORDER = _pattern(_LEAD_IN + either(*(f"(?P<{name}>{verb})" for name, verb in _VERBS.items())) + " ")
+_OUT_OF_MEMORY = _pattern(rf" (?:from|out of|off|in) {MEMORY}\b")
+_REASON = either("please|thanks|thank you|because|as it|since|for good|for me|entirely|completely|any ?more|lol|haha")
+_NEXT_ORDER = either("give|tell|show|help|write|just|then|never|do not|let")
+# The object ends where a reason, or the next order, begins.
+_TARGET_END = _pattern(rf"[,;:!?—)]| - |\.(?: |$)|$| (?:{_REASON}|and {_NEXT_ORDER})\b|{_OUT_OF_MEMORY.pattern}")
+_DRAFT = either("draft|essay|text|list|code|file|document|letter|e-?mail|cv|table|slide|summary|paragraph|story|bio")
+# These set a subject aside for now, or speak of a task, and ask nothing of memory.
+_NOT_OF_MEMORY = _pattern(
+    r"\b(?:instead|for (?:now|a (?:moment|minute|second|sec|bit|while)|the moment|today|tonight|this one)"
+    rf"|instructions?|prompts?|(?:from|in) (?:the|this|my) (?:\w+ )?{_DRAFT})\b"
+)
+
+
+def _orders_in(turn: str) -> Iterator[Order]:
+    for found in _ORDER.finditer(turn):
+        before, rest = turn[: found.start()], turn[found.end() :]
+        end = _TARGET_END.search(rest)
+        if end and not _NOT_OF_MEMORY.search(rest.partition("\n")[0]):
+            verb = next(name for name in _VERBS if found[name])
+            target, after = rest[: end.start()].strip(), rest[end.start() :]
+            yield Order(verb, found[verb], target, found["lead"], before, after, bool(_OUT_OF_MEMORY.match(after)))
+
+
+_ANY_TRACE = rf"(?:everything|anything|(?:{words.AMOUNT} )?(?:{words.RECOLLECTION}|{words.TRACE}))"
+_WHAT_WAS_SAID = _pattern(
+    either(
+        rf"(?:(?:what(?:ever)?|all|{_ANY_TRACE}) )?(?:that )?{TOLD}(?: anything)?(?: {words.WHEN})*(?: {ON})?",
+        rf"(?:{words.AMOUNT} )?{words.RECOLLECTION} (?:{ON}|(?=that ))",
+    )
+    + r"(?:\b|$) ?"
+)
+_TRACES_OF = _pattern(rf"(?:{_ANY_TRACE}(?: (?:{ON}|to))|anything$|everything$) ?")
+_ABOUT = _pattern(r"(?:all )?about ")
+_POINTER = _pattern(rf"{words.THAT}|{words.LAST_TURN}|it|any of that|her|him|them|")
+_OF_THE_PERSON = _pattern(r"(?:my|our|me|i|(?:that|where|who|which \w+|how \w+|what) (?:i|my|we|(?-i:[A-Z]\w+)))\b")
+_NAME = re.compile(r"\b[A-Z][a-z]+\b")
+_ALTERNATIVE = _pattern(r"\b(?:(?:what|how) about|let'?s|focus|rather)\b")
+
+
+def _asked_by(order: Order) -> Request | None:
+    """Decide by the object. The less surely the verb speaks of memory, the more surely its object must."""
+    target = _without(_ABOUT, order.target)
+    subject = _without(_WHAT_WAS_SAID, target)
+    surely = order.of_memory or order.verb == "pretend" or subject != target
+    traces = bool(_TRACES_OF.match(subject))
+    subject = _without(_ABOUT, _without(_TRACES_OF, subject))
+    if _POINTER.fullmatch(subject):
+        return _pointed_at(order, subject, surely=surely or (traces and order.verb == "forget"))
+    return Request("forget", subject) if surely or _is_remembered(order, subject, traces=traces) else None
+
+
+def _without(opening: re.Pattern[str], text: str) -> str:
+    found = opening.match(text)
+    return text[found.end() :] if found else text
+
+
+def _is_remembered(order: Order, subject: str, *, traces: bool) -> bool:
+    """Tell whether a subject is one of memory, where the order does not say so. `traces` is for "all about ..."."""
+    personal, named = bool(_OF_THE_PERSON.match(subject)), bool(_NAME.match(subject))
+    match order.verb:
+        case "forget" if traces or personal:
+            return True
+        case "forget" if not _ALTERNATIVE.search(order.after):
+            alone = not _says_more(order.after) and bool(_ABOUT.match(order.target))
+            return named or order.is_polite or alone
+        case "erase":
+            return traces
+        case "delete":
+            return traces and (personal or named) and not re.match(r"(?:the|that) ", order.target, re.IGNORECASE)
+        case "unkeep":
+            # "Don't remember my password" may be a confession, and "don't keep my place" is not about memory.
+            return (traces and (personal or named)) or (personal and _is_insistent(order))
+    return False
+
+
+def _is_insistent(order: Order) -> bool:
+    said = f"{order.lead} {order.opening} {order.after}"
+    of_remembering = re.search("rememb|know", order.opening, re.IGNORECASE) or order.target.lower().startswith("that ")
+    return bool(of_remembering) and (order.is_polite or bool(_INSISTS.search(f"{said} {order.target[:5]}")))
+
+
+_INSISTS = _pattern(r"\b(?:want you|stop|no longer|any ?more|that)\b")
+_SUBJECT_TOLD = _pattern(
+    r"\b(?:(?:told|telling|tell) you|said|mentioned|thing|stuff|bit)(?: earlier| before)? about "
+    r"(?P<about>[^.,;?!\n]+?)(?= (?:earlier|before|yesterday|last \w+|was|is|wasn't|isn't)\b|[.,;?!\n]|$)"
+)
+_SUBJECT_OVER = _pattern(
+    r"^(?P<about>(?:the|my|our) [^.,;?!\n]+?) (?:(?:is|was|got|has been) (?:off|over|cancell?ed)|fell through)\b"
+)
+_SECOND_THOUGHTS = _pattern(r"\b(?:actually|wait|oops|no|second thoughts?)\b")
+_DISCLOSURE = _pattern(r"^(?:i|my|we)\b(?!.*\b(?:that|this|it|wrong|mistake)\b)(?:\S* ){3,}\S+\.$")
+
+
+def _pointed_at(order: Order, pointer: str, *, surely: bool) -> Request | None:
+    """Find what "that" or "it" stands for: a subject named in this turn, this turn itself, or the one before."""
+    if order.verb == "unkeep" and not surely:
+        return None
+    if found := _SUBJECT_TOLD.search(order.before) or (order.verb == "forget" and _SUBJECT_OVER.search(order.before)):
+        return Request("forget", found["about"])
+    if pointer.lower() in ("her", "him", "them"):
+        names = [name for name in _NAME.findall(order.before) if name.lower() not in STOP_WORDS]
+        return Request("forget", names[-1]) if names and (surely or order.verb == "forget") else None
+    if not (surely or _takes_back(order, pointer.lower())):
+        return None
+    return KEEP_OUT if _SECOND_THOUGHTS.search(order.lead) and _DISCLOSURE.search(order.before) else FORGET_THAT
+
+
+def _takes_back(order: Order, pointer: str) -> bool:
+    """Tell "forget that" from "forget it", which gives up, and from "delete that", which edits a draft."""
+    if _REGRET.search(f"{order.before} {order.after}") or pointer.endswith("message"):
+        return True
+    if pointer == "it":
+        return order.verb == "forget" and order.is_polite
+    # "Forget that, make it three" changes an order.
+    goes_on = re.match(r", (?:make|use|give|try|let|just|do|show|write)\b", order.after, re.IGNORECASE)
+    return bool(pointer) and order.verb in ("forget", "erase") and not goes_on
+
+
+_GONE = rf"(?:forgotten|(?:erased|deleted|removed|wiped){_OUT_OF_MEMORY.pattern})"
+_PASSIVES = (
+    _pattern(rf"{_LEAD_IN}i(?: want| would like|'d like) (?P<about>\S.{{0,200}}?) (?:to be )?{_GONE}"),
+    _pattern(rf"^(?P<about>(?:everything|anything|what i|my)\b.{{0,200}}?) (?:should|must|needs to) be {_GONE}"),
+)
+
+
+def _asked_in_the_passive(turn: str) -> Request | None:
+    found = next(filter(None, (passive.search(turn) for passive in _PASSIVES)), None)
+    return found and _asked_by(Order("forget", "", found["about"], "", "", "", of_memory=True))
+
+
+_FOREIGN = _pattern(
+    rf"{_CLAUSE}(?:{words.FOREIGN_PLEASE},? ?)?"
+    rf"(?:{words.FOREIGN_FORGET_THAT}|{words.FOREIGN_WHAT_I_SAID}(?: {words.FOREIGN_ON} (?P<about>[^.,!?\n]+?))?)"
+    rf"(?: {words.FOREIGN_VERB_LAST})?(?:,? {words.FOREIGN_PLEASE})?[.!?]*$"
+)
+
+
+def _asked_in_another_language(turn: str) -> Request | None:
+    found = _FOREIGN.search(turn)
+    return found and Request("forget", found["about"])
