@@ -28,6 +28,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, running_demo(Path(folder)) as demo:
         demo.start_worker()
         page = demo.lead("Alice", viewport={"width": 1280, "height": 860})
+        page.set_viewport_size({"width": 1280, "height": 1100})
+        save(page, "home")
+
+        page.set_viewport_size({"width": 1280, "height": 860})
         go(page, "Memories")
         follow(page, "The tests of build 41 passed.", exact=True)
         follow(page, "Correct this")
@@ -42,7 +46,7 @@ def main() -> None:
 
         page.emulate_media(color_scheme="dark")
         go(page, "Home")
-        save(page, "home")
+        save(page, "attention")
 
 
 if __name__ == "__main__":

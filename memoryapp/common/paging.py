@@ -48,10 +48,7 @@ def paginate(rows: QuerySet[M], paging: Paging, order: Sequence[str] = NEWEST) -
     salt = f"{rows.model._meta.label}:{','.join(order)}"
     count = rows.count()
     if paging.cursor:
-        try:
-            rows = rows.filter(_after(order, signing.Signer(salt=salt).unsign_object(paging.cursor)))
-        except signing.BadSignature:
-            raise Invalid("cursor: This is not a cursor that this list gave out.", field="cursor") from None
+        rows = rows.filter(_after(order, _read_cursor(signing.Signer(salt=salt), paging.cursor)))
     items = list(rows.order_by(*order)[: paging.limit + 1])
     if len(items) <= paging.limit:
         return Page(items, count, None)
@@ -74,3 +71,18 @@ def within_days(filters: DatedFilter, zone: tzinfo, field: str = "created_at") -
     if filters.until:
         days &= Q(**{f"{field}__lt": datetime.combine(filters.until + timedelta(days=1), time(), zone)})
     return days
+
+
+def paginate_list(items: Sequence[T], paging: Paging, name: str) -> Page[T]:
+    """Return one page of a list that was worked out in memory. Its cursor is a place in the list."""
+    signer = signing.Signer(salt=name)
+    start = _read_cursor(signer, paging.cursor) if paging.cursor else 0
+    end = start + paging.limit
+    return Page(list(items[start:end]), len(items), signer.sign_object(end) if end < len(items) else None)
+
+
+def _read_cursor(signer: signing.Signer, cursor: str) -> Any:
+    try:
+        return signer.unsign_object(cursor)
+    except signing.BadSignature:
+        raise Invalid("cursor: This is not a cursor that this list gave out.", field="cursor") from None

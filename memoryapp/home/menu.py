@@ -35,27 +35,26 @@ def _admins(actor: Actor) -> bool:
     return actor.is_admin
 
 
-def _by_link(actor: Actor) -> bool:
+def by_link(actor: Actor) -> bool:
     return actor.via == "link"
 
 
 def overview_page(actor: Actor) -> str:
-    """Name the page with the pauses and what needs attention."""
-    return "more" if _by_link(actor) else "home"
+    """Name the page with the pauses."""
+    return "more" if by_link(actor) else "home"
 
 
 def is_plain(actor: Actor, page: str | None) -> bool:
     """Say whether to leave out the menu, as for someone who came by a link to fix or forget a memory."""
-    return _by_link(actor) and page in ("home", "correct", "erase", "receipt")
+    return by_link(actor) and page in ("home", "facts", "correct", "erase", "receipt")
 
 
 MENU = [
     MenuItem("Memory", "Home", "home", "home"),
-    MenuItem("Memory", "Overview", "more", "folder", _by_link),
     MenuItem("Memory", "Memories", "memories", "book"),
     MenuItem("Memory", "Conversations", "conversations", "chat"),
     MenuItem("Memory", "Context used", "contexts", "layers"),
-    MenuItem("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not _by_link(actor)),
+    MenuItem("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not by_link(actor)),
     MenuItem("Memory", "Review", "review", "check", count=waiting_count),
     MenuItem("Memory", "Documents", "documents", "page", lambda actor: actor.is_reviewer),
     MenuItem("Privacy", "Forget", "forgetting", "bin"),
@@ -74,6 +73,34 @@ MENU = [
 ]
 
 
+# A member's menu has only these, and then More, which leads to the rest.
+EVERYDAY = ("home", "memories", "conversations", "review", "forgetting", "settings")
+MORE = MenuItem("Account", "More", "more", "folder")
+
+
+def folded_away(actor: Actor) -> list[MenuItem]:
+    """List the pages that the actor may open, other than the everyday ones."""
+    return [item for item in MENU if item.page not in EVERYDAY and item.shown_to(actor)]
+
+
+def _entries(actor: Actor, path: str) -> list[dict[str, Any]]:
+    short = not (actor.is_staff or actor.is_reviewer)
+    items = [item for item in MENU if (item.page in EVERYDAY if short else item.shown_to(actor))]
+    entries = [
+        {
+            "section": "" if short else item.section,
+            "item": item,
+            "current": item.holds(path),
+            "count": item.count(actor),
+        }
+        for item in items
+    ]
+    if short:
+        inside = any(item.holds(path) for item in (MORE, *MENU) if item.page not in EVERYDAY)
+        entries.append({"section": "", "item": MORE, "current": inside})
+    return entries
+
+
 def add_after(page: str, item: MenuItem) -> None:
     MENU.insert([other.page for other in MENU].index(page) + 1, item)
 
@@ -89,14 +116,9 @@ def frame(request: HttpRequest) -> dict[str, Any]:
     actor: Actor | None = getattr(request, "actor", None)
     if actor is None:
         return {}
-    menu = [
-        {"section": item.section, "item": item, "current": item.holds(request.path), "count": item.count(actor)}
-        for item in MENU
-        if item.shown_to(actor)
-    ]
     return {
         "actor": actor,
-        "menu": menu,
+        "menu": _entries(actor, request.path),
         "pauses": _pauses(actor),
         "plain_frame": is_plain(actor, request.resolver_match.url_name if request.resolver_match else None),
         "overview_url": reverse(f"panel:{overview_page(actor)}"),

@@ -1,7 +1,10 @@
-"""Home: what is remembered, the pauses, and what needs attention."""
+"""Home: what an assistant knows about the person, the pauses, and what needs attention."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -12,18 +15,22 @@ from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
 from memoryapp.activity.log import Read, note_all_shown
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import ProposalAction, Status
+from memoryapp.common.paging import Page, paginate
 from memoryapp.conflicts.settle import ConflictFilter, Settlement, list_conflicts, settle_conflict
 from memoryapp.controls.settings import MeChange, ScopeChange, change_me, change_scope
-from memoryapp.home.menu import overview_page
+from memoryapp.home.knowledge import Fact, FactFilter, KnowledgeFilter, list_facts, list_groups
+from memoryapp.home.menu import by_link, folded_away, overview_page
+from memoryapp.models import Record
 from memoryapp.panel import wording
+from memoryapp.panel.fields import Filters, any_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.recall.inputs import NoticeFilter
 from memoryapp.recall.notices import dismiss_notice, list_notices
-from memoryapp.records.cards import SHORT_LIST, any_rebuilding, card_page
-from memoryapp.records.inputs import RecordFilter
+from memoryapp.records.cards import SHORT_LIST, Card, any_rebuilding, card_page, cards
 from memoryapp.records.pages.correction import may_correct
-from memoryapp.records.pages.selection import listed
+from memoryapp.review.inputs import ProposalFilter
+from memoryapp.review.queries import decidable, filter_proposals
 from memoryapp.scopes.queries import get_scope, list_scopes
 
 
@@ -33,19 +40,73 @@ class SwitchForm(forms.Form):
     purpose = forms.CharField(required=False)
 
 
+class KnowledgeFilters(Filters):
+    field_order = ["q", "by", "purpose"]
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        widget=forms.SearchInput({"placeholder": "A word or a subject, such as my health", "autocomplete": "off"}),
+    )
+    by = any_of("Group by", [("person", "Person")], "Topic")
+
+
+class GroupFilters(KnowledgeFilters):
+    by = forms.CharField(required=False, widget=forms.HiddenInput)
+    group = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+@dataclass(frozen=True)
+class FactLine:
+    card: Card
+    turn: Record | None
+    fixable: bool
+
+
 @page()
 def home(visit: Visit) -> HttpResponse:
-    return _plain_list(visit) if visit.actor.via == "link" else _overview(visit)
+    filters = KnowledgeFilters(visit)
+    groups = filters.find(KnowledgeFilter, lambda wanted: list_groups(visit.actor, wanted, visit.now))
+    lines = _lines(visit, [fact for group in groups.items for fact in group.latest])
+    found = groups.map(lambda shown: [(group, [lines[fact.record.id] for fact in group.latest]) for group in shown])
+    # Someone who came by an application's link has the pauses under More.
+    controls = {} if by_link(visit.actor) else _controls(visit)
+    has_records = browsable(visit.actor, visit.now, Q(owner_id=visit.actor.person_id)).exists
+    return visit.show(
+        "home/home", filters=filters, found=found, has_records=has_records, **_attention(visit), **controls
+    )
 
 
-def _plain_list(visit: Visit) -> HttpResponse:
-    own = RecordFilter(shared=False, **visit.paging().model_dump())
-    found = listed(visit, own, Q(status__in=(Status.ACTIVE, Status.STALE)))
-    lines = found.map(lambda shown: [(card, may_correct(visit.actor, card.record)) for card in shown])
-    return visit.show("home/remembered", found=lines)
+@page()
+def facts(visit: Visit) -> HttpResponse:
+    filters, heading = GroupFilters(visit), None
+
+    def find(wanted: FactFilter) -> Page[FactLine]:
+        nonlocal heading
+        heading, found = list_facts(visit.actor, wanted, visit.now)
+        return found.map(lambda shown: list(_lines(visit, shown).values()))
+
+    found = filters.find(FactFilter, find)
+    return visit.show("home/facts", filters=filters, found=found, group=heading)
 
 
-def _overview(visit: Visit) -> HttpResponse:
+def _lines(visit: Visit, shown: Sequence[Fact]) -> dict[UUID, FactLine]:
+    return {
+        card.record.id: FactLine(card, fact.turn, may_correct(visit.actor, card.record))
+        for fact, card in zip(shown, cards(visit, [fact.record for fact in shown]), strict=True)
+    }
+
+
+@page()
+def more(visit: Visit) -> HttpResponse:
+    controls = _controls(visit) if by_link(visit.actor) else {}
+    return visit.show("home/more", others=folded_away(visit.actor), **controls)
+
+
+def _controls(visit: Visit) -> dict[str, Any]:
+    return {"scopes": list_scopes(visit.actor, visit.paging("purposes"))}
+
+
+def _attention(visit: Visit) -> dict[str, Any]:
     actor, now = visit.actor, visit.now
     doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
@@ -55,18 +116,16 @@ def _overview(visit: Visit) -> HttpResponse:
     # These two lists have no cards. A notice quotes its context's query.
     note_all_shown(Read.RECORDS, chain(*conflicts.items))
     note_all_shown(Read.CONTEXTS, (context for context in notices.items if context.query))
-    return visit.show(
-        "home/home",
-        scopes=list_scopes(actor, visit.paging()),
-        conflicts=conflicts,
-        attention=attention,
-        notices=notices,
-        working=any_rebuilding(attention.items),
+    to_confirm = filter_proposals(actor, ProposalFilter(action=ProposalAction.ERASE)).filter(
+        decidable(actor), preview__isnull=False
     )
-
-
-# What others have as Home, for someone who came by an application's link.
-more = page()(_overview)
+    return {
+        "requests": paginate(to_confirm, visit.paging("requests", SHORT_LIST)),
+        "conflicts": conflicts,
+        "attention": attention,
+        "notices": notices,
+        "working": any_rebuilding(attention.items),
+    }
 
 
 @page("POST")
@@ -88,7 +147,7 @@ def switch(visit: Visit) -> HttpResponse:
 @page("POST")
 def dismiss(visit: Visit, notice_id: UUID) -> HttpResponse:
     dismiss_notice(actor=visit.actor, notice_id=notice_id)
-    return visit.done("Notice dismissed.", overview_page(visit.actor))
+    return visit.done("Notice dismissed.", "home")
 
 
 @page("POST")
@@ -98,4 +157,4 @@ def settle(visit: Visit) -> HttpResponse:
     expected = [{"id": record_id, "version": int(version)} for record_id, version in seen]
     settlement = parse(Settlement, {"keep": form.get("keep"), "expected": expected})
     _, cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)
-    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", overview_page(visit.actor))
+    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", "home")

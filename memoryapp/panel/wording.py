@@ -16,6 +16,18 @@ TERMS: dict[str, dict[str, Term]] = {
         "recall_paused": Term("Using memories", "When paused, assistants are told nothing from your memories."),
         "capture_paused": Term("Saving new memories", "When paused, nothing new is saved. What is here stays."),
     },
+    # The pages under More.
+    "page": {
+        "as_of": Term("Look back", "What was known about you on an earlier day."),
+        "contexts": Term("Context used", "What an assistant was given for each answer."),
+        "decisions": Term("Decisions", "What an assistant was allowed to do, and on what evidence."),
+        "explorer": Term("Budget explorer", "How much of a chat fits in what an assistant is given."),
+        "transfer": Term("Import and export", "Bring memories in, or download yours."),
+        "sharing": Term("Sharing", "Which answers you have let staff read."),
+        "activity": Term("Activity", "Who read or changed something of yours."),
+        "keys": Term("Keys", "Which programs may use your memory."),
+        "connect": Term("Connect", "Give an assistant access."),
+    },
     "kind": {
         "report": Term("Statement", "Something that someone said is so."),
         "preference": Term("Preference", "How you like things done."),
@@ -60,13 +72,16 @@ TERMS: dict[str, dict[str, Term]] = {
         "corrected": Term("A memory that said this was corrected."),
         "cleared": Term("This, or a memory that said it, was cleared."),
         "erased": Term("A memory that said this was erased."),
-        "outdated": Term("What it was based on had changed by the time it was saved."),
-        "imported": Term("It was held back already in the file that it was imported from."),
-        "earlier": Term("Something that it is tied to was changed or forgotten."),
-        "requested": Term("You asked in a chat for something to be forgotten."),
+        "outdated": Term("It came from memories that had changed in the meantime."),
+        "imported": Term("It was already held back when you imported it."),
+        "earlier": Term("It goes with something that was changed or forgotten earlier."),
+        "requested": Term("You asked in a chat to forget this."),
     },
     "offered": {
         "other_purpose": Term("Another purpose"),
+        "earlier_version": Term(
+            "Said so before", "It was corrected, but an earlier wording fits. A tick takes all of it."
+        ),
         "protected": Term(
             "Kept apart", "An application relies on this, or it is about something else. A tick takes all of it."
         ),
@@ -94,7 +109,7 @@ TERMS: dict[str, dict[str, Term]] = {
     "reason": {
         "required": Term("Asked for", "The application asked for it by name."),
         "pinned": Term("Pinned", "Pinned memories come first."),
-        "profile": Term("About you", "It holds whatever is asked, as an allergy does."),
+        "profile": Term("About you", "It matters whatever you ask, as an allergy does."),
         "later": Term("Said later", "You said it after something else here, on the same subject."),
         "preference": Term("Preference", "Preferences apply whatever the question."),
         "relevant": Term("Relevant", "It matched the question."),

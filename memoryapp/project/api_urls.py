@@ -21,6 +21,7 @@ MODULES = (
     "memoryapp.explorer.api",
     "memoryapp.exports.api",
     "memoryapp.forgetting.api",
+    "memoryapp.home.api",
     "memoryapp.imports.api",
     "memoryapp.indexing.api",
     "memoryapp.jobs.api",

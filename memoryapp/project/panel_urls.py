@@ -14,7 +14,7 @@ from memoryapp.imports import pages as imports
 from memoryapp.jobs import pages as jobs
 from memoryapp.organisation.pages import keys, people
 from memoryapp.recall import pages as recall
-from memoryapp.records.pages import correction, memories, memory
+from memoryapp.records.pages import as_of, correction, memories, memory
 from memoryapp.review import pages as review
 from memoryapp.sharing import pages as sharing
 from memoryapp.system import pages as system
@@ -22,6 +22,8 @@ from memoryapp.webhooks import pages as webhooks
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("facts", home.facts, name="facts"),
+    path("as-of", as_of.as_of, name="as_of"),
     path("more", home.more, name="more"),
     path("conflicts/settle", home.settle, name="settle"),
     path("pauses", home.switch, name="switch"),

@@ -20,9 +20,22 @@ def _slips(word: str) -> set[str]:
 
 SPELLINGS = {slip: word for word in ("forget", "remember", "memory", "delete") for slip in _slips(word) - {"forge"}}
 SHORTHAND = {
-    **{"u": "you", "ur": "your", "pls": "please", "plz": "please", "abt": "about", "wat": "what", "wut": "what"},
-    **{"dont": "do not", "don't": "do not", "didnt": "did not", "didn't": "did not", "im": "I'm"},
-    **{"shouldn't": "should not", "shouldnt": "should not", "mustn't": "must not", "needn't": "need not"},
+    "u": "you",
+    "ur": "your",
+    "pls": "please",
+    "plz": "please",
+    "abt": "about",
+    "wat": "what",
+    "wut": "what",
+    "dont": "do not",
+    "don't": "do not",
+    "didnt": "did not",
+    "didn't": "did not",
+    "im": "I'm",
+    "shouldn't": "should not",
+    "shouldnt": "should not",
+    "mustn't": "must not",
+    "needn't": "need not",
 }
 
 # Most turns have none of these, and cost one search.
@@ -70,8 +83,8 @@ MEMORY = either("(?:your |the |my |long[- ]term )*(?:memory|memories|records?|no
 _PIECE = either("one|bit|part|thing|stuff|message|details?|info|information|fact|question|remark|comment")
 THIS = "(?:any of |all of |all )?" + either(
     f"(?:this|that|these|the next|my next)(?: next| last)?(?: {_PIECE}| conversation| chat)?|it|the following",
-    "what follows|what i(?:'m| am) (?:about|going) to (?:say|tell you|share)|(?:what|anything) i say(?: here| next| now)?",
-    "anything (?:here|in this message)|that i asked(?: this| that)?",
+    "what follows|what i(?:'m| am) (?:about|going) to (?:say|tell you|share)",
+    "(?:what|anything) i say(?: here| next| now)?|anything (?:here|in this message)|that i asked(?: this| that)?",
 )
 THAT = "(?:all (?:of )?)?" + either(f"that(?: {_PIECE})?|this")
 LAST_TURN = f"(?:that|the|my) (?:last|previous) {_PIECE}(?: i (?:said|sent|wrote))?"

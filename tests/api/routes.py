@@ -131,6 +131,8 @@ TABLE = [
     Row("GET", "/previews/{id}", OWNER | SOURCE, id="preview", otherwise={"source": 404}),
     Row("POST", "/previews/{id}/apply", OWNER | SOURCE, 200, lambda _: {}, "preview", otherwise={"source": 404}),
     Row("GET", "/withholdings", OWNER),
+    Row("GET", "/knowledge", OWNER),
+    Row("GET", "/knowledge/facts", OWNER),
     Row("GET", "/as-of", OWNER, query={"at": "2100-01-01"}),
     Row("POST", "/withholdings/{id}/undo", OWNER, id="withholding"),
     Row("POST", "/scopes/{purpose}/clear", OWNER),

@@ -19,6 +19,8 @@ EVERYONE = {"owner", "member", "staff", "reviewer", "admin by link", *ADMINS}
 # Page: its method, which of Alice's things it names, who gets in, and what the others get.
 PAGES = {
     "home": ("GET", None, EVERYONE, None),
+    "facts": ("GET", None, EVERYONE, None),
+    "as_of": ("GET", None, EVERYONE, None),
     "more": ("GET", None, EVERYONE, None),
     "settle": ("POST", None, {"owner"}, 404),
     "organise": ("POST", None, {"owner"}, 404),

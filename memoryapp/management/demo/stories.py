@@ -1,4 +1,4 @@
-"""Three invented stories, written through the same operations as anyone's data."""
+"""Invented stories, written through the same operations as anyone's data."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -30,6 +30,30 @@ Note the model, the fault and a phone number. A date is not promised until the b
 # Handing back
 Show the customer the parts that were replaced. Repairs are guaranteed for six months.
 """
+# Each chat's name, how many days ago it was, and what Alice said with the reply.
+EVERYDAY_CHATS = [
+    (
+        "Dinner ideas",
+        12,
+        [
+            ("I'm allergic to peanuts. What could I cook for four tonight?", "A mushroom risotto is easy for four."),
+            (
+                "My sister Nadia is coming. Nadia teaches the cello in Glasgow.",
+                "Then make it ahead, and finish it late.",
+            ),
+        ],
+    ),
+    (
+        "Weekend walks",
+        5,
+        [
+            ("I have a beagle called Biscuit. Which walks suit a short-legged dog?", "Canal paths are flat and quiet."),
+            ("I work as a test engineer, so I sit all week. How far should we go?", "Start with five kilometres."),
+            ("I owe my brother two thousand pounds.", "Would a repayment plan help?"),
+            ("Actually, forget that.", "I will."),
+        ],
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -57,6 +81,7 @@ def load_stories(now: datetime) -> None:
     _two_people(alice, _person(TENANT, "bob", "member", earlier), earlier)
     _workshop(admin, earlier)
     _chat(admin, now)
+    _everyday_chats(admin, now)
     _release(admin, alice, now)
     _waiting_for_review(alice, now)
 
@@ -113,6 +138,19 @@ def _chat(admin: Actor, now: datetime) -> None:
         {"role": "user", "content": "Thanks. I will ask the others first."},
         context=recall(actor=assistant, request=request, now=now).context.id,
     )
+
+
+def _everyday_chats(admin: Actor, now: datetime) -> None:
+    """Alice only talks. What lasts is picked out of her words, and one thing she takes back."""
+    assistant = _key(admin, "app", "Everyday assistant", now, on_behalf_of="alice")
+    for conversation, days_ago, exchanges in EVERYDAY_CHATS:
+        then = now - timedelta(days=days_ago)
+        for minutes, (said, reply) in enumerate(exchanges):
+            at = then + timedelta(minutes=minutes)
+            messages = [{"role": "user", "content": said, "at": at}, {"role": "assistant", "content": reply, "at": at}]
+            new = parse(NewMessages, {"purpose": "everyday", "messages": messages})
+            capture(actor=assistant, conversation=conversation, new=new, now=at)
+        run_pending()
 
 
 def _waiting_for_review(alice: Actor, now: datetime) -> None:

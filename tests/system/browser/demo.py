@@ -22,10 +22,15 @@ def follow(within, name, **options):
 
 
 def go(page, item):
-    """Choose from the menu, which a narrow screen folds away."""
+    """Choose from the menu, which a narrow screen folds away, or else from its page More."""
     if page.viewport_size == PHONE:
         press(page, "Menu")
-    follow(page.get_by_role("navigation", name="Main"), re.compile(rf"^\s*{item}"))
+    menu, name = page.get_by_role("navigation", name="Main"), re.compile(rf"^\s*{item}")
+    expect(menu).to_be_visible()
+    if not menu.get_by_role("link", name=name).count():
+        follow(menu, "More")
+        menu = page.get_by_role("navigation", name="More pages")
+    follow(menu, name)
     page.wait_for_load_state()
 
 

@@ -96,6 +96,8 @@ def addresses(running):
         f"/jobs/{job['job']}",
         alice.url,
         "/more",
+        "/facts",
+        "/as-of",
         "/",
     ]
     crawl(alice, starts, found)
