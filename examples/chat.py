@@ -2,16 +2,17 @@
 
     WELLKEPT_URL=... WELLKEPT_KEY=... python examples/chat.py --person alice --provider anthropic
 
-WELLKEPT_KEY is an app key, or without --person a person's own. Type "/remember I am vegetarian." to keep a preference.
+WELLKEPT_KEY is an app key, or without --person a person's own. Just talk: what lasts is remembered, and
+"forget that" is obeyed. With no --provider, it prints what a model would be sent.
 Keys for the model come from OPENAI_API_KEY, ANTHROPIC_API_KEY or, for a compatible server, COMPATIBLE_API_KEY.
 """
 
 import argparse
 import os
 import sys
+import textwrap
 from collections.abc import Callable
 from typing import Any
-from uuid import uuid4
 
 import anthropic
 import openai
@@ -19,6 +20,13 @@ from wellkept import Client, WellkeptError
 
 MODELS = {"openai": "gpt-6.1-sol", "anthropic": "claude-sonnet-5-5", "compatible": "local"}
 Model = Callable[[list[Any]], str]
+
+
+def show_prompt(messages: list[Any]) -> str:
+    """Print what a model would be sent, so that the chat can be tried with none."""
+    for message in messages:
+        print(textwrap.indent(f"{message['role']}: {message['content']}", "  | "))
+    return "Noted."
 
 
 def connect(provider: str, model: str, url: str | None) -> Model:
@@ -40,19 +48,22 @@ def connect(provider: str, model: str, url: str | None) -> Model:
 
 def answer(memory: Client, model: Model, shape: str, conversation: str, said: str) -> None:
     """The history comes from Wellkept on every turn, so a correction or an erasure reaches the very next answer."""
-    context = memory.recall(said, conversation=conversation, history="recent", format=shape, budget_tokens=3000)
-    turn = {"role": "user", "content": said}
-    reply = model([*(context["messages"] or []), turn])
-    print(f"{reply}\n  Context used: {memory.context_url(context)}")
-    turns = [turn, {"role": "assistant", "content": reply}]
-    saved = memory.add_messages(conversation, [each | {"id": str(uuid4())} for each in turns], context)
-    for each, result in zip(turns, saved["results"], strict=True):
+    turn = memory.before_reply(conversation, said, format=shape, budget_tokens=3000)
+    reply = model(turn["messages"])
+    print(f"{reply}\n  Context used: {memory.context_url(turn['context'])}")
+    saved = memory.after_reply(turn, reply)
+    for role, result in zip(("user", "assistant"), saved["results"], strict=True):
         if result["outcome"] != "stored":
-            print(f"  The {each['role']}'s turn was {result['outcome']}: {result['reason']}")
+            print(f"  The {role}'s turn was {result['outcome']}: {result['reason']}")
+    for request in saved["requests"]:
+        if request["url"]:
+            print(f"  That is held back now. To erase it for good: {request['url']}")
 
 
 def chat(options: argparse.Namespace, memory: Client) -> None:
-    model = connect(options.provider, options.model or MODELS[options.provider], options.model_url)
+    model: Model = show_prompt
+    if options.provider:
+        model = connect(options.provider, options.model or MODELS[options.provider], options.model_url)
     shape = "anthropic" if options.provider == "anthropic" else "openai"
     if options.person:
         print(f"Sign in once, so that the links open: {memory.panel_link()['url']}")
@@ -71,7 +82,7 @@ def chat(options: argparse.Namespace, memory: Client) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--provider", choices=MODELS, required=True)
+    parser.add_argument("--provider", choices=MODELS, help="with none, it prints what a model would be sent")
     parser.add_argument("--model", help="the model's name")
     parser.add_argument("--model-url", help="the provider's address, such as http://127.0.0.1:8080/v1")
     parser.add_argument("--person", help="whom an app key acts for")

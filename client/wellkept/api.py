@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from time import monotonic
 from typing import Any, ClassVar, Literal, Self, Unpack
 from urllib.parse import quote
 from uuid import UUID, uuid4
@@ -9,13 +10,24 @@ from uuid import UUID, uuid4
 import httpx
 
 from wellkept.drivers import operation
+from wellkept.errors import TimedOut
 from wellkept.exchange import Plan, encode, exchange, segment
-from wellkept.fields import Correction, NewContext, NewMessages, NewPanelLink, NewPreview, NewRecord, NewSummary
+from wellkept.fields import (
+    Correction,
+    NewContext,
+    NewMessages,
+    NewPanelLink,
+    NewPreview,
+    NewRecord,
+    NewSummary,
+    NewTurn,
+)
 from wellkept.types import (
     Applied,
     Captured,
     Context,
     Corrected,
+    Job,
     PanelLink,
     Pauses,
     Preview,
@@ -24,6 +36,7 @@ from wellkept.types import (
     Receipt,
     Record,
     Restored,
+    Turn,
 )
 
 Id = str | UUID | Mapping[str, Any]
@@ -105,6 +118,7 @@ class Api:
         params: Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
         replay: bool = True,
+        wait: float = 0,
     ) -> Plan[Any]:
         if not path.startswith("/"):
             raise ValueError("path must start with a slash, as in /records.")
@@ -119,7 +133,7 @@ class Api:
         if query := _given(**(params or {})):
             url = url.copy_merge_params(query)
         request = self._http.build_request(method, url, headers=headers, content=None if json is None else encode(json))
-        return exchange(request, self.retries)
+        return exchange(request, self.retries, wait)
 
     def _page(self, path: str, params: dict[str, Any]) -> Plan[tuple[list[Any], dict[str, Any] | None]]:
         """One page, and the parameters of the next. Only the cursor is taken from `next`, so the key stays here."""
@@ -160,6 +174,56 @@ class Api:
     def recall(self, query: str | None = None, **fields: Unpack[NewContext]) -> Plan[Context]:
         """What a model should be given. Its `text` goes in the prompt."""
         return self._post("/contexts", _given(query=query) | dict(fields))
+
+    @operation
+    def before_reply(self, conversation: str, said: str, **fields: Unpack[NewTurn]) -> Plan[Turn]:
+        """Recall for what the person just said. Send the answer's `messages` to the model, then call `after_reply`."""
+        body = {"query": said, "conversation": conversation, "format": "openai", **fields}
+        context = yield from self._post("/contexts", body)
+        messages = [*(context.get("messages") or []), {"role": "user", "content": said}]
+        return Turn(
+            id=str(uuid4()),
+            conversation=conversation,
+            said=said,
+            messages=messages,
+            block=context["text"] or "",
+            context=context,
+        )
+
+    @operation
+    def after_reply(
+        self,
+        turn: Turn,
+        reply: str | Mapping[str, Any] | Iterable[Mapping[str, Any]],
+        *,
+        extract: bool | None = None,
+    ) -> Plan[Captured]:
+        """Save what was said and the reply: its text, its message, or its messages with their tool calls.
+
+        Calling it again for the same turn stores nothing twice.
+        """
+        if isinstance(reply, str):
+            reply = {"role": "assistant", "content": reply}
+        sent = [{"role": "user", "content": turn["said"]}, *([reply] if isinstance(reply, Mapping) else reply)]
+        # With ids, a second "yes" is not taken for the first one sent again.
+        messages = [{**message, "id": f"{turn['id']}-{number}"} for number, message in enumerate(sent)]
+        context = turn["context"]
+        body = _given(messages=messages, context=context["id"], purpose=context["purpose"], extract=extract)
+        return self._post(f"/conversations/{segment(turn['conversation'])}/messages", body)
+
+    @operation
+    def wait(self, queued: Mapping[str, Any], seconds: float = 30) -> Plan[Job | None]:
+        """Wait for the job that an answer names, if any, and return it as it ended. A chat need not wait."""
+        if queued["job"] is None:
+            return None
+        deadline, pause = monotonic() + seconds, 0.0
+        while True:
+            job = yield from self._call("GET", f"/jobs/{segment(queued['job'])}", wait=pause)
+            if job["status"] not in ("queued", "running"):
+                return job
+            if monotonic() >= deadline:
+                raise TimedOut(f"The job is still {job['status']} after {seconds:g} seconds. Is a worker running?")
+            pause = min(pause + 0.1, 1)
 
     @operation
     def get(self, id: Id) -> Plan[Record]:

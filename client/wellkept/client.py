@@ -1,14 +1,15 @@
 """The two clients. What they can do is in `wellkept.api`; here is only what must differ between them."""
 
 from collections.abc import AsyncIterator, Iterator
+from datetime import date
 from typing import Any, Self, Unpack
 
 import httpx
 
 from wellkept.api import Api, Id
 from wellkept.drivers import Awaiting, Blocking
-from wellkept.fields import RecordFilter, WithholdingFilter
-from wellkept.types import Record, Revision, Withholding
+from wellkept.fields import AsOfFilter, KnowledgeFilter, RecordFilter, WithholdingFilter
+from wellkept.types import FactGroup, Record, Revision, Withholding
 
 
 class Client(Api, Blocking):
@@ -35,6 +36,14 @@ class Client(Api, Blocking):
         """A record's versions, oldest first."""
         return self.pages(self._record_path(id, "/history"))
 
+    def as_of(self, at: str | date, **filters: Unpack[AsOfFilter]) -> Iterator[Record]:
+        """The person's memories as they read at a moment, or at the end of a day."""
+        return self.pages("/as-of", at=at if isinstance(at, str) else at.isoformat(), **self._with_purpose(filters))
+
+    def knowledge(self, **filters: Unpack[KnowledgeFilter]) -> Iterator[FactGroup]:
+        """What is known about the person, in groups by topic or, with `by="person"`, by person."""
+        return self.pages("/knowledge", **self._with_purpose(filters))
+
     def close(self) -> None:
         self._http.close()
 
@@ -46,7 +55,7 @@ class Client(Api, Blocking):
 
 
 class AsyncClient(Api, Awaiting):
-    """The same methods, awaited. Go through `pages`, `records`, `withholdings` and `history` with `async for`."""
+    """The same methods, awaited. Go through lists, such as `records`, with `async for`."""
 
     _connect = httpx.AsyncClient
 
@@ -65,6 +74,12 @@ class AsyncClient(Api, Awaiting):
 
     def history(self, id: Id) -> AsyncIterator[Revision]:
         return self.pages(self._record_path(id, "/history"))
+
+    def as_of(self, at: str | date, **filters: Unpack[AsOfFilter]) -> AsyncIterator[Record]:
+        return self.pages("/as-of", at=at if isinstance(at, str) else at.isoformat(), **self._with_purpose(filters))
+
+    def knowledge(self, **filters: Unpack[KnowledgeFilter]) -> AsyncIterator[FactGroup]:
+        return self.pages("/knowledge", **self._with_purpose(filters))
 
     async def close(self) -> None:
         await self._http.aclose()

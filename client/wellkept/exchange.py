@@ -50,9 +50,9 @@ def encode(body: Any) -> bytes:
     return json.dumps(body, default=_as_text, allow_nan=False).encode()
 
 
-def exchange(request: httpx.Request, retries: int) -> Plan[Any]:
+def exchange(request: httpx.Request, retries: int, first_wait: float = 0) -> Plan[Any]:
     """The answer's JSON. Every attempt sends the same request, and so the same Idempotency-Key."""
-    outcome = yield Send(request, 0)
+    outcome = yield Send(request, first_wait)
     for attempt in range(retries):
         if (wait := _wait_before_retry(outcome, attempt)) is None:
             break

@@ -43,18 +43,21 @@ class Correction(Content, total=False):
     capture: bool
 
 
-class NewContext(Purpose, total=False):
+class NewTurn(Purpose, total=False):
     limit: int
     budget_tokens: int | None
     required: Sequence[str | UUID]
     applies_to: str | None
-    conversation: str | None
     history: str | None
     format: str | None
     block: str
     fresh: bool
     preferences: int
     only: Mapping[str, Any] | None
+
+
+class NewContext(NewTurn, total=False):
+    conversation: str | None
 
 
 class NewMessages(Purpose, total=False):
@@ -101,4 +104,14 @@ class WithholdingFilter(Purpose, total=False):
     because: str | UUID | None
     receipt: str | UUID | None
     conversation: str | None
+    limit: int
+
+
+class AsOfFilter(Purpose, total=False):
+    limit: int
+
+
+class KnowledgeFilter(Purpose, total=False):
+    q: str | None
+    by: str
     limit: int

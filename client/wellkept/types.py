@@ -242,3 +242,41 @@ class Pauses(TypedDict):
 class PanelLink(TypedDict):
     url: str
     expires_at: str
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    status: str
+    record: str | None
+    error: str | None
+    purpose: str
+    attempts: int
+    created_at: str
+    finished_at: str | None
+
+
+class Fact(TypedDict):
+    """A memory or a turn, less its withheld sentences. `turn` and `conversation` say where it was said."""
+
+    record: Record
+    turn: str | None
+    conversation: str | None
+
+
+class FactGroup(TypedDict):
+    key: str
+    label: str
+    count: int
+    latest: list[Fact]
+
+
+class Turn(TypedDict):
+    """What `before_reply` gives, and `after_reply` takes. Send the model either `messages`, or `block` and `said`."""
+
+    id: str
+    conversation: str
+    said: str
+    messages: list[Any]
+    block: str
+    context: Context

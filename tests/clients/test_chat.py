@@ -66,3 +66,10 @@ def test_what_fails_or_is_not_saved_is_said(live, key, provider, say, monkeypatc
     monkeypatch.setenv("WELLKEPT_KEY", "wk_wrong")
     with pytest.raises(SystemExit, match="key"):
         say("compatible", "Hello?")
+
+
+def test_with_no_model_it_shows_the_prompt_and_obeys_forget_that(key, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("I keep bees.\nI take sertraline.\nForget that.\nWho am I?"))
+    chat.main(["--person", "alice"])
+    _, last_prompt = capsys.readouterr().out.split("To erase it for good")
+    assert ("bees" in last_prompt, "sertraline" in last_prompt) == (True, False)
