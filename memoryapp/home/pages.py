@@ -47,7 +47,7 @@ class KnowledgeFilters(Filters):
         required=False,
         widget=forms.SearchInput({"placeholder": "A word or a subject, such as my health", "autocomplete": "off"}),
     )
-    by = any_of("Group by", [("person", "Person")], "Topic")
+    by: forms.Field = any_of("Group by", [("person", "Person")], "Topic")
 
 
 class GroupFilters(KnowledgeFilters):

@@ -90,7 +90,10 @@ def test_a_link_lands_on_a_plain_list(alice, morgan):
     alice.says("Hello there.", kind="message", conversation="chat")
     morgan.says("Releases need two reviews.", kind="reference", shared=True)
     home = alice.comes_by_link(morgan.makes_key("app")[1], return_url="https://app.example/chat").opens("home")
-    assert [line.card.head.text for _, lines in home.context["found"].items for line in lines] == ["I like tea."]
+    assert [line.card.head.text for _, lines in home.context["found"].items for line in lines] == [
+        "I like tea.",
+        "Hello there.",
+    ]
     for address in (
         url("correct", tea.id),
         f"{url('erase')}?records={tea.id}",
