@@ -18,7 +18,7 @@ from memoryapp.llm import judge
 from memoryapp.models import Embedding, Record, Revision, Scope, Withholding
 from memoryapp.search import embedder
 
-# The keys that extraction gives to facts that disagree. Any other key is a caller's.
+# The keys that extraction once gave to facts that disagree, and that stored records keep. Any other key is a caller's.
 OWN_KEYS = "fact."
 UNJUDGED = "The judge is not available or does not read this language, so search alone found where else this was said."
 

@@ -27,6 +27,7 @@ class Purpose(TypedDict):
     assistant_writes: str
     review_by: str
     keep_payloads: bool
+    excluded_topics: list[str]
     retention: dict[str, int | None]
 
 

@@ -16,6 +16,7 @@ from memoryapp.panel import wording
 from memoryapp.panel.fields import Count, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.scopes.queries import get_scope, list_scopes, visible_purposes
+from memoryapp.search.topics import TOPICS
 
 
 class SettingsForm(forms.Form):
@@ -61,6 +62,14 @@ class PurposeForm(forms.Form):
         label="Keep exact copies of exchanges with a model",
         required=False,
         help_text="Useful for finding faults. They hold people’s words, and are erased with them.",
+    )
+    excluded_topics = forms.MultipleChoiceField(
+        label="Topics not to remember from chats",
+        required=False,
+        choices=[(topic, topic.capitalize()) for topic in TOPICS],
+        widget=forms.CheckboxSelectMultiple,
+        help_text="What people say on these makes no memory, and is not brought into other chats. Health, money and "
+        "family include the narrower topics after them. Memories that exist already stay.",
     )
 
     def __init__(self, **kwargs: Any) -> None:

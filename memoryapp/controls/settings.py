@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from django.db.models import F, QuerySet
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, field_validator
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden
@@ -20,6 +20,7 @@ from memoryapp.ledger.entries import RetentionSet
 from memoryapp.models import Import, ImportChunk, Job, Purpose, Scope
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopeView, get_scope
+from memoryapp.search.topics import TOPICS
 
 
 class Pauses(Input):
@@ -41,6 +42,16 @@ class PurposeChange(Input):
     assistant_writes: AssistantWrites | None = None
     review_by: Literal["owner", "reviewers"] | None = None
     keep_payloads: StrictBool | None = None
+    excluded_topics: list[str] | None = Field(
+        None, description=f"No memory is drawn from a chat on these. They are: {', '.join(TOPICS)}."
+    )
+
+    @field_validator("excluded_topics")
+    @classmethod
+    def _are_topics(cls, names: list[str] | None) -> list[str] | None:
+        if names and not set(names) <= set(TOPICS):
+            raise ValueError(f"Choose from these topics: {', '.join(TOPICS)}")
+        return names and [topic for topic in TOPICS if topic in names]
 
 
 CAPTURING_JOBS = ("summarise", "extract", "extend", "import")

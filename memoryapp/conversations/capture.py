@@ -21,19 +21,18 @@ from memoryapp.conversations.offers import REMOVED, Offer
 from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.requests import Obeyed
 from memoryapp.jobs import queue as jobs
-from memoryapp.llm import providers
 from memoryapp.models import Context, Job, Record, Scope, SeenMessage
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
 from memoryapp.records.guards import room_in
 from memoryapp.records.parents import context_parents
-from memoryapp.records.turns import Turn
+from memoryapp.records.turns import Turn, storable_text
 from memoryapp.scopes import guards
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.summaries.conversation import note_turns
-from memoryapp.text.secrets import refuse_secrets
+from memoryapp.text.secrets import redact, refuse_secrets
 
 EMBEDDED_AT_ONCE = 2
 
@@ -88,8 +87,8 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
             note_turns(scope, conversation, now)
         asking = {record for offer in spoken if offer.request for record in offer.records}
         said = [d.record for d in drafts if d.revision.origin == Origin.PERSON and d.record not in asking]
-        if said and providers.default_model() and new.extract is not False:
-            job = jobs.enqueue(scope, "extract", now, inputs=said)
+        if said and new.extract is not False:
+            job = jobs.enqueue_extraction(scope, said, now)
     return Captured(offers, job, requests.obey(actor, scope, spoken, now))
 
 
@@ -174,6 +173,9 @@ def _draft(
     parents: list[Record] | None,
 ) -> Draft:
     speaker = "tool" if turn.role == "tool" else default_speaker(actor, turn.origin)
+    if turn.role == "user" and isinstance(name := offer.message.extra("name"), str) and name.strip():
+        # Memories are drawn only from the owner's turns.
+        speaker = redact(storable_text(name))[:255]
     source = {"origin": turn.origin, "speaker": speaker, "said_at": offer.message.at or now}
     revision = new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
     record = new_record(scope, kind=Kind.MESSAGE, now=now, conversation=conversation)

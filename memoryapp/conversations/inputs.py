@@ -38,7 +38,7 @@ class NewMessages(Input):
     purpose: Slug | None = None
     messages: Annotated[list[Message], Field(min_length=1, max_length=limits.TRANSCRIPT)]
     context: UUID | None = Field(None, description="The context that the assistant's turns were answered from.")
-    extract: StrictBool | None = Field(None, description="By default, on where a model is configured.")
+    extract: StrictBool | None = Field(None, description="False draws no memories from these turns, now or later.")
 
 
 class Remembering(Input):

@@ -25,6 +25,7 @@ from memoryapp.common.sql import in_ids
 from memoryapp.conversations.inputs import ConversationFilter, Remembering
 from memoryapp.conversations.privacy import removal_of, set_remembering
 from memoryapp.conversations.queries import list_conversations, memories_drawn_from
+from memoryapp.extraction.catch_up import unread_counts
 from memoryapp.forgetting.pages.places import MarkedText, Place, marked_texts
 from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Filters
@@ -79,7 +80,9 @@ def _chat(visit: Visit) -> Chat:
 def conversations(visit: Visit) -> HttpResponse:
     filters = Filters(visit)
     found = filters.find(ConversationFilter, lambda wanted: list_conversations(visit.actor, wanted, visit.now))
-    return visit.show("conversations/conversations", filters=filters, found=found)
+    return visit.show(
+        "conversations/conversations", unread=unread_counts(visit.actor).items(), filters=filters, found=found
+    )
 
 
 @page()

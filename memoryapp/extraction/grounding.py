@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from memoryapp.text import relative_dates
+from memoryapp.text import relative_dates, spans
 from memoryapp.text.checks import Qualifier
 from memoryapp.text.sentences import gist
+from memoryapp.text.spans import Span
 from memoryapp.text.terms import STOP_WORDS, any_of, words
 
 _PLEASANTRIES = gist(
     "hello hi hey thanks thank good great morning afternoon evening night bye goodbye cheers sure nice fine well oh lot"
     " sorry correction update btw anyway 好谢再见"
 )
-_LIKING = gist("prefers dislikes")
+LIKING = gist("prefers dislikes")
 _PAST = any_of("used to|was|were|had|former(?:ly)?|previously|lived|worked|liked|loved|ago", "以前|曾经")
 _FUTURE = any_of("will|ll|going to|moving|soon|next", "将|下个")
 _SOMEONE_ELSE = re.compile(
@@ -27,10 +28,15 @@ _LASTING = any_of(
 )
 _FOR_GOOD = any_of("always|never|from (?:now|today) on|in (?:the )?future|going forward", "以后|总是|一直")
 _CHANGE = any_of(
-    "now|moved|actually|no longer|any ?more|instead|changed?|switched|again|back|correction|meant|wrong|new|stopped"
-    "|quit|these days|jetzt|umgezogen|maintenant|déménagé|ahora|agora",
+    "now|moved|actually|no longer|any ?more|instead|changed?|switched|correction|meant|wrong|sorry|stopped"
+    "|quit|left|sold"
+    "|died|passed away|split up|broke up|divorced|gave up|given up|upped|raised|lowered|increased|reduced|promoted"
+    "|these days|jetzt|umgezogen|maintenant|déménagé|ahora|agora",
     "搬|现在|改|换|不再|其实",
 )
+_ADDS = any_of("also|too|as well|another|second|both|again", "也|还")
+# The topics on which a person has one answer at a time.
+ONE_AT_A_TIME = frozenset({"home", "work", "partner", "diet", "phone", "email", "salary", "name", "age"})
 
 
 def says_something(text: str) -> bool:
@@ -51,26 +57,30 @@ def may_be_lasting(passage: str) -> bool:
 
 def says_the_same(one: str, other: str) -> bool:
     def outline(text: str) -> object:
-        marks = [bool(_PAST.search(text)), bool(_FUTURE.search(text)), *(kind.stated_in(text) for kind in Qualifier)]
-        return [found for word in words(text) if (found := gist(word))], marks
+        return [found for word in words(text) if (found := gist(word))], _marks(text)
 
     return outline(one) == outline(other)
-
-
-def same_matter(new: str, old: str) -> bool:
-    return not gist(new).isdisjoint(gist(old)) and _others_named(new) == _others_named(old)
 
 
 def _others_named(text: str) -> set[str]:
     return gist(" ".join(_SOMEONE_ELSE.findall(text)))
 
 
-def shows_replacement(new: str, passage: str, old: str) -> bool:
-    """Tell whether the person spoke of a change, or said the old sentence again with another value."""
-    if not same_matter(new, old):
-        return False
-    ours, theirs = words(new), words(old)
-    one_word_apart = len(ours) == len(theirs) and sum(a != b for a, b in zip(ours, theirs, strict=True)) == 1
-    # Liking one more thing replaces nothing, unless the person says so.
-    more_than_liking = bool(gist(new) & gist(old) - _LIKING)
-    return bool(_CHANGE.search(passage)) or (one_word_apart and more_than_liking)
+def may_be_the_same(one: str, other: str) -> bool:
+    """Tell whether two texts share most terms, and agree in tense and in what limits them."""
+    ours, theirs = gist(one), gist(other)
+    return 2 * len(ours & theirs) >= len(ours | theirs) and _marks(one) == _marks(other)
+
+
+def _marks(text: str) -> list[bool]:
+    return [bool(_PAST.search(text)), bool(_FUTURE.search(text)), *(kind.stated_in(text) for kind in Qualifier)]
+
+
+def is_of_others(one: str, other: str) -> bool:
+    return _others_named(one) != _others_named(other)
+
+
+def tells_of_change(turn: str, quote: Span) -> bool:
+    """Tell whether the quoted sentence speaks of a change, and not of one more thing."""
+    sentence = spans.enclosing(turn, *quote)
+    return bool(_CHANGE.search(sentence)) and not _ADDS.search(sentence)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from memoryapp.common.choices import Kind
 from memoryapp.extraction import lasting
 from memoryapp.text import authorship, first_person, moods
+from memoryapp.text.language import is_english
 from memoryapp.text.moods import Mood, Part
 from memoryapp.text.normalise import one_line
 from memoryapp.text.requests import request_in
@@ -17,6 +18,20 @@ from memoryapp.text.terms import any_of
 # An answer or a question that is longer than this is no short exchange.
 ANSWER_WORDS, QUESTION_CHARS = 12, 120
 
+_BENEFIT, _DOUBT = 0.3, 0.25
+
+_A_RELATIVE = re.compile(rf"^(?:the {moods.RELATIVE}\b|{moods.RELATIVE}\b(?! are\b))", re.IGNORECASE)
+_OF_THE_WORLD = re.compile(r"(?:an?|the|some|most|many|all|people)\b|(?:\S+ ){1,2}(?:are|were)\b", re.IGNORECASE)
+_OF_MANNER = re.compile(
+    r"(?:please )?(?:don'?t|do not|use|reply|respond|answer|keep|be|avoid|speak|talk|notify|contact|refer"
+    r"|stick|default)\b",
+    re.IGNORECASE,
+)
+_PASSES = any_of(
+    r"right now|today|tonight|this (?:morning|afternoon|evening)|(?:is|are) (?:sitting|lying|being)|curious"
+)
+_NAMES_A_VALUE = re.compile(r"(?:my|our) (?:[\w'\u2019-]+ ){1,4}is ", re.IGNORECASE)
+_AMENDS = re.compile(r"(?:(?:no|sorry|actually|oops|wait|correction)\W+)+it(?:['\u2019]s| is) ", re.IGNORECASE)
 _LEANS = re.compile(r"(?:he|she|they|it|his|her|their|both)\b", re.IGNORECASE)
 _POINTS = re.compile(r"^(?:\S+ ){1,3}(?:him|her|them|it|there)\b", re.IGNORECASE)
 _QUALIFIES = re.compile(
@@ -26,14 +41,18 @@ _QUALIFIES = re.compile(
 )
 _UNREAL = re.compile(
     r"^if\b.{0,200}(?:\bwould|\bcould|'d)\b|^(?:i|we) wish\b|^if only|\bif i (?:were|was|had)\b"
-    r"|^(?:i|we)(?: would|'d) (?!rather|prefer|like|appreciate)",
+    r"|^(?:i|we)(?: would|'d) (?!rather|prefer|like|appreciate|love (?:you|it))",
     re.IGNORECASE,
 )
 _ONCE = any_of(r"this time|(?:just )?this once|for now|(?:for|in|on) this(?: one)?|just once|today|tonight|tomorrow")
 _OF_THE_PERSON = any_of("you|your|his|her|their|he|she|they|any")
 _OFFER = any_of(r"would you like|(?:do )?you want|shall i|should i(?! call)|can i|anything else|like me to")
-_NO_ANSWER = any_of(r"rather not|not (?:sure|telling)|no idea|don'?t know|dunno|none of your|never ?mind|why|skip|guess")
-_PREFERS = any_of(r"prefer\w*|rather|(?:like|love|hate) it when|call me|pronouns|you|your|answers|replies|responses|please")
+_NO_ANSWER = any_of(
+    r"rather not|not (?:sure|telling)|no idea|don'?t know|dunno|none of your|never ?mind|why|skip|guess"
+)
+_PREFERS = any_of(
+    r"prefer\w*|rather|(?:like|love|hate) it when|call me|pronouns|you|your|answers|replies|responses|please"
+)
 _HAPPENED = re.compile(
     r"(?:i|we) (?:just |finally )?(?:went|visited|ran|attended|saw|won|met|travell?ed|climbed|finished|hosted|spent)\b",
     re.IGNORECASE,
@@ -137,13 +156,13 @@ class _Reader:
 
     def _read_part(self, part: Part, sentence_start: int) -> None:
         words = self._words(part)
-        if part.mood == Mood.STATEMENT and _UNREAL.search(words):
+        if part.mood != Mood.QUESTION and _UNREAL.search(words):
             self.reading.reasons.append("hypothetical")
             return
         if part.mood == Mood.STATEMENT:
             self.reading.statements.append((part.start, part.end))
         once = part.mood == Mood.INSTRUCTION and _ONCE.search(words) and not moods.STANDING.search(words)
-        if part.mood != Mood.QUESTION and not once and lasting.scores([words])[0] > lasting.LASTING:
+        if part.mood != Mood.QUESTION and not once and lasting.scores([words])[0] > _bar(words, part.mood):
             self._keep(part, sentence_start)
         elif found := list(self._within(part)):
             self.reading.facts += [self._fact(start, start, end) for start, end in found]
@@ -172,9 +191,16 @@ class _Reader:
         elif part.lead > sentence_start:
             facts.append(replace(self._fact(sentence_start, sentence_start, part.end), kind=fact.kind))
         elif before := one_line(self.text[slice(*self.anchor)]) if self.anchor else _anchor_in(self.setting.previous):
-            text = f"{before}{'' if before[-1] in '.!?' else '.'} {fact.said}"
-            facts.append(replace(fact, text=text, said=text, continues=self.anchor is None))
-        elif not leans or lasting.PERSONAL.search(fact.text):
+            text = _amended(before, fact) or f"{before}{'' if before[-1] in '.!?' else '.'} {fact.said}"
+            facts.append(
+                replace(
+                    fact,
+                    text=text,
+                    said=f"Actually, {text}" if _amended(before, fact) else text,
+                    continues=self.anchor is None,
+                )
+            )
+        elif not leans or re.search(r"\b(?:my|our)\b", fact.text):
             facts.append(fact)
         else:
             self.reading.reasons.append("not_about_them")
@@ -223,3 +249,24 @@ def _anchor_in(turn: str) -> str | None:
     own = authorship.blanked(turn, list(authorship.not_their_own(turn)))
     theirs = [sentence for sentence in sentences(own) if re.search(r"\b(?:i|im|ive|my|we|our)\b", sentence, re.I)]
     return theirs[-1] if theirs and not request_in(turn) else None
+
+
+def _bar(words: str, mood: Mood) -> float:
+    """Ask more of a request that does not say that it stands, and of a statement about the world at large."""
+    if not is_english(words):
+        return lasting.LASTING
+    if mood == Mood.INSTRUCTION:
+        if moods.STANDING.search(words):
+            return lasting.LASTING - _BENEFIT
+        return lasting.LASTING if _OF_MANNER.match(words) else lasting.LASTING + _DOUBT
+    if words[:3].lower() in ("it ", "it'") or _PASSES.search(words):
+        return lasting.LASTING + _DOUBT / 2
+    if lasting.PERSONAL.search(words) or _LEANS.match(words) or _A_RELATIVE.search(words):
+        return lasting.LASTING - _BENEFIT / 3
+    return lasting.LASTING + (2 * _DOUBT if _OF_THE_WORLD.match(words) else _DOUBT / 2)
+
+
+def _amended(before: str, fact: OwnFact) -> str | None:
+    """Join "My desk is 4." and "No, sorry, it's 9." into "My desk is 9."."""
+    subject, value = _NAMES_A_VALUE.match(before), _AMENDS.match(fact.said)
+    return subject[0] + fact.said[value.end() :] if subject and value else None

@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 
 from memoryapp import models
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
+from memoryapp.extraction.found import counts
 from memoryapp.jobs import queries
 from memoryapp.jobs.queries import JobFilter
 from memoryapp.jobs.queue import retry_job as retry
@@ -17,12 +18,31 @@ class Queued(TypedDict):
     job: UUID
 
 
+class TurnOutcome(TypedDict):
+    """`outcome` is saved, corrected, linked, proposed or dropped. `by` is own_words or model."""
+
+    turn: UUID
+    outcome: str
+    by: str
+    reason: str | None
+    record: UUID | None
+
+
+class Extracted(TypedDict):
+    """`model_failures` counts the turns on which the model failed, so that the person's own words were used."""
+
+    counts: dict[str, int]
+    outcomes: list[TurnOutcome]
+    model_failures: int
+
+
 class Job(TypedDict):
     id: UUID
     kind: str
     status: str
     record: UUID | None
     error: str | None
+    result: Extracted | None
     purpose: str
     attempts: int
     created_at: datetime
@@ -30,7 +50,8 @@ class Job(TypedDict):
 
 
 def _job(job: models.Job) -> Job:
-    return shaped(Job, job, record=job.record_id, purpose=job.scope.purpose)
+    result = job.result and job.result | {"counts": counts(job.result["outcomes"])} if job.kind == "extract" else None
+    return shaped(Job, job, record=job.record_id, purpose=job.scope.purpose, result=result)
 
 
 @route("POST", "/summaries", 202)

@@ -7,6 +7,8 @@ from django.http import HttpResponse
 
 from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import OPEN_JOBS
+from memoryapp.common.sql import in_ids
+from memoryapp.extraction.found import counts
 from memoryapp.indexing.queries import index_status
 from memoryapp.jobs.queries import JobFilter, get_job, list_jobs
 from memoryapp.jobs.queue import retry_job
@@ -30,8 +32,13 @@ def jobs(visit: Visit) -> HttpResponse:
 @page()
 def job(visit: Visit, job_id: UUID) -> HttpResponse:
     found = get_job(visit.actor, job_id)
-    written = card_page(visit, browsable(visit.actor, visit.now, Q(id=found.record_id)), "cursor")
-    return visit.show("jobs/job", job=found, written=written, working=found.status in OPEN_JOBS)
+    outcomes = (found.result or {}).get("outcomes", [])
+    ids = {UUID(outcome["record"]) for outcome in outcomes if outcome["record"]}
+    written = card_page(
+        visit, browsable(visit.actor, visit.now, Q(id=found.record_id) | Q(id__in=in_ids(ids))), "cursor"
+    )
+    drawn = counts(outcomes) if outcomes else None
+    return visit.show("jobs/job", job=found, written=written, drawn=drawn, working=found.status in OPEN_JOBS)
 
 
 @page("POST")

@@ -1,7 +1,7 @@
 """Queueing jobs, and the check under which each saves its result."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
@@ -96,3 +96,8 @@ def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
             raise Conflict("Only a failed job can be retried.", code="not_failed")
         transaction.on_commit(lambda: dispatch(job_id))
     return get_job(actor, job_id)
+
+
+def enqueue_extraction(scope: Scope, turns: Sequence[Record], now: datetime, **args: Any) -> Job:
+    """Queue the reading of turns, oldest first. They are no inputs: a change to one must not cancel the rest."""
+    return enqueue(scope, "extract", now, turns=[str(turn.id) for turn in turns], position=turns[0].position, **args)

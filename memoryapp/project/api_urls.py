@@ -20,6 +20,7 @@ MODULES = (
     "memoryapp.documents.api",
     "memoryapp.explorer.api",
     "memoryapp.exports.api",
+    "memoryapp.extraction.api",
     "memoryapp.forgetting.api",
     "memoryapp.home.api",
     "memoryapp.imports.api",

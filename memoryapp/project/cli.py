@@ -22,6 +22,7 @@ Wellkept: memory for AI assistants that people can see and correct.
   wellkept worker
       Run the worker alone.
   wellkept reindex
+  wellkept extract TENANT
       Embed the records that lack a vector of the configured model, showing progress.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.

@@ -8,6 +8,7 @@ from memoryapp.conversations import pages as conversations
 from memoryapp.documents import pages as documents
 from memoryapp.explorer import pages as explorer
 from memoryapp.exports import pages as exports
+from memoryapp.extraction import pages as extraction
 from memoryapp.forgetting.pages import forget, holds, results
 from memoryapp.home import pages as home
 from memoryapp.imports import pages as imports
@@ -36,6 +37,7 @@ urlpatterns = [
     path("memories/<uuid:record_id>", memory.memory, name="memory"),
     path("memories/<uuid:record_id>/correct", correction.correct, name="correct"),
     path("conversations", conversations.conversations, name="conversations"),
+    path("conversations/older/<slug:slug>", extraction.catch_up, name="catch_up"),
     path("conversations/one", conversations.conversation, name="conversation"),
     path("conversations/summarise", conversations.summarise, name="conversation_summarise"),
     path("conversations/forget", conversations.forget, name="conversation_forget"),

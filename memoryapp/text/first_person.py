@@ -18,8 +18,10 @@ _OF_SELF = any_of(
     r"|ik (?:ben|heb|woon|werk|heet|hou|houd|eet|spreek)|mijn \w+ (?:is|heeft|heet|woont)"
     r"|j[ae]g (?:är|er|har|bor|heter|hedder|jobbar|jobber|arbetar|arbejder|gillar|liker)"
     r"|jestem|mam|mieszkam|pracuję|lubię|nazywam|mój|moja|\w+(?:yaşıyorum|çalışıyorum)|yaşıyorum|çalışıyorum|alerjim"
-    r"|benim|живу|жив[её]м|работаю|працюю|люблю|учусь|принимаю|предпочитаю|переехал\w*|не (?:ем|пью)|у (?:меня|нас|мене)"
-    r"|меня зовут|мне \d+|мо[йяиё] \w+|я \w+(?:ец|ка|ист|ор|ер|ач|тель|ик)|أنا|عندي|لدي|أعيش|أعمل|اسمي|मैं|मेरा|मेरी|मुझे",
+    r"|benim|живу|жив[её]м|работаю|працюю|люблю|учусь|принимаю|предпочитаю|переехал\w*|не (?:ем|пью)"
+    r"|у (?:меня|нас|мене)"
+    r"|меня зовут|мне \d+|мо[йяиё] \w+|я \w+(?:ец|ка|ист|ор|ер|ач|тель|ик)|أنا|عندي|لدي|أعيش|أعمل|اسمي|मैं"
+    r"|मेरा|मेरी|मुझे",
     r"我们?(?:现在|也|很|最|不|一直|已经|刚|周末|每天|平时)*(?:是|住|在.{1,12}(?:工作|上班|上学)|有|叫|喜欢|讨厌|爱|对.{1,8}过敏|吃素|吃"
     r"|喝|养|搬|今年|来自|患)|我的?(?:女儿|儿子|妻子|老婆|丈夫|老公|妈妈|爸爸|孩子|狗|猫|名字|生日|工作)"
     r"|(?:私|僕|わたし|俺|娘|息子|妻|夫)[はのに]|住んでい|働いてい|アレルギー|飼ってい|저는|나는|제 이름|살고 있|알레르기",
@@ -35,8 +37,10 @@ _TO_THE_ASSISTANT = any_of(
     "回答|回复|用|叫我|答え|返事|대답",
 )
 _PASSING = any_of(
-    r"hoy|cansad[oa]|hambre|sueño|pregunta|duda|prisa|problema|gracias|hoje|fome|pergunta|obrigad[oa]|aujourd'hui|fatiguée?"
-    r"|faim|question|désolée?|d'accord|compris|besoin|merci|problème|oggi|stanc[oa]|fame|domanda|bisogno|capito|grazie|heute"
+    r"hoy|cansad[oa]|hambre|sueño|pregunta|duda|prisa|problema|gracias|hoje|fome|pergunta|obrigad[oa]"
+    r"|aujourd'hui|fatiguée?"
+    r"|faim|question|désolée?|d'accord|compris|besoin|merci|problème|oggi|stanc[oa]|fame|domanda|bisogno"
+    r"|capito|grazie|heute"
     r"|gerade|müde|hunger|frage|verstanden|danke|sicher|ahnung|vandaag|moe|honger|vraag|trött|fråga|dzisiaj|zmęczon[ya]"
     r"|pytanie|сегодня|устала?|вопрос|спасибо|ошибка|error|erreur|fehler|fuera|tuviera|wäre|hätte|étais|avais|fossi"
     r"|fosse|бы|если|wenn|^s[ie]",

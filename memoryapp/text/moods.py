@@ -35,21 +35,27 @@ RELATIVE = (
 )
 STANDING = re.compile(
     r"\b(?:always|never|ever|from (?:now|today|here) on|in (?:the )?future|going forward|by default|in general|whenever"
-    r"|every time|each time|all the time|any ?more|stop \w+ing|call me|address me|your (?:answers|replies|responses))\b",
+    r"|every time|each time|all the time|any ?more|stop \w+ing|call me|address me|your (?:answers|replies"
+    r"|responses))\b",
     re.IGNORECASE,
 )
 _LEAD = re.compile(
-    r"(?:[\s,:;!.()*•\u2013\u2014-]|(?:oh|ok(?:ay)?|hey|hi|hello|hm+|um+|ugh|wow|lol|(?:ha)+|yeah|yep|and|but|so|also|plus"
+    r"(?:[\s,:;!.()*•\u2013\u2014-]|(?:oh|ok(?:ay)?|hey|hi|hello|hm+|um+|ugh|wow|lol|(?:ha)+|yeah|yep|and|but"
+    r"|so|also|plus"
     r"|anyway|actually|btw|by the way|fyi|ps|tbh|honestly|to be (?:honest|fair|clear)|just so you know|for the record"
     r"|for (?:context|reference|future reference)|as (?:you know|i (?:said|mentioned))|like i said|because|cos|though"
     r"|although|(?:since|as|given(?: that)?|seeing as|considering(?: that)?)(?= (?:i|im|my|we|our)\b)"
-    r"|(?:please |just )?(?:remember|note|(?:bear|keep) in mind|don'?t forget|you should know|did i (?:mention|tell you)"
-    r"|have i (?:mentioned|told you)|i (?:forgot to|should) (?:say|mention))(?: that| this:)?(?=,? (?:i|im|my|we|our)\b)"
+    r"|(?:please |just )?(?:remember|note|(?:bear|keep) in mind|don'?t forget|you should know"
+    r"|did i (?:mention|tell you)"
+    r"|have i (?:mentioned|told you)|i (?:forgot to|should) (?:say|mention))(?: that| this:)?(?=,? (?:i|im|my"
+    r"|we|our)\b)"
     r"|(?:yes|no|nope|well|sorry|thanks|right|now|wait|oops|update|correction|(?:big|good|bad) news|fun fact|note"
     r"|remember|quick question|long story short|unrelated|guess what)(?=[,:!]))(?![\w'-]))*",
     re.IGNORECASE,
 )
-_TRAIL = re.compile(r"(?:[\s,;:(\u2013\u2014\uff0c-]|\b(?:btw|by the way|lol|haha|fyi|just so you know|so yeah)\b[.!]?){1,9}$", re.I)
+_TRAIL = re.compile(
+    r"(?:[\s,;:(\u2013\u2014\uff0c-]|\b(?:btw|by the way|lol|haha|fyi|just so you know|so yeah)\b[.!]?){1,9}$", re.I
+)
 _SUBJECT = r"(?:i|im|ive|we|my|our|he|she|they|it|his|her|their)\b"
 _AUXILIARY = r"(?:can|could|would|will|should|shall|do|does|did|is|are|am|was|were|have|has|may)(?:n?'t)?"
 _ASKS = (
@@ -62,7 +68,9 @@ _DO = (
     r"|use|be|answer|reply|respond|draft|summari[sz]e|convert|proofread|rewrite|avoid|address|refer|speak|talk|notify"
     r"|contact|include|generate|pick|go|act|let'?s|let|leave|format|default|stick|ask|assume|treat|cite)"
 )
-_COMMANDS = rf"(?:please\b|pls\b|don'?t\b|do not\b|(?:(?:just|now|only|always|never|then) )?{_DO}\b(?! (?:is|are|was)\b))"
+_COMMANDS = (
+    rf"(?:please\b|pls\b|don'?t\b|do not\b|(?:(?:just|now|only|always|never|then) )?{_DO}\b(?! (?:is|are|was)\b))"
+)
 _WANTS = (
     r"(?:(?:i|we) (?:really |just |also )?(?:need|want)|(?:i|we)(?:'d| would) (?:like|love)"
     r"|(?:i'?m|i am|we'?re|we are) looking for|i was hoping)\b"
@@ -113,8 +121,10 @@ def parts(sentence: str) -> list[Part]:
         piece = Part(lead, start, end, mood, ((start, end),) if is_whole_clause(words) else ())
         if waiting:
             piece, waiting = replace(piece, lead=waiting.lead, start=waiting.start, clauses=()), None
-        if not last and (_CONDITION.match(words) or _is_half_a_subject(words, sentence[end:])) and not (
-            before and before.mood == Mood.STATEMENT and _CONDITION.match(words)
+        if (
+            not last
+            and (_CONDITION.match(words) or _is_half_a_subject(words, sentence[end:]))
+            and not (before and before.mood == Mood.STATEMENT and _CONDITION.match(words))
         ):
             waiting = piece
         elif found and found[-1].mood == mood and not _stands_apart(found[-1], piece, sentence):
@@ -178,7 +188,9 @@ def _mood(words: str, joint: str, before: Part | None, sentence: str, *, asked: 
 
 def _is_half_a_subject(words: str, rest: str) -> bool:
     """Tell "My wife" in "My wife and I need a hotel"."""
-    return len(words.split()) <= 3 and not is_whole_clause(words) and rest[:7].lower().startswith((" and i ", " and my"))
+    return (
+        len(words.split()) <= 3 and not is_whole_clause(words) and rest[:7].lower().startswith((" and i ", " and my"))
+    )
 
 
 def _stands_apart(before: Part, piece: Part, sentence: str) -> bool:

@@ -23,6 +23,17 @@ _RELATIVE = re.compile(
 )
 
 
+def _is_a_name(match: re.Match[str]) -> bool:
+    """Tell a title such as "USA Today" or "Tomorrow Never Dies" by a capital inside a sentence, or in the next word."""
+    before, after = (
+        match.string[max(match.start() - 40, 0) : match.start()],
+        match.string[match.end() : match.end() + 12],
+    )
+    if not match[0][0].isupper() or (match[0].isupper() and before == before.upper()):
+        return False
+    return bool(re.search(r"[\w&][ \"“'\u2018]+$", before) or re.match(r" (?:Never|Show|Programme|Magazine)\b", after))
+
+
 def _day(match: re.Match[str], said_on: date) -> date:
     if match["word"]:
         days = _OFFSETS.get(match["word"].casefold(), 0)
@@ -34,14 +45,14 @@ def _day(match: re.Match[str], said_on: date) -> date:
 
 
 def days_named(text: str, said_on: date) -> list[date]:
-    return sorted({_day(match, said_on) for match in _RELATIVE.finditer(text)})
+    return sorted({_day(match, said_on) for match in _RELATIVE.finditer(text) if not _is_a_name(match)})
 
 
 def dated(text: str, said_on: date) -> str:
     """Add the date in brackets after each phrase such as "yesterday" or "in two days' time"."""
-    return _RELATIVE.sub(lambda match: f"{match[0]} ({_day(match, said_on)})", text)
+    return _RELATIVE.sub(lambda match: match[0] if _is_a_name(match) else f"{match[0]} ({_day(match, said_on)})", text)
 
 
 def undated(text: str) -> str:
     """Remove the phrases that `dated` would date."""
-    return _RELATIVE.sub(" ", text)
+    return _RELATIVE.sub(lambda match: match[0] if _is_a_name(match) else " ", text)

@@ -140,16 +140,22 @@ def test_a_write_that_waits_repeats_or_is_paused_says_so(mem0, alice):
 
 def test_a_model_extracts_in_the_background(mem0, provider, settings):
     settings.LLM_PROVIDER = "openai"
-    said = {"turn": 1, "quote": "I live in Leeds", "text": "I live in Leeds", "kind": "fact"}
+    said = {"quote": "I live in Leeds", "text": "Lives in Leeds", "kind": "fact"}
     provider.will_say({"memories": [said | {"relation": "new", "other": None}]})
     added = mem0.add("Hello! I live in Leeds.", run_id="r1", **ALICE)
     assert (added["status"], added["results"]) == ("PENDING", [])
     assert texts(mem0.add("Hi! I row.", metadata={"a": 1}, **ALICE)) == ["Hi! I row."]
     run_pending()
     [found] = mem0.get_all(filters=ALICE | {"run_id": "r1"})["results"]
-    assert (found["memory"], found["origin"], len(provider.requests)) == ("I live in Leeds", "model", 1)
+    assert (found["memory"], found["origin"], len(provider.requests)) == ("Lives in Leeds", "model", 1)
     mem0.delete(found["id"], delete_linked=True)
     assert not is_stored("Leeds")
+
+
+def test_with_no_model_a_fact_is_kept_once(mem0):
+    assert texts(mem0.add("Hello! I live in Leeds.", **ALICE)) == ["Hello! I live in Leeds."]
+    run_pending()
+    assert texts(mem0.get_all(filters=ALICE)) == ["Hello! I live in Leeds."]
 
 
 def test_filters_narrow_lists_searches_and_deletions(mem0, alice):

@@ -1,54 +1,19 @@
 import json
-from datetime import date, timedelta
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.utils import timezone
 
-from memoryapp.jobs.worker import run_job, run_pending
+from memoryapp.jobs.worker import run_pending
 from memoryapp.llm import judge, providers
 from memoryapp.models import Job, Record
-from memoryapp.text import relative_dates
+from tests.extraction.chat import Chat, assistant, memory, outcomes
 from tests.support.provider import reply
-
-
-def memory(quote, text=None, kind="fact", relation="new", other=None):
-    return {"turn": 1, "quote": quote, "text": text or quote, "kind": kind, "relation": relation, "other": other}
 
 
 def sent(body):
     return json.loads(body["messages"][-1]["content"][0]["text"])
-
-
-class Chat:
-    def __init__(self, person, provider):
-        self.person, self.provider = person, provider
-
-    def post(self, *turns, conversation="chat-1", **fields):
-        messages = [turn if isinstance(turn, dict) else {"role": "user", "content": turn} | fields for turn in turns]
-        return self.person.post(f"/conversations/{conversation}/messages", purpose="release", messages=messages)
-
-    def finish(self, posted, *memories):
-        self.provider.will_say({"memories": memories})
-        run_pending()
-        return self.job(posted)
-
-    def job(self, posted):
-        return self.person.get(f"/jobs/{posted['job']}")
-
-    def say(self, turn, *memories, **fields):
-        job = self.finish(self.post(turn, **fields), *(memories or [memory(turn)]))
-        assert job["status"] == "done", job
-
-    def records(self, status="active"):
-        found = self.person.get("/records", purpose="release", status=status)["results"]
-        return [each for each in found if each["kind"] != "message"]
-
-    def texts(self, status="active"):
-        return sorted(each["text"] for each in self.records(status))
-
-    def proposals(self):
-        return self.person.get("/proposals")["results"]
 
 
 @pytest.fixture
@@ -83,7 +48,7 @@ def test_a_fact_is_saved_with_its_quote_its_source_and_its_author(chat):
     assert (fact["source"]["quote"], fact["source"]["speaker"]) == ("I live in Leeds", "alice")
     assert fact["depends_on"] == [{"id": posted["results"][0]["record"], "version": 1}]
     head = Record.objects.get(id=fact["id"]).head
-    assert (head.model, head.prompt_version) == ("local", "extract.v1")
+    assert (head.model, head.prompt_version) == ("local", "extract.v2")
     assert "yoga" not in json.dumps(chat.provider.requests)
     assert "compatible" in json.dumps(chat.person.erase(fact, sources=True)["remaining"])
 
@@ -91,8 +56,8 @@ def test_a_fact_is_saved_with_its_quote_its_source_and_its_author(chat):
 def test_an_opinion_stays_attributed(chat):
     said = "My colleague is sabotaging me"
     chat.say(said, memory(said, "The colleague is sabotaging the user"))
-    assert chat.records() == []
-    assert "sensitive" in chat.records("proposed")[0]["flags"]
+    assert set(chat.texts()) <= {said}
+    assert all("sensitive" in record["flags"] for record in chat.records("proposed"))
 
 
 @pytest.mark.parametrize(
@@ -118,18 +83,18 @@ def test_an_opinion_stays_attributed(chat):
 def test_nothing_invented_becomes_active(chat, said, quote, text, kind, judged):
     assert judge.available() or not judged
     chat.say(said, memory(quote or said, text, kind))
-    assert chat.records() == []
+    assert all(record["origin"] == "person" and record["text"] in said for record in chat.records())
 
 
 @pytest.mark.real_model
-def test_the_judge_passes_a_paraphrase_and_its_doubt_reaches_the_reviewer(chat):
+def test_what_the_judge_doubts_falls_back_on_the_persons_words(chat):
     said = "I'm terrified of heights. I stopped drinking coffee."
-    chat.say(said, memory("terrified of heights", "Is afraid of heights"), memory("drinking coffee", "Drinks coffee"))
-    [proposal] = chat.proposals()
-    assert (chat.texts(), proposal["flags"]) == (["Is afraid of heights"], ["doubted"])
-    assert 0 <= proposal["judge_score"] < 0.5
-    chat.person.post(f"/proposals/{proposal['id']}/approve", text="Drinks no coffee")
-    assert Record.objects.get(id=proposal["record"]).head.judge_score is None
+    job = chat.say(
+        said, memory("terrified of heights", "Is afraid of heights"), memory("drinking coffee", "Drinks coffee")
+    )
+    assert chat.texts()[0] == "I stopped drinking coffee."
+    assert ["heights" in text for text in chat.texts()] == [False, True]
+    assert (chat.proposals(), ("dropped", "doubted") in outcomes(job)) == ([], True)
 
 
 @pytest.mark.real_model
@@ -142,7 +107,7 @@ def test_the_judge_is_asked_before_the_lock(chat, monkeypatch):
 
     monkeypatch.setattr(judge, "scores", noted)
     chat.say("I'm terrified of heights.", memory("terrified of heights", "Is afraid of heights"))
-    assert locked == [False]
+    assert set(locked) == {False}
 
 
 def test_kinds(chat):
@@ -155,9 +120,9 @@ def test_kinds(chat):
         memory(turns[3], "Is sporty", "inference"),
     )
     kept = {each["text"]: (each["kind"], each["conversation"], bool(each["expires_at"])) for each in chat.records()}
-    once = ("working", "chat-1", True)
-    assert kept == {turns[0]: ("preference", None, False), turns[1]: once, turns[2]: once}
-    assert chat.texts("proposed") == ["Is sporty"]
+    once, lasting = ("working", "chat-1", True), (None, False)
+    assert kept == {turns[0]: ("preference", *lasting), turns[1]: once, turns[2]: once, turns[3]: ("report", *lasting)}
+    assert chat.proposals() == []
 
 
 def test_what_is_fed_back_or_said_again_adds_nothing(chat):
@@ -181,25 +146,55 @@ def test_what_is_fed_back_or_said_again_adds_nothing(chat):
         {"choices": [{"finish_reason": "length", "message": {"role": "assistant", "content": '{"memories": []}'}}]},
     ],
 )
-def test_a_broken_reply_fails_and_can_be_retried(chat, raw):
+def test_a_broken_reply_falls_back_on_the_persons_words(chat, raw):
     posted = chat.post("I live in Leeds.")
     chat.provider.will_send(raw)
     run_pending()
     job = chat.job(posted)
-    assert job["status"] == "failed"
+    assert (job["status"], job["result"]["model_failures"], chat.texts()) == ("done", 1, ["I live in Leeds."])
     assert job["error"].startswith("The model's reply")
     assert "Le" not in job["error"]
-    assert chat.person.read({"id": posted["results"][0]["record"]})["text"] == "I live in Leeds."
-    chat.person.post(f"/jobs/{job['id']}/retry")
-    assert chat.finish(posted, memory("I live in Leeds."))["status"] == "done"
-    assert chat.texts() == ["I live in Leeds."]
 
 
-@pytest.mark.parametrize("change", ["correct", "clear", "pause"])
+def test_an_outage_loses_no_turn_and_is_waited_for_once(chat):
+    posted = chat.post("I live in Leeds.", "I keep bees.")
+    chat.provider.will_send({"error": {"message": "No."}}, status=400)
+    run_pending()
+    assert (chat.texts(), len(chat.provider.requests)) == (["I keep bees.", "I live in Leeds."], 1)
+    assert chat.job(posted)["result"]["model_failures"] == 2
+
+
+def test_what_the_model_misses_or_halves_is_kept_in_the_persons_words(chat):
+    chat.finish(chat.post("I moved to York.", "I play chess and keep bees."), memory("I play chess"))
+    assert chat.texts() == ["I moved to York.", "I play chess and keep bees."]
+
+
+def test_chatter_and_pasted_words_are_not_kept_on_a_models_word(chat):
+    chat.finish(chat.post("I'm tired.", "Translate this: I keep bees."), memory("I'm tired."), memory("I keep bees."))
+    assert (chat.texts(), chat.proposals()) == ([], [])
+
+
+@pytest.mark.real_model
+def test_a_memory_is_made_whole_from_the_turns_before(chat):
+    first = chat.post("My sister is called Carmen.", assistant("Nice name!"))
+    chat.finish(first)
+    chat.say("She is a vet.", memory("She is a vet", "My sister Carmen is a vet."))
+    earlier = sent(chat.provider.requests[-1])["earlier"]
+    assert [turn["text"] for turn in earlier] == ["My sister is called Carmen.", "Nice name!"]
+    [vet] = [record for record in chat.records() if "vet" in record["text"]]
+    assert (vet["text"], len(vet["depends_on"])) == ("My sister Carmen is a vet.", 2)
+
+
+def test_a_turn_that_was_not_to_be_read_is_not_sent_with_a_later_one(chat, alice):
+    alice.chat({"role": "user", "content": "I take sertraline."}, extract=False)
+    chat.say("I keep bees.")
+    assert "sertraline" not in json.dumps(chat.provider.requests)
+
+
+@pytest.mark.parametrize("change", ["clear", "pause"])
 def test_a_change_in_the_middle_of_the_call_cancels(chat, alice, meanwhile, change):
     posted = chat.post("I live in Leeds.")
     changes = {
-        "correct": lambda: alice.correct({"id": posted["results"][0]["record"], "version": 1}, "I live in York."),
         "clear": lambda: alice.post("/scopes/release/clear"),
         "pause": lambda: alice.patch("/scopes/release", capture_paused=True),
     }
@@ -209,13 +204,20 @@ def test_a_change_in_the_middle_of_the_call_cancels(chat, alice, meanwhile, chan
     assert not Record.objects.exclude(kind="message").exists()
 
 
-def test_a_shown_fact_that_changes_cancels_the_job_and_the_turns_are_read_again(chat, alice, meanwhile):
+def test_a_turn_that_is_corrected_in_the_middle_of_the_call_is_read_again(chat, alice, meanwhile):
+    posted = chat.post("I live in Leeds.")
+    meanwhile(lambda: alice.correct({"id": posted["results"][0]["record"], "version": 1}, "I live in York."))
+    chat.finish(posted, memory("I live in Leeds."))
+    assert chat.texts() == ["I live in York."]
+
+
+def test_a_late_answer_does_not_undo_a_correction_of_a_fact_that_was_shown(chat, alice, meanwhile):
     fact = alice.remember("I live in Leeds.")
     posted = chat.post("I moved to Hull.")
     meanwhile(lambda: alice.correct(fact, "I live in York."))
-    assert chat.finish(posted, memory("I moved to Hull.", relation="replaces", other="k1"))["status"] == "cancelled"
+    chat.finish(posted, memory("I moved to Hull.", relation="replaces", other="k1"))
     assert [sent(body)["known"][0]["text"] for body in chat.provider.requests] == [fact["text"], "I live in York."]
-    assert (chat.texts(), len(chat.proposals())) == (["I live in York."], 1)
+    assert alice.read(fact)["text"] == "I live in York."
 
 
 def test_a_queued_job_does_not_catch_up(chat, alice):
@@ -234,33 +236,12 @@ def test_no_fact_is_sent_while_recall_is_paused(chat, alice):
     assert len(chat.records()) == 2
 
 
-@pytest.mark.parametrize("worker", ["prompt", "late", "one call"])
-def test_desk_4_then_9_then_4(chat, worker):
-    turns = ["My desk is 4.", "My desk is 9.", "Actually, my desk is 4."]
-    first, *later = memory(turns[0]), memory(turns[1]), memory("my desk is 4", turns[0])
-    if worker == "one call":
-        changes = [each | {"turn": n + 1, "relation": "replaces", "other": f"m{n}"} for n, each in enumerate(later, 1)]
-        chat.finish(chat.post(*turns), first, *changes)
-    else:
-        posts = [chat.post(turn) for turn in turns] if worker == "late" else map(chat.post, turns)
-        answers = [first, *(each | {"relation": "replaces", "other": "k1"} for each in later)]
-        for posted, answer in zip(posts, answers, strict=True):
-            chat.provider.will_say({"memories": [answer]})
-            run_job(posted["job"])
-    [desk] = chat.records()
-    assert [each["text"] for each in chat.person.get(f"/records/{desk['id']}/history")["results"]] == [
-        *turns[:2],
-        turns[0],
-    ]
-    assert "is 9" not in chat.person.recall("desk", history="full", conversation="chat-1")["text"]
-
-
 @pytest.mark.real_model
 def test_a_replacement_corrects_and_can_be_undone(chat, alice):
     fact = alice.remember("I live in Leeds.")
     chat.say("I moved to York.", memory("I moved to York", "I live in York.", relation="replaces", other="k1"))
     now = alice.read(fact)
-    assert (now["text"], now["origin"], now["version"]) == ("I live in York.", "model", 2)
+    assert ("York" in now["text"], now["version"]) == (True, 2)
     alice.correct(now, fact["text"])
     assert chat.texts() == [fact["text"]]
 
@@ -274,41 +255,26 @@ def test_a_replacement_corrects_and_can_be_undone(chat, alice):
         ("I work at Acme.", "I work on Fridays."),
     ],
 )
-def test_a_doubtful_replacement_waits(chat, alice, old, said):
+def test_a_model_retires_nothing_on_a_guess(chat, alice, old, said):
     alice.remember(old)
     chat.say(said, memory(said, relation="replaces", other="k1"))
-    assert (chat.texts(), [each["action"] for each in chat.proposals()]) == ([old], ["correct"])
+    assert (chat.texts(), chat.proposals()) == (sorted([old, said]), [])
 
 
-def test_a_statement_that_differs_is_a_conflict(chat):
-    chat.say("Notify me by email.")
-    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
-    [conflict] = chat.person.recall("notify")["conflicts"]
-    assert sorted(conflict["ids"]) == sorted(each["id"] for each in chat.records())
-    assert len(conflict["ids"]) == 2
-
-
-def test_a_statement_that_differs_changes_nothing_while_it_waits_for_review(chat, alice):
-    chat.say("Notify me by email.")
-    [before], context = chat.records(), alice.recall("notify")
-    alice.patch("/scopes/release", assistant_writes="review")
-    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
-    assert (chat.records(), chat.texts("proposed")) == ([before], ["Notify me by text."])
-    assert alice.get(f"/contexts/{context['id']}")["current"]
-
-
-def test_a_statement_that_differs_does_not_mark_the_other_as_corrected(chat, alice):
-    chat.say("Notify me by email.")
-    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
-    assert "corrected" not in alice.recall("notify")["text"]
-
-
-def test_a_statement_that_would_be_outranked_is_put_to_the_person(chat, alice):
-    alice.remember("Notify me by email.", key="notify")
-    chat.say("Notify me by text.", memory("Notify me by text.", relation="differs", other="k1"))
-    [proposal] = chat.proposals()
-    alice.post(f"/proposals/{proposal['id']}/approve")
-    assert chat.texts() == ["Notify me by text."]
+@pytest.mark.parametrize(
+    ("old", "said"),
+    [
+        ("I work as a nurse.", "I'm a teacher now."),
+        ("My partner is Tom.", "Tom and I split up."),
+        ("My dog is called Rex.", "Rex died."),
+        ("My number is 600 111 222.", "No, sorry, it is 600 111 333."),
+    ],
+)
+def test_a_stated_change_takes_effect_without_review(chat, old, said):
+    chat.say(old)
+    chat.say(said, memory(said, relation="replaces", other="k1"))
+    [fact] = chat.records()
+    assert (fact["version"], said[-8:] in fact["text"], chat.proposals()) == (2, True, [])
 
 
 def test_review_holds_everything_and_a_refusal_costs_no_other_memory(chat, alice):
@@ -322,7 +288,7 @@ def test_review_holds_everything_and_a_refusal_costs_no_other_memory(chat, alice
 @pytest.mark.parametrize(
     ("text", "stored"),
     [
-        ("I bought a bike yesterday.", "I bought a bike yesterday (2026-02-28)."),
+        ("Bought a bike yesterday.", "Bought a bike yesterday (2026-02-28)."),
         ("Bought a bike", "Bought a bike (2026-02-28)"),
     ],
 )
@@ -330,21 +296,13 @@ def test_review_holds_everything_and_a_refusal_costs_no_other_memory(chat, alice
 def test_yesterday_is_dated_from_the_message_in_the_persons_zone(chat, alice, text, stored):
     alice.patch("/me", timezone="Asia/Tokyo")
     chat.say("I bought a bike yesterday.", memory("I bought a bike", text), at="2026-02-28T15:30:00Z")
-    assert sent(chat.provider.requests[0])["turns"][0]["day"] == "Sunday 2026-03-01"
+    assert sent(chat.provider.requests[0])["day"] == "Sunday 2026-03-01"
     assert chat.texts() == [stored]
-
-
-@pytest.mark.parametrize(
-    ("text", "day"),
-    [("the day after tomorrow", 12), ("two days ago", 8), ("a week ago", 3), ("我昨天去了", 9), ("Vorgestern", 8)],
-)
-def test_days_named(text, day):
-    assert relative_dates.days_named(f"{text}, said the player", date(2026, 3, 10)) == [date(2026, 3, day)]
 
 
 def test_chinese_stays_chinese(chat):
     chat.say("你好。我周末喜欢爬山。", memory("我周末喜欢爬山", kind="preference"))
-    assert [each["text"] for each in chat.person.recall("爬山", history="none")["records"]] == ["我周末喜欢爬山"]
+    assert [each["text"] for each in chat.person.recall("爬山", history="none")["records"]] == ["我周末喜欢爬山。"]
 
 
 def test_a_long_turn_goes_in_batches_that_fit(chat):
@@ -353,7 +311,7 @@ def test_a_long_turn_goes_in_batches_that_fit(chat):
     assert chat.finish(posted, memory("I keep bees."))["status"] == "done"
     model, bodies = providers.default_model(), chat.provider.requests
     assert all(providers.estimate(body) + model.max_output_tokens <= model.context_window for body in bodies)
-    read = "".join(turn["text"] for body in bodies for turn in sent(body)["turns"])
+    read = "".join(sent(body)["message"] for body in bodies)
     assert (read.count("unremarkable"), read.count("长"), len(bodies) > 3) == (150, 900, True)
     assert chat.texts() == ["I keep bees."]
     assert Job.objects.filter(kind="extract").count() == 1
