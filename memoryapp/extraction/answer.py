@@ -12,7 +12,6 @@ from memoryapp.common.choices import Kind, Origin
 from memoryapp.extraction import grounding, lasting
 from memoryapp.extraction.found import MODEL, FoundFact, Outcome
 from memoryapp.extraction.turns import ReadTurn
-from memoryapp.llm import judge
 from memoryapp.models import Record
 from memoryapp.records import review_policy, support
 from memoryapp.text import authorship, checks, relative_dates, spans
@@ -72,7 +71,9 @@ def merged(read: ReadTurn, told: Sequence[FoundFact]) -> tuple[list[FoundFact], 
     for own in read.facts:
         rivals = [fact for fact in told if _overlap(fact.span, own.span)]
         sound = [fact for fact in rivals if not fact.waits and fact.kind != Kind.WORKING]
-        if sound and plain(sound[0].said) != plain(own.text) and _cover(sound, read.turn.given.text[slice(*own.span)]):
+        together = " ".join(f"{fact.said.rstrip('.')}." for fact in sound)
+        reworded = bool(sound) and plain(sound[0].said) != plain(own.text)
+        if reworded and grounding.covers(together, read.turn.given.text[slice(*own.span)]):
             # The rules are surer than a model of what is a preference.
             kept += [replace(fact, kind=own.kind) if own.kind == Kind.PREFERENCE else fact for fact in sound]
         else:
@@ -104,17 +105,6 @@ def _against(fact: FoundFact, read: ReadTurn) -> str | None:
     if lasting.scores([quote if fact.waits else fact.said])[0] < lasting.SURELY_NOT:
         return "not_lasting"
     return None
-
-
-def _cover(told: Sequence[FoundFact], words: str) -> bool:
-    """Tell whether the model's memories say all that these words of the person do."""
-    text = " ".join(f"{fact.said.rstrip('.')}." for fact in told)
-    if gist(relative_dates.undated(words)) <= gist(text):
-        return True
-    if not (judge.available() and judge.reads(text) and judge.reads(words)):
-        return False
-    pair = checks.premise(text), checks.hypothesis(words, text, "")
-    return judge.scores([pair])[0].entailment >= support.LEAST_SCORE
 
 
 def _lent(text: str, passage: str, before: Sequence[Record]) -> dict[Record, str]:

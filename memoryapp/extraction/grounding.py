@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from memoryapp.text import relative_dates, spans
+from memoryapp.llm import judge
+from memoryapp.records.support import LEAST_SCORE
+from memoryapp.text import checks, relative_dates, spans
 from memoryapp.text.checks import Qualifier
 from memoryapp.text.sentences import gist
 from memoryapp.text.spans import Span
@@ -34,6 +36,7 @@ _CHANGE = any_of(
     "|these days|jetzt|umgezogen|maintenant|déménagé|ahora|agora",
     "搬|现在|改|换|不再|其实",
 )
+_NUMBERED = re.compile(r"(?:my|our) (?:\w+ ){1,3}is (?=\d)", re.IGNORECASE)
 _ADDS = any_of("also|too|as well|another|second|both|again", "也|还")
 # The topics on which a person has one answer at a time.
 ONE_AT_A_TIME = frozenset({"home", "work", "partner", "diet", "phone", "email", "salary", "name", "age"})
@@ -84,3 +87,18 @@ def tells_of_change(turn: str, quote: Span) -> bool:
     """Tell whether the quoted sentence speaks of a change, and not of one more thing."""
     sentence = spans.enclosing(turn, *quote)
     return bool(_CHANGE.search(sentence)) and not _ADDS.search(sentence)
+
+
+def covers(text: str, said: str) -> bool:
+    """Tell whether a text holds all that was said: it has the same terms or, in the judge's view, implies it."""
+    if gist(relative_dates.undated(said)) <= gist(text):
+        return True
+    if not (judge.reads(text) and judge.reads(said) and judge.available()):
+        return False
+    return judge.scores([(checks.premise(text), checks.hypothesis(said, text, "speaker"))])[0].entailment >= LEAST_SCORE
+
+
+def gives_another_value(new: str, old: str) -> bool:
+    """Tell "My desk is 9" after "My desk is 4"."""
+    ours, theirs = _NUMBERED.match(new), _NUMBERED.match(old)
+    return ours is not None and theirs is not None and words(ours[0]) == words(theirs[0])

@@ -36,6 +36,8 @@ class Placed:
 
 def place(actor: Actor, scope: Scope, turn: Record, fact: FoundFact, now: datetime) -> Placed:
     [vector] = embedder.embed([fact.text])
+    if drawn := _drawn_by_the_caller(turn, fact):
+        return Placed(fact, vector, drawn)
     repeated = _repeated(actor, scope, turn, fact, now)
     if fact.kind not in FACTS or fact.waits:
         return Placed(fact, vector, repeated)
@@ -50,6 +52,22 @@ def place(actor: Actor, scope: Scope, turn: Record, fact: FoundFact, now: dateti
         replaced.append(fact.replaces)
     open_to_it = (old for old in usable(actor, replaced, now) if _may_replace(fact, turn, old))
     return Placed(fact, vector, replaces=next(open_to_it, None))
+
+
+def _drawn_by_the_caller(turn: Record, fact: FoundFact) -> Record | None:
+    """Find a memory that an application has already drawn from the same words of this turn."""
+    quote = plain(turn.given.text[slice(*fact.span)])
+    theirs = turn.scope.records.filter(head__dependencies__parent=turn, head__editor__isnull=False, kind__in=FACTS)
+    quoting = theirs.filter(status=Status.ACTIVE, head__quote__isnull=False).select_related("head")
+    return next(
+        (record for record in quoting if quote in plain(record.current.quote or "") and _tells(record, fact)), None
+    )
+
+
+def _tells(record: Record, fact: FoundFact) -> bool:
+    """Tell whether a memory is on this fact, as its quote may hold several."""
+    terms = gist(fact.text)
+    return 2 * len(terms & gist(record.current.text)) > len(terms)
 
 
 def _repeated(actor: Actor, scope: Scope, turn: Record, fact: FoundFact, now: datetime) -> Record | None:
@@ -78,11 +96,14 @@ def _says_it(old: Record, fact: FoundFact, turn: Record, zone: tzinfo) -> bool:
         return False
     if plain(text) == plain(fact.text) or grounding.says_the_same(text, fact.text):
         return True
-    return grounding.may_be_the_same(text, fact.text) and same_fact(text, fact.text, models=True)
+    alike = grounding.may_be_the_same(text, fact.text) and grounding.covers(text, fact.text)
+    return alike and same_fact(text, fact.text, models=True)
 
 
 def _bears_out(fact: FoundFact, old: Record, turn: Record, earlier: list[Earlier]) -> bool:
     """Tell whether the person spoke of a change in the very matter that a model says is replaced."""
+    if grounding.gives_another_value(fact.text, old.current.text):
+        return True
     if not grounding.tells_of_change(turn.given.text, fact.span) or grounding.is_of_others(fact.text, old.current.text):
         return False
     if any(other.record == old for other in earlier) or gist(fact.text) & gist(old.current.text) - grounding.LIKING:

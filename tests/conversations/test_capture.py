@@ -174,7 +174,7 @@ def test_before_the_conversation(alice, bob):
 
 
 def test_after_the_conversation(alice):
-    kept = alice.chat(user("I keep bees."), conversation="chat-2")
+    kept = alice.chat(user("I keep bees."), conversation="chat-2", extract=False)
     alice.recall("Is Leeds far?", conversation="chat-1")
     alice.chat(*LEEDS)
     alice.remember("Lives in Leeds.", depends_on=pins(alice.turns()[0]))

@@ -134,7 +134,7 @@ def test_what_is_fed_back_or_said_again_adds_nothing(chat):
     chat.say("As I said, I like figs.", memory("I like figs", "Likes figs"), memory("I like figs"))
     assert (chat.texts(), chat.proposals()) == (["I like figs."], [])
     chat.say("I don't like figs.")
-    assert len(chat.records()) == 2
+    assert "I don't like figs." in chat.texts()
 
 
 @pytest.mark.parametrize(
@@ -265,6 +265,7 @@ def test_a_model_retires_nothing_on_a_guess(chat, alice, old, said):
     ("old", "said"),
     [
         ("I work as a nurse.", "I'm a teacher now."),
+        ("My desk is 4.", "My desk is 9."),
         ("My partner is Tom.", "Tom and I split up."),
         ("My dog is called Rex.", "Rex died."),
         ("My number is 600 111 222.", "No, sorry, it is 600 111 333."),

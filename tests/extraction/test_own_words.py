@@ -88,6 +88,21 @@ def test_a_repeat_is_linked_and_a_correction_reaches_it(chat, alice):
     assert "bees" not in alice.recall("bees", conversation="chat-2", history="full")["text"]
 
 
+def test_what_the_application_has_drawn_from_a_turn_is_not_drawn_again(chat, alice):
+    posted = chat.post("I live in Leeds. I keep bees.")
+    turn = {"id": posted["results"][0]["record"], "version": 1}
+    alice.remember("Lives in Leeds.", source={"quote": "I live in Leeds. I keep bees."}, depends_on=[turn])
+    chat.finish(posted)
+    assert chat.texts() == ["I keep bees.", "Lives in Leeds."]
+
+
+@pytest.mark.real_model
+def test_one_more_fact_about_someone_is_no_repeat(chat):
+    said = ["My sister Carmen is a vet.", "My sister is called Carmen.", "My sister Carmen is a vegan."]
+    chat.finish(chat.post(*said))
+    assert {said[0], said[2]} <= set(chat.texts())
+
+
 def test_a_memory_that_was_typed_does_not_go_with_a_chat_that_repeats_it(chat, alice):
     alice.remember("I keep bees.")
     assert outcomes(chat.say("I keep bees.")) == [("dropped", "known")]
@@ -97,7 +112,7 @@ def test_a_memory_that_was_typed_does_not_go_with_a_chat_that_repeats_it(chat, a
 
 @pytest.mark.parametrize("order", [None, *permutations(range(3))])
 def test_the_order_of_jobs_makes_no_difference(chat, alice, order):
-    turns = ["My desk is 4.", "My desk is 9 now.", "Actually, my desk is 4."]
+    turns = ["My number is 600 111 444.", "My number is 600 111 999 now.", "Actually, my number is 600 111 444."]
     if order:
         posts = [chat.post(turn) for turn in turns]
         for place in order:
@@ -105,10 +120,10 @@ def test_the_order_of_jobs_makes_no_difference(chat, alice, order):
     else:
         for turn in turns:
             chat.say(turn)
-    [desk] = chat.records()
-    history = alice.get(f"/records/{desk['id']}/history")["results"]
-    assert [version["text"] for version in history] == [*turns[:2], "my desk is 4."]
-    assert "is 9" not in alice.recall("desk", history="full", conversation="chat-1")["text"]
+    [number] = chat.records()
+    history = alice.get(f"/records/{number['id']}/history")["results"]
+    assert [version["text"] for version in history] == [*turns[:2], "my number is 600 111 444."]
+    assert "999" not in alice.recall("number", history="full", conversation="chat-1")["text"]
 
 
 def test_a_job_steps_aside_while_another_worker_has_an_earlier_one(chat):
@@ -121,6 +136,7 @@ def test_a_job_steps_aside_while_another_worker_has_an_earlier_one(chat):
     assert chat.texts() == ["I grow figs.", "I keep bees."]
 
 
+@pytest.mark.real_model
 def test_under_review_memories_and_corrections_wait(chat, alice):
     chat.say("I live in Leeds.")
     alice.patch("/scopes/release", assistant_writes="review")
