@@ -21,7 +21,6 @@ OTHERS, EACH_OTHER = 2_000, 50
 EACH_FOR_MEMORY = 250
 ROUNDS, QUERIES_A_ROUND = 15, 20
 CHECKED = 50
-MEM0_ADDS = 1_000
 
 Row = tuple[str, str, str]
 
@@ -158,11 +157,6 @@ class Bench:
             server.recall("nobody", "first")
             ours = 1000 * len(texts) / milliseconds(load, server)
         yield f"Loading {len(texts):,} until searchable by keyword", f"{ours:,.0f} a second", ""
-        for name, url in (("pgvector", self.pgvector), ("its default store", None)):
-            with peers.mem0(self.root, self.vectors, url) as mem0:
-                mem0.add(texts[-1:])
-                theirs = 1000 * MEM0_ADDS / milliseconds(mem0.add, texts[:MEM0_ADDS])
-            yield f"mem0's adds on {name}", f"{theirs:,.0f} a second", f"ours is {ours / theirs:.1f}×"
 
     def correction(self) -> Iterator[Row]:
         with self.server() as server:
