@@ -44,7 +44,7 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
         history="none",
         block="json",
     )
-    draft = _Draft(actor, new, row, Recall.search(actor, asked, now), now)
+    draft = _Draft(actor, new, row, Recall.search(actor, asked, now, with_profile=False), now)
     fit, limit = None, 0
     if model:
         row.model, row.prompt_version = model.name, str(requests.prompt().version)

@@ -1,7 +1,8 @@
 """Filling a context within its token budget, and accounting for what stays out."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from memoryapp.common import limits
@@ -47,6 +48,29 @@ class Budget:
             return False
         self.force(costs, reason, score)
         return True
+
+    def reprice(self, record_id: UUID, tokens: int) -> bool:
+        """Change what a chosen record costs, if that fits."""
+        choice = self.chosen[record_id]
+        fits = self.reserve(tokens - choice.tokens)
+        if fits:
+            self.chosen[record_id] = replace(choice, tokens=tokens)
+        return fits
+
+    @contextmanager
+    def capped(self, tokens: int | None) -> Iterator[None]:
+        """Let the block spend no more than this."""
+        whole = self.limit
+        if tokens is not None:
+            self.limit = self.spent + tokens if whole is None else min(whole, self.spent + tokens)
+        yield
+        self.limit = whole
+
+    def move_before(self, record_id: UUID, others: Collection[UUID]) -> None:
+        """Put a chosen record before the first of these others."""
+        order = [chosen for chosen in self.chosen if chosen != record_id]
+        first = next((place for place, chosen in enumerate(order) if chosen in others), len(order))
+        self.move_to_end([record_id, *order[first:]])
 
     def reserve(self, tokens: int) -> bool:
         """Spend on something that is no record, if it fits."""

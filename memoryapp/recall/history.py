@@ -18,6 +18,7 @@ from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder, topics
 from memoryapp.search.ranking import Hit
 from memoryapp.text.normalise import plain
+from memoryapp.text.statements import Statement
 
 WINDOWED = ("full", "recent", "summary")
 WITH_TURNS = (*WINDOWED, "auto")
@@ -45,22 +46,35 @@ def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, chat: st
     Beside a conversation's own turns, they get at most half of what is left of the budget.
     """
     budget, window = selection.budget, set[UUID]()
-    said = {plain(selection.records[record_id].given.text) for record_id in budget.chosen}
+    given = [selection.records[record_id].given for record_id in budget.chosen]
+    said = {plain(revision.text) for revision in given}
+    drawn = [revision.text.rstrip(".!") for revision in given if revision.quote]
     if chat and pair.own:
         newest = _of(pair.own, chat).filter(kind=Kind.MESSAGE).order_by("-position")
         window = set(newest.values_list("id", flat=True)[:RECENT_TURNS])
 
     def wanted(hit: Hit) -> bool:
         turn = selection.records[hit.id]
-        if hit.id in window or (selection.is_usable(hit.id) and plain(turn.given.text) in said):
+        text = turn.given.text
+        if hit.id in window or (selection.is_usable(hit.id) and (plain(text) in said or _adds_nothing(text, drawn))):
             return False
-        elsewhere = turn.conversation != selection.request.conversation
-        return not (elsewhere and touches(turn, pair.settings.excluded_topics))
+        return not is_excluded(turn, selection.request.conversation, pair)
 
-    whole = budget.limit
-    budget.limit = whole and ((whole + budget.spent) // 2 if window else whole)
-    selection.take(hits, Reason.HISTORY, limit, wanted)
-    budget.limit = whole
+    with budget.capped((budget.limit - budget.spent) // 2 if window and budget.limit else None):
+        selection.take(hits, Reason.HISTORY, limit, wanted)
+
+
+def _adds_nothing(turn: str, memories: Iterable[str]) -> bool:
+    """Tell whether only small talk is left of a turn without the memories that quote it."""
+    rest = turn
+    for memory in memories:
+        rest = rest.replace(memory, " ")
+    return rest != turn and Statement(rest).trivial
+
+
+def is_excluded(turn: Record, conversation: str | None, pair: ScopePair) -> bool:
+    """Tell whether a turn of another conversation may be on a topic that the purpose leaves out."""
+    return turn.conversation != conversation and touches(turn, pair.settings.excluded_topics)
 
 
 def touches(turn: Record, excluded: Sequence[str]) -> bool:
@@ -77,6 +91,7 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
     budget = selection.budget
     before = set(budget.chosen)
     gaps: list[Gap] = []
+    turns: list[UUID] = []
     taken = passed_over = 0
     for unit in units(_newest_first(selection, scope, conversation)):
         records = [record for record, _ in unit]
@@ -87,6 +102,7 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
         ids = [record.id for record in records]
         complete = all(map(selection.is_usable, ids)) and is_complete([turn for _, turn in unit])
         if complete and not passed_over and budget.offer(selection.costs(ids), Reason.HISTORY):
+            turns += ids
             continue
         for record_id in ids:
             budget.omit(
@@ -97,7 +113,6 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
         else:
             # Older turns are not taken past a hole that nothing marks.
             passed_over += len(unit)
-    turns = [each for each in budget.chosen if each not in before]
     if policy == "summary":
         selection.take([Hit(each, None) for each in summary_parts(scope, conversation)], Reason.HISTORY)
     parts = [each for each in budget.chosen if each not in before and selection.records[each].kind == Kind.SUMMARY]

@@ -23,7 +23,10 @@ class NewContext(Input):
     purpose: Slug | None = None
     query: LongText | None = None
     limit: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = 10
-    preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = limits.DEFAULT_PREFERENCES
+    preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = Field(
+        limits.DEFAULT_PREFERENCES,
+        description="How many preferences come whatever the query. 0 also leaves out the profile.",
+    )
     budget_tokens: Positive | None = None
     required: Annotated[list[UUID], Field(max_length=limits.PAGE)] = []
     applies_to: Name | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 from uuid import UUID
 
@@ -16,10 +17,11 @@ from memoryapp.access.freshness import Freshness
 from memoryapp.access.records import hidden_records
 from memoryapp.access.usable import About
 from memoryapp.activity import log as activity
-from memoryapp.common.choices import Reason
+from memoryapp.common.choices import Kind, Omission, Reason
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
 from memoryapp.recall import history
+from memoryapp.recall.companions import Companions
 from memoryapp.recall.inputs import NewContext, Only
 from memoryapp.recall.queries import ContextView, ShownEntry
 from memoryapp.recall.selection import Selector
@@ -60,9 +62,13 @@ class Recall:
     ranking: Ranking
     now: datetime
     narrowed: bool
+    # None where the caller has said what may come, or the person's own memory is closed.
+    companions: Companions | None
 
     @classmethod
-    def search(cls, actor: Actor, request: NewContext, now: datetime, where: Where | None = None) -> "Recall":
+    def search(
+        cls, actor: Actor, request: NewContext, now: datetime, where: Where | None = None, *, with_profile: bool = True
+    ) -> "Recall":
         """Do the slow half, before any lock is taken."""
         purpose = actor.purpose(request.purpose)
         pair = find_scopes(actor.tenant_id, actor.person, purpose)
@@ -77,7 +83,14 @@ class Recall:
             relevant = chain(list(islice(rest, request.limit)), rest)
             pinned, preferences = _passing(ranking.pinned, where), _passing(ranking.preferences, where)
             ranking = replace(ranking, pinned=pinned, preferences=preferences, relevant=relevant)
-        return cls(actor, purpose, request, ranking, now, narrowed=where is not None)
+        companions = None
+        if pair.own and actor.person and mode(pair, request) == "on" and request.only is None and where is None:
+            handle = actor.person.handle
+            companions = Companions.find(pair.own, ask.query, ranking, handle=handle, applies_to=request.applies_to)
+            ranking = companions.adjusted(ranking, ask.query)
+            if not (with_profile and request.preferences):
+                companions = replace(companions, profile=[], constraint_turns=[])
+        return cls(actor, purpose, request, ranking, now, narrowed=where is not None, companions=companions)
 
     def asking(self, **fields: object) -> "Recall":
         """Return the same search under other fields of the request that do not affect ranking."""
@@ -100,10 +113,17 @@ class Recall:
         )
         first_preferences = list(islice(preferences, request.preferences))
         first_relevant = list(islice(relevant, request.limit))
+        # Recall may have been paused since the search.
+        companions = self.companions if mode(pair, request) == "on" else None
+        changes = companions.changes if companions and request.limit else []
+        if companions:
+            selection.followers, selection.may_follow = companions.followers, partial(self._may_follow, pair)
+        first = (*pinned, *first_preferences, *(companions.profile if companions else ()), *first_relevant)
         # One read serves the usual case, in which the first hits are all usable.
-        selection.load([*request.required, *(hit.id for hit in (*pinned, *first_preferences, *first_relevant))])
+        selection.load([*request.required, *selection.with_followers(first), *changes])
         selection.require(request.required)
         matched = Reason.RELEVANT if has_query else Reason.RECENT
+        beyond_the_profile: list[UUID] = []
         if self.narrowed:
             # The limit counts everything here, so what comes whatever the query comes last.
             selection.take(chain(first_relevant, relevant), matched, request.limit)
@@ -113,13 +133,23 @@ class Recall:
         else:
             selection.take(pinned, Reason.PINNED)
             selection.take(chain(first_preferences, preferences), Reason.PREFERENCE, request.preferences)
+            beyond_the_profile = companions.take_profile(selection) if companions else []
             selection.take(chain(first_relevant, relevant), matched, request.limit)
+            selection.bring(changes)
         if _history(request) in ("selective", "auto") and has_query and request.limit:
-            history.take_matching(selection, ranking.turns, request.limit, chat, pair)
+            turns = chain(companions.constraint_turns if companions else (), ranking.turns)
+            history.take_matching(selection, turns, request.limit, chat, pair)
         if chat and pair.own:
             covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
             selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
+        for record_id in beyond_the_profile:
+            selection.budget.omit(record_id, Omission.OVER_BUDGET)
         return selection
+
+    def _may_follow(self, pair: ScopePair, record: Record) -> bool:
+        if record.kind != Kind.MESSAGE:
+            return True
+        return _history(self.request) != "none" and not history.is_excluded(record, self.request.conversation, pair)
 
     def save(self, pair: ScopePair, selection: Selector) -> ContextView:
         """Store the context of a selection that was made under the same locks."""

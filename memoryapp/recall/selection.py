@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from uuid import UUID
@@ -42,6 +43,9 @@ class Selector:
         self.frame = frame
         # Those to be marked as said later than another on the same subject.
         self.later: set[UUID] = set()
+        # Gives what was said later on a record's subject, oldest first, and whether each may replace that record.
+        self.followers: Callable[[UUID], dict[UUID, bool]] = lambda record_id: {}
+        self.may_follow: Callable[[Record], bool] = lambda record: True
         self.records: dict[UUID, Record] = {}
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
@@ -77,10 +81,23 @@ class Selector:
         """Take the first `limit` usable hits that fit, naming those passed over on the way."""
         room = limit
         for hit in self._loading(hits, limit) if limit != 0 else ():
-            if hit.id not in self._reasons or hit.id in self.budget.chosen or (wanted and not wanted(hit)):
+            if hit.id not in self._reasons:
+                continue
+            if choice := self.budget.chosen.get(hit.id):
+                if choice.reason == Reason.LATER:
+                    # It has come already, and now earns a place of its own.
+                    self.budget.chosen[hit.id] = replace(choice, reason=reason, score=hit.score)
+                    self._bring_followers(hit.id)
+                    if room is not None and (room := room - 1) == 0:
+                        return
+                continue
+            if wanted and not wanted(hit):
                 continue
             if fault := self._reasons[hit.id]:
                 self.budget.omit(hit.id, fault)
+                if fault == Omission.WITHHELD:
+                    # The words that were taken back may be all that the query has in common with their successor.
+                    self._bring_followers(hit.id)
                 continue
             group = self._comes_as(hit.id)
             if hit.id not in group:
@@ -90,9 +107,51 @@ class Selector:
                 for record_id in coming:
                     self.budget.omit(record_id, Omission.OVER_BUDGET)
                 continue
-            self.budget.offer(self.costs(coming), reason, hit.score)
+            self._offer(coming, reason, hit.score)
             if room is not None and (room := room - len(coming)) == 0:
                 return
+
+    def bring(self, ids: Sequence[UUID]) -> set[UUID]:
+        """Take these, which are oldest first, marked as said later. Return those that there is no room for."""
+        self.load(ids)
+        usable = [record_id for record_id in ids if self._may_come(record_id)]
+        new = [record_id for record_id in usable if record_id not in self.budget.chosen]
+        for record_id in reversed(usable):
+            if record_id not in self.later:
+                self._mark_later(record_id)
+        self.budget.move_to_end(record_id for record_id in new if record_id in self.budget.chosen)
+        return set(new).difference(self.budget.chosen)
+
+    def _may_come(self, record_id: UUID) -> bool:
+        usable = self.is_usable(record_id) and self._comes_as(record_id) == [record_id]
+        return usable and (record_id in self.budget.chosen or self.may_follow(self.records[record_id]))
+
+    def _mark_later(self, record_id: UUID) -> None:
+        self.later.add(record_id)
+        cost = self.costs([record_id])
+        chosen = record_id in self.budget.chosen
+        if not (self.budget.reprice(record_id, cost[record_id]) if chosen else self.budget.offer(cost, Reason.LATER)):
+            self.later.remove(record_id)
+            self.costs([record_id])
+
+    def _bring_followers(self, record_id: UUID) -> bool:
+        """Take what was said later on a record's subject. Return False if one that may replace it does not fit."""
+        followers = self.followers(record_id)
+        return not (followers and any(followers[left_out] for left_out in self.bring(list(followers))))
+
+    def _offer(self, ids: Sequence[UUID], reason: Reason, score: float | None) -> None:
+        """Offer records after their followers, so that the later words win where both do not fit."""
+        accompanied = [self._bring_followers(record_id) for record_id in ids]
+        if not all(accompanied):
+            for record_id in ids:
+                self.budget.omit(record_id, Omission.OVER_BUDGET)
+        elif self.budget.offer(self.costs(ids), reason, score):
+            for record_id in ids:
+                if followers := self.followers(record_id):
+                    self.budget.move_before(record_id, followers)
+
+    def with_followers(self, hits: Iterable[Hit]) -> list[UUID]:
+        return [record_id for hit in hits for record_id in (hit.id, *self.followers(hit.id))]
 
     def conflicts(self) -> list[list[UUID]]:
         rulings = self._rulings.values()
@@ -125,7 +184,7 @@ class Selector:
     def _loading(self, hits: Iterable[Hit], expected: int | None) -> Iterator[Hit]:
         remaining, size = iter(hits), expected or LARGEST_FETCH
         while page := list(islice(remaining, size)):
-            self.load(hit.id for hit in page)
+            self.load(self.with_followers(page))
             yield from page
             size = min(2 * size + 10, LARGEST_FETCH)
 

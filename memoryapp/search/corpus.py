@@ -116,6 +116,10 @@ class Corpus:
         """Return how many records hold a term."""
         return len(self._postings.get(term, ()))
 
+    def vectors(self, ids: list[UUID]) -> NDArray[np.int8]:
+        """Return these records' vectors, with zeros for those that have none."""
+        return self._vectors[[self.slots[record_id] for record_id in ids]]
+
     def cosines(self, query: bytes, count: int) -> Floats:
         """Return the first `count` slots' likeness to a vector; NaN for those that have none."""
         target = np.frombuffer(query, np.int8)

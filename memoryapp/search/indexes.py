@@ -13,6 +13,7 @@ from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Record, Scope
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Corpus, IndexedRecord, label
+from memoryapp.search.statements import Statements
 from memoryapp.text.normalise import leaves
 from memoryapp.text.terms import words
 
@@ -22,7 +23,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _RECORD_FIELDS = ("id", "kind", "status", "conversation", "pinned", "withheld", "blanked", "position")
 _HEAD_FIELDS = (
     *("text", "key", "value", "applies_to", "origin", "speaker"),
-    *("created_at", "said_at", "valid_from", "expires_at"),
+    *("created_at", "said_at", "valid_from", "expires_at", "quote"),
 )
 _FIELDS = (*_RECORD_FIELDS, *(f"head__{name}" for name in _HEAD_FIELDS), "embedding__model", "embedding__vector")
 
@@ -36,10 +37,11 @@ class ScopeIndex:
         self.seen = -1
         self.memories = Corpus()
         self.turns = Corpus()
+        self.statements = Statements(self.memories, self.turns)
 
     @property
     def size_in_bytes(self) -> int:
-        return _EMPTY_INDEX_BYTES + self.memories.size_in_bytes + self.turns.size_in_bytes
+        return _EMPTY_INDEX_BYTES + sum(part.size_in_bytes for part in (self.memories, self.turns, self.statements))
 
     @property
     def mostly_erased(self) -> bool:
@@ -62,10 +64,13 @@ class ScopeIndex:
         corpus = self.turns if row["kind"] == Kind.MESSAGE else self.memories
         if row["status"] == Status.ERASED or row["blanked"]:
             corpus.remove(row["id"])
+            self.statements.remove(row["id"])
             return
         text = " ".join([row["head__text"], row["head__key"] or "", *map(str, leaves(row["head__value"]))])
         vector = bytes(row["embedding__vector"]) if row["embedding__model"] == self.model else None
         corpus.put(IndexedRecord(row["id"], text, vector, _columns(row, personal)))
+        if personal:
+            self.statements.put(row)
 
 
 class _Cache:

@@ -42,6 +42,8 @@ class Ranking:
     turns: Iterable[Hit]
     unindexed: int
     semantic: bool
+    # The query's, if it was embedded.
+    vector: bytes | None
 
     def within(self, ids: set[UUID]) -> "Ranking":
         """Keep only these records, and only in the lists that go by relevance."""
@@ -73,6 +75,7 @@ def rank(scopes: Sequence[Scope], ask: Ask) -> Ranking:
         turns=_Lazy(lambda: _own_turns(turns, query)),
         unindexed=_unindexed(memories) + _unindexed(turns),
         semantic=query is not None and query.vector is not None,
+        vector=query.vector if query else None,
     )
 
 

@@ -5,12 +5,13 @@ It says what a sentence is on, and not whom it is about. Without an embedding mo
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from django.conf import settings
 
 from memoryapp.search import embedder
 from memoryapp.search.corpus import Floats, Mask
@@ -99,6 +100,34 @@ def may_touch(topic: str, texts: Sequence[str], vectors: Sequence[bytes | None])
     return [
         score >= _SOMEWHERE_IN or cue_end(topic, text) is not None for text, score in zip(texts, scores, strict=True)
     ]
+
+
+def warm_up() -> None:
+    """Learn the topics, so that a recall can use them. An endpoint is not asked to: a recall must not wait for that."""
+    if not settings.EMBEDDING_URL and embedder.available():
+        _learnt()
+
+
+def leanings(rows: Floats) -> Floats:
+    """Return how far each unit vector leans to each topic. It is quick, and all zeros unless `warm_up` has learnt."""
+    learnt = _ready(rows)
+    return rows @ learnt.weights if learnt else np.zeros((len(rows), len(TOPICS)), np.float32)
+
+
+def among(wanted: Iterable[str], text: str, row: Floats) -> list[str]:
+    """Return those of some narrow topics that a sentence is on, given its unit vector as one row. Embed nothing."""
+    learnt = _ready(row) if row.any() and embedder.understands(text) else None
+    scores = learnt.scores(row)[0] if learnt else np.full(len(TOPICS), np.nan)
+    return [topic for topic in wanted if _is_on(topic, text, scores[TOPICS.index(topic)])]
+
+
+def cues_of(topic: str) -> list[str]:
+    return _listed(topic, "cues")
+
+
+def _ready(rows: Floats) -> _Learnt | None:
+    learnt = None if settings.EMBEDDING_URL else _by_model.get(embedder.model_name())
+    return learnt if learnt and len(learnt.weights) == rows.shape[1] else None
 
 
 def named(description: str) -> set[str]:

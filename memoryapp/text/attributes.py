@@ -7,14 +7,14 @@ from typing import NamedTuple
 from memoryapp.text.sentences import gist
 
 SELF = "self"
-_TRADES = """
+TRADES = """
 nurse teacher doctor engineer developer programmer designer manager accountant lawyer solicitor barrister chef barista
 waiter waitress plumber electrician carpenter builder mechanic pilot pharmacist dentist vet midwife paramedic therapist
 physiotherapist architect analyst consultant scientist researcher professor lecturer librarian journalist editor
 translator receptionist cashier firefighter officer farmer surgeon assistant recruiter director technician bartender
 hairdresser florist salesman saleswoman driver postman student intern freelancer worker administrator
 """
-_TRADE = "|".join(_TRADES.split())
+_TRADE = "|".join(TRADES.split())
 _DIET = "vegan|vegetarian|veggie|pescatarian|pescetarian|keto|paleo|omnivore|carnivore"
 _PARTNER = "wife|husband|boyfriend|girlfriend|partner|fiancee?|fiancée?|spouse"
 _PARTED = "split(?: up)?|broken? up|separated|divorced"
@@ -115,6 +115,17 @@ _THEIRS = re.compile(
     r" (?P<verb>is|has|lives|works|drives|takes|moved|started|turned|just|now|got|went)\b",
     re.IGNORECASE,
 )
+_ASKED = [
+    (attribute, group, re.compile(rf"\b(?:{wording})\b", re.IGNORECASE))
+    for attribute, group, wording in (
+        ("home", "home", r"(?:i|we|user) (?:\w+ )?(?:lives?|living|based)|near me|my (?:address|home|city|town|area)"),
+        ("job", "work", r"my (?:job|occupation|profession|role|career)|for (?:work|a living)|i work"),
+        ("employer", "work", r"my (?:employer|company|job|workplace)|i work"),
+        ("partner", "partner", rf"my (?:{_PARTNER}|relationship)|i (?:single|married|dating|seeing)"),
+        ("car", "car", r"my car|i drive"),
+        ("age", "age", r"my age|old am i"),
+    )
+]
 _AS_I = {"is": "am", "has": "have", "lives": "live", "works": "work", "drives": "drive", "takes": "take"}
 
 
@@ -144,6 +155,11 @@ def told_in(clause: str) -> list[Told]:
         as_own = f"I {_AS_I.get(theirs['verb'], theirs['verb'])}{clause[theirs.end() :]}"
         return list(_told(as_own, theirs["who"].lower()))
     return []
+
+
+def asked_for(question: str) -> list[tuple[str, str]]:
+    """Return the person's own attributes that a question turns on, each with its group of words in `marks`."""
+    return [(attribute, group) for attribute, group, wording in _ASKED if wording.search(question)]
 
 
 def _told(clause: str, who: str) -> Iterator[Told]:

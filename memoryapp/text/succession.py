@@ -5,6 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from memoryapp.text.attributes import SELF, Told, told_in
+from memoryapp.text.marks import CHANGE, marks_of
 from memoryapp.text.sentences import clause_spans, gist, sentences
 from memoryapp.text.statements import Statement, in_own_words
 from memoryapp.text.terms import any_of
@@ -63,6 +64,9 @@ _GONE = any_of(
     r"died|passed away|put down|put to sleep|rehomed|left|lost|split up|broke up|divorced|got rid of|gave away|dropped"
     r"|closed|finished|scrapped|traded|replaced|swapped|switched|outgrown|grown out of"
 )
+_ALTERS = any_of(
+    r"(?:upped|raised|increased|lowered|reduced|cut|changed|moved|pushed|switched|sold|cancell?ed) (?:it|that)"
+)
 _OF_CHANGE = gist("longer anymore stopped quit gave given sold came cancelled canceled never days nowadays started")
 _OF_CHANGE |= gist("last week month weekend yesterday recently finally new")
 _LIGHT = gist("take taking own drive use eat drink play got")
@@ -72,6 +76,7 @@ _OWN = re.compile(r"(?:i|we) ", re.IGNORECASE)
 
 class Clause:
     def __init__(self, written: str, sentence: Statement) -> None:
+        self.written = written
         text = written.rstrip(".!… ")
         for short, long in _CONTRACTIONS:
             text = short.sub(long, text)
@@ -109,6 +114,20 @@ class Reading:
     @cached_property
     def names(self) -> set[str]:
         return gist(" ".join(re.findall(r"(?<=[\w,] )[A-Z]\w+", self.text)))
+
+    @cached_property
+    def subject(self) -> set[str]:
+        """Return the words for whom it opens with, such as "my sister". For the person, there are none."""
+        return Statement(" ".join(self.text.split()[:3])).people if re.match("(?i)(?:my|our) ", self.text) else set()
+
+    @cached_property
+    def tells_of_change(self) -> bool:
+        """Tell whether it says that something has changed, and not only that it might."""
+        return any(not clause.unreal and CHANGE in marks_of(clause.written) for clause in self.clauses)
+
+    @property
+    def alters(self) -> bool:
+        return any(not clause.unreal and _ALTERS.search(clause.text) for clause in self.clauses)
 
     @property
     def has_one_fact(self) -> bool:

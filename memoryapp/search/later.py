@@ -1,0 +1,185 @@
+"""Finds what a person said later on the subject of a statement. It embeds nothing and asks no model.
+
+The caller holds the index's lock.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from django.conf import settings
+
+from memoryapp.search import topics
+from memoryapp.search.corpus import Floats
+from memoryapp.search.scoring import USUAL_FLOOR
+from memoryapp.search.statements import Stated, Statements
+from memoryapp.text import marks
+from memoryapp.text.attributes import SELF, asked_for
+from memoryapp.text.succession import Verdict, verdict
+from memoryapp.text.terms import terms
+
+# Two statements' affinity is their cosine, plus these for having the same topics and for sharing a rare word.
+_TOPICS, _RARE_WORD = 0.3, 0.2
+# It is less by this if they speak of different people, and has this for a cosine if a vector is missing.
+_OTHER_PEOPLE, _UNKNOWN = 0.25, 0.35
+# The affinity from which words of change make a statement follow another, and from which two are compared at all.
+_FOLLOWS, _WORTH_READING = 0.5, 0.35
+# A change follows a question on its subject from this affinity.
+_ANSWERS = 0.5
+_READ, _GUESSES = 6, 2
+_RARE_SHARE, _RARE_COUNT = 0.02, 6
+_COMMON = frozenset(
+    terms(
+        "user like love go get got make take use new old day week month year time last called work live start one two"
+    )
+)
+_ABOUT_ONESELF = re.compile(r"\b(?:i|my|me|we|our|user)\b", re.IGNORECASE)
+
+
+class Follower(NamedTuple):
+    stated: Stated
+    # The words show that it may replace the earlier one, which therefore must not be given alone.
+    rival: bool
+
+
+class _Changes(NamedTuple):
+    """The statements that have words of change, and a row for each whose products with other rows are affinities."""
+
+    statements: list[Stated]
+    features: Floats
+
+
+def followers(index: Statements, earlier: Stated) -> list[Follower]:
+    """Return the later statements on its subject, oldest first, with whatever may replace those in turn."""
+    found = {follower.stated: follower.rival for follower in _direct(index, earlier)}
+    waiting = list(found)
+    while waiting:
+        stated = waiting.pop()
+        for newer, rival in _direct(index, stated):
+            if rival and newer not in found:
+                found[newer] = found[stated]
+                waiting.append(newer)
+    return [Follower(stated, found[stated]) for stated in _distinct(index, list(found))]
+
+
+def _direct(index: Statements, earlier: Stated) -> list[Follower]:
+    if earlier.episode:
+        return []
+    known = index.worked_out()
+    if earlier not in known:
+        known[earlier] = _followers(index, earlier)
+    return list(known[earlier])
+
+
+def answering(index: Statements, question: str, vector: bytes | None) -> list[Stated]:
+    """Return the latest change to what a question asks about: "Where do I live?" has no word of "We moved"."""
+    if len(question) > 200 or not _ABOUT_ONESELF.search(question):
+        return []
+    found = []
+    for attribute, group in asked_for(question):
+        telling = (stated for stated in index.marked(group) if marks.CHANGE in stated.marks)
+        own = [stated for stated in telling if any(told[:2] == (SELF, attribute) for told in stated.reading.told)]
+        found += _distinct(index, own)[-1:]
+    changes = _changes(index)
+    if vector and changes.statements and len(vector) == (index.memories.width or index.turns.width):
+        affinities = changes.features @ _features(topics.unit_rows([vector]))[0]
+        best = [changes.statements[row] for row in np.argsort(-affinities)[:_GUESSES] if affinities[row] >= _ANSWERS]
+        found += [stated for stated in _distinct(index, best) if stated.reading.tells_of_change]
+    return _distinct(index, found)
+
+
+def _followers(index: Statements, earlier: Stated) -> list[Follower]:
+    since = index.order(earlier)
+
+    def is_later(stated: Stated) -> bool:
+        if stated.said_at < earlier.said_at or stated.applies_to != earlier.applies_to:
+            return False
+        one_speaker = stated.speaker == earlier.speaker or not (stated.turn and earlier.turn)
+        # Between two keyed records, their keys decide.
+        comparable = one_speaker and not (stated.keyed and earlier.keyed) and stated.text != earlier.text
+        return comparable and index.order(stated) > since
+
+    if not earlier.reading.clauses:
+        return []
+    near = dict(_nearest(index, earlier, is_later))
+    groups = earlier.marks & marks.GROUPS if earlier.reading.told else ()
+    told = {told[:2] for told in earlier.reading.told}
+    same_attribute = [
+        stated
+        for group in groups
+        for stated in index.marked(group)
+        if is_later(stated) and any(other[:2] in told for other in stated.reading.told)
+    ]
+    rivals = [
+        stated
+        for stated in dict.fromkeys([*near, *same_attribute])
+        if verdict(earlier.reading, stated.reading) in (Verdict.REPLACED, Verdict.UNSURE)
+    ]
+    rivals = _distinct(index, [*rivals, *_corrections(index, earlier)])[-_GUESSES:]
+    guessed = [stated for stated, affinity in near.items() if affinity >= _FOLLOWS and stated.reading.tells_of_change]
+    best = list(dict.fromkeys(map(index.source, guessed)))[:_GUESSES]
+    guessed = [stated for stated in guessed if index.source(stated) in best]
+    sure = set(map(index.source, rivals))
+    return [Follower(stated, index.source(stated) in sure) for stated in _distinct(index, [*rivals, *guessed])]
+
+
+def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool]) -> Iterator[tuple[Stated, float]]:
+    """Yield the few wanted statements of change that are most akin to this one, the closest first."""
+    changes = _changes(index)
+    own = _features(index.vectors([earlier]))[0]
+    embedded = changes.features.any(axis=1) & own.any()
+    affinities = np.where(embedded, changes.features @ own, _UNKNOWN)
+    most = max(_RARE_COUNT, _RARE_SHARE * len(index.by_id))
+    rare = {term for term in earlier.terms - _COMMON if index.frequency(term) <= most}
+    sharing = np.array([not rare.isdisjoint(stated.terms) for stated in changes.statements], np.bool_)
+    affinities = (affinities + _RARE_WORD * sharing) * (embedded | sharing)
+    rows = np.flatnonzero(affinities >= _WORTH_READING)
+    ranked = (row for row in rows[np.argsort(-affinities[rows])].tolist() if wanted(changes.statements[row]))
+    for row in islice(ranked, _READ):
+        stated = changes.statements[row]
+        apart = stated.reading.subject != earlier.reading.subject and not sharing[row]
+        yield stated, float(affinities[row]) - _OTHER_PEOPLE * apart
+
+
+def _corrections(index: Statements, earlier: Stated) -> Iterator[Stated]:
+    """Yield the person's very next turn, if it takes this one back or changes "it"."""
+    turn = index.source(earlier)
+    for stated in _changes(index).statements if turn.turn else ():
+        # Between the two there is at most a reply, and the memories that were drawn from the first.
+        close = stated.turn and stated.conversation == turn.conversation and 0 < stated.position - turn.position <= 6
+        takes_back = close and stated.speaker == turn.speaker and (stated.reading.corrects or stated.reading.alters)
+        if takes_back and _is_next(index, turn, stated):
+            yield stated
+
+
+def _is_next(index: Statements, turn: Stated, later: Stated) -> bool:
+    return not any(
+        turn.position < other.position < later.position and other.turn and other.conversation == turn.conversation
+        for other in index.by_id.values()
+    )
+
+
+def _distinct(index: Statements, statements: Sequence[Stated]) -> list[Stated]:
+    """Put statements in the order of saying, less the turns that one of the memories among them comes from."""
+    drawn_from = {index.source(stated) for stated in statements if not stated.turn}
+    return sorted({stated for stated in statements if not (stated.turn and stated in drawn_from)}, key=index.order)
+
+
+def _changes(index: Statements) -> _Changes:
+    known = index.worked_out()
+    if _Changes not in known:
+        statements = index.marked(marks.CHANGE)
+        known[_Changes] = _Changes(statements, _features(index.vectors(statements)))
+    changes: _Changes = known[_Changes]
+    return changes
+
+
+def _features(vectors: Floats) -> Floats:
+    # Other models give unrelated texts a higher cosine, which their floor tells.
+    scale = USUAL_FLOOR / max(settings.EMBEDDING_FLOOR, USUAL_FLOOR)
+    leanings = np.maximum(topics.leanings(vectors) - 0.08, 0)
+    # A statement that leans to no topic gains little from the one that it leans to most.
+    leanings /= np.maximum(np.linalg.norm(leanings, axis=1, keepdims=True), 0.2)
+    return np.hstack([vectors * scale**0.5, leanings * _TOPICS**0.5]).astype(np.float32)
