@@ -1,6 +1,6 @@
 """Whether a default recall gives a needed constraint, the newest statement, and one that is still true.
 
-    python benchmarks/chat_memory.py held_out [--errors] [--no-extraction]
+    python benchmarks/chat_memory.py held_out [--errors] [--told chat|turns|memories]
 
 Each case is told in chats of its own, before 150 other facts, and asked about in a context of at most 800 tokens.
 The other facts are stored once, with later dates; each case is added to them and then rolled back.
@@ -16,6 +16,8 @@ from statistics import mean
 
 import django
 
+from memoryapp.records.api import create_record
+
 CASES = Path(__file__).parent / "chat_cases"
 KINDS = {
     "constraints": "A needed constraint is present",
@@ -29,23 +31,30 @@ START = datetime(2026, 1, 5, tzinfo=UTC)
 class Chatter:
     """One person, who only chats."""
 
-    def __init__(self, *, extract: bool) -> None:
+    def __init__(self, told: str) -> None:
         from accounts.actor import Actor
         from accounts.people import add_person
 
         self.actor = Actor.of(add_person(tenant="benchmark", handle="sam", role=None, email=None, now=START))
-        self.extract = extract
+        self.told = told
 
     def tell(self, conversation: str, texts: list[str], at: datetime) -> None:
         from memoryapp.conversations.capture import capture
         from memoryapp.conversations.inputs import NewMessages
         from memoryapp.jobs.worker import run_pending
+        from memoryapp.records.inputs import NewRecord
 
+        if self.told == "memories":
+            for place, text in enumerate(texts):
+                new = NewRecord(purpose=PURPOSE, text=text, said_at=at + timedelta(minutes=place))
+                create_record(actor=self.actor, new=new, now=datetime.now(UTC))
+            run_pending()
+            return
         messages = [
             {"role": "user", "content": text, "at": (at + timedelta(minutes=place)).isoformat()}
             for place, text in enumerate(texts)
         ]
-        body = {"purpose": PURPOSE, "messages": messages} | ({} if self.extract else {"extract": False})
+        body = {"purpose": PURPOSE, "messages": messages} | ({} if self.told == "chat" else {"extract": False})
         capture(
             actor=self.actor, conversation=conversation, new=NewMessages.model_validate(body), now=datetime.now(UTC)
         )
@@ -87,7 +96,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("half", choices=("tuning", "held_out"))
     parser.add_argument("--errors", action="store_true", help="also print each failed case with its context")
-    parser.add_argument("--no-extraction", action="store_true", help="post the turns with `extract: false`")
+    parser.add_argument(
+        "--told",
+        choices=("chat", "turns", "memories"),
+        default="chat",
+        help="post turns by default, post them with `extract: false`, or write each statement as a memory",
+    )
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.pop("WELLKEPT_DATABASE_URL", None)
@@ -96,7 +110,7 @@ def main() -> None:
         from django.core.management import call_command
 
         call_command("migrate", verbosity=0)
-        chatter = Chatter(extract=not options.no_extraction)
+        chatter = Chatter(options.told)
         facts = (CASES / "other_facts.txt").read_text(encoding="utf-8").splitlines()
         for day, start in enumerate(range(0, len(facts), 5)):
             chatter.tell(f"other-{day}", facts[start : start + 5], START + timedelta(days=30 + day))

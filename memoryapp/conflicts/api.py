@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from memoryapp.api.routing import Call, Listing, listing, router
 from memoryapp.conflicts import settle
-from memoryapp.conflicts.settle import ConflictFilter, Rivals, Settlement
+from memoryapp.conflicts.settle import Agreement, ConflictFilter, Rivals, Settlement
 from memoryapp.records import shapes as show
 from memoryapp.records.shapes import Record
 
@@ -12,7 +12,7 @@ route = router("conflicts")
 
 
 class Disagreement(TypedDict):
-    """`records` are oldest first."""
+    """`records` are oldest first. With no `key`, only their words suggest a conflict, and both may be true."""
 
     purpose: str
     key: str | None
@@ -30,7 +30,7 @@ def _disagreements(found: list[Rivals]) -> list[Disagreement]:
     return [
         {
             "purpose": rivals[0].purpose,
-            "key": rivals[0].current.key,
+            "key": rivals[0].current.key if rivals[0].current.key == rivals[1].current.key else None,
             "applies_to": rivals[0].current.applies_to,
             "records": [records[record.id] for record in rivals],
         }
@@ -40,7 +40,7 @@ def _disagreements(found: list[Rivals]) -> list[Disagreement]:
 
 @route("GET", "/conflicts")
 def list_conflicts(call: Call, query: ConflictFilter) -> Listing[Disagreement]:
-    """The person's usable records that share a key and subject, are equals, and differ."""
+    """The person's usable records that differ under one key and subject, or whose words seem to disagree."""
     return listing(call, settle.list_conflicts(call.actor, query, call.now).map(_disagreements))
 
 
@@ -49,3 +49,9 @@ def settle_conflict(call: Call, body: Settlement) -> Settled:
     """Keep one record of a conflict, and clear the others. They can be restored."""
     kept, cleared = settle.settle_conflict(actor=call.actor, settlement=body, now=call.now)
     return {"kept": show.record(kept), "cleared": [record.id for record in cleared]}
+
+
+@route("POST", "/conflicts/keep-both")
+def keep_both(call: Call, body: Agreement) -> Disagreement:
+    """Say that the two records of a conflict with no `key` are both true. It is not listed again unless one changes."""
+    return _disagreements([settle.keep_both(actor=call.actor, agreement=body, now=call.now)])[0]

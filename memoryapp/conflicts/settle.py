@@ -1,4 +1,4 @@
-"""Finding a person's memories that disagree under one key and subject, and settling which one stays."""
+"""Finding a person's memories that disagree, under one key or in their words, and settling which one stays."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -15,6 +15,7 @@ from memoryapp.access import graph
 from memoryapp.access.browsing import get_record
 from memoryapp.access.records import readable
 from memoryapp.access.usable import usable
+from memoryapp.activity import log as activity
 from memoryapp.changes import finding
 from memoryapp.changes.finding import Question
 from memoryapp.changes.plan import Cause
@@ -22,8 +23,9 @@ from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, Paging, paginate
 from memoryapp.common.sql import given_filters, in_ids
+from memoryapp.conflicts.unsure import unsure_pair, unsure_pairs
 from memoryapp.forgetting.clear import clear_locked
-from memoryapp.models import Record
+from memoryapp.models import BothTrue, Record
 from memoryapp.records.inputs import Parent
 from memoryapp.records.locks import locked_record
 from memoryapp.records.precedence import claim_of, settle
@@ -40,19 +42,29 @@ class Settlement(Input):
     )
 
 
+class Agreement(Input):
+    expected: Annotated[list[Parent], Field(min_length=2, max_length=2)] = Field(
+        description="Both records of the conflict as they were read."
+    )
+
+
 # Oldest first.
 Rivals = list[Record]
 
 
 def list_conflicts(actor: Actor, filters: ConflictFilter, now: datetime) -> Page[Rivals]:
     """List the person's conflicts, starting with the one whose newest record is the latest."""
-    by_newest = {rivals[-1].id: rivals for rivals in _find(actor, given_filters(purpose=filters.purpose), now)}
+    where = given_filters(purpose=filters.purpose)
+    # A record that is the newest of several conflicts is offered in one at a time.
+    by_newest = {rivals[-1].id: rivals for rivals in (*unsure_pairs(actor, where, now), *_find(actor, where, now))}
     page = paginate(Record.objects.filter(id__in=in_ids(by_newest)), filters)
     return page.map(lambda newest: [by_newest[record.id] for record in newest])
 
 
-def rivals_of(actor: Actor, record: Record, now: datetime) -> Rivals:
-    """Return the conflict that a record is part of, or an empty list."""
+def rivals_of(actor: Actor, record: Record, expected: list[Parent], now: datetime) -> Rivals:
+    """Return the conflict that a record is part of, or an empty list. `expected` says which, if it is in several."""
+    if record in (pair := unsure_pair(actor, {pin.id for pin in expected}, now)):
+        return pair
     return next((rivals for rivals in _find(actor, Q(key_digest=record.key_digest), now) if record in rivals), [])
 
 
@@ -75,17 +87,12 @@ def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> t
     """Keep one record, clear its rivals and return both. Refuse if any has changed since the caller read it."""
     actor.require_owner()
     seen = get_record(actor, settlement.keep, now)
-    ahead = finding.find(seen.scope, _taking_back(seen, rivals_of(actor, seen, now)))
+    ahead = finding.find(seen.scope, _taking_back(seen, rivals_of(actor, seen, settlement.expected, now)))
     with locked_record(actor, seen, now) as (pair, kept):
-        rivals = rivals_of(actor, kept, now)
+        rivals = rivals_of(actor, kept, settlement.expected, now)
         if not rivals:
             raise Conflict("Nothing disagrees with this memory now.", code="no_conflict", field="keep")
-        if {(record.id, record.version) for record in rivals} != {(pin.id, pin.version) for pin in settlement.expected}:
-            raise Conflict(
-                "These memories have changed since you read them. Look again, then choose.",
-                code="conflict_changed",
-                field="expected",
-            )
+        _require_unchanged(rivals, settlement.expected)
         others = [record for record in rivals if record != kept]
         if kept.id in graph.descendants(record.id for record in others):
             raise Conflict(
@@ -97,6 +104,34 @@ def settle_conflict(*, actor: Actor, settlement: Settlement, now: datetime) -> t
         matches = [match for match in found.matches if match.record != kept.id]
         clear_locked(actor, pair.scope(shared=False), others, now, matches=matches)
     return kept, others
+
+
+def keep_both(*, actor: Actor, agreement: Agreement, now: datetime) -> Rivals:
+    """Note that two memories with no common key are both true, so that they are not offered again as they stand."""
+    actor.require_owner()
+    with locked_record(actor, get_record(actor, agreement.expected[0].id, now), now):
+        rivals = unsure_pair(actor, {pin.id for pin in agreement.expected}, now)
+        if not rivals:
+            raise Conflict(
+                "These memories do not disagree now, or they share a key, under which only one can be true.",
+                code="no_conflict",
+                field="expected",
+            )
+        _require_unchanged(rivals, agreement.expected)
+        earlier, later = rivals
+        versions = {"earlier_version": earlier.version, "later_version": later.version}
+        BothTrue.objects.update_or_create(earlier=earlier, later=later, defaults=versions)
+        activity.log(actor, "record.both_kept", later, now, count=2)
+    return rivals
+
+
+def _require_unchanged(rivals: Rivals, expected: list[Parent]) -> None:
+    if {(record.id, record.version) for record in rivals} != {(pin.id, pin.version) for pin in expected}:
+        raise Conflict(
+            "These memories have changed since you read them. Look again, then choose.",
+            code="conflict_changed",
+            field="expected",
+        )
 
 
 def _taking_back(kept: Record, rivals: Rivals) -> Question:

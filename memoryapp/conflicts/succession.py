@@ -9,10 +9,12 @@ from memoryapp.common.choices import Kind, Status
 from memoryapp.models import Record, Scope
 from memoryapp.records.queries import by_ids
 from memoryapp.search import embedder, topics
-from memoryapp.search.indexes import index_of, micros
+from memoryapp.search.indexes import index_of
+from memoryapp.text.marks import GROUPS, marks_of
 from memoryapp.text.succession import Reading, Verdict, verdict
+from memoryapp.text.terms import terms
 
-_NEAREST = 40
+_ON_ONE_SUBJECT = 0.6
 _IN_THE_SAME_BREATH = timedelta(minutes=10)
 # "We moved to Bristol" is worded like "We moved to Postgres", and a town may lie in the country that was named before.
 _KINDS_OF_NAME = {
@@ -31,24 +33,34 @@ class Earlier:
 
 def earlier_statements(scope: Scope, text: str, vector: bytes | None, said_at: datetime) -> list[Earlier]:
     """Return the active memories on the subject of a statement that were said no later, newest first. Take no lock."""
-    index = index_of(scope)
+    index, later, found = index_of(scope), Reading(text), []
+    statements = index.statements
     with index.lock:
-        columns = index.memories.columns()
-        rows = np.flatnonzero(columns["active"] & (columns["said_at"] <= micros(said_at)))
-        chosen = set(rows[np.argsort(columns["said_at"][rows])][-_NEAREST:].tolist())
-        if vector:
-            cosines = np.nan_to_num(index.memories.cosines(vector, len(index.memories.ids)))
-            chosen |= set(rows[np.argsort(cosines[rows])][-_NEAREST:].tolist())
-        ids = [index.memories.ids[row] for row in chosen]
+        memories = [stated for stated in statements.by_id.values() if stated.active and not stated.turn]
+        before = [stated for stated in memories if stated.said_at <= said_at]
+        last = max(before, key=lambda stated: (stated.said_at, stated.position), default=None)
+        akin = statements.sharing_words(terms(text))
+        akin.update(*(statements.marked(group) for group in marks_of(text) & GROUPS))
+        near = set()
+        if vector and len(vector) == index.memories.width:
+            cosines = statements.vectors(before) @ topics.unit_rows([vector])[0]
+            near = {before[row] for row in np.flatnonzero(cosines >= _ON_ONE_SUBJECT)}
+    close = {stated.id for stated in near}
+    ids = [
+        stated.id
+        for stated in before
+        if stated is last or stated in near or (stated in akin and verdict(stated.reading, later))
+    ]
     records = [record for record in by_ids(ids).values() if record.status == Status.ACTIVE and not record.withheld]
     records.sort(key=lambda record: (record.current.said_at, record.position), reverse=True)
-    later, found = Reading(text), []
     for record in records:
         earlier = Reading(record.given.text)
-        just_before = record is records[0] and said_at - record.current.said_at <= _IN_THE_SAME_BREATH
+        just_before = bool(last and record.id == last.id) and said_at - record.current.said_at <= _IN_THE_SAME_BREATH
         if ruled := verdict(earlier, later, just_before=just_before):
             doubted = ruled == Verdict.REPLACED and not (_is_loose(record) and _homes_compare(earlier, later))
             found.append(Earlier(record, Verdict.UNSURE if doubted else ruled))
+        elif record.id in close:
+            found.append(Earlier(record, Verdict.SAME_SUBJECT))
     return found
 
 

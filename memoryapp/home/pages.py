@@ -17,7 +17,7 @@ from memoryapp.access.browsing import browsable
 from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.common.choices import ProposalAction, Status
 from memoryapp.common.paging import Page, paginate
-from memoryapp.conflicts.settle import ConflictFilter, Settlement, list_conflicts, settle_conflict
+from memoryapp.conflicts.settle import Agreement, ConflictFilter, Settlement, keep_both, list_conflicts, settle_conflict
 from memoryapp.controls.settings import MeChange, ScopeChange, change_me, change_scope
 from memoryapp.home.knowledge import Fact, FactFilter, KnowledgeFilter, list_facts, list_groups
 from memoryapp.home.menu import by_link, folded_away, overview_page
@@ -155,6 +155,10 @@ def settle(visit: Visit) -> HttpResponse:
     form = visit.request.POST
     seen = re.findall(r"([\w-]{36}):([0-9]{1,9})", form.get("expected", ""))
     expected = [{"id": record_id, "version": int(version)} for record_id, version in seen]
+    if "both" in form:
+        keep_both(actor=visit.actor, agreement=parse(Agreement, {"expected": expected}), now=visit.now)
+        return visit.done("Kept both. You will not be asked about these two again.", "home")
     settlement = parse(Settlement, {"keep": form.get("keep"), "expected": expected})
     _, cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)
-    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", "home")
+    undo = {"undo": str(cleared[0].id)} if len(cleared) == 1 else {}
+    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", "home", **undo)

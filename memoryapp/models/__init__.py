@@ -1,4 +1,5 @@
 from memoryapp.models.activity import Event, Replay
+from memoryapp.models.conflicts import BothTrue
 from memoryapp.models.contexts import Context, ContextEntry, Exchange
 from memoryapp.models.conversations import PrivateConversation, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Preview, Receipt, Withholding
@@ -13,6 +14,7 @@ from memoryapp.models.scopes import Purpose, Scope
 from memoryapp.models.webhooks import Delivery, Webhook
 
 __all__ = [
+    "BothTrue",
     "Context",
     "ContextEntry",
     "Delivery",

@@ -173,6 +173,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "record.corrected": Term("corrected a memory"),
         "record.changed": Term("changed a memory’s pin, tags or readers"),
         "record.cleared": Term("cleared memories"),
+        "record.both_kept": Term("said that two memories are both true"),
         "record.restored": Term("restored memories"),
         "forgetting.requested": Term("held back what you asked in a chat to forget"),
         "withholding.undone": Term("let held-back words be used again"),

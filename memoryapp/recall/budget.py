@@ -67,10 +67,10 @@ class Budget:
         self.limit = whole
 
     def move_before(self, record_id: UUID, others: Collection[UUID]) -> None:
-        """Put a chosen record before the first of these others."""
-        order = [chosen for chosen in self.chosen if chosen != record_id]
-        first = next((place for place, chosen in enumerate(order) if chosen in others), len(order))
-        self.move_to_end([record_id, *order[first:]])
+        """Put a chosen record before the first of these others, unless it is so already."""
+        order = list(self.chosen)
+        first = next(place for place, chosen in enumerate(order) if chosen in others or chosen == record_id)
+        self.move_to_end([record_id, *(chosen for chosen in order[first:] if chosen != record_id)])
 
     def reserve(self, tokens: int) -> bool:
         """Spend on something that is no record, if it fits."""

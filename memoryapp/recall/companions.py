@@ -10,6 +10,7 @@ from memoryapp.models import Scope
 from memoryapp.recall.selection import Selector
 from memoryapp.search import later, profile, topics
 from memoryapp.search.indexes import ScopeIndex, index_of
+from memoryapp.search.later import Bearing
 from memoryapp.search.ranking import Hit, Ranking
 from memoryapp.search.statements import Stated
 from memoryapp.text.constraints import asks_for_everything
@@ -30,7 +31,7 @@ class Companions:
     constraint_turns: list[Hit]
     # The latest changes to what the query asks about.
     changes: list[UUID]
-    _followers: dict[UUID, dict[UUID, bool]] = field(default_factory=dict)
+    _followers: dict[UUID, dict[UUID, Bearing]] = field(default_factory=dict)
 
     @classmethod
     def find(cls, scope: Scope, query: str, ranking: Ranking, *, handle: str, applies_to: str | None) -> "Companions":
@@ -50,13 +51,13 @@ class Companions:
         standing = _hits(islice(filter(fits, memories), PROFILE_RECORDS))
         return cls(index, standing, _hits(turns[:CONSTRAINT_TURNS]), [stated.id for stated in changes if fits(stated)])
 
-    def followers(self, record_id: UUID) -> dict[UUID, bool]:
-        """Return what was said later on a record's subject, oldest first, and whether each may replace it."""
+    def followers(self, record_id: UUID) -> dict[UUID, Bearing]:
+        """Return what was said later on a record's subject, oldest first."""
         if record_id not in self._followers:
             with self.index.lock:
                 stated = self.index.statements.by_id.get(record_id)
-                found = later.followers(self.index.statements, stated) if stated else []
-            self._followers[record_id] = {follower.stated.id: follower.rival for follower in found}
+                found = later.followers(self.index.statements, stated) if stated else {}
+            self._followers[record_id] = {follower.id: bearing for follower, bearing in found.items()}
         return self._followers[record_id]
 
     def take_profile(self, selection: Selector) -> list[UUID]:

@@ -17,10 +17,13 @@ from memoryapp.records import prompt
 from memoryapp.records.precedence import Ruling, claim_of, settle
 from memoryapp.records.prompt import Frame
 from memoryapp.records.queries import by_column, by_ids
+from memoryapp.search.later import Bearing
 from memoryapp.search.ranking import Hit
 from memoryapp.text import normalise
 
 LARGEST_FETCH = 1000
+# Long shots come only for this many of the best matches, which the answer most likely rests on.
+LEADING = 2
 
 
 class Selector:
@@ -43,12 +46,13 @@ class Selector:
         self.frame = frame
         # Those to be marked as said later than another on the same subject.
         self.later: set[UUID] = set()
-        # Gives what was said later on a record's subject, oldest first, and whether each may replace that record.
-        self.followers: Callable[[UUID], dict[UUID, bool]] = lambda record_id: {}
+        # Gives what was said later on a record's subject, oldest first.
+        self.followers: Callable[[UUID], dict[UUID, Bearing]] = lambda record_id: {}
         self.may_follow: Callable[[Record], bool] = lambda record: True
         self.records: dict[UUID, Record] = {}
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
+        self._leading: set[UUID] = set()
         self._loaded: set[UUID] = set()
         self._reasons: UnusableReasons = {}
         self._rulings: dict[str, Ruling] = {}
@@ -80,14 +84,16 @@ class Selector:
     ) -> None:
         """Take the first `limit` usable hits that fit, naming those passed over on the way."""
         room = limit
-        for hit in self._loading(hits, limit) if limit != 0 else ():
+        for place, hit in enumerate(self._loading(hits, limit) if limit != 0 else ()):
+            if place < LEADING and reason in (Reason.RELEVANT, Reason.HISTORY):
+                self._leading.add(hit.id)
             if hit.id not in self._reasons:
                 continue
             if choice := self.budget.chosen.get(hit.id):
+                self._accompany(hit.id)
                 if choice.reason == Reason.LATER:
                     # It has come already, and now earns a place of its own.
                     self.budget.chosen[hit.id] = replace(choice, reason=reason, score=hit.score)
-                    self._bring_followers(hit.id)
                     if room is not None and (room := room - 1) == 0:
                         return
                 continue
@@ -97,7 +103,7 @@ class Selector:
                 self.budget.omit(hit.id, fault)
                 if fault == Omission.WITHHELD:
                     # The words that were taken back may be all that the query has in common with their successor.
-                    self._bring_followers(hit.id)
+                    self._accompany(hit.id)
                 continue
             group = self._comes_as(hit.id)
             if hit.id not in group:
@@ -134,21 +140,28 @@ class Selector:
             self.later.remove(record_id)
             self.costs([record_id])
 
-    def _bring_followers(self, record_id: UUID) -> bool:
+    def _bring_followers(self, record_id: UUID, least: Bearing) -> bool:
         """Take what was said later on a record's subject. Return False if one that may replace it does not fit."""
-        followers = self.followers(record_id)
-        return not (followers and any(followers[left_out] for left_out in self.bring(list(followers))))
+        followers = {later: bearing for later, bearing in self.followers(record_id).items() if bearing >= least}
+        left_out = self.bring(list(followers)) if followers else ()
+        return all(followers[follower] != Bearing.RIVAL for follower in left_out)
+
+    def _accompany(self, record_id: UUID) -> None:
+        """Bring a record's followers and, if it is chosen, put it before them."""
+        if followers := self.followers(record_id):
+            self._bring_followers(record_id, Bearing.LONG_SHOT if record_id in self._leading else Bearing.LIKELY)
+            if record_id in self.budget.chosen:
+                self.budget.move_before(record_id, followers)
 
     def _offer(self, ids: Sequence[UUID], reason: Reason, score: float | None) -> None:
         """Offer records after their followers, so that the later words win where both do not fit."""
-        accompanied = [self._bring_followers(record_id) for record_id in ids]
+        accompanied = [self._bring_followers(record_id, Bearing.LIKELY) for record_id in ids]
         if not all(accompanied):
             for record_id in ids:
                 self.budget.omit(record_id, Omission.OVER_BUDGET)
         elif self.budget.offer(self.costs(ids), reason, score):
             for record_id in ids:
-                if followers := self.followers(record_id):
-                    self.budget.move_before(record_id, followers)
+                self._accompany(record_id)
 
     def with_followers(self, hits: Iterable[Hit]) -> list[UUID]:
         return [record_id for hit in hits for record_id in (hit.id, *self.followers(hit.id))]

@@ -5,6 +5,7 @@ The caller holds the index's lock.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,17 +18,21 @@ from memoryapp.search.scoring import USUAL_FLOOR
 from memoryapp.search.statements import Stated, Statements
 from memoryapp.text import marks
 from memoryapp.text.attributes import SELF, asked_for
-from memoryapp.text.succession import Verdict, verdict
+from memoryapp.text.succession import may_replace
 from memoryapp.text.terms import terms
 
 # Two statements' affinity is their cosine, plus these for having the same topics and for sharing a rare word.
 _TOPICS, _RARE_WORD = 0.3, 0.2
+# It is more by this if both have words for one attribute.
+_ONE_GROUP = 0.1
 # It is less by this if they speak of different people, and has this for a cosine if a vector is missing.
 _OTHER_PEOPLE, _UNKNOWN = 0.25, 0.35
 # The affinity from which words of change make a statement follow another, and from which two are compared at all.
-_FOLLOWS, _WORTH_READING = 0.5, 0.35
+_FOLLOWS, _WORTH_READING = 0.38, 0.3
+# Below this it is a long shot. It is less by the other if the words of change are not plain ones.
+_LIKELY, _NOT_PLAIN = 0.66, 0.15
 # A change follows a question on its subject from this affinity.
-_ANSWERS = 0.5
+_ANSWERS = 0.55
 _READ, _GUESSES = 6, 2
 _RARE_SHARE, _RARE_COUNT = 0.02, 6
 _COMMON = frozenset(
@@ -38,10 +43,13 @@ _COMMON = frozenset(
 _ABOUT_ONESELF = re.compile(r"\b(?:i|my|me|we|our|user)\b", re.IGNORECASE)
 
 
-class Follower(NamedTuple):
-    stated: Stated
+class Bearing(IntEnum):
+    """How surely a later statement bears on an earlier one."""
+
+    LONG_SHOT = 0
+    LIKELY = 1
     # The words show that it may replace the earlier one, which therefore must not be given alone.
-    rival: bool
+    RIVAL = 2
 
 
 class _Changes(NamedTuple):
@@ -51,26 +59,27 @@ class _Changes(NamedTuple):
     features: Floats
 
 
-def followers(index: Statements, earlier: Stated) -> list[Follower]:
+def followers(index: Statements, earlier: Stated) -> dict[Stated, Bearing]:
     """Return the later statements on its subject, oldest first, with whatever may replace those in turn."""
-    found = {follower.stated: follower.rival for follower in _direct(index, earlier)}
+    found = dict(_direct(index, earlier))
     waiting = list(found)
     while waiting:
         stated = waiting.pop()
-        for newer, rival in _direct(index, stated):
-            if rival and newer not in found:
+        for newer, bearing in _direct(index, stated).items():
+            if bearing == Bearing.RIVAL and newer not in found:
                 found[newer] = found[stated]
                 waiting.append(newer)
-    return [Follower(stated, found[stated]) for stated in _distinct(index, list(found))]
+    return {stated: found[stated] for stated in _distinct(index, list(found))} if found else found
 
 
-def _direct(index: Statements, earlier: Stated) -> list[Follower]:
+def _direct(index: Statements, earlier: Stated) -> dict[Stated, Bearing]:
     if earlier.episode:
-        return []
+        return {}
     known = index.worked_out()
     if earlier not in known:
         known[earlier] = _followers(index, earlier)
-    return list(known[earlier])
+    found: dict[Stated, Bearing] = known[earlier]
+    return found
 
 
 def answering(index: Statements, question: str, vector: bytes | None) -> list[Stated]:
@@ -86,11 +95,11 @@ def answering(index: Statements, question: str, vector: bytes | None) -> list[St
     if vector and changes.statements and len(vector) == (index.memories.width or index.turns.width):
         affinities = changes.features @ _features(topics.unit_rows([vector]))[0]
         best = [changes.statements[row] for row in np.argsort(-affinities)[:_GUESSES] if affinities[row] >= _ANSWERS]
-        found += [stated for stated in _distinct(index, best) if stated.reading.tells_of_change]
+        found += [stated for stated in best if stated.reading.plainly_tells_of_change and not stated.reading.subject]
     return _distinct(index, found)
 
 
-def _followers(index: Statements, earlier: Stated) -> list[Follower]:
+def _followers(index: Statements, earlier: Stated) -> dict[Stated, Bearing]:
     since = index.order(earlier)
 
     def is_later(stated: Stated) -> bool:
@@ -102,7 +111,7 @@ def _followers(index: Statements, earlier: Stated) -> list[Follower]:
         return comparable and index.order(stated) > since
 
     if not earlier.reading.clauses:
-        return []
+        return {}
     near = dict(_nearest(index, earlier, is_later))
     groups = earlier.marks & marks.GROUPS if earlier.reading.told else ()
     told = {told[:2] for told in earlier.reading.told}
@@ -112,17 +121,12 @@ def _followers(index: Statements, earlier: Stated) -> list[Follower]:
         for stated in index.marked(group)
         if is_later(stated) and any(other[:2] in told for other in stated.reading.told)
     ]
-    rivals = [
-        stated
-        for stated in dict.fromkeys([*near, *same_attribute])
-        if verdict(earlier.reading, stated.reading) in (Verdict.REPLACED, Verdict.UNSURE)
-    ]
+    rivals = [stated for stated in {*near, *same_attribute} if may_replace(earlier.reading, stated.reading)]
     rivals = _distinct(index, [*rivals, *_corrections(index, earlier)])[-_GUESSES:]
     guessed = [stated for stated, affinity in near.items() if affinity >= _FOLLOWS and stated.reading.tells_of_change]
-    best = list(dict.fromkeys(map(index.source, guessed)))[:_GUESSES]
-    guessed = [stated for stated in guessed if index.source(stated) in best]
-    sure = set(map(index.source, rivals))
-    return [Follower(stated, index.source(stated) in sure) for stated in _distinct(index, [*rivals, *guessed])]
+    guessed = sorted(_distinct(index, guessed), key=near.__getitem__)[-_GUESSES:]
+    found = {stated: Bearing.LIKELY if near[stated] >= _LIKELY else Bearing.LONG_SHOT for stated in guessed}
+    return found | dict.fromkeys(rivals, Bearing.RIVAL)
 
 
 def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool]) -> Iterator[tuple[Stated, float]]:
@@ -139,8 +143,11 @@ def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool
     ranked = (row for row in rows[np.argsort(-affinities[rows])].tolist() if wanted(changes.statements[row]))
     for row in islice(ranked, _READ):
         stated = changes.statements[row]
-        apart = stated.reading.subject != earlier.reading.subject and not sharing[row]
-        yield stated, float(affinities[row]) - _OTHER_PEOPLE * apart
+        # "My wife" is part of the person's own life, so only a later statement about someone else stands apart.
+        apart = not stated.reading.subject <= earlier.reading.subject and not sharing[row]
+        vague = not stated.reading.plainly_tells_of_change
+        grouped = not marks.GROUPS.isdisjoint(stated.marks & earlier.marks)
+        yield stated, float(affinities[row]) - _OTHER_PEOPLE * apart - _NOT_PLAIN * vague + _ONE_GROUP * grouped
 
 
 def _corrections(index: Statements, earlier: Stated) -> Iterator[Stated]:

@@ -46,6 +46,8 @@ _LONGEST_TURN = 300
 _COLUMNS = [topics.TOPICS.index(topic) for topic in _WEIGHTS]
 _OPENING = re.compile(r"\b[^\W\d]{1,4}")
 _AT_ONCE = 2000
+_FIRST_TO_TELL = frozenset({"name", "home", "work", "partner", "children", "pets", "age", "education"})
+_ONESELF = re.compile(r"\b(?:i|i'?m|my|we|our)\b", re.IGNORECASE)
 
 
 def needed(index: Statements, vector: bytes | None) -> tuple[list[Stated], list[Stated]]:
@@ -83,10 +85,6 @@ def spread(index: Statements, *, turns: bool) -> list[Stated]:
         seen[topic if clear else -1] += 1
         places[stated] = seen[topic if clear else -1], not (clear and topics.TOPICS[topic] in _FIRST_TO_TELL)
     return sorted(statements, key=places.__getitem__)
-
-
-_FIRST_TO_TELL = frozenset({"name", "home", "work", "partner", "children", "pets", "age", "education"})
-_ONESELF = re.compile(r"\b(?:i|i'?m|my|we|our)\b", re.IGNORECASE)
 
 
 def _tells_of_oneself(text: str) -> bool:

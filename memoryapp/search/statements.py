@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -19,6 +19,7 @@ from memoryapp.text.terms import terms
 
 # What Python spends, roughly, on a statement and on what is worked out from it.
 _STATEMENT_BYTES = 600
+_LATEST_WITH_A_WORD = 20
 
 
 @dataclass(eq=False)
@@ -131,6 +132,12 @@ class Statements:
 
     def frequency(self, term: str) -> int:
         return self.memories.frequency(term) + self.turns.frequency(term)
+
+    def sharing_words(self, wanted: Iterable[str]) -> set[Stated]:
+        """Return the active memories that were last written with each of these terms."""
+        slots = (slot for term in wanted for slot in self.memories.occurrences(term)[0][-_LATEST_WITH_A_WORD:].tolist())
+        found = (self.by_id.get(self.memories.ids[slot]) for slot in slots)
+        return {stated for stated in found if stated and stated.active and not stated.episode}
 
     def vectors(self, statements: Sequence[Stated]) -> Floats:
         """Return a row of length one for each statement, or of zeros where it has no vector."""

@@ -12,9 +12,9 @@ nurse teacher doctor engineer developer programmer designer manager accountant l
 waiter waitress plumber electrician carpenter builder mechanic pilot pharmacist dentist vet midwife paramedic therapist
 physiotherapist architect analyst consultant scientist researcher professor lecturer librarian journalist editor
 translator receptionist cashier firefighter officer farmer surgeon assistant recruiter director technician bartender
-hairdresser florist salesman saleswoman driver postman student intern freelancer worker administrator
+hairdresser florist salesman saleswoman postman student intern freelancer administrator
 """
-_TRADE = "|".join(TRADES.split())
+_TRADE = "|".join([*TRADES.split(), "(?:bus|taxi|lorry|truck|train|delivery) driver", "(?:social|care) worker"])
 _DIET = "vegan|vegetarian|veggie|pescatarian|pescetarian|keto|paleo|omnivore|carnivore"
 _PARTNER = "wife|husband|boyfriend|girlfriend|partner|fiancee?|fiancée?|spouse"
 _PARTED = "split(?: up)?|broken? up|separated|divorced"
@@ -64,6 +64,13 @@ _OF_SELF = (
     ("dose", rf"(?:take|taking|on) (?P<value>{_AMOUNT}) (?:of )?(?P<of>[a-z]+)", "is"),
 )
 _OTHERWISE = (
+    ("employer", rf"(?:(?:it|today) (?:is|was) )?(?:my )?first (?:day|week) (?:working )?at {_NAME}", "hints"),
+    ("employer", rf"{_I}(?:joined|started at|start at|(?:accepted |took )?(?:a|the) job (?:at|with)) {_NAME}", "hints"),
+    (
+        "home",
+        rf"{_I}(?:bought|renting|rent|settled into) (?:an?|our|my) [\w ]*(?:house|flat|home|place) in {_V}",
+        "hints",
+    ),
     ("partner", rf"{_NAME} and i (?:have |are |just |got |finally )*(?:{_PARTED})(?! (?:the|a|our|to|into)\b)", "ends"),
     ("partner", rf"my (?:{_PARTNER}) and i (?:have |are |just |got )*(?:{_PARTED})(?P<value>)(?: last \w+)?$", "ends"),
     ("partner", rf"{_NAME} is my (?:new )?(?:{_PARTNER})$", "is"),
@@ -139,6 +146,8 @@ class Told(NamedTuple):
     holds: bool
     # The wording itself tells of a change, as "moved to" does.
     starts: bool
+    # The wording has other senses: one may join a gym, or buy a second house.
+    doubtful: bool = False
 
     @property
     def terms(self) -> set[str]:
@@ -169,7 +178,9 @@ def _told(clause: str, who: str) -> Iterator[Told]:
             # "I have not moved to York" and "we have not split up" leave things as they were.
             if not denied or tells == "is":
                 name = f"{found['of'].lower()} dose" if attribute == "dose" else attribute
-                yield Told(who, name, _bare(found["value"]), tells != "ends" and not denied, tells != "is")
+                yield Told(
+                    who, name, _bare(found["value"]), tells != "ends" and not denied, tells != "is", tells == "hints"
+                )
     if found := _MY.match(clause):
         what = re.sub(r"\b(?:new|current) ", "", (found["what"] or found["changed"]).lower()).strip()
         value, starts = _bare(_DENIED.sub("", found["value"], count=1)), bool(found["moved"] or found["set"])

@@ -34,11 +34,13 @@ _WORDINGS = [
         ("illness", r"pacemaker|suffers? from|prone to|breastfeeding|immunocompromised|\w+(?:osis|itis|aemia|emia)"),
         (
             "answer style",
-            rf"{_ORDER}(?:always|never) (?:use|give|show|write|put|include|add|ask|tell|start|end|call|be|cite|{_ANSWERS})"
+            rf"{_ORDER}(?:always|never) (?:use|give|show|write|put|include|add|ask|tell|start|end|call|be|cite)"
+            rf"|{_ORDER}(?:always|never) {_ANSWERS}"
             rf"|{_ORDER}(?:keep|make) (?:your |the |all |my )?{_ANSWERS}|{_ORDER}(?:answer|reply|respond|talk|speak) "
             r"(?:to )?(?:me |in |with |briefly)\w*|(?:like|want|need|prefer)s? (?:for )?you(?:r| to)"
             rf"|(?:like|want|need|prefer|hate)s? .{{0,30}}{_ANSWERS}|{_ANSWERS} (?:should|must)|{_ORDER}call me"
-            r"|(?:metric|imperial) (?:units|measure\w+)|celsius|fahrenheit|(?:british|american|uk|us) (?:spelling|english)"
+            r"|(?:metric|imperial) (?:units|measure\w+)|celsius|fahrenheit"
+            r"|(?:british|american|uk|us) (?:spelling|english)"
             r"|jargon|(?:simple|plain) (?:words|english|language)|be (?:blunt|direct|brief|honest)|pronouns",
         ),
     )
@@ -61,9 +63,11 @@ _ASKS_FOR_ALL = re.compile(
     r"(?:me|myself|the user|this user)\b(?: so far| already| now| then| exactly| please| from .{0,30}| in .{0,20})?\W*$"
     r"|\b(?:tell me (?:\w+ ){0,2}about (?:myself|me)|who am i|describe me|do you (?:know|remember) (?:me|who i am)"
     r"|what have i told you(?: about (?:myself|me))?(?: so far)?|what do you (?:remember|know)(?: so far)?"
-    r"|(?:summari[sz]e|show(?: me)?|list|what(?:'?s| is)(?: in)?) (?:my|your) (?:profile|memory|memories)(?: of me)?)\W*$"
+    r"|(?:summari[sz]e|show(?: me)?|list|what(?:'?s| is)(?: in)?) (?:my|your) (?:profile|memory|memories)"
+    r"(?: of me)?)\W*$"
     r"|qu[eé] (?:sabes|recuerdas) (?:de|sobre) m[ií]\W*$|que sais-tu (?:de|sur) moi|was wei(?:ß|ss)t du über mich"
-    r"|o que (?:você )?sabes? sobre mim|cosa sai di me|что ты (?:знаешь|помнишь) обо мне|你(?:知道|记得|了解)(?:关于)?我的?(?:什么|哪些|多少)",
+    r"|o que (?:você )?sabes? sobre mim|cosa sai di me|что ты (?:знаешь|помнишь) обо мне"
+    r"|你(?:知道|记得|了解)(?:关于)?我的?(?:什么|哪些|多少)",
     re.IGNORECASE,
 )
 

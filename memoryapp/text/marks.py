@@ -4,26 +4,33 @@ import re
 
 from memoryapp.text.attributes import TRADES
 
-CHANGE, DENIAL = "change", "denial"
-_ENDING = """
-not never longer anymore dont doesnt isnt arent cant stopped quit gave given sold cancelled canceled died passed rehomed
-left lost split broke divorced rid dropped closed finished scrapped traded replaced swapped switched outgrown
+CHANGE, PLAIN_CHANGE, DENIAL = "change", "plain change", "denial"
+_ENDED = """
+longer anymore stopped quit sold cancelled canceled died passed rehomed divorced dropped closed scrapped traded replaced
+swapped switched outgrown
 """
-_CHANGING = """
+_DENIED = "not never dont doesnt isnt arent cant gave given left lost split broke rid finished"
+_CHANGED = """
 now nowadays new instead again finally actually sorry correction meant update change changed moved relocated migrated
-settled started starting begun began became become turned gone went back got bought picked adopted joined took taken
-upgraded downgraded upped raised increased lowered reduced doubled halved cut pushed postponed rescheduled delayed
-promoted retired resigned fired laid redundant graduated married engaged divorce separated dumped ended over off out
-born healed recovered cleared cured these lately recently since just already first accepted handed signed transferred
-renamed shifted ditched down done put stolen expired renewed extended grew grown turns no anymore today yesterday last
-ahora ya mudado mudé maintenant déménagé jetzt umgezogen agora mudei adesso
+settled started starting begun began became become turned bought adopted joined upgraded downgraded upped raised
+increased lowered reduced doubled halved pushed postponed rescheduled delayed promoted retired resigned fired redundant
+graduated married engaged divorce separated dumped ended healed recovered cleared cured lately recently accepted handed
+signed transferred renamed shifted ditched stolen expired renewed extended ahora ya mudado mudé maintenant déménagé
+jetzt umgezogen agora mudei adesso
+"""
+# These are as common where nothing has changed.
+_PERHAPS = """
+gone went back got picked took taken cut laid over off out born these since just already first down done put grew grown
+turns no more today yesterday last week month
 """
 # The words of the attributes that `attributes` reads. Two texts can tell of the same one only if they share a group.
 _GROUPS = {
-    "home": "live lives living based reside settled moved relocated emigrated home address postcode",
-    "work": f"work works working employed employer job role occupation retired unemployed resigned laid fired {TRADES}",
+    "home": "live lives living based reside settled moved relocated emigrated home address postcode house flat place",
+    "work": "work works working employed employer job role occupation retired unemployed resigned laid fired driver"
+    " joined first started start"
+    f" worker {TRADES}",
     "partner": "married engaged dating relationship single split broke broken separated divorced wife husband boyfriend"
-    " girlfriend partner fiance fiancee fiancé fiancée spouse",
+    " girlfriend partner fiance fiancee fiancé fiancée spouse divorce dumped wedding",
     "car": "drive drives driving car",
     "diet": "vegan vegetarian veggie pescatarian pescetarian keto paleo omnivore carnivore",
     "age": "turned old birthday",
@@ -35,10 +42,12 @@ _GROUPS = {
     "other": "favourite favorite size deadline appointment timezone zone",
 }
 GROUPS = frozenset(_GROUPS)
-_WORDS = {
-    mark: frozenset(listed.split())
-    for mark, listed in {**_GROUPS, CHANGE: _ENDING + _CHANGING, DENIAL: _ENDING}.items()
+_OF_CHANGE = {
+    CHANGE: f"{_ENDED} {_DENIED} {_CHANGED} {_PERHAPS}",
+    PLAIN_CHANGE: f"{_ENDED} {_CHANGED}",
+    DENIAL: f"{_ENDED} {_DENIED}",
 }
+_WORDS = {mark: frozenset(listed.split()) for mark, listed in (_GROUPS | _OF_CHANGE).items()}
 _ANY = frozenset().union(*_WORDS.values())
 _WORD = re.compile(r"[^\W\d]+")
 _PAST = r"(?:\w+(?<!e)ed|lost|sold|went|saw|met|ate|won|ran|wrote|gave|made|spent|sent|told|found|had an?)"

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from memoryapp.text.attributes import SELF, Told, told_in
-from memoryapp.text.marks import CHANGE, marks_of
+from memoryapp.text.marks import CHANGE, PLAIN_CHANGE, marks_of
 from memoryapp.text.sentences import clause_spans, gist, sentences
 from memoryapp.text.statements import Statement, in_own_words
 from memoryapp.text.terms import any_of
@@ -57,6 +57,8 @@ _HEDGED = any_of(
     r"|second|another|other|side|extra|both|years ago|as a (?:child|kid|student)|in (?:19|20)\d\d|once|said|says"
     r"|joking|kidding|lol|jk|game|minecraft|character|volunteer\w*|except|only|much|often|always|yet"
 )
+_NOT_SO_YET = any_of(r"should|ought to|need to|trying to|try to")
+_MADE_UP = any_of(r"in (?:my|the|this|our) (?:novel|story|book|game|dream|script|campaign)|role[- ]?play\w*")
 _PAST = any_of(r"used to|was|were|did|had|lived|worked|grew up|born|years ago|in (?:19|20)\d\d")
 _NOT = any_of(r"not|never|no longer|no more")
 _STOPPED = any_of(r"no longer|any ?more|stopped|quit|gave up|given up|sold|came off|cancell?ed")
@@ -66,6 +68,10 @@ _GONE = any_of(
 )
 _ALTERS = any_of(
     r"(?:upped|raised|increased|lowered|reduced|cut|changed|moved|pushed|switched|sold|cancell?ed) (?:it|that)"
+)
+_PHRASES_OF_CHANGE = any_of(
+    r"(?:gave|given|took|taken|picked|broke|split) up|(?:came|come|gone|went|written|paid|right) off|(?:gone|went) back"
+    r"|(?:these|first) days?|any more|no more|at last|pull(?:ed)? out|got (?:a|the|my|our|rid)|(?:up|down) to"
 )
 _OF_CHANGE = gist("longer anymore stopped quit gave given sold came cancelled canceled never days nowadays started")
 _OF_CHANGE |= gist("last week month weekend yesterday recently finally new")
@@ -83,8 +89,8 @@ class Clause:
         self.now = bool(_NOW.search(text))
         text = text[lead.end() :] if (lead := _LEAD_IN.match(text)) else text
         self.text = f"I {text}" if _NO_SUBJECT.match(text) else text
-        self.unreal = sentence.unreal
-        self.hedged = sentence.unreal or bool(_HEDGED.search(sentence.text)) or '"' in sentence.text
+        self.unreal = sentence.unreal or bool(_NOT_SO_YET.search(written) or _MADE_UP.search(sentence.text))
+        self.hedged = self.unreal or bool(_HEDGED.search(sentence.text)) or '"' in sentence.text
         self.told = [] if self.unreal else told_in(self.text)
         self.stopped = bool(_STOPPED.search(text))
         # "I have not stopped" denies nothing.
@@ -121,9 +127,17 @@ class Reading:
         return Statement(" ".join(self.text.split()[:3])).people if re.match("(?i)(?:my|our) ", self.text) else set()
 
     @cached_property
+    def _marks(self) -> frozenset[str]:
+        return marks_of(" ".join(clause.written for clause in self.clauses if not clause.unreal))
+
+    @property
     def tells_of_change(self) -> bool:
-        """Tell whether it says that something has changed, and not only that it might."""
-        return any(not clause.unreal and CHANGE in marks_of(clause.written) for clause in self.clauses)
+        """Tell whether it may say that something has changed, and not only that it might."""
+        return CHANGE in self._marks
+
+    @property
+    def plainly_tells_of_change(self) -> bool:
+        return PLAIN_CHANGE in self._marks or bool(_PHRASES_OF_CHANGE.search(self.text))
 
     @property
     def alters(self) -> bool:
@@ -144,6 +158,10 @@ def verdict(earlier: Reading, later: Reading, *, just_before: bool = False) -> V
     if Verdict.REPLACED in found or Verdict.UNSURE in found or _names_what_is_gone(earlier, later):
         return Verdict.UNSURE
     return Verdict.SAME_SUBJECT if Verdict.SAME_SUBJECT in found else None
+
+
+def may_replace(earlier: Reading, later: Reading) -> bool:
+    return verdict(earlier, later) in (Verdict.REPLACED, Verdict.UNSURE)
 
 
 def _between(old: Clause, new: Clause) -> Verdict | None:
@@ -168,6 +186,8 @@ def _clash(was: Told, now: Told) -> bool:
 
 def _alike(was: Told, now: Told) -> bool:
     """Tell whether two values are of a kind. Living in a flat and living in York are not."""
+    if was.doubtful or now.doubtful:
+        return False
     if not (was.holds and now.holds):
         return True
     if was.attribute in ("home", "employer"):
@@ -210,4 +230,5 @@ def _names_what_is_gone(earlier: Reading, later: Reading) -> bool:
     if all(clause.past or clause.denies or _GONE.search(clause.text) for clause in earlier.clauses):
         return False
     gone = (new for new in later.clauses if not new.unreal and (new.stopped or _GONE.search(new.text)))
-    return any(not earlier.names.isdisjoint(new.terms) and len(new.terms) <= 5 for new in gone)
+    named = (gist(" ".join(re.findall(r"\b[A-Z]\w+", new.text))) for new in gone if len(new.terms) <= 5)
+    return any(not earlier.names.isdisjoint(names) for names in named)

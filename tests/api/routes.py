@@ -173,6 +173,7 @@ TABLE = [
     Row("GET", "/export", OWNER),
     Row("GET", "/conflicts", OWNER),
     Row("POST", "/conflicts/settle", OWNER, 200, lambda things: {"keep": things.rivals[0], "expected": things.pins}),
+    Row("POST", "/conflicts/keep-both", OWNER, 200, lambda things: {"expected": things.unsure}),
     Row("GET", "/webhooks", ADMIN),
     Row("POST", "/webhooks", ADMIN, 201, lambda _: {"url": HOOK, "events": ["record.erased"]}),
     Row("GET", "/webhooks/{id}", ADMIN, id="webhook", otherwise=ADMINS_OWN),
@@ -210,6 +211,7 @@ def things_of(owner, admin, source):
     owner.chat({"role": "user", "content": "Good morning."})
     failing = owner.post("/summaries", purpose="release", records=[record["id"]], max_tokens=1)
     rivals = owner.batch("Notify by email.", "Notify by text.", key="notify")
+    unsure = owner.batch("I am a vegetarian.", "I am not a vegetarian.")
     upload = owner.upload(b"- I keep goats.")
     run_pending()
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
@@ -225,6 +227,7 @@ def things_of(owner, admin, source):
         delivery=delivery,
         rivals=[each["id"] for each in rivals],
         pins=[{"id": each["id"], "version": 1} for each in rivals],
+        unsure=[{"id": record["id"], "version": 1} for record in unsure],
         upload=upload["id"],
         approved=approved["id"],
         waiting=ask(owner)["id"],
