@@ -69,6 +69,7 @@ nav:
       - measurements/speed.md
       - measurements/throughput.md
       - measurements/search-quality.md
+      - measurements/chat-memory.md
       - measurements/restatements.md
       - measurements/check-errors.md
       - measurements/descriptions.md

@@ -16,8 +16,6 @@ from statistics import mean
 
 import django
 
-from memoryapp.records.api import create_record
-
 CASES = Path(__file__).parent / "chat_cases"
 KINDS = {
     "constraints": "A needed constraint is present",
@@ -43,11 +41,12 @@ class Chatter:
         from memoryapp.conversations.inputs import NewMessages
         from memoryapp.jobs.worker import run_pending
         from memoryapp.records.inputs import NewRecord
+        from memoryapp.records.remember import remember
 
         if self.told == "memories":
             for place, text in enumerate(texts):
-                new = NewRecord(purpose=PURPOSE, text=text, said_at=at + timedelta(minutes=place))
-                create_record(actor=self.actor, new=new, now=datetime.now(UTC))
+                new = NewRecord(purpose=PURPOSE, text=text, at=at + timedelta(minutes=place))
+                remember(actor=self.actor, new=new, now=datetime.now(UTC))
             run_pending()
             return
         messages = [

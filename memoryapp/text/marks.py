@@ -54,7 +54,7 @@ _PAST = r"(?:\w+(?<!e)ed|lost|sold|went|saw|met|ate|won|ran|wrote|gave|made|spen
 # What these did still holds.
 _LASTS = (
     r"(?:moved|relocated|started|adopted|joined|switched|changed|signed|enrolled|married|turned|retired|stopped|named"
-    r"|called|based|diagnosed|prescribed|developed|decided|accepted|settled|promoted|upped|gave up|went (?:vegan|veg\w+)"
+    r"|called|based|diagnosed|prescribed|developed|decided|accepted|settled|promoted|upped|gave up|went veg\w+"
     r"|told (?:me|us)|advised|had an? (?:stroke|heart|\w+ (?:transplant|replacement|fitted)))\b"
 )
 _EPISODE = re.compile(rf"(?:i|we|(?:my|our|the|an?) \w+) (?!{_LASTS}){_PAST} [^.!?;]*[.!]?$", re.IGNORECASE)

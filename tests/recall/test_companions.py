@@ -2,6 +2,8 @@
 
 import pytest
 
+from memoryapp.jobs.worker import run_pending
+
 ALLERGY = "My daughter has a peanut allergy."
 LEEDS, BRISTOL = "I live in Leeds.", "We moved to Bristol last weekend!"
 
@@ -80,6 +82,7 @@ def test_the_profile_leaves_room_and_names_what_it_left_out(alice):
 @pytest.mark.real_model
 def test_the_most_needed_constraint_comes_first(alice):
     alice.batch("I have diabetes.", "I use a wheelchair.")
+    run_pending()
     assert given(alice.recall("Suggest a dessert recipe."))[0] == ("I have diabetes.", "profile")
     assert given(alice.recall("Find a hotel for my trip."))[0] == ("I use a wheelchair.", "profile")
 
@@ -88,6 +91,7 @@ def test_the_most_needed_constraint_comes_first(alice):
 @pytest.mark.parametrize("query", ["What do you know about me?", "tell me everything you remember about me"])
 def test_asking_for_everything_gives_a_spread_of_topics(alice, query):
     alice.batch(LEEDS, "I work as a nurse.", "I have a dog.", "I have a cat.", "I have a rabbit.")
+    run_pending()
     assert {text for text, _ in given(alice.recall(query, limit=3))} == {
         LEEDS,
         "I work as a nurse.",
