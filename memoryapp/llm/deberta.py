@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from safetensors import safe_open
 
+from memoryapp.llm.graph import Graph
 from memoryapp.llm.onnx import open_session
 
 _WORDS = "deberta.embeddings.word_embeddings.weight"
-_RUNTIME = "com.microsoft"
-# Weights and activations have a scale for each block. With one for a whole matrix, DeBERTa's outliers spoil the rest.
-_BLOCK = 128
 _ARCHITECTURE = {
     "model_type": "deberta-v2",
     "hidden_act": "gelu",
@@ -60,14 +58,9 @@ class Classifier:
         return np.asarray(np.sign(distances) * rows + span)
 
 
-class _Graph:
-    """The model for one text. Each step adds its nodes, and returns the name of its result."""
-
+class _Graph(Graph):
     def __init__(self, config: dict[str, Any], weights: Any) -> None:
-        self._config, self._weights = config, weights
-        self._heads, self._width = config["num_attention_heads"], config["hidden_size"]
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        super().__init__(config, weights)
         self._by_query = self._node("Expand", "choices", self._constant(np.array([self._heads, 1, 1])))
         self._by_key = self._turned(self._by_query)
 
@@ -87,19 +80,10 @@ class _Graph:
             describe("buckets", TensorProto.INT64, ["buckets"]),
             describe("choices", TensorProto.INT32, ["tokens", "tokens"]),
         ]
-        outputs = [describe(result, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "deberta", inputs, outputs, self._constants)
-        operators = [helper.make_opsetid("", 20), helper.make_opsetid(_RUNTIME, 1)]
-        return bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
+        return self._finished(inputs, result)
 
     def _layer(self, state: str, positions: str, name: str) -> str:
-        attended = self._attention(state, positions, f"{name}.attention.self")
-        state = self._added(state, attended, f"{name}.attention.output")
-        widened = self._node("Gelu", self._quantised(state, f"{name}.intermediate.dense"))
-        return self._added(state, widened, f"{name}.output")
-
-    def _added(self, state: str, change: str, name: str) -> str:
-        return self._normalised(self._node("Add", state, self._quantised(change, f"{name}.dense")), f"{name}.LayerNorm")
+        return self._fed_forward(state, self._attention(state, positions, f"{name}.attention.self"), name)
 
     def _attention(self, state: str, positions: str, name: str) -> str:
         """Weigh each pair of tokens three ways: word with word, word with distance, and distance with word."""
@@ -112,50 +96,8 @@ class _Graph:
             self._with_distance(query, self._exact(positions, f"{name}.key_proj"), self._by_query),
             self._turned(self._with_distance(key, self._exact(positions, f"{name}.query_proj"), self._by_key)),
         )
-        scale = self._constant(np.array((3 * self._width / self._heads) ** -0.5, dtype=np.float32))
-        mixed = self._node("MatMul", self._node("Softmax", self._node("Mul", weights, scale)), value)
-        by_token = self._node("Transpose", mixed, perm=[1, 0, 2])
-        return self._node("Reshape", by_token, self._constant(np.array([0, -1])))
+        return self._mixed(weights, (3 * self._width / self._heads) ** -0.5, value)
 
     def _with_distance(self, words: str, table: str, choice: str) -> str:
         rows = self._node("Gather", self._by_head(table), "buckets", axis=1)
         return self._node("GatherElements", self._node("MatMul", words, self._turned(rows)), choice, axis=2)
-
-    def _by_head(self, rows: str) -> str:
-        split = self._node("Reshape", rows, self._constant(np.array([0, self._heads, -1])))
-        return self._node("Transpose", split, perm=[1, 0, 2])
-
-    def _turned(self, matrices: str) -> str:
-        return self._node("Transpose", matrices, perm=[0, 2, 1])
-
-    def _normalised(self, rows: str, name: str) -> str:
-        return self._node("LayerNormalization", rows, *self._parameters(name), epsilon=self._config["layer_norm_eps"])
-
-    def _exact(self, rows: str, name: str) -> str:
-        return self._node("Gemm", rows, *self._parameters(name), transB=1)
-
-    def _quantised(self, rows: str, name: str) -> str:
-        matrix = self._weight(f"{name}.weight")
-        outputs, inputs = matrix.shape
-        blocks = matrix.reshape(outputs, -1, _BLOCK)
-        scales = np.abs(blocks).max(axis=2, keepdims=True).clip(min=1e-12) / 127
-        levels = (np.rint(blocks / scales) + 128).astype(np.uint8)
-        operands = (rows, self._constant(levels), self._constant(scales[..., 0]))
-        layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-        product = self._node("MatMulNBits", *operands, domain=_RUNTIME, **layout)
-        return self._node("Add", product, self._constant(self._weight(f"{name}.bias")))
-
-    def _parameters(self, name: str) -> list[str]:
-        return [self._constant(self._weight(f"{name}.{part}")) for part in ("weight", "bias")]
-
-    def _weight(self, name: str) -> NDArray[np.float32]:
-        return np.asarray(self._weights.get_tensor(name), dtype=np.float32)
-
-    def _constant(self, value: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
-        return str(self._constants[-1].name)
-
-    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        result = f"result{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
-        return result
