@@ -87,6 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path, help="a LoCoMo JSON file, or a folder that holds one")
     parser.add_argument("--keywords-only", action="store_true", help="run with no embedding model")
+    parser.add_argument("--reranker", default="none", metavar="MODEL", help="run with this reranker")
     arguments = parser.parse_args()
     try:
         samples = load(arguments.path)
@@ -95,7 +96,9 @@ def main() -> None:
         parser.error(f"{arguments.path} cannot be read as LoCoMo data: {error}")
     if not askable:
         parser.error(f"{arguments.path} holds no LoCoMo questions")
-    with running(**({"EMBEDDING_MODEL": "none"} if arguments.keywords_only else {})) as service:
+    with running(
+        RERANK_MODEL=arguments.reranker, **({"EMBEDDING_MODEL": "none"} if arguments.keywords_only else {})
+    ) as service:
         report([result for at, sample in enumerate(samples) for result in measure(service, sample, f"locomo-{at}")])
 
 

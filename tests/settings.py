@@ -13,7 +13,11 @@ for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "L
 for _name in ("HTTPS_ONLY", "LOG_FORMAT", "METRICS_TOKEN"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
 _outbound = tuple(f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP"))
-for _name in [name for name in os.environ if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_", "WELLKEPT_JUDGE_"))]:
+for _name in [
+    name
+    for name in os.environ
+    if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_", "WELLKEPT_JUDGE_", "WELLKEPT_RERANK_"))
+]:
     del os.environ[_name]
 
 _database = os.environ.get("WELLKEPT_TEST_DATABASE") or "sqlite"

@@ -74,6 +74,7 @@ class NewPanelLink(Purpose, total=False):
 
 class RecordFilter(Purpose, total=False):
     q: str | None
+    match: str
     kind: str | None
     status: str | None
     origin: str | None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import Annotated, Any, Generic, TypeVar
+from uuid import UUID
 
 from django.core import signing
 from django.db.models import Model, Q, QuerySet
@@ -55,6 +56,25 @@ def paginate(rows: QuerySet[M], paging: Paging, order: Sequence[str] = NEWEST) -
     items.pop()
     last = [str(getattr(items[-1], field.lstrip("-"))) for field in order]
     return Page(items, count, signing.Signer(salt=salt).sign_object(last))
+
+
+def paginate_ranked(rows: QuerySet[M], paging: Paging, ranked: Sequence[UUID]) -> Page[M]:
+    """Return one page in the order of `ranked`, which has every row's id.
+
+    A page starts after the last row of the one before, or where that row was if it has gone.
+    """
+    signer = signing.Signer(salt=f"{rows.model._meta.label}:ranked")
+    present = set(rows.values_list("pk", flat=True))
+    ids = [row_id for row_id in ranked if row_id in present]
+    start = 0
+    if paging.cursor:
+        last, place = _read_cursor(signer, paging.cursor)
+        start = ids.index(UUID(last)) + 1 if UUID(last) in present else place
+    shown = ids[start : start + paging.limit]
+    items = sorted(rows.filter(pk__in=shown), key=lambda row: shown.index(row.pk))
+    if (end := start + len(shown)) >= len(ids):
+        return Page(items, len(ids), None)
+    return Page(items, len(ids), signer.sign_object([str(shown[-1]), end - 1]))
 
 
 def _after(order: Sequence[str], values: Sequence[Any]) -> Q:

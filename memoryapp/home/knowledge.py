@@ -80,7 +80,7 @@ def list_facts(actor: Actor, filters: FactFilter, now: datetime) -> tuple[Headin
 def _known(actor: Actor, filters: KnowledgeFilter, now: datetime) -> QuerySet[Record]:
     """Return the person's memories, and their own turns but for those that a memory repeats whole."""
     actor.refuse_agent()
-    found = filter_records(actor, RecordFilter(purpose=filters.purpose, q=filters.q), now)
+    found = filter_records(actor, RecordFilter(purpose=filters.purpose, q=filters.q, match="meaning"), now)
     own = found.filter(owner_id=actor.require_owner().id, status__in=(Status.ACTIVE, Status.STALE), withheld=False)
     repeats = Dependency.objects.filter(
         parent=OuterRef("id"),

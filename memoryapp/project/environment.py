@@ -16,8 +16,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from accounts.errors import Invalid
 from memoryapp.llm import registry
+from memoryapp.llm.onnx import MULTILINGUAL_MODEL
 
 SQLITE_FILE = "wellkept.sqlite3"
+MULTILINGUAL_FLOOR = 0.33
 KEY_LENGTH = 32
 
 
@@ -115,6 +117,7 @@ class Environment(BaseSettings):
     EMBEDDING_DOCUMENT_PREFIX: Prefix = ""
     EMBEDDING_FLOOR: float = Field(0.3, ge=0, lt=1)
     EMBEDDING_EDITION: str = ""
+    RERANK_MODEL: str = "none"
 
     OPENAI_URL: ServiceUrl = "https://api.openai.com/v1"
     OPENAI_KEY: ApiKey = ""
@@ -143,6 +146,10 @@ class Environment(BaseSettings):
             raise ImproperlyConfigured("WELLKEPT_HTTPS_ONLY needs a WELLKEPT_URL that starts with https://")
         if self.EMBEDDING_URL and "EMBEDDING_MODEL" not in self.model_fields_set:
             raise ImproperlyConfigured("WELLKEPT_EMBEDDING_URL needs WELLKEPT_EMBEDDING_MODEL: the model's name there")
+        if self.EMBEDDING_MODEL == "multilingual" and not self.EMBEDDING_URL:
+            self.EMBEDDING_MODEL = MULTILINGUAL_MODEL
+        if self.EMBEDDING_MODEL == MULTILINGUAL_MODEL and "EMBEDDING_FLOOR" not in self.model_fields_set:
+            self.EMBEDDING_FLOOR = MULTILINGUAL_FLOOR
         if self.LLM_MODEL and not self.LLM_PROVIDER:
             raise ImproperlyConfigured("WELLKEPT_LLM_MODEL needs WELLKEPT_LLM_PROVIDER")
         # Checked now, and not at the first request.

@@ -72,7 +72,12 @@ class RecordChange(Input):
 
 
 class RecordFilter(DatedFilter):
-    q: Annotated[str, Field(max_length=1000, description="Words that the text must hold.")] | None = None
+    q: Annotated[str, Field(max_length=1000, description="Words to look for, in the way that `match` says.")] | None = (
+        None
+    )
+    match: Literal["words", "meaning"] = Field(
+        "words", description="`words`: the text must hold every word of `q`. `meaning`: any word, or a like meaning."
+    )
     kind: Kind | None = None
     status: Literal["proposed", "active", "stale", "rejected", "cleared"] | None = None
     origin: Origin | None = None
@@ -85,7 +90,9 @@ class RecordFilter(DatedFilter):
     unasked: bool = Field(False, description="Only the person's memories that a model saved and nobody approved.")
     applies_to: Name | None = None
     conversation: Name | None = None
-    order: Literal["newest", "oldest", "changed"] = "newest"
+    order: Literal["newest", "oldest", "changed"] | None = Field(
+        None, description="By default the newest come first, or with `match=meaning` the best matches."
+    )
 
 
 Ids = Annotated[list[UUID], Field(min_length=1, max_length=limits.SCOPE_RECORDS)]

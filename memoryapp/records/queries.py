@@ -16,13 +16,14 @@ from django.db.models.lookups import Exact
 from accounts.actor import Actor
 from accounts.rows import Table
 from memoryapp.access.browsing import browsable, recallable
-from memoryapp.access.records import hidden_revisions, reachable_scopes, readable
+from memoryapp.access.records import hidden_records, hidden_revisions, reachable_scopes, readable
 from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
-from memoryapp.common.paging import Page, Paging, paginate, within_days
+from memoryapp.common.paging import Page, Paging, paginate, paginate_ranked, within_days
 from memoryapp.common.sql import given_filters, id_list, in_ids
 from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
 from memoryapp.records.inputs import RecordFilter
-from memoryapp.search.ranking import matching
+from memoryapp.search.ranking import Ask, matching, resembling
+from memoryapp.text.terms import words
 
 ORDERS = {
     "newest": ("-created_at", "-position", "-id"),
@@ -55,22 +56,32 @@ def by_column(field: Literal["id", "key_digest", "content_digest"], values: Iter
 
 
 def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:
+    return _filtered(actor, filters, now)[0]
+
+
+def _filtered(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[QuerySet[Record], list[UUID] | None]:
+    """Return the records that pass the filters and, after a search by meaning, ids from the best match down."""
     conditions = [
         given_filters(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
         given_filters(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
         given_filters(owner__isnull=filters.shared),
-        within_days(filters, actor.zone),
+        within_days(filters, actor.zone, "head__said_at"),
         key_starting(filters.key_prefix),
     ]
     if filters.unasked:
         conditions.append(_saved_unasked(actor))
     if filters.tag:
         conditions.append(_tagged(filters.tag))
-    if filters.q and filters.q.strip():
+    ranked = None
+    if query := (filters.q or "").strip():
         scopes = list(reachable_scopes(actor).filter(given_filters(purpose=filters.purpose)))
-        conditions.append(Q(id__in=in_ids(matching(scopes, filters.q))) | Q(head__text__icontains=filters.q.strip()))
+        if filters.match == "meaning" and words(query):
+            ranked = resembling(scopes, Ask(query, now, None, None, hidden_records(actor), actor.zone))
+            conditions.append(Q(id__in=in_ids(ranked)))
+        else:
+            conditions.append(Q(id__in=in_ids(matching(scopes, query))) | Q(head__text__icontains=query))
     found = browsable(actor, now, *conditions)
-    return recallable(actor, found, now) if filters.usable else found
+    return recallable(actor, found, now) if filters.usable else found, ranked
 
 
 def _saved_unasked(actor: Actor) -> Q:
@@ -87,8 +98,11 @@ def key_starting(prefix: str | None) -> Q:
     return Q(Exact(Left("head__key", len(prefix)), prefix)) if prefix else Q()
 
 
-def list_records(actor: Actor, filters: RecordFilter, now: datetime) -> Page[Record]:
-    return paginate(filter_records(actor, filters, now), filters, ORDERS[filters.order])
+def list_records(actor: Actor, filters: RecordFilter, now: datetime, *conditions: Q) -> Page[Record]:
+    found, ranked = _filtered(actor, filters, now)
+    if ranked is not None and filters.order is None:
+        return paginate_ranked(found.filter(*conditions), filters, ranked)
+    return paginate(found.filter(*conditions), filters, ORDERS[filters.order or "newest"])
 
 
 def _tagged(tag: str) -> Q:

@@ -13,6 +13,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
+from memoryapp.search import traits
 from memoryapp.text.terms import is_unspaced, terms_of, words
 
 Floats = NDArray[np.floating[Any]]
@@ -28,6 +29,8 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(_NUMBERS, np.int64),
     "length": np.float32,
     "norm": np.float32,
+    "asking": np.float32,
+    "answers": np.uint8,
 }
 NO_LABEL = 0
 # A posting is one number: the slot, then the term's count in this many bits.
@@ -57,6 +60,7 @@ class Corpus:
     def __init__(self) -> None:
         self.ids: list[UUID] = []
         self.slots: dict[UUID, int] = {}
+        self.texts: list[str] = []
         self._words: list[str] = []
         self._postings: dict[str, array[int]] = {}
         self._columns: Columns = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
@@ -80,7 +84,7 @@ class Corpus:
         slot = self.slots[record.id] if record.id in self.slots else self._add_slot(record.id)
         for name, value in record.columns.items():
             self._columns[name][slot] = value
-        self._set_words(slot, f" {' '.join(words(record.text))} ")
+        self._set_text(slot, record.text)
         self._set_vector(slot, record.vector)
 
     def remove(self, record_id: UUID) -> None:
@@ -89,7 +93,7 @@ class Corpus:
         if slot is None:
             return
         self._own_columns()
-        self._set_words(slot, "")
+        self._set_text(slot, "")
         self._set_vector(slot, None)
         for column in self._columns.values():
             column[slot] = 0
@@ -119,6 +123,9 @@ class Corpus:
     def vectors(self, ids: list[UUID]) -> NDArray[np.int8]:
         """Return these records' vectors, with zeros for those that have none."""
         return self._vectors[[self.slots[record_id] for record_id in ids]]
+
+    def terms_starting(self, starts: tuple[str, ...]) -> list[str]:
+        return [term for term in self._postings if term.startswith(starts)]
 
     def cosines(self, query: bytes, count: int) -> Floats:
         """Return the first `count` slots' likeness to a vector; NaN for those that have none."""
@@ -154,15 +161,23 @@ class Corpus:
             self._vectors = _grown(self._vectors, extra)
         self.ids.append(record_id)
         self.slots[record_id] = slot
+        self.texts.append("")
         self._words.append("")
         self._order = None
         return slot
 
-    def _set_words(self, slot: int, new: str) -> None:
-        old = self._words[slot]
-        if new == old:
+    def _set_text(self, slot: int, text: str) -> None:
+        old_text, old = self.texts[slot], self._words[slot]
+        if text == old_text:
             return
-        old_terms, counts = set(terms_of(old.split()) if old else ()), Counter(terms_of(new.split()))
+        folded = words(text)
+        new = f" {' '.join(folded)} "
+        old_terms = {*terms_of(old.split()), *traits.extra_terms(old_text)} if old_text else set()
+        counts = Counter(terms_of(folded))
+        self._columns["length"][slot] = counts.total()
+        self._columns["asking"][slot] = traits.asking_share(text)
+        self._columns["answers"][slot] = traits.answers_held(text, folded)
+        counts.update(traits.extra_terms(text))
         for term in old_terms:
             postings = self._postings[term]
             del postings[bisect_left(postings, slot << _COUNT_BITS)]
@@ -176,8 +191,8 @@ class Corpus:
                 insort(self._postings[term], posting)
             else:
                 self._postings[term].append(posting)
-        self._words[slot] = new
-        self._columns["length"][slot] = counts.total()
+        self.texts[slot], self._words[slot] = text, new
+        self._text_bytes += sys.getsizeof(text) - sys.getsizeof(old_text)
         self._text_bytes += sys.getsizeof(new) - sys.getsizeof(old) + 4 * (len(counts) - len(old_terms))
 
     def _set_vector(self, slot: int, vector: bytes | None) -> None:

@@ -1,35 +1,22 @@
-"""Reads a query: which words to look for, whose words it asks for, and from when."""
+"""Reads a query: which words to look for, whose words it asks for, and where a long one has its question."""
 
-import calendar
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, tzinfo
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from memoryapp.text.terms import STOP_WORDS, query_terms, terms, words
+from memoryapp.search import traits
+from memoryapp.search.languages import Language
+from memoryapp.text.names import ALSO_WORDS
+from memoryapp.text.sentences import sentence_spans
+from memoryapp.text.terms import STOP_WORDS, any_of, query_terms, terms, words
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+# A query longer than this may hold a paste, and its question is then among so many sentences at either end.
+_LONG_QUERY, _EDGE = 400, 3
+_IN_PERSON = any_of("i|my|me|mine|we|our")
+_ABOUT_ASKING = any_of("asked|did (?:i|we) ask|questions?")
+# "Which books did I like?", "What are my hobbies?", "Where have I been?"
+_FOR_A_LIST = re.compile(
+    r"^(?:what|which) (?:\w+ )?\w+[^\Wsaiu]s (?:do|does|did)\b|\b(?:are|has|have|both|all|list)\b", re.IGNORECASE
 )
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_YEAR = r"(?:,? ?(?P<year>\d{4}))"
-# The most exact form first: each takes its words out of the query.
-_DATES = [
-    re.compile(rf"\b{pattern}\b", re.IGNORECASE | re.ASCII)
-    for pattern in (
-        r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)",
-        rf"{_DAY} (?:of )?{_MONTH}{_YEAR}?",
-        rf"{_MONTH} {_DAY}{_YEAR}?",
-        rf"{_MONTH}{_YEAR}",
-        rf"(?:in|during|last) {_MONTH}",
-        r"(?P<relative>yesterday|last week|last month)",
-    )
-]
-# People tell of a day shortly before it, or in the week after.
-_BEFORE, _AFTER = timedelta(days=1), timedelta(days=7)
-_ASKING = frozenset(terms("say said tell told talk discuss mention happen ask write wrote remember"))
 _NAME_PART = re.compile(r"\w+(?:['\u2019]s\b)?")
 _LONGEST_NAME = 3
 # What a stemmer cannot join, so that "What did I buy?" finds "I bought a bicycle".
@@ -50,31 +37,47 @@ write/wrote/written child/children man/men woman/women foot/feet tooth/teeth mou
 _FORMS = {term: forms for forms in (tuple(terms(group)) for group in _IRREGULAR.split()) for term in forms}
 
 
-@dataclass(frozen=True)
-class Dates:
-    periods: list[tuple[datetime, datetime]]
-    # The query has no other subject, as in "What did I say yesterday?".
-    alone: bool
-
-
 def word_forms(query: str) -> list[tuple[str, ...]]:
     """Return, for each distinct word to search for, the terms that count as it."""
     return list(dict.fromkeys(_FORMS.get(term, (term,)) for term in query_terms(query)))
 
 
-def named_dates(query: str, now: datetime, zone: tzinfo) -> Dates:
-    """Return the periods that a query asks about. A date with no year is its latest occurrence."""
-    today = now.astimezone(zone).date()
-    periods = []
-    for pattern in _DATES:
-        for match in pattern.finditer(query):
-            try:
-                first, last = _days(match.groupdict(), today)
-                periods.append((_midnight(first, zone), _midnight(last + timedelta(days=1), zone)))
-            except (ValueError, OverflowError):
-                continue  # Such as 31 February.
-        query = pattern.sub(" ", query)
-    return Dates(list(dict.fromkeys(periods)), alone=bool(periods) and _ASKING.issuperset(terms(query)))
+def search_words(
+    query: str, language: Language, starting: Callable[[tuple[str, ...]], Iterable[str]]
+) -> list[tuple[str, ...]]:
+    """Return `word_forms` in any language, with numbers and names. `starting` gives the terms with such starts."""
+    query = traits.without_separators(query)
+    found = word_forms(query)
+    if language.sure:
+        inflections = language.inflections(query, starting)
+        meant = [word for word in dict.fromkeys(words(query)) if not language.is_stop_word(word)]
+        found = [tuple(sorted({*forms, *inflections.get(word, ())})) for word in meant for forms in word_forms(word)]
+    found += [(term,) for term in sorted(traits.extra_terms(query))]
+    # With nothing else to look for, "who is will" is about Will.
+    return list(dict.fromkeys(found or [(traits.as_name(word),) for word in words(query) if word in ALSO_WORDS]))
+
+
+def question_in(query: str) -> str | None:
+    """Return what a long query asks, before or after whatever was pasted into it."""
+    if len(query) <= _LONG_QUERY:
+        return None
+    sentences = [query[start:end][-_LONG_QUERY:] for start, end in sentence_spans(query)]
+    edges = [*sentences[:_EDGE], *sentences[_EDGE:][-_EDGE:]]
+    asked = [part for part in edges if traits.asks(part)] or [part for part in edges if _IN_PERSON.search(part)]
+    question = " ".join((asked or edges[-1:])[-2:])
+    return question if terms(question) else None
+
+
+def is_personal_question(query: str) -> bool:
+    return traits.asks(query) and _IN_PERSON.search(query) is not None
+
+
+def asks_for_a_list(query: str) -> bool:
+    return _FOR_A_LIST.search(query) is not None
+
+
+def is_about_asking(query: str) -> bool:
+    return _ABOUT_ASKING.search(query) is not None
 
 
 def possible_names(query: str) -> set[str]:
@@ -101,27 +104,3 @@ def _phrases(query: str) -> Iterator[tuple[str, int, int]]:
             name = f"{name} {word}".strip()
             if name not in STOP_WORDS:
                 yield name, start, end
-
-
-def _days(parts: dict[str, str], today: date) -> tuple[date, date]:
-    if "relative" in parts:
-        return _relative_days(parts["relative"].lower(), today)
-    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS.index(parts["month"][:3].lower()) + 1
-    day = int(parts.get("day") or 1)
-    year = int(parts.get("year") or today.year - ((month, day) > (today.month, today.day)))
-    first = date(year, month, day)
-    last = first if parts.get("day") else first.replace(day=calendar.monthrange(year, month)[1])
-    return first - _BEFORE, last + _AFTER
-
-
-def _relative_days(phrase: str, today: date) -> tuple[date, date]:
-    if phrase == "yesterday":
-        return today - timedelta(days=1), today - timedelta(days=1)
-    if phrase == "last week":
-        return today - timedelta(days=today.weekday() + 7), today - timedelta(days=today.weekday() + 1)
-    last = today - timedelta(days=today.day)
-    return last.replace(day=1), last
-
-
-def _midnight(day: date, zone: tzinfo) -> datetime:
-    return datetime.combine(day, time(), zone)

@@ -66,7 +66,7 @@ class ScopeIndex:
             corpus.remove(row["id"])
             self.statements.remove(row["id"])
             return
-        text = " ".join([row["head__text"], row["head__key"] or "", *map(str, leaves(row["head__value"]))])
+        text = " ".join([row["head__text"], row["head__key"] or "", *map(str, leaves(row["head__value"]))]).strip()
         vector = bytes(row["embedding__vector"]) if row["embedding__model"] == self.model else None
         corpus.put(IndexedRecord(row["id"], text, vector, _columns(row, personal)))
         if personal:

@@ -1,16 +1,22 @@
-"""An ONNX embedding model from a folder or the Hugging Face hub, run in this process."""
+"""An embedding model from a folder or the Hugging Face hub, run in this process."""
 
 import hashlib
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryapp.llm.onnx import is_folder, locate, open_session
+from memoryapp.llm.onnx import MULTILINGUAL_MODEL, is_folder, locate, open_session
 
 MAX_TOKENS = 256
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx")
+# Of a longer text, this many tokens are read from the end, where what follows a paste is.
+_LAST_TOKENS = 64
+_SAFETENSORS = "model.safetensors"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", _SAFETENSORS)
+_CODE_BLOCK = re.compile(r"^ *```.*\n(?:(?! *```).*\n)* *```", re.MULTILINE)
 
 
 class LocalModel:
@@ -18,19 +24,42 @@ class LocalModel:
         import tokenizers
 
         self._tokenizer = tokenizers.Tokenizer.from_file(locate(name, ["tokenizer.json"])).compile()
-        self._truncation = tokenizers.Truncation(MAX_TOKENS)
         self._pooled = slice(1 if pooling == "cls" else None)
-        self._session = open_session(locate(name, _WEIGHTS))
-        self._inputs = [node.name for node in self._session.get_inputs()]
+        # That model's own ONNX file is not quantized, and would hold its large word table in memory.
+        weights = locate(name, [_SAFETENSORS] if name == MULTILINGUAL_MODEL else _WEIGHTS)
+        self._run = _from_safetensors(name) if weights.endswith(_SAFETENSORS) else _from_onnx(weights)
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """Embed one text. In a batch, a quantized model's vector would depend on the other texts."""
-        encoded = self._tokenizer.encode(text, padding=None, truncation=self._truncation)
-        ids = np.array([encoded.ids], dtype=np.int64)
+        tokens = self._tokens(text)
+        if len(tokens) > MAX_TOKENS and "```" in text and (prose := _CODE_BLOCK.sub("", text).strip()):
+            tokens = self._tokens(prose)
+        if len(tokens) > MAX_TOKENS:
+            tokens = tokens[: MAX_TOKENS - _LAST_TOKENS] + tokens[-_LAST_TOKENS:]
+        return np.asarray(self._run(tokens)[self._pooled].mean(axis=0))
+
+    def _tokens(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, padding=None, truncation=None).ids)
+
+
+def _from_onnx(path: str) -> Callable[[list[int]], NDArray[np.float32]]:
+    session = open_session(path)
+    inputs = [node.name for node in session.get_inputs()]
+
+    def run(tokens: list[int]) -> NDArray[np.float32]:
+        ids = np.array([tokens], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         # A row for each token, or just one from a model that pools them itself.
-        rows = np.atleast_2d(self._session.run(None, {name: feed[name] for name in self._inputs})[0][0])
-        return np.asarray(rows[self._pooled].mean(axis=0))
+        return np.atleast_2d(np.asarray(session.run(None, {name: feed[name] for name in inputs})[0][0]))
+
+    return run
+
+
+def _from_safetensors(name: str) -> Callable[[list[int]], NDArray[np.float32]]:
+    from memoryapp.llm.bert import Bert
+
+    model = Bert(name)
+    return lambda tokens: model.run(tokens, [0] * len(tokens))
 
 
 def weights_digest(name: str) -> str:

@@ -1,8 +1,8 @@
 """Orders the records of some scopes for a request. It only suggests: the database decides what may be used."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
@@ -10,15 +10,14 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.models import Scope
-from memoryapp.search import cues, embedder
-from memoryapp.search.corpus import Floats, Mask, Slots, label
+from memoryapp.search import embedder, reranker
+from memoryapp.search.corpus import Floats, Mask, Slots
 from memoryapp.search.indexes import index_of
-from memoryapp.search.scoring import Query, score
+from memoryapp.search.query import understand
+from memoryapp.search.scoring import Scores, own_scores, score
 from memoryapp.search.view import Ask as Ask
 from memoryapp.search.view import View
-from memoryapp.text.terms import words
-
-logger = logging.getLogger(__name__)
+from memoryapp.text.terms import terms, words
 
 MAX_UNUSABLE = 100
 _FIRST_SORTED = 256
@@ -66,17 +65,45 @@ def rank(scopes: Sequence[Scope], ask: Ask) -> Ranking:
     indexes = [index_of(scope) for scope in scopes]
     memories = View([(index.memories, index.lock) for index in indexes], ask)
     turns = View([(index.turns, index.lock) for index in indexes], ask)
-    query = _understand(ask, [memories, turns]) if ask.query.strip() else None
-    scores, relevant = score(memories, query)
+    readings = understand(ask, [memories, turns])
+    scored = score(memories, readings)
+
+    @cache
+    def own_turns() -> Scores:
+        found = score(turns, readings, scored.links)
+        return replace(found, relevant=found.relevant & ~turns.columns["by_model"])
+
+    if readings and readings[0].english and not readings[0].dates.alone and reranker.available():
+        # The turns too are scored now, as the lists are read under a lock.
+        _rerank(memories, scored, readings[0].text)
+        _rerank(turns, own_turns(), readings[0].text)
     return Ranking(
-        pinned=_Lazy(lambda: _hits(memories, scores, memories.columns["pinned"])),
-        preferences=_Lazy(lambda: _hits(memories, scores, memories.columns["preference"])),
-        relevant=_Lazy(lambda: _hits(memories, scores, relevant)),
-        turns=_Lazy(lambda: _own_turns(turns, query)),
+        pinned=_Lazy(lambda: _hits(memories, scored.values, memories.columns["pinned"])),
+        preferences=_Lazy(lambda: _hits(memories, scored.values, memories.columns["preference"])),
+        relevant=_Lazy(lambda: _hits(memories, scored.values, scored.relevant)),
+        turns=_Lazy(lambda: _hits(turns, own_turns().values, own_turns().relevant)),
         unindexed=_unindexed(memories) + _unindexed(turns),
-        semantic=query is not None and query.vector is not None,
-        vector=query.vector if query else None,
+        semantic=any(query.vector is not None or query.dates.alone for query in readings),
+        vector=readings[0].vector if readings else None,
     )
+
+
+def resembling(scopes: Sequence[Scope], ask: Ask) -> list[UUID]:
+    """Return the records, of any kind and status, that share a word with the query or are near it, the best first.
+
+    A last word that no record holds is taken as unfinished. A query of stop words finds the records with them all.
+    """
+    ask = replace(ask, browsing=True)
+    view = View([(part, index.lock) for index in map(index_of, scopes) for part in (index.memories, index.turns)], ask)
+    if not view.visible.any():
+        return []
+    query = understand(ask, [view])[-1]
+    wanted = query.words
+    if wanted and not len(view.occurrences(wanted[-1])[0]):
+        wanted = [*wanted[:-1], tuple(view.terms_starting(wanted[-1]))]
+    values, relevant = own_scores(view, replace(query, words=wanted))
+    found = [view.id_at(row) for rows in _best_first(view, values, np.flatnonzero(relevant)) for row in rows.tolist()]
+    return found if terms(ask.query) else list(dict.fromkeys([*found, *sorted(matching(scopes, ask.query))]))
 
 
 def matching(scopes: Sequence[Scope], query: str) -> set[UUID]:
@@ -91,23 +118,14 @@ def matching(scopes: Sequence[Scope], query: str) -> set[UUID]:
     return found
 
 
-def _understand(ask: Ask, views: list[View]) -> Query:
-    known = set().union(*(view.speakers() for view in views))
-    speakers = {name for name in cues.possible_names(ask.query) if label(name) in known} if known else set()
-    subject = cues.without_names(ask.query, speakers)
-    vector = embedder.embed_query(subject) if embedder.understands(subject) else None
-    if vector and not all(view.fits(vector) for view in views):
-        logger.warning(
-            "The embedding model's vectors have changed in length, so keywords stand in. "
-            "If another model has taken its name, change WELLKEPT_EMBEDDING_EDITION to embed everything again."
-        )
-        vector = None
-    return Query(cues.word_forms(ask.query), vector, speakers, cues.named_dates(ask.query, ask.now, ask.zone))
-
-
-def _own_turns(view: View, query: Query | None) -> Iterator[Hit]:
-    scores, relevant = score(view, query)
-    return _hits(view, scores, relevant & ~view.columns["by_model"])
+def _rerank(view: View, scored: Scores, query: str) -> None:
+    """Give the reranker a say in the order of the best rows, which stay ahead of the rest."""
+    if (values := scored.values) is None:
+        return
+    best = next(_best_first(view, values, np.flatnonzero(scored.relevant & view.usable)))[: reranker.CANDIDATES]
+    if len(best) > 1:
+        values[best] += reranker.gains(query, [view.text_at(row) for row in best.tolist()])
+        values /= max(1, values.max())
 
 
 def _unindexed(view: View) -> int:

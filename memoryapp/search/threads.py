@@ -13,12 +13,13 @@ class Threads:
 
     def __init__(self, view: View, scopes: list[Slots]) -> None:
         self.rows: Slots = np.concatenate(scopes)
-        self.opens: Mask = np.concatenate([_opens(view, rows) for rows in scopes])
-        self._starts = np.flatnonzero(self.opens)
+        opens: Mask = np.concatenate([_opens(view, rows) for rows in scopes])
+        self._starts = np.flatnonzero(opens)
         self._sizes = np.diff(self._starts, append=len(self.rows))
         offsets = np.arange(len(self.rows)) + np.repeat(
             FARTHEST_STEP * np.arange(1, len(self._starts) + 1), self._sizes
         )
+        self._places = offsets
         self._line = np.full(offsets[-1] + 1 + FARTHEST_STEP, view.size)
         self._line[offsets] = self.rows
         self._offsets = np.zeros(view.size, np.intp)
@@ -29,6 +30,14 @@ class Threads:
     def beside(self, rows: Slots, steps: Slots) -> Slots:
         """Return the rows that are each of `steps` after `rows`. A missing neighbour is the row number `view.size`."""
         return self._line.take(np.add.outer(steps, self._offsets[rows]).ravel())
+
+    def earlier(self, values: Floats, turns: int, otherwise: Floats) -> Floats:
+        """Give each of `rows` the value of the row so many turns before it, or `otherwise` where there is none."""
+        first, second = slice(None, -abs(turns)), slice(abs(turns), None)
+        taking, giving = (second, first) if turns > 0 else (first, second)
+        found = otherwise.copy()
+        np.copyto(found[taking], values[giving], where=self._places[taking] - self._places[giving] == turns)
+        return found
 
     def best(self, values: Floats) -> Floats:
         """Replace the value of each of `rows` with the highest value in its conversation."""

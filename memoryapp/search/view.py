@@ -24,18 +24,22 @@ class Ask:
     conversation: str | None
     hidden: frozenset[UUID]
     zone: tzinfo
+    # Someone is looking through the records, so those of every status and conversation are searched.
+    browsing: bool = False
 
 
 class _Part:
     """One corpus as it was when the request came."""
 
-    def __init__(self, corpus: Corpus, lock: threading.Lock, hidden: frozenset[UUID]) -> None:
+    def __init__(self, corpus: Corpus, lock: threading.Lock, ask: Ask) -> None:
         self.corpus, self.lock = corpus, lock
         with lock:
             self.count = len(corpus.ids)
             self.columns = corpus.columns()
             self.order = corpus.conversation_order()
-            if hidden:
+            if ask.browsing:
+                self.columns["searched"] = self.columns["written_at"] != 0
+            if hidden := ask.hidden:
                 searched = self.columns["searched"] = self.columns["searched"].copy()
                 searched[[corpus.slots[record_id] for record_id in hidden if record_id in corpus.slots]] = False
 
@@ -44,13 +48,13 @@ class View:
     """`visible` rows take part in scores. `usable` ones also look fit for a context, going by their own fields."""
 
     def __init__(self, corpora: Sequence[tuple[Corpus, threading.Lock]], ask: Ask) -> None:
-        self._parts = [_Part(corpus, lock, ask.hidden) for corpus, lock in corpora]
+        self._parts = [_Part(corpus, lock, ask) for corpus, lock in corpora]
         self._starts = [0, *accumulate(part.count for part in self._parts)]
         self.size = self._starts[-1]
         self.columns = _joined([part.columns for part in self._parts if part.count])
         columns, now = self.columns, micros(ask.now)
         elsewhere = columns["working"] & (columns["conversation"] != label(ask.conversation))
-        self.visible: Mask = columns["searched"] & ~elsewhere
+        self.visible: Mask = columns["searched"] if ask.browsing else columns["searched"] & ~elsewhere
         applies = (columns["applies_to"] == NO_LABEL) | (columns["applies_to"] == label(ask.applies_to))
         in_date = (columns["valid_from"] <= now) & (now < columns["expires_at"])
         self.usable: Mask = self.visible & columns["active"] & applies & in_date
@@ -58,6 +62,17 @@ class View:
     def id_at(self, row: int) -> UUID:
         at = bisect_right(self._starts, row) - 1
         return self._parts[at].corpus.ids[row - self._starts[at]]
+
+    def text_at(self, row: int) -> str:
+        at = bisect_right(self._starts, row) - 1
+        return self._parts[at].corpus.texts[row - self._starts[at]]
+
+    def terms_starting(self, starts: tuple[str, ...]) -> set[str]:
+        found: set[str] = set()
+        for part in self._parts:
+            with part.lock:
+                found.update(part.corpus.terms_starting(starts))
+        return found
 
     def occurrences(self, forms: Sequence[str]) -> tuple[Slots, Slots]:
         """Return the visible rows that hold any of a word's forms, and how often each does."""
@@ -79,6 +94,8 @@ class View:
     def speakers(self) -> set[int]:
         """Return the labels of those who said the visible rows."""
         labels = self.columns["speaker"]
+        if not labels.any():
+            return set()
         named = np.sort(labels[self.visible & (labels != NO_LABEL)])
         return {*named[:1].tolist(), *named[1:][named[1:] != named[:-1]].tolist()}
 

@@ -194,3 +194,15 @@ def test_every_fixed_word_has_plain_wording(group, values):
 )
 def test_word_diff(before, after, runs):
     assert word_diff(before, after) == runs
+
+
+@pytest.mark.real_model
+def test_search_goes_by_meaning_and_whole_words_and_take_all_takes_what_is_listed(alice, settings):
+    settings.EMBEDDING_MODEL = settings.REAL_EMBEDDING_MODEL
+    for text in ("I am allergic to peanuts.", "I collect modern art.", "We start at the party.", "Nuts give me hives."):
+        alice.says(text)
+    assert listed(alice.opens("memories", q="art")) == ["I collect modern art."]
+    shown = listed(alice.opens("memories", q="peanut allergy"))
+    assert shown == ["I am allergic to peanuts.", "Nuts give me hives."]
+    alice.client.post(f"{url('organise')}?q=peanut+allergy", {"action": "tag", "new_tag": "nuts", "all": "matching"})
+    assert sorted(listed(alice.opens("memories", tag="nuts"))) == shown

@@ -1,81 +1,20 @@
 """The index and the ranking on their own, over rows written directly."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from uuid import uuid4
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import transaction
 
-from accounts.models import Person, Tenant
-from memoryapp.models import Embedding, Purpose, Record, Revision, Scope
+from memoryapp.models import Embedding, Revision
 from memoryapp.search import embedder
 from memoryapp.search.indexes import index_of
 from memoryapp.search.ranking import Ask, matching, rank
 from memoryapp.text.terms import fold, terms
-from tests.support.servers import missing
-
-NOW = datetime(2026, 10, 3, 9, tzinfo=UTC)
-DAY = timedelta(days=1)
-RECORD_FIELDS = {"kind", "status", "conversation", "pinned", "withheld"}
+from tests.search.rows import DAY, NOW, change, found, ids, new_scope, put, ranked
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
-
-
-@pytest.fixture(autouse=True)
-def keywords_only(settings):
-    settings.EMBEDDING_MODEL = "none"
-
-
-@pytest.fixture
-def local_model(settings, keywords_only):
-    settings.EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
-    if not embedder.available():
-        missing("The embedding model")
-
-
-@pytest.fixture
-def scope():
-    return new_scope()
-
-
-def new_scope():
-    tenant = Tenant.objects.create(slug=uuid4().hex)
-    owner = Person.objects.create(tenant=tenant, handle="alice")
-    purpose = Purpose.objects.create(tenant=tenant, slug="home")
-    return Scope.objects.create(tenant=tenant, owner=owner, purpose="home", settings=purpose)
-
-
-@transaction.atomic
-def put(scope, text, **fields):
-    scope.counter += 1
-    standing = {"kind": "report", "status": "active"} | {name: fields.pop(name) for name in RECORD_FIELDS & set(fields)}
-    place = {"scope": scope, "tenant": scope.tenant, "owner": scope.owner, "position": scope.counter}
-    record = Record(head_id=uuid4(), seq=scope.counter, created_at=NOW, updated_at=NOW, **place, **standing)
-    record.save()
-    said = {"origin": "person", "said_at": NOW} | fields
-    Revision.objects.create(id=record.head_id, record=record, version=1, text=text, created_at=NOW, **said)
-    if vector := embedder.embed([text])[0]:
-        Embedding.objects.create(record=record, model=embedder.model_name(), vector=vector)
-    return record.id
-
-
-def change(scope, record_id, **fields):
-    scope.counter += 1
-    Record.objects.filter(id=record_id).update(seq=scope.counter, **fields)
-
-
-def ranked(scope, query, applies_to=None, conversation=None, hidden=(), zone=UTC):
-    return rank([scope], Ask(query, NOW, applies_to, conversation, frozenset(hidden), zone))
-
-
-def ids(hits):
-    return [hit.id for hit in hits]
-
-
-def found(scope, query, **options):
-    return ids(ranked(scope, query, **options).relevant)
 
 
 def test_terms_are_stemmed_and_folded_and_keep_their_vowel_signs():
@@ -259,14 +198,14 @@ def test_an_impossible_date_is_only_words(scope, date):
 
 
 def test_a_reply_gains_from_the_turn_before_it(scope):
-    put(scope, "Where was the summer holiday?", conversation="a")
+    asked = put(scope, "Tell us of the summer holiday", conversation="a")
     reply = put(scope, "Holiday in Crete", conversation="a")
     unrelated = put(scope, "Holiday pay slip", conversation="b")
-    assert found(scope, "summer holiday")[1:] == [reply, unrelated]
+    assert found(scope, "summer holiday") == [asked, reply, unrelated]
 
 
 def test_neighbours_gain_by_covering_the_query_and_not_by_repeating_a_word(scope):
-    covering = {put(scope, text, conversation="a") for text in ("Which holiday?", "Last summer")}
+    covering = {put(scope, text, conversation="a") for text in ("A holiday", "In summer")}
     for text in ("summer", "holiday"):
         for _ in range(3):
             put(scope, text, conversation=text)
@@ -275,7 +214,7 @@ def test_neighbours_gain_by_covering_the_query_and_not_by_repeating_a_word(scope
 
 @pytest.mark.parametrize(
     ("lender", "between", "carried"),
-    [({}, 1, True), ({}, 4, False), ({"conversation": "b"}, 0, False), ({"status": "stale"}, 1, False)],
+    [({}, 1, True), ({}, 4, False), ({"conversation": "b"}, 1, False), ({"status": "stale"}, 1, False)],
 )
 def test_a_word_carries_to_nearby_records_of_its_conversation_and_lets_none_in(scope, lender, between, carried):
     holiday = put(scope, "Holiday", **{"conversation": "a"} | lender)

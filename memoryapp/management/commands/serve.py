@@ -16,7 +16,7 @@ from accounts.links import setup_link
 from memoryapp.llm import judge
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
-from memoryapp.search import topics
+from memoryapp.search import reranker, topics
 from memoryapp.search.embedder import warm_up
 from memoryapp.server import listening, output
 from memoryapp.server.mirroring import follow_ledger
@@ -49,6 +49,7 @@ class Command(PlainCommand):
             output.say(self.stderr, "Starting. The first time, the embedding model may have to be downloaded.")
             warm_up()
             topics.warm_up()
+            reranker.available()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()
             with listening.explained(host, port):

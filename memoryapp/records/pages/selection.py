@@ -14,7 +14,7 @@ from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
 from memoryapp.common.choices import Kind
 from memoryapp.common.fields import PurposeName
-from memoryapp.common.paging import Page, paginate
+from memoryapp.common.paging import Page
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Record
 from memoryapp.panel import wording
@@ -22,7 +22,7 @@ from memoryapp.panel.fields import DatedFilters, any_of, filled
 from memoryapp.panel.page import Visit
 from memoryapp.records.cards import Card, cards
 from memoryapp.records.inputs import RecordFilter, Selection
-from memoryapp.records.queries import ORDERS, filter_records
+from memoryapp.records.queries import filter_records, list_records
 from memoryapp.scopes.queries import COUNTED, get_scope
 
 
@@ -35,7 +35,7 @@ class MemoryFilters(DatedFilters):
     kind = any_of("Kind", wording.choices("kind"))
     status = any_of("Status", wording.choices("state", *COUNTED))
     shared = any_of("Whose", [("false", "Mine"), ("true", "Shared")], "All")
-    order = any_of("Order", [("oldest", "Oldest"), ("changed", "Last changed")], "Newest")
+    order = any_of("Order", [("newest", "Newest"), ("oldest", "Oldest"), ("changed", "Last changed")], "Best match")
     tag = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
@@ -65,14 +65,21 @@ class Chosen:
 
 
 def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
-    """Filter the list. Turns have pages of their own, so it holds them only when searched or narrowed."""
-    found = filter_records(visit.actor, wanted, visit.now)
-    return found if wanted.q or wanted.kind or wanted.status or wanted.tag else found.exclude(kind=Kind.MESSAGE)
+    return filter_records(visit.actor, _by_meaning(wanted), visit.now).filter(_without_turns(wanted))
 
 
 def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Card]:
-    page = paginate(matching(visit, wanted).filter(*conditions), wanted, ORDERS[wanted.order])
+    page = list_records(visit.actor, _by_meaning(wanted), visit.now, _without_turns(wanted), *conditions)
     return page.map(lambda records: cards(visit, records))
+
+
+def _by_meaning(wanted: RecordFilter) -> RecordFilter:
+    return wanted.model_copy(update={"match": "meaning"})
+
+
+def _without_turns(wanted: RecordFilter) -> Q:
+    """Leave turns to their own pages, unless the list is searched or narrowed."""
+    return Q() if wanted.q or wanted.kind or wanted.status or wanted.tag else ~Q(kind=Kind.MESSAGE)
 
 
 def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:

@@ -1,0 +1,62 @@
+"""Follows people, places and things from one record to another, for a question that needs both.
+
+"Where does my sister work?" finds "My sister is Ana.", which leaves "work" open and leads on to what is said of Ana.
+"""
+
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+
+from memoryapp.search import traits
+from memoryapp.search.corpus import Floats, Mask
+from memoryapp.search.query import Query
+from memoryapp.search.view import View
+from memoryapp.text.terms import terms
+
+
+class Lead(NamedTuple):
+    """The record that names something, and its score."""
+
+    source: UUID
+    strength: float
+
+
+Links = dict[str, Lead]
+
+# Links are taken from so many of the best matches, if they have at most so many terms: a longer text names too much.
+SOURCES, LONGEST_SOURCE = 4, 8
+# The share of what a record lacks of a full score that a link from a perfect match makes up.
+GAIN = 0.4
+# A name in more records than this, such as the person's own, picks out nothing.
+MOST_HOLDERS = 20
+
+
+def leads(view: View, query: Query, values: Floats, matched: Mask) -> Links:
+    """Return what is named by the best short statements that have some of the query's words, but not all."""
+    if len(query.words) < 2:
+        return {}
+    rows = np.flatnonzero(matched & view.usable & (view.columns["asking"] == 0))
+    if len(rows) > SOURCES:
+        rows = rows[np.argpartition(values[rows], -SOURCES)[-SOURCES:]]
+    asked = {term for forms in query.words for term in forms}
+    found: Links = {}
+    for row in sorted(rows[view.columns["length"][rows] <= LONGEST_SOURCE].tolist(), key=values.__getitem__):
+        text = view.text_at(row)
+        held = {*terms(text), *traits.extra_terms(text)}
+        if any(held.isdisjoint(forms) for forms in query.words):
+            named = traits.links(text) - asked
+            found |= {term: Lead(view.id_at(row), float(values[row])) for term in named}
+    return found
+
+
+def follow(view: View, links: Links, values: Floats, relevant: Mask) -> None:
+    """Raise the scores of the other records that hold a link, and of its source if there are any. All are relevant."""
+    gains: dict[int, float] = {}
+    for term, lead in links.items():
+        rows = view.occurrences([term])[0].tolist()
+        if len(rows) <= MOST_HOLDERS and any(view.id_at(row) != lead.source for row in rows):
+            gains |= {row: max(gains.get(row, 0), GAIN * lead.strength) for row in rows}
+    for row, gain in gains.items():
+        values[row] += gain * (1 - values[row])
+        relevant[row] = True
