@@ -73,6 +73,7 @@ nav:
       - measurements/restatements.md
       - measurements/check-errors.md
       - measurements/descriptions.md
+      - measurements/chat-requests.md
       - measurements/limit-costs.md
       - measurements/fault-run.md
       - measurements/model-trials.md
