@@ -250,6 +250,7 @@ class Job(TypedDict):
     status: str
     record: str | None
     error: str | None
+    result: dict[str, Any] | None
     purpose: str
     attempts: int
     created_at: str

@@ -195,14 +195,16 @@ _ANY_TRACE = rf"(?:everything|anything|(?:{words.AMOUNT} )?(?:{words.RECOLLECTIO
 _WHAT_WAS_SAID = _pattern(
     either(
         rf"(?:(?:what(?:ever)?|all|{_ANY_TRACE}) )?(?:that )?{TOLD}(?: anything)?(?: {words.WHEN})*(?: {ON})?",
-        rf"(?:{words.AMOUNT} )?{words.RECOLLECTION} (?:{ON}|(?=that ))",
+        rf"(?:{words.AMOUNT} )?{words.RECOLLECTION} (?:{ON}|that(?= ))",
     )
     + r"(?:\b|$) ?"
 )
-_TRACES_OF = _pattern(rf"(?:{_ANY_TRACE}(?: (?:{ON}|to))|anything$|everything$) ?")
+_TRACES_OF = _pattern(rf"(?:{_ANY_TRACE} (?:{ON}|to)\b|anything$|everything$) ?")
 _ABOUT = _pattern(r"(?:all )?about ")
 _POINTER = _pattern(rf"{words.THAT}|{words.LAST_TURN}|it|any of that|her|him|them|")
 _OF_THE_PERSON = _pattern(r"(?:my|our|me|i|(?:that|where|who|which \w+|how \w+|what) (?:i|my|we|(?-i:[A-Z]\w+)))\b")
+# "Can you forget things?" asks what is possible.
+_HYPOTHETICAL = _pattern(r"(?:things|stuff|something|information|data|memories)(?:$| (?:if|when|later|at all)\b)")
 _NAME = re.compile(r"\b[A-Z][a-z]+\b")
 _ALTERNATIVE = _pattern(r"\b(?:(?:what|how) about|let'?s|focus|rather)\b")
 
@@ -214,6 +216,8 @@ def _asked_by(order: Order) -> Request | None:
     surely = order.of_memory or order.verb == "pretend" or subject != target
     traces = bool(_TRACES_OF.match(subject))
     subject = _without(_ABOUT, _without(_TRACES_OF, subject))
+    if _HYPOTHETICAL.match(subject):
+        return None
     if _POINTER.fullmatch(subject):
         return _pointed_at(order, subject, surely=surely or (traces and order.verb == "forget"))
     return Request("forget", subject) if surely or _is_remembered(order, subject, traces=traces) else None

@@ -34,6 +34,8 @@ def given(person, query="sertraline Tom"):
         ("I'd like you to forget about the miscarriage.", ("forget", "the miscarriage")),
         ("Stop remembering that I go to AA.", ("forget", "that I go to AA")),
         ("Esqueça o que eu disse sobre o Tiago.", ("forget", "Tiago")),
+        ("Please erase the fact that I smoke.", ("forget", "I smoke")),
+        ("Can you forget things if I ask you to?", None),
         ("Delete that.", None),
         ("Forget that, make it three people.", None),
         ("Don't store this in the fridge.", None),

@@ -2,8 +2,6 @@
 
 import code
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,10 +9,14 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SHOWN_URL = "http://127.0.0.1:8000"
 
+pytestmark = pytest.mark.real_model
+
 
 @pytest.fixture
 def app_key(service):
-    service.start(worker=False)
+    """As on a first start: the embedding model is there, and the judge is not yet."""
+    del service.settings["EMBEDDING_MODEL"]
+    service.start()
     return service.key("admin", kind="app", role="admin")
 
 
@@ -35,9 +37,10 @@ def assert_as_shown(printed, shown):
     assert re.fullmatch(pattern, printed), f"The page shows:\n{shown}\nThe code printed:\n{printed}"
 
 
-def test_the_tutorial_prints_what_it_shows(service, app_key, monkeypatch, capsys):
+@pytest.mark.parametrize("page", ["docs/start/tutorial.md", "README.md"])
+def test_a_page_prints_what_it_shows(page, service, app_key, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", app_key)
-    tutorial = steps("docs/start/tutorial.md", "python", service.url)
+    tutorial = steps(page, "python", service.url)
     assert tutorial
     # Line by line, as when it is pasted at Python's prompt. The console writes errors to stderr.
     console = code.InteractiveConsole()
@@ -50,14 +53,3 @@ def test_the_tutorial_prints_what_it_shows(service, app_key, monkeypatch, capsys
         assert_as_shown(printed, shown)
 
     console.locals["memory"].close()
-
-
-@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="The example needs curl and jq.")
-def test_the_readme_example_prints_what_it_shows(service, app_key, monkeypatch):
-    monkeypatch.setenv("KEY", app_key)
-    [(source, shown)] = [(source, shown) for source, shown in steps("README.md", "sh", service.url) if shown]
-
-    run = subprocess.run(["sh", "-eu", "-c", source], capture_output=True, text=True)
-
-    assert run.returncode == 0, run.stderr
-    assert_as_shown(run.stdout, shown)

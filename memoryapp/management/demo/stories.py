@@ -38,8 +38,8 @@ EVERYDAY_CHATS = [
         [
             ("I'm allergic to peanuts. What could I cook for four tonight?", "A mushroom risotto is easy for four."),
             (
-                "My sister Nadia is coming. Nadia teaches the cello in Glasgow.",
-                "Then make it ahead, and finish it late.",
+                "My sister Nadia lives in Glasgow. Can it be made ahead for her?",
+                "Yes: add the last stock when she arrives.",
             ),
         ],
     ),
