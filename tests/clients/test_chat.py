@@ -34,7 +34,8 @@ def say(key, provider, monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", SENT_AS)
 def test_an_answer_links_to_its_context_and_a_correction_reaches_the_next(name, live, key, provider, say):
-    provider.will_say("Try a lentil stew.")
+    replies = iter(["Try a lentil stew.", "You could eat out.", "A roast."])
+    provider.will(lambda body: next(replies))
     printed = say(name, "/remember I am vegetarian.", "", "What shall I cook?", "And tomorrow?").out
     first, second = (str(request[SENT_AS[name]]) for request in provider.requests)
     assert "vegetarian" in first and "lentil" not in first

@@ -103,7 +103,7 @@ def test_a_link_lands_on_a_plain_list(alice, morgan):
         assert f'href="{address}"' in home.text
     assert "<nav" not in home.text
     assert "<nav" in alice.opens("more").text
-    assert "I like coffee. Fix Forget" in words(
+    assert "I like coffee. Corrected by you" in words(
         alice.sends("correct", tea.id, expected_version=1, text="I like coffee.")
     )
     assert "<nav" not in alice.erases(tea).text
