@@ -70,6 +70,7 @@ nav:
       - measurements/throughput.md
       - measurements/search-quality.md
       - measurements/chat-memory.md
+      - measurements/capture.md
       - measurements/restatements.md
       - measurements/check-errors.md
       - measurements/descriptions.md

@@ -259,10 +259,12 @@ def _bar(words: str, mood: Mood) -> float:
         if moods.STANDING.search(words):
             return lasting.LASTING - _BENEFIT
         return lasting.LASTING if _OF_MANNER.match(words) else lasting.LASTING + _DOUBT
+    if re.match(r"you(?: are|'re)\b", words, re.IGNORECASE):
+        return lasting.LASTING + 3 * _DOUBT
     if words[:3].lower() in ("it ", "it'") or _PASSES.search(words):
         return lasting.LASTING + _DOUBT / 2
     if lasting.PERSONAL.search(words) or _LEANS.match(words) or _A_RELATIVE.search(words):
-        return lasting.LASTING - _BENEFIT / 3
+        return lasting.LASTING
     return lasting.LASTING + (2 * _DOUBT if _OF_THE_WORLD.match(words) else _DOUBT / 2)
 
 

@@ -66,6 +66,7 @@ _PLAY = re.compile(
     r"|\byou(?:'re| are|'ll be| will be| be| play) (?:an?|the|my) [^.!?\n]{2,40}\bi(?:'m| am|'ll be| will be|'ll play"
     r"| play) (?:the|your|an? (?:customer|patient|candidate|student|guest|tourist))\b"
     r"|\b(?:for|in) (?:this|our) (?:game|scene|scenario|role[- ]?play|campaign)\b|^\*\w+s [^*\n]{2,60}\*"
+    r"|\bi(?:'m| am) playing (?:an?|the) [^.!?\n]{2,40} in this\b"
     r"|juego de rol|jeu de rôle|rollenspiel|ролев\w+ игр|角色扮演|假装",
     re.IGNORECASE,
 )
