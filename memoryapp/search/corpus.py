@@ -134,7 +134,9 @@ class Corpus:
             return np.full(count, np.nan, np.float32)
         dots = np.asarray(simsimd.cdist(target[None], self._vectors[:count], metric="dot"), np.float32).reshape(count)
         norms = self._columns["norm"][:count] * _length(target)
-        return np.asarray(np.divide(dots, norms, out=np.full_like(dots, np.nan), where=norms > 0))
+        # A slot with no vector holds zeros, which makes this 0 / 0.
+        with np.errstate(invalid="ignore"):
+            return np.asarray(dots / norms)
 
     def holding(self, query_words: list[str]) -> set[UUID]:
         """Return the records with every word in some form, the last perhaps unfinished."""

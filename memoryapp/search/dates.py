@@ -59,10 +59,10 @@ _ASKING = frozenset(
 _ASKING_ELSEWHERE = re.compile(
     r"dij|dich|habl|conte|coment|recuerd|pasad|dit$|dis|parl|racont|rappel|dernier|qu$|gesagt|sagte|erzahl|gesproch"
     r"|besproch|letzt|woruber|erinner|dett|raccont|ricord|scors|cosa$|fal[aeo]|lembr|passad|gezegd|zei|verteld|vorig"
-    r"|говор|сказ|расск|обсужд|напомн|прошл"
+    r"|говор|сказ|расск|обсужд|напомн|прошл|sagd|hvad$|soyle|sana$|τι$|ειπ|ماذا|قلت"
 )
 _ASKING_UNSPACED = re.compile(
-    "说过|說過|告诉|告訴|[说說聊讲講跟过過我你们們私何什么麼了的都些]|[言話][\u3041-\u3096]*|[\u3041-\u3096]|뭐라고|말했\\w*|내가"
+    "说过|說過|告诉|告訴|[说說聊讲講跟过過我你们們私何什么麼了的都些]|[言話][\u3041-\u3096]*|[\u3041-\u3096]|뭐라고|말했\\w*|했\\w*|내가"
 )
 _LOOKS_BACK = re.compile(r"\b(?:did|was|were|had|last|ago|yesterday)\b", re.IGNORECASE)
 # dateparser reads these languages' numbers only as digits.

@@ -78,11 +78,11 @@ class Language:
 
 
 def language_of(query: str) -> Language:
-    if not query.isascii():
+    folded, seems_english = words(query), is_english(query)
+    if not seems_english:
         for code, script in _SCRIPTS.items():
             if script.search(query):
                 return Language((code,), sure=True)
-    folded, seems_english = words(query), is_english(query)
     english = sum(word in STOP_WORDS for word in folded)
     if seems_english and english > 1:
         return Language()

@@ -80,6 +80,8 @@ def test_the_sort_of_answer_asked_for_comes_first(scope, query, answer, other):
         ("O que eu disse ontem?", 1),
         ("Что я говорил вчера?", 1),
         ("Что я говорила три дня назад?", 3),
+        ("Τι είπα χθες;", 1),
+        ("내가 어제 뭐라고 했어?", 1),
         ("我三天前说了什么？", 3),
         ("昨日何を言いましたか", 1),
     ],
@@ -197,6 +199,10 @@ def test_other_languages_have_stems_and_stop_words(scope, query, text, other):
 def test_an_english_word_is_not_taken_for_a_foreign_stop_word(scope, query):
     wanted = put(scope, "My son Dan has a die")
     assert found(scope, query) == [wanted]
+
+
+def test_a_greek_letter_does_not_make_a_query_greek():
+    assert not language_of("Do I take 50 μg of it?").sure
 
 
 def test_the_english_model_does_not_take_all_spanish_for_relevant(scope, local_model):
