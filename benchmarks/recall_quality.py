@@ -67,9 +67,11 @@ def measure(service: Service, sample: dict[str, Any], purpose: str) -> Iterator[
     service.wait_until_indexed(purpose)
     for question, category, evidence in questions(sample):
         started = time.perf_counter()
-        context = service.call("POST", "/contexts", {"purpose": purpose, "query": question, "limit": LIMIT})
+        # With no profile, which would take some of the best records under a reason of its own.
+        request = {"purpose": purpose, "query": question, "limit": LIMIT, "preferences": 0}
+        context = service.call("POST", "/contexts", request)
         seconds = time.perf_counter() - started
-        recalled = {record["id"] for record in context["records"][:LIMIT]}
+        recalled = {record["id"] for record in context["records"] if record["reason"] == "relevant"}
         yield Result(purpose, category, fmean(ids.get(turn) in recalled for turn in evidence), seconds)
 
 
