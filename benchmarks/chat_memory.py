@@ -45,8 +45,8 @@ class Chatter:
 
         if self.told == "memories":
             for place, text in enumerate(texts):
-                new = NewRecord(purpose=PURPOSE, text=text, at=at + timedelta(minutes=place))
-                remember(actor=self.actor, new=new, now=datetime.now(UTC))
+                new = NewRecord(purpose=PURPOSE, text=text)
+                remember(actor=self.actor, new=new, now=at + timedelta(minutes=place))
             run_pending()
             return
         messages = [

@@ -16,8 +16,8 @@ from memoryapp.search.statements import Stated
 from memoryapp.text.constraints import asks_for_everything
 
 PROFILE_TOKENS, PROFILE_SHARE = 250, 0.4
-# No more constraints than this could fit the profile's budget.
-PROFILE_RECORDS = 16
+# About as many short lines as fit that budget. The rest are not read.
+PROFILE_RECORDS = 12
 CONSTRAINT_TURNS = 3
 
 

@@ -10,7 +10,6 @@ from functools import cache
 import numpy as np
 
 from memoryapp.search import topics
-from memoryapp.search.corpus import Floats
 from memoryapp.search.statements import Stated, Statements
 from memoryapp.text import constraints
 from memoryapp.text.statements import Statement
@@ -102,30 +101,28 @@ def _sort(index: Statements) -> None:
         batch = waiting[start : start + _AT_ONCE]
         rows = index.vectors(batch)
         leaning = topics.leanings(rows)[:, _COLUMNS].max(axis=1) >= _WORTH_SORTING
-        for place, stated in enumerate(batch):
-            topic = _topic(stated, rows[place : place + 1], leaning=bool(leaning[place]))
-            if topic or stated.captured_preference:
-                index.constraints[stated] = topic or _A_PREFERENCE
+        places = [place for place, stated in enumerate(batch) if _may_bind(stated, leaning=bool(leaning[place]))]
+        found = topics.among(_WEIGHTS, [batch[place].text for place in places], rows[places])
+        index.constraints.update((stated, _A_PREFERENCE) for stated in batch if stated.captured_preference)
+        for place, its_topics in zip(places, found, strict=True):
+            if topic := _topic(batch[place], its_topics):
+                index.constraints[batch[place]] = topic
     index.unsorted.clear()
 
 
-def _topic(stated: Stated, row: Floats, *, leaning: bool) -> str | None:
-    text = stated.text
-    if stated.turn and not (leaning and _tells_of_oneself(text)):
-        return None
-    if not leaning and _openings().isdisjoint(_OPENING.findall(fold(text))):
-        return None
-    found = topics.among(_WEIGHTS, text, row) if leaning or not row.any() or _has_a_cue(text) else []
-    worded = constraints.worded_as(text)
+def _may_bind(stated: Stated, *, leaning: bool) -> bool:
+    if stated.turn:
+        return leaning and _tells_of_oneself(stated.text)
+    return leaning or not _openings().isdisjoint(_OPENING.findall(fold(stated.text)))
+
+
+def _topic(stated: Stated, found: list[str]) -> str | None:
+    worded = constraints.worded_as(stated.text)
     topic = next((topic for topic in _WEIGHTS if topic == worded or topic in found), None)
-    if topic is None or constraints.is_of_an_outsider(text):
+    if topic is None or constraints.is_of_an_outsider(stated.text):
         return None
-    said = Statement(text)
+    said = Statement(stated.text)
     return None if said.asks or (stated.turn and said.unreal) else topic
-
-
-def _has_a_cue(text: str) -> bool:
-    return any(topics.cue_end(topic, text) is not None for topic in _WEIGHTS)
 
 
 @cache

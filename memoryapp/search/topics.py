@@ -5,7 +5,7 @@ It says what a sentence is on, and not whom it is about. Without an embedding mo
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -114,11 +114,16 @@ def leanings(rows: Floats) -> Floats:
     return rows @ learnt.weights if learnt else np.zeros((len(rows), len(TOPICS)), np.float32)
 
 
-def among(wanted: Iterable[str], text: str, row: Floats) -> list[str]:
-    """Return those of some narrow topics that a sentence is on, given its unit vector as one row. Embed nothing."""
-    learnt = _ready(row) if row.any() and embedder.understands(text) else None
-    scores = learnt.scores(row)[0] if learnt else np.full(len(TOPICS), np.nan)
-    return [topic for topic in wanted if _is_on(topic, text, scores[TOPICS.index(topic)])]
+def among(wanted: Collection[str], texts: Sequence[str], rows: Floats) -> list[list[str]]:
+    """Return those of some narrow topics that each sentence is on, given their unit vectors. Embed nothing."""
+    scores = np.full((len(texts), len(TOPICS)), np.nan, np.float32)
+    read = [at for at, text in enumerate(texts) if rows[at].any() and embedder.understands(text)]
+    if read and (learnt := _ready(rows)):
+        scores[read] = learnt.scores(rows[read])
+    return [
+        [topic for topic, score in zip(wanted, row, strict=True) if _is_on(topic, text, score)]
+        for text, row in zip(texts, scores[:, [TOPICS.index(topic) for topic in wanted]].tolist(), strict=True)
+    ]
 
 
 def cues_of(topic: str) -> list[str]:

@@ -49,7 +49,7 @@ _OF_CHANGE = {
 }
 _WORDS = {mark: frozenset(listed.split()) for mark, listed in (_GROUPS | _OF_CHANGE).items()}
 _ANY = frozenset().union(*_WORDS.values())
-_WORD = re.compile(r"[^\W\d]+")
+_WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 _PAST = r"(?:\w+(?<!e)ed|lost|sold|went|saw|met|ate|won|ran|wrote|gave|made|spent|sent|told|found|had an?)"
 # What these did still holds.
 _LASTS = (

@@ -97,3 +97,10 @@ def test_asking_for_everything_gives_a_spread_of_topics(alice, query):
         "I work as a nurse.",
         "I have a rabbit.",
     }
+
+
+@pytest.mark.real_model
+def test_what_was_captured_comes_as_the_profile_without_its_turn(alice):
+    alice.chat({"role": "user", "content": "Thanks! Always keep your answers short."})
+    run_pending()
+    assert given(alice.recall("short answers")) == [("Always keep your answers short.", "profile")]
