@@ -29,7 +29,7 @@ SUMMARIES, CHATS = Heading("summaries", "Summaries"), Heading("chats", "Said in 
 
 class KnowledgeFilter(Paging):
     purpose: Slug | None = None
-    q: Name | None = Field(None, description="Only what matches, as in `GET /records`.")
+    q: Name | None = Field(None, description="Only what matches, by its words or its meaning.")
     by: Literal["topic", "person"] = "topic"
 
 

@@ -3,11 +3,13 @@
 import re
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from accounts.inputs import parse
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import NewMessages
+from memoryapp.jobs.worker import run_pending
 from tests.panel.visitors import url, words
 
 
@@ -40,6 +42,15 @@ def test_facts_are_grouped_by_whom_they_speak_of(alice):
         "Nadia, your sister": ["Nadia has moved to Oslo.", "My sister Nadia is a vet."],
         "You, and everything else": ["I have asthma."],
     }
+
+
+@pytest.mark.real_model
+def test_the_search_finds_by_meaning(alice, settings):
+    settings.EMBEDDING_MODEL = settings.REAL_EMBEDDING_MODEL
+    alice.says("I have a beagle called Biscuit.")
+    alice.says("My salary is 40,000 a year.")
+    run_pending()
+    assert groups(alice.opens("home", q="my dog")) == {"Pets": ["I have a beagle called Biscuit."]}
 
 
 def test_someone_who_has_only_chatted_sees_their_turns(alice):

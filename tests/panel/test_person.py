@@ -107,7 +107,8 @@ def test_a_link_lands_on_a_plain_list(alice, morgan):
         alice.sends("correct", tea.id, expected_version=1, text="I like coffee.")
     )
     assert "<nav" not in alice.erases(tea).text
-    assert "Nothing is remembered" in words(alice.opens("home"))
+    left = words(alice.opens("home"))
+    assert ("coffee" in left, "Hello there." in left) == (False, True)
 
 
 def fill(visitor, root, numbers):
