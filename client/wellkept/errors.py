@@ -269,6 +269,12 @@ class NoConflict(Conflict):
     code = "no_conflict"
 
 
+class NoModel(Conflict):
+    """This needs a language model, and none is configured."""
+
+    code = "no_model"
+
+
 class RestsOnRival(Conflict):
     """The record to keep was drawn from one that would go."""
 

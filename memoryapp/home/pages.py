@@ -19,7 +19,6 @@ from memoryapp.common.choices import ProposalAction, Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.conflicts.settle import Agreement, ConflictFilter, Settlement, keep_both, list_conflicts, settle_conflict
 from memoryapp.controls.settings import MeChange, ScopeChange, change_me, change_scope
-from memoryapp.extraction.catch_up import unread_counts
 from memoryapp.home.knowledge import Fact, FactFilter, KnowledgeFilter, list_facts, list_groups
 from memoryapp.home.menu import by_link, folded_away, overview_page
 from memoryapp.models import Record
@@ -122,7 +121,6 @@ def _attention(visit: Visit) -> dict[str, Any]:
     )
     return {
         "requests": paginate(to_confirm, visit.paging("requests", SHORT_LIST)),
-        "unread": unread_counts(actor).items(),
         "conflicts": conflicts,
         "attention": attention,
         "notices": notices,

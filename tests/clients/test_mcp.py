@@ -105,7 +105,8 @@ def test_an_allergy_is_not_crowded_out_and_a_full_recall_says_so(live):
     assert re.findall("peanuts|may be more", recalled_after(range(2, PREFERENCES))) == ["peanuts"]
     assert "There may be more." in recalled_after([0, 1])
     assert "peanuts" in call(live.url, key, "recall", limit=500)["message"]
-    assert len(alice.recall(purpose="personal", limit=0, preferences=3)["records"]) == 3
+    given = alice.recall(purpose="personal", limit=0, preferences=3)["records"]
+    assert sorted(record["reason"] for record in given) == [*["preference"] * 3, "profile"]
 
 
 @pytest.mark.parametrize(
