@@ -50,7 +50,13 @@ def test_a_bridge_saves_through_wellkept_serve_and_another_process_recalls(live,
     async def today():
         async with mcp.Client(command) as bridged, session(service.url, key, mode="legacy") as direct:
             tools = (await direct.list_tools()).tools
-            assert [tool.name for tool in tools] == ["recall", "remember", "propose_correction", "propose_erasure"]
+            assert [tool.name for tool in tools] == [
+                "recall",
+                "remember",
+                "propose_correction",
+                "propose_erasure",
+                "propose_forgetting",
+            ]
             assert ((await bridged.list_tools()).tools, bridged.instructions) == (tools, direct.instructions)
             assert (await bridged.call_tool("remember", VEGETARIAN)).structured_content["status"] == "saved"
             for client in (bridged, direct):
