@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from memoryapp.changes.matches import Fact
 from memoryapp.search.cues import word_forms
 from memoryapp.text import vocabulary
+from memoryapp.text.identifiers import identifiers_in
 from memoryapp.text.normalise import plain
 from memoryapp.text.sentences import clause_spans, sentences
 from memoryapp.text.statements import Statement, in_own_words
@@ -26,6 +27,14 @@ class Wording:
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
         self.forms = {term: _forms(term, statement) for term in statement.terms}
+        dialled = list(filter(_is_long_number, statement.terms))
+        # A telephone number is the same with or without its country's code.
+        self._numbers = {
+            term: number
+            for number in (identifiers_in(statement.text) if dialled else ())
+            for term in dialled
+            if term in re.sub(r"\D", "", number.written)
+        }
 
     def found_in(self, other: Statement) -> dict[str, tuple[float, str]]:
         """Return, for each of these terms that the other statement has in some form, the credit and that form."""
@@ -33,6 +42,10 @@ class Wording:
         for term, forms in self.forms.items():
             if held := forms.keys() & other.terms.keys():
                 found[term] = max((forms[form], form) for form in held)
+            elif term in self._numbers:
+                spellings = (Statement(other.text[start:end]) for start, end in self._numbers[term].spans(other.text))
+                if held := {form for spelling in spellings for form in spelling.terms} & other.terms.keys():
+                    found[term] = (1.0, max(held, key=lambda form: (len(form), form)))
             elif len(term) > 4 and (form := next((form for form in other.terms if _spelt_alike(term, form)), None)):
                 found[term] = (_MISSPELT, form)
         return found
@@ -92,6 +105,7 @@ class Claim:
         values = self.values
         for term, forms in self.wording.forms.items():
             kind = 1.5 if term in values else 0.45 if term in vocabulary.LIGHT else min(1.4, 0.7 + len(term) / 16)
+            kind *= 2 if _is_long_number(term) else 1
             self.weights[term] = kind * (0.25 + rarity([form for form, credit in forms.items() if credit == 1]))
         total = sum(self.weights.values())
         self.weights = {term: weight / total for term, weight in self.weights.items()}
@@ -165,6 +179,11 @@ def _forms(term: str, statement: Statement) -> dict[str, float]:
     near = () if term in statement.names else [form for alike in same for form in vocabulary.NEAR.get(alike, ())]
     irregular = [form for forms in word_forms(term) if term in forms for form in forms]
     return dict.fromkeys(near, _NEAR) | dict.fromkeys([*same, *irregular], 1.0)
+
+
+def _is_long_number(term: str) -> bool:
+    """Tell whether a term has so many digits that it is nobody else's, as a telephone number has."""
+    return term.isdigit() and len(term.rstrip("0")) > 6 and len(term) > 8
 
 
 def _spelt_alike(one: str, other: str) -> bool:

@@ -18,6 +18,11 @@ from memoryapp.text.sentences import clause_spans, sentence_spans, sentences
 from memoryapp.text.statements import Statement, in_own_words
 
 _FOLLOWS = re.compile(r"\W*so\b", re.IGNORECASE)
+_ALLERGIC = re.compile(r"\ballerg", re.IGNORECASE)
+_CANNOT_HAVE = re.compile(
+    r"\b(?:(?:can'?t|cannot|mustn't|must not) (?:have|eat|drink|touch|go near)|(?:has to|have to|must) avoid)\b",
+    re.IGNORECASE,
+)
 _ESCAPE = re.compile(r"\\u([0-9a-f]{4})")
 # A sentence with no term of the claim is looked at only in a record at least this like it.
 _LEAST_COSINE = 0.3
@@ -142,6 +147,7 @@ def _in_passage(claim: Claim, passage: Passage) -> list[Pair]:
     for sentence, cover in zip(passage.sentences, covers, strict=True):
         if (cover >= 0.05 or unworded) and not sentence.statement.trivial:
             pair = _focused(claim, sentence)
+            pair.focus = _as_an_allergy(pair.focus) if _ALLERGIC.search(claim.statement.text) else pair.focus
             if not _agrees_with_correction(claim, pair.focus):
                 pair.signs = dict(_signs(claim, pair.focus))
                 pair.signs |= {"record_cover": claim.cover(in_record), "outdone": max(covers) - cover}
@@ -177,6 +183,12 @@ def _focused(claim: Claim, sentence: Sentence) -> Pair:
     return Pair(claim, sentence, focus, chosen)
 
 
+def _as_an_allergy(focus: Statement) -> Statement:
+    """Read "can't have peanuts" as "is allergic to peanuts", so that it is not taken for a denial."""
+    text, count = _CANNOT_HAVE.subn("is allergic to", focus.text)
+    return Statement(text.replace("I is ", "I am ")) if count else focus
+
+
 def _agrees_with_correction(claim: Claim, focus: Statement) -> bool:
     """Tell whether the words can stand beside the corrected text, whatever they share with the old."""
     if claim.successor is None:
@@ -193,6 +205,9 @@ def _agrees_with_correction(claim: Claim, focus: Statement) -> bool:
     added = claim.added - vocabulary.LIGHT or claim.added
     has_new = bool(added) and 2 * len(added - new.missing_from(focus)) >= len(added)
     has_old = bool(claim.dropped - claim.wording.missing_from(focus))
+    if not has_old and focus.negated and not new.statement.negated:
+        # "I don't eat meat" has the words of "I eat meat now", and denies them.
+        return has_new and bool(added & new.missing_from(focus))
     return has_new and (focus.tells_of_change or not has_old)
 
 
@@ -216,7 +231,7 @@ def _signs(claim: Claim, focus: Statement) -> Iterator[tuple[str, float]]:
     yield "one_term", len(claim.weights) == 1 and bool(found)
     yield "several_terms", min(len(found), 4) / 4
     yield "other_number", bool(old.numbers - found.keys() and focus.numbers - forms)
-    of_another = bool(found) and focus.is_of_another(place, old, forms | kin)
+    of_another = bool(found) and (focus.is_of_another(place, old, forms | kin) or _is_their_own(old, focus, found))
     yield "of_another", of_another
     yield "of_another_cover", of_another * claim.cover(found)
     yield "words", min(len(focus.words), 20) / 20
@@ -246,6 +261,17 @@ def _signs(claim: Claim, focus: Statement) -> Iterator[tuple[str, float]]:
     yield "ended", focus.ended and not old.ended
     yield "unreal", focus.unreal and not old.unreal
     yield "passing", focus.passing and not old.passing
+
+
+def _is_their_own(old: Statement, focus: Statement, found: Mapping[str, object]) -> bool:
+    """Tell whether "my daughter is allergic to nuts" has become "I am allergic to nuts"."""
+    subject = {term for term, place in old.terms.items() if place == 1 or (place == 2 and term in old.names)}
+    if old.words[0] != "my" or old.people.isdisjoint(subject) or focus.words[0] not in ("i", "im"):
+        return False
+    said_of_them = old.terms.keys() - subject
+    # "My landlord is Mr Ito" only names someone, as "I rent from Mr Ito" does.
+    says_the_same = len(said_of_them) > 1 and said_of_them <= found.keys() and not said_of_them <= old.names
+    return says_the_same and subject.isdisjoint(found) and not focus.people
 
 
 def _has_replaced(claim: Claim, focus: Statement, found: dict[str, tuple[float, str]]) -> bool:

@@ -26,9 +26,16 @@ _GOES_ON = (
     r"|(?:live|work|like|love|hate|prefer|enjoy|own|keep|take|drive|play|speak|eat|drink|use|run|earn|need|want)s?"
     r"(?= (?!(?:is|are|was|were|of|and)\b))|teach(?:es)?|stud(?:y|ies)|go(?:es)?)\b"
 )
+# What only says who was just named, as in "I took Rex, my labrador, to the vet". It has no verb.
+_APPOSITION = (
+    r"(?:my|our|your|his|her|their) [\w'\u2019-]+"
+    rf"(?: (?!{_GOES_ON}|(?:can|will|did|\w+ed|\w+n['\u2019]t)\b|\w+s \w)[\w'\u2019-]+){{0,3}}"
+    r"(?:,|\s?\u2014|\s[-\u2013]\s|[.!?]*$)"
+)
 _JOINT = re.compile(
     rf"(?<!\s)(?:\s?[;\uff1b\uff0c]\s?|,?\s(?:and|but|so|plus|though|although|whereas)\s(?={_OPENS}|{_ASKS})"
-    rf"|(?:,\s|\s?\u2014\s?|\s[-\u2013]\s)(?={_OPENS}|{_ASKS})|(?P<shared>,?\s(?:and|but)\s(?={_GOES_ON})))",
+    rf"|(?:,\s|\s?\u2014\s?|\s[-\u2013]\s)(?={_OPENS}|{_ASKS})(?!{_APPOSITION})"
+    rf"|(?P<shared>,?\s(?:and|but)\s(?={_GOES_ON})))",
     re.IGNORECASE,
 )
 _SHARED_SUBJECT = re.compile(r"(?:i|we|he|she|they|you|(?:the )?user) ", re.IGNORECASE)

@@ -38,6 +38,8 @@ _UNIT = re.compile(r"(?<=\d)(?=(?:[ap]m|[mk]?g|[ck]m|lbs?)\b)", re.IGNORECASE)
 _CAPITALISED = re.compile(r"(?<=[\w,;:] )[^\W\d_a-z][\w-]+")
 _NAME_FIRST = re.compile(r"([A-Z][a-z]+)(?: [A-Z][a-z]+)?(?:'s| (?:is|was|has|had|from|and|[a-z]+(?:s|ed))\b)")
 
+# A letter that tells one of a kind from another: "vitamin A", "plan b".
+_LETTER = re.compile(r"(?<=\w )(?:[A-HJ-Z](?![\w'./&-]\w)(?!\w)|[a-hj-w](?=[.!?]?$))")
 _DETERMINERS = frozenset(words("my our the a an that this most some many"))
 _NO_DOER = frozenset(words("i im me we us job role age height weight thing truth problem reason point news"))
 # Chat leaves out its "I": "back home now", "been ill".
@@ -135,6 +137,12 @@ class Statement:
             if word not in vocabulary.EMPTY_WORDS and (self.english or word not in vocabulary.SMALL_ELSEWHERE):
                 for term in query_terms(word.replace("用户", "")) if is_unspaced(word) else terms_of([word]):
                     self.terms.setdefault(term, place)
+            if word in self.letters:
+                self.terms.setdefault(word, place)
+
+    @cached_property
+    def letters(self) -> set[str]:
+        return set(map(str.lower, _LETTER.findall(self.text))) if self.english and not self.text.isupper() else set()
 
     @cached_property
     def names(self) -> set[str]:
@@ -143,7 +151,7 @@ class Statement:
     @cached_property
     def numbers(self) -> set[str]:
         spelt = {term for term in self.terms if any(map(str.isdigit, vocabulary.SAME.get(term, ())))}
-        return spelt | {term for term in self.terms if any(map(str.isdigit, term))}
+        return spelt | self.letters & self.terms.keys() | {term for term in self.terms if any(map(str.isdigit, term))}
 
     @cached_property
     def people(self) -> set[str]:

@@ -98,11 +98,27 @@ def test_a_tool_call_that_states_the_fact_is_matched_whole(alice, home):
         ("我住在成都。", "我现在住在成都。", "我表弟住在成都。"),
         ("I earn £48,000 a year.", "My salary is 48k a year.", "I earn £52,000 a year."),
         ("My number is 07700 900461.", "My number's 07700900461, by the way.", "My number is 07700 900115."),
+        ("My phone number is 07700 900123.", "Reach me on +44 7700 900123.", "Reach me on +44 7700 900124."),
+        ("My phone number is +44 7700 900123.", "Call me on 07700 900123.", "My sister is on 07700 900123."),
+        ("I take vitamin A.", "I take my vitamin A daily.", "I take vitamin C."),
     ],
 )
 def test_other_languages_and_spellings_of_a_number(alice, fact, stated, alike):
     alice.chat(user(stated), user(alike))
     assert quoted(find(alice.remember(fact))) == [stated]
+
+
+def test_what_someone_cannot_have_states_their_allergy(alice):
+    stated = "Mia can't have peanuts, so no satay please."
+    alice.chat(user(stated), user("Mia can't swim."), user("I am allergic to peanuts."))
+    memory = alice.remember("My daughter Mia is allergic to peanuts.")
+    assert quoted(find(memory)) == quoted(find(memory, "My daughter Mia is allergic to sesame.")) == [stated]
+
+
+def test_a_denial_of_the_new_words_does_not_agree_with_them(alice):
+    alice.chat(user("I never cycle to work, I go by bus."), user("I cycle to work."))
+    memory = alice.remember("I never cycle to work.")
+    assert quoted(find(memory, "I cycle to work daily.")) == ["I never cycle to work, "]
 
 
 def test_catching_up_reads_only_later_records_and_leaves_the_index_alone(alice, home):
@@ -140,7 +156,9 @@ def test_other_words_are_found_in_a_turn_with_no_vector(alice, monkeypatch):
         patch.setattr(embedder, "embed", lambda texts: [None] * len(texts))
         alice.chat(user("I don't eat meat."), user("My flatmate is vegetarian."), user("I bought a hat."))
     assert not Embedding.objects.exists()
-    assert quoted(find(alice.remember("I'm vegetarian."), models=True)) == ["I don't eat meat."]
+    memory = alice.remember("I'm vegetarian.")
+    for corrected in (None, "I eat meat now."):
+        assert quoted(find(memory, corrected, models=True)) == ["I don't eat meat."]
 
 
 def test_a_source_loses_the_sentence_or_else_everything(alice):

@@ -84,9 +84,11 @@ def test_a_memory_from_add_to_delete(mem0, alice):
     mem0.delete(id)
     assert not is_stored("Leeds") and not is_stored("York")
     assert {refusal(call, id) for call in (mem0.get, mem0.history, mem0.delete)} == {"not_found"}
-    assert refusal(mem0.add, "I live in Leeds.", **ALICE) == "previously_removed"
+    assert refusal(mem0.add, chat, filters=ALICE | labels) == "previously_removed"
     assert texts(mem0.add([*chat, user("I cycle.")], filters=ALICE | labels)) == ["I cycle."]
-    assert mem0.get(keep(mem0, "I live in Leeds."))["run_id"] is None
+    assert not is_stored("Leeds")
+    [said_anew] = mem0.add("I live in Leeds.", **ALICE)["results"]
+    assert mem0.get(said_anew["id"]).items() >= {"memory": "I live in Leeds.", "run_id": None}.items()
 
 
 def test_the_async_client(live):

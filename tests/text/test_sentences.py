@@ -69,6 +69,10 @@ def test_a_piece_ends_with_a_sentence_if_it_can_and_else_with_a_word():
         ("I'm in Leeds and keep bees.", {0}, ""),
         ("If I stay in Leeds, I will keep bees.", {0}, ""),
         ("I like salt and pepper.", {0}, ""),
+        ("I took Rex, my labrador, to the vet.", {0}, ""),
+        ("I rang Ana, my older sister.", {0}, ""),
+        ("I took Rex, my labrador, to the vet and I keep bees.", {0}, "I keep bees."),
+        ("I live in Leeds, my son keeps bees.", {0}, "my son keeps bees."),
     ],
 )
 def test_a_clause_is_cut_only_where_the_rest_still_reads(sentence, chosen, left):
