@@ -23,6 +23,7 @@ from memoryapp.common.choices import Kind, ProposalStatus
 from memoryapp.common.sql import given_filters, ids_of, in_ids
 from memoryapp.forgetting import clear, erase
 from memoryapp.forgetting.destroy import NOTHING, Removal
+from memoryapp.forgetting.drawn_since import drawn_since
 from memoryapp.forgetting.inputs import Choices
 from memoryapp.forgetting.previews import CAUSES, Listed, get_preview, is_as_listed
 from memoryapp.forgetting.queries import all_of, known_owner
@@ -125,16 +126,20 @@ def _apply_listed(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
         roots[record.scope_id].append(record)
     parts = {}
     for scope in Scope.objects.filter(id__in=in_ids({*roots, *(scope.id for scope in chosen)})):
-        matches = chosen.get(scope, [])
+        taken = chosen.get(scope, [])
+        drawn = drawn_since(taken, preview.created_at, {*spared, *listed.roots})
+        listed.reached |= {match.record for match in drawn.copies}
+        matches = [*taken, *drawn.matches]
         if scope.id in listed.counters:
             # What has been said since is withheld, as it would be without a preview, and never destroyed.
             question = Question.about(CAUSES[preview.action], roots[scope.id])
             since = finding.settle(scope, question, Found(question, listed.counters[scope.id], spared=spared))
-            matches = [*matches, *since.matches]
+            quoting = {match.record for match in drawn.matches}
+            matches += [match for match in since.matches if match.record not in quoting]
         if erasing:
             sources = ids_of(scope.records.filter(id__in=in_ids(listed.sources)))
             parts[scope] = Removal(
-                {*(record.id for record in roots[scope.id]), *sources}, matches, chosen.get(scope, [])
+                {*(record.id for record in roots[scope.id]), *sources}, matches, [*taken, *drawn.copies]
             )
         else:
             clear.clear_locked(actor, scope, roots[scope.id], now, matches=matches)

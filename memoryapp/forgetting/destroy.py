@@ -60,7 +60,11 @@ class Removal:
         roots |= related_turns.sources(roots)
         given = related_turns.replies_given(graph.ever_drawn_from(roots, replies=False))
         certain = [m for m in found.matches if m.record in given or (m.basis == Basis.EXACT and m.record in turns)]
-        return cls(roots, found.matches, certain)
+        # A memory that was drawn from such a turn, in the same words, goes with them.
+        cut = {match.record for match in certain}
+        exact = [match for match in found.matches if match.basis == Basis.EXACT and match.version == 1]
+        drawn = related_turns.drawn_from({match.record for match in exact} - cut)
+        return cls(roots, found.matches, [*certain, *(m for m in exact if cut & drawn.get(m.record, set()))])
 
     def plan(self, cause: Cause) -> ChangePlan:
         return plan_change(cause, self.roots, self.matches, self.destroyed)

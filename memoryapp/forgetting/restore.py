@@ -11,11 +11,12 @@ from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints, withholding
-from memoryapp.common.choices import Change, ProposalStatus, Status
+from memoryapp.common.choices import Change, JobStatus, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.clear import read_again
 from memoryapp.forgetting.queries import known_owner
-from memoryapp.models import Dependency, Proposal, Record, Revision, Scope, Withholding
+from memoryapp.jobs import queue as jobs
+from memoryapp.models import Dependency, Job, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, content_of, edge, new_revision
@@ -39,8 +40,24 @@ def restore_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
         scope = pair.scope(shared=False)
         records = list(cleared_with(scope.records.all()).select_related("head"))
         if records:
+            unread = _left_unread(scope, records)
             _restore(actor, pair, scope, records, now)
+            if unread:
+                jobs.enqueue_extraction(scope, unread, now)
     return len(records)
+
+
+def _left_unread(scope: Scope, records: Sequence[Record]) -> list[Record]:
+    """Return the turns that were waiting to have memories drawn from them when the clearing cancelled their job."""
+    cancelled = Job.objects.filter(scope=scope, kind="extract", status=JobStatus.CANCELLED)
+    named = {
+        (turn_id, job.finished_at)
+        for job in cancelled
+        if "reader" not in job.args
+        for turn_id in job.args.get("turns", ())
+    }
+    waiting = [row for row in records if row.extraction is None and (str(row.id), row.updated_at) in named]
+    return sorted(waiting, key=lambda turn: turn.position)
 
 
 def cleared_with(records: QuerySet[Record]) -> QuerySet[Record]:

@@ -156,3 +156,44 @@ def test_a_description_spares_a_reply_to_something_else_and_offers_earlier_versi
     assert [(each["record"], each["why"]) for each in shown["offered"]] == [(manager["id"], "earlier_version")]
     apply(alice, shown, also=ids(manager))
     assert holding("priya") == set()
+
+
+@pytest.fixture
+def drawn(alice):
+    """Run the jobs, and return the texts of the memories that they leave in use."""
+
+    def run():
+        run_pending()
+        return sorted(texts(alice.get("/records", kind="report", usable="true")["results"]))
+
+    return run
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("action", ["erase", "clear"])
+@pytest.mark.parametrize("said", [f"{FACT} I keep bees.", "I take sertraline every day and I keep bees."])
+def test_a_memory_drawn_from_a_listed_sentence_after_the_preview_goes_with_it(alice, drawn, action, said):
+    alice.chat(user(said))
+    shown = preview(alice, action=action, purpose="release", about="sertraline")
+    assert "sertraline" in repr(drawn())
+    apply(alice, shown)
+    assert drawn() == ["I keep bees."]
+    assert bool(holding()) == (action == "clear")
+
+
+@pytest.mark.real_model
+def test_with_sources_a_memory_drawn_from_an_exact_copy_goes_too(alice, drawn):
+    alice.chat(user(f"{FACT} I keep bees."))
+    assert drawn() == ["I keep bees.", FACT]
+    receipt = alice.erase(alice.remember(FACT), sources=True)
+    assert (drawn(), holding(), "messages" in remaining(receipt)) == (["I keep bees."], set(), False)
+
+
+@pytest.mark.real_model
+def test_restoring_a_purpose_draws_the_memories_that_clearing_it_prevented(alice, drawn):
+    alice.chat(user(FACT))
+    alice.chat(user("I keep bees."), extract=False)
+    alice.post("/scopes/release/clear")
+    assert drawn() == []
+    alice.post("/scopes/release/restore")
+    assert drawn() == [FACT]
