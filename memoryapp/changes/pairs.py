@@ -199,6 +199,8 @@ def _agrees_with_correction(claim: Claim, focus: Statement) -> bool:
         return True
     if not claim.dropped and claim.wording.is_reversed_in(new.statement):
         return claim.wording.is_reversed_in(focus)
+    if old.negated and not (new.statement.negated or focus.negated) and focus.terms.keys() <= new.forms.keys():
+        return True
     exact = claim.dropped & (old.names | old.numbers)
     if exact and exact.isdisjoint(found):
         return True

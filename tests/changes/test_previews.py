@@ -14,7 +14,10 @@ pytestmark = pytest.mark.postgresql
 
 @pytest.fixture
 def fact(alice):
-    """Drawn from a turn. A reply in another chat was given that turn alone, and a summary retells the first chat."""
+    """Drawn from a turn. A reply in another chat was given that turn alone, and a summary retells the first chat.
+
+    The jobs have drawn another memory from the turn, in the same words.
+    """
     alice.chat(user("I live in Leeds."), assistant("Leeds is a fine city."), user("I keep bees."))
     context = alice.recall("Leeds", conversation="chat-2", history="selective")
     alice.chat(user("Where do I live?"), assistant("You live in Leeds."), conversation="chat-2", context=context["id"])
@@ -31,14 +34,16 @@ def test_a_preview_names_all_that_a_removal_does(alice, fact, action, sources):
     preview = alice.post("/previews", action=action, records=[fact["id"]], sources=sources)
     alice.clear(fact) if action == "clear" else alice.erase(fact, sources)
     named = {*preview["records"], *preview["stale"], *preview["messages"]}
+    named |= {sentence["record"] for sentence in preview["sentences"]}
     assert named == ids(status__in=["stale", "cleared", "erased"]) | ids(withheld=True)
-    assert len(named) == 5
+    assert len(named) == 6
 
 
 def test_a_corrections_preview_names_the_turns_and_their_summary(alice, fact):
     impact = alice.get(f"/records/{fact['id']}/impact")
     alice.correct(fact, "I live in York.")
-    assert (set(impact["messages"]), set(impact["records"])) == (ids(withheld=True), ids(status="stale"))
+    assert set(impact["messages"]) == ids(kind="message", withheld=True)
+    assert set(impact["records"]) == ids(status="stale")
     assert (len(impact["messages"]), len(impact["records"])) == (3, 1)
 
 

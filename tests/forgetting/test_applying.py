@@ -37,12 +37,14 @@ def fact(alice):
     return alice.remember(FACT)
 
 
-def test_an_erasure_takes_copies_from_queries_and_summaries_and_names_the_turn(alice, fact):
+def test_an_erasure_takes_copies_from_queries_and_summaries_and_names_what_is_left(alice, fact):
     receipt = alice.erase(fact)
-    assert remaining(receipt)["messages"]["ids"] == ids(alice.turns()[0])
     run_pending()
+    left = [record for record in alice.get("/records")["results"] if FACT in record["text"]]
+    assert sorted(record["kind"] for record in left) == ["message", "report"]
+    assert remaining(receipt)["messages"]["ids"] == sorted(ids(*left))
     assert holding() == {"memoryapp_revision"}
-    assert repr(database()["memoryapp_revision"]).count("sertraline") == 1
+    assert sum("sertraline" in repr(row) for row in database()["memoryapp_revision"]) == 2
 
 
 def test_with_sources_it_takes_exact_sentences_from_turns_too(alice, fact):
@@ -169,7 +171,6 @@ def drawn(alice):
     return run
 
 
-@pytest.mark.real_model
 @pytest.mark.parametrize("action", ["erase", "clear"])
 @pytest.mark.parametrize("said", [f"{FACT} I keep bees.", "I take sertraline every day and I keep bees."])
 def test_a_memory_drawn_from_a_listed_sentence_after_the_preview_goes_with_it(alice, drawn, action, said):
@@ -181,7 +182,6 @@ def test_a_memory_drawn_from_a_listed_sentence_after_the_preview_goes_with_it(al
     assert bool(holding()) == (action == "clear")
 
 
-@pytest.mark.real_model
 def test_with_sources_a_memory_drawn_from_an_exact_copy_goes_too(alice, drawn):
     alice.chat(user(f"{FACT} I keep bees."))
     assert drawn() == ["I keep bees.", FACT]
@@ -189,7 +189,6 @@ def test_with_sources_a_memory_drawn_from_an_exact_copy_goes_too(alice, drawn):
     assert (drawn(), holding(), "messages" in remaining(receipt)) == (["I keep bees."], set(), False)
 
 
-@pytest.mark.real_model
 def test_restoring_a_purpose_draws_the_memories_that_clearing_it_prevented(alice, drawn):
     alice.chat(user(FACT))
     alice.chat(user("I keep bees."), extract=False)
