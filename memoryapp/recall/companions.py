@@ -45,7 +45,9 @@ class Companions:
             drawn_from = set(map(index.statements.source, memories)) if turns else set()
 
         def fits(stated: Stated) -> bool:
-            return stated.applies_to in (None, applies_to) and (not stated.turn or stated.speaker in (None, handle))
+            # What another speaker says of themselves is no constraint of this person's.
+            theirs = stated.speaker in (None, handle) or not (stated.turn or (stated.spoken and _of_oneself(stated)))
+            return stated.applies_to in (None, applies_to) and theirs
 
         turns = [turn for turn in turns if fits(turn) and turn not in drawn_from]
         standing = _hits(islice(filter(fits, memories), PROFILE_RECORDS))
@@ -87,3 +89,7 @@ class Companions:
 
 def _hits(statements: Iterable[Stated]) -> list[Hit]:
     return [Hit(stated.id, None) for stated in statements]
+
+
+def _of_oneself(stated: Stated) -> bool:
+    return profile.ONESELF.search(stated.text) is not None or stated.text.startswith(f"{stated.speaker}:")

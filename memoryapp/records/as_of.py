@@ -1,9 +1,10 @@
 """A person's memory as it was at an earlier time. It is for inspection, and gives no text for a prompt."""
 
 from datetime import date, datetime, time
+from typing import Annotated
 
 from django.db.models import Exists, OuterRef, Q
-from pydantic import Field
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from accounts.actor import Actor
 from accounts.inputs import Slug, Time
@@ -14,9 +15,16 @@ from memoryapp.common.sql import given_filters
 from memoryapp.models import Proposal, Revision
 
 
+def _moment_or_day(value: object, as_either: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return as_either(value)
+    except ValidationError:
+        raise ValueError("Give a day, such as 2026-12-01, or a time with its offset") from None
+
+
 class AsOf(Paging):
-    at: date | Time = Field(
-        union_mode="left_to_right", description="A moment, or a day: then its end, in the person's time zone."
+    at: Annotated[date | Time, Field(union_mode="left_to_right"), WrapValidator(_moment_or_day)] = Field(
+        description="A moment, or a day: then its end, in the person's time zone."
     )
     purpose: Slug | None = None
 

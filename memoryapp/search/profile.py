@@ -46,7 +46,7 @@ _COLUMNS = [topics.TOPICS.index(topic) for topic in _WEIGHTS]
 _OPENING = re.compile(r"\b[^\W\d]{1,4}")
 _AT_ONCE = 2000
 _FIRST_TO_TELL = frozenset({"name", "home", "work", "partner", "children", "pets", "age", "education"})
-_ONESELF = re.compile(r"\b(?:i|i'?m|my|we|our)\b", re.IGNORECASE)
+ONESELF = re.compile(r"\b(?:i|i'?m|my|we|our)\b", re.IGNORECASE)
 
 
 def needed(index: Statements, vector: bytes | None) -> tuple[list[Stated], list[Stated]]:
@@ -87,7 +87,7 @@ def spread(index: Statements, *, turns: bool) -> list[Stated]:
 
 
 def _tells_of_oneself(text: str) -> bool:
-    return "?" not in text and _ONESELF.search(text) is not None and not constraints.asks_for_everything(text)
+    return "?" not in text and ONESELF.search(text) is not None and not constraints.asks_for_everything(text)
 
 
 def _sort(index: Statements) -> None:

@@ -35,6 +35,8 @@ class Stated:
     position: int
     conversation: str | None
     speaker: str | None
+    # The speaker's own words, and not a note about them.
+    spoken: bool
     applies_to: str | None
     keyed: bool
     quote: str | None
@@ -90,6 +92,7 @@ class Statements:
             position=row["position"],
             conversation=row["conversation"],
             speaker=row["head__speaker"],
+            spoken=origin == Origin.PERSON,
             applies_to=row["head__applies_to"],
             keyed=row["head__key"] is not None,
             quote=quote and quote[:READ_CHARACTERS],

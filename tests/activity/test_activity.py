@@ -84,7 +84,8 @@ def test_a_redirect_and_a_poll_show_nothing_and_are_not_noted(alice, by_link):
     record = alice.remember("I sit at desk 4.")
     alice.summarise(record)
     assert by_link.client.post(url("correct", record["id"]), {"expected_version": 1, "text": "Desk 9."}).url == "/"
-    assert by_link.client.get(url("more"), headers={"HX-Trigger": "live"}).status_code == 204
+    job = alice.post("/summaries", purpose="release", records=[record["id"]])["job"]
+    assert by_link.client.get(url("job", job), headers={"HX-Trigger": "live"}).status_code == 204
     assert log(alice, "via", kind="read", action="records.listed") == []
 
 

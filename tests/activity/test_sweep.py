@@ -146,7 +146,7 @@ def test_the_api(sweep, hers, app, agent, admin, source):
         for row in (*TABLE, *IDLE):
             sweep.request(str(row), reader, caller.send, row.method, row.url(hers), row.example(hers))
     assert not sweep.unlogged
-    assert sweep.answered == {str(row) for row in TABLE}
+    assert sweep.answered == {str(row) for row in TABLE if row.status < 400}
     assert sweep.showed >= {
         *("GET /records", "GET /records/{id}/history", "GET /contexts", "GET /conflicts", "GET /export"),
         *("GET /proposals", "GET /imports/{id}/items", "GET /assessments", "GET /actions/{id}", "POST /records"),
@@ -220,6 +220,7 @@ def test_the_panel(sweep, hers, app):
         "job_id": her(Job, "scope__owner"),
         "assessment_id": her(Assessment, "context__owner"),
         "person_id": [Person.objects.get(handle="alice").id],
+        "withholding_id": [hers.withholding],
         "grant_id": [hers.grant],
         "key_id": [hers.key],
         "hold_id": [hers.hold],

@@ -32,6 +32,7 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     alice.remember("Aisle seat.", purpose="travel")
     alice.recall()
     alice.post("/summaries", purpose="release", records=[things.record])
+    alice.say("The tests passed.", "chat-9")
     alice.correct({"id": things.record, "version": 1}, "The tests failed.")
     alice.erase(alice.remember("Window seat."))
     alice.remember("Monday is confirmed.", origin="model")

@@ -81,7 +81,7 @@ def test_an_export_imports_again_whole_and_only_once(story, bob):
     assert {each["id"] for each in copy["records"]}.isdisjoint(each["id"] for each in story["records"])
     assert bring(bob, story) == 0
     assert len(bob.get("/proposals")["results"]) == 1
-    recalled = bob.recall("releases testing desk meetings", purpose="moved")["text"]
+    recalled = bob.recall("releases testing desk meetings", purpose="moved", block="json")["text"]
     assert "Monday" in recalled
     assert not any(word in recalled for word in ("Friday", "Thursday", "door", "meetings"))
 

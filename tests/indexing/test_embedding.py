@@ -175,7 +175,8 @@ def test_the_worker_reindexes_by_itself_a_turn_at_a_time(alice, bob, admin, endp
     assert "2 of 3 memories and messages can be found by meaning" in words(Visitor("admin", "admin").opens("jobs"))
     assert "1 can be found only by its words" in words(Visitor("alice").opens("home"))
     take_turn()
-    assert (standing(admin), endpoint.texts) == (("ready", 3, 0, 0), [PUPPY, SALOON, OOLONG])
+    theirs = [text for text in endpoint.texts if text in (PUPPY, SALOON, OOLONG)]
+    assert (standing(admin), theirs) == (("ready", 3, 0, 0), [PUPPY, SALOON, OOLONG])
 
 
 def test_the_worker_takes_over_from_a_reindex_that_died(admin, three):

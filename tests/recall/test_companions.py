@@ -72,6 +72,12 @@ def test_where_there_is_no_profile(alice, fields):
     assert given(alice.recall("satay", **fields)) == []
 
 
+def test_another_speakers_own_constraint_is_not_in_the_profile(alice):
+    alice.remember("I am allergic to shellfish.", source={"speaker": "Dan"})
+    alice.remember("Alice is allergic to penicillin.", source={"speaker": "Dr Patel"})
+    assert given(alice.recall("satay")) == [("Alice is allergic to penicillin.", "profile")]
+
+
 def test_the_profile_leaves_room_and_names_what_it_left_out(alice):
     alice.batch(*(f"I am allergic to additive E{number}." for number in range(100, 112)), "I like satay.")
     context = alice.recall("satay", budget_tokens=200)

@@ -27,8 +27,9 @@ def recall(owner, policy, query="Where do I live?", **fields):
 
 
 def test_each_policy_takes_its_turns_in_order(alice, bob):
-    turns = stored(alice.chat(user(LEEDS), *small_talk(29, start=1)))
-    elsewhere = stored(alice.chat(user("I live by a river."), assistant("You live well."), conversation="chat-2"))
+    turns = stored(alice.chat(user(LEEDS), *small_talk(29, start=1), extract=False))
+    other = user("I live by a river."), assistant("You live well.")
+    elsewhere = stored(alice.chat(*other, conversation="chat-2", extract=False))
     bob.chat(user("I live in Hull."))
     assert chosen(recall(alice, "none")) == []
     assert chosen(recall(alice, "full")) == turns
