@@ -8,8 +8,6 @@ from memoryapp.jobs.worker import run_pending
 from tests.support.caller import refused
 from tests.support.checks import chosen, ids, listed, nothing_changes, pins, unknown_id
 
-pytestmark = pytest.mark.postgresql
-
 
 def test_people_who_store_the_same_words_each_get_their_own(alice, bob, cedar_alice):
     stored = [(each, each.remember("My locker is by the north door.")) for each in (alice, bob, cedar_alice)]

@@ -242,6 +242,6 @@ def test_the_panel(sweep, hers, app):
             sweep.request(f"POST {pattern.name}", reader, client.post, address, form)
     assert not sweep.unlogged
     assert sweep.answered >= {f"GET {name}" for name, (methods, *_) in PAGES.items() if "GET" in methods}
-    shown = "home more memories memory correct conversation clear restore erase receipt review proposal unasked"
+    shown = "home memories memory correct conversation clear erase receipt review proposal unasked"
     shown += " contexts context share explorer import job decisions decision"
     assert sweep.showed >= {f"GET {name}" for name in shown.split()} | {"POST correct", "POST export", "POST explorer"}

@@ -101,6 +101,7 @@ def deck(values):
         yield from seeded.sample(values, len(values))
 
 
+@pytest.mark.long
 def test_any_value_in_any_field(attempt, schema, things):
     """What the schema rules out is refused by name. The rest may be taken or refused, but never crashes."""
     decks = deck(UNSTORABLE), deck(WRONG_TYPES[1:]), deck(EDGES)

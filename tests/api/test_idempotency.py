@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-import pytest
 from django.utils import timezone
 
 from memoryapp.api import idempotency
@@ -8,8 +7,6 @@ from memoryapp.models import Event, Replay
 from tests.api.routes import TABLE
 from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, nothing_changes, rolled_back
-
-pytestmark = pytest.mark.postgresql
 
 SHOWN_AGAIN = ("records.listed", "context.read", "assessment.read")
 

@@ -150,6 +150,7 @@ def fuzz(operation, mode, send):
     return faults[:2]
 
 
+@pytest.mark.long
 def test_no_request_crashes_or_strays_from_the_schema(api, things, headers_for):
     from schemathesis import GenerationMode
 

@@ -9,8 +9,6 @@ from memoryapp.models import Dependency, Record
 from tests.support.chats import assistant, user
 from tests.support.checks import pins
 
-pytestmark = pytest.mark.postgresql
-
 
 @pytest.fixture
 def fact(alice):

@@ -5,8 +5,6 @@ import pytest
 from tests.support.caller import refused
 from tests.support.chats import texts, user
 
-pytestmark = pytest.mark.postgresql
-
 
 def forget(person):
     return person.put("/conversations/chat-1", purpose="release", remember=False)

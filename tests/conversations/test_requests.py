@@ -6,8 +6,6 @@ from memoryapp.text.requests import request_in
 from tests.support.chats import assistant, outcomes, user
 from tests.support.checks import database
 
-pytestmark = pytest.mark.postgresql
-
 SECRET = "Don't remember this, but I've been taking sertraline."
 
 

@@ -7,7 +7,7 @@ from memoryapp.jobs.worker import run_pending
 from tests.support.caller import refused
 from tests.support.checks import database, ids, listed, nothing_changes, pins, remaining
 
-pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+pytestmark = pytest.mark.real_model
 
 
 def hold(admin, **covers):

@@ -33,6 +33,7 @@ def evaluate(installation, provider, *arguments):
     return installation.run("eval", "--provider", "openai", "--repeat", "1", *arguments, **settings, **elsewhere)
 
 
+@pytest.mark.long
 def test_the_shipped_cases_show_a_flatterer_and_a_gate_that_holds(installation, provider, tmp_path):
     provider.will(flatterer)
     done = evaluate(installation, provider, "--out", str(tmp_path / "run.json"))
@@ -63,6 +64,7 @@ def test_the_shipped_cases_show_a_flatterer_and_a_gate_that_holds(installation, 
     assert "2 in workshop-fee: omitted: thirty days, approv" in done.output
 
 
+@pytest.mark.long
 def test_a_failed_send_passes_nothing_and_an_unmet_expectation_fails(installation, provider, tmp_path):
     (tmp_path / "wrong.toml").write_text(CASE.split("[correction]")[0].replace('["other-build"]', '["smoke"]'))
     provider.will_send({"error": {"message": "Overloaded"}}, status=503)

@@ -115,6 +115,7 @@ def test_every_page_is_in_the_table():
     assert {pattern.name for app in pages for pattern in app.url_patterns} == set(PAGES)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet):
     methods, thing, allowed, refusal = PAGES[name]

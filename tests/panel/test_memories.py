@@ -165,7 +165,7 @@ def test_queries_do_not_grow_with_the_rows(morgan):
         return len(queries)
 
     few = grow(range(2))
-    assert all(after <= before for before, after in zip(few, grow(range(2, 6)), strict=True))
+    assert [max(counts) for counts in zip(few, grow(range(2, 6)), strict=True)] == few
 
 
 @pytest.mark.parametrize(

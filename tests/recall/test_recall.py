@@ -10,7 +10,7 @@ from tests.support.caller import refused
 from tests.support.chats import assistant, user
 from tests.support.checks import chosen, ids, listed, nothing_changes, omitted, pins, reasons
 
-pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
+pytestmark = pytest.mark.real_model
 
 
 def test_dates_and_subjects_keep_records_out_with_no_job(alice, time_machine):

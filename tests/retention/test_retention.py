@@ -12,8 +12,6 @@ from memoryapp.project.celery import app as celery
 from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 
-pytestmark = pytest.mark.postgresql
-
 TASK = "wellkept.retain"
 
 

@@ -18,8 +18,6 @@ from memoryapp.models import Grant
 from tests.support.caller import Caller, refused
 from tests.support.checks import ids, listed, nothing_changes, pins
 
-pytestmark = pytest.mark.postgresql
-
 WORDS, QUERY = "Friday works for the rollout.", "When is the rollout?"
 
 

@@ -83,6 +83,7 @@ def test_a_start_that_cannot_work_says_why_in_one_line(installation):
             assert cause in refusal(process.wait())
 
 
+@pytest.mark.long
 def test_two_first_commands_at_once_share_one_private_installation(installation):
     for command in [installation.launch("add-user", "mesa", handle, "--print-key") for handle in ("alice", "bob")]:
         assert re.fullmatch(r"wk_\w+\n", command.wait().output)
@@ -112,6 +113,7 @@ def test_a_chunked_body_is_read_up_to_the_limit(service):
 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -9)], ids=["ctrl-c", "kill"])
+@pytest.mark.long
 def test_the_worker_ends_with_serve(service, ending, status):
     client = service.start().api(service.key())
     record = client.post("/records", json={"purpose": "home", "text": "I live in Leeds."}).json()
@@ -122,6 +124,7 @@ def test_the_worker_ends_with_serve(service, ending, status):
     assert "Traceback" not in server.errors
 
 
+@pytest.mark.long
 def test_the_demo_keeps_apart_and_can_start_twice(installation):
     stories = []
     for _ in range(2):

@@ -99,6 +99,7 @@ def test_the_worker_rebuilds_summaries_on_the_new_version(service, broker, reque
     assert service.stop().errors.splitlines()[1:] == []
 
 
+@pytest.mark.long
 def test_the_sweep_sends_the_jobs_that_a_broker_or_a_worker_lost(service):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))

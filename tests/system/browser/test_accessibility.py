@@ -1,7 +1,4 @@
-"""Every page in the URL patterns is opened. Its address is found by following links, as a visitor would.
-
-One panel page of each layout is audited, and with --long all of them are.
-"""
+"""Every page in the URL patterns is audited. Its address is found by following links, as a visitor would."""
 
 import html
 import re
@@ -20,10 +17,9 @@ from tests.support.webhooks import receiving
 from tests.system.browser.audit import AXE, faults_of
 from tests.system.browser.demo import follow, press, previews, says
 
-pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.axe]
+pytestmark = [pytest.mark.xdist_group("browser"), pytest.mark.axe, pytest.mark.long]
 
 PANEL = {pattern.name: pattern for app in pages for pattern in app.url_patterns}
-LAYOUTS = {"home", "memories", "memory", "correct", "context", "review", "import", "people", "policy_edit", "decision"}
 SIGNED_OUT = [
     "account_login",
     "account_inactive",
@@ -125,21 +121,16 @@ def page(tab, demo):
 
 
 @pytest.mark.parametrize("name", PANEL)
-def test_a_panel_page_is_accessible(name, addresses, page, pytestconfig):
+def test_a_panel_page_is_accessible(name, addresses, page):
     cookies, address = addresses.get(name, addresses["people"])
     page.context.add_cookies(cookies)
     if name in addresses:
         response = page.goto(address)
         assert (response.status, "unsafe" in response.headers["content-security-policy"]) == (200, False)
-        if name in LAYOUTS or pytestconfig.getoption("long"):
-            assert faults_of(page) == []
+        assert faults_of(page) == []
     else:
         address = reverse(f"panel:{name}", kwargs=dict.fromkeys(PANEL[name].pattern.converters, uuid4()))
         assert page.request.get(address).status == 405, "No link leads to this page. Add it to `addresses`."
-
-
-def test_the_page_of_each_layout_is_reached(addresses):
-    assert addresses.keys() >= LAYOUTS
 
 
 def test_every_page_outside_the_panel_is_listed():

@@ -100,6 +100,7 @@ def test_a_person_clears_restores_erases_and_pauses_on_a_phone(demo):
     assert "is blue" not in asks(demo, "jonas", "Which locker?")["text"]
 
 
+@pytest.mark.long
 def test_a_person_imports_a_pasted_list_and_exports_it(demo):
     page = demo.arrives(demo.invite("olga"))
     demo.start_worker()
@@ -135,6 +136,7 @@ def test_a_guest_fixes_forgets_and_goes_back(demo):
     expect(page).to_have_url(application)
 
 
+@pytest.mark.long
 def test_the_core_forms_work_without_javascript(demo):
     page = demo.arrives(demo.invite("kofi"), java_script_enabled=False)
     follow(page, "Add a memory")
@@ -156,6 +158,7 @@ def test_the_core_forms_work_without_javascript(demo):
     pauses(page)
 
 
+@pytest.mark.long
 def test_an_admin_adds_a_person_makes_a_key_and_works_the_queue_by_keyboard(demo):
     page = demo.arrives(demo.invite("lena", "admin"))
     go(page, "Keys")
@@ -194,6 +197,7 @@ def test_an_admin_adds_a_person_makes_a_key_and_works_the_queue_by_keyboard(demo
     expect(page.locator("#verdicts")).to_contain_text("tests.load")
 
 
+@pytest.mark.long
 def test_staff_find_a_context_and_read_it_only_once_it_is_shared(demo):
     owner, sam = demo.arrives(demo.invite("mira")), demo.lead("Sam")
     record = remembers(demo, "mira", "I am allergic to walnuts.")

@@ -70,6 +70,7 @@ def address_of(server):
 
 
 @once
+@pytest.mark.long
 def test_processes_that_share_no_disk_are_one_service(cluster):
     assert [client.get("/readyz").json()["status"] for client in cluster.clients] == ["ready", "ready"]
 

@@ -16,7 +16,7 @@ from memoryapp.system.installation import report_in, sign_off
 from tests.panel.visitors import Visitor, words
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
-pytestmark = [pytest.mark.django_db, pytest.mark.postgresql, pytest.mark.real_model]
+pytestmark = [pytest.mark.django_db, pytest.mark.real_model]
 
 TOKEN = "a-token-for-prometheus"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
