@@ -30,7 +30,7 @@ REFUSALS = {
     "not_remembered": "This conversation is not to be remembered, so nothing was stored.",
     "scope_full": "This person's memory is full, so nothing was stored.",
     "previously_removed": "The user's last message was corrected or erased before, so it was not stored again. "
-    "If they have said it anew, send it with infer=False.",
+    "If they have said it anew, send it without the earlier turns, or with its timestamp.",
 }
 
 

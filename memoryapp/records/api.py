@@ -100,7 +100,7 @@ def get_impact(call: Call, id: UUID) -> Impact:
     found = finding.find(record.scope, Question.about(Cause.CORRECTED, [record]))
     reach = Reach(call.actor, plan_change(Cause.CORRECTED, [id], found.matches))
     return {
-        "records": sorted(ids_of(reach.records(reach.plan.dependents))),
+        "records": sorted(ids_of(reach.records(reach.plan.dependents | reach.plan.withheld)) - ids_of(reach.messages)),
         "messages": sorted(ids_of(reach.messages)),
         "contexts": sorted(ids_of(reach.contexts)),
         "jobs": sorted(ids_of(reach.jobs)),

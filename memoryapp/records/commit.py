@@ -14,6 +14,7 @@ from memoryapp.changes.apply import apply_change
 from memoryapp.changes.finding import Question
 from memoryapp.changes.plan import EFFECTS, Cause, Reach, plan_change
 from memoryapp.common.choices import Change, Kind, Status
+from memoryapp.jobs import queue as jobs
 from memoryapp.models import Proposal, Recipe, Record, Scope, Withholding
 from memoryapp.records import guards, propose, store
 from memoryapp.records.draft import Draft, put_in_scope
@@ -151,6 +152,10 @@ def _revise(actor: Actor, scope: Scope, drafts: Sequence[Draft], cause: Cause | 
         if corrects:
             activity.log(actor, "record.corrected", record, now, subject=record.id)
             events.announce("record.corrected", scope, [record.id], now, version=record.version)
+            if record.extraction not in (None, "off"):
+                # The memories drawn from this turn are stale now, so it is read again.
+                Record.objects.filter(id=record.id).update(extraction=None)
+                jobs.enqueue_extraction(scope, [record], now)
         elif isinstance(request, NewRecord):
             store.change(record, now, **request.model_dump(include={"pinned", "tags"}, exclude_unset=True))
             if "readers" in request.model_fields_set:

@@ -56,6 +56,7 @@ _HEDGED = any_of(
     r"|right now|at the moment|tonight|until|during|while|when|weekends|weekdays|part[- ]time|half|also|too|as well"
     r"|second|another|other|side|extra|both|years ago|as a (?:child|kid|student)|in (?:19|20)\d\d|once|said|says"
     r"|joking|kidding|lol|jk|game|minecraft|character|volunteer\w*|except|only|much|often|always|yet"
+    r"|(?:for|at) (?:work|school|home|fun|business|the office)|on (?:holiday|vacation|\w+days)"
 )
 _NOT_SO_YET = any_of(r"should|ought to|need to|trying to|try to")
 _MADE_UP = any_of(r"in (?:my|the|this|our) (?:novel|story|book|game|dream|script|campaign)|role[- ]?play\w*")

@@ -41,8 +41,8 @@ def test_a_corrections_preview_names_the_turns_and_their_summary(alice, fact):
     impact = alice.get(f"/records/{fact['id']}/impact")
     alice.correct(fact, "I live in York.")
     assert set(impact["messages"]) == ids(kind="message", withheld=True)
-    assert set(impact["records"]) == ids(status="stale")
-    assert (len(impact["messages"]), len(impact["records"])) == (3, 1)
+    assert set(impact["records"]) == ids(status="stale") | ids(kind="report", withheld=True)
+    assert (len(impact["messages"]), len(impact["records"])) == (3, 2)
 
 
 def test_the_two_forms_of_the_rule_for_parents_agree(alice):

@@ -191,3 +191,11 @@ def test_a_stock_reply_to_a_turn_that_states_the_fact_stays(alice):
     alice.chat(user(LEEDS), assistant("That sounds lovely."), extract=False)
     alice.clear(alice.remember(LEEDS))
     assert "That sounds lovely." in given(alice)
+
+
+def test_a_corrected_turn_is_read_again_for_memories(alice):
+    alice.chat(user(f"{LEEDS} I keep bees."))
+    run_pending()
+    alice.correct(alice.turns()[0], f"{YORK} I keep bees.")
+    run_pending()
+    assert sorted(each["text"] for each in alice.get("/records", usable="true")["results"]) == ["I keep bees.", YORK]

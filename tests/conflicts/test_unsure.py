@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from memoryapp.conflicts.succession import earlier_statements
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
 from tests.support.caller import refused
 from tests.support.checks import pins
@@ -89,3 +90,10 @@ def test_a_keyed_memory_is_never_replaced(alice):
 )
 def test_only_a_place_replaces_a_home(alice, home, moved_to, verdict):
     assert verdicts(alice.remember(f"I live in {home}."), f"We moved to {moved_to} last weekend!") == [verdict]
+
+
+def test_a_change_that_holds_only_in_one_setting_retires_nothing(alice):
+    for said in ("I drive a Golf.", "I drive a van for work now."):
+        alice.chat({"role": "user", "content": said})
+        run_pending()
+    assert "Golf" in alice.recall("What car do I drive?")["text"]

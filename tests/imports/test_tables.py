@@ -114,7 +114,11 @@ def record(text, qualifications=(), **fields):
     head = dict.fromkeys(("value", "origin", "valid_from", "expires_at")) | {"source": source, "depends_on": []}
     head |= {"text": text, "applies_to": "Shed", "qualifications": list(qualifications)}
     usual = {"id": "1", "purpose": "home", "kind": "preference", "status": "active", "tags": ["a", "b"]}
-    return usual | {"withheld": False, "withheld_spans": "", "pinned": False, "conversation": None, "versions": [head]} | fields
+    return (
+        usual
+        | {"withheld": False, "withheld_spans": "", "pinned": False, "conversation": None, "versions": [head]}
+        | fields
+    )
 
 
 @pytest.mark.parametrize("write", [writers.as_csv, writers.as_markdown])
