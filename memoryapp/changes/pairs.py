@@ -150,6 +150,9 @@ def _in_passage(claim: Claim, passage: Passage) -> list[Pair]:
             pair.focus = _as_an_allergy(pair.focus) if _ALLERGIC.search(claim.statement.text) else pair.focus
             if not _agrees_with_correction(claim, pair.focus):
                 pair.signs = dict(_signs(claim, pair.focus))
+                if pair.signs["other_number"] and _but_for_numbers(claim.statement) == _but_for_numbers(pair.focus):
+                    # "Crate 5 holds pears" is no way of saying "Crate 4 holds pears".
+                    continue
                 pair.signs |= {"record_cover": claim.cover(in_record), "outdone": max(covers) - cover}
                 if likeness is not None and sentence.span:
                     pair.signs["record_cosine"] = likeness
@@ -158,6 +161,10 @@ def _in_passage(claim: Claim, passage: Passage) -> list[Pair]:
     for pair in pairs:
         pair.signs["fewer_words"] = most - pair.signs["same_words"]
     return pairs
+
+
+def _but_for_numbers(statement: Statement) -> set[str]:
+    return statement.terms.keys() - statement.numbers
 
 
 def _focused(claim: Claim, sentence: Sentence) -> Pair:

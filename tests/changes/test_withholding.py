@@ -199,3 +199,9 @@ def test_a_corrected_turn_is_read_again_for_memories(alice):
     alice.correct(alice.turns()[0], f"{YORK} I keep bees.")
     run_pending()
     assert sorted(each["text"] for each in alice.get("/records", usable="true")["results"]) == ["I keep bees.", YORK]
+
+
+def test_the_same_words_with_another_number_stay(alice):
+    alice.chat(user("Crate 4 holds pears."), user("Crate 5 holds pears."), extract=False)
+    alice.erase(alice.remember("Crate 4 holds pears."))
+    assert [each["text"] for each in withheld(alice)] == ["Crate 4 holds pears."]

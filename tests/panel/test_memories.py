@@ -166,8 +166,8 @@ def test_queries_do_not_grow_with_the_rows(morgan):
             assert morgan.client.get(address).status_code == 200
         return len(queries)
 
-    few = grow(range(2))
-    assert [max(counts) for counts in zip(few, grow(range(2, 6)), strict=True)] == few
+    few = grow(range(6))
+    assert [max(counts) for counts in zip(few, grow(range(6, 10)), strict=True)] == few
 
 
 @pytest.mark.parametrize(
