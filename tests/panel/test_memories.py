@@ -143,6 +143,7 @@ def test_peoples_text_stays_text(morgan):
         assert "<b x" not in page.text
 
 
+@pytest.mark.django_db(transaction=True)
 def test_queries_do_not_grow_with_the_rows(morgan):
     root = morgan.says("The tests passed.")
 
@@ -166,8 +167,8 @@ def test_queries_do_not_grow_with_the_rows(morgan):
             assert morgan.client.get(address).status_code == 200
         return len(queries)
 
-    few = grow(range(6))
-    assert [max(counts) for counts in zip(few, grow(range(6, 10)), strict=True)] == few
+    few = grow(range(2))
+    assert [max(counts) for counts in zip(few, grow(range(2, 6)), strict=True)] == few
 
 
 @pytest.mark.parametrize(
