@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from django.db import connection
 
 ROOT = Path(__file__).parents[2]
 SHOWN_URL = "http://127.0.0.1:8000"
@@ -37,6 +38,7 @@ def assert_as_shown(printed, shown):
     assert re.fullmatch(pattern, printed), f"The page shows:\n{shown}\nThe code printed:\n{printed}"
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="The pages show a first start, which is on SQLite.")
 @pytest.mark.parametrize("page", ["docs/start/tutorial.md", "README.md"])
 def test_a_page_prints_what_it_shows(page, service, app_key, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", app_key)

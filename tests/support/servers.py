@@ -80,7 +80,8 @@ def postgresql():
         port = free_port()
         options = ["--listen_addresses=127.0.0.1", f"--port={port}", "--unix_socket_directories="]
         quick = ["--fsync=off", "--synchronous_commit=off", "--full_page_writes=off"]
-        command = [programs / "postgres", "-D", "data", *options, *quick]
+        # Tests roll back, so autovacuum would note full tables as empty, and later queries be planned for no rows.
+        command = [programs / "postgres", "-D", "data", *options, *quick, "--autovacuum=off"]
         with _running(command, folder, "ready to accept connections", **user):
             yield port
 
