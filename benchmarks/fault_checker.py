@@ -113,6 +113,14 @@ class Past:
             waiting += new
         return found
 
+    def echoes(self, record_id: str) -> list[Operation]:
+        """The changes to personal texts that quoted its mark, or one that it quotes. They may withhold it."""
+        if (record := self.state.records.get(record_id)) is None or record.place == record.place.shared:
+            return []
+        quoted = {record_id, *self.ancestors(record_id)}
+        quoting = [each for each in self.in_place[record.place] if quoted & self._ever_on[each]]
+        return [change for each in quoting for change in self._changes[each]]
+
     def retired_at(self, version: Version) -> float:
         """When the first change returned that ended this version, or one that it rests on."""
         if version not in self._retired:
@@ -150,7 +158,8 @@ def _lost_writes(past: Past) -> Iterator[Violation]:
                 continue
             own = [each for each in past.changes(version.id) if each is not write and each.ended > write.began]
             inherited = [each for ancestor in past.ancestors(version.id) for each in past.changes(ancestor)]
-            if not any(change.began < recall.ended for change in own + inherited):
+            echoes = past.echoes(version.id) if version.id in recall.omitted else []
+            if not any(change.began < recall.ended for change in own + inherited + echoes):
                 yield Violation("lost write", f"{version} of {write} is missing from {recall}")
 
 
@@ -203,13 +212,14 @@ def _lost_jobs(past: Past) -> Iterator[Violation]:
             yield Violation("lost job", f"{asked} left no summary")
         elif job.status == "cancelled" and not past.scope_changes(asked.place, asked.began):
             read = {each for source in asked.targets for each in (source, *past.ancestors(source))}
-            if not any(map(past.changes, read)):
+            if not any(past.changes(each) or past.echoes(each) for each in read):
                 yield Violation("lost job", f"{asked} was cancelled, though nothing that it read changed")
     for record_id, record in records.items():
         if past.state.embeds and record.status != "erased" and not record.embedded:
             yield Violation("lost job", f"{record_id} was never embedded")
         if record.status in ("active", "stale"):
             usable = {each for each in record.sources if records[each].status == "active"}
+            usable -= {each for each in usable if records[each].withheld}
             wanted = {each for each in usable if not _rests_on(records, each, record_id)}
             if wanted and (record.status == "stale" or wanted != {parent.id for parent in _head_parents(record)}):
                 yield Violation("lost job", f"summary {record_id} was never rebuilt")
@@ -267,6 +277,7 @@ def _invariants(past: Past) -> Iterator[Violation]:
         else:
             parents = [(state.records[each.id], each.number) for each in _head_parents(record)]
             current = all(parent.status == "active" and parent.version == pinned for parent, pinned in parents)
+            current = current and not any(parent.withheld for parent, _ in parents)
             broken = {
                 "lacks a version": set(record.revisions) != set(range(1, record.version + 1)),
                 "has the wrong head": record.head_version != record.version,

@@ -72,6 +72,8 @@ def read_state(database: Any, *, embeds: bool) -> State:
     ):
         found = {"embedded": bool(vector), "receipt": bool(receipt), "summary": kind == "summary"}
         records[record] = Record(places[scope], status, version, head, created_at=str(created_at), **found)
+    for (record,) in rows("SELECT id FROM memoryapp_record WHERE withheld"):
+        records[record].withheld = True
     for record, version, text, count in rows("SELECT record_id, version, text, parent_count FROM memoryapp_revision"):
         records[record].revisions[version] = Revision(tuple(MARK.findall(text)), parent_count=count)
     for record, version, parent, pinned in rows(

@@ -84,6 +84,7 @@ class Record:
     embedded: bool = True
     receipt: bool = False
     audited_corrections: int = 0
+    withheld: bool = False
     summary: bool = False
     # For a summary: the records that it is kept current from.
     sources: list[str] = field(default_factory=list)

@@ -76,6 +76,7 @@ class Context(Work):
 @dataclass(eq=False)
 class Job(Work):
     capture_pauses: int
+    cancelled: bool = False
 
 
 @dataclass(eq=False)
@@ -230,6 +231,10 @@ class Reference:
         if record.status != "cleared":
             self._remove(record, "cleared", named)
             record.status_before_clearing, record.status = record.status, "cleared"
+            # A restore brings back what rested on the record, but not the work that was waiting on it.
+            reached = self.descendants(record)
+            for job in self.jobs:
+                job.cancelled |= any(source in reached for source, _ in job.pins)
 
     def restore(self, record):
         """What rested on the cleared version, or was proposed for it, moves on to the restored one."""
@@ -315,7 +320,8 @@ class Reference:
         self.jobs.append(Job(job_id, who, pins, scope.epoch, scope.pauses["capture"]))
 
     def may_finish(self, job):
-        return self.stands(job) and job.capture_pauses == self.scopes[job.owner].pauses["capture"]
+        unpaused = job.capture_pauses == self.scopes[job.owner].pauses["capture"]
+        return not job.cancelled and self.stands(job) and unpaused
 
     def may_rebuild(self, summary, pins):
         wanted = pins and all(record in summary.summary_of for record, _ in pins)
