@@ -238,9 +238,9 @@ def test_the_explorer_follows_the_budget(demo):
 def test_a_person_forgets_by_description_and_spares_one_place_on_a_phone(demo):
     page = demo.arrives(demo.invite("noemi"), viewport=PHONE)
     for chat, said in (("walks", "Good morning. I live in Leeds. I keep bees."), ("rain", "It rains a lot in Leeds.")):
-        demo.call(
-            "noemi", f"/conversations/{chat}/messages", purpose="home", messages=[{"role": "user", "content": said}]
-        )
+        # A worker would add a memory to the page at some moment.
+        messages = [{"role": "user", "content": said}]
+        demo.call("noemi", f"/conversations/{chat}/messages", purpose="home", messages=messages, extract=False)
     go(page, "Forget")
     page.get_by_label("What should be forgotten?").fill("Leeds")
     press(page, "Find it, to erase")
