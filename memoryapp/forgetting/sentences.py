@@ -101,20 +101,11 @@ def _cut(revision: Revision, taken: Sequence[spans.Span]) -> None:
 
 def _shift(rows: QuerySet[Withholding], taken: Sequence[spans.Span], done: Collection[UUID]) -> None:
     """Move a text's withholdings to where their words, or the markers for them, now are."""
-
-    def moved(offset: int, *, is_end: bool) -> int:
-        shift = 0
-        for start, end in taken:
-            if start + is_end <= offset < end + is_end:
-                return start + shift + len(MARKER) * is_end
-            shift += len(MARKER) - (end - start) if end <= offset else 0
-        return offset + shift
-
     for row in rows:
         inside = any(start <= row.start and row.end <= end for start, end in taken)
         if inside and row.id not in done and not row.erased:
             row.delete()
             continue
-        row.start, row.end = moved(row.start, is_end=False), moved(row.end, is_end=True)
+        row.start, row.end = spans.moved((row.start, row.end), taken, MARKER)
         row.destroyed |= row.id in done
         row.save(update_fields=["start", "end", "destroyed"])

@@ -8,7 +8,7 @@ from accounts.models import Key, Person, Tenant
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
 from memoryapp.models.base import Row
 from memoryapp.models.scopes import Scope
-from memoryapp.text import spans
+from memoryapp.text import secrets, spans
 
 
 class Record(Row):
@@ -93,7 +93,7 @@ class Record(Row):
     @property
     def given(self) -> "Revision":
         """Return the present revision as a model may be given it."""
-        return self.current.without(self.withheld_spans)
+        return self.current.given(self.withheld_spans)
 
 
 class Revision(Row):
@@ -135,6 +135,18 @@ class Revision(Row):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
+
+    def given(self, withheld_spans: str = "") -> "Revision":
+        """Return it less what is withheld, and with credentials masked. Never save it."""
+        cut = self.without(withheld_spans)
+        words = {
+            name: value for name in ("text", "quote", "qualifications", "metadata") if (value := getattr(cut, name))
+        }
+        masked, value = secrets.mask(words), secrets.mask(cut.value, cut.key)
+        if (masked, value) != (words, cut.value):
+            cut = copy.copy(cut)
+            vars(cut).update(masked, value=value)
+        return cut
 
     def without(self, withheld_spans: str) -> "Revision":
         """Return a copy less these spans of its text, and less the fields that could repeat them. Never save it."""

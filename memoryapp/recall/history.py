@@ -127,7 +127,7 @@ def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Itera
     while page := list(older.values_list("id", "position")[:size]):
         selection.load(record_id for record_id, _ in page)
         for record in (selection.records[record_id] for record_id, _ in page if selection.may_name(record_id)):
-            yield record, Turn.stored(record.current.origin, record.given.text, record.current.value)
+            yield record, Turn.stored(record.current.origin, record.given.text, record.given.value)
         older, size = turns.filter(position__lt=page[-1][1]), min(size * 4, 1000)
 
 

@@ -21,6 +21,7 @@ from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.records.prompt import Frame
+from memoryapp.text.secrets import mask
 
 Revisions = dict[tuple[UUID, int | None], Revision]
 MADE_FOR = {"answers": ~Q(history=FOR_A_JOB), "jobs": Q(history=FOR_A_JOB), "all": Q()}
@@ -107,11 +108,11 @@ def describe(
         opened = context.id in granted or context.owner_id in (None, actor.person_id)
         revisions = own_and_granted if context.id in granted else own
         shown = [
-            ShownEntry(entry, entry.record, revision and revision.without(entry.withheld_spans))
+            ShownEntry(entry, entry.record, revision and revision.given(entry.withheld_spans))
             for entry in entries[context.id]
             for revision in [revisions.get((entry.record_id, entry.version))]
         ]
-        query, text = (context.query, render(context, shown)) if opened else (None, None)
+        query, text = (mask(context.query), render(context, shown)) if opened else (None, None)
         views.append(ContextView(context, freshness[context.id], shown, opened, query, text))
     note_all_shown(Read.CONTEXTS, (view.context for view in views if view.opened))
     return views

@@ -103,7 +103,7 @@ def record_at(record: models.Record, version: int, revision: models.Revision | N
 def records(rows: Sequence[models.Record]) -> list[Record]:
     note_all_shown(Read.RECORDS, rows)
     found = links([(row, row.current) for row in rows])
-    heads = (row.given if row.for_model else row.current for row in rows)
+    heads = (row.given if row.for_model else row.current.given() for row in rows)
     return [shown("record", record_at(row, row.version, head, found)) for row, head in zip(rows, heads, strict=True)]
 
 

@@ -1,8 +1,9 @@
-"""Finds credentials by their shape, with the patterns of detect-secrets. Nothing is guessed, and nothing is sent."""
+"""Finds credentials: keys by the patterns of detect-secrets, payment details and stated passwords. Nothing is sent."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
 from detect_secrets.plugins import (
     artifactory,
@@ -27,9 +28,11 @@ from detect_secrets.plugins import (
 from detect_secrets.plugins.base import RegexBasedDetector
 
 from accounts.errors import Unprocessable
-from memoryapp.text.normalise import leaves
+from memoryapp.text import passwords, payment_details, spans
+from memoryapp.text.payment_details import Secret
 
 MARKER = "[credential removed]"
+T = TypeVar("T")
 
 _PRIVATE_KEY = private_key.PrivateKeyDetector().secret_type
 _WEB_TOKEN = jwt.JwtTokenDetector().secret_type
@@ -103,23 +106,63 @@ _WORTH_A_LOOK = re.compile(r"[!-~]{13}|PRIVATE KEY|://")
 def refuse_secrets(fields: Mapping[str, object]) -> None:
     """Refuse the first field that holds a credential, at any depth. The refusal never repeats it."""
     for name, value in fields.items():
-        for kind, _, _ in _find("\n".join(leaf for leaf in leaves(value) if isinstance(leaf, str))):
+        label = fields.get("key") if name == "value" else None
+        for kind, _, _ in _find(" ;\n".join(_lines(value, label))):
             detail = f"{name}: This looks like a credential ({kind}), and those are never stored. Take it out."
             raise Unprocessable(detail, code="secret_detected", field=name)
 
 
+def _lines(value: object, label: object) -> Iterator[str]:
+    """Write each single value in a nested one after its field's name, which may say what it is."""
+    waiting = [(label, value)]
+    while waiting:
+        label, part = waiting.pop()
+        if isinstance(part, dict):
+            waiting += [*((None, name) for name in part), *part.items()]
+        elif isinstance(part, list | tuple | set | frozenset):
+            waiting += ((label, item) for item in part)
+        elif isinstance(part, str | int):
+            yield _labelled(label, part)
+
+
+def _labelled(label: object, value: str | int) -> str:
+    return f"{label[-40:]}: {value}" if isinstance(label, str) else str(value)
+
+
 def redact(text: str) -> str:
     """Replace each credential in the text with a marker."""
-    parts, at = [], 0
-    for start, end in sorted((start, end) for _, start, end in _find(text)):
-        if start >= at:
-            parts += [text[at:start], MARKER]
-        at = max(at, end)
-    return "".join([*parts, text[at:]])
+    return MARKER.join(spans.around(text, (secret[1:] for secret in _find(text))))
 
 
-def _find(text: str) -> Iterator[tuple[str, int, int]]:
+def mask(value: T, label: object = None) -> T:
+    """Redact a stored text, or the texts in a stored value. Earlier releases stored payment details and passwords."""
+    masked: Any = value
+    if isinstance(value, dict):
+        masked = {name: mask(part, name) for name, part in value.items()}
+    elif isinstance(value, list):
+        masked = [mask(item, label) for item in value]
+    elif isinstance(value, str | int):
+        line = _labelled(label, value)
+        lead = len(line) - len(str(value))
+        if found := [(max(start - lead, 0), end - lead) for _, start, end in _stated(line) if end > lead]:
+            masked = MARKER.join(spans.around(str(value), found))
+    return cast(T, masked)
+
+
+def masked_spans(text: str, taken: Iterable[spans.Span]) -> list[spans.Span]:
+    """Return where these stretches of a text lie once it is masked."""
+    found = spans.merged(secret[1:] for secret in _stated(text))
+    return [spans.moved(span, found, MARKER) for span in taken]
+
+
+def _stated(text: str) -> Iterator[Secret]:
+    yield from payment_details.find(text)
+    yield from passwords.find(text)
+
+
+def _find(text: str) -> Iterator[Secret]:
     """Yield the kind, start and end of each credential."""
+    yield from _stated(text)
     if not _WORTH_A_LOOK.search(text):
         return
     lower = text.lower()

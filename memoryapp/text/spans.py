@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from memoryapp.text.sentences import sentence_spans, sentences
 
@@ -45,6 +45,20 @@ def without(text: str, spans: Iterable[Span]) -> str:
         joins = not piece or piece[0] in ".,;:!?\n" or kept.endswith("\n")
         kept = kept.rstrip(" ") + ("" if joins else " ") + piece
     return kept.strip().lstrip(",; ") if _WORD.search(kept) else ""
+
+
+def moved(span: Span, replaced: Sequence[Span], marker: str) -> Span:
+    """Return where a span lies once a marker stands in place of each of the `replaced`, which are in order."""
+
+    def place(offset: int, *, is_end: bool) -> int:
+        shift = 0
+        for start, end in replaced:
+            if start + is_end <= offset < end + is_end:
+                return start + shift + len(marker) * is_end
+            shift += len(marker) - (end - start) if end <= offset else 0
+        return offset + shift
+
+    return place(span[0], is_end=False), place(span[1], is_end=True)
 
 
 def enclosing(text: str, start: int, end: int) -> str:

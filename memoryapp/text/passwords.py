@@ -1,0 +1,129 @@
+"""Finds a password or a PIN where a sentence states one. A sentence that only speaks of one is left alone."""
+
+import re
+from collections.abc import Iterator
+
+from memoryapp.text.payment_details import Secret
+from memoryapp.text.terms import STOP_WORDS
+
+KIND = "password"
+
+_WORD_LABEL = (
+    r"pass[ -]?(?:word|phrase|code)|passwd|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed|recovery) phrase|contrase[nñ]a"
+    r"|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
+)
+_DIGIT_LABEL = (
+    r"pin(?:[ -](?:code|number))?|geheimzahl|пин(?:-код)?"
+    r"|(?:door|alarm|gate|garage|safe|lock ?box|unlock|keypad|entry|access) (?:code|combination)"
+)
+_LABEL = re.compile(
+    rf"(?<![^\W_])(?:{_WORD_LABEL}|(?P<digits>{_DIGIT_LABEL}))(?![^\W_])|密码|密碼|パスワード|비밀번호", re.I
+)
+_HINT = re.compile(
+    r"pass|pw|pin|key|phrase|code|combination|contrase|wort|woord|senha|has[lł]o|zahl|п[аи][рн]|密|パ|비", re.I
+)
+# From the label to the value: what it is for, and then a verb or a sign.
+_LINK = re.compile(
+    r"(?P<purpose> (?:for|to|on|at|of|de|del|para|du|pour|f[uü]r|vom|zum|da|do|voor|от|для)(?: [^\s,;!?:=]{1,40}){1,5}?)??"
+    r"(?:(?: (?:now|still|has been|was|got))?(?: (?:changed|reset|set) to|['’]s| is| was| will be| es| ist| lautet| est| é| è| to jest)"
+    r"(?!\w)(?:,? (?:now|still|just|simply|currently|actually|set to|ahora|jetzt))*(?: ?[:=])?"
+    r"|(?P<sign>[\"'*]{0,3} ?(?:[:=：]>?|[-–—] |是|为|は|[는은])\*{0,2})|(?P<to> to))\s{0,3}",
+    re.I,
+)
+_QUOTED = re.compile(r"[\"“„«「]([^\"“”»」\n]{1,200})[\"“”»」]|['‘]([^'’\n]{1,200})['’](?!\w)|`([^`\n]{1,200})`")
+_TOKEN = re.compile(r"[!-~]{1,200}(?![^\s\u3000-\uffff])|[^\s\u3000-\u303f\uff00-\uffef]{1,200}")
+_FIGURES = re.compile(r"\d(?:[ -]?\d){2,11}(?!\w)")
+_NAMED_AFTER = re.compile(r"(?<!\S)([^\s\]]{4,64}) (?:is|as) (?:my|our|the|his|her)(?: [\w'’-]{1,20}){0,2} $", re.I)
+_CHANGED = re.compile(r"\b(?:chang|re?set|set|updat)\w*(?: \S+){0,4} $", re.I)
+_IN_GENERAL = re.compile(
+    r"\b(?:an?|any|each|every|no|your|this|that|which|whose|if|when|whether)(?: [\w-]+){0,2} $", re.I
+)
+# Source code that names where a password comes from, a type, a mask or a marker of ours.
+_STANDS_FOR_ONE = re.compile(
+    r"\$\{?[A-Z_]+\}?|[<{\[].*|[\w.]+[(\[].*|(?:[a-z_]+\.)+[A-Za-z_]+|str(?:ing)?|none|null|true|false|[x*•.…]+|https?://.*"
+    r"|(?:your|my|db|the|new)?[_-]?(?:pass(?:word)?|pwd|secret)(?:[_-]here)?",
+    re.I,
+)
+_MEASURE = re.compile(r"\d{1,2}\+?|\d+-\w+")
+_DESCRIPTION_LIST = """
+wrong right correct incorrect invalid valid weak strong long short secure insecure safe unsafe simple complex easy hard
+new old same different unique random empty blank unknown private mandatory optional necessary fine ok okay good bad
+great awful stupid silly annoying obvious important due kept set reset sent held lost gone known shown hidden written
+stolen taken given forgotten broken stuck found put made one two three four five six eight ten twelve exactly
+always never often still already almost quite rather way somewhere anywhere nowhere inside behind beside near next like
+something nothing everything either neither since less longer shorter stronger weaker better worse easier harder
+case-sensitive sensitive weird tough tricky ancient temporary default public ready back
+muy la el un una en demasiado incorrecta correcta segura larga corta d\xe9bil igual sehr zu nicht falsch richtig sicher lang
+kurz abgelaufen im auf das der die ein tr\xe8s trop dans sur le pas faux expir\xe9 muito errada fraca
+"""
+_DESCRIPTIONS = frozenset(_DESCRIPTION_LIST.split())
+# Participles, adverbs and adjectives, by their endings.
+_DESCRIBES = re.compile(r"[a-z-]*(?:[a-z]{2}[^e]ed|[a-z]{3}ing|[a-z]{3}[^f]ly|[ai]ble|ous|ful|less|ive)|used")
+_PHRASE_WORDS = 24
+
+
+def find(text: str) -> Iterator[Secret]:
+    """Yield the kind, start and end of each."""
+    if not _HINT.search(text):
+        return
+    for label in _LABEL.finditer(text):
+        before = text[max(0, label.start() - 100) : label.start()]
+        if span := _after(text, label, before):
+            yield KIND, *span
+        elif (named := _NAMED_AFTER.search(before)) and _is_no_word(named[1]):
+            offset = label.start() - len(before)
+            yield KIND, offset + named.start(1), offset + named.end(1)
+
+
+def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | None:
+    link = _LINK.match(text, label.end())
+    if link and link["to"] and not _CHANGED.search(before):
+        link = None
+    if link is None and text[label.end() : label.end() + 1] != " ":
+        return None
+    start = link.end() if link else label.end() + 1
+    quoted = _QUOTED.match(text, start)
+    if label["digits"]:
+        figures = _FIGURES.match(text, start + bool(quoted))
+        # In India a PIN code is a postcode, and on a circuit board a pin has a small number.
+        postal = figures and label[0].lower() == "pin code" and len(figures[0]) == 6
+        short = figures and len(figures[0]) < 4
+        return figures.span() if figures and not (postal or short) else None
+    if quoted:
+        return None if _STANDS_FOR_ONE.fullmatch(quoted[0][1:-1]) else (start + 1, quoted.end() - 1)
+    if not (first := _token(text, start)) or _STANDS_FOR_ONE.fullmatch(first) or _MEASURE.fullmatch(first):
+        return None
+    if _is_no_word(first):
+        spelt = link or any(map(str.isdigit, first))
+        return (start, start + len(first)) if spelt else None
+    return _phrase(text, start) if link and not _IN_GENERAL.search(before) else None
+
+
+def _token(text: str, start: int) -> str:
+    """Return the characters up to the next space, less the sentence's own punctuation."""
+    token = _TOKEN.match(text, start)
+    return token[0].rstrip(".,;:)}]\"'?") if token else ""
+
+
+def _is_no_word(token: str) -> bool:
+    letters = re.sub(r"[-'’/]|!+$", "", token)
+    mixed = letters[1:] != letters[1:].lower() and not letters.isupper()
+    return len(token) > 3 and any(map(str.isalnum, token)) and (mixed or not letters.isalpha())
+
+
+def _phrase(text: str, start: int) -> tuple[int, int] | None:
+    """Take the plain words up to the end of the clause, unless they say what the password is like, or where it is."""
+    words: list[str] = []
+    at = end = start
+    while len(words) < _PHRASE_WORDS and (word := _token(text, at)):
+        if re.sub(r"['’]", "", word.lower()) in STOP_WORDS or not word[0].isalnum():
+            break
+        words.append(word.lower().rstrip("!"))
+        end = at + len(word)
+        if text[end : end + 1] != " ":
+            break
+        at = end + 1
+    describing = [word in _DESCRIPTIONS or bool(_DESCRIBES.fullmatch(word)) for word in words]
+    if not words or (describing[0] and describing.count(False) < 3) or not words[0].isascii():
+        return None
+    return start, end
