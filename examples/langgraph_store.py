@@ -24,6 +24,7 @@ def answer(state: MessagesState) -> dict:
 def main() -> None:
     with Client(os.environ["WELLKEPT_URL"], os.environ["WELLKEPT_KEY"], person="sam", purpose="assistant") as client:
         store, checkpointer = WellkeptStore(client), InMemorySaver()
+        typed = WellkeptStore(client, origin="person")  # For what the person wrote themselves, as in a form.
         builder = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer")
         graph = builder.compile(store=store, checkpointer=checkpointer)
 
@@ -36,9 +37,9 @@ def main() -> None:
             print(" | ".join(message.text for message in state["messages"]))
             return thread
 
-        store.put(("memories",), "home", {"content": "I live in Leeds."})
+        typed.put(("memories",), "home", {"content": "I live in Leeds."})
         thread = ask(str(uuid4()), "Where do I live?")
-        store.put(("memories",), "home", {"content": "I live in York."})
+        typed.put(("memories",), "home", {"content": "I live in York."})
         ask(thread, "Where do I live?")
 
 

@@ -38,12 +38,12 @@ class WellkeptStore(BaseStore):
     """Whose items these are is the client's to say, never a namespace's.
 
     To serve many people from one graph, give a function that returns the client for the present run.
-    With `origin="model"`, an app key's writes are marked as a model's and follow the rules of review.
+    Writes count as a model's, and follow the rules of review. Give `origin="person"` only where no model writes.
     """
 
     supports_ttl = True
 
-    def __init__(self, client: Client | Callable[[], Client], *, origin: Literal["model"] | None = None) -> None:
+    def __init__(self, client: Client | Callable[[], Client], *, origin: Literal["model", "person"] = "model") -> None:
         self._client = client
         self.origin = origin
         self.ttl_config = {"refresh_on_read": False}
@@ -181,11 +181,11 @@ class _Items:
         fitting = (each for each in every if all(items.fits(each, rule) for rule in op.match_conditions or ()))
         return sorted({each[: op.max_depth] for each in fitting})[op.offset : op.offset + op.limit]
 
-    def write(self, op: PutOp, origin: str | None) -> None:
+    def write(self, op: PutOp, origin: str) -> None:
         key = items.record_key(op.namespace, op.key)
         records = list(self._list(key=key))
         if op.value is None:
-            proposals = self._erase(records)
+            proposals = self._erase(records, propose=origin == "model")
         else:
             expires_at = None if op.ttl is None else datetime.now(UTC) + timedelta(minutes=op.ttl)
             proposals = self._put(key, records, items.content(op.value) | {"expires_at": expires_at}, origin)
@@ -193,13 +193,13 @@ class _Items:
             link = self.client.review_url(proposal)
             raise PendingReview(proposal, f"Nothing has changed yet: this waits for review at {link}")
 
-    def _erase(self, records: list[Record]) -> list[Any]:
+    def _erase(self, records: list[Record], *, propose: bool) -> list[Any]:
         # An agent key is shown no record during a recall pause, which must not pass for "it is gone".
         if not records and self._context(ids=[])["recall"] == "paused":
             raise Conflict("Nothing was deleted: recall is paused, and no such item can be seen.")
-        return [self.client.erase(record).get("proposal") for record in records]
+        return [self.client.erase(record, propose=propose).get("proposal") for record in records]
 
-    def _put(self, key: str, records: list[Record], fields: dict[str, Any], origin: str | None) -> list[Any]:
+    def _put(self, key: str, records: list[Record], fields: dict[str, Any], origin: str) -> list[Any]:
         standing = [record for record in records if record["status"] in ("active", "stale")]
         if not standing:
             return [self.client.remember(key=key, origin=origin, conversation=self.thread, **fields)["proposal"]]

@@ -10,6 +10,7 @@ from accounts.tokens import keyed_digest
 from memoryapp.common.choices import Kind, Origin
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Fingerprint, Revision
+from memoryapp.text.gists import gists
 from memoryapp.text.normalise import plain
 from memoryapp.text.sentences import sentence_spans
 from memoryapp.text.spans import is_distinct
@@ -32,7 +33,8 @@ def _digests(revisions: QuerySet[Revision], *, by_sentence: bool = False) -> dic
             and (kind != Kind.MESSAGE or origin == Origin.PERSON)
         )
         parts = [text[start:end] for start, end in sentence_spans(text)] if own else []
-        digests |= {digest(scope_id, words): scope_id for words in {text, *filter(is_distinct, parts)}}
+        marks = {text, *filter(is_distinct, parts), *(gists(text) if own else ())}
+        digests |= {digest(scope_id, words): scope_id for words in marks}
     return digests
 
 

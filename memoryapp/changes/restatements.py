@@ -99,6 +99,18 @@ def in_replies(facts: Sequence[Fact], replies: Sequence[tuple[Record, str]], *, 
     return list(dict.fromkeys(matches))
 
 
+def states_any(text: str, facts: Sequence[Fact], *, models: bool) -> bool:
+    """Tell whether a text that is not stored states one of the facts, or names the very value that was corrected."""
+    if not (claims := _claims(facts)):
+        return False
+    if models:
+        odds.embed_claims(claims)
+    passage = Passage(uuid4(), 1, text, vector=embedder.embed([text])[0] if models else None)
+    pairs = pairs_of({passage: claims}, whole_scope=False)
+    names_it = any(pair.claim.dropped & pair.claim.statement.names & pair.focus.terms.keys() for pair in pairs)
+    return names_it or bool(odds.decide(pairs, models=models))
+
+
 def same_fact(one: str, other: str, *, models: bool) -> bool:
     """Tell whether each of two wordings states all that the other does."""
     return plain(one) == plain(other) or (_states(one, other, models) and _states(other, one, models))

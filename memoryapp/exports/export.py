@@ -64,6 +64,7 @@ def export(*, actor: Actor, request: NewExport, ids: list[UUID] | None = None, n
         exported_at=now,
         purposes=purposes,
         records=queries.exported_records(actor, records, purposes),
+        corrections=queries.waiting_corrections(actor, records),
         queries=queries.queries(actor, purpose) if request.include else None,
         activity=queries.activity(actor, purpose) if request.include else None,
     )

@@ -49,6 +49,13 @@ class Version(Input):
     depends_on: Annotated[list[ExportedParent], Field(max_length=limits.SUMMARY_SOURCES)] = []
 
 
+class WaitingCorrection(Input):
+    """A correction that waits for review, as the version that it would make."""
+
+    record: UUID
+    version: Version
+
+
 class KeptCurrent(Input):
     sources: Annotated[list[UUID], Field(max_length=limits.SUMMARY_SOURCES)]
     max_tokens: Annotated[int, Field(strict=True, ge=1, le=8000)]
@@ -69,6 +76,8 @@ class ExportedRecord(Input):
     created_at: Time
     updated_at: Time
     versions: Annotated[list[Version], Field(min_length=1, fail_fast=True)]
+    # In the file these stand apart, under `corrections`.
+    waiting: list[Version] = []
 
     @property
     def head(self) -> Version:
@@ -93,7 +102,7 @@ class ExportedRecord(Input):
             yield "Its versions are out of order."
         if self.kept_current and self.id in self.kept_current.sources:
             yield "It rests on itself."
-        for version in self.versions:
+        for version in (*self.versions, *self.waiting):
             parents = {parent.id for parent in version.depends_on}
             if self.id in parents:
                 yield "It rests on itself."

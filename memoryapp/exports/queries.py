@@ -12,10 +12,11 @@ from accounts.models import KeyKind
 from memoryapp.access.contexts import own_contexts
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity.queries import own_activity
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.exports.format_v1 import ExportedRecord, Version
-from memoryapp.models import Dependency, Recipe, Record, Revision
+from memoryapp.models import Dependency, Proposal, Recipe, Record, Revision
+from memoryapp.review.blockers import overtaken
 
 BATCH = 200
 Json = dict[str, Any]
@@ -48,8 +49,25 @@ def _batch(actor: Actor, records: list[Record]) -> Iterator[Json]:
             yield _fields(ExportedRecord, record, kept_current=recipes.get(record.id), versions=theirs)
 
 
+def waiting_corrections(actor: Actor, records: QuerySet[Record]) -> Iterator[Json]:
+    waiting = Proposal.objects.filter(record__in=records, action=ProposalAction.CORRECT, status=ProposalStatus.PENDING)
+    ids = list(waiting.exclude(overtaken()).order_by("created_at").values_list("revision_id", flat=True))
+    for start in range(0, len(ids), BATCH):
+        revisions = Revision.objects.filter(
+            id__in=in_ids(ids[start : start + BATCH]), record__in=owned(actor, None, None)
+        )
+        revisions = revisions.exclude(id__in=hidden_revisions(actor)).select_related("record", "editor", "editor_key")
+        found = list(revisions.order_by("created_at"))
+        bases = _bases(found)
+        for revision in found:
+            version = _version(actor, revision, bases[revision.id]) | {"version": revision.record.version + 1}
+            yield {"record": revision.record_id, "version": version}
+
+
 def _fields(shape: type[ExportedRecord | Version], row: Record | Revision, **given: object) -> Json:
-    return {name: given[name] if name in given else getattr(row, name) for name in shape.model_fields}
+    return {
+        name: given[name] if name in given else getattr(row, name) for name in shape.model_fields if name != "waiting"
+    }
 
 
 def _version(actor: Actor, revision: Revision, bases: list[Json]) -> Json:

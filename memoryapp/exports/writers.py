@@ -35,6 +35,7 @@ class Contents:
     records: Iterable[Json]
     queries: Iterable[Json] | None = None
     activity: Iterable[Json] | None = None
+    corrections: Iterable[Json] = ()
 
 
 def _plain(value: object) -> str:
@@ -48,7 +49,7 @@ def _json(value: object) -> str:
 def as_json(contents: Contents) -> Iterator[str]:
     heading = {name: getattr(contents, name) for name in ("exported_at", "person", "purposes")}
     yield _json({"wellkept": FORMAT, **heading}).removesuffix("}")
-    for name in ("records", "queries", "activity"):
+    for name in ("records", "corrections", "queries", "activity"):
         if (rows := getattr(contents, name)) is not None:
             yield f',\n"{name}": ['
             for index, row in enumerate(rows):

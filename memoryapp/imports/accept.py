@@ -18,7 +18,7 @@ from memoryapp.common.choices import Change, Kind, Origin
 from memoryapp.common.sql import in_ids
 from memoryapp.imports import from_export
 from memoryapp.imports.inputs import Acceptance, ImportEntry
-from memoryapp.imports.queries import get_import
+from memoryapp.imports.queries import get_import, items_of
 from memoryapp.imports.readers.base import OFFERED, SKIPPED
 from memoryapp.imports.screening import Screen
 from memoryapp.models import Import, ImportItem, Revision, Scope
@@ -39,22 +39,27 @@ def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now:
 
     A long import is stored in parts, between which others can write. If that is cut short, accept it again.
     """
-    upload = _ready(actor, import_id, find_scopes(actor.tenant_id, actor.person, get_import(actor, import_id).purpose))
-    screen = Screen(upload.scope)
-    *earlier, last = _parts(upload, _chosen(upload, acceptance))
-    if earlier:
-        _refuse_overflow(upload.scope, screen, [*earlier, last])
+    upload = _ready(actor, import_id)
+    items = _chosen(actor, upload, acceptance)
+    others = Scope.objects.filter(id__in=items.values("scope_id")).order_by("purpose")
+    writes: list[tuple[Screen, list[UUID]]] = []
+    for scope in (*others, upload.scope):
+        refuse_if_capture_paused(find_scopes(actor.tenant_id, actor.person, scope.purpose))
+        screen, parts = Screen(scope), _parts(upload, items.filter(scope=None if scope is upload.scope else scope))
+        if others or len(parts) > 1:
+            _refuse_overflow(scope, screen, parts)
+        writes += ((screen, ids) for ids in parts)
+    *earlier, last = writes
     created = 0
-    for ids in earlier:
+    for screen, ids in earlier:
         # A block of its own, or a caller's would hold the first part's transaction open for all the rest.
         with commit_together():
             created += _accept_part(actor, upload, screen, ids, now, last=False)
-    return created + _accept_part(actor, upload, screen, last, now, last=True)
+    return created + _accept_part(actor, upload, *last, now, last=True)
 
 
-def _ready(actor: Actor, import_id: UUID, pair: ScopePair) -> Import:
+def _ready(actor: Actor, import_id: UUID) -> Import:
     upload = get_import(actor, import_id)
-    refuse_if_capture_paused(pair)
     if upload.status not in ("ready", "accepted"):
         raise Conflict(f"This import is not ready: it is {upload.status}.", code="not_ready")
     if upload.job.epoch != upload.scope.epoch:
@@ -62,12 +67,13 @@ def _ready(actor: Actor, import_id: UUID, pair: ScopePair) -> Import:
     return upload
 
 
-def _chosen(upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
+def _chosen(actor: Actor, upload: Import, acceptance: Acceptance) -> QuerySet[ImportItem]:
+    items = items_of(actor, upload)
     for field, ids in acceptance:
-        if ids and upload.items.filter(id__in=in_ids(ids)).count() < len(set(ids)):
+        if ids and items.filter(id__in=in_ids(ids)).count() < len(set(ids)):
             raise Invalid(f"{field}: One of these is not an item of this import.", field=field)
     usual = Q(disposition=OFFERED) if acceptance.items is None else Q(id__in=in_ids(acceptance.items))
-    wanted = upload.items.filter(usual | Q(id__in=in_ids(acceptance.also))).exclude(id__in=in_ids(acceptance.without))
+    wanted = items.filter(usual | Q(id__in=in_ids(acceptance.also))).exclude(id__in=in_ids(acceptance.without))
     return wanted.exclude(disposition=SKIPPED).exclude(text=None)
 
 
@@ -103,8 +109,9 @@ def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> N
 
 def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
     entries = _entries(ids)
-    with locked(actor, upload.purpose) as pair:
-        _ready(actor, upload.id, pair)
+    with locked(actor, screen.scope.purpose) as pair:
+        _ready(actor, upload.id)
+        refuse_if_capture_paused(pair)
         screen.catch_up(pair.scope(shared=False))
         # An erasure may have blanked some since they were read.
         worded = set(_worded(ids).values_list("id", flat=True))
@@ -112,7 +119,7 @@ def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], 
         created = add_entries(actor, pair, screen, wanted, upload.format or "", now)
         if last:
             Import.objects.filter(id=upload.id).update(accepted_at=now)
-        activity.log(actor, "import.accepted", upload.scope, now, subject=upload.id, count=created)
+        activity.log(actor, "import.accepted", screen.scope, now, subject=upload.id, count=created)
     return created
 
 

@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from django.core.files import File
@@ -34,27 +35,27 @@ class Accepted(TypedDict):
     created: int
 
 
-def _import(row: models.Import) -> Import:
-    return shown("import", shaped(Import, row, counts=queries.counts(row)))
+def _import(call: Call, row: models.Import) -> Import:
+    return shown("import", shaped(Import, row, counts=queries.counts(call.actor, row)))
 
 
 @route("POST", "/imports", 202)
 def start_import(call: Call, body: NewImport, file: File) -> Import:
     """Upload a file. A job reads it into a preview, and nothing is remembered until that is accepted."""
-    return _import(upload.start_import(actor=call.actor, new=body, file=file, now=call.now))
+    return _import(call, upload.start_import(actor=call.actor, new=body, file=file, now=call.now))
 
 
 @route("GET", "/imports")
 def list_imports(call: Call, query: Paging) -> Listing[Import]:
     """The person's imports of the last seven days."""
-    return listing_of(call, paginate(queries.visible_imports(call.actor), query), _import)
+    return listing_of(call, paginate(queries.visible_imports(call.actor), query), partial(_import, call))
 
 
 @route("GET", "/imports/{id}")
 @loads_by_id("import")
 def get_import(call: Call, id: UUID) -> Import:
     """How far an import is, and what it found."""
-    return _import(queries.get_import(call.actor, id))
+    return _import(call, queries.get_import(call.actor, id))
 
 
 @route("DELETE", "/imports/{id}", 204)

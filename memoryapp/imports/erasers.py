@@ -26,11 +26,11 @@ def _import_files(erasure: Erasure) -> int:
 @eraser("import previews", ImportItem, "text", "details")
 def _import_items(erasure: Erasure) -> int:
     """Blank the previews. One that is still to be accepted loses only the entries with the erased words."""
-    items = ImportItem.objects.filter(
-        upload__in=Import.objects.filter(_in_affected_scopes(erasure)), text__isnull=False
-    )
+    affected = _in_affected_scopes(erasure)
+    items = ImportItem.objects.filter(affected | Q(upload__in=Import.objects.filter(affected)), text__isnull=False)
     same = items.filter(fingerprint__in=Fingerprint.objects.filter(for_good=True).values("digest"))
     barred = same.update(text=None, details={}, disposition="skipped", code=REMOVED, reason=REASONS[REMOVED])
+    barred += items.filter(scope_id__in=in_ids(erasure.emptied_scopes)).delete()[0]
     return barred + items.exclude(upload__accepted_at=None, upload__job__status="done").update(text=None, details={})
 
 

@@ -19,7 +19,7 @@ from memoryapp.conversations import dedupe
 from memoryapp.exports.format_v1 import ExportedParent, ExportedRecord, Version
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Dependency, Recipe, Record, Revision, Scope, SeenMessage
-from memoryapp.records.commit import commit
+from memoryapp.records.commit import commit, propose_corrections
 from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS, Draft, default_speaker, edge, new_record
 from memoryapp.records.support import UNSUPPORTED
 from memoryapp.records.turns import Turn
@@ -76,6 +76,7 @@ def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], n
     added = [copies[key] for key in new]
     commit(actor, pair, [_draft(new[key], copies) for key in new], now)
     withholding.add([match for copy in added for match in _withheld(copy.record)], "imported", now)
+    _propose_corrections(actor, pair, new, copies, now)
     _keep_current(scope, new, copies, now)
     _bar_removed_words(added, now)
     _note_turns(scope, [each.record for each in added])
@@ -91,7 +92,7 @@ def _without_removed_words(scope: Scope, records: list[ExportedRecord]) -> list[
 
 
 def _named(exported: ExportedRecord) -> set[UUID]:
-    parents = {parent.id for version in exported.versions for parent in version.depends_on}
+    parents = {parent.id for version in (*exported.versions, *exported.waiting) for parent in version.depends_on}
     return parents.union(exported.kept_current.sources if exported.kept_current else ())
 
 
@@ -160,19 +161,38 @@ def _moved_on(child: Record, basis: ExportedParent, copies: dict[UUID, Copy]) ->
 
 def _draft(exported: ExportedRecord, copies: dict[UUID, Copy]) -> Draft:
     record, revisions = copies[exported.id].record, copies[exported.id].revisions
-    edges: list[Dependency] = []
-    for version in exported.versions:
-        found = ((basis, parent) for basis in version.depends_on if (parent := _resolve(basis, copies)))
-        # An original and its copy can both be named, and be one record here.
-        unique = {
-            parent.record_id: edge(
-                revisions[version.version], parent, basis.version, copies[basis.id].record.withheld_spans
-            )
-            for basis, parent in found
-        }
-        edges += unique.values()
+    edges = [link for version in exported.versions for link in _edges(version, revisions[version.version], copies)]
     *past, head = (revisions[version.version] for version in exported.versions)
     return Draft(record, head, past=past, edges=edges)
+
+
+def _edges(version: Version, revision: Revision, copies: dict[UUID, Copy]) -> list[Dependency]:
+    found = ((basis, parent) for basis in version.depends_on if (parent := _resolve(basis, copies)))
+    # An original and its copy can both be named, and be one record here.
+    unique = {
+        parent.record_id: edge(revision, parent, basis.version, copies[basis.id].record.withheld_spans)
+        for basis, parent in found
+    }
+    return list(unique.values())
+
+
+def _propose_corrections(
+    actor: Actor, pair: ScopePair, new: dict[UUID, ExportedRecord], copies: dict[UUID, Copy], now: datetime
+) -> None:
+    waiting = [(copies[key].record, version) for key, exported in new.items() for version in exported.waiting]
+    removed = fingerprints.removed_at(
+        pair.scope(shared=False).id, {version.text for _, version in waiting}, for_good=True
+    )
+    drafts = []
+    for record, version in waiting:
+        if version.text not in removed:
+            revision = _revision(actor, record, version, now)
+            revision.version, edges = None, _edges(version, revision, copies)
+            if len(edges) < len(version.depends_on):
+                revision.flags = list(dict.fromkeys([*revision.flags, UNSUPPORTED]))
+            drafts.append(Draft(record, revision, edges=edges))
+    if drafts:
+        propose_corrections(actor, pair, drafts, now)
 
 
 def _withheld(record: Record) -> list[Match]:

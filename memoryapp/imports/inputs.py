@@ -19,6 +19,7 @@ REASONS = {
     "known": "It is in your memory already.",
     "duplicate": "It repeats an earlier entry, and is merged with that.",
     "secret_detected": "It holds a credential, and those are never stored.",
+    "forbidden": "It belongs to a purpose that this key or sign-in is not allowed.",
     "not_remembered": "Its conversation is not to be remembered.",
 }
 
@@ -61,6 +62,7 @@ class ImportEntry(Input):
     earlier: list[Text] = []
     conversation: Name | None = None
     role: Literal["user", "assistant"] | None = None
+    purpose: Slug | None = None
     whole: dict[str, Any] | None = None
 
     @property

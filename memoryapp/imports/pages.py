@@ -33,7 +33,8 @@ class ImportForm(forms.Form):
     )
     pasted = Prose(label="Or paste a list", required=False, help_text="One memory a line.")
     purpose = Purpose(
-        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel."
+        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel. "
+        "A Wellkept export of several purposes keeps them apart."
     )
     conversations = forms.BooleanField(label="Import its conversations too, if it has any", required=False)
 
@@ -101,11 +102,12 @@ def _preview(visit: Visit, found: Import) -> HttpResponse:
         with explaining(form):
             acceptance = parse(Acceptance, {"also": sorted(also), "without": sorted(without)})
             created = accept_import(actor=visit.actor, import_id=found.id, acceptance=acceptance, now=visit.now)
-            return visit.done(f"Imported {wording.memories(created)}.", "memories", purpose=found.purpose)
+            only = {} if found.items.exclude(scope=None).exists() else {"purpose": found.purpose}
+            return visit.done(f"Imported {wording.memories(created)}.", "memories", **only)
     disposition, _, cursor = sent.get("go", "").partition(" ")
     asked = {"disposition": disposition or None, "cursor": cursor or None, "limit": ENTRIES_A_PAGE}
     entries = shapes.items(visit.actor, found, parse(ItemFilter, asked))
-    counts = queries.counts(found)
+    counts = queries.counts(visit.actor, found)
     return visit.show(
         "imports/import",
         found=found,

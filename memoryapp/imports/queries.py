@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import or_not_found
@@ -21,13 +21,17 @@ def get_import(actor: Actor, import_id: UUID) -> Import:
     return or_not_found(visible_imports(actor).filter(id=import_id).first(), "import")
 
 
-def counts(upload: Import) -> dict[str, int]:
-    totals = upload.items.values_list("disposition").annotate(Count("id")).order_by()
+def items_of(actor: Actor, upload: Import) -> QuerySet[ImportItem]:
+    return upload.items.filter(Q(scope=None) | Q(scope__in=own_scopes(actor)))
+
+
+def counts(actor: Actor, upload: Import) -> dict[str, int]:
+    totals = items_of(actor, upload).values_list("disposition").annotate(Count("id")).order_by()
     return {OFFERED: 0, HELD: 0, SKIPPED: 0} | dict(totals)
 
 
 def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[ImportItem]:
-    items = get_import(actor, import_id).items.filter(given_filters(disposition=filters.disposition))
+    items = items_of(actor, get_import(actor, import_id)).filter(given_filters(disposition=filters.disposition))
     return paginate(items, filters, ("position",))
 
 

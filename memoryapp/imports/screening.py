@@ -1,21 +1,23 @@
 """Decides which entries of a file are skipped, for a preview and for the command alike."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 from uuid import UUID
 
 from accounts.errors import Problem
 from accounts.inputs import parse
 from memoryapp.changes import fingerprints
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import Kind, Status
 from memoryapp.imports.inputs import REASONS, REMOVED, ImportEntry
 from memoryapp.imports.queries import identities_in
 from memoryapp.imports.readers.base import SKIPPED, Candidate
 from memoryapp.models import Scope
 from memoryapp.scopes.guards import is_private
-from memoryapp.text.secrets import refuse_secrets
+from memoryapp.text import spans
+from memoryapp.text.secrets import mask, masked_spans, redact, refuse_secrets
 
 
 @dataclass
@@ -40,14 +42,47 @@ def validate(candidate: Candidate, position: int) -> Verdict:
     fields["whole"] = fields.pop("exported")
     fields["places"] = [verdict.location[:200]] if verdict.location else []
     try:
-        refuse_secrets(fields)
-        verdict.entry = parse(ImportEntry, fields)
+        verdict.entry = parse(ImportEntry, _without_secrets(fields))
     except Problem as problem:
         if problem.code in REASONS:
             verdict.skip(problem.code)
         elif verdict.disposition != SKIPPED:
             verdict.skip(problem.code, f"It cannot be stored. {problem.detail}")
     return verdict
+
+
+def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
+    """Refuse an entry that holds a credential. A turn only loses it, and so does what an earlier release stored."""
+    try:
+        refuse_secrets(fields)
+    except Problem:
+        if whole := fields["whole"]:
+            taken = masked_spans(fields["text"], spans.decode(whole.get("withheld_spans", "")))
+            versions = {name: [_masked(version) for version in whole.get(name, ())] for name in ("versions", "waiting")}
+            fields |= {
+                "text": mask(fields["text"]),
+                "whole": whole | versions | {"withheld_spans": spans.encode(taken)},
+            }
+        elif fields["kind"] == Kind.MESSAGE:
+            fields["text"] = redact(fields["text"])
+        refuse_secrets(fields)
+    return fields
+
+
+def _masked(version: dict[str, Any]) -> dict[str, Any]:
+    return {name: mask(part, version.get("key") if name == "value" else None) for name, part in version.items()}
+
+
+def by_purpose(verdicts: Iterable[Verdict], usual: str, allowed: Collection[str] | None) -> dict[str, list[Verdict]]:
+    """Group entries by the purpose that they go into. One whose purpose is not allowed is skipped."""
+    groups = defaultdict(list)
+    for verdict in verdicts:
+        purpose = (verdict.entry and verdict.entry.purpose) or usual
+        if allowed is not None and purpose not in allowed:
+            verdict.skip("forbidden")
+            verdict.entry, purpose = None, usual
+        groups[purpose].append(verdict)
+    return groups
 
 
 class Screen:

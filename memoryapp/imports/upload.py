@@ -18,6 +18,7 @@ from accounts.actor import Actor, zone_of
 from accounts.errors import Invalid, Problem, TooLarge
 from accounts.inputs import UNSTORABLE
 from accounts.locks import writing
+from accounts.models import Person
 from accounts.outages import unless_outage
 from accounts.rows import insert
 from memoryapp.activity import log as activity
@@ -29,11 +30,11 @@ from memoryapp.imports.inputs import NewImport
 from memoryapp.imports.queries import get_import
 from memoryapp.imports.readers.base import Candidate, Reading, Unreadable
 from memoryapp.imports.readers.read import read
-from memoryapp.imports.screening import Screen, Verdict, validate
+from memoryapp.imports.screening import Screen, Verdict, by_purpose, validate
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import ImportDiscarded
-from memoryapp.models import Import, ImportChunk, ImportItem, Job
+from memoryapp.models import Import, ImportChunk, ImportItem, Job, Scope
 from memoryapp.scopes.guards import refuse_if_capture_paused
 from memoryapp.scopes.locks import locked, locked_scope
 from memoryapp.scopes.queries import find_scopes
@@ -63,7 +64,8 @@ def start_import(*, actor: Actor, new: NewImport, file: File, now: datetime) -> 
             scope = pair.scope(shared=False)
             activity.log(actor, "import.started", scope, now, subject=import_id)
             options = {"owner_in_file": new.owner, "conversations": new.conversations}
-            job = jobs.enqueue(scope, "import", now, size=file.size)
+            allowed = None if actor.purposes is None else sorted(actor.purposes)
+            job = jobs.enqueue(scope, "import", now, size=file.size, purpose=new.purpose, allowed=allowed)
             return Import.objects.create(id=import_id, scope=scope, job=job, created_at=now, **options)
     except Problem:
         _drop(ImportChunk.objects.filter(upload=import_id))
@@ -127,9 +129,12 @@ class _Reader:
     def __init__(self, job: Job, upload: Import) -> None:
         self.job, self.upload = job, upload
         zone = zone_of(job.scope.owner)
-        self.reading = Reading(upload.owner_in_file, upload.conversations, zone, self._progress, self._heartbeat)
+        self.reading = Reading(
+            upload.owner_in_file, upload.conversations, job.args.get("purpose"), zone, self._progress, self._heartbeat
+        )
         self.chunks = ImportChunk.objects.filter(upload=upload.id)
         self.screen = Screen(job.scope)
+        self.screens = {job.scope.purpose: self.screen}
         self.share = 0.0
         self.began_at = self.told_at = time.monotonic()
 
@@ -202,17 +207,25 @@ class _Reader:
             raise jobs.JobCancelled
 
     def _save(self, verdicts: list[Verdict]) -> None:
-        with locked_scope(self.job.scope):
-            self._keep_lease()
-            self.screen.sift(verdicts)
-            insert([self._item(verdict) for verdict in verdicts])
+        for purpose, theirs in by_purpose(verdicts, self.job.scope.purpose, self.job.args.get("allowed")).items():
+            screen = self.screens.get(purpose) or self.screens.setdefault(purpose, self._screen_for(purpose))
+            with locked_scope(screen.scope):
+                self._keep_lease()
+                screen.sift(theirs)
+                insert([self._item(verdict, screen.scope) for verdict in theirs])
 
-    def _item(self, verdict: Verdict) -> ImportItem:
+    def _screen_for(self, purpose: str) -> Screen:
+        with locked(Actor.of(cast(Person, self.job.scope.owner)), purpose) as pair:
+            scope = pair.scope(shared=False)
+        return Screen(scope)
+
+    def _item(self, verdict: Verdict, scope: Scope) -> ImportItem:
         """Make a row of the preview. One that the screen skipped keeps its words only if they are stored anyway."""
         item = ImportItem(upload=self.upload, position=verdict.position, disposition=verdict.disposition)
         item.code, item.reason = verdict.code, verdict.reason and _storable(verdict.reason)
+        item.scope = None if scope.id == self.job.scope_id else scope
         if entry := verdict.entry:
-            item.fingerprint = fingerprints.digest(self.job.scope_id, entry.text)
+            item.fingerprint = fingerprints.digest(scope.id, entry.text)
             item.text = entry.text if verdict.code in (None, "known", "duplicate") else None
             item.details = {} if verdict.code else entry.model_dump(mode="json", exclude={"text"})
         return item

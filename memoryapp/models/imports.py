@@ -54,6 +54,8 @@ class ImportItem(Row):
 
     upload = models.ForeignKey(Import, models.CASCADE, related_name="items", db_index=False)
     position = models.PositiveIntegerField()
+    # Where it goes, if that is not the import's scope.
+    scope = models.ForeignKey(Scope, models.CASCADE, null=True, related_name="+")
     text = models.TextField(null=True)
     details = models.JSONField(default=dict)
     fingerprint = models.UUIDField(null=True)

@@ -60,7 +60,7 @@ def commit(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime
         if draft.revision.id in saved:
             continue
         if not draft.is_new and needs_review(draft, pair):
-            saved[draft.revision.id] = _propose_correction(actor, pair, draft, now)
+            saved[draft.revision.id] = propose_corrections(actor, pair, [draft], now)[0]
         else:
             groups[draft.is_new, draft.record.shared, cause_of(draft)].append(draft)
     for (new, shared, cause), group in groups.items():
@@ -164,9 +164,10 @@ def _revise(actor: Actor, scope: Scope, drafts: Sequence[Draft], cause: Cause | 
     return [Saved(draft.record, counts=counts) for draft in drafts]
 
 
-def _propose_correction(actor: Actor, pair: ScopePair, draft: Draft, now: datetime) -> Saved:
-    store.save_revisions([draft])
-    proposal = propose.new_proposal(actor, pair, draft.record, "correct", draft.revision, now)
-    propose.propose(draft.record, [proposal], now)
-    activity.log(actor, "proposal.made", draft.record, now, subject=proposal.id)
-    return Saved(draft.record, proposal=proposal)
+def propose_corrections(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime) -> list[Saved]:
+    store.save_revisions(drafts)
+    proposals = [propose.new_proposal(actor, pair, draft.record, "correct", draft.revision, now) for draft in drafts]
+    for proposal in proposals:
+        propose.propose(proposal.record, [proposal], now)
+        activity.log(actor, "proposal.made", proposal.record, now, subject=proposal.id)
+    return [Saved(proposal.record, proposal=proposal) for proposal in proposals]

@@ -9,6 +9,7 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid
 from accounts.inputs import Input
 from memoryapp.access import graph
+from memoryapp.changes import write_backs
 from memoryapp.common import limits
 from memoryapp.common.choices import DERIVED_KINDS, PERSONAL_KINDS, SHARED_KINDS, Change, Kind, Origin
 from memoryapp.models import Record, Revision, Scope
@@ -25,8 +26,9 @@ from memoryapp.records.draft import (
 from memoryapp.records.inputs import Content, Correction, NewRecord
 from memoryapp.records.parents import ParentFinder, basis_of, parents_now, quoted_parent, subjects
 from memoryapp.records.support import Findings
+from memoryapp.scopes.queries import find_scopes
 from memoryapp.text import secrets
-from memoryapp.text.normalise import plain
+from memoryapp.text.normalise import leaves, plain
 
 _NAMED = re.compile(r"(?<=\w )[A-Z]\w+|\d+")
 WORKING_LIFE = timedelta(hours=24)
@@ -115,10 +117,21 @@ class Preparer:
         revision.flags, revision.judge_score = verdict.findings.flags, verdict.findings.judge_score
         draft.by_model = review_policy.is_checked(write)
         draft.waits = not verdict.active or (record.shared and not actor.is_maintainer)
+        if not draft.waits and self._writes_back(draft):
+            revision.flags, draft.waits = [*revision.flags, write_backs.FLAG], True
         if not actor.is_agent and (message := quoted_parent(request.source.quote, draft.parents)):
             revision.speaker = request.source.speaker or message.current.speaker
             revision.said_at = request.source.at or message.current.said_at
         return draft
+
+    def _writes_back(self, draft: Draft) -> bool:
+        """Check the model's writes that take effect with no turn of the person's to vouch for them."""
+        actor, record, revision = self.actor, draft.record, draft.revision
+        if revision.origin != Origin.MODEL or record.shared or not (actor.is_agent or record.kind == Kind.WORKING):
+            return False
+        own = find_scopes(actor.tenant_id, actor.person, record.purpose).own
+        said = [revision.text, *(str(leaf) for leaf in leaves(revision.value))]
+        return own is not None and write_backs.brings_back(own.id, "\n".join(said), models=self._ask_judge)
 
 
 def check_may_write(actor: Actor, kind: str, *, shared: bool) -> None:

@@ -9,7 +9,8 @@ from memoryapp.text.terms import STOP_WORDS
 KIND = "password"
 
 _WORD_LABEL = (
-    r"pass[ -]?(?:word|phrase|code)|passwd|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed|recovery) phrase|contrase[nñ]a"
+    r"pass[ -]?(?:word|phrase|code)|passwd|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed"
+    r"|recovery) phrase|contrase[nñ]a"
     r"|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
 )
 _DIGIT_LABEL = (
@@ -24,8 +25,10 @@ _HINT = re.compile(
 )
 # From the label to the value: what it is for, and then a verb or a sign.
 _LINK = re.compile(
-    r"(?P<purpose> (?:for|to|on|at|of|de|del|para|du|pour|f[uü]r|vom|zum|da|do|voor|от|для)(?: [^\s,;!?:=]{1,40}){1,5}?)??"
-    r"(?:(?: (?:now|still|has been|was|got))?(?: (?:changed|reset|set) to|['’]s| is| was| will be| es| ist| lautet| est| é| è| to jest)"
+    r"(?P<purpose> (?:for|to|on|at|of|de|del|para|du|pour|f[uü]r|vom|zum|da|do|voor|от"
+    r"|для)(?: [^\s,;!?:=]{1,40}){1,5}?)??"
+    r"(?:(?: (?:now|still|has been|was|got))?(?: (?:changed|reset|set) to|['’]s| is| was| will be| es"
+    r"| ist| lautet| est| é| è| to jest)"
     r"(?!\w)(?:,? (?:now|still|just|simply|currently|actually|set to|ahora|jetzt))*(?: ?[:=])?"
     r"|(?P<sign>[\"'*]{0,3} ?(?:[:=：]>?|[-–—] |是|为|は|[는은])\*{0,2})|(?P<to> to))\s{0,3}",
     re.I,
@@ -40,7 +43,8 @@ _IN_GENERAL = re.compile(
 )
 # Source code that names where a password comes from, a type, a mask or a marker of ours.
 _STANDS_FOR_ONE = re.compile(
-    r"\$\{?[A-Z_]+\}?|[<{\[].*|[\w.]+[(\[].*|(?:[a-z_]+\.)+[A-Za-z_]+|str(?:ing)?|none|null|true|false|[x*•.…]+|https?://.*"
+    r"\$\{?[A-Z_]+\}?|[<{\[].*|[\w.]+[(\[].*|(?:[a-z_]+\.)+[A-Za-z_]+|str(?:ing)?|none|null|true|false"
+    r"|[x*•.…]+|https?://.*"
     r"|(?:your|my|db|the|new)?[_-]?(?:pass(?:word)?|pwd|secret)(?:[_-]here)?",
     re.I,
 )
@@ -53,7 +57,8 @@ stolen taken given forgotten broken stuck found put made one two three four five
 always never often still already almost quite rather way somewhere anywhere nowhere inside behind beside near next like
 something nothing everything either neither since less longer shorter stronger weaker better worse easier harder
 case-sensitive sensitive weird tough tricky ancient temporary default public ready back
-muy la el un una en demasiado incorrecta correcta segura larga corta d\xe9bil igual sehr zu nicht falsch richtig sicher lang
+muy la el un una en demasiado incorrecta correcta segura larga corta d\xe9bil igual sehr zu nicht
+falsch richtig sicher lang
 kurz abgelaufen im auf das der die ein tr\xe8s trop dans sur le pas faux expir\xe9 muito errada fraca
 """
 _DESCRIPTIONS = frozenset(_DESCRIPTION_LIST.split())

@@ -17,24 +17,29 @@ _ISSUED = re.compile(
 )
 _GROUPINGS = {(15,), (16,), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3), (8, 8)}
 _DIGITS = re.compile(
-    r"(?<![A-Za-z0-9_])(?<![0-9][.,])(?<![0-9A-Fa-f]-)\d++(?:(?:[^\S\n]{0,2}[-.\u2010-\u2015][^\S\n]{0,2}|\s{1,2})\d++)*+"
+    r"(?<![A-Za-z0-9_])(?<![0-9][.,])(?<![0-9A-Fa-f]-)\d++(?:(?:[^\S\n]{0,2}[-.\u2010-\u2015][^\S\n]{0,2}"
+    r"|\s{1,2})\d++)*+"
 )
 _GROUP = re.compile(r"\d+")
 _LINKS = r"(?:[\W_]{1,4}|is\b|was\b|its?\b|s\b|no\b|nr\b|num(?:ber)?|id\b|code\b|es\b|ist\b|lautet\b|est\b){0,7}"
 _OF_A_CARD = re.compile(
-    r"(?:credit|debit|bank|payment)[ _-]?card|visa card|master ?card|amex|maestro|kreditkarte|tarjeta de (?:cr[eé]dito|d[eé]bito)"
+    r"(?:credit|debit|bank|payment)[ _-]?card|visa card|master ?card|amex|maestro|kreditkarte"
+    r"|tarjeta de (?:cr[eé]dito|d[eé]bito)"
     r"|carte (?:bancaire|bleue)",
     re.I,
 )
 _CARD_WORD = re.compile(r"card|visa|amex|karte|tarjeta|carte|cart[aã]o|карт|卡|カード", re.I)
 _OTHER_NUMBER = re.compile(
-    r"(?:order|tracking|parcel|shipment|invoice|receipt|ticket|booking|confirmation|ref(?:erence)?|serial|imei|iccid|isbn"
-    r"|policy|claim|case|transaction|barcode|[\W_]id|(?:library|loyalty|sim|member(?:ship)?)(?: card)?|bestellnummer|pedido"
+    r"(?:order|tracking|parcel|shipment|invoice|receipt|ticket|booking|confirmation|ref(?:erence)?|serial"
+    r"|imei|iccid|isbn"
+    r"|policy|claim|case|transaction|barcode|[\W_]id|(?:library|loyalty|sim|member(?:ship)?)(?: card)?"
+    r"|bestellnummer|pedido"
     rf"|commande|订单号?){_LINKS}$",
     re.I,
 )
 _EXPIRY_AND_CODE = re.compile(
-    r"(?:[ ,;|]{1,3}(?:exp\w{0,7}\W{1,3}(?:date\W{1,3})?)?(?:0?[1-9]|1[0-2]) ?/ ?(?:20)?\d\d\b(?:[ ,;|]{1,3}\d{3,4}\b)?)?",
+    r"(?:[ ,;|]{1,3}(?:exp\w{0,7}\W{1,3}(?:date\W{1,3})?)?(?:0?[1-9]|1[0-2]) ?/ ?(?:20)?\d\d\b(?:[ ,;"
+    r"|]{1,3}\d{3,4}\b)?)?",
     re.I,
 )
 _SECURITY_CODE = re.compile(
@@ -50,7 +55,8 @@ _ACCOUNT = re.compile(
     rf"(?:account|\bacct?|\ba/c|kontonummer|cuenta|compte){_LINKS}(\d(?:[ -]?\d){{5,19}})(?!\d)", re.I
 )
 _OF_A_BANK = re.compile(
-    r"bank|banco|banque|sort[ _-]?code|routing|\b(?:aba|bsb|blz|swift|bic|ifsc)\b|(?:checking|chequing|savings|current) acc"
+    r"bank|banco|banque|sort[ _-]?code|routing|\b(?:aba|bsb|blz|swift|bic|ifsc)\b|(?:checking|chequing"
+    r"|savings|current) acc"
     r"|kontonummer",
     re.I,
 )

@@ -13,7 +13,7 @@ NAMESPACE = ("memories",)
 class Route:
     def __init__(self, live, handle):
         self.client = Client(live.url, live.key("root", kind="app"), person=handle, purpose="release")
-        self.items = WellkeptStore(self.client)
+        self.items = WellkeptStore(self.client, origin="person")
 
     def store(self, text):
         self.items.put(NAMESPACE, str(uuid4()), {"content": text})

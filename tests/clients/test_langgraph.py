@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import runpy
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -45,7 +46,7 @@ def app(live):
 def store_of():
     from wellkept.langgraph import WellkeptStore
 
-    return WellkeptStore
+    return partial(WellkeptStore, origin="person")
 
 
 def plain(found):
@@ -161,7 +162,7 @@ def test_a_models_writes_wait_and_say_so(live, app, store_of):
     from langchain_core.runnables import RunnableLambda
 
     agent = Client(live.url, live.key("alice", kind="agent"), purpose="home")
-    for n, store in enumerate([store_of(app, origin="model"), store_of(agent)]):
+    for n, store in enumerate([store_of.func(app), store_of.func(agent)]):
         with pytest.raises(errors.PendingReview, match=f"{live.url}/review/") as waiting:
             store.put(NOTES, str(n), {"content": f"Has {n} cats."})
         assert store.get(NOTES, str(n)) is None
@@ -250,3 +251,10 @@ def test_the_example(live, monkeypatch, capsys):
     first, notice, second = capsys.readouterr().out.splitlines()
     assert (first, second) == ("Where do I live? | I live in Leeds.", "Where do I live? | I live in York.")
     assert "has changed" in notice
+
+
+def test_by_default_a_delete_only_proposes(app, store_of):
+    store_of(app).put(("memories",), "home", {"content": "I live in Leeds."})
+    with pytest.raises(errors.PendingReview):
+        store_of.func(app).delete(("memories",), "home")
+    assert store_of(app).get(("memories",), "home").value == {"content": "I live in Leeds."}

@@ -262,3 +262,40 @@ def test_markdown_keeps_text_as_text(alice):
     alice.remember("<b>Hi</b> ![x](y)\n\n# Title\n1. one\n---")
     lines = [line.strip() for line in download(alice, format="md").decode().splitlines()]
     assert lines[4:8] == [r"- \<b\>Hi\</b\> !\[x\](y)", r"\# Title", r"1\. one", r"\---"]
+
+
+def test_an_export_comes_back_with_its_purposes_and_waiting_corrections(alice, bob):
+    dose = alice.remember("I take metformin.", "health")
+    alice.remember("I like aisle seats.", "travel")
+    alice.correct(dose, "Takes metformin twice a day.", origin="model")
+    document = exported(alice)
+    assert bring(bob, document, purpose="travel") == 2
+    assert [record["text"] for record in bob.recall(purpose="travel")["records"]] == ["I like aisle seats."]
+    assert "I take metformin." in bob.recall("metformin", "health")["text"]
+    [proposal] = bob.get("/proposals")["results"]
+    bob.post(f"/proposals/{proposal['id']}/approve")
+    assert "twice a day" in bob.recall("metformin", "health")["text"]
+    assert bring(bob, document, purpose="travel") == 0
+
+
+def test_a_limited_key_neither_imports_nor_sees_another_purposes_entries(alice, bob):
+    alice.remember("I take metformin.", "health")
+    alice.remember("I like aisle seats.", "travel")
+    document, limited = exported(alice), bob.new_key("person", purposes=["travel"])
+    assert [item["code"] for item in preview(limited, document, "travel")["items"]] == ["forbidden", None]
+    path = f"/imports/{preview(bob, document, 'travel')['id']}"
+    assert "metformin" not in str(limited.get(f"{path}/items"))
+    assert limited.post(f"{path}/accept", without=[])["created"] == 1
+    bob.post("/scopes/health/erase")
+    assert "metformin" not in str(bob.get(f"{path}/items"))
+
+
+def test_an_old_export_with_a_card_number_imports_without_it(alice, bob):
+    alice.say("Placeholder.")
+    document = exported(alice)
+    text = "My card is 4111 1111 1111 1111. I live in Leeds. I like tea."
+    document["records"][0]["versions"][0]["text"] = text
+    document["records"][0]["withheld_spans"] = f"{text.index('I live')}-{text.index(' I like')}"
+    assert bring(bob, document) == 1
+    [turn] = bob.recall(purpose="moved", conversation="chat-1")["records"]
+    assert turn["text"] == "My card is [credential removed]. I like tea."

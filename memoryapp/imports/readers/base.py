@@ -27,6 +27,8 @@ class Reading:
 
     owner: str | None = None
     conversations: bool = False
+    # The purpose that was named. Wellkept's own export keeps its purposes, unless it has one and another is named.
+    purpose: str | None = None
     # For dates that name no zone.
     zone: tzinfo = UTC
     progress: Progress = lambda share: None
@@ -78,6 +80,8 @@ class Candidate:
     conversation: str | None = None
     # For the kind message: user or assistant.
     role: str | None = None
+    # None is the import's.
+    purpose: str | None = None
     # A record of Wellkept's own export, with its versions and what they rest on.
     exported: dict[str, Any] | None = None
 

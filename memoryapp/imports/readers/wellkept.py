@@ -9,7 +9,7 @@ from uuid import UUID
 
 from accounts.errors import Problem
 from accounts.inputs import parse
-from memoryapp.exports.format_v1 import FORMAT, ExportedParent, ExportedRecord, KeptCurrent, Version
+from memoryapp.exports.format_v1 import FORMAT, ExportedParent, ExportedRecord, KeptCurrent, Version, WaitingCorrection
 from memoryapp.imports.readers import json_stream
 from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
 
@@ -20,11 +20,14 @@ FIELDS = {name for shape in (ExportedRecord, Version, ExportedParent, KeptCurren
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
     """Yield every record. Turns come even if conversations were not asked for, as other memories rest on them."""
     _check_format(file)
-    links, purposes, number = _Links(), set(), 0
+    purposes = {name for name in json_stream.items(file, "records.item.purpose") if isinstance(name, str)}
+    moved = len(purposes) == 1 and reading.purpose is not None
+    links, waiting, number = _Links(), _waiting_corrections(file, reading), 0
     for number, raw in enumerate(json_stream.items(file, "records.item", reading.progress), 1):
         location = f"record {number}"
         try:
             record = parse(ExportedRecord, raw)
+            record = record.model_copy(update={"waiting": waiting.get(record.id, [])})
             record.check()
         except Problem as problem:
             yield Candidate(_text_of(raw), SKIPPED, _reason(problem), location)
@@ -33,13 +36,14 @@ def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
             yield Candidate(record.head.text, SKIPPED, "It has the same id as an earlier entry.", location)
             continue
         links.add(record)
-        purposes.add(record.purpose)
-        yield _candidate(record, location)
+        yield _candidate(record, location, None if moved else record.purpose)
     links.refuse_cycles()
     if not number:
         reading.warnings.append("This export holds no memories.")
     if len(purposes) > 1:
-        reading.warnings.append(f"The file holds {len(purposes)} purposes. All of it goes into the one chosen.")
+        reading.warnings.append(f"The file holds {len(purposes)} purposes. Each memory keeps its own.")
+    if moved and reading.purpose not in purposes:
+        reading.warnings.append("The file was exported from another purpose. All of it goes into the one chosen.")
     if orphans := links.orphans():
         reading.warnings.append(
             f"Memories that rest on something shared, or not in the file: {orphans:,}. They will not be recalled."
@@ -56,7 +60,19 @@ def _check_format(file: BinaryIO) -> None:
         )
 
 
-def _candidate(record: ExportedRecord, location: str) -> Candidate:
+def _waiting_corrections(file: BinaryIO, reading: Reading) -> dict[UUID, list[Version]]:
+    waiting = defaultdict(list)
+    for number, raw in enumerate(json_stream.items(file, "corrections.item"), 1):
+        try:
+            correction = parse(WaitingCorrection, raw)
+            waiting[correction.record].append(correction.version)
+        except Problem:
+            reading.warn("A correction that waited for review is damaged, and is left out", f"correction {number}")
+    reading.add_noted_faults()
+    return waiting
+
+
+def _candidate(record: ExportedRecord, location: str, purpose: str | None) -> Candidate:
     head = record.head
     return Candidate(
         head.text,
@@ -69,6 +85,7 @@ def _candidate(record: ExportedRecord, location: str) -> Candidate:
         key=head.key,
         tags=record.tags,
         conversation=record.conversation,
+        purpose=purpose,
         exported=record.model_dump(mode="json", exclude_defaults=True),
     )
 

@@ -30,7 +30,9 @@ class Command(PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("tenant", help="the organisation's short name, such as mesa")
         parser.add_argument("file", type=Path, help="anything that the panel can import")
-        parser.add_argument("--purpose", required=True, help="the purpose that everything goes into")
+        parser.add_argument(
+            "--purpose", required=True, help="the purpose to import into; an export of several purposes keeps its own"
+        )
         whose = parser.add_mutually_exclusive_group(required=True)
         whose.add_argument("--handle", help="the person whose memories these become")
         whose.add_argument("--all-owners", action="store_true", help="for mem0: one person per user_id, a guest if new")
@@ -65,7 +67,7 @@ class Command(PlainCommand):
             raise CommandError(f"people who were left out: {refused:,}. Mend the causes above, and run this again")
 
     def _import_for_one(self, actor: Actor, owner: str | None, file: BinaryIO) -> None:
-        reading = Reading(owner=owner, zone=actor.zone)
+        reading = Reading(owner=owner, purpose=self.purpose, zone=actor.zone)
         try:
             self._import(actor.require_person().handle, actor, read(file, reading), reading)
         except Unreadable as error:

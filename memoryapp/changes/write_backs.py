@@ -1,0 +1,39 @@
+"""Whether a model's text says again what a person corrected, cleared or erased."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db.models import F, Q
+
+from memoryapp.changes import fingerprints, restatements
+from memoryapp.changes.matches import Fact
+from memoryapp.common.choices import Kind, Origin, Status
+from memoryapp.models import Fingerprint, Revision
+from memoryapp.text import vocabulary
+from memoryapp.text.gists import gists_within
+from memoryapp.text.terms import terms
+
+FLAG = "removed_before"
+
+
+def brings_back(scope_id: UUID, text: str, *, models: bool) -> bool:
+    """Compare it by meaning with words that are still in a history, and by its gists with those that were erased."""
+    if not Fingerprint.objects.filter(scope_id=scope_id).exists():
+        return False
+    if fingerprints.removed_at(scope_id, gists_within(text)):
+        return True
+    telling = set(terms(text)) - vocabulary.LIGHT
+    facts = [fact for fact in _taken_back(scope_id) if not telling.isdisjoint(terms(fact.text))]
+    return restatements.states_any(text, facts, models=models)
+
+
+def _taken_back(scope_id: UUID) -> Iterator[Fact]:
+    cleared = Q(record__status=Status.CLEARED)
+    # A model rewrites its own working notes all the time, and that takes nothing back.
+    own_notes = Q(record__kind=Kind.WORKING, record__head__origin=Origin.MODEL)
+    replaced = Q(version__lt=F("record__version")) & ~own_notes
+    revisions = Revision.objects.filter(cleared | replaced, record__scope_id=scope_id, version__isnull=False)
+    revisions = revisions.exclude(record__kind=Kind.SUMMARY).exclude(record__kind=Kind.MESSAGE, origin=Origin.MODEL)
+    rows = revisions.values_list("record_id", "text", "record__head__text", "record__status")
+    for record_id, old, new, status in rows.iterator():
+        yield Fact(record_id, old, None if status == Status.CLEARED else new)
