@@ -50,6 +50,7 @@ nav:
       - operate/judge.md
       - operate/providers.md
       - operate/faults.md
+      - operate/threat-model.md
       - operate/troubleshooting.md
   - Reference:
       - reference/glossary.md

@@ -203,8 +203,11 @@ class _Items:
         standing = [record for record in records if record["status"] in ("active", "stale")]
         if not standing:
             return [self.client.remember(key=key, origin=origin, conversation=self.thread, **fields)["proposal"]]
-        return [
-            self.client.correct(record, origin=origin, capture=True, depends_on=[], **fields).get("proposal")
-            for record in standing
-            if record["status"] == "stale" or {**record, **fields} != record
-        ]
+        changed = [record for record in standing if record["status"] == "stale" or {**record, **fields} != record]
+        if changed and self.thread:
+            # A correction belongs to a conversation by way of its context.
+            fields |= {"context": self._context(ids=[])["id"]}
+        answers = (
+            self.client.correct(record, origin=origin, capture=True, depends_on=[], **fields) for record in changed
+        )
+        return [answer.get("proposal") for answer in answers]

@@ -9,7 +9,7 @@ from memoryapp.text.terms import STOP_WORDS
 KIND = "password"
 
 _WORD_LABEL = (
-    r"pass[ -]?(?:word|phrase|code)|passwd|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed"
+    r"pass[ -]?(?:word|phrase|code)|passwd|pass(?= ?[:=] ?[a-z]+\d)|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed"
     r"|recovery) phrase|contrase[nñ]a"
     r"|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
 )
@@ -21,7 +21,7 @@ _LABEL = re.compile(
     rf"(?<![^\W_])(?:{_WORD_LABEL}|(?P<digits>{_DIGIT_LABEL}))(?![^\W_])|密码|密碼|パスワード|비밀번호", re.I
 )
 _HINT = re.compile(
-    r"pass|pw|pin|key|phrase|code|combination|contrase|wort|woord|senha|has[lł]o|zahl|п[аи][рн]|密|パ|비", re.I
+    r"p(?:ass|w|in|hrase)|key|co(?:de|mbination|ntrase)|woo?rt|woord|senha|has[lł]o|zahl|п[аи][рн]|[密パ비]"
 )
 # From the label to the value: what it is for, and then a verb or a sign.
 _LINK = re.compile(
@@ -39,7 +39,9 @@ _FIGURES = re.compile(r"\d(?:[ -]?\d){2,11}(?!\w)")
 _NAMED_AFTER = re.compile(r"(?<!\S)([^\s\]]{4,64}) (?:is|as) (?:my|our|the|his|her)(?: [\w'’-]{1,20}){0,2} $", re.I)
 _CHANGED = re.compile(r"\b(?:chang|re?set|set|updat)\w*(?: \S+){0,4} $", re.I)
 _IN_GENERAL = re.compile(
-    r"\b(?:an?|any|each|every|no|your|this|that|which|whose|if|when|whether)(?: [\w-]+){0,2} $", re.I
+    r"\b(?:an?|any|each|every|no|your|this|that|which|whose|if|when|whether|forgot)"
+    r"(?: (?!(?:my|our|the|his|her) )[\w-]+){0,2} $",
+    re.I,
 )
 # Source code that names where a password comes from, a type, a mask or a marker of ours.
 _STANDS_FOR_ONE = re.compile(
@@ -56,6 +58,7 @@ great awful stupid silly annoying obvious important due kept set reset sent held
 stolen taken given forgotten broken stuck found put made one two three four five six eight ten twelve exactly
 always never often still already almost quite rather way somewhere anywhere nowhere inside behind beside near next like
 something nothing everything either neither since less longer shorter stronger weaker better worse easier harder
+missing working failing expiring changing pending confusing embarrassing frustrating boring
 case-sensitive sensitive weird tough tricky ancient temporary default public ready back
 muy la el un una en demasiado incorrecta correcta segura larga corta d\xe9bil igual sehr zu nicht
 falsch richtig sicher lang
@@ -69,7 +72,7 @@ _PHRASE_WORDS = 24
 
 def find(text: str) -> Iterator[Secret]:
     """Yield the kind, start and end of each."""
-    if not _HINT.search(text):
+    if not _HINT.search(text.lower()):
         return
     for label in _LABEL.finditer(text):
         before = text[max(0, label.start() - 100) : label.start()]
@@ -101,7 +104,9 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
     if _is_no_word(first):
         spelt = link or any(map(str.isdigit, first))
         return (start, start + len(first)) if spelt else None
-    return _phrase(text, start) if link and not _IN_GENERAL.search(before) else None
+    phrase = _phrase(text, start) if link and not _IN_GENERAL.search(before) else None
+    # "Set the password to expire after a month" goes on where a password would end.
+    return None if phrase and link and link["to"] and text[phrase[1] : phrase[1] + 1] == " " else phrase
 
 
 def _token(text: str, start: int) -> str:
@@ -129,6 +134,9 @@ def _phrase(text: str, start: int) -> tuple[int, int] | None:
             break
         at = end + 1
     describing = [word in _DESCRIPTIONS or bool(_DESCRIBES.fullmatch(word)) for word in words]
+    if len(words) == 1 and words[0].endswith("ing") and text[end : end + 1] != " ":
+        # As the last word, it is as likely a noun, such as "darling".
+        describing = [words[0] in _DESCRIPTIONS]
     if not words or (describing[0] and describing.count(False) < 3) or not words[0].isascii():
         return None
     return start, end

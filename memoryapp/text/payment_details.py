@@ -60,19 +60,20 @@ _OF_A_BANK = re.compile(
     r"|kontonummer",
     re.I,
 )
-_WORTH_A_LOOK = re.compile(r"\d\d(?:\d|[ \xa0-][A-Za-z0-9]{2})")
+_THREE_DIGITS, _SIX_DIGITS = re.compile(r"\d{3}"), re.compile(r"\d(?:\D{0,6}\d){5}")
 # How far a word can stand from the number that it names.
 _NEAR = 60
 
 
 def find(text: str) -> Iterator[Secret]:
     """Yield the kind, start and end of each."""
-    if not _WORTH_A_LOOK.search(text):
+    if _THREE_DIGITS.search(text):
+        yield from ((CARD, *code.span(1)) for code in _SECURITY_CODE.finditer(text))
+    if not _SIX_DIGITS.search(text):
         return
     for run in _DIGITS.finditer(text):
         if run.end() - run.start() >= 13:
             yield from _cards(text, [group.span() for group in _GROUP.finditer(text, *run.span())])
-    yield from ((CARD, *code.span(1)) for code in _SECURITY_CODE.finditer(text))
     yield from _ibans(text)
     yield from ((BANK, *found.span(1)) for found in _ROUTING.finditer(text) if rtn.is_valid(found[1]))
     yield from ((BANK, *found.span(1)) for found in _BRANCH.finditer(text))

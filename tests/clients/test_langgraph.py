@@ -258,3 +258,14 @@ def test_by_default_a_delete_only_proposes(app, store_of):
     with pytest.raises(errors.PendingReview):
         store_of.func(app).delete(("memories",), "home")
     assert store_of(app).get(("memories",), "home").value == {"content": "I live in Leeds."}
+
+
+def test_a_private_thread_cannot_change_an_item(app, store_of):
+    from langchain_core.runnables import RunnableLambda
+
+    store = store_of(app)
+    store.put(("memories",), "health", {"content": "I feel well."})
+    app.request("PUT", "/conversations/7", json={"purpose": "home", "remember": False})
+    write = RunnableLambda(lambda text: store.put(("memories",), "health", {"content": text}))
+    with pytest.raises(errors.Conflict, match="not to be remembered"):
+        write.invoke("I take sertraline.", {"configurable": {"thread_id": "7"}})

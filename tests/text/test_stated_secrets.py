@@ -32,6 +32,9 @@ I changed my Netflix password to {Maple!Leaf9}.
 {hunter2} is my email password
 log in with user sam and password {s3cretpass}
 My PIN is {4821}.
+Remember that my Netflix password is {popcorn}
+Wifi: HomeNet, pass: {abcd1234}
+my wifi password is {darling}
 The alarm code is {19 84 22}.
 DB_PASSWORD={n0tverysecret}
 My password is now {kiwi-mango-77}.
@@ -58,6 +61,7 @@ My password is in the safe.
 The wifi password is on the fridge.
 My password is too short, and my old password was compromised.
 I forgot my password again.
+Set the password to expire after 30 days
 The password is case-sensitive.
 A password is mandatory.
 My password is 12 characters long.
