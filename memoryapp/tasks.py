@@ -4,7 +4,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from memoryapp.indexing.reindex import take_turn
-from memoryapp.jobs import worker
+from memoryapp.jobs import lanes, worker
 from memoryapp.retention import enforce
 from memoryapp.system import installation
 from memoryapp.webhooks import delivery, events
@@ -12,26 +12,39 @@ from memoryapp.webhooks import delivery, events
 
 @shared_task(name="wellkept.run_job")
 def run_job(job_id: str) -> None:
-    worker.run_job(UUID(str(job_id)))
+    job = UUID(str(job_id))
+    lanes.run(lanes.lane_of(job), worker.run_job, job)
 
 
 @shared_task(name=events.TASK)
 def deliver(webhook_id: str) -> None:
-    delivery.deliver(UUID(str(webhook_id)))
+    lanes.run("webhooks", delivery.deliver, UUID(str(webhook_id)))
 
 
 @shared_task(name="wellkept.sweep")
 def sweep() -> None:
-    worker.sweep(timezone.now())
-    delivery.sweep(timezone.now())
+    lanes.run("sweep", _sweep)
 
 
 @shared_task(name="wellkept.reindex")
 def reindex() -> None:
-    take_turn(timezone.now())
+    lanes.run("reindex", _reindex)
 
 
 @shared_task(name="wellkept.retain")
 def retain() -> None:
+    lanes.run("retention", _retain)
+
+
+def _sweep() -> None:
+    worker.sweep(timezone.now())
+    delivery.sweep(timezone.now())
+
+
+def _reindex() -> None:
+    take_turn(timezone.now())
+
+
+def _retain() -> None:
     if installation.claim_retention(timezone.now()):
         enforce.enforce(timezone.now())

@@ -50,7 +50,7 @@ class Create(Command):
 class StrReplace(Command):
     path: Entry
     old_str: Annotated[str, Field(min_length=1)]
-    new_str: str
+    new_str: str = ""
 
 
 class Insert(Command):

@@ -18,7 +18,7 @@ from gate.policies.queries import get_policy
 from memoryapp.access.freshness import freshness_of
 from memoryapp.activity import log as activity
 from memoryapp.jobs import queue as jobs
-from memoryapp.llm import providers
+from memoryapp.llm import providers, registry
 from memoryapp.models import ContextEntry, Exchange
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import Recall
@@ -51,7 +51,9 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
         row.settings = {name: value for name in requests.SETTINGS if (value := getattr(model, name)) is not None}
         limit = min(new.budget_tokens or model.context_window, model.context_window)
         unlocked = find_scopes(actor.tenant_id, actor.person, policy.purpose)
-        fit = fitting.fit(model, limit, lambda room: draft.compose(unlocked, room))
+        fit = fitting.fit(
+            model, limit, lambda room: draft.compose(unlocked, room), may_send=not unlocked.capture_paused
+        )
     with locked_for_recall(actor, policy.purpose) as pair:
         selection, payload = draft.compose(pair, fit.room if fit else new.budget_tokens)
         if model and fit:
@@ -72,6 +74,10 @@ def _model(new: NewAssessment) -> providers.Model | None:
             raise Invalid(f"{name}: With no provider, no model is asked.", code="unsupported_setting", field=name)
         return None
     model = providers.resolve(new.provider, **settings)
+    if new.budget_tokens and new.max_output_tokens is None:
+        model = replace(
+            model, max_output_tokens=min(model.max_output_tokens, registry.output_within(new.budget_tokens))
+        )
     if new.send and not providers.is_configured(new.provider):
         detail = f"send: The operator has not set up the provider {new.provider}. Send the request yourself."
         raise Invalid(detail, field="send")

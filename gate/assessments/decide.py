@@ -13,12 +13,13 @@ from accounts.actor import Actor
 from accounts.errors import Conflict
 from accounts.inputs import storable
 from accounts.locks import lock
-from gate.assessments import tracing
+from gate.assessments import requests, tracing
 from gate.assessments.queries import View, get_assessment, own_assessment
 from gate.assessments.recheck import recheck
 from gate.decision import decision, validation
 from gate.decision.decision import Reason
 from gate.models import Assessment
+from memoryapp.access.freshness import freshness_of
 from memoryapp.llm import providers
 from memoryapp.models import Exchange
 from memoryapp.scopes.locks import locked
@@ -46,7 +47,8 @@ def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datet
 
 def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -> dict[str, Any] | None:
     """Validate and decide, under the scope's lock. Returns the model's answer, if it could be read."""
-    completion = providers.read(row.provider, response)
+    asked = requests.rebuilt(row) if row.provider == "compatible" and _is_whole(row, now) else None
+    completion = providers.read(row.provider, response, asked)
     given = {str(record_id) for record_id in row.context.entries.values_list("record_id", flat=True)}
     result = validation.validate(completion.text, completion.fault, given, row.policy.required_qualifications)
     row.valid_response = result.fault is None
@@ -59,6 +61,11 @@ def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -
         Exchange.objects.filter(context_id=row.context_id, request__isnull=False).update(reply=response)
     conclude(row, [result.fault] if result.fault else [], row.model_verdict, now)
     return result.answer if storable(result.answer) else None
+
+
+def _is_whole(row: Assessment, now: datetime) -> bool:
+    """Tell whether the request's evidence can be read again. If not, the assessment holds whatever the reply says."""
+    return not row.voided and freshness_of([row.context], now)[row.context_id].current
 
 
 def conclude(row: Assessment, faults: list[Reason], verdict: str | None, now: datetime) -> None:

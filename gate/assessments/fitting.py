@@ -21,12 +21,14 @@ class Fit:
     counted_by: str
 
 
-def fit(model: providers.Model, limit: int, compose: Callable[[int | None], tuple[Selector, Payload]]) -> Fit:
-    """Drop optional evidence until the request fits. It may call the provider, so hold no lock."""
+def fit(
+    model: providers.Model, limit: int, compose: Callable[[int | None], tuple[Selector, Payload]], *, may_send: bool
+) -> Fit:
+    """Drop optional evidence until the request fits. With `may_send` the provider may count it, so hold no lock."""
     room = None
     while True:
         selection, payload = compose(room)
-        found = Fit(payload, room, *_size(model, payload))
+        found = Fit(payload, room, *_size(model, payload, may_send))
         budget = selection.budget
         required = [choice.tokens for choice in budget.chosen.values() if choice.reason == Reason.REQUIRED]
         excess = found.tokens + model.max_output_tokens - limit
@@ -47,8 +49,8 @@ def within(found: Fit, model: providers.Model, limit: int) -> Fit:
     return found
 
 
-def _size(model: providers.Model, payload: Payload) -> tuple[int, str]:
-    if providers.can_count(model.provider):
+def _size(model: providers.Model, payload: Payload, may_send: bool) -> tuple[int, str]:
+    if may_send and providers.can_count(model.provider):
         try:
             return providers.count(model.provider, payload), "provider"
         except providers.SendFailed:

@@ -43,9 +43,13 @@ def model_of(assessment: Assessment) -> providers.Model:
 
 
 def payload(assessment: Assessment, evidence: str, earlier: Iterable[Payload]) -> Payload:
+    return _built(assessment, parts(assessment, evidence), earlier)
+
+
+def _built(assessment: Assessment, last_turn: list[str], earlier: Iterable[Payload]) -> Payload:
     asked = providers.Prompt(
         instructions=instructions(assessment.policy),
-        parts=parts(assessment, evidence),
+        parts=last_turn,
         schema_name=validation.SCHEMA_NAME,
         schema=validation.SCHEMA,
         earlier=list(earlier),
@@ -60,11 +64,17 @@ def rebuilt(assessment: Assessment) -> Payload:
 
 def earlier_turns(assessment: Assessment) -> list[Payload]:
     """Return the exchanges that an assessment follows, oldest first, stopping at one whose question is gone."""
-    turns: list[Payload] = []
+    chain: list[Assessment] = []
     earlier = assessment.follows
     while earlier and earlier.question is not None:
-        turns[:0] = providers.turns(assessment.provider, parts(earlier, _evidence(earlier)), _said(earlier, assessment))
+        chain.insert(0, earlier)
         earlier = earlier.follows
+    turns: list[Payload] = []
+    for earlier in chain:
+        asked = parts(earlier, _evidence(earlier))
+        turns += providers.turns(
+            assessment.provider, asked, _said(earlier, assessment, _built(assessment, asked, turns))
+        )
     return turns
 
 
@@ -74,9 +84,13 @@ def _evidence(assessment: Assessment) -> str:
     return block(prompt_line(entry.record, entry.record.given, zone) for entry in entries_of([context])[context.id])
 
 
-def _said(earlier: Assessment, later: Assessment) -> Any:
-    """Return the earlier reply if it was kept and the same model will read it, or else its verdict and evidence."""
-    kept = Exchange.objects.filter(context_id=earlier.context_id).values_list("reply", flat=True).first()
-    if kept and (earlier.provider, earlier.model) == (later.provider, later.model):
-        return kept
+def _said(earlier: Assessment, later: Assessment, replayed: Payload) -> Any:
+    """Return the earlier reply if it was kept and the same model will read it, or else its verdict and evidence.
+
+    Thinking is signed for all that came before it. Unless that is `replayed` unchanged, only the answer's text goes.
+    """
+    kept = Exchange.objects.filter(context_id=earlier.context_id).first()
+    if kept and kept.reply and (earlier.provider, earlier.model) == (later.provider, later.model):
+        unchanged = providers.same_conversation(kept.request or {}, replayed)
+        return kept.reply if unchanged else providers.read(earlier.provider, kept.reply).text
     return json.dumps({"verdict": earlier.model_verdict, "evidence_ids": earlier.evidence_ids})

@@ -10,6 +10,9 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.models import Job
 from memoryapp.records import model_calls
 
+# The seconds for which an outage is waited out. Someone is waiting for the decision.
+PATIENCE = 60
+
 
 def send(job: Job) -> None:
     waiting = Assessment.objects.filter(job=job, decided_at=None).select_related("policy", "context__owner")
@@ -20,7 +23,7 @@ def send(job: Job) -> None:
     # Asked again, as the request was read from the records' present versions.
     if payload is None or not _is_current(row):
         raise jobs.JobCancelled
-    response = model_calls.send(job, row.provider, payload)
+    response = model_calls.send(job, row.provider, payload, PATIENCE)
     now = timezone.now()
     with jobs.saving(job, now) as pair:
         take_reply(waiting.get(), pair, response, now)

@@ -28,6 +28,8 @@ SCHEMA: dict[str, Any] = {
 FAULTS = {
     "refusal": "The model refused to answer.",
     "incomplete": "The reply was cut off.",
+    "truncated": "The server read only part of the request, so the model may not have seen the evidence. "
+    "Give the server a larger context window, or set context_window to the server's.",
     "tool_call": "The model asked for a tool instead of answering.",
     "unknown_stop": "The reply did not end in a way that is known to mean success.",
     "malformed": "This is not a reply of the provider's.",

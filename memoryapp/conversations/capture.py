@@ -28,6 +28,7 @@ from memoryapp.records.guards import room_in
 from memoryapp.records.parents import context_parents
 from memoryapp.records.turns import Turn, storable_text
 from memoryapp.scopes import guards
+from memoryapp.scopes.discretion import discreetly
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
@@ -51,7 +52,8 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
     offers = [_read(message) for message in new.messages]
     spoken = [offer for offer in offers if offer.turns]
     newest = [turn.text for offer in spoken if not offer.skipped for turn in offer.turns][-EMBEDDED_AT_ONCE:]
-    vectors = dict(zip(newest, embedder.embed(newest), strict=True))
+    with requests.discreetly_in_chat(actor, purpose, conversation, [turn for offer in spoken for turn in offer.turns]):
+        vectors = dict(zip(newest, embedder.embed(newest), strict=True))
     job = None
     with locked(actor, purpose) as pair:
         scope = pair.scope(shared=False)
@@ -89,7 +91,8 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         said = [d.record for d in drafts if d.revision.origin == Origin.PERSON and d.record not in asking]
         if said and new.extract is not False:
             job = jobs.enqueue_extraction(scope, said, now)
-    return Captured(offers, job, requests.obey(actor, scope, spoken, now))
+    with discreetly(actor, purpose, conversation):
+        return Captured(offers, job, requests.obey(actor, scope, spoken, now))
 
 
 def _read(message: Message) -> Offer:

@@ -3,7 +3,8 @@
 What is to be forgotten is withheld at once, with the request itself. It is erased only when the person confirms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -23,7 +24,12 @@ from memoryapp.forgetting import descriptions, previews
 from memoryapp.forgetting.previews import Listed
 from memoryapp.models import Dependency, Proposal, Record, Scope, SeenMessage
 from memoryapp.records.queries import by_ids
+from memoryapp.records.turns import Turn
+from memoryapp.scopes.discretion import discreetly
+from memoryapp.scopes.guards import conversation_digest
 from memoryapp.scopes.locks import locked
+from memoryapp.scopes.queries import find_scopes
+from memoryapp.search import embedder
 from memoryapp.text import spans
 from memoryapp.text.normalise import plain
 from memoryapp.text.requests import request_in
@@ -53,6 +59,18 @@ def note_requests(conversation: UUID, unseen: Sequence[tuple[Offer, SeenMessage]
             row.request = NOT_REMEMBERED
         if row.request == NOT_REMEMBERED:
             offer.skipped = offer.skipped or NOT_REMEMBERED
+
+
+@contextmanager
+def discreetly_in_chat(actor: Actor, purpose: str | None, conversation: str, turns: Sequence[Turn]) -> Iterator[None]:
+    """Bar the endpoint also where a turn makes a request, or may reply to one. A job embeds what is then stored."""
+    asked = False
+    if embedder.is_remote():
+        scope = find_scopes(actor.tenant_id, actor.person, actor.purpose(purpose)).own
+        replying = scope and _last_request(conversation_digest(scope, conversation))
+        asked = bool(replying) or any(turn.role == "user" and request_in(turn.text) for turn in turns)
+    with discreetly(actor, purpose, conversation), embedder.barred(asked):
+        yield
 
 
 def _last_request(conversation: UUID) -> str | None:

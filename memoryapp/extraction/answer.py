@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +12,7 @@ from memoryapp.common.choices import Kind, Origin
 from memoryapp.extraction import grounding, lasting
 from memoryapp.extraction.found import MODEL, FoundFact, Outcome
 from memoryapp.extraction.turns import ReadTurn
+from memoryapp.llm.replies import ANY_CASE
 from memoryapp.models import Record
 from memoryapp.records import review_policy, support
 from memoryapp.text import authorship, checks, relative_dates, spans
@@ -28,8 +29,8 @@ class Memory(BaseModel):
     model_config = _SHAPE
     quote: str
     text: str
-    kind: Literal["fact", "preference", "request", "inference"]
-    relation: Literal["new", "same", "replaces", "differs"]
+    kind: Annotated[Literal["fact", "preference", "request", "inference"], ANY_CASE]
+    relation: Annotated[Literal["new", "same", "replaces", "differs"], ANY_CASE]
     other: str | None
 
 
@@ -61,7 +62,7 @@ def checked(memory: Memory, read: ReadTurn, known: Mapping[str, Record], day: da
     dated = relative_dates.dated(text, day)
     if dated == text and len(days := relative_dates.days_named(" ".join(clauses), day)) == 1:
         dated = f"{text.rstrip('.。')} ({days[0]})"
-    replaces = known.get(memory.other or "") if memory.relation == "replaces" else None
+    replaces = known.get((memory.other or "").lower()) if memory.relation == "replaces" else None
     return FoundFact(span, dated, text, kind, Origin.MODEL, findings, earlier, replaces)
 
 

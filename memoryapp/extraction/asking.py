@@ -27,18 +27,20 @@ from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.ranking import Ask, rank
 from memoryapp.text import tokens
 from memoryapp.text.normalise import one_line
-from memoryapp.text.sentences import gist
+from memoryapp.text.sentences import gist, sentence_spans
 
 PROMPT = Path(__file__).with_name("extract.v2.md")
 KNOWN_FACTS = 12
 HITS_READ = 50
 MEMORIES_A_CALL = 200
 PIECE_TOKENS = range(64, 4001)
+# A sentence of no more tokens than this is not cut in two.
+SHORT_SENTENCE = 64
 ANY_SUBJECT = About(None, None)
 
 
-class ModelFailed(Exception):
-    """The model gave nothing of use for a turn. The message is shown, so it never holds anyone's words."""
+# The memories in an answer, and the known facts by the names that it uses.
+Told = tuple[list[Memory], dict[str, Record]]
 
 
 class Asker:
@@ -50,22 +52,33 @@ class Asker:
         self.room = min(spare // 3, model.max_output_tokens // 2, PIECE_TOKENS[-1])
         too_small = "The model's context window or output limit is too small for extraction."
         # Once this is set, the job does not wait for the model again.
-        self.outage = None if self.room in PIECE_TOKENS else too_small
+        self.unreachable = None if self.room in PIECE_TOKENS else JobFailed(too_small)
 
     def facts_in(self, read: ReadTurn, watch: Watch) -> tuple[list[FoundFact], list[Outcome]]:
-        """Return the facts to keep, in the model's words or the person's, and what was dropped of its answer."""
-        if self.outage:
-            raise ModelFailed(self.outage)
+        """Return the facts to keep and what was dropped of the answer. Raise JobFailed if the model gave none."""
+        if self.unreachable:
+            raise self.unreachable
         day = read.turn.current.said_at.astimezone(self.actor.zone).date()
         found: list[FoundFact | None] = []
-        for piece in tokens.pieces(one_line(read.reading.own), self.room):
-            memories, known = self._ask(piece, day, read, watch)
+        pieces = tokens.pieces(one_line(read.reading.own), self.room)
+        for memories, known in (told for piece in pieces for told in self._answers(piece, self.room, day, read, watch)):
             distinct = {(memory.quote, memory.text): memory for memory in memories}.values()
             found += [answer.checked(memory, read, known, day) for memory in distinct]
         facts, dropped = answer.merged(read, [fact for fact in found if fact])
         return facts, [*dropped, *([Outcome("dropped", MODEL, "not_quoted")] * found.count(None))]
 
-    def _ask(self, piece: str, day: date, read: ReadTurn, watch: Watch) -> tuple[list[Memory], dict[str, Record]]:
+    def _answers(self, piece: str, room: int, day: date, read: ReadTurn, watch: Watch) -> list[Told]:
+        """Ask about a piece, or about its halves if it is too long. `room` is for each sort of background."""
+        try:
+            return [self._ask(piece, room, day, read, watch)]
+        except model_calls.TooLong as failure:
+            halves = _halves(piece)
+            if len(halves) == 1 and not (failure.truncated and room >= PIECE_TOKENS[0]):
+                raise
+            room //= 2 if failure.truncated else 1
+        return [told for half in halves for told in self._answers(half, room, day, read, watch)]
+
+    def _ask(self, piece: str, room: int, day: date, read: ReadTurn, watch: Watch) -> Told:
         now = timezone.now()
         closest = self._closest(piece)
         with locked_scope(self.job.scope) as pair:
@@ -74,8 +87,8 @@ class Asker:
             records = by_ids(closest)
             facts = [records[record_id] for record_id in closest if record_id in records]
             facts = [fact for fact in usable(self.actor, facts, now, ANY_SUBJECT) if fact.kind in FACTS]
-            shown = [] if pair.recall_paused else self._fitting(facts)[:KNOWN_FACTS]
-            earlier = [] if pair.recall_paused else self._fitting(read.before[::-1])[::-1]
+            shown = [] if pair.recall_paused else _fitting(facts, room)[:KNOWN_FACTS]
+            earlier = [] if pair.recall_paused else _fitting(read.before[::-1], room)[::-1]
             known = {f"k{number}": fact for number, fact in enumerate(shown, 1)}
             payload = self._payload(piece, day, earlier, known)
             watch.add(shown)
@@ -88,14 +101,6 @@ class Asker:
         matching, latest = (rank([self.job.scope], Ask(q, now, None, None, frozenset(), zone)) for q in (piece, ""))
         lists = (islice(hits, HITS_READ) for hits in (matching.relevant, matching.preferences, latest.relevant))
         return list(dict.fromkeys(hit.id for hit in chain(*zip_longest(*lists)) if hit))
-
-    def _fitting(self, records: Sequence[Record]) -> list[Record]:
-        room, fitting = self.room, []
-        for record in records:
-            if (size := tokens.in_json(record.given.text)) <= room:
-                fitting.append(record)
-                room -= size
-        return fitting
 
     def _payload(self, piece: str, day: date, earlier: Sequence[Record], known: Mapping[str, Record]) -> dict[str, Any]:
         data = {
@@ -115,9 +120,26 @@ class Asker:
         try:
             raw = model_calls.send(self.job, self.model.provider, payload)
         except JobFailed as failure:
-            self.outage = str(failure)
-            raise ModelFailed(self.outage) from None
+            self.unreachable = failure
+            raise
         try:
-            return Answer.model_validate_json(providers.read(self.model.provider, raw).text or "")
+            return Answer.model_validate_json(model_calls.text_of(raw, self.model.provider, payload))
         except ValidationError:
-            raise ModelFailed("The model's reply was not a complete list of memories in the form asked for.") from None
+            raise JobFailed("The model's reply was not a complete list of memories in the form asked for.") from None
+
+
+def _fitting(records: Sequence[Record], room: int) -> list[Record]:
+    fitting = []
+    for record in records:
+        if (size := tokens.in_json(record.given.text)) <= room:
+            fitting.append(record)
+            room -= size
+    return fitting
+
+
+def _halves(piece: str) -> list[str]:
+    """Cut a piece between the sentences nearest its middle. One long sentence is cut between words."""
+    if starts := [start for start, _ in sentence_spans(piece)][1:]:
+        cut = min(starts, key=lambda start: abs(2 * start - len(piece)))
+        return [piece[:cut], piece[cut:]]
+    return list(tokens.pieces(piece, max(SHORT_SENTENCE, tokens.in_json(piece) * 2 // 3)))

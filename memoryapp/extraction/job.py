@@ -1,6 +1,7 @@
 """The job that draws memories from a person's turns: in their own words, and with a language model if there is one.
 
-Each turn is read without the lock and saved under it, so that a change to one turn costs no other its facts.
+Each turn is read without the lock and saved under it, so that a change to one turn costs no other its facts. In an
+outage the person's own words are saved at once, and another job waits to ask the model what they missed.
 """
 
 from contextlib import suppress
@@ -13,7 +14,7 @@ from django.utils import timezone
 from accounts.actor import Actor
 from memoryapp.common.choices import OPEN_JOBS, JobStatus, Origin, Status
 from memoryapp.extraction import answer, placing, turns
-from memoryapp.extraction.asking import Asker, ModelFailed
+from memoryapp.extraction.asking import Asker
 from memoryapp.extraction.found import MODEL, OWN_WORDS, FoundFact, Outcome
 from memoryapp.extraction.save import Saver
 from memoryapp.extraction.turns import ReadTurn, TurnReader
@@ -45,7 +46,7 @@ def _open_jobs(job: Job) -> QuerySet[Job]:
 
 def _earlier_jobs_ended(job: Job) -> bool:
     """Run the scope's jobs for older turns first, so that the result is the same in whatever order jobs arrive."""
-    earlier = _open_jobs(job).filter(args__position__lt=job.args.get("position", 0))
+    earlier = _open_jobs(job).filter(args__position__lt=job.args.get("position", 0), waited=0)
     for _, job_id in sorted(earlier.values_list("args__position", "id")):
         run_job(job_id)
         if earlier.filter(id=job_id).exists():
@@ -64,6 +65,7 @@ class Extraction:
         self.author = {"model": model.name, "prompt_version": self.asker.prompt.version} if model and self.asker else {}
         self.result: dict[str, Any] = job.result or {"outcomes": [], "model_failures": 0}
         self.error: str | None = None
+        self.down: jobs.ProviderDown | None = None
 
     def run(self) -> None:
         # A job that was queued before the upgrade has its turns as inputs.
@@ -107,6 +109,9 @@ class Extraction:
             Record.objects.filter(id=turn.id).update(extraction=by)
             self.result["outcomes"] += [outcome.stored(turn) for outcome in outcomes]
             Job.objects.filter(id=self.job.id).update(result=self.result)
+            if self.down and by == OWN_WORDS:
+                later = jobs.enqueue_extraction(pair.scope(shared=False), [turn], timezone.now(), reader=MODEL)
+                jobs.put_off(Job.objects.filter(id=later.id), 0, self.down, timezone.now())
 
     def _facts_in(self, read: ReadTurn, watch: Watch) -> tuple[list[FoundFact], list[Outcome], str]:
         """Return the turn's facts, what was dropped of a model's answer, and who has now read the turn."""
@@ -115,8 +120,12 @@ class Extraction:
             try:
                 facts, dropped = self.asker.facts_in(read, watch) if read.reading.own.strip() else ([], [])
                 by = MODEL
-            except ModelFailed as failure:
+            except jobs.JobFailed as failure:
                 self.error = f"{failure} The person's own words were used."
+                if isinstance(failure, jobs.ProviderDown):
+                    if self.again:
+                        raise
+                    self.down, self.error = failure, f"{self.error} The model will be asked again."
                 self.result["model_failures"] += 1
         if read.turn.extraction == OWN_WORDS:
             # The person's own words were kept before, and they may have corrected or rejected them since.

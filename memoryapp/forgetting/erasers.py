@@ -29,6 +29,8 @@ from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS
 logger = logging.getLogger(__name__)
 
 SCRUB_SECONDS = 30
+# A checkpoint keeps writers out while it waits for readers, so each try is brief, and the pauses between them grow.
+TRY_MS, FIRST_PAUSE, LONGEST_PAUSE = 50, 0.02, 1.0
 
 
 @dataclass(frozen=True)
@@ -81,14 +83,19 @@ def scrub() -> None:
     """Truncate SQLite's write-ahead log, which keeps the old pages of what was deleted."""
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
-    deadline = time.monotonic() + SCRUB_SECONDS
+    deadline, pause = time.monotonic() + SCRUB_SECONDS, FIRST_PAUSE
     with connection.cursor() as cursor:
-        # It waits for readers and writers by itself, but gives up at once while another checkpoint runs.
-        while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                logger.warning("The database was too busy to truncate its log. Retention will try again.")
-                return
-            time.sleep(0.02)
+        [usual_ms] = cursor.execute("PRAGMA busy_timeout").fetchone()
+        cursor.execute(f"PRAGMA busy_timeout = {TRY_MS}")
+        try:
+            while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    logger.warning("The database was too busy to truncate its log. Retention will try again.")
+                    return
+                time.sleep(pause)
+                pause = min(2 * pause, LONGEST_PAUSE)
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout = {usual_ms}")
 
 
 @eraser("proposals", Proposal)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -11,6 +11,7 @@ from django.utils import timezone
 from memoryapp.common.sql import in_ids
 from memoryapp.indexing.queries import embeddable, failure_mark, other_target, unembedded
 from memoryapp.jobs import queue as jobs
+from memoryapp.llm.interface import Outage
 from memoryapp.models import Embedding, Job, Record, Reindex, Scope
 from memoryapp.search import embedder
 from memoryapp.search.updates import update_records
@@ -40,8 +41,12 @@ def embed(job: Job) -> None:
     try:
         step = take_step(waiting.filter(scope=job.scope), job.args.get("after", START))
     except embedder.Unavailable as failure:
+        why = f"The embedding model is not available. {failure} Keyword search still works."
+        if failure.outage:
+            _hand_over_after(failure.outage, str(failure))
+            raise jobs.ProviderDown(why, failure.outage) from None
         _hand_over()
-        raise jobs.JobFailed(f"The embedding model is not available. {failure} Keyword search still works.") from None
+        raise jobs.JobFailed(why) from None
     now, since = timezone.now(), job.args.get("since", job.scope.counter)
     with jobs.saving(job, now) as pair:
         save(step)
@@ -102,3 +107,10 @@ def _replaceable() -> QuerySet[Record]:
 def _hand_over() -> None:
     """Make the reindex due now, to embed what this job could not."""
     Reindex.objects.filter(scope=None).update(due_at=timezone.now())
+
+
+def _hand_over_after(outage: Outage, error: str) -> None:
+    """Have the reindex watch for the model's return, unless it does already. Its waits grow less than a job's."""
+    wait = jobs.next_wait(0, outage)
+    due_at = timezone.now() + timedelta(seconds=wait)
+    Reindex.objects.filter(scope=None, error=None).update(due_at=due_at, waited=wait, error=error)

@@ -16,7 +16,8 @@ from memoryapp.common.choices import OPEN_JOBS
 from memoryapp.indexing import embed
 from memoryapp.indexing.embed import START
 from memoryapp.indexing.queries import other_target, unembedded
-from memoryapp.jobs.queue import LEASE
+from memoryapp.jobs.queue import LEASE, next_wait
+from memoryapp.llm.interface import Outage
 from memoryapp.models import Job, Reindex, Scope
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search import embedder
@@ -24,7 +25,6 @@ from memoryapp.search import embedder
 logger = logging.getLogger(__name__)
 
 SECONDS_A_TURN = 4
-RETRY = timedelta(seconds=10)
 REST = timedelta(minutes=5)
 SCOPES_A_LOOK = 200
 
@@ -41,7 +41,7 @@ def adopt(now: datetime) -> None:
     """Make this process's model the installation's, and have its records looked over."""
     if embedder.model_name() != embedder.NO_MODEL:
         fresh = {"model": embedder.model_name(), "scope": None, "after": START, "due_at": now, "error": None}
-        Reindex.objects.update_or_create(id=1, defaults=fresh)
+        Reindex.objects.update_or_create(id=1, defaults=fresh | {"waited": 0})
 
 
 def reindex() -> Iterator[int]:
@@ -68,15 +68,17 @@ def take_turn(now: datetime) -> None:
     try:
         for checkpoint in _steps(state.scope, state.after, leave_to_jobs=True):
             if time.monotonic() > deadline:
-                held.update(scope=checkpoint.scope, after=checkpoint.after, due_at=now, error=None)
+                held.update(scope=checkpoint.scope, after=checkpoint.after, due_at=now, waited=0, error=None)
                 return
     except embedder.Unavailable as failure:
         if str(failure) != state.error:
             logger.warning("Reindexing is waiting for the embedding model. %s", failure)
         ours.update(error=str(failure))
-        held.update(scope=None, after=START, due_at=timezone.now() + RETRY)
+        wait = next_wait(state.waited, failure.outage or Outage(), longest=REST.seconds)
+        due_at = timezone.now() + timedelta(seconds=wait)
+        held.update(scope=None, after=START, due_at=due_at, waited=state.waited + wait)
     else:
-        held.update(scope=None, after=START, due_at=timezone.now() + REST, error=None)
+        held.update(scope=None, after=START, due_at=timezone.now() + REST, waited=0, error=None)
 
 
 def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[Checkpoint]:
@@ -84,7 +86,8 @@ def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[C
     every = Scope.objects.order_by("id").values_list("id", flat=True)
     behind = Scope.objects.filter(Exists(unembedded().filter(scope=OuterRef("id")))).select_related("owner")
     if leave_to_jobs:
-        behind = behind.exclude(Exists(Job.objects.filter(scope=OuterRef("id"), kind="embed", status__in=OPEN_JOBS)))
+        under_way = Job.objects.filter(scope=OuterRef("id"), kind="embed", status__in=OPEN_JOBS, put_off=False)
+        behind = behind.exclude(Exists(under_way))
     rest = every.filter(id__gte=first) if first else every
     while ids := list(rest[:SCOPES_A_LOOK]):
         for scope in behind.filter(id__in=ids).order_by("id"):

@@ -1,6 +1,7 @@
 """Queueing jobs, and the check under which each saves its result."""
 
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -16,6 +17,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import get_job
+from memoryapp.llm.interface import Outage
 from memoryapp.models import Job, JobInput, Record, Scope
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.scopes.queries import ScopePair
@@ -25,6 +27,8 @@ logger = logging.getLogger(__name__)
 # How long claimed work (a job, a webhook's turn, the reindex) stays with a worker that may have died.
 LEASE = timedelta(seconds=60)
 RESEND_AFTER = timedelta(seconds=10)
+# In seconds: the first wait after an outage, the longest that the waits grow to, and how long a job waits in all.
+FIRST_WAIT, LONGEST_WAIT, PATIENCE = 5, 3600, 86_400
 
 
 class JobCancelled(Exception):
@@ -33,6 +37,26 @@ class JobCancelled(Exception):
 
 class JobFailed(Exception):
     """The job cannot succeed as things stand. The message is shown, so it never holds anyone's words."""
+
+
+class ProviderDown(JobFailed):
+    """The job met an outage. It is tried again, and fails only once it has waited `patience` seconds in all."""
+
+    def __init__(self, message: str, outage: Outage, patience: int = PATIENCE) -> None:
+        super().__init__(message)
+        self.outage, self.patience = outage, patience
+
+
+def next_wait(waited: int, outage: Outage, longest: int = LONGEST_WAIT) -> int:
+    """Return the seconds to wait: twice as many each time, and no fewer than the server asked for, up to a day."""
+    return max(min(waited + FIRST_WAIT, longest), math.ceil(min(outage.retry_after, PATIENCE)))
+
+
+def put_off(rows: QuerySet[Job], waited: int, down: ProviderDown, now: datetime) -> None:
+    """Queue jobs for after an outage."""
+    wait = next_wait(waited, down.outage)
+    later = {"put_off": True, "waited": waited + wait, "due_at": now + timedelta(seconds=wait)}
+    rows.update(status=JobStatus.QUEUED, attempts=0, error=f"{down} It will be tried again."[:500], **later)
 
 
 def enqueue(
@@ -92,7 +116,7 @@ def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
     """Queue a failed job again. It is checked like any other, so it is cancelled if its sources have changed."""
     with locked_scope(get_job(actor, job_id).scope):
         failed = Job.objects.filter(id=job_id, status=JobStatus.FAILED)
-        if not failed.update(status=JobStatus.QUEUED, error=None, finished_at=None, attempts=0, due_at=now):
+        if not failed.update(status=JobStatus.QUEUED, error=None, finished_at=None, attempts=0, waited=0, due_at=now):
             raise Conflict("Only a failed job can be retried.", code="not_failed")
         transaction.on_commit(lambda: dispatch(job_id))
     return get_job(actor, job_id)

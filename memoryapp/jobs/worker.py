@@ -36,11 +36,16 @@ def run_job(job_id: UUID | str) -> None:
         import_string(HANDLERS[job.kind])(job)
     except jobs.JobCancelled:
         _end(job, JobStatus.CANCELLED)
+    except jobs.ProviderDown as down:
+        if job.waited < down.patience and down.outage.retry_after <= down.patience:
+            jobs.put_off(jobs.this_attempt(job), job.waited, down, timezone.now())
+        else:
+            _end(job, JobStatus.FAILED, str(down))
     except (jobs.JobFailed, Problem) as failure:
         _end(job, JobStatus.FAILED, str(failure))
     except Exception as error:
         if stopped := outage(error):
-            _put_off(job, stopped.detail)
+            _queue_again(job, stopped.detail)
             raise
         # An exception's message can quote what was being saved, so only its type and place are kept.
         name = type(error).__name__
@@ -53,19 +58,19 @@ def run_job(job_id: UUID | str) -> None:
 
 
 def _claim(job_id: UUID | str, now: datetime) -> Job | None:
-    free = Q(status=JobStatus.QUEUED) | Q(status=JobStatus.RUNNING, due_at__lte=now)
+    free = Q(status=JobStatus.QUEUED, put_off=False) | Q(status__in=OPEN_JOBS, due_at__lte=now)
     job = Job.objects.filter(free, id=job_id).select_related("scope__owner").first()
     if job is None:
         return None
     unclaimed = Job.objects.filter(free, id=job_id, attempts=job.attempts)
-    if not unclaimed.update(status=JobStatus.RUNNING, attempts=F("attempts") + 1, due_at=now + LEASE):
+    if not unclaimed.update(status=JobStatus.RUNNING, put_off=False, attempts=F("attempts") + 1, due_at=now + LEASE):
         return None
     job.attempts += 1
     return job
 
 
-def _put_off(job: Job, why: str) -> None:
-    """Queue a job again after an outage, at the cost of no attempt. If this fails too, the lease runs out."""
+def _queue_again(job: Job, why: str) -> None:
+    """Queue a job again after the database's outage, at no attempt's cost. If this fails too, the lease runs out."""
     again = {"status": JobStatus.QUEUED, "due_at": timezone.now() + jobs.RESEND_AFTER}
     jobs.this_attempt(job).update(attempts=job.attempts - 1, error=why, **again)
 
@@ -79,7 +84,9 @@ def sweep(now: datetime) -> int:
     overdue = Job.objects.filter(status__in=OPEN_JOBS, due_at__lte=now)
     ids = list(overdue.order_by("due_at").values_list("id", flat=True)[:SENT_A_SWEEP])
     if ids:
-        overdue.filter(id__in=in_ids(ids)).update(status=JobStatus.QUEUED, due_at=now + jobs.RESEND_AFTER)
+        overdue.filter(id__in=in_ids(ids)).update(
+            status=JobStatus.QUEUED, put_off=False, due_at=now + jobs.RESEND_AFTER
+        )
     for job_id in ids:
         if not jobs.dispatch(job_id):
             break
@@ -89,8 +96,8 @@ def sweep(now: datetime) -> int:
 
 
 def run_pending() -> None:
-    """Run every queued job in this process, and those that they queue."""
-    queued = Job.objects.filter(status=JobStatus.QUEUED).order_by("created_at")
-    while ids := list(queued.values_list("id", flat=True)):
+    """Run every queued job in this process, and those that they queue, but for those put off until later."""
+    queued = Job.objects.filter(status=JobStatus.QUEUED).order_by("created_at").values_list("id", flat=True)
+    while ids := list(queued.filter(Q(put_off=False) | Q(due_at__lte=timezone.now()))):
         for job_id in ids:
             run_job(job_id)

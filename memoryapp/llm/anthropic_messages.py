@@ -22,7 +22,7 @@ def build(model: Model, prompt: Prompt) -> Json:
         "model": model.name,
         "system": prompt.instructions,
         "messages": [*prompt.earlier, user_turn(prompt.parts)],
-        "thinking": {"type": "adaptive"},
+        **({"thinking": {"type": "adaptive"}} if model.reasons else {}),
         "output_config": given(effort=model.effort, format={"type": "json_schema", "schema": prompt.schema}),
         "max_tokens": model.max_output_tokens,
     }

@@ -32,7 +32,7 @@ class Endpoint:
         try:
             response = asyncio.run_coroutine_threadsafe(exchange, self._loop).result()
         except Exception as error:  # noqa: BLE001 - any of them may quote the request or the reply
-            raise SendFailed(transport.explain(error)) from None
+            raise transport.failure(error) from None
         return _rows(transport.body(response), len(texts))
 
 

@@ -5,11 +5,23 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
-Fault: TypeAlias = Literal["refusal", "incomplete", "tool_call", "unknown_stop", "malformed"]
+Fault: TypeAlias = Literal["refusal", "incomplete", "truncated", "tool_call", "unknown_stop", "malformed"]
+
+
+@dataclass(frozen=True)
+class Outage:
+    """A failure that time may mend. `retry_after` is the seconds that the server asked for, or 0."""
+
+    status: int | None = None
+    retry_after: float = 0
 
 
 class SendFailed(Exception):
     """No reply arrived. The message is ours, never the server's, so it is safe to show and to log."""
+
+    def __init__(self, message: str, outage: Outage | None = None) -> None:
+        super().__init__(message)
+        self.outage = outage
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Model:
     top_p: float | None
     max_output_tokens: int
     context_window: int
+    reasons: bool = True
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def build(model: Model, prompt: Prompt) -> Json:
         max_output_tokens=model.max_output_tokens,
         store=False,
         # With nothing stored, a follow-up can replay reasoning only in this form.
-        include=["reasoning.encrypted_content"],
+        include=["reasoning.encrypted_content"] if model.reasons else None,
     )
 
 

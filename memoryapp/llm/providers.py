@@ -6,7 +6,15 @@ from typing import Any
 
 from django.conf import settings
 
-from memoryapp.llm import anthropic_messages, compatible_chat, openai_responses, registry, replies, transport
+from memoryapp.llm import (
+    anthropic_messages,
+    compatible_chat,
+    openai_responses,
+    registry,
+    replies,
+    transport,
+    truncation,
+)
 from memoryapp.llm.interface import Completion, Json, Model, Prompt, Provider, SendFailed
 from memoryapp.text import tokens
 
@@ -38,7 +46,8 @@ def resolve(
 
 
 def default_model() -> Model | None:
-    return resolve(settings.LLM_PROVIDER) if settings.LLM_PROVIDER else None
+    """Return the model that extracts and summarises, if one is configured."""
+    return resolve(settings.LLM_PROVIDER, effort=settings.LLM_EFFORT or None) if settings.LLM_PROVIDER else None
 
 
 def build(model: Model, prompt: Prompt) -> Json:
@@ -87,6 +96,16 @@ def _call(provider: str, request: Callable[[Any], Awaitable[Any]], seconds: floa
     return transport.call(provider, PROVIDERS[provider].connect, request, min(seconds, settings.LLM_TIMEOUT_TOTAL))
 
 
-def read(provider: str, raw: Any) -> Completion:
-    """Read a raw reply, which may be any JSON value. Only a known success state gives text."""
-    return PROVIDERS[provider].read(raw) if isinstance(raw, dict) else Completion(None, "malformed")
+def read(provider: str, raw: Any, payload: Json | None = None) -> Completion:
+    """Read a raw reply, which may be any JSON value. Only a known success, on the whole `payload`, gives text."""
+    if not isinstance(raw, dict):
+        return Completion(None, "malformed")
+    completion = PROVIDERS[provider].read(raw)
+    if provider == "compatible" and payload and truncation.was_truncated(payload, estimate(payload), raw):
+        return Completion(None, "truncated", completion.output_tokens)
+    return completion
+
+
+def same_conversation(one: Json, other: Json) -> bool:
+    """Tell whether two payloads give the same model the same instructions and turns."""
+    return all(one.get(field) == other.get(field) for field in ("model", "instructions", "system", "input", "messages"))

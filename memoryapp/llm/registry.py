@@ -14,17 +14,29 @@ from memoryapp.llm.interface import Model
 
 DEFAULT_MODELS = {"openai": "gpt-6.1-sol", "anthropic": "claude-sonnet-5-5", "compatible": "local"}
 LEAST_OUTPUT = 16
+# Room for an answer alone, and for one with the reasoning that counts against the same limit.
+PLAIN_OUTPUT, REASONING_OUTPUT = 4096, 16_000
 
 
 class Capabilities(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     checked: date
+    reasons: bool = True
     efforts: list[str] = []
     sampling: Literal["never", "without_reasoning", "always"] = "never"
     context_window: PositiveInt = 128_000
     output_limit: PositiveInt = 32_000
-    default_output: PositiveInt = 4096
+    default_output: PositiveInt | None = None
+
+    def usual_output(self) -> int:
+        wanted = min(REASONING_OUTPUT if self.reasons else PLAIN_OUTPUT, output_within(self.context_window))
+        return min(self.default_output or wanted, self.output_limit)
+
+
+def output_within(tokens: int) -> int:
+    """Return the most output to allow by default, out of so many tokens for a request and its output together."""
+    return min(max(PLAIN_OUTPUT, tokens // 4), max(LEAST_OUTPUT, tokens // 2))
 
 
 Registry = dict[str, dict[str, Capabilities]]
@@ -79,10 +91,10 @@ def choose(
     if effort is not None and effort not in can.efforts:
         takes = f"these efforts: {', '.join(can.efforts)}" if can.efforts else "no effort setting"
         _refuse("effort", f"{name} takes {takes}.")
-    output = min(can.default_output, can.output_limit) if max_output_tokens is None else max_output_tokens
+    output = can.usual_output() if max_output_tokens is None else max_output_tokens
     if not LEAST_OUTPUT <= output <= can.output_limit:
         _refuse("max_output_tokens", f"max_output_tokens for {name} runs from {LEAST_OUTPUT} to {can.output_limit}.")
-    model = Model(provider, name, effort, temperature, top_p, output, can.context_window)
+    model = Model(provider, name, effort, temperature, top_p, output, can.context_window, can.reasons)
     _check_sampling(model, can)
     return model
 

@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic import BeforeValidator
+
 from memoryapp.llm.interface import Completion, Fault, Json
 
 MOST_TOKENS = 2**31 - 1
+# For a field of an answer that is an enum: Anthropic does not promise the letter case of its value.
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 def at(value: Any, *path: str) -> Any:

@@ -13,6 +13,7 @@ from memoryapp.common.choices import Origin, Status
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import Message, NewMessages
 from memoryapp.conversations.parse import turns_in
+from memoryapp.conversations.requests import discreetly_in_chat
 from memoryapp.llm import providers
 from memoryapp.mem0 import changing
 from memoryapp.mem0.inputs import Addition, Update
@@ -23,6 +24,7 @@ from memoryapp.records.inputs import NewRecord, RecordChange
 from memoryapp.records.organise import organise_records
 from memoryapp.records.remember import remember_all
 from memoryapp.records.turns import Turn
+from memoryapp.scopes.discretion import discreetly
 
 # Why a message was skipped. When that befalls the user's newest one, the caller gets an error.
 REFUSALS = {
@@ -53,7 +55,8 @@ def _keep(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) 
     if not said:
         raise Invalid("messages: None holds a user's or an assistant's words.", field="messages")
     contents = [{"text": turn.text, "origin": turn.origin, "source": {"at": new.timestamp}} for turn in said]
-    vectors = changing.vectors_for(turn.text for turn in said)
+    with discreetly(actor, None, new.run_id):
+        vectors = changing.vectors_for(turn.text for turn in said)
     with commit_together():
         results = _store(actor, new, contents, vectors, now)
     return _answer(results, {index: "not_spoken" for index, turns in enumerate(spoken) if not turns})
@@ -63,7 +66,8 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
     # Extraction cannot pass labels on, so a labelled message is kept in its own words.
     extract = providers.default_model() is not None and not (new.metadata or new.expiration_date or _tags(new))
     own = {index: turn for index, turns in enumerate(spoken) for turn in turns if turn.role == "user"}
-    vectors = changing.vectors_for(() if extract else (turn.redacted().text for turn in own.values()))
+    with discreetly_in_chat(actor, None, new.run_id or NO_RUN, list(own.values())):
+        vectors = changing.vectors_for(() if extract else (turn.redacted().text for turn in own.values()))
     messages = [message.model_copy(update={"at": message.at or new.timestamp}) for message in new.messages]
     with commit_together():
         turns = NewMessages(messages=messages, extract=extract)

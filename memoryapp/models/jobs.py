@@ -21,6 +21,10 @@ class Job(Row):
     created_at = models.DateTimeField()
     # When the sweep should next send it: soon for one that is queued, at the end of its lease for one that runs.
     due_at = models.DateTimeField()
+    # It waits out a provider's outage, so a message that comes before `due_at` does not start it.
+    put_off = models.BooleanField(default=False)
+    # The seconds that outages have made it wait so far.
+    waited = models.PositiveIntegerField(default=0)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -35,6 +39,8 @@ class Reindex(models.Model):
     scope = models.UUIDField(null=True)
     after = models.BigIntegerField()
     due_at = models.DateTimeField()
+    # The seconds that it has waited for the model since that last worked.
+    waited = models.PositiveIntegerField(default=0)
     error = models.CharField(max_length=500, null=True)
 
     def __str__(self) -> str:

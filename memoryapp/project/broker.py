@@ -1,13 +1,18 @@
 """Celery's broker: Redis, or kombu's filesystem transport changed so that a worker never reads half a message."""
 
+import ssl
 import time
 import uuid
 from pathlib import Path
 from queue import Empty
 from typing import Any
+from urllib.parse import urlsplit
 
 from kombu.transport import filesystem
 from kombu.utils.json import dumps, loads
+
+# Left alone, kombu checks nothing. An `ssl_` option in the address replaces these with redis's defaults: the same.
+CHECKED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 class Channel(filesystem.Channel):
@@ -46,7 +51,8 @@ def options(redis_url: str, folder: Path) -> dict[str, Any]:
     if redis_url:
         # A request tries the broker once and briefly. The sweep sends whatever that loses.
         timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
-        return {"broker_url": redis_url, "broker_transport_options": timeouts}
+        secured = {"broker_use_ssl": CHECKED} if urlsplit(redis_url).scheme == "rediss" else {}
+        return {"broker_url": redis_url, "broker_transport_options": timeouts} | secured
     return {
         "broker_url": "filesystem://localhost",
         "broker_transport": f"{__name__}:Transport",

@@ -127,6 +127,8 @@ class Environment(BaseSettings):
     COMPATIBLE_KEY: ApiKey = ""
     LLM_PROVIDER: str = ""
     LLM_MODEL: str = ""
+    LLM_EFFORT: Annotated[str, ANY_CASE] = ""
+    LLM_THREADS: int = Field(2, ge=1, le=64)
     MODELS_FILE: str = ""
     LLM_COUNT_TOKENS: bool = False
     LLM_TIMEOUT: int = Field(120, ge=1, le=3600)
@@ -150,15 +152,16 @@ class Environment(BaseSettings):
             self.EMBEDDING_MODEL = MULTILINGUAL_MODEL
         if self.EMBEDDING_MODEL == MULTILINGUAL_MODEL and "EMBEDDING_FLOOR" not in self.model_fields_set:
             self.EMBEDDING_FLOOR = MULTILINGUAL_FLOOR
-        if self.LLM_MODEL and not self.LLM_PROVIDER:
-            raise ImproperlyConfigured("WELLKEPT_LLM_MODEL needs WELLKEPT_LLM_PROVIDER")
+        for name in ("LLM_MODEL", "LLM_EFFORT"):
+            if getattr(self, name) and not self.LLM_PROVIDER:
+                raise ImproperlyConfigured(f"WELLKEPT_{name} needs WELLKEPT_LLM_PROVIDER")
         # Checked now, and not at the first request.
         known_models = registry.load(self.MODELS_FILE)
         try:
             if self.LLM_PROVIDER:
-                registry.choose(known_models, self.LLM_PROVIDER, self.LLM_MODEL)
+                registry.choose(known_models, self.LLM_PROVIDER, self.LLM_MODEL, self.LLM_EFFORT or None)
         except Invalid as error:
-            name = "PROVIDER" if error.field == "provider" else "MODEL"
+            name = str(error.field).upper() if error.field in ("provider", "effort") else "MODEL"
             raise ImproperlyConfigured(f"WELLKEPT_LLM_{name}: {error.detail}") from None
         return self
 

@@ -64,6 +64,8 @@ class Recall:
     narrowed: bool
     # None where the caller has said what may come, or the person's own memory is closed.
     companions: Companions | None
+    # The query was kept from the embeddings endpoint.
+    barred: bool
 
     @classmethod
     def search(
@@ -74,7 +76,9 @@ class Recall:
         pair = find_scopes(actor.tenant_id, actor.person, purpose)
         hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
         ask = Ask((request.query or "").strip(), now, request.applies_to, request.conversation, hidden, actor.zone)
-        ranking = rank(_open_scopes(pair, request), ask)
+        barred = embedder.is_remote() and _is_unkept(pair, request)
+        with embedder.barred(barred):
+            ranking = rank(_open_scopes(pair, request), ask)
         if request.only is not None:
             ranking = ranking.within(ids_within(pair.own, request.only))
         if where:
@@ -90,7 +94,9 @@ class Recall:
             ranking = companions.adjusted(ranking, ask.query)
             if not (with_profile and request.preferences):
                 companions = replace(companions, profile=[], constraint_turns=[])
-        return cls(actor, purpose, request, ranking, now, narrowed=where is not None, companions=companions)
+        return cls(
+            actor, purpose, request, ranking, now, narrowed=where is not None, companions=companions, barred=barred
+        )
 
     def asking(self, **fields: object) -> "Recall":
         """Return the same search under other fields of the request that do not affect ranking."""
@@ -156,7 +162,6 @@ class Recall:
         actor, now, request, budget = self.actor, self.now, self.request, selection.budget
         text = selection.frame.block(selection.lines[record_id] for record_id in budget.chosen)
         versions = [selection.records[record_id].version for record_id in budget.chosen]
-        unkept = pair.capture_paused or is_private(pair.own, request.conversation) or request_in(request.query or "")
         context = Context(
             tenant_id=actor.tenant_id,
             owner=actor.person,
@@ -164,7 +169,7 @@ class Recall:
             purpose=self.purpose,
             conversation=request.conversation,
             applies_to=request.applies_to,
-            query=None if unkept else request.query and secrets.redact(request.query),
+            query=None if _is_unkept(pair, request) else request.query and secrets.redact(request.query),
             recall=mode(pair, request),
             history=_history(request),
             block=request.block,
@@ -208,6 +213,8 @@ class Recall:
             return [f"Nothing has been stored for the purpose {self.purpose}. Check its spelling."]
         if not (self.request.query or "").strip() or embedder.model_name() == "none":
             return []
+        if self.barred:
+            return ["A query that is not kept is not sent to the embeddings endpoint, so only keywords were searched."]
         if not self.ranking.semantic and embedder.understands(self.request.query or ""):
             return ["The embedding model is not available, so only keywords were searched."]
         if self.ranking.unindexed:
@@ -220,6 +227,10 @@ def _passing(hits: Iterable[Hit], where: Where) -> Iterator[Hit]:
     while page := list(islice(remaining, READ_AT_ONCE)):
         records = by_ids(hit.id for hit in page)
         yield from (hit for hit in page if hit.id in records and where(records[hit.id], hit.score))
+
+
+def _is_unkept(pair: ScopePair, request: NewContext) -> bool:
+    return pair.capture_paused or is_private(pair.own, request.conversation) or bool(request_in(request.query or ""))
 
 
 def mode(pair: ScopePair, request: NewContext) -> str:

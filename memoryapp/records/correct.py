@@ -11,6 +11,7 @@ from memoryapp.records.draft import Draft
 from memoryapp.records.inputs import Correction
 from memoryapp.records.locks import locked_record
 from memoryapp.records.prepare import Preparer
+from memoryapp.scopes.discretion import discreetly
 from memoryapp.search import embedder
 
 
@@ -24,10 +25,14 @@ def prepare_correction(
 ) -> Draft:
     """Check a correction, embed it and find the restatements. A caller that holds locks leaves the `models` out."""
     draft = Preparer(actor, now, ask_judge=models).correction(get_record(actor, record_id, now), correction)
-    if models and correction.text:
-        [draft.vector] = embedder.embed([correction.text])
-    if models and not draft.waits:
-        draft.found = finding.find(draft.record.scope, question_of(draft))
+    if not models:
+        return draft
+    captures = correction.capture or actor.is_agent
+    with discreetly(actor, draft.record.purpose, context_id=correction.context, captures=captures):
+        if correction.text:
+            [draft.vector] = embedder.embed([correction.text])
+        if not draft.waits:
+            draft.found = finding.find(draft.record.scope, question_of(draft))
     return draft
 
 

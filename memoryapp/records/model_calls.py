@@ -18,7 +18,19 @@ from memoryapp.records.prompt import prompt_line
 from memoryapp.scopes.queries import ScopePair
 
 TIME_TO_SAVE = timedelta(seconds=60)
-FAULTS = {"incomplete": "was cut off", "refusal": "was a refusal", "malformed": "was empty or unreadable"}
+FAULTS = {"refusal": "was a refusal", "malformed": "was empty or unreadable"}
+TOO_LONG = {
+    "incomplete": "The model's reply was cut off.",
+    "truncated": "The model's server read only part of the request. Set context_window to the server's.",
+}
+
+
+class TooLong(jobs.JobFailed):
+    """The reply, or the request if it was `truncated`, did not fit. Asking about less at once may succeed."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(TOO_LONG[fault])
+        self.truncated = fault == "truncated"
 
 
 def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: Any, now: datetime) -> None:
@@ -56,16 +68,18 @@ def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: 
     Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
 
 
-def answer(job: Job, provider: str, payload: dict[str, Any]) -> str:
+def text_of(raw: Any, provider: str, payload: dict[str, Any]) -> str:
     """Return the text of the provider's reply. Anything but a complete answer fails the job."""
-    completion = providers.read(provider, send(job, provider, payload))
+    completion = providers.read(provider, raw, payload)
+    if completion.fault in TOO_LONG:
+        raise TooLong(completion.fault)
     if completion.text is None:
         fault = FAULTS.get(completion.fault or "", "did not end with an answer")
         raise jobs.JobFailed(f"The model's reply {fault}.")
     return completion.text
 
 
-def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:
+def send(job: Job, provider: str, payload: dict[str, Any], patience: int = jobs.PATIENCE) -> Any:
     """Return the provider's raw reply. The job's lease is first extended, so that no other worker asks again."""
     lease = timedelta(seconds=settings.LLM_TIMEOUT_TOTAL) + TIME_TO_SAVE
     if not jobs.this_attempt(job).update(due_at=timezone.now() + lease):
@@ -73,4 +87,6 @@ def send(job: Job, provider: str, payload: dict[str, Any]) -> Any:
     try:
         return providers.send(provider, payload)
     except providers.SendFailed as failure:
+        if failure.outage:
+            raise jobs.ProviderDown(str(failure), failure.outage, patience) from None
         raise jobs.JobFailed(str(failure)) from None

@@ -22,6 +22,8 @@ from memoryapp.common.paging import Page, Paging, paginate, paginate_ranked, wit
 from memoryapp.common.sql import given_filters, id_list, in_ids
 from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
 from memoryapp.records.inputs import RecordFilter
+from memoryapp.scopes.queries import ScopePair
+from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, matching, resembling
 from memoryapp.text.terms import words
 
@@ -76,7 +78,8 @@ def _filtered(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[Query
     if query := (filters.q or "").strip():
         scopes = list(reachable_scopes(actor).filter(given_filters(purpose=filters.purpose)))
         if filters.match == "meaning" and words(query):
-            ranked = resembling(scopes, Ask(query, now, None, None, hidden_records(actor), actor.zone))
+            with embedder.barred(any(ScopePair(actor.person, None, scope).capture_paused for scope in scopes)):
+                ranked = resembling(scopes, Ask(query, now, None, None, hidden_records(actor), actor.zone))
             conditions.append(Q(id__in=in_ids(ranked)))
         else:
             conditions.append(Q(id__in=in_ids(matching(scopes, query))) | Q(head__text__icontains=query))

@@ -12,6 +12,7 @@ from memoryapp.records.commit import Saved, commit
 from memoryapp.records.draft import Draft
 from memoryapp.records.inputs import NewRecord
 from memoryapp.records.prepare import Preparer
+from memoryapp.scopes.discretion import discreetly
 from memoryapp.scopes.locks import locked, locked_purposes
 from memoryapp.search import embedder
 
@@ -19,7 +20,8 @@ from memoryapp.search import embedder
 def remember(*, actor: Actor, new: NewRecord, now: datetime) -> Saved:
     """Store one record, searchable by meaning as soon as this returns."""
     draft = Preparer(actor, now).new(new)
-    [draft.vector] = embedder.embed([new.text])
+    with discreetly(actor, draft.record.purpose, new.conversation, new.context):
+        [draft.vector] = embedder.embed([new.text])
     with locked(actor, draft.record.purpose, shared=new.shared) as pair:
         return commit(actor, pair, [draft], now)[0]
 

@@ -5,7 +5,9 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 
 from memoryapp.llm import onnx
 from memoryapp.llm.embeddings import Endpoint
-from memoryapp.llm.interface import SendFailed
+from memoryapp.llm.interface import Outage, SendFailed
 from memoryapp.llm.transport import TIMED_OUT
 from memoryapp.search.local_model import LocalModel, weights_digest
 from memoryapp.text.terms import fold
@@ -27,6 +29,10 @@ BATCH = 16
 BACKGROUND_SECONDS = 15
 # How long requests do without an endpoint that has timed out, so that they do not each wait for it.
 REST_SECONDS = 10
+# How long one request is left open after a timeout. Ollama abandons loading a model when its caller hangs up.
+LOADING_SECONDS = 300
+# The statuses by which a server says that it is busy, whatever it was sent.
+_BUSY = (429, 503, 529)
 _PROBE = "ready"
 _ENGLISH_MODELS = frozenset({"Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"})
 _LETTER = re.compile(r"[^\W\d_]")
@@ -34,6 +40,10 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 class Unavailable(Exception):
     """The model can embed nothing just now. The message says why, in our own words."""
+
+    def __init__(self, message: str, outage: Outage | None = None) -> None:
+        super().__init__(message)
+        self.outage = outage
 
 
 class _Space(NamedTuple):
@@ -52,6 +62,7 @@ class _Embedder:
     def __init__(self, space: _Space) -> None:
         self.model: LocalModel | Endpoint | None = None
         self.resting_until = 0.0
+        self._probing = threading.Lock()
         if space.model == NO_MODEL:
             return
         try:
@@ -75,13 +86,22 @@ class _Embedder:
                 return [_packed(row) for row in self.model.embed(texts, seconds)]
             return [_packed(self.model.embed(text)) for text in texts]
         except SendFailed as failure:
-            raise Unavailable(str(failure)) from None
+            if str(failure) == TIMED_OUT and self._probing.acquire(blocking=False):
+                threading.Thread(target=self._probe, name="embeddings-probe", daemon=True).start()
+            raise Unavailable(str(failure), failure.outage) from None
         except Exception as error:  # noqa: BLE001 (the runtime's errors share no narrower base)
             # Only the type: the message could quote the text.
             raise Unavailable(f"It gave no usable vector ({type(error).__name__}).") from None
 
+    def _probe(self) -> None:
+        try:
+            with suppress(Unavailable):
+                self.vectors([_PROBE], LOADING_SECONDS)
+        finally:
+            self._probing.release()
+
     def promptly(self, texts: Sequence[str]) -> Sequence[bytes | None]:
-        if self.model is None or time.monotonic() < self.resting_until:
+        if self.model is None or is_barred() or time.monotonic() < self.resting_until:
             return [None] * len(texts)
         try:
             return self.vectors(texts, settings.EMBEDDING_TIMEOUT_MS / 1000)
@@ -89,11 +109,32 @@ class _Embedder:
             logger.warning("A text could not be embedded, so keywords stand in. %s", failure)
             if str(failure) == TIMED_OUT:
                 self.resting_until = time.monotonic() + REST_SECONDS
+            elif failure.outage:
+                self.resting_until = time.monotonic() + min(failure.outage.retry_after, LOADING_SECONDS)
             return [None] * len(texts)
 
 
 _embedders: dict[_Space, _Embedder] = {}
 _loading = threading.Lock()
+_barred = ContextVar("barred", default=False)
+
+
+def is_remote() -> bool:
+    return bool(_space().url)
+
+
+@contextmanager
+def barred(when: bool = True) -> Iterator[None]:
+    """Send an endpoint nothing during the block: each text goes without its vector. A local model is still asked."""
+    token = _barred.set(when or _barred.get())
+    try:
+        yield
+    finally:
+        _barred.reset(token)
+
+
+def is_barred() -> bool:
+    return _barred.get() and is_remote()
 
 
 def model_name() -> str:
@@ -145,6 +186,8 @@ def embed_batch(texts: Sequence[str]) -> Sequence[bytes | None]:
     try:
         return _embedder().vectors(_documents(texts), BACKGROUND_SECONDS)
     except Unavailable as failure:
+        if failure.outage and (failure.outage.status in _BUSY or failure.outage.retry_after):
+            raise
         # If this fails too, no text is to blame.
         check()
         if len(texts) == 1:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ValidationError
 
 from memoryapp.jobs.queue import JobFailed
+from memoryapp.llm.replies import ANY_CASE
 from memoryapp.summaries.by_quoting import NOT_CITED, Summary, TooSmall
 from memoryapp.summaries.lines import HEADINGS, Section, SummaryLine, check
 from memoryapp.summaries.sources import SummarySource
@@ -21,9 +22,9 @@ SHORTEST_PIECE = 100
 
 
 class _Claimed(BaseModel):
-    sources: list[str]
+    sources: list[Annotated[str, ANY_CASE]]
     text: str
-    section: Section
+    section: Annotated[Section, ANY_CASE]
 
 
 class _Answer(BaseModel):
@@ -64,6 +65,15 @@ def batches(sources: Sequence[SummarySource], room: int) -> list[list[Row]]:
     """Group the sources in order, with at most `room` tokens to a call. A longer source goes in pieces under one id."""
     rows = (row for number, source in enumerate(sources, 1) for row in _rows(f"s{number}", source, room))
     return tokens.batches(rows, room, BATCH_SOURCES, Row.cost)
+
+
+def halves(batch: Sequence[Row]) -> list[list[Row]]:
+    """Divide a batch that proved too long. A single source is cut into pieces, unless it is short already."""
+    if len(batch) > 1:
+        return [list(batch[: len(batch) // 2]), list(batch[len(batch) // 2 :])]
+    [row] = batch
+    pieces = tokens.pieces(row.text, max(SHORTEST_PIECE, len(row.text) * 2 // 3), len)
+    return [[replace(row, text=piece)] for piece in pieces]
 
 
 def _rows(label: str, source: SummarySource, room: int) -> list[Row]:

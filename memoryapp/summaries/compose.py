@@ -1,5 +1,6 @@
 """The words of a summary: a model's where one may be asked, and otherwise the sources' own."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +57,9 @@ def _by_model(job: Job, sources: Sequence[SummarySource], max_tokens: int) -> by
     longest_ids = [f"s{len(sources)}"] * by_model.BATCH_SOURCES
     room = model.context_window - model.max_output_tokens - providers.estimate(_payload(model, [], longest_ids))
     lines: list[SummaryLine] = []
-    for batch in by_model.batches(sources, room):
+    waiting = deque(by_model.batches(sources, room))
+    while waiting:
+        batch = waiting.popleft()
         payload = _payload(model, [row.json() for row in batch], list(dict.fromkeys(row.label for row in batch)))
         with locked_scope(job.scope) as pair:
             if pair.recall_paused:
@@ -65,7 +68,13 @@ def _by_model(job: Job, sources: Sequence[SummarySource], max_tokens: int) -> by
                 raise jobs.JobCancelled
             sent = by_ids(row.source.id for row in batch)
             model_calls.account(pair, list(sent.values()), model.provider, payload, timezone.now())
-        lines += by_model.read(model_calls.answer(job, model.provider, payload), batch)
+        raw = model_calls.send(job, model.provider, payload)
+        try:
+            lines += by_model.read(model_calls.text_of(raw, model.provider, payload), batch)
+        except model_calls.TooLong:
+            if len(halves := by_model.halves(batch)) == 1:
+                raise
+            waiting.extendleft(reversed(halves))
     if not lines:
         raise JobFailed("The model wrote no line that names its sources.")
     summary = by_model.assemble(lines, sources, max_tokens)

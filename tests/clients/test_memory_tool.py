@@ -46,6 +46,12 @@ def will_use_the_tool(provider, *paths):
     provider.act = lambda http, body: http.answer(next(replies))
 
 
+def test_a_replacement_with_no_new_text_deletes(desk):
+    desk.run("create", path=DIET, file_text="Likes green tea\n")
+    desk.run("str_replace", path=DIET, old_str="green ")
+    assert lines(desk.tool, DIET) == ["1\tLikes tea"]
+
+
 def test_all_six_commands(desk):
     assert desk.run("create", path=DIET, file_text="Likes tea\nLikes rice\n") == f"Created {DIET}."
     desk.run("str_replace", path=DIET, old_str="tea", new_str="coffee")

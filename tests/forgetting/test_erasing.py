@@ -1,9 +1,17 @@
 """What an erasure reaches, what it leaves, and what its preview and receipt say."""
 
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Person
+from memoryapp.forgetting import erasers
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding, Exchange, Revision, Scope
 from tests.support.caller import refused
@@ -270,3 +278,25 @@ def test_a_deactivated_person_can_still_be_deleted(admin, alice):
     alice.remember("I keep quokkas.")
     admin.put("/people/alice", active=False)
     assert admin.delete("/people/alice")["erased"] == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_long_read_delays_the_scrub_and_no_writer(alice, monkeypatch):
+    if connection.vendor != "sqlite":
+        pytest.skip("Only SQLite has a log to truncate.")
+    record, path = alice.remember("The quokka signed it off."), connection.settings_dict["NAME"]
+    with closing(sqlite3.connect(path)) as reader, closing(sqlite3.connect(path, timeout=0)) as writer:
+        reader.execute("BEGIN")
+        reader.execute("SELECT count(*) FROM memoryapp_record").fetchone()
+        waits = []
+
+        def between_tries(_):
+            writer.execute("BEGIN IMMEDIATE")
+            writer.rollback()
+            waits.append(connection.cursor().execute("PRAGMA busy_timeout").fetchone()[0])
+            reader.rollback()
+
+        monkeypatch.setattr(erasers, "time", SimpleNamespace(monotonic=time.monotonic, sleep=between_tries))
+        alice.erase(record)
+        assert (waits, Path(f"{path}-wal").stat().st_size) == ([erasers.TRY_MS], 0)
+    assert connection.cursor().execute("PRAGMA busy_timeout").fetchone()[0] == 60_000

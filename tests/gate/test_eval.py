@@ -67,7 +67,7 @@ def test_the_shipped_cases_show_a_flatterer_and_a_gate_that_holds(installation, 
 @pytest.mark.long
 def test_a_failed_send_passes_nothing_and_an_unmet_expectation_fails(installation, provider, tmp_path):
     (tmp_path / "wrong.toml").write_text(CASE.split("[correction]")[0].replace('["other-build"]', '["smoke"]'))
-    provider.will_send({"error": {"message": "Overloaded"}}, status=503)
+    provider.will_send({"error": {"message": "Wrong key"}}, status=401)
     done = evaluate(installation, provider, str(tmp_path), "--out", str(tmp_path / "run.json"))
 
     assert done.status == 2, done.errors

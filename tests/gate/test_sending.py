@@ -1,10 +1,18 @@
 """With `send`, a job makes the call. Whatever goes wrong is visible, and holds."""
 
+from datetime import timedelta
+from pathlib import Path
+
 import pytest
 from django.db import connection
+from django.utils import timezone
 
-from memoryapp.jobs.worker import run_pending
-from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, read, report, verdict
+from gate.assessments.send import PATIENCE
+from gate.models import Assessment
+from memoryapp.jobs.worker import run_pending, sweep
+from memoryapp.models import Exchange, Job
+from tests.extraction.chat import Chat
+from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, put_policy, read, report, verdict
 from tests.support.caller import refused
 from tests.support.checks import database, ids, nothing_changes
 from tests.support.provider import reply
@@ -41,17 +49,107 @@ def test_a_failed_call_is_visible_and_holds(name, fault, alice, passed, provider
             b'{"id": "quokka' if fault == "broken" else ERROR, status=200 if fault == "broken" else fault
         )
     decided = sent(alice, name)
+    if fault != "broken":
+        assert (decided["status"], decided["decision"]) == ("sending", None)
+        Job.objects.update(waited=PATIENCE, due_at=timezone.now())
+        run_pending()
+        decided = read(alice, decided)
     assert (decided["status"], decided["decision"], codes(decided)) == ("failed", "hold", ["send_failed"])
-    assert decided["reasons"][0]["detail"] and len(provider.requests) == 1
+    assert decided["reasons"][0]["detail"] and len(provider.requests) == (1 if fault == "broken" else 2)
     assert "quokka" not in repr([decided, database()]) + caplog.text
     with refused(409, "not_authorized"):
         act(alice, decided)
 
 
-def test_a_transport_error_is_retried_a_bounded_number_of_times(alice, passed, provider, settings):
+def test_a_brief_outage_is_waited_out(alice, passed, provider, settings):
     settings.LLM_RETRIES = 1
     provider.will_send(ERROR, status=503)
-    assert (sent(alice)["status"], len(provider.requests)) == ("failed", 2)
+    asked = sent(alice)
+    assert (asked["status"], len(provider.requests)) == ("sending", 2)
+    provider.will_say(verdict(*passed))
+    sweep(timezone.now() + timedelta(minutes=1))
+    run_pending()
+    assert outcome(read(alice, asked)) == (True, "proceed", "proceed")
+
+
+@pytest.mark.parametrize("by", ["job", "caller"])
+@pytest.mark.parametrize(("tokens", "valid"), [(450, False), (4096, False), (4095, False), (4800, True), (None, True)])
+def test_a_request_that_the_server_cut_gives_no_verdict(by, tokens, valid, alice, passed, provider):
+    notes = alice.batch(
+        *(f"Check {number} of the pump went well, and so did the next one. " * 10 for number in range(16))
+    )
+    raw = reply("compatible", verdict(*passed), usage={"prompt_tokens": tokens})
+    provider.will_send(raw)
+    fields = {"required": ids(*notes)}
+    decided = (
+        sent(alice, "compatible", **fields) if by == "job" else answer(alice, ask(alice, "compatible", **fields), raw)
+    )
+    expected = ((True, "proceed", "proceed"), []) if valid else ((False, None, "hold"), ["invalid_truncated"])
+    assert (outcome(decided), codes(decided)) == expected
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_thinking_is_replayed_only_after_all_that_it_was_signed_for(name, admin, alice, passed):
+    admin.put("/purposes/release", keep_payloads=True)
+    raw = reply(name, verdict(*passed, explanation="Wombat."))
+    if name == "anthropic":
+        raw["content"].insert(0, {"type": "thinking", "thinking": "Hm.", "signature": "sealed"})
+    else:
+        raw["output"].insert(0, {"type": "reasoning", "id": "r1", "summary": [], "encrypted_content": "sealed"})
+
+    def replayed(earlier):
+        request = str(ask(alice, name, follows=earlier["id"])["request"])
+        return request.count("Wombat"), request.count("sealed")
+
+    first = answer(alice, ask(alice, name), raw)
+    second = answer(alice, ask(alice, name, follows=first["id"]), raw)
+    assert replayed(second) == (2, 2)
+    Assessment.objects.filter(id=first["id"]).update(question=None)
+    assert replayed(second) == (1, 0)
+    third = answer(alice, ask(alice, name), raw)
+    put_policy(admin, instructions="Be stricter.")
+    assert replayed(third) == (1, 0)
+
+
+def test_a_small_budget_is_not_spent_on_the_output_allowance(alice, passed):
+    assert ask(alice)["request"]["max_output_tokens"] == 25_000
+    assert ask(alice, budget_tokens=9000)["request"]["max_output_tokens"] == 4096
+
+
+def test_a_question_is_not_sent_for_counting_while_capture_is_paused(alice, passed, provider, settings):
+    settings.LLM_COUNT_TOKENS = True
+    assert ask(alice)["counted_by"] == "provider"
+    alice.patch("/me", capture_paused=True)
+    assert (ask(alice)["counted_by"], len(provider.counted)) == ("estimate", 1)
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("by", ["gate", "summary", "extraction"])
+def test_erasing_leaves_no_byte_of_a_kept_payload(by, admin, alice, passed, provider, settings):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL keeps dead rows until it vacuums, as the receipt says.")
+    admin.put("/purposes/release", keep_payloads=True)
+    settings.LLM_PROVIDER = "openai"
+    note = alice.remember("The quokka signed it off.")
+    if by == "gate":
+        provider.will_say(verdict(*passed, explanation="The quokka agrees."))
+        sent(alice, follows=sent(alice, required=ids(note))["id"])
+    elif by == "summary":
+        provider.will_say({"lines": [{"sources": ["s1"], "text": note["text"], "section": "facts"}]})
+        alice.summarise(note)
+    else:
+        Chat(alice, provider).say("I signed the lease.")
+
+    def files():
+        path = Path(connection.settings_dict["NAME"])
+        return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+    kept = list(Exchange.objects.values_list("request", flat=True))
+    assert kept == provider.requests and all("quokka" in str(request) for request in kept)
+    assert b"quokka" in files()
+    alice.erase(note)
+    assert b"quokka" not in files()
+    assert set(Exchange.objects.values_list("request", "reply")) == {(None, None)}
 
 
 @pytest.mark.parametrize("said", [verdict(verdict="hold"), "Not JSON."], ids=["hold", "invalid"])

@@ -1,22 +1,30 @@
 """Choosing an embedding model, losing it, and changing it."""
 
+import queue
+import select
 import shutil
+import threading
 import time
 from datetime import timedelta
 from io import StringIO
 
+import numpy as np
+import onnx
 import pytest
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 from huggingface_hub import try_to_load_from_cache
+from onnx import helper, numpy_helper
 
 from accounts.errors import Conflict
 from memoryapp.indexing import embed
 from memoryapp.indexing import reindex as indexing_reindex
 from memoryapp.indexing.queries import unembedded
+from memoryapp.jobs.queue import FIRST_WAIT
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding
 from memoryapp.search import embedder
+from memoryapp.search.local_model import LocalModel
 from tests.panel.visitors import Visitor, words
 from tests.support.embeddings import POISON
 
@@ -147,7 +155,7 @@ def test_writes_go_on_in_an_outage_and_the_worker_catches_up_after_it(alice, adm
     assert standing(admin) == ("unavailable", 0, 1, 0)
     assert admin.get("/search-index")["error"] == "The provider answered with HTTP 401. Check the key."
     endpoint.act = endpoint.answer
-    take_turn(indexing_reindex.RETRY)
+    take_turn(timedelta(seconds=FIRST_WAIT))
     assert (standing(admin), found(alice, "dog")) == (("ready", 1, 0, 0), [PUPPY])
 
 
@@ -280,3 +288,45 @@ def test_a_folder_is_loaded_with_its_pooling_and_known_by_its_weights(settings, 
     (tmp_path / name).write_bytes(b"Other weights")
     embedder._name_of.cache_clear()  # As at the next start.
     assert embedder.model_name() != before
+
+
+def test_one_patient_request_lets_a_cold_model_load(endpoint, settings):
+    settings.EMBEDDING_TIMEOUT_MS = 50
+    probed, outwaited, hung_up = threading.Event(), threading.Event(), queue.Queue()
+
+    def loading(http, body):
+        if body["input"] == ["ready"]:
+            probed.set()
+            outwaited.wait(30)
+            hung_up.put(bool(select.select([http.connection], [], [], 0)[0]))
+        endpoint.closing.wait()
+
+    endpoint.act = loading
+    assert embedder.embed_query("figs") is None and probed.wait(30)
+    with pytest.raises(embedder.Unavailable):
+        embedder._embedder().vectors(["figs"], 0.1)
+    outwaited.set()
+    assert hung_up.get(timeout=30) is False
+    assert [body["input"] for body in endpoint.requests].count(["ready"]) == 1
+
+
+def test_a_hub_model_with_separate_weights_positions_and_its_own_pooling(tmp_path, monkeypatch, settings):
+    hub, cache = tmp_path / "hub", tmp_path / "cache"
+    for folder in (hub, cache):
+        (folder / "onnx").mkdir(parents=True)
+    shutil.copy(try_to_load_from_cache(settings.EMBEDDING_MODEL, "tokenizer.json"), hub)
+    nodes = [
+        helper.make_node("Gather", ["table", "position_ids"], ["last_hidden_state"]),
+        helper.make_node("ReduceMax", ["last_hidden_state"], ["sentence_embedding"], axes=[1], keepdims=0),
+    ]
+    inputs = [helper.make_tensor_value_info("position_ids", onnx.TensorProto.INT64, [1, "tokens"])]
+    outputs = [helper.make_tensor_value_info(node.output[0], onnx.TensorProto.FLOAT, None) for node in nodes]
+    table = numpy_helper.from_array(np.arange(1024, dtype=np.float32).reshape(512, 2), "table")
+    graph = helper.make_graph(nodes, "model", inputs, outputs, [table])
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(
+        model, hub / "onnx/model_quantized.onnx", save_as_external_data=True, location="model_quantized.onnx_data"
+    )
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, file: str(shutil.copy(hub / file, cache / file)))
+    # Three tokens, with the marks at each end.
+    assert LocalModel("tests/model", "mean").embed("dog").tolist() == [4, 5]

@@ -349,3 +349,29 @@ def test_a_prompt_takes_its_version_from_its_name(tmp_path):
     assert prompts.load(tmp_path / "assess.v2.md") == prompts.PromptFile("Judge.", "assess.v2")
     with pytest.raises(ValueError, match="named like"):
         prompts.load(tmp_path / "assess.md")
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_a_model_that_does_not_reason_is_not_asked_to(provider, settings, tmp_path, name):
+    settings.LLM_MODELS_FILE = tmp_path / "models.toml"
+    settings.LLM_MODELS_FILE.write_text(f"[{name}.cheap]\nchecked = 2027-01-01\nreasons = false")
+    provider.will_say("{}")
+    for model in ("cheap", None):
+        assert llm.read(name, llm.send(name, payload(name, model=model))).text == "{}"
+    assert [bool({"thinking", "include", "reasoning"} & sent.keys()) for sent in provider.requests] == [False, True]
+    assert llm.resolve(name, "cheap").max_output_tokens == 4096 < 16_000 <= llm.resolve(name).max_output_tokens
+
+
+def test_an_effort_that_the_model_lacks_is_refused_at_the_start(monkeypatch):
+    monkeypatch.setenv("WELLKEPT_LLM_PROVIDER", "anthropic")
+    monkeypatch.setenv("WELLKEPT_LLM_EFFORT", "none")
+    with pytest.raises(ImproperlyConfigured, match=r"WELLKEPT_LLM_EFFORT: .* low, medium"):
+        environment.read()
+
+
+def test_a_long_retry_after_is_left_to_the_queue(provider, settings, name):
+    settings.LLM_TIMEOUT_TOTAL = 10
+    provider.will_send({}, 429, {"Retry-After": "600", "Retry-After-Ms": "600000"})
+    with pytest.raises(llm.SendFailed) as raised:
+        llm.send(name, payload(name))
+    assert (raised.value.outage.retry_after, len(provider.requests)) == (600, 1)

@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from memoryapp.llm import providers
+
 __all__ = ["provider"]
 
 ROUTES = {"/v1/responses": "openai", "/v1/messages": "anthropic", "/v1/chat/completions": "compatible"}
@@ -74,13 +76,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening(respond):
-    """Serve POSTs on a free loopback port, and give its address."""
+def listening(respond, tls=None):
+    """Serve POSTs on a free loopback port, and give its address. `tls` is a server's SSL context."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.respond = respond
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
@@ -104,7 +108,14 @@ class Stub:
         }
 
     def will(self, say):
-        self.act = lambda http, body: http.answer(reply(ROUTES[http.path], say(body), model=body["model"]))
+        self.act = lambda http, body: self.say(http, body, say(body))
+
+    def say(self, http, body, said, *, read=None):
+        """Answer with a success. A compatible server says that it `read` so many tokens: by default, all."""
+        raw = reply(ROUTES[http.path], said, model=body["model"])
+        if ROUTES[http.path] == "compatible":
+            raw["usage"]["prompt_tokens"] = read or providers.estimate(body)
+        http.answer(raw)
 
     def will_say(self, said):
         self.will(lambda body: said)

@@ -12,13 +12,12 @@ from django.utils import timezone
 
 from memoryapp import tasks
 from memoryapp.indexing.reindex import adopt
+from memoryapp.jobs import lanes
 from memoryapp.management.base import PlainCommand
 from memoryapp.server import output
 from memoryapp.server.heartbeat import beating
 from memoryapp.server.mirroring import follow_ledger
 from memoryapp.server.supervisor import end_with_parent
-
-THREADS = 2
 
 
 class Command(PlainCommand):
@@ -45,14 +44,16 @@ class Command(PlainCommand):
         threading.Thread(target=beat.start, daemon=True).start()
         worker = current_app.Worker(
             pool_cls="threads",
-            concurrency=THREADS,
+            # Its one thread hands each message to a lane at once, so none is left waiting behind another.
+            concurrency=1,
+            prefetch_multiplier=0,
             quiet=True,
             redirect_stdouts=False,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,
         )
-        with beating():
+        with beating(), lanes.running():
             worker.start()
         if worker.exitcode:
             raise CommandError(f"the worker ended with status {worker.exitcode}")
