@@ -8,10 +8,18 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from memoryapp.common.sql import as_id, id_list
+from memoryapp.models import Dependency
 
 EDGES = "memoryapp_dependency d"
 PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
 NO_REPLY = " AND r.kind <> 'message'"
+# OFFSET 0 keeps each a look-up in this order. Given joins, PostgreSQL crosses whole tables that it believes are empty.
+_LOOK_UPS = """
+    LATERAL (SELECT * FROM memoryapp_dependency WHERE revision_id = above.id OFFSET 0) edge,
+    LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.record_id OFFSET 0) record,
+    LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.parent_id OFFSET 0) parent,
+    LATERAL (SELECT * FROM memoryapp_revision WHERE id = edge.parent_revision_id OFFSET 0) parent_revision
+"""
 
 
 def _walk(seed: str, parameters: Sequence[Any], *, to: str, tables: str = EDGES, where: str) -> RawSQL:
@@ -48,6 +56,17 @@ def ever_drawn_from(record_ids: Iterable[UUID], *, replies: bool = True) -> set[
 def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:
     seed, ids = id_list(revision_ids)
     return _walk(seed, [ids], to="d.parent_revision_id", where="d.revision_id = walk.id")
+
+
+def edges_above(revision_ids: Iterable[UUID], *fields: str) -> list[tuple[Any, ...]]:
+    """Return these fields of each dependency of the revisions and their ancestors, as `values_list` would."""
+    revisions = revisions_and_ancestors(revision_ids)
+    if connection.vendor != "postgresql":
+        return list(Dependency.objects.filter(revision_id__in=revisions).values_list(*fields))
+    columns = (field.replace("__", ".") if "__" in field else f"edge.{field}" for field in fields)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(columns)} FROM ({revisions.sql}) above, {_LOOK_UPS}", revisions.params)
+        return list(cursor.fetchall())
 
 
 def revisions_and_descendants(seed: str, parameters: Sequence[Any]) -> RawSQL:

@@ -135,12 +135,18 @@ _ANCESTRY = (
 )
 
 
+_LINK = (
+    *("record__kind", "parent_version", "parent_spans", "parent_revision__origin"),
+    *(f"parent__{name}" for name in ("status", "version", "withheld", "withheld_spans", "owner_id", "kind")),
+)
+
+
 def links_with(edges: QuerySet[Dependency], *fields: str) -> Iterator[tuple[Link, list[Any]]]:
     """Read each dependency as a Link, with these further fields."""
-    parent = [f"parent__{name}" for name in ("status", "version", "withheld", "withheld_spans", "owner_id", "kind")]
-    rows = edges.values_list(
-        "record__kind", "parent_version", "parent_spans", "parent_revision__origin", *parent, *fields
-    )
+    return _as_links(edges.values_list(*_LINK, *fields))
+
+
+def _as_links(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Link, list[Any]]]:
     for kind, pinned, was_cut, origin, status, version, withheld, cut, owner_id, parent_kind, *rest in rows:
         own_turn = parent_kind == Kind.MESSAGE and origin == Origin.PERSON
         yield Link(kind, status, version == pinned, withheld or cut != was_cut, owner_id is None, own_turn), rest
@@ -150,11 +156,11 @@ def _ancestry(revision_ids: list[UUID], now: datetime) -> tuple[dict[UUID, Omiss
     """Return the fault that each revision inherits from its ancestors, and whether any of those has readers."""
     if not revision_ids:
         return {}, False
-    edges = Dependency.objects.filter(revision_id__in=graph.revisions_and_ancestors(revision_ids))
+    edges = graph.edges_above(revision_ids, *_LINK, *_ANCESTRY)
     children: dict[UUID, list[tuple[UUID, bool]]] = defaultdict(list)
     faulty: list[tuple[UUID, Omission]] = []
     any_restricted = False
-    for link, (child, parent, restricted, valid_from, expires_at) in links_with(edges, *_ANCESTRY):
+    for link, (child, parent, restricted, valid_from, expires_at) in _as_links(edges):
         children[parent].append((child, link.loose))
         any_restricted |= restricted
         if fault := _outside_dates(valid_from, expires_at, now) if link.holds else Omission.STALE:
