@@ -27,6 +27,8 @@ def checked(schema: dict[str, Any]) -> dict[str, Any]:
     for part in (part for part in parts if isinstance(part, dict)):
         if unknown := [name for name in part if name not in KEYWORDS and not name.startswith("x-")]:
             raise ValueError(f"{unknown[0][:64]} is not a keyword of JSON Schema 2020-12")
+        if "format" in part and part["format"] not in (known := Draft202012Validator.FORMAT_CHECKER.checkers):
+            raise ValueError(f"That format cannot be checked. Use a pattern, or one of {', '.join(sorted(known))}")
         for reference in (part[name] for name in ("$ref", "$dynamicRef") if name in part):
             if _target(schema, reference) not in parts:
                 raise ValueError("A $ref can only point to a part of the schema itself")

@@ -63,6 +63,11 @@ def test_a_schema_that_is_invalid_or_points_elsewhere_is_refused_unfetched(admin
     assert provider.requests == [] and admin.get("/policies")["count"] == 0
 
 
+def test_a_format_that_would_let_every_value_through_is_refused(admin):
+    with refused(400):
+        put_policy(admin, rules=[{"key": "day", "matches": {"format": "dat"}}])
+
+
 def test_a_schema_may_point_within_itself_and_its_formats_are_checked(admin, ci):
     put_policy(admin, rules=[{"key": "day", "matches": {"$defs": {"day": {"format": "date"}}, "$ref": "#/$defs/day"}}])
     for value, expected in [("2026-10-03", "proceed"), ("soon", "hold")]:
