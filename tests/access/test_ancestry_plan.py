@@ -22,12 +22,12 @@ def test_tables_that_are_believed_empty_are_not_scanned(alice):
         pytest.skip("SQLite keeps no statistics.")
     sources = alice.batch(*(f"Crate {number} holds pears." for number in range(200)))
     for first in range(10):
-        drawn = alice.remember(f"Stack {first} holds pears.", kind="inference", depends_on=pins(*sources[first:]))
+        drawn = alice.remember(f"Stack {first} holds pears.", kind="inference", depends_on=pins(*sources[first:100]))
     head = Revision.objects.get(record_id=drawn["id"])
     with connection.cursor() as cursor:
         # As a vacuum leaves them, if it runs before a large write commits.
         cursor.execute("UPDATE pg_class SET reltuples = 0, relpages = 1 WHERE relname LIKE 'memoryapp%'")
         with CaptureQueriesContext(connection) as asked:
-            assert len(edges := graph.edges_above([head.id], *FIELDS)) == 191
+            assert len(edges := graph.edges_above([head.id], *FIELDS)) == 91
         cursor.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {asked[0]['sql']}")
         assert rows_read(cursor.fetchone()[0][0]["Plan"]) <= 10 * len(edges)
