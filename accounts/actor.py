@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from accounts.errors import Forbidden, Invalid
 from accounts.models import Key, Person, Role
 
-Via = Literal["session", "link", "person", "app", "agent", "source"]
+Via = Literal["session", "link", "person", "app", "agent", "source", "operator", "job"]
 
 
 def zone_of(person: Person | None) -> tzinfo:
@@ -19,6 +19,7 @@ class Actor:
     """Who is asking. Built only from authentication, never from a body, a prompt or a model.
 
     `via` is a key's kind, `session` for an ordinary sign-in, or `link` for one that an application made.
+    It is `operator` for a command on the server, and `job` for Wellkept's own work on someone's memory.
     `person` is None for a source key and for an app key that names nobody. An application's new guest
     stays unsaved until their first write, so a failed request makes nobody.
     """
@@ -33,9 +34,9 @@ class Actor:
     expires_at: datetime | None = None
 
     @classmethod
-    def of(cls, person: Person) -> "Actor":
-        """Return the person as an actor with all their rights."""
-        return cls(tenant_id=person.tenant_id, person=person, via="session")
+    def of(cls, person: Person, *, via: Via = "session") -> "Actor":
+        """Return the person as an actor, by default with all their rights."""
+        return cls(tenant_id=person.tenant_id, person=person, via=via)
 
     @property
     def person_id(self) -> UUID | None:
@@ -51,8 +52,13 @@ class Actor:
 
     @property
     def in_person(self) -> bool:
-        """Whether they proved who they are themselves, and no application or model stands between."""
-        return self.via in ("session", "person")
+        """Whether they proved who they are, or the operator acts as them, and no application or model is between."""
+        return self.via in ("session", "person", "operator")
+
+    @property
+    def is_own_doing(self) -> bool:
+        """Whether the person, or something that they use, asked for this. A command or a job only acts as them."""
+        return self.via not in ("operator", "job")
 
     @property
     def role(self) -> str:
@@ -132,3 +138,8 @@ class Actor:
     def require_all_purposes(self) -> None:
         if self.purposes is not None:
             raise Forbidden("This reaches every purpose, and this key or sign-in is limited to some.")
+
+    def require_erasing_across_people(self, otherwise: str) -> None:
+        """Refuse a key that no admin has given this right. `otherwise` says how to erase less."""
+        if self.key and not self.key.erase_across_people:
+            raise Forbidden(f"Nothing was erased: this takes a key made with erase_across_people. {otherwise}")

@@ -197,13 +197,16 @@ class NewKey(Input):
     default_purpose: Slug | None = None
     policies: Annotated[list[Slug], Field(max_length=100)] = []
     trusted: StrictBool = False
+    erase_across_people: StrictBool = Field(
+        False, description="For an app key: allow the calls that can erase many people's memory, such as mem0's reset."
+    )
     expires_at: Time | None = None
     rate_limit: Annotated[int, Field(strict=True, ge=1, le=1_000_000, description="Requests a minute.")] | None = None
 
 
 class PersonChange(Input):
     role: RoleName | None = None
-    groups: Names | None = None
+    groups: Names | None = Field(None, description="Each must exist: POST /groups makes one.")
     active: StrictBool | None = None
     email: Email | None = Field(None, description="Only for someone new: afterwards it is theirs to change.")
 

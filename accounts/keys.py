@@ -96,6 +96,7 @@ def create_key(*, actor: Actor, new: NewKey, now: datetime) -> tuple[Key, str]:
             default_purpose=new.default_purpose or inherited_default,
             policies=new.policies,
             trusted=new.trusted,
+            erase_across_people=new.erase_across_people,
             rate_limit=min(filter(None, limits), default=None),
             created_at=now,
             expires_at=min(filter(None, [new.expires_at, actor.expires_at]), default=None),
@@ -111,6 +112,8 @@ def _check_may_make(actor: Actor, new: NewKey) -> None:
     actor.require_owner()
     if new.trusted and new.kind != "agent":
         raise Invalid("trusted: Only an agent key can be trusted.", field="trusted")
+    if new.erase_across_people and new.kind != "app":
+        raise Invalid("erase_across_people: Only an app key acts for several people.", field="erase_across_people")
     if new.policies and new.kind != "source":
         raise Invalid("policies: Only a source key lists policies.", field="policies")
 

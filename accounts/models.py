@@ -92,6 +92,7 @@ class Key(models.Model):
     default_purpose = models.CharField(max_length=64, null=True)
     policies = models.JSONField(default=list)
     trusted = models.BooleanField(default=False)
+    erase_across_people = models.BooleanField(default=False, db_default=False)
     rate_limit = models.PositiveIntegerField(null=True)
     rate_minute = models.BigIntegerField(default=0)
     rate_used = models.PositiveIntegerField(default=0)

@@ -209,6 +209,12 @@ class PreviewOutdated(Conflict):
     code = "preview_outdated"
 
 
+class UnconfirmedErasure(Conflict):
+    """These retention periods would erase something. Send them again with the refusal's `confirmation`."""
+
+    code = "unconfirmed_erasure"
+
+
 class Erased(Conflict):
     """Erased words cannot be given back."""
 

@@ -18,6 +18,13 @@ class KeyUsed(TypedDict):
     kind: str
 
 
+class Holder(TypedDict):
+    """The person or the group that a grant was given to."""
+
+    handle: str | None
+    group: str | None
+
+
 class Activity(TypedDict):
     """One read or change. `person` is who did it, or whom the key acted for; `subject` is the id of what it touched."""
 
@@ -30,12 +37,15 @@ class Activity(TypedDict):
     person: str | None
     via: str
     key: KeyUsed | None
+    holder: Holder | None
     created_at: datetime
 
 
 def _activity(event: Event) -> Activity:
     key = shaped(KeyUsed, event.key) if event.key else None
-    return shaped(Activity, event, kind=kind_of(event.action), person=handle_of(event.person), key=key)
+    group = event.holder_group.label if event.holder_group else None
+    holder = Holder(handle=handle_of(event.holder), group=group) if event.holder or group else None
+    return shaped(Activity, event, kind=kind_of(event.action), person=handle_of(event.person), key=key, holder=holder)
 
 
 @route("GET", "/activity")

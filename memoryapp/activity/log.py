@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, Protocol
 from uuid import UUID
 
 from accounts.actor import Actor
+from accounts.models import Person, Team
 from accounts.rows import insert
 from memoryapp.models import Context, Event, Record
 
@@ -69,9 +70,23 @@ class Trail:
 _trail: ContextVar[Trail | None] = ContextVar("trail", default=None)
 
 
-def log(actor: Actor, action: str, whose: Whose, now: datetime, *, subject: UUID | None = None, count: int = 1) -> None:
+def log(
+    actor: Actor,
+    action: str,
+    whose: Whose,
+    now: datetime,
+    *,
+    subject: UUID | None = None,
+    count: int = 1,
+    holder: Person | Team | None = None,
+) -> None:
     """Log what the actor did to the owner's memory or, with no owner, to the shared memory."""
-    insert([_event(actor, action, whose, now, subject, count)])
+    event = _event(actor, action, whose, now, subject, count)
+    if isinstance(holder, Team):
+        event.holder_group = holder
+    else:
+        event.holder = holder
+    insert([event])
     if trail := _trail.get():
         trail.logged[whose.owner_id] += max(count, 1)
 
@@ -84,7 +99,7 @@ def _event(actor: Actor, action: str, whose: Whose, now: datetime, subject: UUID
         action=str(action),
         subject=subject,
         count=count,
-        person_id=actor.person_id,
+        person_id=actor.person_id if actor.is_own_doing else None,
         key_id=actor.key_id,
         via=actor.via,
         created_at=now,

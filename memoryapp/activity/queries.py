@@ -43,7 +43,7 @@ def filter_activity(actor: Actor, filters: ActivityFilter) -> QuerySet[Event]:
     if filters.kind:
         reads = Q(action__in=list(Read))
         events = events.filter(reads if filters.kind == "read" else ~reads)
-    return events.select_related("person", "key")
+    return events.select_related("person", "key", "holder", "holder_group")
 
 
 def list_activity(actor: Actor, filters: ActivityFilter) -> Page[Event]:

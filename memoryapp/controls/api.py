@@ -23,7 +23,10 @@ class Scope(TypedDict):
 
 
 class Purpose(TypedDict):
+    """A `private` purpose is one that a person made, and that no admin has set up."""
+
     purpose: str
+    private: bool
     assistant_writes: str
     review_by: str
     keep_payloads: bool
@@ -59,11 +62,11 @@ def change_scope(call: Call, purpose: str, body: ScopeChange) -> Scope:
 
 @route("GET", "/purposes")
 def list_purposes(call: Call, query: Paging) -> Listing[Purpose]:
-    """The tenant's purposes. Admins only."""
+    """The organisation's purposes, and the caller's own. Admins only."""
     return listing_of(call, paginate(queries.visible_purposes(call.actor), query, ("slug",)), _purpose)
 
 
 @route("PUT", "/purposes/{purpose}")
 def put_purpose(call: Call, purpose: str, body: PurposeChange) -> Purpose:
-    """Make a purpose or change the settings given. Admins only."""
+    """Set a purpose up for the organisation, or change the settings given. Admins only."""
     return _purpose(settings.put_purpose(actor=call.actor, purpose=purpose, change=body, now=call.now))

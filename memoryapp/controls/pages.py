@@ -79,16 +79,20 @@ class PurposeForm(forms.Form):
             label = f"Days to keep {period.label.lower()}"
             self.fields[name] = Count(label=label, help_text=period.meaning, initial=days)
 
-    def change(self) -> PurposeChange:
+    def change(self, confirmation: str | None) -> PurposeChange:
         periods = {name: filled(self).get(name, usual) for name, usual in Retention()}
         rest = {name: value for name, value in self.cleaned_data.items() if name not in periods}
-        return parse(PurposeChange, rest | {"retention": parse(Retention, periods).model_dump()})
+        return parse(
+            PurposeChange, rest | {"retention": parse(Retention, periods).model_dump(), "confirmation": confirmation}
+        )
 
 
 class NewPurposeForm(PurposeForm):
     field_order = ["purpose"]
 
-    purpose = forms.CharField(label="Name", help_text="In lower case with no spaces, such as travel.")
+    purpose = forms.CharField(
+        label="Name", help_text="In lower case with no spaces, such as travel. Everyone will see it."
+    )
 
 
 @page(admin=True)
@@ -102,7 +106,7 @@ def add_purpose(visit: Visit) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             slug = parse(PurposeName, {"purpose": form.cleaned_data.pop("purpose")}).purpose
-            if visible_purposes(visit.actor).filter(slug=slug).exists():
+            if visible_purposes(visit.actor).filter(slug=slug, private=False).exists():
                 raise Conflict("This purpose exists already.", field="purpose")
             return _save(visit, slug, form)
     return visit.show("form", form=form, title="Add a purpose", action="Add", back="panel:purposes")
@@ -119,5 +123,13 @@ def purpose(visit: Visit, slug: str) -> HttpResponse:
 
 
 def _save(visit: Visit, slug: str, form: PurposeForm) -> HttpResponse:
-    put_purpose(actor=visit.actor, purpose=slug, change=form.change(), now=visit.now)
+    """Save the settings or, if a period would erase something, first show what."""
+    change = form.change(visit.request.POST.get("confirmation"))
+    try:
+        put_purpose(actor=visit.actor, purpose=slug, change=change, now=visit.now)
+    except Conflict as problem:
+        if problem.code != "unconfirmed_erasure":
+            raise
+        typed = [(name, value) for name in form.fields for value in visit.request.POST.getlist(name)]
+        return visit.show("controls/retention", slug=slug, days=change.retention, typed=typed, **problem.extra)
     return visit.done(f"Saved the settings of {slug}.", "purposes")

@@ -1,7 +1,7 @@
 """The pauses, and the other settings of a person, a scope and a purpose."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.db.models import F, QuerySet
 from pydantic import Field, StrictBool, field_validator
@@ -14,11 +14,13 @@ from accounts.models import Person
 from accounts.people import set_own_email
 from memoryapp.activity import log as activity
 from memoryapp.common.fields import AssistantWrites, Retention
+from memoryapp.controls import periods
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import RetentionSet
 from memoryapp.models import Import, ImportChunk, Job, Purpose, Scope
 from memoryapp.scopes.locks import locked
+from memoryapp.scopes.names import set_up
 from memoryapp.scopes.queries import ScopeView, get_scope
 from memoryapp.search.topics import TOPICS
 
@@ -39,6 +41,9 @@ class MeChange(Pauses):
 
 class PurposeChange(Input):
     retention: Retention | None = Field(None, description="The periods that it leaves out stay as they are.")
+    confirmation: Annotated[str, Field(strict=True, max_length=1000)] | None = Field(
+        None, description="From a preview of these periods. Without it, periods that would erase something are refused."
+    )
     assistant_writes: AssistantWrites | None = None
     review_by: Literal["owner", "reviewers"] | None = None
     keep_payloads: StrictBool | None = None
@@ -106,9 +111,12 @@ def _switch(
 
 def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datetime) -> Purpose:
     actor.require_admin()
+    if change.retention:
+        periods.refuse_unseen(actor, purpose, change.retention, change.confirmation, now)
     with locked(actor, actor.purpose(purpose), shared=True) as pair:
         settings = pair.settings
-        for name, value in change.model_dump(exclude_none=True, exclude={"retention"}).items():
+        set_up(settings)
+        for name, value in change.model_dump(exclude_none=True, exclude={"retention", "confirmation"}).items():
             setattr(settings, name, value)
         if change.retention:
             settings.retention |= change.retention.given()

@@ -15,7 +15,7 @@ from memoryapp.recall import history, recall
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import Recall
 from memoryapp.recall.selection import Selector
-from memoryapp.scopes.queries import find_scopes
+from memoryapp.scopes.queries import known_scopes
 from memoryapp.summaries.parts import live_turns
 
 
@@ -71,7 +71,7 @@ def explore(*, actor: Actor, new: NewExploration, now: datetime) -> Exploration:
     actor.require_owner()
     request = NewContext(**new.model_dump())
     found = Recall.search(actor, request, now)
-    pair = find_scopes(actor.tenant_id, actor.person, found.purpose)
+    pair = known_scopes(actor, found.purpose)
     selections = {
         policy: found.asking(history=policy).select(pair)
         for policy in POLICIES

@@ -12,6 +12,7 @@ from pydantic import Field
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid
 from accounts.inputs import Input, Slug
+from memoryapp.access.records import within_purposes
 from memoryapp.activity import log as activity
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS, Kind, Origin, Status
@@ -87,11 +88,15 @@ def accept(*, actor: Actor, purpose: str, choice: CatchUp, now: datetime) -> Job
 
 
 def request_model_catch_up(*, actor: Actor, request: ModelCatchUp, now: datetime) -> Sent:
-    purposes = visible_purposes(actor).filter(given_filters(slug=request.purpose))
-    return send_to_model(Scope.objects.filter(settings__in=purposes), request.purpose, now)
+    """With no purpose named, this reaches private purposes too. It shows none of their names."""
+    actor.require_admin()
+    scopes = Scope.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
+    if request.purpose:
+        scopes = scopes.filter(settings__in=visible_purposes(actor))
+    return send_to_model(actor, scopes, request.purpose, now)
 
 
-def send_to_model(scopes: QuerySet[Scope], purpose: str | None, now: datetime) -> Sent:
+def send_to_model(actor: Actor, scopes: QuerySet[Scope], purpose: str | None, now: datetime) -> Sent:
     """Queue the turns that no model has read, except where capture is paused."""
     if providers.default_model() is None:
         raise Conflict("No language model is configured. Set WELLKEPT_LLM_PROVIDER first.", code="no_model")
@@ -101,7 +106,9 @@ def send_to_model(scopes: QuerySet[Scope], purpose: str | None, now: datetime) -
     for scope in scopes.filter(given_filters(purpose=purpose), owner__is_active=True).select_related("owner"):
         with locked_scope(scope) as pair:
             unread = _waiting(scope, Q(extraction=None) | Q(extraction=OWN_WORDS)).only("position").order_by("position")
-            for batch in _batches([] if pair.capture_paused else list(unread)):
+            if sent := [] if pair.capture_paused else list(unread):
+                activity.log(actor, "turns.sent", scope, now, count=len(sent))
+            for batch in _batches(sent):
                 jobs.enqueue_extraction(pair.scope(shared=False), batch, now, reader=MODEL)
                 sizes.append(len(batch))
     return Sent(sum(sizes), len(sizes))

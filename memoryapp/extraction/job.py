@@ -35,7 +35,7 @@ def extract(job: Job) -> None:
         jobs.this_attempt(job).update(attempts=job.attempts - 1, due_at=timezone.now())
         return
     # A member's rights, whatever the person's role.
-    Extraction(job, Actor(job.scope.tenant_id, job.scope.owner, "app")).run()
+    Extraction(job, Actor(job.scope.tenant_id, job.scope.owner, "job")).run()
     if waiting := _open_jobs(job).filter(status=JobStatus.RUNNING, due_at__lte=timezone.now()).first():
         jobs.dispatch(waiting.id)
 

@@ -30,6 +30,7 @@ from memoryapp.models import Proposal, Receipt, Revision, Scope
 from memoryapp.records import prepare, propose
 from memoryapp.records.locks import Grouped, locked_record, locked_selection
 from memoryapp.scopes.locks import locked_people
+from memoryapp.scopes.names import drop_unused
 from memoryapp.search.updates import update_records
 
 
@@ -138,7 +139,9 @@ def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
     update_records(set(named.values_list("record_id", flat=True)))
     named.update(speaker=None)
     Receipt.objects.filter(owner=person, finished_at__isnull=False).exclude(id=receipt.id).delete()
+    theirs = list(Scope.objects.filter(owner=person).values_list("settings_id", flat=True))
     person.delete()
+    drop_unused(theirs)
     receipt.refresh_from_db()
     receipt.stores = [*receipt.stores, "account"]
     receipt.remaining = [each for each in receipt.remaining if each["store"] != "fingerprints"]

@@ -51,7 +51,7 @@ class Job(TypedDict):
 
 def _job(job: models.Job) -> Job:
     result = job.result and job.result | {"counts": counts(job.result["outcomes"])} if job.kind == "extract" else None
-    return shaped(Job, job, record=job.record_id, purpose=job.scope.purpose, result=result)
+    return shaped(Job, job, record=job.record_id, result=result)
 
 
 @route("POST", "/summaries", 202)

@@ -13,6 +13,7 @@ from memoryapp.common.choices import OPEN_JOBS, JobStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Job, Record
+from memoryapp.scopes.names import shown_purpose
 
 
 class JobFilter(Paging):
@@ -28,17 +29,23 @@ def visible_jobs(actor: Actor) -> QuerySet[Job]:
     if not actor.is_admin:
         whose = Q(scope__owner_id=actor.person_id)
         jobs = jobs.filter(whose | Q(scope__owner=None) if actor.is_reviewer else whose)
-    return jobs.select_related("scope")
+    return jobs.select_related("scope").annotate(purpose=shown_purpose(actor, "scope__purpose"))
 
 
 def get_job(actor: Actor, job_id: UUID) -> Job:
-    return or_not_found(visible_jobs(actor).filter(id=job_id).first(), "job")
+    return _as_shown(actor, or_not_found(visible_jobs(actor).filter(id=job_id).first(), "job"))
 
 
 def list_jobs(actor: Actor, filters: JobFilter) -> Page[Job]:
-    return paginate(
-        visible_jobs(actor).filter(given_filters(scope__purpose=filters.purpose, status=filters.status)), filters
-    )
+    jobs = visible_jobs(actor).filter(given_filters(purpose=filters.purpose, status=filters.status))
+    return paginate(jobs, filters).map(lambda page: [_as_shown(actor, job) for job in page])
+
+
+def _as_shown(actor: Actor, job: Job) -> Job:
+    """Keep the cause of a failed import for its owner, as it can name what is in their file."""
+    if job.kind == "import" and job.error and job.scope.owner_id != actor.person_id:
+        job.error = "The import failed. Only its owner is shown why."
+    return job
 
 
 def being_rebuilt(stale: Iterable[UUID]) -> set[UUID]:

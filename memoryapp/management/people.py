@@ -14,8 +14,8 @@ def tenant_named(slug: str) -> Tenant:
 
 
 def actor_named(tenant: Tenant, handle: str, *, or_guest: bool = False) -> Actor:
-    """Return the actor with this handle. A new guest stays unsaved until their first write."""
+    """Return the operator, acting as the person with this handle. A new guest stays unsaved until their first write."""
     person = Person.objects.filter(tenant=tenant, handle=parse(Handle, {"handle": handle}).handle).first()
     if person is None and not or_guest:
         raise Invalid(f"There is nobody called {handle!r} in {tenant.slug}. `wellkept add-user` adds someone.")
-    return Actor.of(person or Person(tenant=tenant, handle=handle, guest=True))
+    return Actor.of(person or Person(tenant=tenant, handle=handle, guest=True), via="operator")

@@ -93,6 +93,8 @@ def delete(app: Actor, ids: Sequence[UUID], now: datetime, *, sources: bool = Fa
     by_person: dict[UUID | None, list[UUID]] = defaultdict(list)
     for record_id, actor in (actors := owners_of(app, ids)).items():
         by_person[actor.person_id].append(record_id)
+    if len(by_person) > 1:
+        app.require_erasing_across_people("These memories are several people's. Send a batch for each person.")
     everything = [record_id for theirs in by_person.values() for record_id in _with_turns(actors[theirs[0]], theirs)]
     ahead = finding.find_in_each_scope(Cause.ERASED, by_ids(everything).values())
     with locked_owners(app, ids) as actors:

@@ -16,6 +16,7 @@ from memoryapp.recall.recall import recall
 from memoryapp.records.queries import revisions_of
 
 PAGE_SIZE = 100
+ONE_PERSON = "To erase all of one person's memory, call delete_all(filters={'user_id': NAME})."
 ROUTES: list[Route] = []
 
 
@@ -114,7 +115,11 @@ def delete(call: Call, id: UUID, query: inputs.Deletion) -> Json:
 
 @route("DELETE", "v1/memories/")
 def delete_all(call: Call, query: inputs.Sweep) -> Json:
-    return shapes.erased(changing.delete_matching(call.actor, query.as_filter(), call.now))
+    """The client drops a keyword that is None, so a `user_id` alone may be what is left of a call about one run."""
+    wanted = query.as_filter()
+    if query.model_fields_set == {"user_id"}:
+        call.actor.require_erasing_across_people(f"Was a run_id or another keyword None? {ONE_PERSON}")
+    return shapes.erased(changing.delete_matching(call.actor, wanted, call.now))
 
 
 @route("PUT", "v1/batch/")
@@ -147,7 +152,9 @@ def users(call: Call) -> Json:
 
 @route("DELETE", "v2/entities/<entity>/<path:name>/")
 def delete_user(call: Call, entity: str, name: str) -> Json:
+    """`reset` sends this for each person in turn, and nothing tells that from a call about one of them."""
     if entity != "user":
         raise Invalid("Only a user can be deleted. For a run, agent or app, use delete_all with a user_id.")
+    call.actor.require_erasing_across_people(ONE_PERSON)
     actor = owners.acting_for(call.actor, parse(inputs.User, {"user_id": name}).user_id)
     return shapes.erased([erase.erase_scope(actor=actor, purpose=actor.purpose(None), now=call.now)])

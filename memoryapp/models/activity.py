@@ -1,6 +1,6 @@
 from django.db import models
 
-from accounts.models import Key, Person, Tenant
+from accounts.models import Key, Person, Team, Tenant
 from memoryapp.models.base import Row
 
 
@@ -15,6 +15,9 @@ class Event(Row):
     count = models.PositiveIntegerField(default=1)
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+", db_index=False)
     key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+", db_index=False)
+    # For a grant: the person or the group that it was given to.
+    holder = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+", db_index=False)
+    holder_group = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+", db_index=False)
     via = models.CharField(max_length=16)
     created_at = models.DateTimeField()
 

@@ -1,7 +1,7 @@
 from django.db import models
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
-from accounts.models import Key, Person
+from accounts.models import Key, Person, Team
 from memoryapp.models.base import Row
 from memoryapp.models.contexts import Context
 
@@ -20,6 +20,11 @@ class Grant(Row):
     key = models.ForeignKey(Key, models.CASCADE, null=True, related_name="+")
     created_at = models.DateTimeField()
     expires_at = models.DateTimeField()
+
+    @property
+    def holder(self) -> Person | Team:
+        holders: list[Person | Team] = [row.user for row in self.people.all()]
+        return holders[0] if holders else self.groups.all()[0].group.team
 
     @property
     def handle(self) -> str | None:

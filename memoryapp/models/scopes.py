@@ -10,6 +10,8 @@ class Purpose(Row):
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     slug = models.CharField(max_length=64)
+    # A person made it, and no admin has set it up, so its name is theirs. `scopes/names.py` says who may see it.
+    private = models.BooleanField(default=False, db_default=False)
     assistant_writes = models.CharField(max_length=16, default="supported")
     review_by = models.CharField(max_length=16, default="owner")
     retention = models.JSONField(default=dict)

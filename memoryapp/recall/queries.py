@@ -21,6 +21,7 @@ from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Revision
 from memoryapp.recall.inputs import ContextFilter
 from memoryapp.records.prompt import Frame
+from memoryapp.scopes.closed import with_names, without_names
 from memoryapp.text.secrets import mask
 
 Revisions = dict[tuple[UUID, int | None], Revision]
@@ -41,7 +42,7 @@ class ContextView:
     context: Context
     freshness: Freshness
     entries: list[ShownEntry]
-    # Whether the reader may see the person's words. If not, `query` and `text` are None.
+    # Whether the reader may see the person's words. If not, `query` and `text` are None, and names are left out.
     opened: bool
     query: str | None
     text: str | None
@@ -65,9 +66,9 @@ def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
 
 
 def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
-    contexts = visible_contexts(actor).filter(
-        given_filters(purpose=filters.purpose, conversation=filters.conversation, owner__handle=filters.person),
-        given_filters(id=filters.id, entries__record_id=filters.record),
+    named = with_names(actor, visible_contexts(actor), now, purpose=filters.purpose, conversation=filters.conversation)
+    contexts = named.filter(
+        given_filters(owner__handle=filters.person, id=filters.id, entries__record_id=filters.record),
         within_days(filters, actor.zone),
         MADE_FOR[filters.made_for or ("all" if filters.id else "answers")],
     )
@@ -103,9 +104,11 @@ def describe(
     own_and_granted = own | _granted_revisions(
         actor, [context for context in contexts if context.id in granted], entries
     )
+    others = [context for context in contexts if context.owner_id not in (None, actor.person_id)]
+    closed = without_names(actor, [context for context in others if context.id not in granted])
     views = []
     for context in contexts:
-        opened = context.id in granted or context.owner_id in (None, actor.person_id)
+        opened = context.id not in closed
         revisions = own_and_granted if context.id in granted else own
         shown = [
             ShownEntry(entry, entry.record, revision and revision.given(entry.withheld_spans))
@@ -113,7 +116,7 @@ def describe(
             for revision in [revisions.get((entry.record_id, entry.version))]
         ]
         query, text = (mask(context.query), render(context, shown)) if opened else (None, None)
-        views.append(ContextView(context, freshness[context.id], shown, opened, query, text))
+        views.append(ContextView(closed.get(context.id, context), freshness[context.id], shown, opened, query, text))
     note_all_shown(Read.CONTEXTS, (view.context for view in views if view.opened))
     return views
 

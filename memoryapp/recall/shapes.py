@@ -65,7 +65,7 @@ def _context(view: ContextView, found: Links) -> Context:
         row,
         current=view.freshness.current,
         changed=view.freshness.changed,
-        records=[_entry(given, found) for given in view.entries],
+        records=[_entry(given, row.purpose, found) for given in view.entries],
         conflicts=[{"key": key, "ids": ids} for key, ids in view.conflicts],
         text=view.text,
         messages=messages_of(view) if row.format else None,
@@ -78,10 +78,10 @@ def _context(view: ContextView, found: Links) -> Context:
     return data
 
 
-def _entry(given: ShownEntry, found: Links) -> ContextRecord:
+def _entry(given: ShownEntry, purpose: str, found: Links) -> ContextRecord:
     entry = given.entry
     record = record_at(given.record, entry.version, given.revision, found)
-    return {**record, "reason": entry.reason, "score": entry.score, "tokens": entry.tokens}
+    return {**record, "purpose": purpose, "reason": entry.reason, "score": entry.score, "tokens": entry.tokens}
 
 
 def contexts(views: Sequence[ContextView]) -> list[Context]:

@@ -77,7 +77,7 @@ class Preparer:
             raise Invalid("text: Give the new text, or another field to change.", field="text")
         reworded = correction.text is not None and correction.text != old.text
         # An application that mends its own summary is still passing on a model's words.
-        inherited = old.origin if record.kind in DERIVED_KINDS and actor.via == "app" else None
+        inherited = old.origin if record.kind in DERIVED_KINDS and actor.via in ("app", "job") else None
         origin = origin_of(actor, correction, record.kind, inherited)
         fields = content_of(old) | {"origin": origin, "reason": correction.reason, "context_id": correction.context}
         if reworded:

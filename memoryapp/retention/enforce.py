@@ -1,15 +1,15 @@
 """Each purpose's retention periods. Celery beat enforces them; a hold suspends those of records and messages."""
 
 from collections.abc import Callable, Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from memoryapp.common.choices import Kind, Status
 from memoryapp.common.fields import Retention
 from memoryapp.common.sql import ids_of, in_ids
+from memoryapp.controls import due
 from memoryapp.forgetting import previews
 from memoryapp.forgetting.destroy import Removal, destroy, lock_holds
 from memoryapp.forgetting.holds import finish_erasures
@@ -17,7 +17,7 @@ from memoryapp.forgetting.queries import holds_on
 from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
-from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope, Withholding
+from memoryapp.models import Context, Embedding, Purpose, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import delivery
@@ -30,13 +30,10 @@ def enforce(now: datetime) -> None:
     expire_leftovers(now)
     for purpose in Purpose.objects.exclude(retention={}):
         periods = Retention(**purpose.retention)
-        personal = Record.objects.filter(_named(purpose), owner__isnull=False).exclude(status=Status.ERASED)
         if periods.records:
-            old = personal.filter(head__created_at__lte=now - timedelta(days=periods.records))
-            _in_each_scope(old.exclude(kind=Kind.MESSAGE), _erase, now)
+            _in_each_scope(due.records(purpose, periods.records, now), _erase, now)
         if periods.messages:
-            old = personal.filter(created_at__lte=now - timedelta(days=periods.messages))
-            _in_each_scope(old.filter(kind=Kind.MESSAGE, blanked=False), _blank, now)
+            _in_each_scope(due.messages(purpose, periods.messages, now), _blank, now)
     finish_erasures(now)
 
 
@@ -52,17 +49,12 @@ def expire_leftovers(now: datetime) -> None:
     previews.expire(now)
 
 
-def _named(purpose: Purpose) -> Q:
-    return Q(tenant_id=purpose.tenant_id, purpose=purpose.slug)
-
-
 def expire_contexts_of(purpose: Purpose, now: datetime) -> None:
-    _expire_contexts(Context.objects.filter(_named(purpose)), Retention(**purpose.retention), now)
+    _expire_contexts(due.contexts(purpose), Retention(**purpose.retention), now)
 
 
 def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
-    asked = contexts.filter(created_at__lte=now - timedelta(days=periods.queries))
-    sent = Exchange.objects.filter(context__in=contexts, created_at__lte=now - timedelta(days=periods.payloads))
+    asked, sent = due.asked(contexts, periods.queries, now), due.sent(contexts, periods.payloads, now)
     for expire in WITH_QUERIES:
         expire(asked)
     drop_words(asked, "query")

@@ -9,7 +9,8 @@ from accounts.errors import NotFound
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Person
 from memoryapp.models import Purpose, Scope
-from memoryapp.scopes.queries import ScopePair, find_scopes
+from memoryapp.scopes.names import set_up
+from memoryapp.scopes.queries import ScopePair, find_scopes, known_scopes
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def locked(actor: Actor, purpose: str, *, shared: bool = False) -> Iterator[Scop
 def locked_for_recall(actor: Actor, purpose: str) -> Iterator[ScopePair]:
     """Lock as a write does, but never make a purpose."""
     with _locked_actor(actor, {purpose: False}):
-        pair = find_scopes(actor.tenant_id, actor.person, purpose)
+        pair = known_scopes(actor, purpose)
         yield make_scopes(actor, purpose) if pair.shared and actor.person and not pair.own else pair
 
 
@@ -64,10 +65,13 @@ def locked_scope(scope: Scope) -> Iterator[ScopePair]:
 
 
 def make_scopes(actor: Actor, purpose: str) -> ScopePair:
+    """Make the scopes that are missing. A purpose is private, unless an app or source key brings its name."""
     pair = find_scopes(actor.tenant_id, actor.person, purpose)
     if pair.shared and (pair.own or not actor.person):
         return pair
-    settings = Purpose.objects.get_or_create(tenant_id=actor.tenant_id, slug=purpose)[0]
+    settings = Purpose.objects.get_or_create(tenant_id=actor.tenant_id, slug=purpose, defaults={"private": True})[0]
+    if actor.via in ("app", "source"):
+        set_up(settings)
     for owner_id in dict.fromkeys([None, actor.person_id]):
         Scope.objects.get_or_create(tenant_id=actor.tenant_id, purpose=purpose, owner_id=owner_id, settings=settings)
     return find_scopes(actor.tenant_id, actor.person, purpose)

@@ -14,6 +14,7 @@ from memoryapp.access.records import readable, within_purposes
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, Paging, paginate
 from memoryapp.models import Purpose, Scope
+from memoryapp.scopes.names import is_known, known_purposes
 from memoryapp.search import embedder
 
 COUNTED = [status.value for status in Status if status != Status.ERASED]
@@ -60,6 +61,14 @@ def find_scopes(tenant_id: UUID, person: Person | None, purpose: str) -> ScopePa
     return ScopePair(person, found.get(None), found.get(person.id) if person else None)
 
 
+def known_scopes(actor: Actor, purpose: str) -> ScopePair:
+    """Find the actor's scopes for a purpose. Someone else's private purpose looks like one that nobody has made."""
+    pair = find_scopes(actor.tenant_id, actor.person, purpose)
+    if pair.shared and not pair.own and not is_known(actor, purpose):
+        return ScopePair(actor.person, None, None)
+    return pair
+
+
 @dataclass(frozen=True)
 class ScopeView:
     """A person's scope. Each pause is true if it is on for this purpose or for all."""
@@ -89,7 +98,7 @@ def list_scopes(actor: Actor, paging: Paging) -> Page[ScopeView]:
 def get_scope(actor: Actor, purpose: str) -> ScopeView:
     """Return the person's scope for a purpose that exists, which is empty if they never used it."""
     person = actor.require_owner()
-    settings = Purpose.objects.filter(within_purposes(actor, "slug"), tenant_id=actor.tenant_id, slug=purpose).first()
+    settings = known_purposes(actor).filter(slug=purpose).first()
     if settings is None:
         raise NotFound("scope")
     scope = own_scopes(actor).filter(purpose=purpose).first()
@@ -123,16 +132,15 @@ def describe_scopes(actor: Actor, scopes: Sequence[Scope]) -> list[ScopeView]:
 
 def visible_purposes(actor: Actor) -> QuerySet[Purpose]:
     actor.require_admin()
-    return Purpose.objects.filter(within_purposes(actor, "slug"), tenant_id=actor.tenant_id)
+    return known_purposes(actor)
 
 
 def purpose_names(actor: Actor) -> list[str]:
-    """List the purposes to offer someone: those they have used and, unless a guest, the tenant's others."""
-    theirs = Q(owner_id=actor.person_id)
-    if not actor.is_guest:
-        theirs |= Q(owner=None)
-    scopes = Scope.objects.filter(theirs, within_purposes(actor), tenant_id=actor.tenant_id)
-    return list(scopes.order_by("purpose").values_list("purpose", flat=True).distinct())
+    """List the purposes to offer someone. A guest is offered only those that they have used."""
+    purposes = known_purposes(actor)
+    if actor.is_guest:
+        purposes = purposes.filter(id__in=Scope.objects.filter(owner_id=actor.person_id).values("settings_id"))
+    return list(purposes.order_by("slug").values_list("slug", flat=True))
 
 
 def stricter(purpose_setting: str, own_setting: str | None) -> str:

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from memoryapp import models
 from memoryapp.api.idempotency import loads, shown
-from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
+from memoryapp.api.routing import Answer, Call, Listing, listing_of, router, shaped
 from memoryapp.sharing import grants, queries
 from memoryapp.sharing.inputs import GrantFilter, NewGrant
 
@@ -26,6 +26,12 @@ class Grant(TypedDict):
     group: str | None
     created_at: datetime
     expires_at: datetime
+
+
+class StillShared(TypedDict):
+    """The other grants that open some of the same contexts to the same people."""
+
+    still_shared: list[Grant]
 
 
 class Grantees(TypedDict):
@@ -54,10 +60,12 @@ def list_grants(call: Call, query: GrantFilter) -> Listing[Grant]:
     return listing_of(call, queries.list_grants(call.actor, query, call.now), _grant)
 
 
-@route("DELETE", "/grants/{id}", 204)
-def revoke_grant(call: Call, id: UUID) -> None:
-    """End a grant at once."""
-    grants.revoke_grant(actor=call.actor, grant_id=id, now=call.now)
+@route("DELETE", "/grants/{id}", 204, {200: StillShared})
+def revoke_grant(call: Call, id: UUID) -> Answer[StillShared | None]:
+    """End a grant at once, and any with the same terms. The answer is 200 if its holder can still read some of it."""
+    if others := grants.revoke_grant(actor=call.actor, grant_id=id, now=call.now).still_shared:
+        return Answer(200, StillShared(still_shared=[_grant(grant) for grant in others]))
+    return Answer(204, None)
 
 
 @route("GET", "/grantees")

@@ -1,5 +1,6 @@
 """Opening contexts to staff, and closing them again."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
@@ -14,8 +15,9 @@ from memoryapp.activity import log as activity
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import GrantRevoked
 from memoryapp.models import Grant, GrantGroup, GrantPerson
+from memoryapp.sharing import overlap
 from memoryapp.sharing.inputs import DEFAULT_LIFE, NewGrant
-from memoryapp.sharing.queries import get_grant, other_staff
+from memoryapp.sharing.queries import get_grant, other_staff, visible_grants
 
 
 def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
@@ -46,7 +48,7 @@ def create_grant(*, actor: Actor, new: NewGrant, now: datetime) -> Grant:
             )
         else:
             GrantGroup.objects.create(content_object=grant, permission=permission, group=holder)
-        activity.log(actor, "grant.made", grant, now, subject=grant.id)
+        activity.log(actor, "grant.made", grant, now, subject=grant.id, holder=holder)
     return grant
 
 
@@ -72,13 +74,27 @@ def _holder(actor: Actor, new: NewGrant) -> Person | Team:
     raise Invalid("group: There is no group with this name.", field="group")
 
 
-def revoke_grant(*, actor: Actor, grant_id: UUID, now: datetime) -> None:
+@dataclass(frozen=True)
+class Revoked:
+    """`still_shared` are the grants through which its holder can still read some of the same contexts."""
+
+    holder: Person | Team
+    still_shared: list[Grant]
+
+
+def revoke_grant(*, actor: Actor, grant_id: UUID, now: datetime) -> Revoked:
+    """End a grant, with any other that gives the same holder just the same."""
     actor.require_owner()
     with writing():
         lock_person(actor)
         grant = get_grant(actor, grant_id, now)
         if grant.owner_id != actor.person_id:
             raise Forbidden("Only the person who gave a grant can revoke it.")
-        activity.log(actor, "grant.revoked", grant, now, subject=grant.id)
-        ledger.note(now, GrantRevoked(tenant=actor.tenant_id, grant=grant.id))
-        grant.delete()
+        holder = grant.holder
+        given = visible_grants(actor, now).filter(owner_id=actor.person_id).select_related("context")
+        same, overlapping = overlap.compare(grant, given.order_by("created_at"))
+        for ended in same:
+            activity.log(actor, "grant.revoked", ended, now, subject=ended.id, holder=holder)
+            ledger.note(now, GrantRevoked(tenant=actor.tenant_id, grant=ended.id))
+            ended.delete()
+    return Revoked(holder, overlapping)

@@ -4,10 +4,14 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from accounts.errors import NotFound
 from accounts.inputs import parse
+from accounts.models import Team
 from memoryapp.models import Context
 from memoryapp.panel.fields import Moment, one_of
 from memoryapp.panel.page import Visit, explaining, page
@@ -51,6 +55,7 @@ def sharing(visit: Visit) -> HttpResponse:
     received = GrantFilter(received=True, **visit.paging("received").model_dump())
     return visit.show(
         "sharing/sharing",
+        still=visit.request.GET.getlist("still"),
         given=list_grants(visit.actor, given, visit.now),
         received=list_grants(visit.actor, received, visit.now),
     )
@@ -72,5 +77,9 @@ def share(visit: Visit, context_id: UUID) -> HttpResponse:
 
 @page("POST")
 def unshare(visit: Visit, grant_id: UUID) -> HttpResponse:
-    revoke_grant(actor=visit.actor, grant_id=grant_id, now=visit.now)
-    return visit.done("No longer shared.", "sharing")
+    revoked = revoke_grant(actor=visit.actor, grant_id=grant_id, now=visit.now)
+    holder = f"staff in {revoked.holder}" if isinstance(revoked.holder, Team) else revoked.holder
+    if revoked.still_shared:
+        messages.warning(visit.request, f"That share has ended, but {holder} can still read some or all of it.")
+        return redirect(reverse("panel:sharing", query={"still": [str(grant.id) for grant in revoked.still_shared]}))
+    return visit.done(f"No longer shared with {holder}.", "sharing")

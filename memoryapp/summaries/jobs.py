@@ -165,7 +165,7 @@ def _inputs(job: Job) -> list[Record]:
 def _owner(pair: ScopePair) -> Actor:
     if pair.person is None:
         raise JobCancelled
-    return Actor.of(pair.person)
+    return Actor.of(pair.person, via="job")
 
 
 def _check_sources(job: Job, pair: ScopePair, now: datetime) -> list[Record]:
@@ -196,7 +196,7 @@ def repair(job: Job) -> None:
             for scope in Scope.objects.filter(id__in=in_ids({summary.scope_id for summary in behind})):
                 jobs.enqueue_once(scope, "repair", now)
             return
-        scope, owner = pair.scope(shared=False), Actor.of(pair.person)
+        scope, owner = pair.scope(shared=False), Actor.of(pair.person, via="job")
         pending = set(scope.jobs.filter(kind="rebuild", status__in=OPEN_JOBS).values_list("record_id", flat=True))
         for summary in _behind(_kept_current(scope)).order_by("position"):
             wanted = list(Record.objects.filter(wanted_by=summary.id).select_related("head"))

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
@@ -12,6 +13,7 @@ from accounts.models import Key, Person
 from memoryapp.activity.log import Read
 from memoryapp.activity.queries import ActivityFilter, filter_activity
 from memoryapp.common.paging import NEWEST
+from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Event
 from memoryapp.panel import wording
 from tests.panel.visitors import Visitor, url, words
@@ -176,3 +178,14 @@ def test_a_page_is_read_from_an_index_in_order(admin, shared):
     plan = events.order_by(*NEWEST).explain()
     assert "SEARCH memoryapp_event USING INDEX" in plan
     assert "FOR ORDER BY" not in plan
+
+
+def test_a_command_or_a_job_is_not_the_persons_own_doing(alice, tmp_path):
+    (tmp_path / "list.md").write_text("- I keep geese.")
+    call_command("import", "mesa", str(tmp_path / "list.md"), "--purpose", "release", "--handle", "alice")
+    call_command("export", "mesa", "alice", "--out", str(tmp_path / "out.json"))
+    rows = alice.get("/activity")["results"]
+    assert (len(rows) > 1, {(row["person"], row["via"]) for row in rows}) == (True, {(None, "operator")})
+    alice.chat({"role": "user", "content": "I am allergic to peanuts."})
+    run_pending()
+    assert {row["person"] for row in alice.get("/activity")["results"] if row["via"] == "job"} == {None}

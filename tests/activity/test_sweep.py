@@ -166,7 +166,7 @@ def test_a_request_sent_again_under_its_idempotency_key(sweep, hers, app):
 
 
 def test_the_mem0_routes(sweep, hers, admin):
-    app = admin.new_key("app", default_purpose="release")
+    app = admin.new_key("app", default_purpose="release", erase_across_people=True)
     alice, change = {"user_id": "alice"}, {"metadata": {"seen": True}}
     bodies = {
         mem0.add: alice | {"messages": [{"role": "user", "content": "The tests passed."}], "infer": False},

@@ -92,7 +92,7 @@ def test_a_memory_from_add_to_delete(mem0, alice):
 
 
 def test_the_async_client(live):
-    key, name = live.key("admin", "app", default_purpose="release"), "zoë/1 %2F?"
+    key, name = live.key("admin", "app", default_purpose="release", erase_across_people=True), "zoë/1 %2F?"
 
     async def use(client):
         async with client:
@@ -188,9 +188,9 @@ def test_filters_narrow_lists_searches_and_deletions(mem0, alice):
     mem0.delete_all(DeleteAllMemoryOptions(filters={"AND": [ALICE, {"run_id": "r1"}]}))
     mem0.delete_all(metadata={"n": 2}, **ALICE)
     assert texts(mem0.get_all(filters=ALICE)) == ["tea c"]
-    mem0.delete_all(**ALICE)
+    mem0.delete_all(filters=ALICE)
     assert [x for x in "abcdef" if is_stored(f"tea {x}")] == ["d", "e"]
-    assert mem0.delete_all(user_id="nobody")["erased"] == 0
+    assert mem0.delete_all(filters={"user_id": "nobody"})["erased"] == 0
 
 
 def test_what_is_not_understood_is_refused_and_changes_nothing(mem0):
@@ -229,7 +229,7 @@ def test_an_id_reaches_only_the_keys_tenant_and_purposes(live, mem0, alice, admi
         assert codes | {refusal(client.batch_update, [named[0] | {"text": "x"}])} == {"not_found"}
     for client in others:
         assert client.users()["results"] == client.search("tea", filters=ALICE)["results"] == []
-        client.delete_all(**ALICE)
+        client.delete_all(filters=ALICE)
     assert connect(live, default_purpose="home").get(id)["memory"] == "I like tea."
     assert texts(mem0.search("tea", filters=ALICE)) == ["I like tea."]
 
@@ -240,7 +240,8 @@ def test_an_id_reaches_only_the_keys_tenant_and_purposes(live, mem0, alice, admi
         MemoryClient(api_key="wrong", host=live.url, client=httpx.Client(**PLAIN_HTTP))
 
 
-def test_batches_are_all_or_nothing_and_embed_outside_the_locks(mem0, monkeypatch):
+def test_batches_are_all_or_nothing_and_embed_outside_the_locks(live, monkeypatch):
+    mem0 = connect(live, erase_across_people=True)
     locked = []
     embed = embedder.embed
     monkeypatch.setattr(embedder, "embed", lambda texts: locked.append(connection.in_atomic_block) or embed(texts))
@@ -258,6 +259,17 @@ def test_batches_are_all_or_nothing_and_embed_outside_the_locks(mem0, monkeypatc
     mem0.batch_delete(named[1:3])
     assert refusal(mem0.batch_delete, named) == "not_found"
     assert [mem0.get(id)["memory"] for id in ids[::3]] == ["New 0.", "New 3."]
+
+
+def test_only_a_key_with_the_right_can_erase_widely(live, mem0):
+    both = [{"memory_id": keep(mem0, "I like tea.", name, run_id="r1")} for name in ("alice", "bob")]
+    assert refusal(mem0.reset) == refusal(mem0.delete_users, user_id=None) == "forbidden"
+    assert refusal(mem0.batch_delete, both) == refusal(mem0.delete_all, run_id=None, **ALICE) == "forbidden"
+    assert refusal(mem0.delete_all, run_id=None) == "invalid"
+    assert mem0.users()["count"] == 2
+    assert mem0.delete_all(run_id="r1", **ALICE)["erased"] == 1
+    connect(live, erase_across_people=True).reset()
+    assert mem0.users()["count"] == 0
 
 
 def test_nothing_is_capped(mem0):

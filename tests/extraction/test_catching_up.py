@@ -12,8 +12,9 @@ OFFER = "/scopes/release/catch-up"
 
 
 @pytest.fixture
-def chat(alice):
+def chat(alice, admin):
     """Three turns that were never read, and one that must not be."""
+    admin.put("/purposes/release")
     for text in ("I keep bees.", "What time is it?", "I grow figs."):
         alice.say(text)
     alice.chat({"role": "user", "content": "I take sertraline."}, extract=False)
@@ -40,7 +41,7 @@ def test_the_persons_catching_up_goes_to_no_model(chat, alice, provider, setting
     assert (chat.texts(), provider.requests) == (["I grow figs.", "I keep bees."], [])
 
 
-def test_an_admin_sends_older_turns_to_a_new_model(chat, admin, cedar_admin, provider, settings):
+def test_an_admin_sends_older_turns_to_a_new_model(chat, alice, admin, cedar_admin, provider, settings):
     chat.say("I live in Leeds.")
     with refused(409, "no_model"):
         admin.post("/extractions", purpose="release")
@@ -48,6 +49,9 @@ def test_an_admin_sends_older_turns_to_a_new_model(chat, admin, cedar_admin, pro
     provider.will_say({"memories": [memory("I live in Leeds", "Lives in Leeds")]})
     assert cedar_admin.call("POST", "/extractions", {}) == {"turns": 0, "jobs": 0}
     assert admin.post("/extractions", purpose="release") == {"turns": 4, "jobs": 1}
+    assert [(row["person"], row["count"]) for row in alice.get("/activity", action="turns.sent")["results"]] == [
+        ("admin", 4)
+    ]
     run_pending()
     assert (chat.texts(), chat.texts("proposed")) == (["I live in Leeds."], ["I grow figs.", "I keep bees."])
     assert (len(provider.requests), "sertraline" in json.dumps(provider.requests)) == (4, False)

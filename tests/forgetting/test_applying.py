@@ -113,6 +113,7 @@ def test_a_purposes_preview_spares_what_was_saved_after_it(alice, fact, action):
 
 
 def test_a_hold_keeps_a_sentence_until_it_is_lifted(alice, admin, fact):
+    admin.put("/purposes/release")
     hold = admin.post("/holds", purpose="release", reason="Audit")
     receipt = apply(alice, preview(alice, fact))["receipt"]
     run_pending()

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from accounts.links import actor_for_session
 from accounts.models import Person
+from tests.conftest import GROUPS
 from tests.support.caller import Caller, refused
 from tests.support.checks import chosen, database, ids, listed, nothing_changes
 
@@ -163,14 +164,14 @@ def test_demoting_an_admin_ends_the_app_and_source_keys_they_made(admin, alice, 
 @pytest.mark.parametrize("change", [{"role": "member"}, {"active": False}])
 def test_the_last_admin_stays(admin, change):
     with nothing_changes(), refused(409, "last_admin"):
-        admin.put("/people/admin", groups=["new"], **change)
+        admin.put("/people/admin", groups=["hr"], **change)
 
 
 def test_an_admin_makes_people_and_groups_in_their_own_tenant(admin, cedar_admin):
     made = admin.put("/people/omar", role="staff", groups=["hr", "floor"])
     assert (made["handle"], made["role"], made["groups"]) == ("omar", "staff", ["floor", "hr"])
     assert admin.put("/people/omar", groups=["hr"])["role"] == "staff"
-    assert (admin.get("/groups")["count"], cedar_admin.get("/groups")["count"]) == (2, 0)
+    assert (admin.get("/groups")["count"], cedar_admin.get("/groups")["count"]) == (len(GROUPS), 0)
     with refused(404, "not_found"):
         cedar_admin.get("/people/omar")
 
@@ -221,3 +222,12 @@ def test_only_a_source_writes_state_and_it_writes_nothing_personal(admin, agent,
 def test_only_someone_new_comes_with_a_sign_in_link(admin):
     assert "/link/" in admin.put("/people/ines")["sign_in_url"]
     assert admin.put("/people/ines")["sign_in_url"] is None
+
+
+def test_only_an_admins_app_key_can_be_given_the_right_to_erase_across_people(admin, alice):
+    assert admin.post("/keys", kind="app", name="Shop")["erase_across_people"] is False
+    assert admin.post("/keys", kind="app", name="Shop", erase_across_people=True)["erase_across_people"] is True
+    with refused(403):
+        alice.new_key("app", erase_across_people=True)
+    with refused(400, field="erase_across_people"):
+        alice.new_key("agent", erase_across_people=True)

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from accounts.people import teams_named
 from memoryapp.jobs.worker import run_pending
 from tests.panel.visitors import Visitor
 
@@ -18,7 +19,9 @@ def alice(db):
 
 @pytest.fixture
 def morgan(db):
-    return Visitor("morgan", "admin")
+    admin = Visitor("morgan", "admin")
+    teams_named(admin.person.tenant_id, ["hr", "sales"])
+    return admin
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ def test_a_person_chooses_from_a_preview(alice):
 def test_an_admin_ticks_and_unticks_excluded_topics(alice, morgan):
     alice.says("I keep bees.")
     form = {"assistant_writes": "supported", "review_by": "owner"}
+    morgan.sends("purpose_add", purpose="release", **form)
     for topics in (["health", "money"], []):
         morgan.client.post(url("purpose", "release"), form | {"excluded_topics": topics})
         assert Purpose.objects.get().excluded_topics == topics

@@ -1,5 +1,8 @@
 """Clearing, restoring and erasing from the panel; holds, retention and deleting a person."""
 
+import re
+from datetime import timedelta
+
 import pytest
 from django.utils import timezone
 
@@ -95,6 +98,7 @@ def test_a_hold_is_shown_to_its_person_and_lifting_it_finishes_the_erasure(alice
 
 def test_an_admin_sets_retention_and_the_person_reads_it(alice, morgan):
     alice.says("I like tea.")
+    morgan.sends("purpose_add", purpose="release", assistant_writes="supported", review_by="owner")
     form = {"assistant_writes": "supported", "review_by": "reviewers", "keep_payloads": "on", "messages": 90}
     assert morgan.sends("purpose", "release", **form, records=99_999).context["form"].errors.keys() == {"records"}
     morgan.sends("purpose", "release", **form)
@@ -123,3 +127,13 @@ def test_only_what_nobody_approved_is_listed_as_saved_without_asking(alice):
     alice.sends("asking", "release", assistant_writes="review")
     asked = remember(actor=trusted, new=NewRecord(purpose="release", text="Alice likes juice."), now=timezone.now())
     assert asked.record.status == "proposed"
+
+
+def test_a_retention_period_shows_what_it_will_erase_first(alice, morgan):
+    alice.says("I like tea.", now=timezone.now() - timedelta(days=20))
+    form = {"purpose": "release", "assistant_writes": "review", "review_by": "owner", "records": 10}
+    preview = morgan.sends("purpose_add", **form)
+    assert "1 memory unchanged for 10 days" in words(preview)
+    assert Purpose.objects.get().retention == {}
+    morgan.sends("purpose_add", **dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', preview.text)))
+    assert Purpose.objects.values_list("retention__records", "assistant_writes").get() == (10, "review")

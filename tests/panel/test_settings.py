@@ -12,7 +12,7 @@ from accounts.keys import authenticate
 from accounts.people import group_names
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job, Purpose
-from tests.panel.visitors import url, words
+from tests.panel.visitors import Visitor, url, words
 
 
 def test_a_pause_takes_effect_and_shows_on_every_page(alice, story):
@@ -89,3 +89,12 @@ def test_the_account_pages_are_styled(alice, page):
 @pytest.mark.parametrize("status", [400, 403, 404, 429, 500])
 def test_an_error_page_needs_no_request(status):
     assert "<h1>" in render_to_string(f"{status}.html")
+
+
+def test_stopping_one_of_two_shares_says_what_is_still_readable(alice, story):
+    noor = Visitor("noor", "staff")
+    wide, narrow = alice.shares(story.context, noor, "purpose"), alice.shares(story.context, noor)
+    page = words(alice.sends("unshare", narrow.id))
+    assert ("noor can still read" in page, "Still opens it" in page, "No longer" in page) == (True, True, False)
+    assert "No longer shared with noor." in words(alice.sends("unshare", wide.id))
+    assert "You stopped sharing answers with noor" in words(alice.opens("activity"))

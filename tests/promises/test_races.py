@@ -13,6 +13,7 @@ from accounts.inputs import NewKey, parse
 from accounts.keys import authenticate, create_key
 from accounts.people import add_person
 from memoryapp.activity import log as activity
+from memoryapp.controls.settings import PurposeChange, put_purpose
 from memoryapp.forgetting import clear, destroy, holds
 from memoryapp.forgetting.erase import delete_person, erase_me, erase_records, erase_scope
 from memoryapp.forgetting.inputs import NewHold
@@ -260,6 +261,7 @@ def test_a_first_write_to_a_new_purpose_is_erased_with_everything_else(owner, in
 
 def test_a_hold_that_is_lifted_during_an_erasure_leaves_no_words_behind(owner, editor, fact, interrupt):
     admin = Actor.of(add_person(tenant="birch", handle="ada", role="admin", now=timezone.now()))
+    put_purpose(actor=admin, purpose="release", change=PurposeChange(), now=timezone.now())
     hold = holds.place_hold(actor=admin, new=NewHold(purpose="release", reason="Audit"), now=timezone.now())
     interrupt(
         lambda: erase(editor, fact),

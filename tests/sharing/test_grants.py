@@ -184,7 +184,7 @@ def new_person_key(handle):
 
 def test_a_guest_learns_of_nobody_but_staff(app, bob, staff, admin, cedar_alice):
     admin.put("/people/staff", groups=["support"])
-    admin.put("/people/bob", groups=["choir"])
+    admin.put("/people/bob", groups=["floor"])
     guest, answers = app.acting_for("guest"), []
     for handle in ("bob", "alice", "nobody"):
         with nothing_changes(), refused(400, field="handle") as problem:
@@ -236,3 +236,18 @@ def test_queries_do_not_grow_with_rows(app, staff, path):
 
     few, many = queries_after_adding("a", "b"), queries_after_adding(*"cdefgh")
     assert (few[0], many) == (2, (8, few[1]))
+
+
+def test_ending_a_grant_ends_its_twin_and_names_the_others_that_still_open_it(alice, staff, admin):
+    admin.put("/people/staff", groups=["support"])
+    context = alice.recall("bees", conversation="chat-1")
+    first, _ = (alice.post("/grants", context=context["id"], handle="staff") for _ in range(2))
+    by_group = alice.post("/grants", conversation="chat-1", group="support")
+    alice.post("/grants", conversation="chat-2", handle="staff")
+    alice.post("/grants", context=context["id"], handle="admin")
+    assert alice.delete(f"/grants/{first['id']}") == {"still_shared": [by_group]}
+    assert staff.get(f"/contexts/{context['id']}")["query"] == "bees"
+    assert alice.delete(f"/grants/{by_group['id']}") is None
+    assert staff.get(f"/contexts/{context['id']}")["query"] is None
+    holders = [row["holder"] for row in alice.get("/activity", action="grant.revoked")["results"]]
+    assert holders == [{"handle": None, "group": "support"}, *[{"handle": "staff", "group": None}] * 2]

@@ -27,5 +27,5 @@ class Command(PlainCommand):
         admins = Person.objects.filter(tenant__slug=tenant, role=Role.ADMIN, is_active=True)
         if not (admin := admins.order_by("created_at").first()):
             raise CommandError(f"there is no tenant {tenant} with an admin (see wellkept add-user --help)")
-        for policy in put_policies(actor=Actor.of(admin), policies=policies, now=timezone.now()):
+        for policy in put_policies(actor=Actor.of(admin, via="operator"), policies=policies, now=timezone.now()):
             self.stdout.write(f"{policy.name}: version {policy.version}")

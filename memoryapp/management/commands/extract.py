@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
+from accounts.actor import Actor
 from accounts.inputs import parse
 from memoryapp.extraction.catch_up import ModelCatchUp, send_to_model
 from memoryapp.ledger.log import refuse_older_database
@@ -21,5 +22,8 @@ class Command(PlainCommand):
     def handle(self, *, tenant: str, purpose: str | None, **options: Any) -> None:
         refuse_older_database()
         request = parse(ModelCatchUp, {"purpose": purpose})
-        sent = send_to_model(Scope.objects.filter(tenant=tenant_named(tenant)), request.purpose, timezone.now())
+        operator = Actor(tenant_named(tenant).id, None, "operator")
+        sent = send_to_model(
+            operator, Scope.objects.filter(tenant_id=operator.tenant_id), request.purpose, timezone.now()
+        )
         self.stdout.write(f"Turns queued: {sent.turns:,}. Jobs: {sent.jobs:,}. The worker sends them.")

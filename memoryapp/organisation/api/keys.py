@@ -23,6 +23,7 @@ class Key(TypedDict):
     default_purpose: str | None
     policies: list[str]
     trusted: bool
+    erase_across_people: bool
     rate_limit: int | None
     created_at: datetime
     expires_at: datetime | None

@@ -29,6 +29,12 @@ class KeyForm(forms.Form):
         help_text="For an assistant. Its statements and preferences are used at once, unless the purpose has "
         "everything reviewed or a check finds fault. Review lists them, so that you can undo any.",
     )
+    erase_across_people = forms.BooleanField(
+        label="May erase across people",
+        required=False,
+        help_text="For an application. One call, such as mem0’s reset, can then erase what is remembered about "
+        "everyone. Leave it off unless the application must do that.",
+    )
     policies = Lines(label="Policies it may ask about", help_text="For a connected system. One per line.")
     rate_limit = Count(label="Most requests a minute", help_text="With none, there is no limit.")
     expires_at = Moment(label="Stops working on")
@@ -38,7 +44,7 @@ class KeyForm(forms.Form):
         kinds = () if actor.is_admin else ("agent", "person") if actor.in_person else ("agent",)
         self.fields["kind"] = one_of("Kind", wording.choices("key", *kinds, explained=True), initial="agent")
         if not actor.is_admin:
-            del self.fields["policies"]
+            del self.fields["policies"], self.fields["erase_across_people"]
 
 
 @page()
