@@ -17,6 +17,7 @@ from accounts.errors import Forbidden
 from accounts.models import Person
 from accounts.rows import Table, db_id
 
+AWAITED = "awaited-"
 _PEOPLE = Table(Person)
 _outer: ContextVar[ExitStack | None] = ContextVar("outer_transaction", default=None)
 
@@ -61,7 +62,19 @@ def lock_handle(tenant_id: UUID, handle: str) -> Person | None:
 
 
 def person_named(tenant_id: UUID, handle: str) -> Person | None:
-    return _PEOPLE.first("tenant_id = %s AND handle = %s", db_id(tenant_id), handle)
+    """Find a person. One whom a restore made again without their handle gets it back here."""
+    named = "tenant_id = %s AND handle = %s"
+    if person := _PEOPLE.first(named, db_id(tenant_id), handle):
+        return person
+    if person := _PEOPLE.first(named, db_id(tenant_id), awaited_handle(tenant_id, handle)):
+        person.handle = handle
+        person.save(update_fields=["handle"])
+    return person
+
+
+def awaited_handle(tenant_id: UUID, handle: str) -> str:
+    """Return what stands for a handle in the ledger, and for its person after a restore until they are next named."""
+    return AWAITED + hashlib.sha256(f"{tenant_id}:{handle}".encode()).hexdigest()[:32]
 
 
 def lock_person(actor: Actor) -> Person:

@@ -14,6 +14,7 @@ from accounts.inputs import Handle, Identity, PersonChange, parse
 from accounts.keys import end_keys
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
+from accounts.watching import watched
 
 # Called in the transaction that deactivates someone, or activates them again. Apps add theirs in `ready()`.
 ON_ACTIVE_SET: list[Callable[[Person, datetime], None]] = []
@@ -31,7 +32,8 @@ def add_person(*, tenant: str, handle: str, role: str | None = None, email: str 
         if identity.email:
             _set_email(person, identity.email)
         _set_role(person, identity.role or person.role, now)
-        person.save()
+        with watched(person, now):
+            person.save()
     return person
 
 
@@ -74,9 +76,10 @@ def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime
             person.is_active = change.active
             for tell in ON_ACTIVE_SET:
                 tell(person, now)
-        person.save()
-        if change.groups is not None:
-            person.groups.set(teams)
+        with watched(person, now):
+            person.save()
+            if change.groups is not None:
+                person.groups.set(teams)
         if change.active is False:
             end_access(person, now)
     return person
@@ -120,7 +123,7 @@ def _set_email(person: Person, email: str) -> None:
     person.email = email
 
 
-def set_own_email(*, actor: Actor, email: str) -> None:
+def set_own_email(*, actor: Actor, email: str, now: datetime) -> None:
     if not actor.in_person:
         raise Forbidden("Only someone who signed in themselves can change their email address.", field="email")
     # A password reset would turn a limited key into a sign-in with no limits.
@@ -129,7 +132,8 @@ def set_own_email(*, actor: Actor, email: str) -> None:
     with writing():
         person = lock_person(actor)
         _set_email(person, email)
-        person.save(update_fields=["email"])
+        with watched(person, now):
+            person.save(update_fields=["email"])
 
 
 def teams_named(tenant_id: UUID, labels: Iterable[str]) -> list[Team]:

@@ -7,18 +7,25 @@ class GateConfig(AppConfig):
     name = "gate"
 
     def ready(self) -> None:
-        """Give memoryapp, which must not import the gate, the gate's job, erasers, retention, words and menu items."""
+        """Give memoryapp, which must not import the gate, its job, erasers, ledger, retention, words and menu."""
         from gate.assessments import erasers
+        from gate.models import Action, Authorization, Policy, Result
+        from gate.policies.publish import LOST_POLICY
         from gate.policies.queries import check_may_use_gate
         from gate.wording import TERMS
         from memoryapp.home.menu import MenuItem, add_after
         from memoryapp.jobs import worker
+        from memoryapp.ledger.rows import TABLES, Kept
         from memoryapp.panel import wording
         from memoryapp.panel.page import permits
         from memoryapp.retention import enforce
 
         worker.HANDLERS["assess"] = "gate.assessments.send.send"
         enforce.WITH_QUERIES.append(erasers.expire_questions)
+        TABLES[Action] = Kept(codes=["tool"])
+        TABLES[Authorization] = Kept(blanks={"checks": []})
+        TABLES[Result] = Kept()
+        TABLES[Policy] = Kept(codes=["name", "purpose"], blanks=LOST_POLICY)
         wording.add(TERMS)
         add_after(
             "contexts", MenuItem("Memory", "Decisions", "decisions", "scales", partial(permits, check_may_use_gate))

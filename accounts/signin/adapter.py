@@ -6,6 +6,11 @@ from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
+
+from accounts.locks import writing
+from accounts.models import Person
+from accounts.watching import watched
 
 logger = logging.getLogger(__name__)
 
@@ -13,6 +18,12 @@ logger = logging.getLogger(__name__)
 class Adapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def set_password(self, user: Person, password: str) -> None:
+        # Hashing is slow, so it comes before the lock.
+        user.set_password(password)
+        with writing(), watched(user, timezone.now()):
+            user.save(update_fields=["password"])
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         """Build the link on the public address, never on the request's Host header."""

@@ -14,6 +14,7 @@ from gate.inputs import ActionResult, NewAction
 from gate.models import Action, Assessment, Authorization, Result
 from memoryapp.activity import log as activity
 from memoryapp.common.choices import Change, Kind, Origin
+from memoryapp.ledger import rows as ledger_rows
 from memoryapp.models import Record
 from memoryapp.records import prepare
 from memoryapp.records.commit import commit
@@ -31,7 +32,8 @@ def authorize(*, actor: Actor, assessment_id: UUID, new: NewAction, now: datetim
         _refuse_for(decision.merged(_refusals(row, new), row.reasons, obstacles))
         arguments = None if pair.capture_paused else new.arguments
         action = Action.objects.create(assessment=row, tool=new.tool, arguments=arguments, created_at=now)
-        Authorization.objects.create(action=action, checks=checks, key=actor.key, created_at=now)
+        proof = Authorization.objects.create(action=action, checks=checks, key=actor.key, created_at=now)
+        ledger_rows.note_added(actor.tenant_id, now, action, proof)
         activity.log(actor, "action.authorized", row.context, now, subject=action.id)
     return action
 
@@ -72,7 +74,8 @@ def report_result(*, actor: Actor, action_id: UUID, result: ActionResult, now: d
         # A tool's output may well hold a credential, and its failure must be recorded all the same.
         detail = redact(result.detail) if result.detail and not row.voided else None
         episode = None if pair.capture_paused else _episode(actor, pair, row, action.tool, result.ok, detail, now)
-        Result.objects.create(action=action, ok=result.ok, detail=detail, episode=episode, created_at=now)
+        outcome = Result.objects.create(action=action, ok=result.ok, detail=detail, episode=episode, created_at=now)
+        ledger_rows.note_added(actor.tenant_id, now, outcome)
         activity.log(actor, "action.reported", row.context, now, subject=action.id)
         return get_action(actor, action_id)
 

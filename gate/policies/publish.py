@@ -12,11 +12,19 @@ from accounts.locks import lock
 from gate.inputs import NewPolicy, PolicyName
 from gate.models import Policy
 from memoryapp.activity import log as activity
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger import rows as ledger_rows
 from memoryapp.records.prepare import refuse_credentials
 from memoryapp.scopes.locks import locked_purposes
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import digest
 from memoryapp.text.secrets import refuse_secrets
+
+# What stands for a version that a restore lost. No evidence meets its rule, so the earlier version allows nothing more.
+LOST_POLICY = {
+    "instructions": "This version was lost when a backup was restored. Everything is held until you publish it again.",
+    "rules": [{"key": "policy.published_again", "matches": {"not": {}}}],
+}
 
 
 def put_policy(*, actor: Actor, name: str, new: NewPolicy, now: datetime) -> Policy:
@@ -49,6 +57,9 @@ def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime
     policy = Policy.objects.create(
         tenant_id=actor.tenant_id, name=name, version=version, editor=actor.person, created_at=now, **content
     )
+    if last:
+        ledger.note_named(scope, now)
+        ledger_rows.note_added(actor.tenant_id, now, policy)
     activity.log(actor, "policy.put", scope, now, subject=policy.id)
     return policy
 

@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -11,23 +11,30 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 
 from accounts.errors import Conflict, Invalid
+from accounts.models import Tenant
+from memoryapp.backups import encryption, scratch
 from memoryapp.backups import file as backup_file
 from memoryapp.backups.file import Backup
 from memoryapp.common import files
+from memoryapp.common.sql import ids_of
+from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.file import LedgerUnavailable
-from memoryapp.models import Installation, Record
+from memoryapp.models import Installation, LedgerEntry, Record
 from memoryapp.system import installation
 
 logger = logging.getLogger(__name__)
 
 
-def back_up(path: Path, now: datetime) -> None:
+def back_up(path: Path, now: datetime, recipients: Sequence[encryption.Recipient] = ()) -> None:
     """Write the database as it stood at one moment, without stopping or migrating it."""
     database = sqlite_path()
     tables = connection.introspection.table_names() if database.exists() else []
     if Record._meta.db_table not in tables:
-        raise Invalid(f"There is no database of Wellkept's at {database}. Check WELLKEPT_DATA_DIR.")
+        raise Invalid(
+            f"There is no database of Wellkept's at {database}. Check WELLKEPT_DATA_DIR. If it was lost, run"
+            " `wellkept restore` with its latest backup."
+        )
     if Installation._meta.db_table in tables and installation.has_another_key():
         raise Conflict(
             "The server last ran with another secret key, and the backup must hold that one. Give this command the"
@@ -35,17 +42,43 @@ def back_up(path: Path, now: datetime) -> None:
         )
     if path.exists():
         raise Conflict(f"{path} exists already, and a backup never replaces a file.")
-    with explained(f"Cannot back up to {path}"), files.replacing(path) as draft:
-        snapshot, timeout = draft.with_name("snapshot"), connection.settings_dict["OPTIONS"]["timeout"]
-        with closing(sqlite3.connect(database, timeout)) as live, closing(sqlite3.connect(snapshot)) as copy:
-            # All pages in one step, which is one read transaction.
-            live.backup(copy)
-        check_sound(snapshot, f"The database {database}")
-        backup_file.write(draft, snapshot, Backup(now, settings.SECRET_KEY))
+    if LedgerEntry._meta.db_table in tables:
+        _refuse_blank(database)
+    with explained(f"Cannot back up to {path}"), scratch.folder_in(path.parent) as folder:
+        draft = folder / "draft"
+        draft.touch(0o600)
+        if recipients:
+            # Nothing readable may touch the disk that the backup is sent to.
+            with scratch.folder_in(settings.DATA_DIR) as private:
+                _write(database, private / "draft", now)
+                encryption.encrypt(private / "draft", draft, recipients)
+        else:
+            _write(database, draft, now)
+        files.move(draft, path)
     try:
         ledger.Mirror(settings.LEDGER_FILE).catch_up()
     except (DatabaseError, LedgerUnavailable) as error:
         logger.warning("The backup is complete, but the ledger could not be brought up to date: %s", error)
+
+
+def _refuse_blank(database: Path) -> None:
+    """Refuse a database that was made anew where another was lost. Its backups would push the good ones out."""
+    if Tenant.objects.exists() or not ledger.is_begun(settings.LEDGER_FILE):
+        return
+    if ledger_file.tenants_by_id(settings.LEDGER_FILE).keys() - ids_of(LedgerEntry.objects.all()):
+        raise Conflict(
+            f"The database {database} is blank, but the ledger {settings.LEDGER_FILE} is that of an earlier one."
+            " Put that database back, or run `wellkept restore` with its latest backup."
+        )
+
+
+def _write(database: Path, draft: Path, now: datetime) -> None:
+    snapshot, timeout = draft.with_name("snapshot"), connection.settings_dict["OPTIONS"]["timeout"]
+    with closing(sqlite3.connect(database, timeout)) as live, closing(sqlite3.connect(snapshot)) as copy:
+        # All pages in one step, which is one read transaction.
+        live.backup(copy)
+    check_sound(snapshot, f"The database {database}")
+    backup_file.write(draft, snapshot, Backup(now, settings.SECRET_KEY))
 
 
 def sqlite_path() -> Path:

@@ -1,21 +1,28 @@
 """A backup: a zip of a manifest, the SQLite database and the secret key. Every later release must open every format."""
 
 import shutil
+import tarfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
-from pathlib import Path
+from lzma import LZMAError
+from pathlib import Path, PurePosixPath
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import AwareDatetime, BaseModel
 
 from accounts.errors import Invalid
+from memoryapp.backups import encryption
 
 FORMAT = 1
 MANIFEST, DATABASE, SECRET_KEY = "wellkept-backup.json", "wellkept.sqlite3", "secret-key"
 SMALL_BYTES = 2**16
-ZIP_HEADER_BYTES = 30
+PASSWORD_FLAG = 1
+GZIP = b"\x1f\x8b"
+# A zip can hold itself, so the unwrapping must end.
+WRAPPINGS = 8
 
 
 class Versioned(BaseModel):
@@ -43,27 +50,74 @@ def write(path: Path, database: Path, backup: Backup) -> None:
         archive.write(database, DATABASE)
 
 
-def unpack(path: Path, database: Path) -> Backup:
-    """Write out its database. The zip's checksums cover every byte of that and of the key."""
+def unpack(path: Path, database: Path, identities: Sequence[Path] = ()) -> Backup:
+    """Write out its database, through any encryption and zips around it. Checksums cover that and the key."""
+    source = path
+    for depth in range(WRAPPINGS):
+        inner, beginning = database.with_name(f"unwrapped-{depth}"), _beginning(source)
+        if beginning.startswith(encryption.BEGINNINGS):
+            encryption.decrypt(source, inner, identities, str(path))
+        elif not beginning.startswith(b"PK"):
+            break
+        elif backup := _unzip(source, database, inner, str(path)):
+            return backup
+        source = inner
+    if (tarfile.is_tarfile(source) and not beginning.startswith(b"\0")) or beginning.startswith(GZIP):
+        raise Invalid(f"{path} is a tar or gzip archive. Unpack it, and restore the backup that is inside.")
+    raise Invalid(f"{path} is not a Wellkept backup.")
+
+
+def _beginning(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            # The first entry's name follows its header, so even a backup that lost its end can be recognised.
-            ours = MANIFEST.encode() in file.read(ZIP_HEADER_BYTES + len(MANIFEST))
+            return file.read(64)
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
-    if not ours:
-        raise Invalid(f"{path} is not a Wellkept backup.")
+
+
+def _unzip(path: Path, database: Path, inner: Path, name: str) -> Backup | None:
+    """Read the backup in a zip, in whichever folder it is. If it only holds another backup's file, write that out."""
     try:
         with ZipFile(path) as archive:
-            manifest = _small(archive, MANIFEST)
+            entry = _entry_to_follow(archive, name)
+            if any(member.flag_bits & PASSWORD_FLAG for member in archive.infolist()):
+                raise Invalid(f"{name} is protected by a password. Unzip it, and zip its contents again without one.")
+            if PurePosixPath(entry).name != MANIFEST:
+                _write_out(archive, entry, inner)
+                return None
+            manifest, folder = _small(archive, entry), entry.removesuffix(MANIFEST)
             if (found := Versioned.model_validate_json(manifest).format) > FORMAT:
-                raise Invalid(f"{path} is from a newer Wellkept (backup format {found}). Upgrade first.")
-            backup = Backup(Manifest.model_validate_json(manifest).made_at, _small(archive, SECRET_KEY))
-            with archive.open(DATABASE) as packed, database.open("wb") as unpacked:
-                shutil.copyfileobj(packed, unpacked)
-    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError):
-        raise Invalid(f"{path} is cut short or damaged.") from None
-    return backup
+                raise Invalid(f"{name} is from a newer Wellkept (backup format {found}). Upgrade first.")
+            if missing := [part for part in (SECRET_KEY, DATABASE) if folder + part not in archive.namelist()]:
+                raise Invalid(f"{name} lacks {missing[0]}, which a backup has beside {MANIFEST}.")
+            _write_out(archive, folder + DATABASE, database)
+            return Backup(Manifest.model_validate_json(manifest).made_at, _small(archive, folder + SECRET_KEY))
+    except NotImplementedError:
+        raise Invalid(f"{name} is compressed in a way that cannot be read. Unzip it, and zip it again.") from None
+    except (BadZipFile, zlib.error, LZMAError, EOFError, ValueError):
+        raise Invalid(f"{name} is cut short or damaged.") from None
+
+
+def _entry_to_follow(archive: ZipFile, name: str) -> str:
+    """Return the name of the manifest, or else of the one file that can be a backup."""
+    # macOS adds a hidden twin of each file.
+    files = [member.filename for member in archive.infolist() if not member.is_dir()]
+    files = [entry for entry in files if not PurePosixPath(entry).name.startswith(("._", ".DS_Store"))]
+    found = (
+        [entry for entry in files if PurePosixPath(entry).name == MANIFEST]
+        or [entry for entry in files if entry.lower().endswith((".zip", ".age"))]
+        or (files if len(files) == 1 else [])
+    )
+    if len(found) > 1:
+        raise Invalid(f"{name} holds {len(found)} backups or archives. Unzip it, and restore one of them.")
+    if not found:
+        raise Invalid(f"{name} is not a Wellkept backup: it is a zip with no {MANIFEST}.")
+    return found[0]
+
+
+def _write_out(archive: ZipFile, entry: str, target: Path) -> None:
+    with archive.open(entry) as packed, target.open("wb") as unpacked:
+        shutil.copyfileobj(packed, unpacked)
 
 
 def _small(archive: ZipFile, name: str) -> str:

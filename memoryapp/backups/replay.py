@@ -5,7 +5,7 @@ An entry may name things that the backup is too old to have. Those are passed ov
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -19,6 +19,8 @@ from accounts.keys import end_keys
 from accounts.locks import writing
 from accounts.models import Key, Person, SignInLink
 from accounts.people import end_access
+from memoryapp.backups import replay_records, replay_rows
+from memoryapp.backups.replay_rows import LaterChanges
 from memoryapp.changes import finding, fingerprints, plan
 from memoryapp.changes.apply import apply_change
 from memoryapp.changes.finding import Found, Question
@@ -39,6 +41,7 @@ from memoryapp.ledger.entries import (
     ActiveSet,
     Barred,
     Blanked,
+    Changed,
     Entry,
     Erased,
     GrantRevoked,
@@ -46,9 +49,17 @@ from memoryapp.ledger.entries import (
     HoldPlaced,
     ImportDiscarded,
     KeysRevoked,
+    Named,
     PersonRemoved,
+    Released,
+    Restored,
     RetentionSet,
+    Revised,
+    RowAdded,
+    RowsChanged,
+    ScopeCleared,
     Sentence,
+    Unbarred,
 )
 from memoryapp.ledger.file import StoredEntry
 from memoryapp.models import (
@@ -70,7 +81,18 @@ from memoryapp.retention import enforce
 from memoryapp.text.sentences import sentence_spans
 from memoryapp.text.spans import enclosing
 
+POLICIES = "gate.policy"
 HOLD_REASON = "Placed again after a restore. Its reason was not in the backup."
+
+
+@dataclass
+class Replayed:
+    """The entries by kind, and what someone must now set again."""
+
+    entries: Counter[str] = field(default_factory=Counter)
+    # The people and webhooks whose password, secret or address is lost.
+    voided: set[UUID] = field(default_factory=set)
+    policies: set[str] = field(default_factory=set)
 
 
 def covers_database(path: Path) -> bool:
@@ -79,14 +101,20 @@ def covers_database(path: Path) -> bool:
     return bool(list(ledger_file.read(path, list(latest))))
 
 
-def replay_ledger(path: Path, now: datetime) -> Counter[str]:
-    """Apply all that the database lacks of a ledger file, or none of it, and count the entries by kind."""
-    done: Counter[str] = Counter()
+def replay_ledger(path: Path, now: datetime) -> Replayed:
+    """Apply all that the database lacks of a ledger file, or none of it."""
+    done = Replayed()
     with writing(), ledger.replaying():
+        later = None
         for line in ledger_file.read(path, ledger.unapplied(path)):
-            _apply(_parsed(line), line)
+            later = later or LaterChanges(line.noted_at)
+            _apply(entry := _parsed(line), line, later)
             LedgerEntry.objects.create(**line._asdict() | {"number": None})
-            done[line.kind] += 1
+            done.entries[line.kind] += 1
+            if isinstance(entry, RowsChanged) and entry.lost:
+                done.voided |= entry.rows
+            if isinstance(entry, RowAdded) and entry.table == POLICIES:
+                done.policies.add(entry.fields["name"])
         enforce.expire_leftovers(now)
         # The files of the imports just dropped, and any upload that the backup caught half way.
         ImportChunk.objects.exclude(upload__in=Import.objects.values("id")).delete()
@@ -103,7 +131,7 @@ def _parsed(line: StoredEntry) -> Entry:
         raise Invalid(f"Entry {line.id} of the ledger is damaged, or from a newer Wellkept.") from None
 
 
-def _apply(entry: Entry, line: StoredEntry) -> None:
+def _apply(entry: Entry, line: StoredEntry, later: LaterChanges) -> None:
     at, tenant_id = line.at, line.tenant
     assert tenant_id
     person = Person.objects.filter(id=entry.person).first() if entry.person else None
@@ -115,6 +143,16 @@ def _apply(entry: Entry, line: StoredEntry) -> None:
             fingerprints.keep(dict.fromkeys(entry.fingerprints, entry.scope), at, for_good=True)
             for name in entry.conversations:
                 PrivateConversation.objects.get_or_create(conversation=name, scope_id=entry.scope)
+        case Unbarred():
+            PrivateConversation.objects.filter(conversation__in=in_ids(entry.conversations)).delete()
+        case Changed() | Revised() | ScopeCleared() | Restored() | Released():
+            replay_records.replay(entry, line)
+        case Named():
+            replay_rows.name_again(entry, tenant_id, at)
+        case RowsChanged():
+            replay_rows.change_rows(entry, line, later)
+        case RowAdded():
+            replay_rows.add_row(entry)
         case Blanked():
             enforce.blank(entry.messages, at)
         case ImportDiscarded():

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 from django.core.management import call_command
@@ -18,13 +19,16 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Max
 
 from accounts.errors import Conflict, Invalid
+from accounts.models import Person
 from memoryapp.backups import file as backup_file
-from memoryapp.backups import replay
+from memoryapp.backups import replay, scratch
 from memoryapp.backups.backup import check_sound, explained, sqlite_path
+from memoryapp.backups.lost import AWAITING_WORDS
 from memoryapp.common import files
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
-from memoryapp.models import LedgerEntry
+from memoryapp.models import LedgerEntry, Record, Webhook
 
 logger = logging.getLogger(__name__)
 
@@ -35,15 +39,22 @@ class Applied:
 
     entries: Counter[str]
     until: datetime | None
+    # What is to be entered again: how many memories, the tenants and handles of people, webhooks' ids, policies' names.
+    memories: int
+    locked_out: list[tuple[str, str]]
+    webhooks: list[UUID]
+    policies: list[str]
 
 
-def restore(path: Path, ledgers: Sequence[Path], *, without_ledger: bool, now: datetime) -> tuple[datetime, Applied]:
+def restore(
+    path: Path, ledgers: Sequence[Path], *, without_ledger: bool, identities: Sequence[Path], now: datetime
+) -> tuple[datetime, Applied]:
     """Put a backup in the database's place, and say when it was made. All is done on a copy, which moves in last."""
     database, key_file = sqlite_path(), settings.DATA_DIR / backup_file.SECRET_KEY
     with explained("Cannot restore"), _workspace() as folder:
         copy = folder / backup_file.DATABASE
         copy.touch(0o600)
-        backup = backup_file.unpack(path, copy)
+        backup = backup_file.unpack(path, copy, identities)
         if settings.SECRET_KEY_IS_GIVEN and backup.secret_key != settings.SECRET_KEY:
             raise Conflict("WELLKEPT_SECRET_KEY is not the key in this backup. Unset it, and the backup's is used.")
         check_sound(copy, f"The database in {path}")
@@ -88,9 +99,10 @@ def export_ledger(path: Path) -> tuple[int, datetime | None]:
 
 
 def clear_workspace() -> None:
-    """Remove the copy of a backup, erased words and all, that a killed restore left behind."""
+    """Remove the copy of a backup, erased words and all, that a killed restore or backup left behind."""
     if _workspace_path().exists():
         shutil.rmtree(_workspace_path(), ignore_errors=True)
+    scratch.clear_abandoned(settings.DATA_DIR)
 
 
 def _workspace_path() -> Path:
@@ -157,7 +169,16 @@ def _bring_forward(gathered: Path, without_ledger: bool, now: datetime) -> Appli
         )
     done = replay.replay_ledger(gathered, now)
     # Of those taken in: the files may also hold another database's, such as one started here before the restore.
-    return Applied(done, LedgerEntry.objects.aggregate(last=Max("noted_at"))["last"] if covered else None)
+    until = LedgerEntry.objects.aggregate(last=Max("noted_at"))["last"] if covered else None
+    people = Person.objects.filter(id__in=in_ids(done.voided), is_active=True, guest=False)
+    return Applied(
+        done.entries,
+        until,
+        memories=Record.objects.filter(AWAITING_WORDS).count(),
+        locked_out=sorted(people.values_list("tenant__slug", "handle")),
+        webhooks=sorted(ids_of(Webhook.objects.filter(id__in=in_ids(done.voided), paused=True))),
+        policies=sorted(done.policies),
+    )
 
 
 def _release(database: Path) -> None:

@@ -4,12 +4,16 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models.functions import Length
+
 from memoryapp.changes import fingerprints, withholding
 from memoryapp.changes.plan import Cause, ChangePlan
 from memoryapp.common.choices import Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Receipt, Recipe, Scope
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Changed, Place
+from memoryapp.models import Receipt, Recipe, Record, Scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import events
 
@@ -20,6 +24,9 @@ def apply_change(plan: ChangePlan, scope: Scope, now: datetime, receipt: Receipt
     Call it under the scope's lock, before the records themselves change.
     """
     cause, contexts = plan.effects.notice, plan.contexts
+    # An erasure has an entry of its own, and a summary is rebuilt again from whatever a restore leaves.
+    if not plan.effects.erases and plan.cause != Cause.REBUILT:
+        ledger.note(now, _entry_for(plan, scope))
     notice: dict[str, Any] = {"owner_told_at": now, "dismissed": False} if scope.owner_id else {}
     if contexts.update(outdated_at=now, outdated_by=cause, **notice):
         events.announce("context.outdated", scope, contexts.values_list("id", flat=True), now, cause=cause)
@@ -31,3 +38,16 @@ def apply_change(plan: ChangePlan, scope: Scope, now: datetime, receipt: Receipt
     fingerprints.keep(barred, now, for_good=True)
     for_good = plan.cause != Cause.CORRECTED
     return barred | fingerprints.leave(plan.fingerprinted, now, for_good=for_good, by_sentence=plan.effects.erases)
+
+
+def _entry_for(plan: ChangePlan, scope: Scope) -> Changed:
+    cut = Record.objects.filter(id__in=in_ids(plan.withheld))
+    lengths = dict(cut.values_list("id", Length("head__text"))) if plan.matches else {}
+    return Changed(
+        tenant=scope.tenant_id,
+        scope=scope.id,
+        cause=plan.cause.name.lower(),
+        records=plan.changing,
+        stale=plan.stale,
+        places=[Place(**vars(match), length=lengths[match.record]) for match in plan.matches],
+    )

@@ -15,6 +15,8 @@ from memoryapp.changes.matches import Match
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Released
 from memoryapp.models import Dependency, Job, Receipt, Recipe, Record, Scope, Withholding
 from memoryapp.search.updates import update_records
 from memoryapp.text import spans
@@ -97,6 +99,8 @@ def release(rows: QuerySet[Withholding], scope: Scope, now: datetime, restored: 
     records = _with_heads(set(rows.values_list("record_id", flat=True)))
     if not (records or restored):
         return
+    if sentences := list(rows.values_list("record_id", "start", "end", "cause")):
+        ledger.note(now, Released(tenant=scope.tenant_id, scope=scope.id, sentences=sentences))
     rows.delete()
     sum_up(records.values())
     _relink({*records, *restored}, now)

@@ -12,6 +12,7 @@ from accounts.inputs import Email, Input, Zone
 from accounts.locks import lock_person, writing
 from accounts.models import Person
 from accounts.people import set_own_email
+from accounts.watching import watched
 from memoryapp.activity import log as activity
 from memoryapp.common.fields import AssistantWrites, Retention
 from memoryapp.controls import periods
@@ -69,10 +70,12 @@ def change_scope(*, actor: Actor, purpose: str, change: ScopeChange, now: dateti
         if change.assistant_writes == "supported" and pair.settings.assistant_writes == "review":
             raise Forbidden("This purpose has everything reviewed, which you cannot loosen.", field="assistant_writes")
         row = Scope.objects.filter(id=scope.id)
-        if "assistant_writes" in change.model_fields_set:
-            row.update(assistant_writes=change.assistant_writes)
-            activity.log(actor, "scope.changed", scope, now)
-        row.update(**_switch(actor, scope, scope, row, change, now))
+        ledger.note_named(scope, now)
+        with watched(row, now):
+            if "assistant_writes" in change.model_fields_set:
+                row.update(assistant_writes=change.assistant_writes)
+                activity.log(actor, "scope.changed", scope, now)
+            row.update(**_switch(actor, scope, scope, row, change, now))
     return get_scope(actor, purpose)
 
 
@@ -83,10 +86,13 @@ def change_me(*, actor: Actor, change: MeChange, now: datetime) -> Person:
         actor.require_all_purposes()
     with writing():
         if change.email:
-            set_own_email(actor=actor, email=change.email)
+            set_own_email(actor=actor, email=change.email, now=now)
         person = lock_person(actor)
         pauses = _switch(actor, person, activity.AllOf(person.id), Scope.objects.filter(owner=person), change, now)
-        Person.objects.filter(id=person.id).update(timezone=change.timezone or person.timezone, **pauses)
+        if any(pauses.values()):
+            ledger.note_named(person, now)
+        with watched(person, now):
+            Person.objects.filter(id=person.id).update(timezone=change.timezone or person.timezone, **pauses)
         person.refresh_from_db()
     return person
 
@@ -104,9 +110,13 @@ def _switch(
     if capture != was.capture_paused:
         activity.log(actor, "capture.paused" if capture else "capture.resumed", whose, now)
         if capture:
-            jobs.cancel(Job.objects.filter(scope__in=scopes, kind__in=CAPTURING_JOBS), now)
-            ImportChunk.objects.filter(upload__in=Import.objects.filter(scope__in=scopes).values("id")).delete()
+            stop_capturing(scopes, now)
     return {"recall_paused": recall, "capture_paused": capture}
+
+
+def stop_capturing(scopes: QuerySet[Scope], now: datetime) -> None:
+    jobs.cancel(Job.objects.filter(scope__in=scopes, kind__in=CAPTURING_JOBS), now)
+    ImportChunk.objects.filter(upload__in=Import.objects.filter(scope__in=scopes).values("id")).delete()
 
 
 def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datetime) -> Purpose:
@@ -115,12 +125,15 @@ def put_purpose(*, actor: Actor, purpose: str, change: PurposeChange, now: datet
         periods.refuse_unseen(actor, purpose, change.retention, change.confirmation, now)
     with locked(actor, actor.purpose(purpose), shared=True) as pair:
         settings = pair.settings
-        set_up(settings)
+        with watched(settings, now):
+            set_up(settings)
+        ledger.note_named(pair.scope(shared=True), now)
         for name, value in change.model_dump(exclude_none=True, exclude={"retention", "confirmation"}).items():
             setattr(settings, name, value)
         if change.retention:
             settings.retention |= change.retention.given()
             ledger.note(now, RetentionSet(tenant=actor.tenant_id, purpose=settings.slug, days=settings.retention))
-        settings.save()
+        with watched(settings, now):
+            settings.save()
         activity.log(actor, "purpose.changed", pair.scope(shared=True), now)
     return settings

@@ -15,7 +15,7 @@ from memoryapp.conversations.inputs import Remembering
 from memoryapp.forgetting.destroy import Removal, destroy
 from memoryapp.forgetting.erase import new_receipt
 from memoryapp.ledger import log as ledger
-from memoryapp.ledger.entries import Barred
+from memoryapp.ledger.entries import Barred, Unbarred
 from memoryapp.models import PrivateConversation, Receipt, Revision, Scope
 from memoryapp.scopes.guards import conversation_digest
 from memoryapp.scopes.locks import locked
@@ -28,7 +28,8 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
         scope = pair.scope(shared=False)
         name = conversation_digest(scope, conversation)
         if change.remember:
-            PrivateConversation.objects.filter(conversation=name).delete()
+            if PrivateConversation.objects.filter(conversation=name).delete()[0]:
+                ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, conversations={name}))
             activity.log(actor, "conversation.remembered", scope, now)
             return None
         PrivateConversation.objects.get_or_create(conversation=name, scope=scope)
@@ -36,6 +37,7 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
         parts = {scope: removal_of(scope, conversation)}
         theirs = Q(owner_id=scope.owner_id, purpose=scope.purpose, conversation=conversation)
         receipt = destroy(actor, new_receipt(actor, "conversation", parts, now), parts, entire=theirs)
+        ledger.note_named(scope, now)
         ledger.note(now, Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, conversations={name}))
         activity.log(actor, "conversation.private", scope, now, subject=receipt.id, count=receipt.erased)
     return receipt

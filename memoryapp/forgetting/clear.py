@@ -19,6 +19,8 @@ from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.indexing import embed
 from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import ScopeCleared
 from memoryapp.models import Job, Record, Scope
 from memoryapp.records.locks import locked_selection
 from memoryapp.records.queries import by_ids
@@ -48,6 +50,7 @@ def clear_scope(*, actor: Actor, purpose: str, now: datetime, only: Collection[U
         records = [row for row in uncleared(scope.records.only("id", "status")) if only is None or row.id in only]
         clear_locked(actor, scope, records, now)
         Record.objects.filter(id__in=in_ids(record.id for record in records)).update(cleared_with_scope=True)
+        ledger.note(now, ScopeCleared(tenant=scope.tenant_id, scope=scope.id, records={row.id for row in records}))
         new_epoch(scope, now)
         embed.catch_up(scope, now)
     return len(records)
@@ -71,9 +74,13 @@ def clear_locked(
     ids = [record.id for record in uncleared(records)]
     if ids or matches:
         apply_change(plan_change(cause, ids, matches), scope, now)
-        update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
+        mark_cleared(ids, now)
         count = len(ids) or len({match.record for match in matches})
         activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=count)
+
+
+def mark_cleared(ids: Collection[UUID], now: datetime) -> None:
+    update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
 
 
 def read_again(ids: Sequence[UUID]) -> list[Record]:

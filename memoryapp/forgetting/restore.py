@@ -16,6 +16,8 @@ from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.clear import read_again
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import log as ledger
+from memoryapp.ledger.entries import Restored
 from memoryapp.models import Dependency, Job, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
@@ -29,7 +31,7 @@ def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list
     """Give each its earlier status, as a new version, and bring back what went out of use with it."""
     with locked_selection(actor, ids, now) as (pairs, grouped):
         for scope, records in grouped.items():
-            _restore(actor, pairs[scope.purpose], scope, records, now)
+            restore_locked(actor, pairs[scope.purpose], scope, records, now)
         return read_again(ids)
 
 
@@ -41,7 +43,7 @@ def restore_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
         records = list(cleared_with(scope.records.all()).select_related("head"))
         if records:
             unread = _left_unread(scope, records)
-            _restore(actor, pair, scope, records, now)
+            restore_locked(actor, pair, scope, records, now)
             if unread:
                 jobs.enqueue_extraction(scope, unread, now)
     return len(records)
@@ -64,8 +66,9 @@ def cleared_with(records: QuerySet[Record]) -> QuerySet[Record]:
     return records.filter(status=Status.CLEARED, cleared_with_scope=True)
 
 
-def _restore(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
+def restore_locked(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
     ids = [record.id for record in records]
+    ledger.note(now, Restored(tenant=scope.tenant_id, scope=scope.id, records=set(ids)))
     edges = defaultdict(list)
     for link in (
         Dependency.objects.filter(revision__head_of__in=in_ids(ids)).select_related("parent_revision").order_by("id")

@@ -15,6 +15,7 @@ from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
 from memoryapp.activity.log import Read, note_all_shown
+from memoryapp.backups.lost import AWAITING_WORDS, lost_changes
 from memoryapp.common.choices import ProposalAction, Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.conflicts.settle import Agreement, ConflictFilter, Settlement, keep_both, list_conflicts, settle_conflict
@@ -109,6 +110,7 @@ def _controls(visit: Visit) -> dict[str, Any]:
 def _attention(visit: Visit) -> dict[str, Any]:
     actor, now = visit.actor, visit.now
     doubtful = Q(status__in=(Status.STALE, Status.PROPOSED)) | Q(status=Status.ACTIVE, head__review_at__lte=now)
+    doubtful &= ~AWAITING_WORDS
     attention = card_page(visit, browsable(actor, now, doubtful, Q(owner_id=actor.person_id)), "attention")
     unread = NoticeFilter(dismissed=False, **visit.paging("notices", SHORT_LIST).model_dump())
     conflicts = list_conflicts(actor, ConflictFilter(**visit.paging("conflicts", 3).model_dump()), now)
@@ -121,6 +123,7 @@ def _attention(visit: Visit) -> dict[str, Any]:
     )
     return {
         "requests": paginate(to_confirm, visit.paging("requests", SHORT_LIST)),
+        "lost": card_page(visit, lost_changes(actor, now), "lost"),
         "conflicts": conflicts,
         "attention": attention,
         "notices": notices,

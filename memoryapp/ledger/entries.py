@@ -1,9 +1,10 @@
-"""The entries of the ledger: what was erased or withdrawn, in ids, so that a restore can do it again.
+"""The entries of the ledger: what was erased, changed or withdrawn, in ids, so that a restore can do it again.
 
 They are a stored format. A later release may add a kind, or a field with a default, and must go on reading these.
 """
 
-from typing import ClassVar
+from datetime import datetime
+from typing import Any, ClassVar
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
@@ -133,4 +134,103 @@ class ActiveSet(Entry):
     active: bool
 
 
+class Named(Entry):
+    """What it takes to make again a person or a scope that a backup is too old to have. It goes with the person."""
+
+    kind = "named"
+    # The person's `awaited_handle`, which is a digest.
+    handle: str | None = None
+    scope: UUID | None = None
+    purpose: str | None = None
+    # The id of the purpose's own row, and whether its name is private.
+    settings: UUID | None = None
+    private: bool = False
+
+
+class Unbarred(Entry):
+    """Private conversations that are to be remembered from now on. It goes with the person."""
+
+    kind = "unbarred"
+    conversations: set[UUID] = set()
+
+
+class RowsChanged(Entry):
+    """The new values of the fields that changed. Of a field that holds words or a secret, only its name is `lost`."""
+
+    kind = "rows_changed"
+    table: str
+    rows: set[UUID]
+    fields: dict[str, Any] = {}
+    lost: set[str] = set()
+    deleted: bool = False
+
+
+class RowAdded(Entry):
+    kind = "row_added"
+    table: str
+    row: UUID
+    fields: dict[str, Any]
+
+
+class Place(Strict):
+    """A span of one version of a record, whose whole text had this length."""
+
+    record: UUID
+    version: int
+    length: int
+    start: int
+    end: int
+    because: UUID | None
+    basis: str
+
+
+class Changed(Entry):
+    """The plan of a change that erases nothing: a correction, a newer report, a clear or a request to forget."""
+
+    kind = "changed"
+    scope: UUID
+    cause: str
+    records: set[UUID] = set()
+    stale: set[UUID] = set()
+    places: list[Place] = []
+
+
+class Version(Strict):
+    """A record's next revision. It has `dates` only if nothing else is new, so that a restore can write it again."""
+
+    record: UUID
+    revision: UUID
+    dates: dict[str, datetime | None] | None = None
+
+
+class Revised(Entry):
+    kind = "revised"
+    scope: UUID
+    versions: list[Version]
+
+
+class ScopeCleared(Entry):
+    kind = "scope_cleared"
+    scope: UUID
+    records: set[UUID]
+
+
+class Restored(Entry):
+    """Cleared records were put back."""
+
+    kind = "restored"
+    scope: UUID
+    records: set[UUID]
+
+
+class Released(Entry):
+    """Withheld sentences were given back. Each is its record, its start and end, and why it had been withheld."""
+
+    kind = "released"
+    scope: UUID
+    sentences: list[tuple[UUID, int, int, str]]
+
+
 KINDS = {entry.kind: entry for entry in Entry.__subclasses__()}
+# These hold digests and names of one person's, and are emptied when that person is deleted.
+PERSONAL = (Barred.kind, Unbarred.kind, Named.kind)

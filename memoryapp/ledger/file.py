@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from accounts.errors import Problem
-from memoryapp.ledger.entries import Barred, PersonRemoved
+from memoryapp.ledger.entries import PERSONAL, PersonRemoved
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"WKLG")
 WAIT_SECONDS = 60
+# It also brings a file of an earlier format up to date.
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS entries (
@@ -22,11 +23,12 @@ CREATE TABLE IF NOT EXISTS entries (
 );
 CREATE INDEX IF NOT EXISTS entries_of_person ON entries (person, kind);
 -- A deleted person's digests go, whichever of the two entries arrives first.
-CREATE TRIGGER IF NOT EXISTS digests_go_with_their_person AFTER INSERT ON entries
-WHEN NEW.kind IN ('{Barred.kind}', '{PersonRemoved.kind}')
+DROP TRIGGER IF EXISTS digests_go_with_their_person;
+CREATE TRIGGER digests_go_with_their_person AFTER INSERT ON entries
+WHEN NEW.kind IN {(*PERSONAL, PersonRemoved.kind)}
 AND EXISTS (SELECT 1 FROM entries WHERE person = NEW.person AND kind = '{PersonRemoved.kind}')
 BEGIN
-    UPDATE entries SET data = '{{}}' WHERE person = NEW.person AND kind = '{Barred.kind}';
+    UPDATE entries SET data = '{{}}' WHERE person = NEW.person AND kind IN {PERSONAL};
 END;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
@@ -89,8 +91,10 @@ def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
                 file.executescript(SCHEMA)
             if file.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise LedgerUnavailable(f"{path} is not a Wellkept ledger.")
-            if file.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+            if (found := file.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise LedgerUnavailable(f"The ledger {path} is from a newer Wellkept. Upgrade first.")
+            if create and found < FORMAT:
+                file.executescript(SCHEMA)
             yield file
     except OSError as error:
         raise LedgerUnavailable(f"Cannot use the ledger {path}: {error.strerror}.") from None

@@ -1,10 +1,11 @@
-"""Keeping the ledger, from which a restore erases again what was erased after the backup.
+"""Keeping the ledger, from which a restore does again what was erased, changed or withdrawn after the backup.
 
 An entry is a row that commits with its change, so one that rolled back leaves none. It is copied to this machine's
 ledger file before the change is acknowledged. A database has taken in exactly the entries that it has rows for.
 """
 
 import logging
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -17,38 +18,69 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.errors import Conflict
+from accounts.locks import awaited_handle
 from accounts.models import Person, Tenant
 from memoryapp.common.sql import in_ids
 from memoryapp.ledger import file as ledger_file
-from memoryapp.ledger.entries import ActiveSet, Barred, Entry, KeysRevoked, PersonRemoved
+from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, KeysRevoked, Named, PersonRemoved
 from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
-from memoryapp.models import LedgerEntry
+from memoryapp.models import LedgerEntry, Scope
 
 logger = logging.getLogger(__name__)
 
 _replaying: ContextVar[bool] = ContextVar("replaying", default=False)
 
 
+class _Unkept(threading.local):
+    """The entries that this thread has noted, and has yet to copy to the file."""
+
+    def __init__(self) -> None:
+        self.ids: list[UUID] = []
+
+
+_unkept = _Unkept()
+
+
 def note(now: datetime, *entries: Entry) -> None:
     """Add entries to the ledger. Call it in the transaction of the change that they describe."""
-    if _replaying.get():
+    if _replaying.get() or not entries:
         return
     rows = [
         LedgerEntry(
             kind=entry.kind,
             tenant=entry.tenant,
             person=entry.person,
-            data=entry.model_dump(mode="json", exclude={"tenant", "person"}),
+            data=entry.model_dump(mode="json", exclude={"tenant", "person"}, exclude_defaults=True),
             at=now,
         )
         for entry in entries
     ]
     LedgerEntry.objects.bulk_create(rows)
-    transaction.on_commit(lambda: _keep(LedgerEntry.objects.filter(id__in=in_ids(row.id for row in rows))))
+    _unkept.ids += [row.id for row in rows]
+    transaction.on_commit(_keep_noted)
+
+
+def _keep_noted() -> None:
+    """Copy all of a transaction's entries in one write. Those that rolled back have no rows."""
+    ids, _unkept.ids = _unkept.ids, []
+    if ids:
+        _keep(LedgerEntry.objects.filter(id__in=in_ids(ids)))
+
+
+def note_named(whose: Person | Scope, now: datetime) -> None:
+    """Let a restore make this person or scope again. Call it before noting a choice that must outlast their loss."""
+    scope, person = (whose, whose.owner) if isinstance(whose, Scope) else (None, whose)
+    named = Named(tenant=whose.tenant_id)
+    if person:
+        named.person, named.handle = person.id, awaited_handle(person.tenant_id, person.handle)
+    if scope:
+        named.scope, named.purpose, named.settings = scope.id, scope.purpose, scope.settings_id
+        named.private = scope.settings.private
+    note(now, named)
 
 
 def note_removal(person: Person, receipt_id: UUID, now: datetime) -> None:
-    LedgerEntry.objects.filter(person=person.id, kind=Barred.kind).update(data={})
+    LedgerEntry.objects.filter(person=person.id, kind__in=PERSONAL).update(data={})
     note(now, PersonRemoved(tenant=person.tenant_id, person=person.id, receipt=receipt_id))
 
 
@@ -139,4 +171,5 @@ def note_keys_revoked(tenant_id: UUID, ids: Collection[UUID], now: datetime) -> 
 
 
 def note_active_set(person: Person, now: datetime) -> None:
+    note_named(person, now)
     note(now, ActiveSet(tenant=person.tenant_id, person=person.id, active=person.is_active))

@@ -36,6 +36,8 @@ class Record(Row):
     withheld_spans = models.TextField(default="", db_default="")
     # A change made it stale, so undoing that change can put it back in use.
     revivable = models.BooleanField(default=False, db_default=False)
+    # When it was given new words that a restore then lost. It is out of use until they are entered again.
+    change_lost_at = models.DateTimeField(null=True)
     # A message whose words retention has removed. It stays active, so that what was drawn from it stays usable.
     blanked = models.BooleanField(default=False)
     # For a person's turn: off if no memory was to be drawn from it, or else who drew them: own_words or model.

@@ -14,6 +14,7 @@ MODULES = (
     "gate.assessments.api",
     "gate.policies.api",
     "memoryapp.activity.api",
+    "memoryapp.backups.api",
     "memoryapp.conflicts.api",
     "memoryapp.controls.api",
     "memoryapp.conversations.api",

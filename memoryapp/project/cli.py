@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 import tempfile
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from importlib.metadata import version
 
 import django
@@ -28,13 +28,13 @@ Wellkept: memory for AI assistants that people can see and correct.
       Add a person and print a one-time sign-in link, or a key.
   wellkept check --deploy
       Name the production settings that are missing.
-  wellkept backup [FILE]
+  wellkept backup [FILE] [--encrypt-to RECIPIENT]
       Write the SQLite database and the secret key to one file, while the service runs.
-  wellkept restore FILE [--ledger FILE] [--without-ledger]
-      Put a backup in the database's place, and erase again what was erased since.
+  wellkept restore FILE [--identity FILE] [--ledger FILE] [--without-ledger]
+      Put a backup in the database's place, and keep what people erased, changed or withdrew since.
   wellkept ledger export FILE
   wellkept ledger apply [--ledger FILE] [--without-ledger]
-      Copy out the ledger of erasures, or apply it to a restored PostgreSQL database.
+      Copy out the ledger of erasures and changes, or apply it to a restored PostgreSQL database.
   wellkept load-policies TENANT FILE
       Load the gate's policies from a TOML file.
   wellkept export TENANT HANDLE [--format json|csv|md] [--purpose P] [--include all] [--out FILE]
@@ -66,7 +66,10 @@ def main() -> None:
 
 
 def _run(command: str, arguments: list[str]) -> None:
+    stack = ExitStack()
     try:
+        if command in ("backup", "export") or [command, *arguments[:1]] == ["ledger", "export"]:
+            stack.enter_context(_rescuing())
         if command == "serve" and "--demo" in arguments:
             _enter_demo()
         django.setup()
@@ -90,6 +93,17 @@ def _run(command: str, arguments: list[str]) -> None:
         sys.exit(f"wellkept: cannot use the database: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        stack.close()
+
+
+def _rescuing() -> AbstractContextManager[None]:
+    from memoryapp.backups.rescue import copy_if_read_only
+    from memoryapp.project import environment
+
+    given = environment.read()
+    folder = given.DATA_DIR
+    return copy_if_read_only(folder, folder / environment.SQLITE_FILE, given.LEDGER_FILE or folder / "ledger.sqlite3")
 
 
 def _enter_demo() -> None:

@@ -3,6 +3,7 @@
 from django.urls import path
 
 from memoryapp.activity import pages as activity
+from memoryapp.backups import pages as backups
 from memoryapp.controls import pages as controls
 from memoryapp.conversations import pages as conversations
 from memoryapp.documents import pages as documents
@@ -27,6 +28,7 @@ urlpatterns = [
     path("as-of", as_of.as_of, name="as_of"),
     path("more", home.more, name="more"),
     path("conflicts/settle", home.settle, name="settle"),
+    path("lost-changes/<uuid:record_id>/dismiss", backups.dismiss, name="lost_dismiss"),
     path("pauses", home.switch, name="switch"),
     path("notices/<uuid:notice_id>/dismiss", home.dismiss, name="dismiss"),
     path("memories", memories.memories, name="memories"),

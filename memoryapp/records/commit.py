@@ -15,11 +15,13 @@ from memoryapp.changes.finding import Question
 from memoryapp.changes.plan import EFFECTS, Cause, Reach, plan_change
 from memoryapp.common.choices import Change, Kind, Status
 from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import rows as ledger_rows
 from memoryapp.models import Proposal, Recipe, Record, Scope, Withholding
 from memoryapp.records import guards, propose, store
 from memoryapp.records.draft import Draft, put_in_scope
 from memoryapp.records.duplicates import duplicates_of
 from memoryapp.records.inputs import NewRecord
+from memoryapp.records.noting import note_versions
 from memoryapp.records.parents import quoted_parent
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import plain
@@ -77,6 +79,7 @@ def needs_review(draft: Draft, pair: ScopePair) -> bool:
 def set_status(record: Record, status: str, now: datetime) -> None:
     """Activate or reject a proposed record as it is, which makes no version."""
     store.change(record, now, status=status)
+    ledger_rows.note_set(record.tenant_id, Record, [record.id], now, status=status)
 
 
 def _settle_target(actor: Actor, pair: ScopePair, draft: Draft) -> None:
@@ -143,6 +146,7 @@ def _revise(actor: Actor, scope: Scope, drafts: Sequence[Draft], cause: Cause | 
             counts = Counts(reach.records(plan.stale).count(), reach.jobs.count(), reach.contexts.count())
             counts = replace(counts, places=reach.records(plan.withheld).count(), judged=all(f.judged for f in finds))
         apply_change(plan, scope, now)
+    note_versions(scope, drafts, now)
     store.add_versions(scope, drafts, now)
     for draft in drafts:
         record, request = draft.record, draft.request

@@ -82,7 +82,9 @@ def check_correctable(record: Record, correction: Correction) -> None:
     check_version(record, correction.expected_version)
     if record.status not in (Status.ACTIVE, Status.STALE):
         raise Conflict(f"This memory is {record.status}, so it cannot be corrected.", code="not_active")
-    if record.status == Status.STALE and correction.depends_on is None:
+    # What a restore made stale, and rests on nothing, has no parents to name.
+    unlinked = record.change_lost_at and not record.current.parent_count
+    if record.status == Status.STALE and correction.depends_on is None and not unlinked:
         raise Invalid("depends_on: This record is stale. Name what the correction rests on.", field="depends_on")
 
 

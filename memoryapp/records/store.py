@@ -7,12 +7,15 @@ from datetime import datetime
 from django.contrib.auth.models import Permission
 from django.db.models import F
 
+from accounts.models import Team
 from accounts.people import teams_named
 from accounts.rows import insert, update
 from memoryapp.changes import withholding
 from memoryapp.common import limits
+from memoryapp.common.choices import Change
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.jobs import queue as jobs
+from memoryapp.ledger import rows as ledger_rows
 from memoryapp.models import Embedding, Record, RecordReader, Scope, Withholding
 from memoryapp.records import guards
 from memoryapp.records.draft import Draft, content_digest
@@ -71,6 +74,9 @@ def add_versions(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
         _assign(draft.record, {"status": draft.status, "cleared_from": None, "updated_at": now} | _head_fields(draft))
     save_revisions(drafts)
     update([draft.record for draft in drafts], ["head", "version", "content_digest", "key_digest", "status"])
+    for draft in drafts:
+        if draft.record.change_lost_at and draft.revision.change != Change.RESTORED:
+            change(draft.record, now, change_lost_at=None)
     ids = [draft.record.id for draft in drafts]
     update_records(ids, cleared_from=None, cleared_with_scope=False, updated_at=now)
     if cut := [draft.record for draft in drafts if draft.record.withheld_spans]:
@@ -97,18 +103,20 @@ def _assign(record: Record, fields: dict[str, object]) -> None:
 def set_readers(records: Sequence[Record], readers: Sequence[str], now: datetime) -> None:
     ids = [record.id for record in records]
     RecordReader.objects.filter(content_object_id__in=in_ids(ids)).delete()
-    _add_readers(records, readers)
+    teams = _add_readers(records, readers)
     update_records(ids, restricted=bool(readers), updated_at=now)
+    ledger_rows.note_set(records[0].tenant_id, Record, ids, now, groups=[team.name for team in teams])
     for record in records:
         _assign(record, {"restricted": bool(readers), "updated_at": now})
 
 
-def _add_readers(records: Sequence[Record], readers: Sequence[str]) -> None:
+def _add_readers(records: Sequence[Record], readers: Sequence[str]) -> list[Team]:
     permission = Permission.objects.get(content_type__app_label="memoryapp", codename="view_record")
     teams = teams_named(records[0].tenant_id, readers)
     RecordReader.objects.bulk_create(
         RecordReader(content_object=record, group=team, permission=permission) for record in records for team in teams
     )
+    return teams
 
 
 def _save_vectors(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:

@@ -19,6 +19,7 @@ from memoryapp.common.sql import in_ids
 from memoryapp.forgetting import clear, erase, previews
 from memoryapp.forgetting.apply_preview import apply_preview
 from memoryapp.forgetting.inputs import Choices
+from memoryapp.ledger import rows as ledger_rows
 from memoryapp.models import Proposal, Receipt, Revision, Scope
 from memoryapp.records import guards
 from memoryapp.records.commit import commit, question_of, set_status
@@ -125,6 +126,8 @@ def _require_decider(actor: Actor, proposal: Proposal) -> None:
 def _settle(actor: Actor, proposal: Proposal, status: str, now: datetime) -> None:
     proposal.status, proposal.decided_by_id, proposal.decided_at = status, actor.person_id, now
     proposal.save(update_fields=["status", "decided_by", "decided_at"])
+    decision = {"status": status, "decided_by_id": actor.person_id, "decided_at": now}
+    ledger_rows.note_set(actor.tenant_id, Proposal, [proposal.id], now, **decision)
     activity.log(actor, f"proposal.{status}", proposal.record, now, subject=proposal.id)
     events.announce("proposal.decided", proposal.record, [proposal.id], now, action=proposal.action, status=status)
 

@@ -93,7 +93,7 @@ def test_a_reset_does_not_tell_who_has_an_account(browser, ines, mailoutbox):
 def test_a_former_email_is_no_way_in(browser, ines, mailoutbox):
     sign_in(browser)
     Client().post("/account/password/reset/", {"email": EMAIL})
-    people.set_own_email(actor=Actor.of(ines), email="new@example.com")
+    people.set_own_email(actor=Actor.of(ines), email="new@example.com", now=timezone.now())
     Client().post("/account/password/reset/", {"email": EMAIL})
     assert len(mailoutbox) == 1
     assert sign_in(Client()) is None

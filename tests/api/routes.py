@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from django.utils import timezone
+
 from memoryapp.jobs.worker import run_pending
-from memoryapp.models import Delivery
+from memoryapp.models import Delivery, Record
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
 from tests.support.caller import Form
 from tests.support.webhooks import HOOK
@@ -134,6 +136,8 @@ TABLE = [
     Row("GET", "/previews/{id}", OWNER | SOURCE, id="preview", otherwise={"source": 404}),
     Row("POST", "/previews/{id}/apply", OWNER | SOURCE, 200, lambda _: {}, "preview", otherwise={"source": 404}),
     Row("GET", "/withholdings", OWNER),
+    Row("GET", "/lost-changes", OWNER | SOURCE),
+    Row("POST", "/lost-changes/{id}/dismiss", OWNER, 204, id="lost", otherwise={"source": 404}),
     Row("GET", "/knowledge", OWNER),
     Row("GET", "/knowledge/facts", OWNER),
     Row("GET", "/as-of", OWNER, query={"at": "2100-01-01"}),
@@ -220,7 +224,10 @@ def things_of(owner, admin, source):
     webhook = admin.post("/webhooks", url=HOOK)["id"]
     delivery = admin.post(f"/webhooks/{webhook}/test")["id"]
     Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")
+    lost = owner.remember("My locker is number 2.")["id"]
+    Record.objects.filter(id=lost).update(status="stale", change_lost_at=timezone.now())
     return SimpleNamespace(
+        lost=lost,
         webhook=webhook,
         withholding=owner.get("/withholdings")["results"][0]["id"],
         preview=owner.post("/previews", action="erase", records=[record["id"]])["id"],

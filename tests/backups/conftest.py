@@ -10,7 +10,7 @@ from memoryapp.ledger.entries import Begun
 from memoryapp.project import cli
 from tests.support.servers import postgresql_programs
 
-pytest.register_assert_rewrite("tests.backups.stories")
+pytest.register_assert_rewrite("tests.backups.stories", "tests.backups.choices")
 
 on_sqlite = pytest.mark.skipif(connection.vendor != "sqlite", reason="It is about SQLite's files.")
 

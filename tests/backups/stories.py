@@ -263,13 +263,3 @@ def access_that_was_withdrawn(owner, admin, word):
         Caller(made["key"]).recall()
     assert owner.get("/grants")["results"] == []
     assert not Person.objects.get(handle="leaver").is_active
-
-
-@story
-def corrections_and_clears_are_lost(owner, admin, word):
-    records = [owner.remember("I live in Leeds."), owner.remember("I keep bees.")]
-    yield
-    owner.correct(records[0], f"I live in {word}.")
-    owner.clear(records[1])
-    yield
-    assert [owner.read(each) for each in records] == records

@@ -115,7 +115,7 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
         check("No such file", backup, "--ledger", folder / "missing")
         check("not a Wellkept ledger", backup, "--ledger", file(database))
         check("malformed", backup, "--ledger", file(ledger[: len(ledger) // 2]))
-        check("newer Wellkept", backup, "--ledger", changed(ledger, folder, "PRAGMA user_version = 2"))
+        check("newer Wellkept", backup, "--ledger", changed(ledger, folder, "PRAGMA user_version = 3"))
         unknown = "UPDATE entries SET kind = 'shredded' WHERE kind = 'barred'"
         check("from a newer Wellkept", backup, "--ledger", changed(ledger, folder, unknown))
 

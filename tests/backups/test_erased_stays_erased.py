@@ -1,6 +1,7 @@
-"""A restore does not bring erased words back: by `restore` on SQLite, and by pg_restore and `ledger apply`."""
+"""A restore undoes no erasure and no choice: by `restore` on SQLite, and by pg_restore and `ledger apply`."""
 
 import re
+import traceback
 from pathlib import Path
 
 import pytest
@@ -8,15 +9,17 @@ from django.conf import settings
 from django.db import connection
 
 from memoryapp.ledger import file as ledger_file
-from memoryapp.ledger.entries import KINDS
+from memoryapp.ledger.entries import KINDS, PERSONAL
+from tests.backups.choices import CHOICES
 from tests.backups.stories import STORIES
 from tests.promises.test_no_trace import MARKER, open_the_gate, tables_holding
+from tests.support.caller import Refused
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
 
 WORD = "xqvzjwombat"
-# A number, an id, or a code of ours, such as the name of a store or a purpose.
-WITHOUT_WORDS = r"[0-9a-f-]{36}|[a-z_ ]{1,24}"
+# An id, a digest, a time, a table, or a code of ours, such as the name of a store or a purpose.
+WITHOUT_WORDS = r"[0-9a-f-]{36}|(awaited-)?[0-9a-f]{32}|[-0-9T:.]+Z|(accounts|memoryapp|gate)\.[a-z]+|[a-z_ ]{1,24}"
 
 
 def texts_in(data):
@@ -27,9 +30,9 @@ def texts_in(data):
     return [data] if isinstance(data, str) else []
 
 
-def test_every_way_of_erasing_outlasts_a_restore(operator, admin, app):
+def test_every_erasure_and_choice_outlasts_a_restore(operator, admin, app):
     open_the_gate(admin)
-    words = {tell: f"{WORD}{number:02}" for number, tell in enumerate(STORIES)}
+    words = {tell: f"{WORD}{number:02}" for number, tell in enumerate([*STORIES, *CHOICES])}
     stories = [tell(app.acting_for(f"guest-{word[-2:]}"), admin, word) for tell, word in words.items()]
     for story in stories:
         next(story)
@@ -41,8 +44,13 @@ def test_every_way_of_erasing_outlasts_a_restore(operator, admin, app):
 
     assert "Erasures among them" in operator.restore(backup)
 
+    failures = {}
     for story in stories:
-        next(story, None)
+        try:
+            next(story, None)
+        except (AssertionError, Refused, pytest.fail.Exception):
+            failures[story.__name__] = traceback.format_exc(limit=3)
+    assert not failures, "\n".join(failures.values())
     if tables_holding(WORD):
         assert {tell.__name__: found for tell, word in words.items() if (found := tables_holding(word))} == {}
     for path in (settings.LEDGER_FILE, *filter(Path.is_file, settings.DATA_DIR.rglob("*"))):
@@ -51,7 +59,7 @@ def test_every_way_of_erasing_outlasts_a_restore(operator, admin, app):
     assert {line.kind for line in lines} == set(KINDS)
     assert [text for line in lines for text in texts_in(line.data) if not re.fullmatch(WITHOUT_WORDS, text)] == []
     removed = {line.person for line in lines if line.kind == "person_removed"}
-    assert {str(line.data) for line in lines if line.kind == "barred" and line.person in removed} == {"{}"}
+    assert {str(line.data) for line in lines if line.kind in PERSONAL and line.person in removed} == {"{}"}
 
 
 def test_backups_from_before_and_after_an_earlier_restore(operator, alice):

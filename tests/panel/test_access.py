@@ -32,6 +32,7 @@ PAGES = {
     "switch": ("POST", None, EVERYONE, None),
     "dismiss": ("POST", "context", {"owner"}, 404),
     "memories": ("GET", None, EVERYONE, None),
+    "lost_dismiss": ("POST", "record", set(), 404),
     "memory_add": ("GET POST", None, EVERYONE, None),
     "summarise": ("POST", None, {"owner"}, 404),
     "memory": ("GET POST", "record", {"owner"}, 404),

@@ -11,7 +11,7 @@ from memoryapp.server import occupancy
 
 
 class Command(PlainCommand):
-    help = "Export the ledger of erasures, or apply it to a database that was restored by other means."
+    help = "Export the ledger of erasures and changes, or apply it to a database that was restored by other means."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["export", "apply"])

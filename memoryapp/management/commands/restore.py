@@ -1,3 +1,4 @@
+import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,27 @@ from memoryapp.server import occupancy
 
 
 class Command(PlainCommand):
-    help = "Replace the SQLite database with a backup, and erase again what was erased since. Stop the service first."
+    help = "Replace the SQLite database with a backup, and keep what people chose since. Stop the service first."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=file_path, help="what `wellkept backup` wrote")
+        parser.add_argument(
+            "--identity",
+            type=Path,
+            metavar="FILE",
+            action="append",
+            default=[],
+            help="the age or SSH private key that opens an encrypted backup; it can be repeated",
+        )
         add_ledger_options(parser)
 
-    def handle(self, *, file: Path, ledger: list[Path], without_ledger: bool, **options: Any) -> None:
+    def handle(
+        self, *, file: Path, identity: list[Path], ledger: list[Path], without_ledger: bool, **options: Any
+    ) -> None:
         with occupancy.alone():
-            made_at, applied = restore(file, ledger, without_ledger=without_ledger, now=timezone.now())
+            made_at, applied = restore(
+                file, ledger, without_ledger=without_ledger, identities=identity, now=timezone.now()
+            )
         self.stdout.write(f"Restored the backup of {when(made_at)}.\n{described(applied)}")
 
 
@@ -43,9 +56,19 @@ def when(moment: datetime) -> str:
 
 
 def described(applied: Applied) -> str:
-    counts = (
-        f"Ledger entries applied: {applied.entries.total():,}. Erasures among them: {applied.entries[Erased.kind]:,}."
-    )
-    if applied.until is None:
-        return f"{counts}\nNo ledger covered the backup, so what was erased after it may be back."
-    return f"{counts}\nThe ledger's last entry is from {when(applied.until)}. Anything erased after that may be back."
+    lines = [
+        f"Ledger entries applied: {applied.entries.total():,}. Erasures among them: {applied.entries[Erased.kind]:,}.",
+        f"The ledger's last entry is from {when(applied.until)}. Anything erased or changed after that may be back."
+        if applied.until
+        else "No ledger covered the backup, so what was erased or changed after it may be back.",
+    ]
+    if applied.memories:
+        lines.append(
+            f"Memories whose newer words are lost: {applied.memories:,}. They are out of use, and Home asks for them."
+        )
+    if applied.locked_out:
+        lines.append("These people had changed their password or email, and the old one no longer works. For a link:")
+        lines += [f"  wellkept add-user -- {tenant} {shlex.quote(handle)}" for tenant, handle in applied.locked_out]
+    lines += [f"Webhook {webhook} is paused: set its address or secret again." for webhook in applied.webhooks]
+    lines += [f"The policy {name} holds everything until it is published again." for name in applied.policies]
+    return "\n".join(lines)
