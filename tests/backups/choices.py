@@ -202,7 +202,7 @@ def pauses(owner, admin, word):
 
 @story
 def the_choices_of_people_newer_than_the_backup(owner, admin, word):
-    paused, private, barred, deleted = (owner.acting_for(f"{word}-{number}") for number in range(4))
+    paused, private, barred, deleted = (owner.acting_for(f"newcomer-{number}") for number in range(4))
     yield
     for caller in (paused, deleted):
         caller.patch("/me", capture_paused=True)
@@ -219,7 +219,6 @@ def the_choices_of_people_newer_than_the_backup(owner, admin, word):
     with refused(403):
         barred.recall()
     assert not Person.objects.filter(handle__startswith="awaited-").exists()
-    Person.objects.filter(handle__startswith=word).delete()
 
 
 @story
