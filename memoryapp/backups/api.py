@@ -1,6 +1,7 @@
 from datetime import datetime
-from typing import TypedDict
 from uuid import UUID
+
+from typing_extensions import TypedDict
 
 from memoryapp.api.routing import Call, Listing, listing_of, router
 from memoryapp.backups import lost
