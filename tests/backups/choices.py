@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from accounts.models import Person
+from accounts.people import teams_named
 from memoryapp.jobs.worker import run_pending
 from tests.backups.stories import handle, recalled
 from tests.gate.story import act, ask, codes, finish, put_policy, read, report
@@ -23,6 +24,10 @@ def story(tell):
 def lost(caller, purpose="release"):
     records = [row["record"] for row in caller.get("/lost-changes")["results"]]
     return sorted(record["text"] for record in records if record["purpose"] == purpose)
+
+
+def add_group(label):
+    teams_named(Person.objects.get(handle="admin").tenant_id, [label])
 
 
 def everything(owner, query):
@@ -173,7 +178,7 @@ def a_new_edition_and_new_readers(owner, admin, word):
     closed = admin.reference("Office salaries are listed here.", purpose="office")
     yield
     admin.put("/documents/rules", purpose="office", text=f"# Doors\n\nOpen at {word}.\n\n# Tea\n\nOffice tea is free.")
-    admin.post("/groups", name=word)
+    add_group(word)
     admin.put("/people/admin", groups=[word])
     admin.patch(f"/records/{closed['id']}", readers=[word])
     yield
@@ -223,7 +228,7 @@ def the_choices_of_people_newer_than_the_backup(owner, admin, word):
 
 @story
 def roles_groups_and_settings(owner, admin, word):
-    admin.post("/groups", name="payroll")
+    add_group("payroll")
     admin.put("/people/demoted", role="reviewer", groups=["payroll"])
     yield
     admin.put("/people/demoted", role="member", groups=[])
