@@ -11,8 +11,16 @@ SMALLEST_WINDOW = 2048
 _SLACK = 2
 # Some tokenizers join a few of the pieces below, such as "it's".
 _MARGIN = 0.9
-# Tokenizers split between letters, digits and signs, so each of these is a token or more. A lone sign can join a word.
-_AT_LEAST_A_TOKEN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,3}|[^\W\d_]+|\d{1,3}|[^\w\s]{2,}|[^\w\s](?![^\W\d])")
+# Tokenizers split between words, digits and signs, so each of these is a token or more.
+_AT_LEAST_A_TOKEN = re.compile(
+    r"""
+    [\u3040-\u9fff\uac00-\ud7af]{1,3}  # Chinese, Japanese or Korean characters
+    | [^\W\d_] [^\s!-@\[-`{-~]*  # a word, with its combining marks
+    | \d{1,3}
+    | [!-/:-@\[-`{-~]+ (?![^\W\d])  # signs, less one that can join the next word
+    """,
+    re.VERBOSE,
+)
 
 
 def was_truncated(payload: Json, most: int, raw: Json) -> bool:

@@ -20,7 +20,8 @@ def rows_read(plan):
 def test_tables_that_are_believed_empty_are_not_scanned(alice):
     if connection.vendor != "postgresql":
         pytest.skip("SQLite keeps no statistics.")
-    sources = alice.batch(*(f"Crate {number} holds pears." for number in range(200)))
+    # Enough to fill many pages: PostgreSQL rightly scans a table that it can see is tiny.
+    sources = alice.batch(*(f"Crate {number} holds pears." for number in range(1000)))
     for first in range(10):
         drawn = alice.remember(f"Stack {first} holds pears.", kind="inference", depends_on=pins(*sources[first:100]))
     head = Revision.objects.get(record_id=drawn["id"])

@@ -5,6 +5,13 @@ import pytest
 from memoryapp.jobs.worker import run_pending
 from tests.extraction.chat import Chat, assistant
 from tests.support.caller import refused
+from dataclasses import replace
+from django.utils import timezone
+from accounts.actor import Actor
+from accounts.errors import Conflict
+from accounts.models import Person
+from memoryapp.mem0.adding import add
+from memoryapp.mem0.inputs import Addition
 
 SECRET = "I take quokkaline"
 
@@ -49,3 +56,14 @@ def test_other_conversations_are_still_searched_by_meaning(alice, endpoint):
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     assert alice.recall("dog", conversation="chat-1")["records"] == []
     assert len(alice.recall("dog", conversation="chat-2")["records"]) == 1
+
+
+@pytest.mark.parametrize("infer", [True, False])
+def test_mem0s_add_sends_nothing_of_a_private_run(alice, endpoint, infer):
+    alice.remember("I have a puppy")
+    alice.put("/conversations/chat-1", purpose="release", remember=False)
+    actor = Actor.of(Person.objects.get(handle="alice"))
+    said = Addition(messages=[{"role": "user", "content": SECRET}], run_id="chat-1", infer=infer)
+    with pytest.raises(Conflict, match="not to be remembered"):
+        add(replace(actor, default_purpose="release"), said, timezone.now())
+    assert_not_sent(endpoint)
