@@ -1,17 +1,18 @@
 """Words that Wellkept does not keep are not sent to an embeddings endpoint."""
 
-import pytest
-
-from memoryapp.jobs.worker import run_pending
-from tests.extraction.chat import Chat, assistant
-from tests.support.caller import refused
 from dataclasses import replace
+
+import pytest
 from django.utils import timezone
+
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from accounts.models import Person
+from memoryapp.jobs.worker import run_pending
 from memoryapp.mem0.adding import add
 from memoryapp.mem0.inputs import Addition
+from tests.extraction.chat import Chat, assistant
+from tests.support.caller import refused
 
 SECRET = "I take quokkaline"
 
