@@ -64,7 +64,7 @@ def test_mem0s_add_sends_nothing_of_a_private_run(alice, endpoint, infer):
     alice.remember("I have a puppy")
     alice.put("/conversations/chat-1", purpose="release", remember=False)
     actor = Actor.of(Person.objects.get(handle="alice"))
-    said = Addition(messages=[{"role": "user", "content": SECRET}], run_id="chat-1", infer=infer)
+    said = Addition(messages=[{"role": "user", "content": SECRET}], user_id="alice", run_id="chat-1", infer=infer)
     with pytest.raises(Conflict, match="not to be remembered"):
         add(replace(actor, default_purpose="release"), said, timezone.now())
     assert_not_sent(endpoint)
