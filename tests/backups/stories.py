@@ -241,7 +241,10 @@ def retention_under_periods_that_came_and_went(owner, admin, word):
         owner.say(f"My {word} is well.", purpose="brief")
         owner.recall(f"Any {word}s?", purpose="brief", fresh=True)
     yield
-    admin.put("/purposes/brief", retention={"records": 2, "messages": 2, "queries": 2})
+    brief = {"records": 2, "messages": 2, "queries": 2}
+    with refused(409, "unconfirmed_erasure") as preview:
+        admin.put("/purposes/brief", retention=brief)
+    admin.put("/purposes/brief", retention=brief, confirmation=preview["confirmation"])
     enforce.enforce(timezone.now())
     periods = admin.put("/purposes/brief", retention={"records": None, "queries": 90})["retention"]
     yield
