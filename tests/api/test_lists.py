@@ -3,8 +3,10 @@
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from django.utils import timezone
 
 from memoryapp.jobs.worker import run_pending
+from memoryapp.models import Record
 from tests.api.routes import CHAT, TABLE
 from tests.gate.story import POLICY, put_policy
 from tests.support.caller import Caller, refused
@@ -42,6 +44,8 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     alice.post("/conversations/chat-2/messages", **CHAT)
     alice.upload(b"- I keep geese.")
     alice.batch("Tea.", "Coffee.", key="drink")
+    lost = alice.remember("My peg is number 3.")
+    Record.objects.filter(id=lost["id"]).update(status="stale", change_lost_at=timezone.now())
     put_policy(admin, purpose="builds")
     admin.put("/policies/hotfix", **POLICY)
     admin.post("/webhooks", url=HOOK)
