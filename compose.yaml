@@ -13,10 +13,10 @@ x-wellkept: &wellkept
     WELLKEPT_SECRET_KEY: ${WELLKEPT_SECRET_KEY:?make one with openssl rand -hex 32}
     WELLKEPT_DATABASE_URL: postgres://wellkept:${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}@database/wellkept
     WELLKEPT_BROKER_URL: redis://broker:6379/0
-    WELLKEPT_HTTPS_ONLY: "true"
-    WELLKEPT_LOG_FORMAT: json
+    WELLKEPT_HTTPS_ONLY: ${WELLKEPT_HTTPS_ONLY:-true}
+    WELLKEPT_LOG_FORMAT: ${WELLKEPT_LOG_FORMAT:-json}
     # The host's proxy arrives from the bridge's gateway. The ports below are open to this host alone.
-    WELLKEPT_TRUSTED_PROXIES: 172.16.0.0/12,192.168.0.0/16
+    WELLKEPT_TRUSTED_PROXIES: ${WELLKEPT_TRUSTED_PROXIES:-10.0.0.0/8,172.16.0.0/12,192.168.0.0/16}
   depends_on:
     database:
       condition: service_healthy
@@ -46,6 +46,8 @@ services:
   database:
     image: postgres:15
     restart: unless-stopped
+    # A parallel query works in shared memory, and would report Docker's 64 MB as a full disk.
+    shm_size: 1gb
     # Its log would otherwise quote a failed statement, with the words in it.
     command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
     environment:

@@ -15,15 +15,26 @@ logger = logging.getLogger(__name__)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # SQLite reports a quota, a limit on file size and a lack of room for its shared memory only as failed writes.
 SQLITE_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
-SQLITE_AWAY = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PROTOCOL", "SQLITE_READONLY")
+SQLITE_AWAY = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PROTOCOL")
 POSTGRESQL_NO_ROOM = "53100"
-# A lost connection, a standby, a deadlock, a lack of resources, a lock's time limit, a shutdown, and failed I/O.
-POSTGRESQL_AWAY = ("08", "25006", "40", "53", "55P03", "57", "58")
+READ_ONLY = ("SQLITE_READONLY", "25006")
+# A lost connection, a deadlock, a lack of resources, a lock's time limit, a shutdown, and failed I/O.
+POSTGRESQL_AWAY = ("08", "40", "53", "55P03", "57", "58")
 
 
-class DiskFull(Problem):
+class FileMoved(OperationalError):
+    """The file that a SQLite connection has open is no longer the one at the database's path."""
+
+
+class Outage(Problem):
+    status = 503
+    logged = "The database is unavailable"
+
+
+class DiskFull(Outage):
     status = 507
     code = "disk_full"
+    logged = "The disk is full"
 
     def __init__(self) -> None:
         super().__init__(
@@ -32,10 +43,31 @@ class DiskFull(Problem):
         )
 
 
-class DatabaseUnavailable(Problem):
+class DatabaseReadOnly(Outage):
+    code = "database_read_only"
+    logged = "The database or its folder is read-only"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Wellkept's database, or the folder that holds it, is read-only, so this was not done. What was saved"
+            " earlier is safe. Whoever runs Wellkept must make it writable."
+        )
+
+
+class DatabaseMoved(Outage):
+    code = "database_moved"
+    logged = "The database was moved, deleted or replaced. Stop Wellkept, put it back or restore it, and start again"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Wellkept's database was moved, deleted or replaced while it was running, so nothing can be saved."
+            " Whoever runs Wellkept must stop it, and start it again on the right data folder."
+        )
+
+
+class DatabaseUnavailable(Outage):
     """Unlike other problems it may have changed something, since a connection can be lost while it commits."""
 
-    status = 503
     code = "database_unavailable"
 
     def __init__(self) -> None:
@@ -46,13 +78,17 @@ class DatabaseUnavailable(Problem):
         )
 
 
-def outage(error: BaseException | None) -> DiskFull | DatabaseUnavailable | None:
+def outage(error: BaseException | None) -> Outage | None:
     """Return the outage that caused an exception, or None if it has another cause."""
     if isinstance(error, OSError):
         return DiskFull() if error.errno in NO_ROOM else None
     if not isinstance(error, OperationalError | InterfaceError | InternalError):
         return None
     code = _code(error)
+    if isinstance(error, FileMoved) or code == "SQLITE_READONLY_DBMOVED":
+        return DatabaseMoved()
+    if code.startswith(READ_ONLY):
+        return DatabaseReadOnly()
     if code in (*SQLITE_NO_ROOM, POSTGRESQL_NO_ROOM):
         return DiskFull()
     # psycopg has no code for a connection that it could not make, or that broke.
@@ -65,8 +101,7 @@ def as_problem(error: BaseException | None) -> Problem | None:
     if isinstance(error, Problem):
         return error
     if error and (found := outage(error)):
-        what = "The disk is full" if isinstance(found, DiskFull) else "The database is unavailable"
-        logger.error("%s (%s).", what, _code(error) or "no connection")
+        logger.error("%s (%s).", found.logged, _code(error) or "no connection")
         return found
     return None
 
@@ -83,6 +118,8 @@ def unless_outage() -> Iterator[None]:
 
 def _code(error: BaseException) -> str:
     """Return the system's or the database's code for an error, whose message could quote what was being saved."""
+    if isinstance(error, FileMoved):
+        return "another file"
     if isinstance(error, OSError):
         return errno.errorcode[error.errno or 0]
     return str(getattr(error.__cause__, "sqlite_errorname", None) or getattr(error.__cause__, "sqlstate", None) or "")

@@ -20,8 +20,7 @@ from memoryapp.common.sql import ids_of
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.file import LedgerUnavailable
-from memoryapp.models import Installation, LedgerEntry, Record
-from memoryapp.system import installation
+from memoryapp.models import LedgerEntry, Record
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +33,6 @@ def back_up(path: Path, now: datetime, recipients: Sequence[encryption.Recipient
         raise Invalid(
             f"There is no database of Wellkept's at {database}. Check WELLKEPT_DATA_DIR. If it was lost, run"
             " `wellkept restore` with its latest backup."
-        )
-    if Installation._meta.db_table in tables and installation.has_another_key():
-        raise Conflict(
-            "The server last ran with another secret key, and the backup must hold that one. Give this command the"
-            " same WELLKEPT_SECRET_KEY. If the key has been changed, start the server first."
         )
     if path.exists():
         raise Conflict(f"{path} exists already, and a backup never replaces a file.")

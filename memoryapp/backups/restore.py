@@ -29,6 +29,7 @@ from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
 from memoryapp.models import LedgerEntry, Record, Webhook
+from memoryapp.system.secret_key import change_key
 
 logger = logging.getLogger(__name__)
 
@@ -55,30 +56,37 @@ def restore(
         copy = folder / backup_file.DATABASE
         copy.touch(0o600)
         backup = backup_file.unpack(path, copy, identities)
-        if settings.SECRET_KEY_IS_GIVEN and backup.secret_key != settings.SECRET_KEY:
-            raise Conflict("WELLKEPT_SECRET_KEY is not the key in this backup. Unset it, and the backup's is used.")
+        key = settings.SECRET_KEY if _has_own_key(database) else backup.secret_key
         check_sound(copy, f"The database in {path}")
         gathered = _gather(folder, ledgers)
         if database.exists():
             _add_own_entries(gathered)
         with _using(copy, backup.secret_key):
             applied = _bring_forward(gathered, without_ledger, now)
+            if key != backup.secret_key:
+                change_key(backup.secret_key, key)
             # So that nothing erased lingers in a free page.
             connection.cursor().execute("VACUUM")
         ledger_file.add(settings.LEDGER_FILE, ledger_file.read(gathered))
         with ExitStack() as last:
-            if backup.secret_key != settings.SECRET_KEY:
+            if key != settings.SECRET_KEY:
                 # Written first, so that a full disk cannot leave the new database with the old key.
-                last.enter_context(files.replacing(key_file)).write_bytes(backup.secret_key.encode())
+                last.enter_context(files.replacing(key_file)).write_bytes(key.encode())
             _release(database)
             files.move(copy, database)
     return backup.made_at, applied
 
 
+def _has_own_key(database: Path) -> bool:
+    """Tell whether a secret key is in use here. It stays, since the backup's may have been replaced for good reason."""
+    in_use = database.exists() or settings.INSTALLED_FILE.exists()
+    return bool(settings.SECRET_KEY_IS_GIVEN or (in_use and not settings.SECRET_KEY_IS_LOST))
+
+
 def apply_ledger(ledgers: Sequence[Path], *, without_ledger: bool, now: datetime) -> Applied:
     """Apply the ledger to a database that was put back by other means, such as pg_restore."""
     if connection.vendor == "postgresql":
-        _refuse_other_processes()
+        refuse_other_processes()
     with explained("Cannot apply the ledger"), _workspace() as folder:
         gathered = _gather(folder, ledgers)
         applied = _bring_forward(gathered, without_ledger, now)
@@ -195,7 +203,7 @@ def _release(database: Path) -> None:
         Path(f"{database}{ending}").unlink(missing_ok=True)
 
 
-def _refuse_other_processes() -> None:
+def refuse_other_processes() -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
@@ -204,5 +212,5 @@ def _refuse_other_processes() -> None:
         if count := cursor.fetchone()[0]:
             raise Conflict(
                 f"Wellkept has other connections to this database ({count}). Stop every web process and worker first:"
-                " they remember the database as it was before the restore."
+                " they remember the database as it was."
             )

@@ -23,6 +23,10 @@ def move(source: Path, target: Path) -> None:
     _sync(target.parent)
 
 
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -24,6 +24,7 @@ from memoryapp.scopes.locks import locked
 from memoryapp.scopes.names import set_up
 from memoryapp.scopes.queries import ScopeView, get_scope
 from memoryapp.search.topics import TOPICS
+from memoryapp.webhooks.outdated import announce_pause
 
 
 class Pauses(Input):
@@ -106,6 +107,7 @@ def _switch(
     if recall != was.recall_paused:
         activity.log(actor, "recall.paused" if recall else "recall.resumed", whose, now)
         if recall:
+            announce_pause(scopes, now)
             scopes.update(recall_epoch=F("recall_epoch") + 1)
     if capture != was.capture_paused:
         activity.log(actor, "capture.paused" if capture else "capture.resumed", whose, now)

@@ -46,6 +46,10 @@ def embed(job: Job) -> None:
             _hand_over_after(failure.outage, str(failure))
             raise jobs.ProviderDown(why, failure.outage) from None
         _hand_over()
+        if embedder.state() == "missing":
+            # Nothing has failed: the reindex embeds these once the download ends.
+            with jobs.saving(job, timezone.now()):
+                return
         raise jobs.JobFailed(why) from None
     now, since = timezone.now(), job.args.get("since", job.scope.counter)
     with jobs.saving(job, now) as pair:

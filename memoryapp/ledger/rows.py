@@ -49,7 +49,7 @@ TABLES: dict[type[Model], Kept] = {
     Purpose: Kept(codes=["assistant_writes", "review_by", "excluded_topics"]),
     Proposal: Kept(codes=["status"]),
     Record: Kept(codes=["status"]),
-    Webhook: Kept(codes=["events"], ignored=["busy_until"], secret=["url", "secret"]),
+    Webhook: Kept(codes=["events"], ignored=["busy_until", "old_secrets"], secret=["url", "secret"]),
 }
 
 

@@ -105,13 +105,9 @@ def download() -> None:
         for file in _FILES:
             locate(name, [file])
     except Exception as error:  # noqa: BLE001 (the hub and its HTTP client each raise their own)
-        logger.warning("The judge %s could not be fetched. The next start will try again: %s", name, error)
+        logger.warning("The judge %s could not be fetched, and will be tried again: %s", name, error)
     else:
         logger.info("The judge is ready.")
-
-
-def download_in_background() -> None:
-    threading.Thread(target=download, name="judge-download", daemon=True).start()
 
 
 def _judge() -> _Judge | None:

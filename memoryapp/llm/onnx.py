@@ -1,7 +1,9 @@
 """Finds a local model's files, in a folder or on the Hugging Face hub, and opens it on onnxruntime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,23 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 NO_MODEL = "none"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# The models that are being fetched in the background. Nothing else loads one of these, or waits for it.
+awaited: set[str] = set()
+_may_download: ContextVar[bool] = ContextVar("may_download", default=True)
+
+
+class NotOnDisk(Exception):
+    """A model's file would have to be downloaded."""
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    token = _may_download.set(False)
+    try:
+        yield
+    finally:
+        _may_download.reset(token)
 
 
 def open_session(model: str | bytes) -> Any:
@@ -47,6 +66,8 @@ def locate(name: str, choices: Sequence[str]) -> str:
         if path := on_disk(name, choice):
             return path
     for choice in () if is_folder(name) else choices:
+        if not _may_download.get():
+            raise NotOnDisk
         try:
             return hf_hub_download(name, choice)
         except errors.RemoteEntryNotFoundError:

@@ -9,7 +9,12 @@ class Installation(models.Model):
     """One row."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    # Tells the present secret key from any other.
     key_digest = models.CharField(max_length=64, null=True)
+    # The first secret key, encrypted with the present one, once they differ. Digests stay keyed with it.
+    digest_key = models.TextField(null=True)
+    # Webhooks have been told of the records that ended up to this time.
+    endings_told_at = models.DateTimeField(null=True)
     retained_at = models.DateTimeField(null=True)
 
     class Meta:

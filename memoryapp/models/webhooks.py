@@ -10,8 +10,10 @@ class Webhook(Row):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
     url = models.CharField(max_length=2000)
     events = models.JSONField()
-    # Signing needs the secret itself, so unlike a key it cannot be kept as a digest.
-    secret = models.CharField(max_length=64)
+    # Encrypted with the secret key. Signing needs the secret itself, so unlike a key it cannot be kept as a digest.
+    secret = models.TextField()
+    # The secrets that it replaced, encrypted likewise, each with the time until which it signs too.
+    old_secrets = models.JSONField(default=dict, db_default={})
     paused = models.BooleanField(default=False)
     # A worker's lease. One sends at a time, so that a slow receiver cannot hold every thread.
     busy_until = models.DateTimeField(null=True)

@@ -9,10 +9,12 @@ from importlib.metadata import version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, execute_from_command_line, get_commands
+from django.core.management import CommandError, execute_from_command_line, get_commands, load_command_class
 from django.db import DatabaseError
 
+from accounts.errors import Problem
 from accounts.outages import DiskFull, outage
+from memoryapp.server import interrupts
 
 USAGE = """\
 Wellkept: memory for AI assistants that people can see and correct.
@@ -22,8 +24,9 @@ Wellkept: memory for AI assistants that people can see and correct.
   wellkept worker
       Run the worker alone.
   wellkept reindex
-  wellkept extract TENANT
       Embed the records that lack a vector of the configured model, showing progress.
+  wellkept extract TENANT
+      Send older turns to the configured language model.
   wellkept add-user TENANT HANDLE [--role ROLE] [--email E] [--print-key]
       Add a person and print a one-time sign-in link, or a key.
   wellkept check --deploy
@@ -35,6 +38,8 @@ Wellkept: memory for AI assistants that people can see and correct.
   wellkept ledger export FILE
   wellkept ledger apply [--ledger FILE] [--without-ledger]
       Copy out the ledger of erasures and changes, or apply it to a restored PostgreSQL database.
+  wellkept rotate-key
+      Replace the secret key, and keep all that it protects.
   wellkept load-policies TENANT FILE
       Load the gate's policies from a TOML file.
   wellkept export TENANT HANDLE [--format json|csv|md] [--purpose P] [--include all] [--out FILE]
@@ -46,6 +51,11 @@ Wellkept: memory for AI assistants that people can see and correct.
       Test a model and the gate on a throwaway server, or compare two saved runs.
 
 `wellkept COMMAND --help` explains one. `wellkept help` also lists Django's commands."""
+
+
+# These mend an installation, and take the data folder's lock themselves.
+MENDING = ("restore", "ledger", "rotate_key")
+WITHOUT_DATABASE = ("help", "check")
 
 
 def main() -> None:
@@ -72,17 +82,24 @@ def _run(command: str, arguments: list[str]) -> None:
             stack.enter_context(_rescuing())
         if command == "serve" and "--demo" in arguments:
             _enter_demo()
-        django.setup()
         name = command.replace("-", "_")
-        if name != "help" and name not in get_commands():
-            raise CommandError(f"there is no command {command} (see wellkept --help)")
-        # Imported only now, as it needs the models. These two commands take their own lock.
+        with interrupts.at_once():
+            django.setup()
+            if name in get_commands():
+                load_command_class(get_commands()[name], name)
+            elif name != "help":
+                raise CommandError(f"there is no command {command} (see wellkept --help)")
+        # Imported only now, as they need the models.
+        from memoryapp.server.intact import guarded
         from memoryapp.server.occupancy import sharing
 
-        with nullcontext() if name in ("restore", "ledger") else sharing():
+        unguarded = name in (*MENDING, *WITHOUT_DATABASE) or {"--help", "-h"}.intersection(arguments)
+        with nullcontext() if name in MENDING else sharing(), nullcontext() if unguarded else guarded():
             execute_from_command_line(["wellkept", name, *arguments])
     except (CommandError, ImproperlyConfigured) as error:
         sys.exit(f"wellkept: {error}")
+    except Problem as problem:
+        sys.exit(f"wellkept: {problem.detail}")
     except (DatabaseError, OSError) as error:
         if isinstance(outage(error), DiskFull):
             sys.exit("wellkept: the disk is full. What was saved earlier is safe. Make room, and run this again.")
@@ -117,5 +134,5 @@ def _enter_demo() -> None:
 
 def _leave_installation() -> None:
     """Keep this process and its worker away from a real installation's services. Call it before the settings load."""
-    for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY", "LEDGER_FILE"):
+    for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY", "OLD_SECRET_KEY", "LEDGER_FILE"):
         os.environ.pop(f"WELLKEPT_{name}", None)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import tempfile
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -15,10 +14,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from accounts.errors import Invalid
+from accounts.tokens import new_secret_key
+from memoryapp.common.files import has_content
 from memoryapp.llm import registry
 from memoryapp.llm.onnx import MULTILINGUAL_MODEL
 
 SQLITE_FILE = "wellkept.sqlite3"
+KEY_FILE = "secret-key"
+INSTALLED_FILE = "installed"
 MULTILINGUAL_FLOOR = 0.33
 KEY_LENGTH = 32
 
@@ -91,6 +94,8 @@ class Environment(BaseSettings):
     DATABASE_URL: Annotated[str, _url("postgres", "postgresql")] = _like("postgres://user:password@host/wellkept")
     BROKER_URL: Annotated[str, _url("redis", "rediss")] = _like("redis://host:6379/0")
     SECRET_KEY: str = Field("", min_length=KEY_LENGTH)
+    # Read only by `rotate-key`.
+    OLD_SECRET_KEY: str = Field("", min_length=KEY_LENGTH)
     SEARCH_CACHE_MB: int = Field(200, ge=1, le=1_000_000)
     EMAIL_URL: Annotated[str, _url("smtp", "smtp+tls", "smtp+ssl", "consolemail")] = _like(
         "smtp+tls://user:password@host:587"
@@ -100,6 +105,8 @@ class Environment(BaseSettings):
     # uvicorn would take a mistyped network or a host's name without a word, and never match it.
     TRUSTED_PROXIES: Networks = [ip_network("127.0.0.1"), ip_network("::1")]
     HTTPS_ONLY: bool = False
+    # Longer than a proxy keeps an idle connection, or it could send a request down one that is being closed.
+    KEEP_ALIVE_SECONDS: int = Field(620, ge=1, le=86_400)
     LOG_FORMAT: Annotated[Literal["plain", "json"], ANY_CASE] = "plain"
     METRICS_TOKEN: ApiKey = Field("", min_length=16, description="It must be 16 or more ASCII characters, no spaces")
     WEBHOOK_NETWORKS: Networks = []
@@ -186,11 +193,15 @@ def make_data_dir(folder: Path) -> Path:
     return folder
 
 
-def stored_secret_key(folder: Path) -> str:
-    """Return the key in the data folder, making it on the first start."""
-    path = folder / "secret-key"
+def stored_secret_key(folder: Path) -> str | None:
+    """Return the key in the data folder, making it on the first start. None means that an installation has lost it."""
+    path = folder / KEY_FILE
+    # In this order, as another first start makes the key before anything else.
+    in_use = has_content(folder / SQLITE_FILE) or (folder / INSTALLED_FILE).exists()
     if not path.exists():
-        _create_once(path, secrets.token_urlsafe(50))
+        if in_use:
+            return None
+        _create_once(path, new_secret_key())
     key = path.read_text(errors="replace").strip()
     if len(key) < KEY_LENGTH or "\N{REPLACEMENT CHARACTER}" in key or "\0" in key:
         raise ImproperlyConfigured(f"the secret key {path} is damaged. Delete it, then restore a backup or its key.")

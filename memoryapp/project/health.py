@@ -8,16 +8,15 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
-from accounts.models import Tenant
+from accounts.outages import DatabaseUnavailable, outage
 from memoryapp.search import embedder
+from memoryapp.server.writability import obstacle
 
 
 @require_safe
 def healthz(request: HttpRequest) -> JsonResponse:
-    try:
-        Tenant.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "database_unavailable"}, status=503)
+    if code := obstacle():
+        return JsonResponse({"status": code}, status=503)
     return JsonResponse({"status": "ok"})
 
 
@@ -25,12 +24,14 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def readyz(request: HttpRequest) -> JsonResponse:
     try:
         applied = MigrationRecorder(connection).applied_migrations()
-    except DatabaseError:
-        return JsonResponse({"status": "database_unavailable"}, status=503)
+    except DatabaseError as error:
+        return JsonResponse({"status": (outage(error) or DatabaseUnavailable).code}, status=503)
     # A newer version may have applied more. That must not end this one in the middle of an upgrade.
     if not _migrations() <= applied.keys():
         return JsonResponse({"status": "migrations_pending"}, status=503)
-    # This waits for a model that is being loaded. One that cannot be had leaves keywords, which beat no answer.
+    if code := obstacle():
+        return JsonResponse({"status": code}, status=503)
+    # A model that is not here yet, or cannot be had, leaves keywords, which beat no answer.
     return JsonResponse({"status": "ready", "search": "hybrid" if embedder.available() else "keywords"})
 
 

@@ -1,9 +1,11 @@
+import os
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 
+from accounts.tokens import new_secret_key
 from memoryapp.common import limits
 from memoryapp.project import broker, environment
 
@@ -13,7 +15,13 @@ ASSETS_DIR = _here if (_here / "templates").is_dir() else _here.parent.parent
 
 _env = environment.read()
 DATA_DIR = environment.make_data_dir(_env.DATA_DIR)
-SECRET_KEY = _env.SECRET_KEY or environment.stored_secret_key(DATA_DIR)
+KEY_FILE, INSTALLED_FILE = DATA_DIR / environment.KEY_FILE, DATA_DIR / environment.INSTALLED_FILE
+_key = _env.SECRET_KEY or environment.stored_secret_key(DATA_DIR)
+# With the key lost, Django gets one that is stored nowhere, and only the commands that mend this will run.
+SECRET_KEY, SECRET_KEY_IS_LOST = _key or new_secret_key(), _key is None
+OLD_SECRET_KEY = _env.OLD_SECRET_KEY
+# What digests are keyed with once the secret key has been rotated. `agree_on_key` reads it from the database.
+DIGEST_KEY: str | None = None
 LEDGER_FILE = _env.LEDGER_FILE or DATA_DIR / "ledger.sqlite3"
 SECRET_KEY_IS_GIVEN = bool(_env.SECRET_KEY)
 LOG_FORMAT = _env.LOG_FORMAT
@@ -21,7 +29,7 @@ METRICS_TOKEN = _env.METRICS_TOKEN
 SEARCH_CACHE_BYTES = _env.SEARCH_CACHE_MB * 1_000_000
 DEBUG = False
 
-# Without WELLKEPT_URL, links lead to wherever `serve` last listened, which it notes in ADDRESS_FILE.
+# Without WELLKEPT_URL, links lead to where `serve` listens, or last did, which it notes in ADDRESS_FILE.
 CONFIGURED_URL = _env.URL.rstrip("/")
 ADDRESS_FILE = DATA_DIR / "address"
 PUBLIC_URL = CONFIGURED_URL or (ADDRESS_FILE.read_text() if ADDRESS_FILE.exists() else "http://127.0.0.1:8000")
@@ -32,6 +40,7 @@ ALLOWED_HOSTS = [
     *_env.ALLOWED_HOSTS,
 ]
 TRUSTED_PROXIES = [str(network) for network in _env.TRUSTED_PROXIES]
+KEEP_ALIVE_SECONDS = _env.KEEP_ALIVE_SECONDS
 
 INSTALLED_APPS = [
     "accounts",
@@ -96,7 +105,7 @@ if _env.DATABASE_URL:
     _database["OPTIONS"] = {"application_name": "wellkept", "connect_timeout": 5} | _database.get("OPTIONS", {})
 else:
     _database = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "memoryapp.server.sqlite",
         "NAME": DATA_DIR / environment.SQLITE_FILE,
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
@@ -158,7 +167,8 @@ PROBE_PATHS = ("/healthz", "/readyz", "/metrics")
 SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBE_PATHS]
 
 globals().update(environ.Env.email_url_config(_env.EMAIL_URL or "consolemail://"))
-if LOG_FORMAT == "json" and not _env.EMAIL_URL:
+# A reset link is as good as a password, so it is shown at a terminal, and never left in a log.
+if not _env.EMAIL_URL and (LOG_FORMAT == "json" or not os.isatty(1)):
     EMAIL_BACKEND = "memoryapp.project.logs.UnsentEmail"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = _env.EMAIL_FROM or f"wellkept@{_public_host}"

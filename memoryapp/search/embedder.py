@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from django.conf import settings
@@ -70,6 +70,8 @@ class _Embedder:
                 self.model = Endpoint(space.url, settings.EMBEDDING_KEY, space.model, settings.EMBEDDING_CHARS)
             else:
                 self.model = LocalModel(space.model, space.pooling)
+        except onnx.NotOnDisk:
+            raise
         except Exception as error:  # noqa: BLE001 (the hub, the tokenizer and the runtime each raise their own)
             logger.warning(
                 "The embedding model %s could not be loaded, so search uses keywords alone until the next start: %s",
@@ -80,7 +82,7 @@ class _Embedder:
     def vectors(self, texts: Sequence[str], seconds: float) -> list[bytes]:
         """Embed every text, or raise Unavailable."""
         if self.model is None:
-            raise Unavailable("It could not be loaded: the log says why.")
+            raise Unavailable("It is not here yet, or could not be loaded: the log says which.")
         try:
             if isinstance(self.model, Endpoint):
                 return [_packed(row) for row in self.model.embed(texts, seconds)]
@@ -145,6 +147,19 @@ def model_name() -> str:
 def warm_up() -> None:
     """Load the model, downloading it if need be, so that the first request does not wait."""
     embed([_PROBE])
+
+
+def download() -> None:
+    """Fetch the local model's files, holding up no caller."""
+    LocalModel(settings.EMBEDDING_MODEL, settings.EMBEDDING_POOLING)
+
+
+def state() -> Literal["off", "missing", "failed", "ready"]:
+    if settings.EMBEDDING_MODEL == NO_MODEL:
+        return "off"
+    if settings.EMBEDDING_MODEL in onnx.awaited:
+        return "missing"
+    return "ready" if available() else "failed"
 
 
 def available() -> bool:
@@ -228,7 +243,7 @@ def _name_of(space: _Space) -> str:
 
 
 def _embedder() -> _Embedder:
-    space = _space()
+    space = _Space(NO_MODEL) if settings.EMBEDDING_MODEL in onnx.awaited else _space()
     with _loading:
         if space not in _embedders:
             _embedders[space] = _Embedder(space)

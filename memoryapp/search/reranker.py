@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from django.conf import settings
 
-from memoryapp.llm.onnx import NO_MODEL, locate
+from memoryapp.llm.onnx import NO_MODEL, NotOnDisk, awaited, locate
 from memoryapp.search.corpus import Floats
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,11 @@ def available() -> bool:
     return _model() is not None
 
 
+def download() -> None:
+    """Fetch the model's files, holding up no caller."""
+    _CrossEncoder(settings.RERANK_MODEL)
+
+
 def gains(query: str, texts: Sequence[str]) -> Floats:
     """Return what to add to each text's score: nothing for the one that the model likes least."""
     model = _model()
@@ -51,11 +56,13 @@ def gains(query: str, texts: Sequence[str]) -> Floats:
 
 
 def _model() -> _CrossEncoder | None:
-    name = settings.RERANK_MODEL
+    name = NO_MODEL if settings.RERANK_MODEL in awaited else settings.RERANK_MODEL
     with _loading:
         if name not in _models:
             try:
                 _models[name] = _CrossEncoder(name)
+            except NotOnDisk:
+                raise
             except Exception as error:  # noqa: BLE001 (the hub, the tokenizer and the runtime each raise their own)
                 logger.warning("The reranker %s could not be loaded, and is off until the next start: %s", name, error)
                 _models[name] = None

@@ -20,10 +20,11 @@ class System(TypedDict):
     worker_running: bool
     jobs: Backlog
     judge: str
+    embedder: str
 
 
 @route("GET", "/system")
 def get_system(call: Call) -> System:
-    """For an admin: whether a worker is running, how much of the tenant's work waits, and how the judge stands."""
+    """For an admin: whether a worker is running, how much of the tenant's work waits, and how the models stand."""
     found = worker_status(call.actor, call.now)
     return shaped(System, found, jobs=shaped(Backlog, found.jobs, oldest_at=found.jobs.oldest))

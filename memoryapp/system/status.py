@@ -10,6 +10,7 @@ from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import visible_jobs
 from memoryapp.llm import judge
 from memoryapp.models import Job, Worker
+from memoryapp.search import embedder
 
 SILENCE = timedelta(seconds=60)
 USUAL_WAIT = timedelta(minutes=5)
@@ -30,6 +31,7 @@ class WorkerStatus:
     worker_running: bool
     jobs: Backlog
     judge: str
+    embedder: str
 
 
 def backlog(jobs: QuerySet[Job]) -> Backlog:
@@ -53,4 +55,9 @@ def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
         state = "idle"
     else:
         state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
-    return WorkerStatus(state, running, jobs, judge.state())
+    return WorkerStatus(state, running, jobs, judge.state(), embedder.state())
+
+
+def lacks_a_model(actor: Actor) -> bool:
+    """Tell an admin, and nobody else, whether this process is without a local model that it should have."""
+    return actor.is_admin and not {"missing", "failed"}.isdisjoint([judge.state(), embedder.state()])

@@ -8,20 +8,21 @@ from memoryapp import models
 from memoryapp.api.idempotency import loads_by_id, shown
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
-from memoryapp.webhooks import manage, queries
+from memoryapp.webhooks import manage, queries, signing
 from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus, NewWebhook, WebhookChange
 
 route = router("webhooks")
 
 
 class Webhook(TypedDict):
-    """It is `failing` while it has a delivery whose last try failed."""
+    """It is `failing` while it has a delivery whose last try failed. Until `overlap_until`, an old secret signs too."""
 
     id: UUID
     url: str
     events: list[str]
     paused: bool
     failing: bool
+    overlap_until: datetime | None
     created_at: datetime
 
 
@@ -49,7 +50,12 @@ class Retried(TypedDict):
     retried: int
 
 
-_webhook = partial(shaped, Webhook)
+def _webhook(call: Call, webhook: models.Webhook) -> Webhook:
+    return shaped(Webhook, webhook, overlap_until=signing.overlap_until(webhook, call.now))
+
+
+def _with_secret(call: Call, webhook: models.Webhook) -> MadeWebhook:
+    return shown("webhook", MadeWebhook(**_webhook(call, webhook), secret=signing.secret_of(webhook)))
 
 
 def _delivery(delivery: models.Delivery) -> Delivery:
@@ -59,37 +65,37 @@ def _delivery(delivery: models.Delivery) -> Delivery:
 
 @loads_by_id("webhook")
 def _webhook_again(call: Call, webhook_id: UUID) -> MadeWebhook:
-    return shaped(MadeWebhook, queries.get_webhook(call.actor, webhook_id), secret=None)
+    return MadeWebhook(**_webhook(call, queries.get_webhook(call.actor, webhook_id)), secret=None)
 
 
 @route("POST", "/webhooks", 201)
 def create_webhook(call: Call, body: NewWebhook) -> MadeWebhook:
     """Have an address told of the tenant's changes, in signed messages that hold ids. Admins only."""
-    return shown("webhook", shaped(MadeWebhook, manage.add_webhook(actor=call.actor, new=body, now=call.now)))
+    return _with_secret(call, manage.add_webhook(actor=call.actor, new=body, now=call.now))
 
 
 @route("GET", "/webhooks")
 def list_webhooks(call: Call, query: Paging) -> Listing[Webhook]:
     """The tenant's webhooks."""
-    return listing_of(call, paginate(queries.visible_webhooks(call.actor), query), _webhook)
+    return listing_of(call, paginate(queries.visible_webhooks(call.actor), query), partial(_webhook, call))
 
 
 @route("GET", "/webhooks/{id}")
 def get_webhook(call: Call, id: UUID) -> Webhook:
     """One webhook."""
-    return _webhook(queries.get_webhook(call.actor, id))
+    return _webhook(call, queries.get_webhook(call.actor, id))
 
 
 @route("PATCH", "/webhooks/{id}")
 def change_webhook(call: Call, id: UUID, body: WebhookChange) -> Webhook:
     """Change its address or events, or pause it. While it is paused, its messages wait."""
-    return _webhook(manage.change_webhook(actor=call.actor, webhook_id=id, change=body))
+    return _webhook(call, manage.change_webhook(actor=call.actor, webhook_id=id, change=body, now=call.now))
 
 
 @route("DELETE", "/webhooks/{id}", 204)
 def delete_webhook(call: Call, id: UUID) -> None:
     """Delete a webhook, with its deliveries and whatever was still to be sent."""
-    manage.delete_webhook(actor=call.actor, webhook_id=id)
+    manage.delete_webhook(actor=call.actor, webhook_id=id, now=call.now)
 
 
 @route("POST", "/webhooks/{id}/test", 202)

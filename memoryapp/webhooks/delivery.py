@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from uuid import UUID
 
+from cryptography.fernet import InvalidToken
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -15,7 +16,7 @@ from accounts.models import Person
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Delivery, Webhook
-from memoryapp.webhooks import events, http, messages
+from memoryapp.webhooks import events, http, messages, outdated, signing
 from memoryapp.webhooks.messages import DeliveryStatus
 from memoryapp.webhooks.queries import due_deliveries, has_due
 
@@ -28,6 +29,7 @@ def _ready(now: datetime) -> QuerySet[Webhook]:
 
 
 def sweep(now: datetime) -> None:
+    outdated.announce_endings(now)
     for webhook_id in list(_ready(now).values_list("id", flat=True)):
         if not jobs.dispatch(webhook_id, events.TASK):
             break
@@ -74,7 +76,11 @@ def _body(delivery: Delivery) -> str:
 
 def _attempt(delivery: Delivery) -> None:
     webhook, body = delivery.webhook, _body(delivery)
-    headers = messages.signed_headers(webhook.secret, str(delivery.id), timezone.now(), body)
+    try:
+        headers = signing.signed_headers(webhook, str(delivery.id), timezone.now(), body)
+    except InvalidToken:
+        _note(delivery, "This webhook's secret was lost with the server's secret key. Replace the secret.")
+        return
     headers |= {"Content-Type": "application/json", "User-Agent": "Wellkept"}
     try:
         reply = http.post(webhook.url, headers, body.encode())

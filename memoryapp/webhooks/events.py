@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db import transaction
 
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Delivery, Receipt, Record, Scope, Webhook
+from memoryapp.models import Context, Delivery, Receipt, Record, Scope, Webhook
 from memoryapp.webhooks.messages import EventName, list_name
 from memoryapp.webhooks.queries import has_due
 
@@ -16,7 +16,7 @@ TASK = "wellkept.deliver"
 
 
 def announce(
-    event: EventName, whose: Scope | Record | Receipt, ids: Iterable[UUID], now: datetime, **codes: str | int
+    event: EventName, whose: Scope | Record | Receipt | Context, ids: Iterable[UUID], now: datetime, **codes: str | int
 ) -> None:
     """Write one row for each webhook that wants the event, however many ids it has: the worker divides a long list.
 

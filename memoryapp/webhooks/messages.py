@@ -1,14 +1,11 @@
-"""What a webhook is told, how a message is signed, and when one is tried again."""
+"""What a webhook is told, and when a message is tried again."""
 
-import base64
 import re
-import secrets
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
 
-import standardwebhooks
 from pydantic import AfterValidator, Field, StrictBool
 
 from accounts.inputs import Input
@@ -20,6 +17,9 @@ TEST = "webhook.test"
 
 WEBHOOKS_A_TENANT = 20
 IDS_A_MESSAGE = 1000
+OVERLAP_HOURS = 24
+# Each adds a signature to every message.
+OLD_SECRETS = 10
 # The wait after each failure. Together they last a little over three days.
 WAITS = (
     timedelta(seconds=5),
@@ -66,6 +66,12 @@ class WebhookChange(Input):
     paused: StrictBool | None = None
 
 
+class Rotation(Input):
+    overlap_hours: int = Field(
+        OVERLAP_HOURS, strict=True, ge=0, le=30 * 24, description="For this long, the old secret signs too."
+    )
+
+
 class DeliveryFilter(Paging):
     status: DeliveryStatus | None = None
 
@@ -73,18 +79,6 @@ class DeliveryFilter(Paging):
 def list_name(event: str) -> str:
     """Name the field that lists an event's ids: `records`, `proposals` or `contexts`."""
     return f"{event.partition('.')[0]}s"
-
-
-def new_secret() -> str:
-    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
-
-
-def signed_headers(secret: str, message_id: str, now: datetime, body: str) -> dict[str, str]:
-    return {
-        "webhook-id": message_id,
-        "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": standardwebhooks.Webhook(secret).sign(message_id, now, body),
-    }
 
 
 def wait_after(event: str, attempts: int, retry_after: str = "") -> timedelta | None:

@@ -124,8 +124,6 @@ def test_a_bad_backup_or_ledger_is_named_and_nothing_is_lost(operator, alice, se
             check("Another program", backup)
         with occupancy.sharing():
             check("Wellkept is running", backup)
-        settings.SECRET_KEY, settings.SECRET_KEY_IS_GIVEN = "another key " * 4, True
-        check("WELLKEPT_SECRET_KEY is not the key", backup)
     assert settings.LEDGER_FILE.read_bytes() == ledger
     assert not (settings.DATA_DIR / "restoring").exists()
 
@@ -179,6 +177,7 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(operator, monkeypa
 def test_no_backup_is_made_that_could_not_be_restored(installation, tmp_path):
     installation.folder.mkdir()
     database = installation.folder / "wellkept.sqlite3"
+    (installation.folder / "secret-key").write_text("a key that was left over " * 2)
     for content, cause in ((b"", "no database of Wellkept's"), (b"A disk fault. " * 1000, "cannot use the database")):
         database.write_bytes(content)
         [line] = installation.run("backup", tmp_path).errors.splitlines()
@@ -205,7 +204,7 @@ def test_another_databases_entries_do_not_make_the_ledger_seem_recent(operator, 
 def test_a_restore_with_no_room_for_the_key_keeps_the_database(operator, alice, settings, monkeypatch):
     backup = operator.back_up()
     alice.erase(alice.remember("I keep bees."))
-    settings.SECRET_KEY, settings.SECRET_KEY_IS_GIVEN = "another key " * 4, False
+    settings.SECRET_KEY, settings.SECRET_KEY_IS_LOST = "another key " * 4, True
 
     def fill_the_disk(_):
         raise OSError(28, "No space left on device")

@@ -49,6 +49,7 @@ WITHOUT_WORDS = {
     """,
     "an admin's or an application's own words": "Hold.reason Receipt.remaining SignInLink.return_url",
     "an admin's address, and the random secret that signs what goes to it": "Webhook.url Webhook.secret",
+    "an encrypted secret of ours": "Webhook.old_secrets Installation.digest_key",
     "an admin's policy": """
         Policy.name Policy.purpose Policy.instructions Policy.rules Policy.required_qualifications Policy.tools
     """,

@@ -66,10 +66,12 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiving():
+def receiving(tls=None):
     """It keeps each request in `got`, calls `meanwhile`, and answers with `status` and `headers`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/in"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/in"
         server.got, server.status, server.headers, server.meanwhile = [], 204, {}, lambda _: None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:

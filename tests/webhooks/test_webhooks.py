@@ -24,7 +24,7 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.models import Delivery, Proposal, Webhook
 from memoryapp.project import environment
 from memoryapp.retention import enforce
-from memoryapp.webhooks import delivery, http, messages
+from memoryapp.webhooks import delivery, http, messages, signing
 from tests.panel.visitors import Visitor, words
 from tests.promises.test_no_trace import tables_holding
 from tests.support.caller import refused
@@ -315,13 +315,13 @@ def test_an_admin_runs_a_webhook_from_the_panel(db, receiver):
     assert (wrong.status_code, "Give a whole address" in words(wrong)) == (400, True)
     made = morgan.sends("webhook_add", url=receiver.url, events=["record.erased"])
     hook = Webhook.objects.get()
-    assert hook.secret in made.text
+    assert signing.secret_of(hook) in made.text
     receiver.status = 503
     assert morgan.sends("webhook_test", hook.id).context["working"]
     send()
     pages = [morgan.opens("webhook", hook.id), morgan.opens("webhooks"), morgan.opens("webhook_edit", hook.id)]
     assert "HTTP 503" in words(pages[0]) and "did not arrive" in words(pages[1])
-    assert not any(hook.secret in page.text for page in pages)
+    assert not any(signing.secret_of(hook) in page.text for page in pages)
     assert morgan.opens("webhook", hook.id, status="delivered").context["found"].count == 0
     receiver.status = 204
     morgan.sends("delivery_retry", Delivery.objects.get().id)
@@ -341,7 +341,7 @@ def test_the_example_hears_from_a_real_worker_and_refuses_a_forgery(service, rec
     with subprocess.Popen(command, env=os.environ | secret, stdout=subprocess.PIPE, text=True) as example:
         try:
             url = example.stdout.readline().split()[-1]
-            forged = messages.signed_headers(messages.new_secret(), "forged", timezone.now(), "{}")
+            forged = signing.signed_headers(Webhook(secret=signing.new_secret()), "forged", timezone.now(), "{}")
             assert httpx.post(url, content=b"{}", headers=forged, trust_env=False).status_code == 401
             admin.patch(f"/webhooks/{hook['id']}", url=url)
             record = alice.remember("I keep bees.")

@@ -19,7 +19,6 @@ from memoryapp.imports.readers.read import read
 from memoryapp.ledger.log import refuse_older_database
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.people import actor_named, tenant_named
-from memoryapp.system.installation import agree_on_key
 
 OWNERS_NAMED = 20
 
@@ -46,7 +45,6 @@ class Command(PlainCommand):
         self.dry_run: bool = options["dry_run"]
         self.totals: Counter[str] = Counter()
         found = tenant_named(tenant)
-        agree_on_key()
         refuse_older_database()
         try:
             with file.open("rb") as content:

@@ -9,8 +9,8 @@ from django.db import connection
 from filelock import FileLock
 
 from accounts.errors import Conflict
-from memoryapp.models import Installation
-from memoryapp.system.installation import agree_on_key
+from memoryapp.server import intact, interrupts
+from memoryapp.system.secret_key import agree_on_key, note_key
 
 ADVISORY_LOCK = int.from_bytes(b"wellkept")
 
@@ -20,14 +20,20 @@ class Command(migrate.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         with _on_postgresql() if connection.vendor == "postgresql" else FileLock(settings.DATA_DIR / "migrate.lock"):
-            super().handle(*args, **options)
-            call_command("createcachetable", verbosity=0)
-            # It is missing after `--plan`, or after migrating backwards.
-            if Installation._meta.db_table in connection.introspection.table_names():
-                try:
-                    agree_on_key()
-                except Conflict as problem:
-                    raise CommandError(problem.detail) from None
+            try:
+                agree_on_key()
+            except Conflict as problem:
+                raise CommandError(problem.detail) from None
+            with interrupts.held() as self._stop_if_asked:
+                super().handle(*args, **options)
+                call_command("createcachetable", verbosity=0)
+                note_key()
+            intact.database_is_made()
+
+    def migration_progress_callback(self, action: str, *args: Any, **kwargs: Any) -> None:
+        # Only between two: Django can commit a migration before it records it, and could not then run it again.
+        self._stop_if_asked()
+        super().migration_progress_callback(action, *args, **kwargs)
 
 
 @contextmanager

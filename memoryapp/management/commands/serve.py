@@ -1,7 +1,5 @@
 import logging
-import signal
-import socket
-import sys
+import os
 from contextlib import nullcontext
 from typing import Any
 
@@ -13,15 +11,11 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.links import setup_link
-from memoryapp.llm import judge
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
-from memoryapp.search import reranker, topics
-from memoryapp.search.embedder import warm_up
-from memoryapp.server import listening, output
+from memoryapp.server import interrupts, listening, local_models, output
 from memoryapp.server.mirroring import follow_ledger
 from memoryapp.server.supervisor import GRACE_SECONDS, running_worker
-from memoryapp.system.installation import note_key
 
 logger = logging.getLogger(__name__)
 
@@ -36,29 +30,26 @@ class Command(PlainCommand):
         parser.add_argument("--no-worker", action="store_true", help="leave background jobs to `wellkept worker`")
 
     def handle(self, *, host: str, port: int, demo: bool, no_worker: bool, **options: Any) -> None:
-        # uvicorn raises the signal again once it has drained; as an exit, it lets the worker be waited for.
-        for stop in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(stop, lambda *_: sys.exit(0))
+        # Until there are requests and a worker, nothing needs to be waited for.
+        interrupts.on_stop(lambda: os._exit(0))
         output.log_stray_errors()
         with listening.bind(host, port) as listener:
             listening.adopt_address(host, listener.getsockname()[1])
             self.check()
             call_command("migrate", verbosity=0)
             follow_ledger()
-            note_key()
-            output.say(self.stderr, "Starting. The first time, the embedding model may have to be downloaded.")
-            warm_up()
-            topics.warm_up()
-            reranker.available()
+            local_models.load_or_fetch()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()
             with listening.explained(host, port):
                 listener.listen()
             logger.info("Listening on %s:%s.", *listener.getsockname()[:2])
+            listening.publish_address()
+            server = _server()
+            interrupts.on_stop(lambda: setattr(server, "should_exit", True))
             with nullcontext() if no_worker else running_worker():
                 self._announce(greeting)
-                judge.download_in_background()
-                _serve(listener)
+                server.run(sockets=[listener])
 
     def _announce(self, greeting: str) -> None:
         output.say(
@@ -77,7 +68,7 @@ def _first_steps() -> str:
     return f"\nSet up the first admin (this link works once):\n  {link.url}\n" if link else ""
 
 
-def _serve(listener: socket.socket) -> None:
+def _server() -> uvicorn.Server:
     config = uvicorn.Config(
         "memoryapp.project.asgi:application",
         lifespan="off",
@@ -87,6 +78,7 @@ def _serve(listener: socket.socket) -> None:
         access_log=False,
         server_header=False,
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        timeout_keep_alive=settings.KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    uvicorn.Server(config).run(sockets=[listener])
+    return uvicorn.Server(config)

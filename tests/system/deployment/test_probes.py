@@ -124,7 +124,11 @@ def test_an_admin_sees_their_own_tenants_work_and_whether_a_worker_runs(admin, a
     for status in ("queued", "running", "failed"):
         Job.objects.filter(id=ask_for_summary(cedar_alice)).update(status=status)
     nothing = {"queued": 0, "running": 0, "failed": 0, "oldest_at": None}
-    assert admin.get("/system") == quiet == {"state": "idle", "worker_running": True, "jobs": nothing, "judge": "ready"}
+    assert (
+        admin.get("/system")
+        == quiet
+        == {"state": "idle", "worker_running": True, "jobs": nothing, "judge": "ready", "embedder": "ready"}
+    )
 
     waiting = Job.objects.filter(id=ask_for_summary(alice))
     name, page = state()

@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 from django.core import checks, mail
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import CommandError, call_command
-from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -20,7 +18,7 @@ from memoryapp import tasks
 from memoryapp.models import Installation
 from memoryapp.project import environment
 from memoryapp.project.checks import missing_settings
-from memoryapp.system.installation import agree_on_key, claim_retention
+from memoryapp.system.installation import claim_retention
 from tests.system.deployment.conftest import once
 
 ROOT = Path(__file__).parents[3]
@@ -150,25 +148,16 @@ def test_https_only_redirects_everything_but_the_probes(db, settings_from, setti
     assert browser.get("/account/login/", secure=True)["Strict-Transport-Security"].startswith("max-age=31536000")
 
 
-def test_a_reset_link_is_not_printed_into_collected_logs(db, settings_from, settings, capsys, caplog):
-    settings.EMAIL_BACKEND = settings_from({"LOG_FORMAT": "json"})["EMAIL_BACKEND"]
+@pytest.mark.parametrize(("logs", "terminal"), [("json", True), ("plain", False)])
+def test_a_reset_link_is_not_printed_into_collected_logs(
+    db, settings_from, settings, capsys, caplog, monkeypatch, logs, terminal
+):
+    monkeypatch.setattr("os.isatty", lambda _: terminal)
+    settings.EMAIL_BACKEND = settings_from({"LOG_FORMAT": logs})["EMAIL_BACKEND"]
     add_person(tenant="mesa", handle="ines", email="ines@example.com", now=timezone.now())
     assert Client().post("/account/password/reset/", {"email": "ines@example.com"}).status_code == 302
     assert caplog.messages == ["An email was not sent. Set WELLKEPT_EMAIL_URL."]
     assert (capsys.readouterr().out, mail.outbox) == ("", [])
-
-
-@pytest.mark.postgresql
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="Only PostgreSQL is shared between machines.")
-def test_a_machine_that_made_its_own_key_is_refused_and_a_given_key_may_change(db, settings, caplog):
-    agree_on_key()
-    settings.SECRET_KEY = secrets.token_hex(32)
-    with pytest.raises(CommandError, match="same WELLKEPT_SECRET_KEY"):
-        call_command("migrate", verbosity=0)
-    settings.SECRET_KEY_IS_GIVEN = True
-    for _ in range(2):
-        agree_on_key()
-    assert caplog.text.count("not the key last used") == 1
 
 
 def test_of_several_workers_one_enforces_retention_in_each_period(db, monkeypatch):

@@ -20,7 +20,7 @@ from memoryapp.jobs import worker
 from memoryapp.mcp import server
 from memoryapp.models import ImportChunk, Job, Record
 from memoryapp.project import cli
-from memoryapp.server.listening import adopt_address
+from memoryapp.server.listening import adopt_address, note_address
 from tests.panel.visitors import Visitor, url, words
 from tests.support.caller import refused
 
@@ -102,12 +102,14 @@ def test_the_panel_explains_an_outage(during, status, code):
 
 
 @OUTAGES
-def test_a_command_ends_with_one_line(alice, tmp_path, monkeypatch, during, status, code):
+def test_a_command_ends_with_one_line(alice, settings, tmp_path, monkeypatch, during, status, code):
     (tmp_path / "list.txt").write_text(f"- {LEEDS}\n")
     arguments = ["import", "mesa", str(tmp_path / "list.txt"), "--purpose", "home", "--handle", "alice"]
     monkeypatch.setattr(sys, "argv", ["wellkept", *arguments])
     monkeypatch.setattr("django.setup", lambda: None)
-    said = "the disk is full" if code == "disk_full" else "cannot use the database"
+    settings.INSTALLED_FILE.touch()
+    absent = "the database .* is missing" if connection.vendor == "sqlite" else "cannot use the database"
+    said = "the disk is full" if code == "disk_full" else absent
     with during(), pytest.raises(SystemExit, match=f"^wellkept: {said}[^\n]*$"):
         cli.main()
     assert not Record.objects.exists()
@@ -173,10 +175,12 @@ def test_an_upload_that_fills_the_temporary_folder_is_refused(alice):
 def test_a_start_on_a_full_disk_keeps_the_address(settings, tmp_path):
     settings.ADDRESS_FILE, settings.PUBLIC_URL, settings.ALLOWED_HOSTS = tmp_path / "address", "", []
     adopt_address("127.0.0.1", 8000)
+    note_address()
     with no_room():
-        adopt_address("127.0.0.1", 8000)
+        note_address()
+        adopt_address("127.0.0.1", 8001)
         with pytest.raises(OSError, match="too large"):
-            adopt_address("127.0.0.1", 8001)
+            note_address()
     assert settings.ADDRESS_FILE.read_text() == "http://127.0.0.1:8000"
 
 
@@ -195,6 +199,6 @@ def test_a_bug_is_not_taken_for_an_outage():
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="These are PostgreSQL's codes.")
 def test_what_postgresql_reports():
     expected = {"disk_full": "disk_full", "deadlock_detected": "database_unavailable", "program_limit_exceeded": None}
-    expected |= {"read_only_sql_transaction": "database_unavailable", "in_failed_sql_transaction": None}
+    expected |= {"read_only_sql_transaction": "database_read_only", "in_failed_sql_transaction": None}
     assert {name: failure_of(f"DO $$ BEGIN RAISE {name}; END $$") for name in expected} == expected
     assert failure_of("SELECT pg_terminate_backend(pg_backend_pid())") == "database_unavailable"
