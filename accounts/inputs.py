@@ -211,6 +211,10 @@ class PersonChange(Input):
     email: Email | None = Field(None, description="Only for someone new: afterwards it is theirs to change.")
 
 
+class NewGroup(Input):
+    name: Name
+
+
 class NewPanelLink(Input):
     purpose: Slug | None = None
     return_url: WebAddress | None = None

@@ -1,7 +1,7 @@
 """Tenants, people and groups."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from uuid import UUID
 
@@ -10,7 +10,7 @@ from django.db.models import F, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, or_not_found
-from accounts.inputs import Handle, Identity, PersonChange, parse
+from accounts.inputs import Handle, Identity, NewGroup, PersonChange, parse
 from accounts.keys import end_keys
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
@@ -61,7 +61,7 @@ def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime
     actor.require_admin()
     actor.require_all_purposes()
     with writing():
-        teams = teams_named(actor.tenant_id, change.groups or [])
+        teams = existing_teams(actor.tenant_id, change.groups or [], field="groups")
         person = _lock_or_make(actor.tenant_id, parse(Handle, {"handle": handle}).handle, now)
         if change.active is False or change.role not in (None, Role.ADMIN):
             refuse_last_admin(person)
@@ -142,3 +142,20 @@ def teams_named(tenant_id: UUID, labels: Iterable[str]) -> list[Team]:
         Team.objects.get_or_create(tenant_id=tenant_id, label=label, defaults={"name": uuid.uuid4().hex})[0]
         for label in sorted(labels)
     ]
+
+
+def existing_teams(tenant_id: UUID, labels: Collection[str], *, field: str) -> list[Team]:
+    """Return the tenant's groups with these names, and refuse a name that none has."""
+    teams = list(Team.objects.filter(tenant_id=tenant_id, label__in=labels))
+    if missing := sorted(set(labels) - {team.label for team in teams}):
+        detail = f"{field}: There is no group called “{missing[0]}”. Check its spelling, or have an admin add it."
+        raise Invalid(detail, field=field)
+    return teams
+
+
+def add_team(*, actor: Actor, new: NewGroup) -> Team:
+    """Make a group, unless it exists."""
+    actor.require_admin()
+    actor.require_all_purposes()
+    with writing():
+        return teams_named(actor.tenant_id, [new.name])[0]

@@ -34,6 +34,8 @@ class Stage:
         version: int = self._sandbox.call(admin, "PUT", f"/policies/{case.name}", policy)["version"]
         for name, record in case.records.items():
             try:
+                for group in record.readers:
+                    self._sandbox.call(self._keys(record.other_tenant).admin, "POST", "/groups", {"name": group})
                 self._written[case.name, name] = self._write(record, "/records", self._body(case, record))
             except Problem as problem:
                 raise Invalid(f"records.{name}: {problem.detail}") from None

@@ -9,6 +9,7 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, Problem
 from accounts.inputs import parse
 from accounts.locks import lock
+from accounts.watching import watched
 from gate.inputs import NewPolicy, PolicyName
 from gate.models import Policy
 from memoryapp.activity import log as activity
@@ -16,6 +17,7 @@ from memoryapp.ledger import log as ledger
 from memoryapp.ledger import rows as ledger_rows
 from memoryapp.records.prepare import refuse_credentials
 from memoryapp.scopes.locks import locked_purposes
+from memoryapp.scopes.names import set_up
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.text.normalise import digest
 from memoryapp.text.secrets import refuse_secrets
@@ -44,6 +46,8 @@ def put_policies(*, actor: Actor, policies: Mapping[str, NewPolicy], now: dateti
 
 def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime) -> Policy:
     scope = pair.scope(shared=True)
+    with watched(pair.settings, now):
+        set_up(pair.settings)
     content = new.model_dump() | {
         "purpose": scope.purpose,
         "rules": [{field: value for field, value in rule if value is not None} for rule in new.rules],
@@ -54,8 +58,9 @@ def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime
         if digest(content) == digest({field: getattr(last, field) for field in content}):
             return last
     version = last.version + 1 if last else 1
+    editor = actor.person if actor.is_own_doing else None
     policy = Policy.objects.create(
-        tenant_id=actor.tenant_id, name=name, version=version, editor=actor.person, created_at=now, **content
+        tenant_id=actor.tenant_id, name=name, version=version, editor=editor, created_at=now, **content
     )
     if last:
         ledger.note_named(scope, now)

@@ -14,7 +14,8 @@ from memoryapp.models import Record, Scope
 # guardian's direct table is read here because its own shortcut costs several milliseconds a call.
 UNREADABLE_REVISIONS = """
     SELECT v.id FROM memoryapp_record r JOIN memoryapp_revision v ON v.record_id = r.id
-    WHERE r.tenant_id = %s AND r.restricted AND NOT (r.sourced AND %s) AND NOT EXISTS (
+    WHERE r.tenant_id = %s AND r.restricted AND NOT (r.sourced AND %s) AND NOT COALESCE(r.keeper = %s, FALSE)
+    AND NOT EXISTS (
         SELECT 1 FROM memoryapp_recordreader p JOIN accounts_person_groups g ON g.group_id = p.group_id
         WHERE p.content_object_id = r.id AND g.person_id = %s)
 """
@@ -25,8 +26,10 @@ def hidden_revisions(actor: Actor, *, maintaining: bool = False) -> RawSQL:
     """Return the revisions of shared records that the actor's groups may not read, and all that was drawn from them.
 
     A source key is in no group. It can still maintain what sources wrote, but never use it as evidence.
+    So can a reviewer, with what they kept to groups that they are not in.
     """
-    parameters = [db_id(actor.tenant_id), maintaining and actor.is_source, db_id(actor.person_id)]
+    keeper = actor.person_id if maintaining and actor.is_reviewer else None
+    parameters = [db_id(actor.tenant_id), maintaining and actor.is_source, db_id(keeper), db_id(actor.person_id)]
     return graph.revisions_and_descendants(UNREADABLE_REVISIONS, parameters)
 
 

@@ -1,10 +1,12 @@
 from typing_extensions import TypedDict
 
+from accounts.inputs import parse
 from memoryapp import models
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.fields import Retention
 from memoryapp.common.paging import Paging, paginate
-from memoryapp.controls import settings
+from memoryapp.controls import periods, settings
+from memoryapp.controls.periods import Periods
 from memoryapp.controls.settings import PurposeChange, ScopeChange
 from memoryapp.scopes import queries
 
@@ -32,6 +34,24 @@ class Purpose(TypedDict):
     keep_payloads: bool
     excluded_topics: list[str]
     retention: dict[str, int | None]
+
+
+class Losses(TypedDict):
+    """`records` includes what was drawn from them. `held` is how many records and messages wait for a hold to end."""
+
+    records: int
+    messages: int
+    queries: int
+    payloads: int
+    people: int
+    held: int
+
+
+class RetentionPreview(TypedDict):
+    """`confirmation` lets PUT /purposes/{purpose} save these periods, for an hour."""
+
+    erases: Losses
+    confirmation: str
 
 
 def _scope(view: queries.ScopeView) -> Scope:
@@ -70,3 +90,11 @@ def list_purposes(call: Call, query: Paging) -> Listing[Purpose]:
 def put_purpose(call: Call, purpose: str, body: PurposeChange) -> Purpose:
     """Set a purpose up for the organisation, or change the settings given. Admins only."""
     return _purpose(settings.put_purpose(actor=call.actor, purpose=purpose, change=body, now=call.now))
+
+
+@route("GET", "/purposes/{purpose}/retention-preview")
+def preview_retention(call: Call, purpose: str, query: Periods) -> RetentionPreview:
+    """What shorter retention periods would erase at once, across everyone. It changes nothing. Admins only."""
+    change = parse(Retention, query.given())
+    preview = periods.preview_retention(actor=call.actor, purpose=purpose, change=change, now=call.now)
+    return shaped(RetentionPreview, preview, erases=shaped(Losses, preview.erases))

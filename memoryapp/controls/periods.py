@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
-from accounts.inputs import parse
+from accounts.inputs import Input, parse
 from memoryapp.access import graph
 from memoryapp.common.choices import Status
 from memoryapp.common.fields import PurposeName, Retention
@@ -18,6 +18,15 @@ from memoryapp.models import Context, Exchange, Hold, Purpose, Record
 
 CONFIRMATION_LIFE = timedelta(hours=1)
 SALT = "wellkept.retention"
+
+
+class Periods(Input):
+    """The days to preview, as a query string gives them."""
+
+    records: int | None = None
+    messages: int | None = None
+    queries: int | None = None
+    payloads: int | None = None
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ class Edition(TypedDict):
     changed: int
     unchanged: int
     cleared: int
+    skipped: int
 
 
 @route("GET", "/documents")
@@ -58,5 +59,6 @@ def put_document(call: Call, key: str, body: NewDocument) -> Edition:
     """Put in a long Markdown or plain text as reference records, one for each section.
 
     A new edition replaces the last in one step: unchanged sections stay as they are, and dropped ones are cleared.
+    It does not bring back words that were corrected, cleared or erased by hand: those count as `skipped`.
     """
     return shaped(Edition, put(actor=call.actor, key=key, new=body, now=call.now))

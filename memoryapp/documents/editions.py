@@ -11,9 +11,11 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.inputs import parse
+from accounts.people import existing_teams
 from accounts.rows import update
 from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
+from memoryapp.changes import fingerprints
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, Kind, Origin, Status
 from memoryapp.documents.inputs import DocumentKey, NewDocument
@@ -23,6 +25,7 @@ from memoryapp.forgetting import clear
 from memoryapp.models import Record, Scope
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, content_digest, default_speaker, new_record, new_revision
+from memoryapp.records.keepers import note_keeper
 from memoryapp.records.organise import give_readers
 from memoryapp.records.queries import links
 from memoryapp.scopes.locks import locked
@@ -45,6 +48,8 @@ class Edition:
     changed: int
     unchanged: int
     cleared: int
+    # Sections that still say what was corrected, cleared or erased by hand, and that were not brought back.
+    skipped: int
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class EditionDraft:
     added: list[Draft]
     changed: list[Draft]
     returned: list[Draft]
+    skipped: int
 
 
 def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
@@ -67,13 +73,14 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     if not (edition := sections_of(new.text)):
         raise Invalid("text: This cannot be blank.", field="text")
     refuse_secrets({"key": key, "text": new.text})
+    existing_teams(actor.tenant_id, new.readers or [], field="readers")
     # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
-    plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now)
+    plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now, overwrite=new.overwrite)
     with locked(actor, purpose, shared=True) as pair:
         scope = pair.scope(shared=True)
         _require_all_readable(actor, scope, key)
         if not _still_holds(plan, actor, scope, key):
-            plan = _plan(actor, scope, key, edition, now)
+            plan = _plan(actor, scope, key, edition, now, overwrite=new.overwrite)
         known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
         live = [record for record in known if record.status in LIVE]
         readers = _readers_of(live or known) if new.readers is None else new.readers
@@ -86,12 +93,14 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
         # New readers also close what was dropped while open, but never open what was dropped while closed.
         concerned = [*records, *(record for record in known if record.id not in kept and not record.restricted)]
         give_readers(arrivals if new.readers is None else concerned, readers, now)
+        note_keeper(actor, {record.id for record in (*records, *known)}, now)
         if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
             update_records(taken_over, sourced=True)
         if touched := len(arrivals) + len(changed) + len(dropped):
             activity.log(actor, "document.put", scope, now, count=touched)
     unchanged = len(records) - len(arrivals) - len(changed)
-    return Edition(purpose, key, [each.id for each in records], len(arrivals), len(changed), unchanged, len(dropped))
+    ids = [record.id for record in records]
+    return Edition(purpose, key, ids, len(arrivals), len(changed), unchanged, len(dropped), plan.skipped)
 
 
 def _shared_scope(actor: Actor, purpose: str) -> Scope:
@@ -101,15 +110,30 @@ def _shared_scope(actor: Actor, purpose: str) -> Scope:
         return pair.scope(shared=True)
 
 
-def _plan(actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime) -> EditionDraft:
+def _plan(
+    actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime, *, overwrite: bool
+) -> EditionDraft:
     known = _known_sections(actor, scope, key)
     pairs = match_sections(edition, [_as_section(record) for record in known])
+    # A document that was taken out whole starts afresh.
+    afresh = overwrite or not any(record.status in LIVE for record in known)
+    removed = {} if afresh else fingerprints.removed_at(scope.id, [section.text for section in edition])
     blank: dict[str, Any] = {"document": key, "sourced": any(record.sourced for record in known)}
-    records = [
-        known[pairs[index]] if index in pairs else new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
-        for index in range(len(edition))
-    ]
-    return EditionDraft(known, records, *_drafts(actor, records, edition, now))
+    records, to_draft = [], []
+    for index, section in enumerate(edition):
+        record = known[pairs[index]] if index in pairs else new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+        stands = index in pairs and record.status in LIVE
+        if section.text not in removed or (stands and not _corrected_from(record, section)):
+            records.append(record)
+            to_draft.append((record, section))
+        elif stands:
+            records.append(record)
+    return EditionDraft(known, records, *_drafts(actor, to_draft, now), skipped=len(edition) - len(to_draft))
+
+
+def _corrected_from(record: Record, section: Section) -> bool:
+    """Say whether the record differs from the section because someone changed it by hand."""
+    return record.current.text != section.text and record.current.change not in (Change.CREATED, Change.REPORTED)
 
 
 def _still_holds(plan: EditionDraft, actor: Actor, scope: Scope, key: str) -> bool:
@@ -138,7 +162,7 @@ def _as_section(record: Record) -> Section:
 
 
 def _drafts(
-    actor: Actor, records: Sequence[Record], edition: Sequence[Section], now: datetime
+    actor: Actor, sections: Sequence[tuple[Record, Section]], now: datetime
 ) -> tuple[list[Draft], list[Draft], list[Draft]]:
     """Return the sections that are new, those that changed, and those that were cleared and are back."""
     origin = Origin.SOURCE if actor.is_source else Origin.PERSON
@@ -146,7 +170,7 @@ def _drafts(
     added: list[Draft] = []
     changed: list[Draft] = []
     returned: list[Draft] = []
-    for record, section in zip(records, edition, strict=True):
+    for record, section in sections:
         if record.head is None:
             group, change = added, Change.CREATED
         elif record.status == Status.CLEARED:

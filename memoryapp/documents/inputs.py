@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictBool
 
 from accounts.inputs import Input, Name, Names, Slug, not_blank
 from memoryapp.common import limits
@@ -13,6 +13,7 @@ class NewDocument(Input):
     purpose: Slug | None = None
     text: Annotated[str, Field(strict=True, max_length=limits.BODY_BYTES), AfterValidator(not_blank)]
     readers: Names | None = Field(None, description="Empty means the whole tenant. Left out, they stay as they are.")
+    overwrite: StrictBool = Field(False, description="Also bring back what was corrected, cleared or erased by hand.")
 
 
 class DocumentKey(Input):

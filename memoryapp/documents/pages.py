@@ -20,6 +20,11 @@ class EditionForm(forms.Form):
     text = Prose(label="Paste the whole text", rows=8, required=False, help_text="It is split at its headings.")
     file = TextFile(label="Or upload it", required=False, help_text="Markdown or plain text.")
     readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
+    overwrite = forms.BooleanField(
+        label="Undo changes made by hand",
+        required=False,
+        help_text="Otherwise a section that was corrected, cleared or erased stays so, unless this text rewords it.",
+    )
 
     def clean(self) -> None:
         if not self.errors and bool(self.cleaned_data["text"]) == bool(self.cleaned_data["file"]):
@@ -28,6 +33,7 @@ class EditionForm(forms.Form):
 
 class NewDocumentForm(EditionForm):
     field_order = ["key", "purpose"]
+    overwrite = None  # type: ignore[assignment]
 
     key = forms.CharField(label="Name", help_text="Such as Service manual.")
     purpose = forms.CharField(label="Purpose", help_text="It is used for this purpose and no other.")
@@ -75,7 +81,10 @@ def _name(visit: Visit, given: Any) -> tuple[str, str]:
 def _put(visit: Visit, purpose: str, key: str, form: EditionForm) -> HttpResponse:
     typed = form.cleaned_data
     readers = typed["readers"] if "readers" in form.changed_data else None
-    new = parse(NewDocument, {"purpose": purpose, "text": typed["text"] or typed["file"], "readers": readers})
+    text, overwrite = typed["text"] or typed["file"], typed.get("overwrite", False)
+    new = parse(NewDocument, {"purpose": purpose, "text": text, "readers": readers, "overwrite": overwrite})
     put = put_document(actor=visit.actor, key=key, new=new, now=visit.now)
     counts = f"{put.added} added, {put.changed} changed, {put.unchanged} unchanged, {put.cleared} cleared"
+    if put.skipped:
+        counts += f", {put.skipped} left as changed by hand"
     return visit.done(f"Saved. Sections: {counts}.", "document", purpose=purpose, key=key)

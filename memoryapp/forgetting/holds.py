@@ -21,6 +21,7 @@ from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import HoldLifted, HoldPlaced
 from memoryapp.models import Hold, Receipt, Record, Scope
 from memoryapp.scopes.locks import locked_scope
+from memoryapp.scopes.names import is_known
 
 
 def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
@@ -28,6 +29,9 @@ def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
     if not (new.handle or new.purpose):
         raise Invalid("handle: Name a person, a purpose or both.", field="handle")
     _check_purpose(actor, new.purpose)
+    if new.purpose and not is_known(actor, new.purpose):
+        detail = "purpose: The organisation has no such purpose. A hold on a person alone covers their private ones."
+        raise Invalid(detail, field="purpose")
     with writing():
         lock_holds(actor.tenant_id, exclusive=True)
         hold = Hold.objects.create(

@@ -31,6 +31,8 @@ class Record(Row):
     restricted = models.BooleanField(default=False)
     # First written by a source key. Source keys can maintain it whoever its readers are.
     sourced = models.BooleanField(default=False)
+    # The id of the reviewer who kept it to groups that they are not in. They can still maintain it.
+    keeper = models.UUIDField(null=True)
     # Its withholdings, summed up for recall: whether they leave nothing of it, and the spans that they take.
     withheld = models.BooleanField(default=False)
     withheld_spans = models.TextField(default="", db_default="")

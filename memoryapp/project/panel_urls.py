@@ -80,6 +80,7 @@ urlpatterns = [
     path("people/new", people.add, name="person_add"),
     path("people/<uuid:person_id>", people.person, name="person"),
     path("people/<uuid:person_id>/delete", people.delete, name="person_delete"),
+    path("groups", people.groups, name="groups"),
     path("holds", holds.holds, name="holds"),
     path("holds/<uuid:hold_id>/lift", holds.lift, name="lift"),
     path("purposes", controls.purposes, name="purposes"),

@@ -21,6 +21,7 @@ from memoryapp.records import guards, propose, store
 from memoryapp.records.draft import Draft, put_in_scope
 from memoryapp.records.duplicates import duplicates_of
 from memoryapp.records.inputs import NewRecord
+from memoryapp.records.keepers import note_keeper
 from memoryapp.records.noting import note_versions
 from memoryapp.records.parents import quoted_parent
 from memoryapp.scopes.queries import ScopePair
@@ -123,6 +124,8 @@ def question_of(draft: Draft) -> Question:
 
 def _add(actor: Actor, pair: ScopePair, scope: Scope, drafts: Sequence[Draft], now: datetime) -> list[Saved]:
     store.add_records(scope, drafts, now)
+    if restricted := [draft.record.id for draft in drafts if draft.readers]:
+        note_keeper(actor, restricted, now)
     waiting = [draft.record for draft in drafts if draft.record.status == Status.PROPOSED]
     propose.propose(scope, [propose.new_proposal(actor, pair, record, "create", None, now) for record in waiting], now)
     if drafts[0].request:
@@ -164,6 +167,7 @@ def _revise(actor: Actor, scope: Scope, drafts: Sequence[Draft], cause: Cause | 
             store.change(record, now, **request.model_dump(include={"pinned", "tags"}, exclude_unset=True))
             if "readers" in request.model_fields_set:
                 store.set_readers([record], request.readers, now)
+                note_keeper(actor, [record.id], now)
             activity.log(actor, "record.reported", scope, now, subject=record.id)
     return [Saved(draft.record, counts=counts) for draft in drafts]
 

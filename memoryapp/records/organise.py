@@ -13,6 +13,7 @@ from memoryapp.activity import log as activity
 from memoryapp.models import Record
 from memoryapp.records import prepare, store
 from memoryapp.records.inputs import RecordChange
+from memoryapp.records.keepers import note_keeper
 from memoryapp.records.locks import locked_record, locked_selection
 from memoryapp.records.queries import links
 from memoryapp.search.updates import update_records
@@ -34,6 +35,7 @@ def change_record(*, actor: Actor, record_id: UUID, change: RecordChange, now: d
             raise Invalid("readers: Only a shared record has readers.", field="readers")
         if change.readers is not None:
             store.set_readers([record], change.readers, now)
+            note_keeper(actor, [record.id], now)
         if fields := change.model_dump(include={"pinned", "tags"}, exclude_none=True):
             store.change(record, now, **fields)
         activity.log(actor, "record.changed", record, now, subject=record.id)

@@ -8,7 +8,7 @@ from django.contrib.auth.models import Permission
 from django.db.models import F
 
 from accounts.models import Team
-from accounts.people import teams_named
+from accounts.people import existing_teams
 from accounts.rows import insert, update
 from memoryapp.changes import withholding
 from memoryapp.common import limits
@@ -112,7 +112,7 @@ def set_readers(records: Sequence[Record], readers: Sequence[str], now: datetime
 
 def _add_readers(records: Sequence[Record], readers: Sequence[str]) -> list[Team]:
     permission = Permission.objects.get(content_type__app_label="memoryapp", codename="view_record")
-    teams = teams_named(records[0].tenant_id, readers)
+    teams = existing_teams(records[0].tenant_id, readers, field="readers")
     RecordReader.objects.bulk_create(
         RecordReader(content_object=record, group=team, permission=permission) for record in records for team in teams
     )

@@ -10,6 +10,7 @@ from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, or_not_found
 from accounts.locks import lock_person, writing
 from accounts.models import Person, Team
+from accounts.people import existing_teams
 from memoryapp.access.contexts import visible_contexts
 from memoryapp.activity import log as activity
 from memoryapp.ledger import log as ledger
@@ -69,9 +70,7 @@ def _holder(actor: Actor, new: NewGrant) -> Person | Team:
         if person := other_staff(actor).filter(handle=new.handle).first():
             return person
         raise Invalid("handle: No other staff member has this handle.", field="handle")
-    if team := Team.objects.filter(tenant_id=actor.tenant_id, label=new.group).first():
-        return team
-    raise Invalid("group: There is no group with this name.", field="group")
+    return existing_teams(actor.tenant_id, [str(new.group)], field="group")[0]
 
 
 @dataclass(frozen=True)

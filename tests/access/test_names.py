@@ -62,6 +62,7 @@ def test_a_right_guess_reads_like_a_wrong_one(named, bob, admin):
         gets = [f"/{name}?purpose={purpose}" for name in ("contexts", "jobs", "export")] + [f"/scopes/{purpose}"]
         found = [other.send("GET", path).text for path in gets]
         found += [other.send("POST", f"/scopes/{purpose}/{verb}").text for verb in ("clear", "erase")]
+        found += [other.send("POST", "/holds", {"purpose": purpose, "reason": "Audit"}).text]
         return repr([found, other.recall(purpose=purpose)["warnings"], names(other, "/scopes")]).replace(purpose, "")
 
     for other in (bob, admin):

@@ -91,6 +91,8 @@ TABLE = [
     Row("GET", "/people/{handle}", ADMIN),
     Row("PUT", "/people/{handle}", ADMIN, 200, lambda _: {"role": "staff", "groups": ["hr"]}),
     Row("GET", "/groups", {"reviewer", "admin"}),
+    Row("POST", "/groups", ADMIN, 200, lambda _: {"name": "sales"}),
+    Row("GET", "/purposes/{purpose}/retention-preview", ADMIN),
     Row("GET", "/search-index", ADMIN),
     Row("GET", "/purposes", ADMIN),
     Row("PUT", "/purposes/{purpose}", ADMIN, 200, lambda _: {"assistant_writes": "review"}),
@@ -221,6 +223,7 @@ def things_of(owner, admin, source):
     put_policy(admin, purpose="builds", rules=POLICY["rules"][:1])
     report(source, "smoke", "passed", purpose="builds", readers=["hr"])
     approved = ask(owner, "none")
+    admin.put("/purposes/travel")
     webhook = admin.post("/webhooks", url=HOOK)["id"]
     delivery = admin.post(f"/webhooks/{webhook}/test")["id"]
     Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")

@@ -224,6 +224,7 @@ def people_deleted_under_a_hold(owner, admin, word):
     for each in (word, "reprieved"):
         owner.acting_for(each).remember(f"I keep a {word}.", purpose="held")
     yield
+    admin.put("/purposes/held")
     hold = admin.post("/holds", purpose="held", reason="Audit")
     for each in (word, "reprieved"):
         admin.delete(f"/people/{each}")

@@ -93,8 +93,8 @@ def test_a_long_manual_is_recalled_by_section(alice, reviewer):
 
 def test_the_queries_do_not_grow_with_each_section(source):
     with CaptureQueriesContext(connection) as queries:
-        for word in ("old", "new"):
-            put(source, *(f"## Part {number}\nThe {word} text {number}." for number in range(500)), readers=[word])
+        for word, group in (("old", "hr"), ("new", "legal")):
+            put(source, *(f"## Part {number}\nThe {word} text {number}." for number in range(500)), readers=[group])
     assert len(queries) < 250
 
 
@@ -126,6 +126,50 @@ def test_whoever_cannot_read_it_cannot_replace_it(reviewer, source):
     assert [each["id"] for each in read(reviewer)] == [first]
     with nothing_changes(), refused(403):
         put(reviewer, RETURNS)
+
+
+def test_a_reviewer_maintains_what_she_kept_to_a_group_that_she_is_not_in(admin, alice, reviewer):
+    admin.put("/people/alice", groups=["legal"])
+    put(reviewer, RETURNS, SHIPPING, readers=["legal"])
+    memo = reviewer.reference("The cap is 5%.", readers=["legal"])
+    assert counts(put(reviewer, RETURNS, WARRANTY)) == [1, 0, 1, 1]
+    assert (read(reviewer), reviewer.read(memo)) == (read(alice), memo)
+    assert chosen(reviewer.recall("warranty cap")) == []
+    for outsider in (admin, reviewer.new_key("agent")):
+        with refused(404):
+            read(outsider)
+    admin.put("/people/reviewer", role="member")
+    with refused(404):
+        read(reviewer)
+
+
+def test_a_reviewer_loses_a_document_by_leaving_its_group_or_to_anothers_edition(admin, reviewer):
+    put(reviewer, RETURNS, key="taken-over", readers=["legal"])
+    admin.put("/people/admin", groups=["legal"])
+    put(admin, RETURNS, WARRANTY, key="taken-over")
+    admin.put("/people/reviewer", groups=["legal"])
+    put(reviewer, RETURNS, readers=["legal"])
+    admin.put("/people/reviewer", groups=[])
+    assert reviewer.get("/documents")["count"] == 0
+
+
+def test_an_edition_does_not_undo_what_was_changed_by_hand(alice, reviewer, source):
+    parts = RETURNS, SHIPPING, WARRANTY
+    put(source, *parts)
+    returns, shipping, warranty = read(alice)
+    reviewer.correct(returns, "Manual > Returns\n\nReturns take 30 days.")
+    reviewer.clear(shipping)
+    reviewer.erase(warranty)
+    with nothing_changes():
+        assert put(source, *parts)["skipped"] == 3
+    assert [each["text"] for each in read(alice)] == ["Manual > Returns\n\nReturns take 30 days."]
+
+    reworded = put(source, RETURNS.replace("14", "60"), SHIPPING, WARRANTY)
+    assert (counts(reworded), reworded["skipped"]) == ([0, 1, 0, 0], 2)
+    assert counts(put(source, *parts, overwrite=True)) == [2, 1, 0, 0]
+    assert put(source, *parts)["skipped"] == 0
+    reviewer.post("/records/erase", records=[each["id"] for each in read(alice)])
+    assert counts(put(source, *parts)) == [3, 0, 0, 0]
 
 
 def test_a_source_can_go_on_with_a_document_that_it_restricted(reviewer, source):

@@ -11,6 +11,8 @@ pytestmark = pytest.mark.real_model
 
 
 def hold(admin, **covers):
+    if "purpose" in covers:
+        admin.put(f"/purposes/{covers['purpose']}")
     return admin.post("/holds", reason="Audit of 2026", **covers)
 
 
@@ -153,3 +155,11 @@ def test_a_hold_names_someone_or_something_real(admin):
         with refused(400, "invalid"):
             hold(admin)
         assert admin.send("POST", "/holds", {"handle": "nobody", "reason": "Audit"}).status_code in (400, 404)
+
+
+def test_a_hold_on_a_mistyped_purpose_is_refused(admin, alice):
+    admin.put("/purposes/release")
+    for covers in ({"purpose": "relaese"}, {"purpose": "relaese", "handle": "alice"}):
+        with nothing_changes(), refused(400, "invalid", "purpose"):
+            admin.post("/holds", reason="Audit", **covers)
+    assert hold(admin, purpose="release")["purpose"] == "release"

@@ -135,6 +135,7 @@ def test_peoples_text_stays_text(morgan):
         morgan.sends("correct", record.id, expected_version=1, text=text * 2, reason=text),
         morgan.opens("memories", q=text, tag=text, purpose=text),
         morgan.opens("context", context.id),
+        morgan.sends("groups", name=text),
         morgan.sends("person_add", handle=text, role="member", groups=text),
         *(morgan.opens(name) for name in ("home", "memories", "contexts", "keys", "people")),
     ]

@@ -13,6 +13,7 @@ from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 
 TASK = "wellkept.retain"
+OTHER_PREVIEWS = ("release/retention-preview?records=15", "travel/retention-preview?records=10&messages=10&queries=10")
 
 
 @pytest.fixture
@@ -138,3 +139,31 @@ def test_a_hold_suspends_it_for_records_and_messages(admin, alice, bob, after, c
     admin.delete(f"/holds/{hold['id']}")
     after(hours=1)
     assert "quokka" not in repr(database())
+
+
+def test_a_period_that_would_erase_is_saved_only_with_its_own_preview(admin, alice, bob, after):
+    old = alice.remember("I keep quokkas.")
+    alice.say("Hello.")
+    bob.remember("I keep wombats.")
+    alice.recall("quokkas")
+    after(days=20)
+    alice.summarise(old)
+    alice.remember("I keep bees.")
+    admin.post("/holds", handle="bob", reason="Audit")
+    days = {"records": 10, "messages": 10, "queries": 10}
+    with nothing_changes(), refused(409, "unconfirmed_erasure") as problem:
+        admin.put("/purposes/release", retention=days, keep_payloads=True)
+    assert problem["erases"] == {"records": 3, "messages": 1, "queries": 1, "payloads": 0, "people": 2, "held": 1}
+    assert admin.get("/purposes/release/retention-preview", **days)["erases"] == problem["erases"]
+
+    others = [admin.call("GET", f"/purposes/{path}")["confirmation"] for path in OTHER_PREVIEWS]
+    for wrong in ("yes", *others):
+        with nothing_changes(), refused(409, "unconfirmed_erasure"):
+            admin.put("/purposes/release", retention=days, confirmation=wrong)
+    after(hours=2)
+    with refused(409, "unconfirmed_erasure") as again:
+        admin.put("/purposes/release", retention=days, confirmation=problem["confirmation"])
+    admin.put("/purposes/release", retention=days, confirmation=again["confirmation"])
+    assert keep(admin, **days) == days | {"payloads": 30}
+    after(minutes=10)
+    assert [each["text"] for each in alice.get("/records")["results"]] == ["I keep bees."]

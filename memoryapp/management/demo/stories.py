@@ -7,9 +7,9 @@ from typing import Any
 from django.utils import timezone
 
 from accounts.actor import Actor
-from accounts.inputs import NewKey, PersonChange, parse
+from accounts.inputs import NewGroup, NewKey, PersonChange, parse
 from accounts.keys import authenticate, create_key
-from accounts.people import add_person, put_person
+from accounts.people import add_person, add_team, put_person
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import NewMessages
 from memoryapp.documents.editions import put_document
@@ -171,6 +171,7 @@ def _waiting_for_review(alice: Actor, now: datetime) -> None:
 
 
 def _workshop(admin: Actor, now: datetime) -> None:
+    add_team(actor=admin, new=NewGroup(name="hr"))
     put_person(actor=admin, handle="harper", change=PersonChange(role="reviewer", groups=["hr"]), now=now)
     policy = {"kind": "reference", "shared": True, "key": "service.policy"}
     Voice(admin, "workshop", now - timedelta(days=90)).says("An inspection costs $40. It is never credited.", **policy)

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing_extensions import TypedDict
 
 from accounts import links, models, people
-from accounts.inputs import PersonChange
+from accounts.inputs import NewGroup, PersonChange
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.controls import settings
@@ -91,3 +91,9 @@ def list_groups(call: Call, query: Paging) -> Listing[Group]:
     """The tenant's groups. Reviewers and admins only."""
     page = paginate(people.visible_teams(call.actor), query, ("label",))
     return listing_of(call, page, lambda team: Group(name=team.label))
+
+
+@route("POST", "/groups")
+def add_group(call: Call, body: NewGroup) -> Group:
+    """Make a group, unless it exists. Only then can people, records and grants name it. Admins only."""
+    return Group(name=people.add_team(actor=call.actor, new=body).label)

@@ -3,13 +3,14 @@
 from uuid import UUID
 
 from django import forms
+from django.db.models import Count
 from django.http import HttpResponse
 
 from accounts.errors import Conflict, Invalid, or_not_found
-from accounts.inputs import PersonChange, parse
+from accounts.inputs import NewGroup, PersonChange, parse
 from accounts.links import welcome_link
 from accounts.models import Person
-from accounts.people import group_names, put_person, visible_people
+from accounts.people import add_team, group_names, put_person, visible_people, visible_teams
 from memoryapp.common.paging import paginate
 from memoryapp.forgetting.erase import delete_person
 from memoryapp.forgetting.queries import holds_over
@@ -24,7 +25,10 @@ class PeopleFilters(forms.Form):
 
 class RightsForm(forms.Form):
     role = one_of("Role", wording.choices("role", explained=True), initial="member")
-    groups = Lines(label="Groups", help_text="One per line. A shared memory can be kept to certain groups.")
+    groups = Lines(
+        label="Groups",
+        help_text="One per line, from those under Groups. A shared memory can be kept to certain groups.",
+    )
 
 
 class NewPersonForm(RightsForm):
@@ -38,6 +42,10 @@ class PersonForm(RightsForm):
     active = forms.BooleanField(
         label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
     )
+
+
+class GroupForm(forms.Form):
+    name = forms.CharField(label="Name", help_text="Such as hr. To put someone in it, open them under People.")
 
 
 class DeletionForm(forms.Form):
@@ -96,6 +104,17 @@ def delete(visit: Visit, person_id: UUID) -> HttpResponse:
             receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
             return visit.done("Deleted.", "receipt", receipt.id)
     return visit.show("organisation/person_delete", form=form, person=them, holds=holds_over(visit.actor, them))
+
+
+@page("GET", "POST", admin=True)
+def groups(visit: Visit) -> HttpResponse:
+    form = visit.form(GroupForm)
+    if form.is_valid():
+        with explaining(form):
+            team = add_team(actor=visit.actor, new=parse(NewGroup, filled(form)))
+            return visit.done(f"The group {team.label} is ready.", "groups")
+    teams = visible_teams(visit.actor).annotate(size=Count("user"))
+    return visit.show("organisation/groups", form=form, found=paginate(teams, visit.paging(), ("label",)))
 
 
 def _find(visit: Visit, person_id: UUID) -> Person:

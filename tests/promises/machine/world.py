@@ -80,6 +80,8 @@ class World(RuleBasedStateMachine):
         tenant = f"tenant-{next(_numbers)}"
         self.admin = caller_for(tenant, "admin", "admin")
         self.admin.put("/purposes/release")
+        for group in ("red", "blue"):
+            self.admin.post("/groups", name=group)
         # A source key keeps the shared scope.
         self.keepers = {who: caller_for(tenant, who) for who in PEOPLE} | {None: self.admin.new_key("source")}
         self.agents = {who: self.keepers[who].new_key("agent") for who in PEOPLE}
