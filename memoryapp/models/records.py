@@ -139,6 +139,7 @@ class Revision(Row):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
+        indexes = [models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="endings")]
 
     def given(self, withheld_spans: str = "") -> "Revision":
         """Return it less what is withheld, and with credentials masked. Never save it."""

@@ -94,6 +94,12 @@ TERMS: dict[str, dict[str, Term]] = {
         "restored": Term("Restored"),
         "edited": Term("Edited in review"),
     },
+    "embedder": {
+        "ready": Term("Ready", "A model finds the memories that fit a question, whatever their words.", "good"),
+        "missing": Term("Not here yet", "Its model is still on its way. The server keeps trying to fetch it.", "warn"),
+        "failed": Term("Not working", "Its model could not be loaded. The server's log says why.", "bad"),
+        "off": Term("Off", "Whoever runs Wellkept has turned it off."),
+    },
     "judge": {
         "ready": Term("Ready", "A small model on this server checks whether two English texts say the same.", "good"),
         "missing": Term("Not here yet", "Its model is still on its way, or could not be fetched.", "warn"),

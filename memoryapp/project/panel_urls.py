@@ -90,6 +90,7 @@ urlpatterns = [
     path("webhooks/new", webhooks.add, name="webhook_add"),
     path("webhooks/<uuid:webhook_id>", webhooks.webhook, name="webhook"),
     path("webhooks/<uuid:webhook_id>/change", webhooks.edit, name="webhook_edit"),
+    path("webhooks/<uuid:webhook_id>/secret", webhooks.rotate, name="webhook_secret"),
     path("webhooks/<uuid:webhook_id>/pause", webhooks.pause, name="webhook_pause"),
     path("webhooks/<uuid:webhook_id>/delete", webhooks.delete, name="webhook_delete"),
     path("webhooks/<uuid:webhook_id>/test", webhooks.send_test, name="webhook_test"),

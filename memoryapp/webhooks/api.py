@@ -9,7 +9,7 @@ from memoryapp.api.idempotency import loads_by_id, shown
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.webhooks import manage, queries, signing
-from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus, NewWebhook, WebhookChange
+from memoryapp.webhooks.messages import DeliveryFilter, DeliveryStatus, NewWebhook, Rotation, WebhookChange
 
 route = router("webhooks")
 
@@ -90,6 +90,12 @@ def get_webhook(call: Call, id: UUID) -> Webhook:
 def change_webhook(call: Call, id: UUID, body: WebhookChange) -> Webhook:
     """Change its address or events, or pause it. While it is paused, its messages wait."""
     return _webhook(call, manage.change_webhook(actor=call.actor, webhook_id=id, change=body, now=call.now))
+
+
+@route("POST", "/webhooks/{id}/secret")
+def rotate_webhook_secret(call: Call, id: UUID, body: Rotation) -> MadeWebhook:
+    """Replace its secret. During the overlap, each message has a signature by the new secret and by the old."""
+    return _with_secret(call, manage.rotate_secret(actor=call.actor, webhook_id=id, rotation=body, now=call.now))
 
 
 @route("DELETE", "/webhooks/{id}", 204)

@@ -185,6 +185,7 @@ TABLE = [
     Row("GET", "/webhooks/{id}", ADMIN, id="webhook", otherwise=ADMINS_OWN),
     Row("PATCH", "/webhooks/{id}", ADMIN, 200, lambda _: {"paused": True}, "webhook", ADMINS_OWN),
     Row("DELETE", "/webhooks/{id}", ADMIN, 204, id="webhook", otherwise=ADMINS_OWN),
+    Row("POST", "/webhooks/{id}/secret", ADMIN, 200, lambda _: {"overlap_hours": 1}, "webhook", ADMINS_OWN),
     Row("POST", "/webhooks/{id}/test", ADMIN, 202, id="webhook", otherwise=ADMINS_OWN),
     Row("POST", "/webhooks/{id}/retry", ADMIN, id="webhook", otherwise=ADMINS_OWN),
     Row("GET", "/webhooks/{id}/deliveries", ADMIN, id="webhook", otherwise=ADMINS_OWN),

@@ -85,6 +85,7 @@ PAGES = {
     "webhook_add": ("GET POST", None, ADMINS, 403),
     "webhook": ("GET", "webhook", {"admin"}, 403),
     "webhook_edit": ("GET POST", "webhook", {"admin"}, 403),
+    "webhook_secret": ("GET POST", "webhook", {"admin"}, 403),
     "webhook_pause": ("POST", "webhook", {"admin"}, 403),
     "webhook_delete": ("POST", "webhook", {"admin"}, 403),
     "webhook_test": ("POST", "webhook", {"admin"}, 403),
@@ -183,6 +184,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "policy_edit": POLICY,
         "webhook_add": WEBHOOK,
         "webhook_edit": WEBHOOK,
+        "webhook_secret": {"overlap_hours": 24},
     }.get(name, {})
     visitors = {
         "member": Visitor("bob"),

@@ -16,6 +16,8 @@ from django.db.migrations.executor import MigrationExecutor
 
 from accounts.outages import FileMoved
 from benchmarks.fault_cluster import no_room
+from memoryapp.jobs.worker import run_pending
+from memoryapp.llm import onnx
 from memoryapp.models import Job
 from memoryapp.server.sqlite import watch
 from tests.panel.visitors import Visitor, url, words
@@ -157,6 +159,18 @@ def test_a_silent_model_hub_delays_nothing(service, monkeypatch, tmp_path):
             system = api.get("/system").json()
             assert (system["embedder"], system["judge"]) == ("missing", "missing")
             assert service.stop(signal.SIGINT).status == 0
+
+
+def test_an_admin_is_told_of_a_missing_model_and_no_job_fails_for_it(db, settings, monkeypatch):
+    admin, member = Visitor("morgan", role="admin"), Visitor("alice")
+    assert "is missing" not in words(admin.opens("home"))
+    settings.EMBEDDING_MODEL = "made-up/model"
+    monkeypatch.setattr(onnx, "awaited", {"made-up/model"})
+    member.says("I keep bees.")
+    run_pending()
+    assert list(Job.objects.filter(kind="embed").values_list("status", flat=True)) == ["done"]
+    assert ["is missing" in words(visitor.opens("home")) for visitor in (admin, member)] == [True, False]
+    assert "Its model is still on its way. The server keeps trying" in words(admin.opens("system"))
 
 
 def test_ctrl_c_stops_a_migration_even_if_it_lands_in_a_finaliser(transactional_db, monkeypatch):
