@@ -115,11 +115,7 @@ def delete(call: Call, id: UUID, query: inputs.Deletion) -> Json:
 
 @route("DELETE", "v1/memories/")
 def delete_all(call: Call, query: inputs.Sweep) -> Json:
-    """The client drops a keyword that is None, so a `user_id` alone may be what is left of a call about one run."""
-    wanted = query.as_filter()
-    if query.model_fields_set == {"user_id"}:
-        call.actor.require_erasing_across_people(f"Was a run_id or another keyword None? {ONE_PERSON}")
-    return shapes.erased(changing.delete_matching(call.actor, wanted, call.now))
+    return shapes.erased(changing.delete_matching(call.actor, query.as_filter(), call.now))
 
 
 @route("PUT", "v1/batch/")

@@ -264,10 +264,12 @@ def test_batches_are_all_or_nothing_and_embed_outside_the_locks(live, monkeypatc
 def test_only_a_key_with_the_right_can_erase_widely(live, mem0):
     both = [{"memory_id": keep(mem0, "I like tea.", name, run_id="r1")} for name in ("alice", "bob")]
     assert refusal(mem0.reset) == refusal(mem0.delete_users, user_id=None) == "forbidden"
-    assert refusal(mem0.batch_delete, both) == refusal(mem0.delete_all, run_id=None, **ALICE) == "forbidden"
+    assert refusal(mem0.batch_delete, both) == "forbidden"
     assert refusal(mem0.delete_all, run_id=None) == "invalid"
     assert mem0.users()["count"] == 2
     assert mem0.delete_all(run_id="r1", **ALICE)["erased"] == 1
+    keep(mem0, "I like jam.", "alice")
+    assert mem0.delete_all(**ALICE)["erased"] == 1
     connect(live, erase_across_people=True).reset()
     assert mem0.users()["count"] == 0
 
