@@ -11,6 +11,7 @@ from memoryapp.text.language import is_english
 from memoryapp.text.moods import Mood, Part
 from memoryapp.text.normalise import one_line
 from memoryapp.text.requests import request_in
+from memoryapp.text.secrets import only_stated_one
 from memoryapp.text.sentences import sentence_spans, sentences
 from memoryapp.text.spans import Span
 from memoryapp.text.terms import any_of
@@ -97,6 +98,7 @@ def read(text: str, setting: Setting) -> Reading:
     foreign = authorship.not_their_own(text, playing=setting.playing, pasting=authorship.asks_for_text(setting.reply))
     reader = _Reader(text, authorship.blanked(text, list(foreign)), setting)
     reading = reader.read()
+    reading.facts = [fact for fact in reading.facts if not only_stated_one(fact.text)]
     reading.reasons = list(dict.fromkeys([*foreign.values(), *reading.reasons]))
     return reading
 

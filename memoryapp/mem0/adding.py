@@ -25,6 +25,7 @@ from memoryapp.records.organise import organise_records
 from memoryapp.records.remember import remember_all
 from memoryapp.records.turns import Turn
 from memoryapp.scopes.discretion import discreetly
+from memoryapp.text.secrets import only_stated_one
 
 # Why a message was skipped. When that befalls the user's newest one, the caller gets an error.
 REFUSALS = {
@@ -76,7 +77,7 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
             turn
             for offer in captured.offers
             for turn in offer.records
-            if turn.current.origin == Origin.PERSON and not offer.request
+            if turn.current.origin == Origin.PERSON and not offer.request and not only_stated_one(turn.current.text)
         ]
         results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
     skipped = {index: offer.skipped for index, offer in enumerate(captured.offers) if offer.skipped}

@@ -33,6 +33,10 @@ _LINK = re.compile(
     r"|(?P<sign>[\"'*]{0,3} ?(?:[:=：]>?|[-–—] |是|为|は|[는은])\*{0,2})|(?P<to> to))\s{0,3}",
     re.I,
 )
+# A looser link, past an aside or a clause. Only what is plainly no word counts after it.
+_FAR_LINK = re.compile(
+    r"(?:,(?: [\w'’]+){1,4},| (?:that |which )?(?:I|we) (?:use|have|set)(?: \S{1,40}){0,5}?) is:? ", re.I
+)
 _QUOTED = re.compile(r"[\"“„«「]([^\"“”»」\n]{1,200})[\"“”»」]|['‘]([^'’\n]{1,200})['’](?!\w)|`([^`\n]{1,200})`")
 _TOKEN = re.compile(r"[!-~]{1,200}(?![^\s\u3000-\uffff])|[^\s\u3000-\u303f\uff00-\uffef]{1,200}")
 _FIGURES = re.compile(r"\d(?:[ -]?\d){2,11}(?!\w)")
@@ -45,11 +49,14 @@ _IN_GENERAL = re.compile(
 )
 # Source code that names where a password comes from, a type, a mask or a marker of ours.
 _STANDS_FOR_ONE = re.compile(
-    r"\$\{?[A-Z_]+\}?|[<{\[].*|[\w.]+[(\[].*|(?:[a-z_]+\.)+[A-Za-z_]+|str(?:ing)?|none|null|true|false"
+    r"\$\{?[A-Z_]+\}?|[<{\[].*|str(?:ing)?|none|null|true|false"
     r"|[x*•.…]+|https?://.*"
     r"|(?:your|my|db|the|new)?[_-]?(?:pass(?:word)?|pwd|secret)(?:[_-]here)?",
     re.I,
 )
+# A call or an attribute. After "my password is", the same shape is a password.
+_CODE = re.compile(r"[\w.]+[(\[].*|(?:[a-z_]+\.)+[a-z_]+", re.I)
+_OWNED = re.compile(r"\b(?:my|our|his|her)(?: [\w'’-]+){0,2} $", re.I)
 _MEASURE = re.compile(r"\d{1,2}\+?|\d+-\w+")
 _DESCRIPTION_LIST = """
 wrong right correct incorrect invalid valid weak strong long short secure insecure safe unsafe simple complex easy hard
@@ -87,6 +94,10 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
     link = _LINK.match(text, label.end())
     if link and link["to"] and not _CHANGED.search(before):
         link = None
+    if link is None and (far := _FAR_LINK.match(text, label.end())):
+        value = _token(text, far.end())
+        found = _is_no_word(value) and not (_STANDS_FOR_ONE.fullmatch(value) or _MEASURE.fullmatch(value))
+        return (far.end(), far.end() + len(value)) if found else None
     if link is None and text[label.end() : label.end() + 1] != " ":
         return None
     start = link.end() if link else label.end() + 1
@@ -100,6 +111,8 @@ def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | No
     if quoted:
         return None if _STANDS_FOR_ONE.fullmatch(quoted[0][1:-1]) else (start + 1, quoted.end() - 1)
     if not (first := _token(text, start)) or _STANDS_FOR_ONE.fullmatch(first) or _MEASURE.fullmatch(first):
+        return None
+    if _CODE.fullmatch(first) and not (link and not link["sign"] and _OWNED.search(before)):
         return None
     if _is_no_word(first):
         spelt = link or any(map(str.isdigit, first))

@@ -17,7 +17,7 @@ _ISSUED = re.compile(
 )
 _GROUPINGS = {(15,), (16,), (4, 4, 4, 4), (4, 6, 5), (4, 6, 4), (4, 4, 4, 3), (4, 4, 4, 4, 3), (8, 8)}
 _DIGITS = re.compile(
-    r"(?<![A-Za-z0-9_])(?<![0-9][.,])(?<![0-9A-Fa-f]-)\d++(?:(?:[^\S\n]{0,2}[-.\u2010-\u2015][^\S\n]{0,2}"
+    r"(?<![A-Za-z0-9_])(?<![0-9]\.)(?<![0-9A-Fa-f]-)\d++(?:(?:[^\S\n]{0,2}[-.\u2010-\u2015][^\S\n]{0,2}"
     r"|\s{1,2})\d++)*+"
 )
 _GROUP = re.compile(r"\d+")
@@ -37,13 +37,16 @@ _OTHER_NUMBER = re.compile(
     rf"|commande|订单号?){_LINKS}$",
     re.I,
 )
+_CARD_FOR = re.compile(r"\b(?:card|visa|amex) (?:number )?(?:for|on) (?:\w+ ){0,2}\w+(?::| is)? $", re.I)
+_OF_ITS_DETAILS = re.compile(r"\b(?:exp|cv[vc]|security code)|\d/\d\d $", re.I)
 _EXPIRY_AND_CODE = re.compile(
     r"(?:[ ,;|]{1,3}(?:exp\w{0,7}\W{1,3}(?:date\W{1,3})?)?(?:0?[1-9]|1[0-2]) ?/ ?(?:20)?\d\d\b(?:[ ,;"
-    r"|]{1,3}\d{3,4}\b)?)?",
+    r"|]{1,3}(?:code:? )?\d{3,4}\b)?)?",
     re.I,
 )
 _SECURITY_CODE = re.compile(
-    rf"(?:(?<![a-z])(?:cv[vc]2?|csc)|security[ _]code|pr[uü]f(?:ziffer|nummer)|c[oó]digo de seguridad|cryptogramme)"
+    rf"(?:(?<![a-z])(?:cv[vc]2?|csc)|security[ _]code|pr[uü]f(?:ziffer|nummer)|c[oó]digo de seguridad|cryptogramme"
+    r"|digits on the back(?: are)?)"
     rf"(?: on the back)?{_LINKS}(\d{{3,4}})(?!\d)",
     re.I,
 )
@@ -83,15 +86,28 @@ def find(text: str) -> Iterator[Secret]:
 
 
 def _cards(text: str, groups: list[tuple[int, int]]) -> Iterator[Secret]:
-    """Find the cards in a run of groups of digits. One starts the run, or follows another."""
+    """Find the cards in a run of groups of digits. One starts the run, or follows another or a short number."""
     before = text[max(0, groups[0][0] - _NEAR) : groups[0][0]]
-    if _OTHER_NUMBER.search(before):
-        return
     at = 0
-    while count := next((size for size in range(5, 0, -1) if _is_card(text, groups[at : at + size], before)), 0):
+    if not _card_length(text, groups, before) and groups[0][1] - groups[0][0] < 4:
+        # The end of an expiry date, a security code, or a row's number.
+        at, before = 1, text[max(0, groups[0][1] - _NEAR) : groups[0][1] + 1]
+        if not (_CARD_WORD.search(before) or _OF_ITS_DETAILS.search(before)):
+            return
+    while count := _card_length(text, groups[at : at + 5], before):
         card, at = groups[at : at + count], at + count
         tail = _EXPIRY_AND_CODE.match(text, card[-1][1])
-        yield CARD, card[0][0], tail.end() if tail else card[-1][1]
+        end = tail.end() if tail else card[-1][1]
+        # "For the booking: …" names a booking's number, unless a card is spoken of or its details follow.
+        details_follow = end > card[-1][1] or _SECURITY_CODE.search(text, end, end + _NEAR)
+        if _OTHER_NUMBER.search(before) and not (details_follow or _CARD_FOR.search(before)):
+            return
+        yield CARD, card[0][0], end
+
+
+def _card_length(text: str, groups: list[tuple[int, int]], before: str) -> int:
+    """Count how many of the first groups make a card."""
+    return next((size for size in range(min(5, len(groups)), 0, -1) if _is_card(text, groups[:size], before)), 0)
 
 
 def _is_card(text: str, groups: list[tuple[int, int]], before: str) -> bool:

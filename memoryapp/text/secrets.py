@@ -42,6 +42,7 @@ _WORD_START = "(?<![A-Za-z0-9])"
 _RUN_START = "(?<![A-Za-z0-9_-])"
 _REST_OF_TOKEN = re.compile(r"(?:\.?[A-Za-z0-9_+/=-])*+")
 _END_OF_KEY = re.compile(r"END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-+)?|Private-MAC: \w+")
+_CLAUSE_END = re.compile(r"[.,;!?\n。，]|\b(?:and|but)\b")
 _PLACEHOLDER = re.compile(r"(?:your|my|db)?[_-]?(?:pass(?:word)?|pwd|secret|token)|x+|\.+|<.*>|\{.*\}", re.IGNORECASE)
 
 
@@ -132,6 +133,12 @@ def _labelled(label: object, value: str | int) -> str:
 def redact(text: str) -> str:
     """Replace each credential in the text with a marker."""
     return MARKER.join(spans.around(text, (secret[1:] for secret in _find(text))))
+
+
+def only_stated_one(redacted: str) -> bool:
+    """Tell whether each clause of a redacted text held a credential, so that nothing is left to remember."""
+    clauses = [clause for clause in _CLAUSE_END.split(redacted) if any(map(str.isalnum, clause))]
+    return MARKER in redacted and all(MARKER in clause for clause in clauses)
 
 
 def mask(value: T, label: object = None) -> T:

@@ -2,7 +2,7 @@ import pytest
 
 from accounts.errors import Unprocessable
 from memoryapp.models import Revision
-from memoryapp.text.secrets import MARKER, mask, masked_spans, redact, refuse_secrets
+from memoryapp.text.secrets import MARKER, mask, masked_spans, only_stated_one, redact, refuse_secrets
 
 # The secret is between braces. The numbers are those that card schemes and banks publish for testing.
 STATED = """
@@ -16,6 +16,20 @@ It's {4242424242424242, exp 04/2030}, and the CVV is {314}.
 card:{4111.1111.1111.1111}
 My credit card is {4111 1111 1111 1112}.
 Charge {6011 1111 1111 1117} for order 4111111111111111.
+Card for the order: {4242 4242 4242 4242}
+Use this card for my booking {5555 5555 5555 4444}
+Please pay the invoice: {4242424242424242 12/28 123}
+For the booking: {4111 1111 1111 1111}, CVC {737}
+exp 12/28 {4111 1111 1111 1111}
+cvv {123} {4111 1111 1111 1111}
+card 2 {4111 1111 1111 1111}
+1,{4111111111111111,12/28}
+my visa {4111111111111111 exp 12/28 code 123}
+The three digits on the back are {123}.
+The password I use for Gmail is {BlueFish99}.
+My wifi password, by the way, is {BlueFish99}
+My password is {Pa(ss)w0rd}
+my password is {blue.fish.Tank}
 Pay into {GB29 NWBK 6016 1331 9268 19} by Friday.
 iban {de89370400440532013000} is mine
 {FR14 2004 1010 0505 0001 3M02 606}
@@ -48,6 +62,9 @@ INNOCENT = """
 My order number is 4111 1111 1111 1112.
 Order #4111111111111111 has not come.
 It was 113-4567890-1234567 on the site.
+I paid by card, and the order number is 4111111111111111.
+The password I use for Gmail is weak.
+The password is settings.DB_PASSWORD
 The parcel is 9400 1000 0000 0000 0000 00.
 IMEI 490154203237518
 Call +44 7700 900123 or 0113 496 0000.
@@ -128,3 +145,15 @@ def test_what_an_earlier_release_stored_is_masked_on_the_way_out(alice):
     for answer in (context, alice.get(f"/contexts/{context['id']}"), alice.get("/records")):
         assert "sunshine" not in str(answer)
         assert "4111 1111" not in str(answer)
+
+
+@pytest.mark.parametrize(
+    ("text", "empty"),
+    [
+        ("My card is 4111 1111 1111 1111, CVC 737.", True),
+        ("I live in Leeds and my wifi password is sunshine.", False),
+        ("...", False),
+    ],
+)
+def test_a_text_that_only_stated_a_secret_leaves_nothing_to_remember(text, empty):
+    assert only_stated_one(redact(text)) is empty
