@@ -12,7 +12,7 @@ from memoryapp.common.choices import Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
-from memoryapp.ledger.entries import Changed, Place
+from memoryapp.ledger.entries import Barred, Changed, Place
 from memoryapp.models import Receipt, Recipe, Record, Scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import events
@@ -25,8 +25,7 @@ def apply_change(plan: ChangePlan, scope: Scope, now: datetime, receipt: Receipt
     """
     cause, contexts = plan.effects.notice, plan.contexts
     # An erasure has an entry of its own, and a summary is rebuilt again from whatever a restore leaves.
-    if not plan.effects.erases and plan.cause != Cause.REBUILT:
-        ledger.note(now, _entry_for(plan, scope))
+    entry = _entry_for(plan, scope) if not plan.effects.erases and plan.cause != Cause.REBUILT else None
     notice: dict[str, Any] = {"owner_told_at": now, "dismissed": False} if scope.owner_id else {}
     if contexts.update(outdated_at=now, outdated_by=cause, **notice):
         events.announce("context.outdated", scope, contexts.values_list("id", flat=True), now, cause=cause)
@@ -37,7 +36,15 @@ def apply_change(plan: ChangePlan, scope: Scope, now: datetime, receipt: Receipt
         jobs.enqueue_once(scope, "repair", now)
     fingerprints.keep(barred, now, for_good=True)
     for_good = plan.cause != Cause.CORRECTED
-    return barred | fingerprints.leave(plan.fingerprinted, now, for_good=for_good, by_sentence=plan.effects.erases)
+    left = fingerprints.leave(plan.fingerprinted, now, for_good=for_good, by_sentence=plan.effects.erases)
+    if entry:
+        # A backup may be too old to have these words, and a restore could then not make their fingerprints.
+        marks = {digest for digest, scope_id in left.items() if scope_id == scope.id}
+        bar = Barred(
+            tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, fingerprints=marks, for_good=for_good
+        )
+        ledger.note(now, entry, *([bar] if marks else []))
+    return barred | left
 
 
 def _entry_for(plan: ChangePlan, scope: Scope) -> Changed:

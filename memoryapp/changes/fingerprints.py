@@ -53,8 +53,15 @@ def keep(digests: Mapping[UUID, UUID], now: datetime, *, for_good: bool) -> None
     Fingerprint.objects.bulk_create(rows, update_conflicts=True, update_fields=list(fields), unique_fields=["digest"])
 
 
-def forgive(revisions: QuerySet[Revision]) -> None:
-    Fingerprint.objects.filter(digest__in=in_ids(_digests(revisions))).delete()
+def forgive(revisions: QuerySet[Revision]) -> set[UUID]:
+    """Drop the fingerprints of these revisions' words, and return their digests."""
+    digests = set(_digests(revisions))
+    drop(digests)
+    return digests
+
+
+def drop(digests: Iterable[UUID]) -> None:
+    Fingerprint.objects.filter(digest__in=in_ids(digests)).delete()
 
 
 def removed_at(scope_id: UUID, texts: Iterable[str], *, for_good: bool = False) -> dict[str, datetime]:

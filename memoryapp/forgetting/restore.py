@@ -17,7 +17,7 @@ from memoryapp.forgetting.clear import read_again
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
-from memoryapp.ledger.entries import Restored
+from memoryapp.ledger.entries import Restored, Unbarred
 from memoryapp.models import Dependency, Job, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
@@ -79,7 +79,8 @@ def restore_locked(actor: Actor, pair: ScopePair, scope: Scope, records: Sequenc
     for run in [[draft] for draft in drafts] if scope.owner_id is None else [drafts]:
         commit(actor, pair, run, now)
     _carry_forward(actor, pair, scope, records, now)
-    fingerprints.forgive(Revision.objects.filter(head_of__in=in_ids(ids)))
+    if forgiven := fingerprints.forgive(Revision.objects.filter(head_of__in=in_ids(ids))):
+        ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, fingerprints=forgiven))
     withheld = Withholding.objects.filter(because_id__in=in_ids(ids), cause=Status.CLEARED)
     withholding.release(withheld, scope, now, restored=ids)
     activity.log(actor, "record.restored", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))

@@ -79,11 +79,12 @@ class Erased(Entry):
 
 
 class Barred(Entry):
-    """The keyed digests that keep erased words, or a private conversation, out of a scope. They go with the person."""
+    """The keyed digests that keep removed words, or a private conversation, out of a scope. They go with the person."""
 
     kind = "barred"
     scope: UUID | None = None
     fingerprints: set[UUID] = set()
+    for_good: bool = True
     conversations: set[UUID] = set()
 
 
@@ -148,9 +149,10 @@ class Named(Entry):
 
 
 class Unbarred(Entry):
-    """Private conversations that are to be remembered from now on. It goes with the person."""
+    """Private conversations to be remembered from now on, and words that were put back. It goes with the person."""
 
     kind = "unbarred"
+    fingerprints: set[UUID] = set()
     conversations: set[UUID] = set()
 
 

@@ -70,6 +70,20 @@ def a_memory_newer_than_the_backup_that_an_older_turn_states(owner, admin, word)
 
 
 @story
+def words_newer_than_the_backup_that_were_taken_back(owner, admin, word):
+    owner.remember("I grow figs.")
+    yield
+    owner.correct(owner.remember("I smoke cigars."), f"I smoke {word}.")
+    owner.clear(owner.remember("I keep bees."))
+    owner.restore(owner.clear(owner.remember("I keep hens.")))
+    yield
+    for text in ("I smoke cigars.", "I keep bees."):
+        with refused(409, "previously_removed"):
+            owner.remember(text, origin="model")
+    assert owner.remember("I keep hens.", origin="model")["text"] == "I keep hens."
+
+
+@story
 def a_corrected_turn_and_a_value_under_the_same_words(owner, admin, word):
     turn, valued = owner.say("My desk is number 4."), owner.remember("My locker.", value=17)
     yield
