@@ -52,6 +52,18 @@ class DiskFull(ServerError):
     code = "disk_full"
 
 
+class DatabaseMoved(ServerError):
+    """The service's database file was moved, deleted or replaced. It must be started again."""
+
+    code = "database_moved"
+
+
+class DatabaseReadOnly(ServerError):
+    """The service cannot write to its database. Nothing has changed."""
+
+    code = "database_read_only"
+
+
 class LedgerUnavailable(ServerError):
     """An erasure or a revocation took effect, but is not yet in the ledger that protects it from a restore."""
 

@@ -1,14 +1,15 @@
-"""Whether a model's text says again what a person corrected, cleared or erased."""
+"""Whether a model's text says again what a person corrected, cleared, erased or turned down."""
 
 from collections.abc import Iterator
+from itertools import chain
 from uuid import UUID
 
 from django.db.models import F, Q
 
 from memoryapp.changes import fingerprints, restatements
 from memoryapp.changes.matches import Fact
-from memoryapp.common.choices import Kind, Origin, Status
-from memoryapp.models import Fingerprint, Revision
+from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
+from memoryapp.models import Fingerprint, Proposal, Revision
 from memoryapp.text import vocabulary
 from memoryapp.text.gists import gists_within
 from memoryapp.text.terms import terms
@@ -18,12 +19,12 @@ FLAG = "removed_before"
 
 def brings_back(scope_id: UUID, text: str, *, models: bool) -> bool:
     """Compare it by meaning with words that are still in a history, and by its gists with those that were erased."""
-    if not Fingerprint.objects.filter(scope_id=scope_id).exists():
-        return False
-    if fingerprints.removed_at(scope_id, gists_within(text)):
+    removed = Fingerprint.objects.filter(scope_id=scope_id).exists()
+    if removed and fingerprints.removed_at(scope_id, gists_within(text)):
         return True
     telling = set(terms(text)) - vocabulary.LIGHT
-    facts = [fact for fact in _taken_back(scope_id) if not telling.isdisjoint(terms(fact.text))]
+    known = chain(_taken_back(scope_id) if removed else (), _turned_down(scope_id))
+    facts = [fact for fact in known if not telling.isdisjoint(terms(fact.text))]
     return restatements.states_any(text, facts, models=models)
 
 
@@ -37,3 +38,16 @@ def _taken_back(scope_id: UUID) -> Iterator[Fact]:
     rows = revisions.values_list("record_id", "text", "record__head__text", "record__status")
     for record_id, old, new, status in rows.iterator():
         yield Fact(record_id, old, None if status == Status.CLEARED else new)
+
+
+def _turned_down(scope_id: UUID) -> Iterator[Fact]:
+    rejected = Proposal.objects.filter(
+        record__scope_id=scope_id, status=ProposalStatus.REJECTED, record__head__isnull=False
+    )
+    for record_id, action, standing, proposed in rejected.values_list(
+        "record_id", "action", "record__head__text", "revision__text"
+    ):
+        if action == ProposalAction.CREATE:
+            yield Fact(record_id, standing)
+        elif proposed:
+            yield Fact(record_id, proposed, standing)

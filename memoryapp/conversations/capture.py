@@ -92,7 +92,7 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         if said and new.extract is not False:
             job = jobs.enqueue_extraction(scope, said, now)
     with discreetly(actor, purpose, conversation):
-        return Captured(offers, job, requests.obey(actor, scope, spoken, now))
+        return Captured(offers, job, requests.obey(actor, scope, conversation, spoken, now))
 
 
 def _read(message: Message) -> Offer:

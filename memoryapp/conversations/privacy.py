@@ -32,15 +32,21 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
                 ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, conversations={name}))
             activity.log(actor, "conversation.remembered", scope, now)
             return None
-        PrivateConversation.objects.get_or_create(conversation=name, scope=scope)
+        keep_out(scope, conversation, now)
         _written_from(scope, conversation).filter(version=None).delete()
         parts = {scope: removal_of(scope, conversation)}
         theirs = Q(owner_id=scope.owner_id, purpose=scope.purpose, conversation=conversation)
         receipt = destroy(actor, new_receipt(actor, "conversation", parts, now), parts, entire=theirs)
-        ledger.note_named(scope, now)
-        ledger.note(now, Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, conversations={name}))
         activity.log(actor, "conversation.private", scope, now, subject=receipt.id, count=receipt.erased)
     return receipt
+
+
+def keep_out(scope: Scope, conversation: str, now: datetime) -> None:
+    """Refuse whatever comes from the conversation from now on. Call it under the scope's lock."""
+    name = conversation_digest(scope, conversation)
+    PrivateConversation.objects.get_or_create(conversation=name, scope=scope)
+    ledger.note_named(scope, now)
+    ledger.note(now, Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, conversations={name}))
 
 
 def removal_of(scope: Scope, conversation: str) -> Removal:

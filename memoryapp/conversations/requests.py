@@ -5,7 +5,7 @@ What is to be forgotten is withheld at once, with the request itself. It is eras
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -19,6 +19,7 @@ from memoryapp.changes.matches import Basis, Match
 from memoryapp.changes.plan import EFFECTS, Cause, entire, plan_change
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.common.sql import ids_of, in_ids
+from memoryapp.conversations import privacy
 from memoryapp.conversations.offers import REMOVED, Offer
 from memoryapp.forgetting import descriptions, previews
 from memoryapp.forgetting.previews import Listed
@@ -32,7 +33,7 @@ from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
 from memoryapp.text import spans
 from memoryapp.text.normalise import plain
-from memoryapp.text.requests import request_in
+from memoryapp.text.requests import FORGET_THAT, Request, request_in
 
 NOT_REMEMBERED, TO_FORGET, FORGOTTEN = "not_remembered", "forget", "forgotten"
 
@@ -87,30 +88,45 @@ def hide(offers: Sequence[Offer], now: datetime) -> None:
         )
 
 
-def obey(actor: Actor, scope: Scope, offers: Sequence[Offer], now: datetime) -> list[Obeyed]:
+def obey(actor: Actor, scope: Scope, conversation: str, offers: Sequence[Offer], now: datetime) -> list[Obeyed]:
     """Carry out the requests, once their turns are stored. One that was cut short is finished when it is sent again."""
     obeyed = []
     for offer in offers:
         if offer.seen and offer.seen.request == TO_FORGET:
-            request = request_in(offer.turns[-1].text)
-            obeyed.append(_forget(actor, scope, offer, offer.seen, request.about if request else None, now))
+            request = request_in(offer.turns[-1].text) or FORGET_THAT
+            obeyed.append(
+                _forget(actor, scope, offer, offer.seen, _meant(scope, conversation, request, offer.seen), now)
+            )
+        elif offer.request and offer.request.whole_chat and offer.seen:
+            with locked(actor, scope.purpose):
+                privacy.keep_out(scope, conversation, now)
+            said = _meant(scope, conversation, offer.request, offer.seen)
+            obeyed.append(replace(_forget(actor, scope, offer, offer.seen, said, now), action=NOT_REMEMBERED))
         elif offer.request:
             obeyed.append(Obeyed(offer, NOT_REMEMBERED))
     return obeyed
 
 
-def _forget(actor: Actor, scope: Scope, offer: Offer, row: SeenMessage, about: str | None, now: datetime) -> Obeyed:
+def _meant(scope: Scope, conversation: str, request: Request, row: SeenMessage) -> Sequence[Match]:
     scope.refresh_from_db()
+    if request.whole_chat:
+        return entire(scope.records.filter(conversation=conversation, kind=Kind.MESSAGE), Basis.MEANING)
+    return descriptions.fitting(scope, request.about) if request.about else _turn_before(row)
+
+
+def _forget(
+    actor: Actor, scope: Scope, offer: Offer, row: SeenMessage, found: Sequence[Match], now: datetime
+) -> Obeyed:
     listed = Listed(described=True, purpose=scope.purpose)
     earlier = scope.records.exclude(status=Status.ERASED)
     if row.record:
         # What is said after the request counts.
         earlier = earlier.filter(~Q(kind=Kind.MESSAGE) | Q(position__lt=row.record.position))
-    found = descriptions.fitting(scope, about) if about else _turn_before(row)
     allowed = ids_of(earlier.filter(id__in=in_ids(match.record for match in found)))
     previews.list_with_replies(listed, finding.divide([match for match in found if match.record in allowed], {})[0])
     with locked(actor, scope.purpose) as pair:
-        if not SeenMessage.objects.filter(id=row.id, request=TO_FORGET).update(request=FORGOTTEN):
+        unfinished = SeenMessage.objects.filter(id=row.id, request=TO_FORGET)
+        if row.request == TO_FORGET and not unfinished.update(request=FORGOTTEN):
             return Obeyed(offer, TO_FORGET)
         listed.roots |= _drawn_from(listed.matches)
         records = by_ids([*listed.roots, *(match.record for match in listed.matches)])

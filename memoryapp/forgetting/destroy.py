@@ -123,6 +123,8 @@ def destroy(
         stores=receipt.stores,
         left=left,
     )
+    for scope in parts if barred and receipt.target != "identity" else ():
+        ledger.note_named(scope, now)
     ledger.note(now, erased, *_barred(barred))
     return receipt
 

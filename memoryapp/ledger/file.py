@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from accounts.errors import Problem
-from memoryapp.ledger.entries import PERSONAL, PersonRemoved
+from memoryapp.ledger.entries import PERSONAL, Erased, PersonRemoved
 
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"WKLG")
@@ -22,13 +22,14 @@ CREATE TABLE IF NOT EXISTS entries (
     id TEXT PRIMARY KEY, number INTEGER, kind TEXT, tenant TEXT, person TEXT, data TEXT, at TEXT, noted_at TEXT
 );
 CREATE INDEX IF NOT EXISTS entries_of_person ON entries (person, kind);
--- A deleted person's digests go, whichever of the two entries arrives first.
+-- A deleted person's digests and purposes go, whichever of the two entries arrives first.
 DROP TRIGGER IF EXISTS digests_go_with_their_person;
 CREATE TRIGGER digests_go_with_their_person AFTER INSERT ON entries
-WHEN NEW.kind IN {(*PERSONAL, PersonRemoved.kind)}
+WHEN NEW.kind IN {(*PERSONAL, Erased.kind, PersonRemoved.kind)}
 AND EXISTS (SELECT 1 FROM entries WHERE person = NEW.person AND kind = '{PersonRemoved.kind}')
 BEGIN
     UPDATE entries SET data = '{{}}' WHERE person = NEW.person AND kind IN {PERSONAL};
+    UPDATE entries SET data = json_set(data, '$.purpose', NULL) WHERE person = NEW.person AND kind = '{Erased.kind}';
 END;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};

@@ -22,7 +22,7 @@ from accounts.locks import awaited_handle
 from accounts.models import Person, Tenant
 from memoryapp.common.sql import in_ids
 from memoryapp.ledger import file as ledger_file
-from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, KeysRevoked, Named, PersonRemoved
+from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, Erased, KeysRevoked, Named, PersonRemoved
 from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
 from memoryapp.models import LedgerEntry, Scope
 
@@ -81,6 +81,10 @@ def note_named(whose: Person | Scope, now: datetime) -> None:
 
 def note_removal(person: Person, receipt_id: UUID, now: datetime) -> None:
     LedgerEntry.objects.filter(person=person.id, kind__in=PERSONAL).update(data={})
+    erasures = list(LedgerEntry.objects.filter(person=person.id, kind=Erased.kind))
+    for entry in erasures:
+        entry.data["purpose"] = None
+    LedgerEntry.objects.bulk_update(erasures, ["data"], batch_size=100)
     note(now, PersonRemoved(tenant=person.tenant_id, person=person.id, receipt=receipt_id))
 
 

@@ -110,7 +110,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
         "unsupported": Term("Not in its source", "Wellkept could not find this in what it rests on.", "warn"),
         "doubted": Term("May not be what was said", "An automatic reading doubts that its source means this.", "warn"),
-        "removed_before": Term("Taken back before", "It seems to say what was corrected, cleared or erased.", "warn"),
+        "removed_before": Term("Taken back before", "It seems to say what was removed or turned down.", "warn"),
         "sensitive": Term("Sensitive", "It seems to judge someone, or to guess at their health.", "warn"),
     },
     "reason": {

@@ -9,7 +9,8 @@ from memoryapp.text.terms import STOP_WORDS
 KIND = "password"
 
 _WORD_LABEL = (
-    r"pass[ -]?(?:word|phrase|code)|passwd|pass(?= ?[:=] ?[a-z]+\d)|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed"
+    r"pass[ -]?(?:word|phrase|code)|passwords(?= are [a-z]+\d)"
+    r"|passwd|pass(?= ?[:=] ?[a-z]+\d)|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed"
     r"|recovery) phrase|contrase[nñ]a"
     r"|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
 )
@@ -27,7 +28,7 @@ _HINT = re.compile(
 _LINK = re.compile(
     r"(?P<purpose> (?:for|to|on|at|of|de|del|para|du|pour|f[uü]r|vom|zum|da|do|voor|от"
     r"|для)(?: [^\s,;!?:=]{1,40}){1,5}?)??"
-    r"(?:(?: (?:now|still|has been|was|got))?(?: (?:changed|reset|set) to|['’]s| is| was| will be| es"
+    r"(?:(?: (?:now|still|has been|was|got))?(?: (?:changed|reset|set) to|['’]s| is| are| was| will be| es"
     r"| ist| lautet| est| é| è| to jest)"
     r"(?!\w)(?:,? (?:now|still|just|simply|currently|actually|set to|ahora|jetzt))*(?: ?[:=])?"
     r"|(?P<sign>[\"'*]{0,3} ?(?:[:=：]>?|[-–—] |是|为|は|[는은])\*{0,2})|(?P<to> to))\s{0,3}",

@@ -20,6 +20,7 @@ class Request(NamedTuple):
 
     action: Literal["not_remembered", "forget"]
     about: str | None = None
+    whole_chat: bool = False
 
 
 KEEP_OUT, FORGET_THAT = Request("not_remembered"), Request("forget")
@@ -31,6 +32,8 @@ def request_in(text: str) -> Request | None:
         return None
     turn = "\n".join(_respelt(sentence) for sentence in _own_sentences(text))
     if found := _KEEP_OUT.search(turn):
+        if _THIS_CHAT.search(found[0]):
+            return Request("not_remembered", whole_chat=True)
         return FORGET_THAT if _points_back(found) else KEEP_OUT
     asked = (_asked_by(order) for order in _orders_in(turn))
     return next(filter(None, asked), None) or _asked_in_the_passive(turn) or _asked_in_another_language(turn)
@@ -114,6 +117,7 @@ _KEEP_OUT = _pattern(
         rf"(?<![a-z]){words.FOREIGN_KEEP_OUT}",
     )
 )
+_THIS_CHAT = _pattern(r"\b(?:this|our|the) (?:whole |entire )?(?:conversation|chat)\b")
 _BACKWARD = _pattern(r"\b(?:that|it)\b")
 _SMALL_TALK = _pattern(
     rf"\b(?:{words.FILLER}|{words.ASKING}|{words.DELETE}|{words.FORGET}|that|it|thank you|anymore|never ?mind)\b"
@@ -218,6 +222,8 @@ def _asked_by(order: Order) -> Request | None:
     subject = _without(_ABOUT, _without(_TRACES_OF, subject))
     if _HYPOTHETICAL.match(subject):
         return None
+    if _THIS_CHAT.fullmatch(subject) and order.verb in ("forget", "erase", "unkeep"):
+        return Request("forget", whole_chat=True)
     if _POINTER.fullmatch(subject):
         return _pointed_at(order, subject, surely=surely or (traces and order.verb == "forget"))
     return Request("forget", subject) if surely or _is_remembered(order, subject, traces=traces) else None

@@ -40,6 +40,8 @@ STORES = [
 NOT_HERS = {
     "Policy.instructions",
     "Hold.reason",
+    "Webhook.secret",
+    "Installation.digest_key",
     "Record.withheld_spans",
     "ContextEntry.withheld_spans",
     "Dependency.parent_spans",

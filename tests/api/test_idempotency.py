@@ -40,7 +40,12 @@ def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, 
             assert changes() | {"memoryapp_importchunk": before["memoryapp_importchunk"]} == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
         assert (overlapping.status_code, overlapping.content) == (again.status_code, again.content), str(row)
-        if secret := {"/keys": "key", "/panel-links": "url", "/webhooks": "secret"}.get(row.path):
+        if secret := {
+            "/keys": "key",
+            "/panel-links": "url",
+            "/webhooks": "secret",
+            "/webhooks/{id}/secret": "secret",
+        }.get(row.path):
             # Signing needs a webhook's secret, so its own table has it.
             assert first.json()[secret] not in again.text + repr(before | {"memoryapp_webhook": []})
             assert again.json() | {secret: first.json()[secret]} == first.json()

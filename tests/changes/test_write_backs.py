@@ -41,3 +41,8 @@ def test_after_a_correction_the_old_value_waits_and_what_still_stands_does_not(a
         trusted.remember(text)["status"] for text in ("Home city: Leeds", "Keeps two tortoises", "Lives in York")
     ]
     assert statuses == ["proposed", "active", "active"]
+
+
+def test_what_was_turned_down_waits_again(alice, agent, trusted):
+    alice.post(f"/proposals/{agent.remember('I owe money to Tom.')['proposal']}/reject")
+    assert trusted.remember("Owes Tom money.")["flags"] == ["removed_before"]

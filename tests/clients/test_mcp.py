@@ -19,6 +19,7 @@ from accounts.models import Key
 from memoryapp.mcp.tools import PREFERENCES
 from tests.clients.route_mcp import call, session
 from tests.panel.visitors import Visitor, words
+from tests.support.caller import Caller
 from tests.support.servers import PATIENCE_SECONDS, free_port
 
 RECIPE = {"query": "Give me a recipe for tonight."}
@@ -95,7 +96,7 @@ def test_a_write_that_waits_says_so_and_its_link_approves_it(live):
     approved("propose_erasure", id=record)
     assert recalled() == "Nothing is remembered that bears on this."
 
-    Visitor("morgan", "admin").sends("purpose", "personal", assistant_writes="review", review_by="reviewers")
+    Caller(live.key("morgan", role="admin")).put("/purposes/personal", assistant_writes="review", review_by="reviewers")
     assert "a reviewer decides" in call(live.url, agent_key(live, trusted=True), "remember", text="I cycle.")["message"]
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memoryapp.text.requests import request_in
+from memoryapp.jobs.worker import run_pending
+from memoryapp.text.requests import Request, request_in
 from tests.support.chats import assistant, outcomes, user
 from tests.support.checks import database
 
@@ -48,7 +49,7 @@ def given(person, query="sertraline Tom"):
     ],
 )
 def test_what_counts_as_a_request(text, asked):
-    assert request_in(text) == asked
+    assert request_in(text) == (asked and Request(*asked))
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -89,3 +90,14 @@ def test_a_request_that_is_sent_again_takes_nothing_more(alice):
     alice.chat(*said)
     again = alice.chat(*said, user("Tom is my neighbour."))
     assert (again["requests"], "Tom is my neighbour." in given(alice), "dentist" in given(alice)) == ([], True, False)
+
+
+@pytest.mark.parametrize("asked", ["Don't remember this conversation.", "Please forget this whole chat."])
+def test_a_request_about_the_conversation_reaches_all_of_it(alice, asked):
+    alice.chat(user("I live in Hull."), assistant("Hull is lovely."), user("I keep bees."))
+    run_pending()
+    [request] = alice.chat(user(asked))["requests"]
+    assert request["proposal"]
+    assert alice.recall("Hull bees", conversation="chat-2")["text"] == ""
+    kept_out = alice.chat(user("I drive a van."))["results"][0]["outcome"] == "skipped"
+    assert kept_out == asked.startswith("Don't")

@@ -46,6 +46,7 @@ I changed my Netflix password to {Maple!Leaf9}.
 {hunter2} is my email password
 log in with user sam and password {s3cretpass}
 My PIN is {4821}.
+Card-{4111111111111111}
 Remember that my Netflix password is {popcorn}
 Wifi: HomeNet, pass: {abcd1234}
 my wifi password is {darling}
