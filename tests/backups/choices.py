@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from accounts.locks import awaited_handle
 from accounts.models import Person
 from accounts.people import teams_named
 from memoryapp.jobs.worker import run_pending
@@ -237,7 +238,9 @@ def the_choices_of_people_newer_than_the_backup(owner, admin, word):
     assert outcomes(private.chat(user("Hello."), conversation="reopened")) != ["not_remembered"]
     with refused(403):
         barred.recall()
-    assert not Person.objects.filter(handle__startswith="awaited-").exists()
+    tenant_id = Person.objects.get(handle=handle(paused)).tenant_id
+    awaited = [awaited_handle(tenant_id, handle(caller)) for caller in (paused, private, barred, deleted)]
+    assert not Person.objects.filter(handle__in=awaited).exists()
 
 
 @story
