@@ -12,6 +12,7 @@ from accounts.inputs import Input, Name, Names, Slug, Time
 from memoryapp.common import limits
 from memoryapp.common.choices import SHARED_KINDS, Change, Kind, Origin
 from memoryapp.common.fields import Metadata, Note, Positive, Qualifications, Text, Value
+from memoryapp.common.said import Precision
 from memoryapp.records.inputs import Parent, Source
 from memoryapp.text import spans
 
@@ -34,6 +35,7 @@ class Version(Input):
     qualifications: Qualifications = []
     origin: Origin
     source: Source = Source()
+    said_precision: Precision | None = None
     valid_from: Time | None = None
     expires_at: Time | None = None
     review_at: Time | None = None
@@ -47,6 +49,14 @@ class Version(Input):
     by_owner: StrictBool = False
     created_at: Time
     depends_on: Annotated[list[ExportedParent], Field(max_length=limits.SUMMARY_SOURCES)] = []
+
+    @property
+    def precision(self) -> Precision:
+        """Return how much of `source.at` is known. Earlier exports note a month or a year in the metadata."""
+        if self.source.at is None:
+            return Precision.UNKNOWN
+        noted = self.metadata.get("date_precision")
+        return self.said_precision or (Precision(noted) if noted in ("month", "year") else Precision.TIME)
 
 
 class WaitingCorrection(Input):

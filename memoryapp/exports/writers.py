@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from memoryapp.common.choices import Origin, Status
+from memoryapp.common.said import Precision, iso_date
 from memoryapp.exports.format_v1 import FORMAT
 
 Json = dict[str, Any]
@@ -65,19 +66,21 @@ def as_csv(contents: Contents) -> Iterator[str]:
         head = record["versions"][-1]
         source = head["source"]
         yield _row(
+            contents.zone,
             head | record,
             withheld=bool(record["withheld"] or record["withheld_spans"]),
             speaker=source["speaker"],
-            said_at=source["at"],
+            said_at=source["at"] if head["said_precision"] == Precision.TIME else _said_on(head, contents.zone),
             source=source["ref"],
             quote=source["quote"],
             value=None if head["value"] is None else _json(head["value"]),
             depends_on=[parent["id"] for parent in head["depends_on"]],
         )
     for asked in contents.queries or ():
-        yield _row(asked, kind="query", text=asked["query"])
+        yield _row(contents.zone, asked, kind="query", text=asked["query"])
     for event in contents.activity or ():
         yield _row(
+            contents.zone,
             event | {"key": None},
             kind="activity",
             text=event["action"],
@@ -89,14 +92,20 @@ def as_csv(contents: Contents) -> Iterator[str]:
         )
 
 
-def _row(fields: Json, **more: object) -> str:
+def _said_on(version: Json, zone: tzinfo) -> str | None:
+    return iso_date(version["source"]["at"], version["said_precision"], zone)
+
+
+def _row(zone: tzinfo, fields: Json, **more: object) -> str:
     line, fields = io.StringIO(), fields | more
     # Every cell is quoted, so a spreadsheet that splits at semicolons finds no formula inside one.
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(_cell(fields.get(name)) for name in COLUMNS)
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(_cell(fields.get(name), zone) for name in COLUMNS)
     return line.getvalue()
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, zone: tzinfo) -> str:
+    if isinstance(value, datetime):
+        value = value.astimezone(zone)
     if isinstance(value, bool):
         return _json(value)
     text = "; ".join(map(str, value)) if isinstance(value, list) else "" if value is None else _plain(value)
@@ -111,7 +120,7 @@ def as_markdown(contents: Contents) -> Iterator[str]:
     for purpose, records in groupby(contents.records, lambda record: record["purpose"]):
         yield f"\n## {_escaped(purpose)}\n\n"
         for record in records:
-            yield _item(record["versions"][-1]["text"], _notes(record, day))
+            yield _item(record["versions"][-1]["text"], _notes(record, day, contents.zone))
     if contents.queries is not None:
         yield "\n## Questions asked\n\n"
         for asked in contents.queries:
@@ -119,10 +128,11 @@ def as_markdown(contents: Contents) -> Iterator[str]:
     if contents.activity is not None:
         yield "\n## Activity\n\n"
         for event in contents.activity:
-            yield _item(event["action"], [event["purpose"], event["person"], event["key"], _plain(event["created_at"])])
+            at = _plain(event["created_at"].astimezone(contents.zone))
+            yield _item(event["action"], [event["purpose"], event["person"], event["key"], at])
 
 
-def _notes(record: Json, day: Callable[[datetime], str]) -> list[str | None]:
+def _notes(record: Json, day: Callable[[datetime], str], zone: tzinfo) -> list[str | None]:
     head = record["versions"][-1]
     source = head["source"]
     return [
@@ -135,7 +145,7 @@ def _notes(record: Json, day: Callable[[datetime], str]) -> list[str | None]:
         "pinned" if record["pinned"] else None,
         "written by a model" if head["origin"] == Origin.MODEL else None,
         source["speaker"] and f"said by {source['speaker']}",
-        day(source["at"]) if source["at"] else "date unknown",
+        _said_on(head, zone) or "date unknown",
         head["applies_to"] and f"applies to {head['applies_to']}",
         record["conversation"] and f"in {record['conversation']}",
         head["valid_from"] and f"from {day(head['valid_from'])}",

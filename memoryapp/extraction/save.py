@@ -97,7 +97,7 @@ class Saver:
             source_ref=self.turn.conversation,
             speaker=said.speaker,
             said_at=said.said_at,
-            undated=said.undated,
+            said_precision=said.said_precision,
             qualifications=said.qualifications,
             flags=fact.findings.flags,
             judge_score=fact.findings.judge_score,

@@ -15,6 +15,7 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import Change, Kind, Origin
+from memoryapp.common.said import Precision
 from memoryapp.common.sql import in_ids
 from memoryapp.imports import from_export
 from memoryapp.imports.inputs import Acceptance, ImportEntry
@@ -161,7 +162,7 @@ def _revision(actor: Actor, entry: ImportEntry, text: str, version: int, source:
         origin=origin,
         speaker=entry.speaker or default_speaker(actor, origin),
         said_at=entry.said_at or now,
-        undated=entry.said_at is None,
+        said_precision=entry.said_precision if entry.said_at else Precision.UNKNOWN,
         source_ref="; ".join([f"{source} import", *entry.places])[:REF_CHARS],
         **entry.model_dump(include={"key", "applies_to", "expires_at", "metadata"}),
     )

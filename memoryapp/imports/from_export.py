@@ -119,7 +119,7 @@ def _revision(actor: Actor, record: Record, version: Version, now: datetime) -> 
     fields = version.model_dump(include={*PLAIN_FIELDS, "version", "origin", "flags", "change", "reason"})
     fields |= {name: getattr(version.source, given) for given, name in SOURCE_FIELDS.items()}
     revision = Revision(record=record, created_at=min(version.created_at, now), **fields)
-    revision.said_at, revision.undated = version.source.at or now, version.source.at is None
+    revision.said_at, revision.said_precision = version.source.at or now, version.precision
     revision.speaker = version.source.speaker or default_speaker(actor, version.origin)
     if version.by_owner:
         revision.editor_id = actor.person_id

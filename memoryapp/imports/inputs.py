@@ -11,6 +11,7 @@ from memoryapp.common import limits
 from memoryapp.common.choices import Kind
 from memoryapp.common.fields import Metadata, Text
 from memoryapp.common.paging import Paging
+from memoryapp.common.said import Precision
 from memoryapp.text import normalise
 
 REMOVED = "previously_removed"
@@ -54,6 +55,7 @@ class ImportEntry(Input):
     kind: Literal["preference", "report", "episode", "working", "message", "inference", "summary"] = "report"
     speaker: Name | None = None
     said_at: Time | None = None
+    said_precision: Precision = Precision.TIME
     expires_at: Time | None = None
     applies_to: Name | None = None
     key: Name | None = None

@@ -6,6 +6,7 @@ from accounts.actor import Actor
 from accounts.errors import or_not_found
 from memoryapp.common.choices import Status
 from memoryapp.common.paging import Page, paginate
+from memoryapp.common.said import Precision
 from memoryapp.common.sql import given_filters
 from memoryapp.imports.inputs import ItemFilter, identity
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED
@@ -38,8 +39,16 @@ def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[Impor
 def identities_in(scope: Scope, since: int = -1) -> dict[UUID, str]:
     """Return the status of each record by its identity, for those changed after the scope's counter was `since`."""
     rows = scope.records.filter(seq__gt=since).exclude(status=Status.ERASED).order_by("-status")
-    fields = ("head__text", "head__applies_to", "kind", "conversation", "head__said_at", "head__undated", "status")
+    fields = (
+        "head__text",
+        "head__applies_to",
+        "kind",
+        "conversation",
+        "head__said_at",
+        "head__said_precision",
+        "status",
+    )
     return {
-        identity(text, subject, kind, conversation, None if undated else at): status
-        for text, subject, kind, conversation, at, undated, status in rows.values_list(*fields).iterator()
+        identity(text, subject, kind, conversation, None if precision == Precision.UNKNOWN else at): status
+        for text, subject, kind, conversation, at, precision, status in rows.values_list(*fields).iterator()
     }

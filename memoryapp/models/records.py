@@ -1,4 +1,5 @@
 import copy
+from datetime import tzinfo
 
 from django.db import models
 from django.db.models import Q
@@ -6,6 +7,7 @@ from guardian.models import GroupObjectPermissionBase
 
 from accounts.models import Key, Person, Tenant
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
+from memoryapp.common.said import Precision, iso_date
 from memoryapp.models.base import Row
 from memoryapp.models.scopes import Scope
 from memoryapp.text import secrets, spans
@@ -115,8 +117,8 @@ class Revision(Row):
     source_ref = models.TextField(null=True)
     speaker = models.CharField(max_length=255, null=True)
     said_at = models.DateTimeField()
-    # An import gave no date, so `said_at` is only when it was imported.
-    undated = models.BooleanField(default=False)
+    # How much of `said_at` its source gave. If that is unknown, `said_at` is only when it was imported.
+    said_precision = models.CharField(max_length=8, default=Precision.TIME.value, db_default=Precision.TIME.value)
     quote = models.TextField(null=True)
     valid_from = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
@@ -140,6 +142,13 @@ class Revision(Row):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
         indexes = [models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="endings")]
+
+    @property
+    def undated(self) -> bool:
+        return self.said_precision == Precision.UNKNOWN
+
+    def said_on(self, zone: tzinfo) -> str | None:
+        return iso_date(self.said_at, self.said_precision, zone)
 
     def given(self, withheld_spans: str = "") -> "Revision":
         """Return it less what is withheld, and with credentials masked. Never save it."""

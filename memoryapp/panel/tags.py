@@ -2,18 +2,20 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
 from django import template
 from django.templatetags.static import static
-from django.utils import dateformat
+from django.utils import dateformat, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from memoryapp.common.fields import Retention
-from memoryapp.models import Purpose
+from memoryapp.common.said import Precision, iso_date
+from memoryapp.models import Purpose, Revision
 from memoryapp.panel import wording
 
 register = template.Library()
@@ -39,6 +41,23 @@ def tone(value: str, group: str) -> str:
 @register.filter(expects_localtime=True)
 def when(moment: datetime) -> SafeString:
     return format_html('<time datetime="{}">{}</time>', moment.isoformat(), dateformat.format(moment, "j F Y, H:i"))
+
+
+SAID_FORMATS: dict[str, str] = {Precision.DAY: "j F Y", Precision.MONTH: "F Y", Precision.YEAR: "Y"}
+
+
+@register.filter
+def said(version: Revision | Mapping[str, Any]) -> str:
+    """Show when a revision, or an entry of an import, was said: no more precisely than its source gave it."""
+    fields = version if isinstance(version, Mapping) else vars(version)
+    at, precision = fields["said_at"], fields.get("said_precision", Precision.TIME)
+    if at is None or precision == Precision.UNKNOWN:
+        return "Date unknown"
+    moment = timezone.localtime(datetime.fromisoformat(at) if isinstance(at, str) else at)
+    if precision == Precision.TIME:
+        return when(moment)
+    day = iso_date(moment, precision, timezone.get_current_timezone())
+    return format_html('<time datetime="{}">{}</time>', day, dateformat.format(moment, SAID_FORMATS[precision]))
 
 
 register.filter(wording.memories)

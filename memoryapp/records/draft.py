@@ -95,7 +95,7 @@ def content_of(revision: Revision) -> dict[str, object]:
     """Return what a revision says, to carry into the next."""
     return {
         name: getattr(revision, name)
-        for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags", "judge_score", "undated")
+        for name in (*PLAIN_FIELDS, *SOURCE_FIELDS.values(), "origin", "flags", "judge_score", "said_precision")
     }
 
 

@@ -13,7 +13,17 @@ from memoryapp.records.draft import Draft, content_of, edge, new_revision
 
 DATES = ("valid_from", "expires_at", "review_at", "said_at")
 # These say who vouches for a version, and not what it says.
-PROVENANCE = ("origin", "speaker", "undated", "flags", "judge_score", "model", "prompt_version", "source_ref", "quote")
+PROVENANCE = (
+    "origin",
+    "speaker",
+    "said_precision",
+    "flags",
+    "judge_score",
+    "model",
+    "prompt_version",
+    "source_ref",
+    "quote",
+)
 
 
 def note_versions(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:

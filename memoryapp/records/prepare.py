@@ -12,6 +12,7 @@ from memoryapp.access import graph
 from memoryapp.changes import write_backs
 from memoryapp.common import limits
 from memoryapp.common.choices import DERIVED_KINDS, PERSONAL_KINDS, SHARED_KINDS, Change, Kind, Origin
+from memoryapp.common.said import Precision
 from memoryapp.models import Record, Revision, Scope
 from memoryapp.records import guards, review_policy
 from memoryapp.records.draft import (
@@ -84,9 +85,10 @@ class Preparer:
             fields |= {"quote": None, "qualifications": [], "value": _value_after(old, correction.text or "")}
         if reworded and record.kind == Kind.MESSAGE:
             # The new words were not said on the day of the turn.
-            fields |= {"said_at": now, "undated": False}
+            fields |= {"said_at": now, "said_precision": Precision.TIME}
         if (origin == Origin.MODEL) != (old.origin == Origin.MODEL):
-            fields |= {"speaker": default_speaker(actor, origin), "said_at": now, "model": None, "prompt_version": None}
+            fields |= {"speaker": default_speaker(actor, origin), "model": None, "prompt_version": None}
+            fields |= {"said_at": now, "said_precision": Precision.TIME}
         revision = new_revision(actor, Change.CORRECTED, now, **fields | fields_given(correction))
         parents = self._parents.named_by(correction, record)
         if parents is None:
@@ -175,7 +177,7 @@ def fields_given(content: Content) -> dict[str, object]:
     """Return the revision's fields that the caller named. A null text, speaker or time counts as not named."""
     fields = {name: value for name, value in content.given().items() if name in PLAIN_FIELDS}
     fields |= {SOURCE_FIELDS[name]: value for name, value in content.source.given().items()}
-    fields |= {"undated": False} if content.source.at else {}
+    fields |= {"said_precision": Precision.TIME} if content.source.at else {}
     never_null = ("text", "speaker", "said_at")
     return {name: value for name, value in fields.items() if value is not None or name not in never_null}
 

@@ -53,7 +53,7 @@ def prompt_line(record: Record, revision: Revision, zone: tzinfo, *, later: bool
         "kind": record.kind,
         "origin": revision.origin,
         "speaker": revision.speaker,
-        "date": None if revision.undated else revision.said_at.astimezone(zone).date().isoformat(),
+        "date": revision.said_on(zone),
         "corrected": changed_on.isoformat() if revision.change == Change.CORRECTED else None,
         "said_later": later or None,
         "key": revision.key,
@@ -94,7 +94,7 @@ class Frame:
         """Write a record. `later` marks what the person said after another record on the same subject."""
         if not self.compact:
             return prompt_line(record, revision, self.zone, later=later)
-        day = "undated" if revision.undated else revision.said_at.astimezone(self.zone).date()
+        day = revision.said_on(self.zone) or "undated"
         notes = [f"{day} {self._who(record, revision)}"]
         notes += [] if record.kind in (Kind.REPORT, Kind.MESSAGE) else [record.kind]
         notes += ["imported"] if revision.origin == Origin.IMPORT else []

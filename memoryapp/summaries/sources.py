@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, tzinfo
+from datetime import tzinfo
 from enum import StrEnum
 from uuid import UUID
 
@@ -30,7 +30,7 @@ class SummarySource:
     id: UUID
     text: str
     speaker: str | None
-    day: date | None
+    day: str | None
     ref: str | None = None
     qualifications: Sequence[str] = ()
     is_summary: bool = False
@@ -50,7 +50,7 @@ def as_source(record: Record, zone: tzinfo) -> SummarySource:
         id=record.id,
         text=head.text or " ".join(f"Calls {call['name']} {call['arguments']}." for call in calls),
         speaker=head.speaker,
-        day=None if head.undated else head.said_at.astimezone(zone).date(),
+        day=head.said_on(zone),
         ref=head.source_ref,
         qualifications=head.qualifications,
         is_summary=record.kind == Kind.SUMMARY and head.speaker == SPEAKER and head.origin == Origin.MODEL,

@@ -53,7 +53,7 @@ def test_a_dated_list_in_a_code_fence():
     assert texts(found, "held") == ["No career details are stored.", "Wants this export wrapped in one code block."]
     assert len(found) == 12
     assert found[3].reason == "Possible conflict with line 9."
-    assert found[4].metadata["date_precision"] == "month"
+    assert found[4].said_precision == "month"
     assert [entry.metadata["raw_date"] for entry in found[5:7]] == ["03/04/2025", "2025-02-30"]
     for warning, word in zip(reading.warnings, ["conflict", "ambiguous", "impossible", "incomplete"], strict=True):
         assert word in warning

@@ -112,7 +112,7 @@ def test_odd_rows_are_held_or_skipped():
 def record(text, qualifications=(), **fields):
     source = {"speaker": "Ana", "at": day(2025, 1, 2), "ref": None, "quote": None}
     head = dict.fromkeys(("value", "origin", "valid_from", "expires_at")) | {"source": source, "depends_on": []}
-    head |= {"text": text, "applies_to": "Shed", "qualifications": list(qualifications)}
+    head |= {"text": text, "applies_to": "Shed", "said_precision": "time", "qualifications": list(qualifications)}
     usual = {"id": "1", "purpose": "home", "kind": "preference", "status": "active", "tags": ["a", "b"]}
     return (
         usual

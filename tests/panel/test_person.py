@@ -45,7 +45,7 @@ def test_the_drawing_links_both_ways_and_is_bounded(alice):
 
 def test_an_unknown_date_is_not_made_up(alice):
     record = alice.says("I keep ducks.")
-    Revision.objects.update(undated=True)
+    Revision.objects.update(said_precision="unknown")
     assert "Said onDate unknown" in words(alice.opens("memory", record.id))
     assert "Date unknown" in words(alice.opens("memories"))
 

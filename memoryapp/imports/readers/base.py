@@ -9,6 +9,7 @@ from typing import Any
 
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind
+from memoryapp.common.said import Precision
 
 OFFERED, HELD, SKIPPED = "offered", "held", "skipped"
 LOCATIONS_NAMED = 5
@@ -68,8 +69,9 @@ class Candidate:
     kind: str = "report"
     # None is the importing person. Anyone else, such as "Claude", is named.
     speaker: str | None = None
-    # None is unknown. Put a date that could not be read, or a coarser precision, in `metadata`.
+    # None is unknown. Put a date that could not be read in `metadata`.
     said_at: datetime | None = None
+    said_precision: str = Precision.TIME
     expires_at: datetime | None = None
     applies_to: str | None = None
     key: str | None = None

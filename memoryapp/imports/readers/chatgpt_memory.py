@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
+from memoryapp.common.said import Precision
 from memoryapp.imports.readers.base import HELD, OFFERED, Candidate, Unreadable
 from memoryapp.imports.readers.chats import LONG_AGO, as_time
 
@@ -110,6 +111,7 @@ class SavedMemories:
                 kind=memory.instruction or "report",
                 speaker=None if memory.instruction else ASSISTANT,
                 said_at=memory.written or listed,
+                said_precision=Precision.TIME if memory.written else Precision.DAY,
                 metadata=metadata,
                 conversation=memory.conversation,
             )

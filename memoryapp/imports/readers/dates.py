@@ -50,9 +50,7 @@ def set_date(candidate: Candidate, value: object, zone: tzinfo) -> str | None:
         candidate.metadata["raw_date"] = str(value).strip()[:200]
         return f"A date {error}, so it is left unknown; write it as year-month-day"
     if found:
-        candidate.said_at, precision = found
-        if precision in ("month", "year"):
-            candidate.metadata["date_precision"] = precision
+        candidate.said_at, candidate.said_precision = found
     return None
 
 

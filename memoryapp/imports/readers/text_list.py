@@ -348,7 +348,7 @@ def _exported(item: str, location: str, zone: tzinfo) -> Candidate:
     for note in notes:
         if note in INACTIVE:
             hold(candidate, NOT_ACTIVE)
-        elif dates.ISO_DAY.fullmatch(note):
+        elif re.fullmatch(r"\d{4}(-\d\d){0,2}", note):
             dates.set_date(candidate, note, zone)
         elif note.startswith("until ") and dates.ISO_DAY.fullmatch(note[6:]):
             hold(candidate, dates.set_expiry(candidate, note[6:], zone))

@@ -80,6 +80,7 @@ def _candidate(record: ExportedRecord, location: str, purpose: str | None) -> Ca
         kind=record.kind.value,
         speaker=head.source.speaker,
         said_at=head.source.at,
+        said_precision=head.precision,
         expires_at=head.expires_at,
         applies_to=head.applies_to,
         key=head.key,
