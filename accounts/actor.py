@@ -135,6 +135,11 @@ class Actor:
         if not self.is_admin:
             raise Forbidden("Only an admin can do this.")
 
+    def require_unlimited(self, deed: str) -> None:
+        """Refuse a limited key what would lead to a sign-in with no limits."""
+        if self.purposes is not None or self.expires_at:
+            raise Forbidden(f"A key that is limited in purpose or time cannot {deed}.", field="email")
+
     def require_all_purposes(self) -> None:
         if self.purposes is not None:
             raise Forbidden("This reaches every purpose, and this key or sign-in is limited to some.")

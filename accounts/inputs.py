@@ -208,7 +208,11 @@ class PersonChange(Input):
     role: RoleName | None = None
     groups: Names | None = Field(None, description="Each must exist: POST /groups makes one.")
     active: StrictBool | None = None
-    email: Email | None = Field(None, description="Only for someone new: afterwards it is theirs to change.")
+    email: Email | None = Field(None, description="A change is noted in the person's activity log.")
+
+
+class HandOver(Input):
+    to: Name = Field(description="The handle of the admin who takes it over.")
 
 
 class NewGroup(Input):

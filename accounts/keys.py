@@ -11,10 +11,11 @@ from accounts.actor import Actor, Via
 from accounts.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated
 from accounts.inputs import NewKey
 from accounts.locks import lock, lock_person, person_named, writing
-from accounts.models import Key, KeyKind, Person
+from accounts.models import Key, KeyKind, Person, Role
 from accounts.outages import unless_outage
 from accounts.rows import Table
 from accounts.tokens import new_token, token_digest
+from accounts.watching import watched
 
 KEY_PREFIX = "wk_"
 LAST_USED_PRECISION = timedelta(minutes=5)
@@ -137,7 +138,29 @@ def visible_keys(actor: Actor) -> QuerySet[Key]:
         mine = Q(maker_id=actor.key_id)
     elif actor.is_admin:
         mine |= Q(person=None)
-    return Key.objects.filter(mine, tenant_id=actor.tenant_id, revoked_at=None).select_related("person")
+    return Key.objects.filter(mine, tenant_id=actor.tenant_id, revoked_at=None).select_related("person", "made_by")
+
+
+def organisation_keys_of(admin: Person) -> QuerySet[Key]:
+    """Return the app and source keys that end when this person stops being an admin."""
+    return Key.objects.filter(made_by_id=admin.id, person=None, revoked_at=None)
+
+
+def hand_over(*, actor: Actor, key_ids: Collection[UUID], to: str, now: datetime) -> list[Key]:
+    """Make an admin answer for app or source keys, which then outlast whoever made them."""
+    actor.require_admin()
+    actor.require_unlimited("hand over a key")
+    with writing():
+        lock("keys", actor.tenant_id)
+        keys = visible_keys(actor).filter(id__in=key_ids, person=None)
+        if keys.count() < len(set(key_ids)):
+            raise NotFound("key")
+        heir = person_named(actor.tenant_id, to)
+        if not (heir and heir.is_active and heir.role == Role.ADMIN):
+            raise Invalid("to: Name an active admin.", field="to")
+        with watched(keys, now):
+            keys.update(made_by=heir, maker=None)
+        return list(keys)
 
 
 def revoke_key(*, actor: Actor, key_id: UUID, now: datetime) -> None:

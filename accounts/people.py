@@ -11,7 +11,7 @@ from django.db.models import F, Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden, Invalid, or_not_found
 from accounts.inputs import Handle, Identity, NewGroup, PersonChange, parse
-from accounts.keys import end_keys
+from accounts.keys import end_keys, organisation_keys_of
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink, Team, Tenant
 from accounts.watching import watched
@@ -39,7 +39,8 @@ def add_person(*, tenant: str, handle: str, role: str | None = None, email: str 
 
 def visible_people(actor: Actor, named: str = "") -> QuerySet[Person]:
     actor.require_admin()
-    return Person.objects.filter(tenant_id=actor.tenant_id, handle__icontains=named).prefetch_related("groups__team")
+    fitting = Q(handle__icontains=named) | Q(email__icontains=named)
+    return Person.objects.filter(fitting, tenant_id=actor.tenant_id).prefetch_related("groups__team")
 
 
 def get_person(actor: Actor, handle: str) -> Person:
@@ -66,9 +67,8 @@ def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime
         if change.active is False or change.role not in (None, Role.ADMIN):
             refuse_last_admin(person)
         if change.email and change.email != person.email:
-            # Otherwise an admin could send anyone's password reset to themselves, and read their memory.
             if not person._state.adding:
-                raise Forbidden("Only the person can change their email address.", field="email")
+                actor.require_unlimited("give someone a new email address")
             _set_email(person, change.email)
         if change.role:
             _set_role(person, change.role, now)
@@ -102,7 +102,7 @@ def refuse_last_admin(person: Person) -> None:
 
 def _set_role(person: Person, role: str, now: datetime) -> None:
     if person.role == Role.ADMIN and role != Role.ADMIN:
-        end_keys(person.tenant_id, Key.objects.filter(made_by_id=person.id, person=None), now)
+        end_keys(person.tenant_id, organisation_keys_of(person), now)
     person.role = role
     person.guest = False
 
@@ -126,9 +126,7 @@ def _set_email(person: Person, email: str) -> None:
 def set_own_email(*, actor: Actor, email: str, now: datetime) -> None:
     if not actor.in_person:
         raise Forbidden("Only someone who signed in themselves can change their email address.", field="email")
-    # A password reset would turn a limited key into a sign-in with no limits.
-    if actor.purposes is not None or actor.expires_at:
-        raise Forbidden("A key that is limited in purpose or time cannot change the email address.", field="email")
+    actor.require_unlimited("change the email address")
     with writing():
         person = lock_person(actor)
         _set_email(person, email)

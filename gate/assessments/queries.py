@@ -13,7 +13,7 @@ from accounts.errors import Forbidden, or_not_found
 from gate.assessments import requests
 from gate.assessments.recheck import rechecks
 from gate.decision import decision, validation
-from gate.decision.decision import Reason
+from gate.decision.decision import Check, Reason
 from gate.inputs import AssessmentFilter
 from gate.models import Action, Assessment
 from gate.policies.queries import check_may_use_gate
@@ -35,6 +35,8 @@ class View:
     decision: str | None
     reasons: list[Reason]
     stands: bool
+    # It held for rules of which some have since been met.
+    evidence_arrived: bool
     opened: bool
     question: str | None
     wish: str | None
@@ -94,14 +96,14 @@ def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[Vi
     actions = Action.objects.select_related("result", "authorization").order_by("created_at")
     prefetch_related_objects(list(rows), Prefetch("actions", actions), "context__exchanges")
     seen = queries.describe(actor, [row.context for row in rows], now)
-    may_proceed = rechecks([row for row in rows if row.decision in (None, decision.PROCEED)], now)
-    obstacles = {assessment_id: found for assessment_id, (_, found) in may_proceed.items()}
-    return [_view(row, context, obstacles.get(row.id)) for row, context in zip(rows, seen, strict=True)]
+    rechecked = rechecks(rows, now)
+    return [_view(row, context, *rechecked[row.id]) for row, context in zip(rows, seen, strict=True)]
 
 
-def _view(row: Assessment, context: ContextView, obstacles: list[Reason] | None) -> View:
+def _view(row: Assessment, context: ContextView, checks: list[Check], obstacles: list[Reason]) -> View:
     status, failure = _progress(row)
-    if obstacles is None:
+    arrived = bool(checks) and len(decision.unmet(checks)) < len(decision.unmet(row.checks))
+    if row.decision not in (None, decision.PROCEED):
         obstacles = [] if context.freshness.current and not row.voided else [decision.OUTDATED]
     reasons = decision.merged(row.reasons, failure, obstacles)
     # A payload holds every record's words, so it takes today's access to all of them.
@@ -113,7 +115,8 @@ def _view(row: Assessment, context: ContextView, obstacles: list[Reason] | None)
         status=status,
         decision=decision.decide(reasons, row.decision),
         reasons=reasons,
-        stands=all(reason in row.reasons for reason in obstacles) and decision.OUTDATED not in reasons,
+        stands=all(reason in row.reasons for reason in obstacles) and decision.OUTDATED not in reasons and not arrived,
+        evidence_arrived=arrived,
         opened=context.opened,
         question=row.question if context.opened else None,
         wish=row.wish if context.opened else None,

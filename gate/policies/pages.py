@@ -9,14 +9,14 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from accounts.errors import Conflict, Invalid, NotFound
+from accounts.errors import Conflict, NotFound, Problem
 from accounts.inputs import parse
 from gate.inputs import NewPolicy
 from gate.models import Policy
 from gate.policies.publish import policies_in, put_policies, put_policy
 from gate.policies.queries import get_policy, versions_of, visible_policies
 from memoryapp.common.paging import paginate
-from memoryapp.panel.fields import Count, Lines, Prose, TextFile, filled
+from memoryapp.panel.fields import Count, Lines, Prose, Purpose, TextFile, filled
 from memoryapp.panel.page import Visit, explaining, page
 
 Row = dict[str, Any]
@@ -31,7 +31,7 @@ def _columns() -> dict[str, dict[str, forms.Field]]:
     return {
         "rules": {
             "key": _text("Topic", "tests.load"),
-            "equals": _text("Must equal", '"passed"'),
+            "equals": _text("Must equal", "passed"),
             "matches": _text("Or must match", '{"type": "number"}'),
             "max_age_seconds": Count(label="Age limit, seconds"),
         },
@@ -57,7 +57,7 @@ class PolicyForm(forms.Form):
     """A row's fields are named as a refusal names them, such as rules.0.key. Empty rows are dropped."""
 
     name = forms.CharField(label="Name", help_text="Applications ask for it by this name, such as release.")
-    purpose = forms.CharField(label="Purpose", help_text="Its evidence comes from this purpose and no other.")
+    purpose = Purpose(help_text="Its evidence comes from this purpose and no other.")
     instructions = Prose(label="Instructions", help_text="What the model is to judge. They cannot waive a rule.")
     required_qualifications = Lines(
         label="Required caveats", help_text="One per line. A reply that leaves one out is not accepted."
@@ -89,17 +89,41 @@ class PolicyForm(forms.Form):
             for table, columns in _columns().items()
         }
 
-    def policy(self) -> NewPolicy:
+    def clean(self) -> None:
+        """Check it all at once, and put each fault beside its field."""
         given = filled(self)
         content = {name: given[name] for name in self.base_fields if name in given and name != "name"}
         for table, rows in self.tables.items():
             content[table] = [
-                {field.name.rpartition(".")[2]: _value(field.name, given) for field in row if field.name in given}
+                {field.name.rpartition(".")[2]: self._value(field.name) for field in row if field.name in given}
                 for row in rows[:-1]
             ]
-        if not content["rules"]:
-            raise Invalid("A policy needs at least one rule.", field="rules")
-        return parse(NewPolicy, content)
+        try:
+            self.policy = parse(NewPolicy, content)
+        except Problem as problem:
+            for error in problem.extra.get("errors") or [{"field": problem.field or "", "detail": problem.detail}]:
+                self._blame(error["field"], error["detail"])
+
+    def _value(self, name: str) -> Any:
+        typed = self.cleaned_data[name]
+        if not name.endswith(JSON_COLUMNS):
+            return typed
+        try:
+            return json.loads(typed)
+        except (RecursionError, ValueError):
+            if name.endswith("equals") and not typed.startswith(("[", "{", '"')):
+                return typed
+            self.add_error(name, "This is not JSON. Check its brackets and double quotes.")
+            return {}
+
+    def _blame(self, path: str, detail: str) -> None:
+        if path == "rules" and self.sizes["rules"] == 1:
+            path, detail = "rules.0.key", "A policy needs at least one rule."
+        elif "equals or matches" in detail:
+            path, detail = f"{path}.equals", "Fill in either “Must equal” or “Or must match”."
+        name = next((name for name in self.fields if f"{path}.".startswith(f"{name}.")), None)
+        if name is None or name not in self.errors:
+            self.add_error(name, detail)
 
 
 def _rows(typed: Mapping[str, Any], table: str) -> list[Row]:
@@ -107,15 +131,6 @@ def _rows(typed: Mapping[str, Any], table: str) -> list[Row]:
     numbers = takewhile(lambda number: f"{table}.{number}.{columns[0]}" in typed, count())
     rows = [{column: typed.get(f"{table}.{number}.{column}", "") for column in columns} for number in numbers]
     return [row for row in rows if any(str(value).strip() for value in row.values())]
-
-
-def _value(name: str, given: Row) -> Any:
-    if not name.endswith(JSON_COLUMNS):
-        return given[name]
-    try:
-        return json.loads(given[name])
-    except (RecursionError, ValueError):
-        raise Invalid('This is not JSON. Words go in double quotes, such as "passed".', field=name) from None
 
 
 class FileForm(forms.Form):
@@ -171,7 +186,7 @@ def _write(visit: Visit, current: Policy | None) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             name = current.name if current else _unused(visit, form.cleaned_data["name"])
-            saved = put_policy(actor=visit.actor, name=name, new=form.policy(), now=visit.now)
+            saved = put_policy(actor=visit.actor, name=name, new=form.policy, now=visit.now)
             message = "Nothing had changed." if saved == current else f"Saved as version {saved.version}."
             return visit.done(message, "policy", name)
     return visit.show("gate/policy_form", form=form, policy=current)

@@ -32,6 +32,7 @@ from memoryapp.records.locks import Grouped, locked_record, locked_selection
 from memoryapp.scopes.locks import locked_people
 from memoryapp.scopes.names import drop_unused
 from memoryapp.search.updates import update_records
+from memoryapp.webhooks import handles
 
 
 def new_receipt(actor: Actor, target: str, scopes: Collection[Scope], now: datetime) -> Receipt:
@@ -140,11 +141,13 @@ def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
     named.update(speaker=None)
     Receipt.objects.filter(owner=person, finished_at__isnull=False).exclude(id=receipt.id).delete()
     theirs = list(Scope.objects.filter(owner=person).values_list("settings_id", flat=True))
+    told_later = handles.keep_for_undelivered(person)
     person.delete()
     drop_unused(theirs)
     receipt.refresh_from_db()
     receipt.stores = [*receipt.stores, "account"]
     receipt.remaining = [each for each in receipt.remaining if each["store"] != "fingerprints"]
+    receipt.remaining += [receipts.HANDLE_IN_MESSAGES] if told_later else []
     receipt.save(update_fields=["stores", "remaining"])
 
 

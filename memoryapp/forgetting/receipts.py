@@ -23,6 +23,11 @@ def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
     return {"store": store, "why": why, "ids": sorted(map(str, ids))}
 
 
+HANDLE_IN_MESSAGES = remainder(
+    "webhooks", "Their user name is kept, encrypted, until the application has been told of this erasure."
+)
+
+
 def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
     """Say which holds keep the erasure from finishing or, with none, that it has finished."""
     why = "A hold keeps the words, out of everyone's sight, until it is lifted: "

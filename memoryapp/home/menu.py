@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.db.models import Q
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.actor import Actor
+from accounts.models import Person, Role
 from memoryapp.panel import wording
 from memoryapp.review.queries import waiting_count
 from memoryapp.scopes.queries import own_scopes
+from memoryapp.system.status import running_workers, troubles
 
 
 @dataclass(frozen=True)
@@ -115,11 +119,13 @@ class Pause:
 def frame(request: HttpRequest) -> dict[str, Any]:
     actor: Actor | None = getattr(request, "actor", None)
     if actor is None:
-        return {}
+        return {"is_set_up": Person.objects.filter(role=Role.ADMIN).exists}
     return {
         "actor": actor,
         "menu": _entries(actor, request.path),
         "pauses": _pauses(actor),
+        "worker_is_down": lambda: not running_workers(timezone.now()),
+        "troubles": cache(lambda: troubles(actor, timezone.now())),
         "plain_frame": is_plain(actor, request.resolver_match.url_name if request.resolver_match else None),
         "overview_url": reverse(f"panel:{overview_page(actor)}"),
     }

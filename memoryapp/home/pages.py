@@ -33,7 +33,6 @@ from memoryapp.records.pages.correction import may_correct
 from memoryapp.review.inputs import ProposalFilter
 from memoryapp.review.queries import decidable, filter_proposals
 from memoryapp.scopes.queries import get_scope, list_scopes
-from memoryapp.system.status import lacks_a_model
 
 
 class SwitchForm(forms.Form):
@@ -128,7 +127,6 @@ def _attention(visit: Visit) -> dict[str, Any]:
         "conflicts": conflicts,
         "attention": attention,
         "notices": notices,
-        "lacks_a_model": lacks_a_model(actor),
         "working": any_rebuilding(attention.items),
     }
 

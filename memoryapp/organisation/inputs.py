@@ -8,4 +8,6 @@ from memoryapp.common.paging import Paging
 
 
 class PeopleFilter(Paging):
-    q: Annotated[str, Field(max_length=255, description="Text that the handle must hold, in any case.")] = ""
+    q: Annotated[
+        str, Field(max_length=255, description="Text that the handle or the email must hold, in any case.")
+    ] = ""

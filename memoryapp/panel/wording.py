@@ -106,6 +106,13 @@ TERMS: dict[str, dict[str, Term]] = {
         "failed": Term("Not working", "Its model could not be loaded. The server's log says why.", "bad"),
         "off": Term("Off", "Whoever runs Wellkept has turned it off."),
     },
+    "trouble": {
+        "stopped": Term("No worker is running, so imports, summaries, memories from chats and webhooks all wait."),
+        "behind": Term("Background work is falling behind."),
+        "failed_jobs": Term("Some background work has failed."),
+        "failed_deliveries": Term("Some messages to a webhook are not getting through."),
+        "no_model": Term("A model that Wellkept reads memories with is missing, so it finds less than it could."),
+    },
     "flag": {
         "qualification_lost": Term("Drops a caveat", "What it rests on was less certain than this sounds.", "warn"),
         "unsupported": Term("Not in its source", "Wellkept could not find this in what it rests on.", "warn"),
@@ -172,6 +179,8 @@ TERMS: dict[str, dict[str, Term]] = {
         "context.viewed": Term("saw which memories went into an answer, without the words"),
         "context.read": Term("read what went into an answer"),
         "contexts.listed": Term("looked through earlier answers"),
+        "link.made": Term("made a link that signs in as you"),
+        "email.changed": Term("changed the email that you sign in with"),
         "record.read": Term("read a memory"),
         "records.listed": Term("looked through memories"),
         "history.read": Term("read a memory’s history"),
@@ -315,7 +324,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "md": Term("Markdown", "a list to read, or to paste into another assistant."),
     },
     "job_status": {
-        "queued": Term("Waiting", "It will start in a moment.", "busy"),
+        "queued": Term("Waiting", "It starts when a worker is free.", "busy"),
         "running": Term("Running", "It is under way.", "busy"),
         "done": Term("Done", "It is finished.", "good"),
         "failed": Term("Failed", "It could not be finished.", "bad"),

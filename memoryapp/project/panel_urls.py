@@ -79,6 +79,7 @@ urlpatterns = [
     path("people", people.people, name="people"),
     path("people/new", people.add, name="person_add"),
     path("people/<uuid:person_id>", people.person, name="person"),
+    path("people/<uuid:person_id>/link", people.link, name="person_link"),
     path("people/<uuid:person_id>/delete", people.delete, name="person_delete"),
     path("groups", people.groups, name="groups"),
     path("holds", holds.holds, name="holds"),

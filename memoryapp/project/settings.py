@@ -145,6 +145,7 @@ LOGIN_REDIRECT_URL = "panel:home"
 LOGOUT_REDIRECT_URL = "account_login"
 PASSWORD_RESET_TIMEOUT = 60 * 60
 ACCOUNT_ADAPTER = "accounts.signin.adapter.Adapter"
+ACCOUNT_FORMS = {"set_password": "accounts.signin.forms.FirstPasswordForm"}
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None

@@ -19,6 +19,7 @@ class System(TypedDict):
     state: str
     worker_running: bool
     jobs: Backlog
+    deliveries: Backlog
     judge: str
     embedder: str
 
@@ -27,4 +28,5 @@ class System(TypedDict):
 def get_system(call: Call) -> System:
     """For an admin: whether a worker is running, how much of the tenant's work waits, and how the models stand."""
     found = worker_status(call.actor, call.now)
-    return shaped(System, found, jobs=shaped(Backlog, found.jobs, oldest_at=found.jobs.oldest))
+    jobs, deliveries = (shaped(Backlog, work, oldest_at=work.oldest) for work in (found.jobs, found.deliveries))
+    return shaped(System, found, jobs=jobs, deliveries=deliveries)

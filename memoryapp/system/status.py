@@ -9,8 +9,10 @@ from accounts.actor import Actor
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import visible_jobs
 from memoryapp.llm import judge
-from memoryapp.models import Job, Worker
+from memoryapp.models import Delivery, Job, Worker
 from memoryapp.search import embedder
+from memoryapp.webhooks.messages import DeliveryStatus
+from memoryapp.webhooks.queries import UNDELIVERED
 
 SILENCE = timedelta(seconds=60)
 USUAL_WAIT = timedelta(minutes=5)
@@ -30,6 +32,8 @@ class WorkerStatus:
     state: str
     worker_running: bool
     jobs: Backlog
+    # Webhook messages. One whose last try failed counts as failed, though it may be tried again.
+    deliveries: Backlog
     judge: str
     embedder: str
 
@@ -39,6 +43,13 @@ def backlog(jobs: QuerySet[Job]) -> Backlog:
     counts = {status.value: Count("status", filter=Q(status=status)) for status in counted}
     oldest = Min("created_at", filter=Q(status__in=OPEN_JOBS))
     return Backlog(**jobs.filter(status__in=counted).aggregate(**counts, oldest=oldest))
+
+
+def _deliveries(actor: Actor) -> Backlog:
+    waiting = Q(status=DeliveryStatus.QUEUED)
+    rows = Delivery.objects.filter(waiting | UNDELIVERED, webhook__tenant_id=actor.tenant_id)
+    counts = {"queued": Count("id", filter=~UNDELIVERED), "failed": Count("id", filter=UNDELIVERED)}
+    return Backlog(running=0, **rows.aggregate(**counts, oldest=Min("created_at", filter=waiting)))
 
 
 def running_workers(now: datetime) -> int:
@@ -55,9 +66,19 @@ def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
         state = "idle"
     else:
         state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
-    return WorkerStatus(state, running, jobs, judge.state(), embedder.state())
+    return WorkerStatus(state, running, jobs, _deliveries(actor), judge.state(), embedder.state())
 
 
-def lacks_a_model(actor: Actor) -> bool:
-    """Tell an admin, and nobody else, whether this process is without a local model that it should have."""
-    return actor.is_admin and not {"missing", "failed"}.isdisjoint([judge.state(), embedder.state()])
+def troubles(actor: Actor, now: datetime) -> list[str]:
+    """Name what is wrong with the service, for an admin and nobody else."""
+    if not actor.is_admin:
+        return []
+    status = worker_status(actor, now)
+    found = {
+        "stopped": not status.worker_running,
+        "behind": status.state == "behind",
+        "failed_jobs": status.jobs.failed,
+        "failed_deliveries": status.deliveries.failed,
+        "no_model": not {"missing", "failed"}.isdisjoint([status.judge, status.embedder]),
+    }
+    return [name for name, holds in found.items() if holds]

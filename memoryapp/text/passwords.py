@@ -10,8 +10,8 @@ KIND = "password"
 
 _WORD_LABEL = (
     r"pass[ -]?(?:word|phrase|code)|passwords(?= are [a-z]+\d)"
-    r"|passwd|pass(?= ?[:=] ?[a-z]+\d)|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed|recovery) phrase|contrase[nñ]a"
-    r"|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
+    r"|passwd|pass(?= ?[:=] ?[a-z]+\d)|pwd?|(?:wi-?fi|wpa2?|network|recovery) key|(?:seed|recovery) phrase"
+    r"|contrase[nñ]a|[a-z]{0,12}(?:passwort|kennwort|wachtwoord)|mot de passe|senha|has[lł]o|пароль"
 )
 _DIGIT_LABEL = (
     r"pin(?:[ -](?:code|number))?|geheimzahl|пин(?:-код)?"

@@ -12,11 +12,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.locks import writing
-from accounts.models import Person
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Delivery, Webhook
-from memoryapp.webhooks import events, http, messages, outdated, signing
+from memoryapp.webhooks import events, handles, http, messages, outdated, signing
 from memoryapp.webhooks.messages import DeliveryStatus
 from memoryapp.webhooks.queries import due_deliveries, has_due
 
@@ -65,11 +64,7 @@ def _divide(delivery: Delivery) -> None:
 
 
 def _body(delivery: Delivery) -> str:
-    data = delivery.data
-    if "person_id" in data:
-        # Read now and never stored, so that a handle goes with its person.
-        handles = Person.objects.filter(id=data["person_id"]).values_list("handle", flat=True)
-        data = data | {"handle": handles.first()}
+    data = handles.with_handle(delivery.data)
     timestamp = delivery.created_at.astimezone(UTC).isoformat().replace("+00:00", "Z")
     return json.dumps({"type": delivery.event, "timestamp": timestamp, "data": data}, sort_keys=True)
 
@@ -105,7 +100,8 @@ def _note(delivery: Delivery, error: str | None, retry_after: str = "") -> None:
         row.update(attempts=attempts, error=error, due_at=now + wait * random.uniform(1, 1.1))
     else:
         status = DeliveryStatus.FAILED if error else DeliveryStatus.DELIVERED
-        row.update(attempts=attempts, error=error, status=status, finished_at=now)
+        delivered = {} if error else {"data": handles.unsealed(delivery.data)}
+        row.update(attempts=attempts, error=error, status=status, finished_at=now, **delivered)
 
 
 def expire(now: datetime) -> None:

@@ -101,6 +101,9 @@ def retry_deliveries(*, actor: Actor, webhook_id: UUID, now: datetime) -> int:
 
 
 def _retry(webhook_id: UUID, deliveries: QuerySet[Delivery], now: datetime) -> int:
+    if Webhook.objects.filter(id=webhook_id, paused=True).exists():
+        raise Conflict("This webhook is paused. Resume it, then try again.", code="not_active")
     dispatch_after_commit(webhook_id)
-    afresh = {"status": DeliveryStatus.QUEUED, "attempts": 0, "error": None, "due_at": now, "finished_at": None}
+    # Its error stands until a try succeeds.
+    afresh = {"status": DeliveryStatus.QUEUED, "attempts": 0, "due_at": now, "finished_at": None}
     return deliveries.filter(UNDELIVERED).update(**afresh)

@@ -73,7 +73,7 @@ class Rotation(Input):
 
 
 class DeliveryFilter(Paging):
-    status: DeliveryStatus | None = None
+    status: DeliveryStatus | None = Field(None, description="`failed` includes those that wait for another try.")
 
 
 def list_name(event: str) -> str:

@@ -38,7 +38,8 @@ def get_delivery(actor: Actor, delivery_id: UUID) -> Delivery:
 
 def list_deliveries(actor: Actor, webhook_id: UUID, filters: DeliveryFilter) -> Page[Delivery]:
     rows = get_webhook(actor, webhook_id).deliveries.defer("data")
-    return paginate(rows.filter(given_filters(status=filters.status)), filters)
+    wanted = UNDELIVERED if filters.status == DeliveryStatus.FAILED else given_filters(status=filters.status)
+    return paginate(rows.filter(wanted), filters)
 
 
 def due_deliveries(now: datetime) -> QuerySet[Delivery]:

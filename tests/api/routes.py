@@ -87,9 +87,11 @@ TABLE = [
     Row("GET", "/keys", OWNER),
     Row("POST", "/keys", OWNER, 201, lambda _: {"kind": "agent", "name": "Helper"}),
     Row("DELETE", "/keys/{id}", OWNER, 204, id="key"),
+    Row("PUT", "/keys/{id}/maker", ADMIN, 200, lambda _: {"to": "admin"}, "app_key"),
     Row("GET", "/people", ADMIN),
     Row("GET", "/people/{handle}", ADMIN),
     Row("PUT", "/people/{handle}", ADMIN, 200, lambda _: {"role": "staff", "groups": ["hr"]}),
+    Row("POST", "/people/{handle}/sign-in-link", ADMIN, 201),
     Row("GET", "/groups", {"reviewer", "admin"}),
     Row("POST", "/groups", ADMIN, 200, lambda _: {"name": "sales"}),
     Row("GET", "/purposes/{purpose}/retention-preview", ADMIN),
@@ -225,6 +227,7 @@ def things_of(owner, admin, source):
     report(source, "smoke", "passed", purpose="builds", readers=["hr"])
     approved = ask(owner, "none")
     admin.put("/purposes/travel")
+    admin.put("/people/bob", role="member")
     webhook = admin.post("/webhooks", url=HOOK)["id"]
     delivery = admin.post(f"/webhooks/{webhook}/test")["id"]
     Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")
@@ -248,6 +251,7 @@ def things_of(owner, admin, source):
         notice=owner.get("/notices")["results"][0]["id"],
         job=failing["job"],
         key=owner.post("/keys", kind="agent", name="Spare")["id"],
+        app_key=admin.post("/keys", kind="app", name="Shop")["id"],
         cleared=owner.clear(spare)["id"],
         receipt=owner.erase(unwanted)["id"],
         proposal=owner.remember("Friday is confirmed.", origin="model")["proposal"],

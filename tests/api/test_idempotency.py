@@ -42,6 +42,7 @@ def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, 
         assert (overlapping.status_code, overlapping.content) == (again.status_code, again.content), str(row)
         if secret := {
             "/keys": "key",
+            "/people/{handle}/sign-in-link": "url",
             "/panel-links": "url",
             "/webhooks": "secret",
             "/webhooks/{id}/secret": "secret",

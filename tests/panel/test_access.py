@@ -64,6 +64,7 @@ PAGES = {
     "unshare": ("POST", "grant", {"owner"}, 404),
     "activity": ("GET", None, EVERYONE, None),
     "asking": ("POST", "purpose", EVERYONE - {"other tenant's admin"}, None),
+    "person_link": ("POST", "person", {"admin"}, 403),
     "person_delete": ("GET POST", "person", {"admin"}, 403),
     "holds": ("GET POST", None, ADMINS, 403),
     "lift": ("POST", "hold", {"admin"}, 403),

@@ -125,7 +125,8 @@ def test_a_deleted_person_is_told_by_id_and_leaves_no_handle(hook, receiver, adm
     told = heard(receiver, hook)
     [erased] = told["record.erased"]
     assert (erased["target"], erased["records"], erased["person_id"]) == ("identity", [record["id"]], was)
-    assert erased["handle"] is told["record.corrected"][0]["handle"] is None
+    assert erased["handle"] == told["record.corrected"][0]["handle"] is not None
+    assert "sealed_handle" not in str(Delivery.objects.values_list("data"))
     assert tables_holding("qzjxvk") == tables_holding("zqxjk") == set()
 
 

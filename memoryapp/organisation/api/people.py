@@ -1,4 +1,5 @@
 from datetime import datetime
+from uuid import UUID
 
 from typing_extensions import TypedDict
 
@@ -8,12 +9,16 @@ from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.controls import settings
 from memoryapp.controls.settings import MeChange
+from memoryapp.organisation import sign_ins
 from memoryapp.organisation.inputs import PeopleFilter
 
 route = router("people")
 
 
 class Person(TypedDict):
+    """`id` is the `person_id` of webhook messages."""
+
+    id: UUID
     handle: str
     role: str
     guest: bool
@@ -35,6 +40,13 @@ class SavedPerson(Person):
     """`sign_in_url` is a one-time link, given only for someone whom this request made."""
 
     sign_in_url: str | None
+
+
+class SignInLink(TypedDict):
+    """`url` is shown once: a replay has null."""
+
+    url: str | None
+    expires_at: datetime
 
 
 class Group(TypedDict):
@@ -79,11 +91,18 @@ def get_person(call: Call, handle: str) -> Person:
 def put_person(call: Call, handle: str, body: PersonChange) -> SavedPerson:
     """Make a person or change the fields given. Admins only.
 
-    `active: false` ends their sign-ins and keys.
+    `active: false` ends their sign-ins and keys. That, or an admin's demotion, also ends the app and source keys
+    that they made: see `made_by` in GET /keys, and hand those over first.
     """
-    person = people.put_person(actor=call.actor, handle=handle, change=body, now=call.now)
+    person = sign_ins.change_person(actor=call.actor, handle=handle, change=body, now=call.now)
     link = links.welcome_link(person=person, now=call.now)
     return {**_person(person), "sign_in_url": link.url if link else None}
+
+
+@route("POST", "/people/{handle}/sign-in-link", 201)
+def make_sign_in_link(call: Call, handle: str) -> SignInLink:
+    """Make a one-time link for someone who is locked out. It is noted in their activity log. Admins only."""
+    return shaped(SignInLink, sign_ins.new_link(actor=call.actor, handle=handle, now=call.now))
 
 
 @route("GET", "/groups")

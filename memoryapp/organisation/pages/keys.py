@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django import forms
 from django.conf import settings
+from django.db import models
 from django.http import HttpResponse
 
 from accounts.actor import Actor
@@ -49,7 +50,8 @@ class KeyForm(forms.Form):
 
 @page()
 def keys(visit: Visit) -> HttpResponse:
-    return visit.show("organisation/keys", found=paginate(visible_keys(visit.actor), visit.paging()), now=visit.now)
+    found = visible_keys(visit.actor).annotate(offspring=models.Count("made", filter=models.Q(made__revoked_at=None)))
+    return visit.show("organisation/keys", found=paginate(found, visit.paging()), now=visit.now)
 
 
 @page("GET", "POST")

@@ -9,18 +9,21 @@ from django.http import HttpResponse
 from accounts.errors import Conflict, Invalid, or_not_found
 from accounts.inputs import NewGroup, PersonChange, parse
 from accounts.links import welcome_link
-from accounts.models import Person
+from accounts.locks import writing
+from accounts.models import Person, Role
 from accounts.people import add_team, group_names, put_person, visible_people, visible_teams
 from memoryapp.common.paging import paginate
 from memoryapp.forgetting.erase import delete_person
 from memoryapp.forgetting.queries import holds_over
+from memoryapp.organisation import sign_ins
+from memoryapp.organisation.pages.leaving import KeysQuestion
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, changed, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
 
 
 class PeopleFilters(forms.Form):
-    q = forms.CharField(label="Search by user name", required=False, widget=forms.SearchInput)
+    q = forms.CharField(label="Search by user name or email", required=False, widget=forms.SearchInput)
 
 
 class RightsForm(forms.Form):
@@ -39,6 +42,10 @@ class NewPersonForm(RightsForm):
 
 
 class PersonForm(RightsForm):
+    field_order = ["email"]
+    email = forms.EmailField(
+        label="Email", required=False, help_text="They sign in with it, and can see that you changed it."
+    )
     active = forms.BooleanField(
         label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
     )
@@ -56,7 +63,7 @@ class DeletionForm(forms.Form):
 def people(visit: Visit) -> HttpResponse:
     filters = PeopleFilters(visit.request.GET)
     named = visible_people(visit.actor, filters.cleaned_data["q"] if filters.is_valid() else "")
-    found = paginate(named, visit.paging(), ("handle",)).map(
+    found = paginate(sign_ins.with_deletions(named), visit.paging(), ("handle",)).map(
         lambda items: [(person, group_names(person)) for person in items]
     )
     return visit.show("organisation/people", filters=filters, found=found)
@@ -65,10 +72,18 @@ def people(visit: Visit) -> HttpResponse:
 @page("GET", "POST", admin=True)
 def add(visit: Visit) -> HttpResponse:
     form = visit.form(NewPersonForm)
+    typed = visit.request.POST.get("handle", "").strip().replace("\0", "")
+    alike = visible_people(visit.actor).filter(handle__iexact=typed).exclude(handle=typed).first()
+    if alike:
+        question = f"There is someone called {alike.handle} already. Tick this if {typed} is another person."
+        form.fields["another"] = forms.BooleanField(
+            label=f"This is not {alike.handle}", error_messages={"required": question}
+        )
     if form.is_valid():
         with explaining(form):
             fields = filled(form)
             handle = fields.pop("handle")
+            fields.pop("another", None)
             if visible_people(visit.actor).filter(handle=handle).exists():
                 raise Conflict("Someone has this user name already.", field="handle")
             added = put_person(actor=visit.actor, handle=handle, change=parse(PersonChange, fields), now=visit.now)
@@ -79,29 +94,67 @@ def add(visit: Visit) -> HttpResponse:
 @page("GET", "POST", admin=True)
 def person(visit: Visit, person_id: UUID) -> HttpResponse:
     them = _find(visit, person_id)
-    role = None if them.guest else them.role
-    form = visit.form(PersonForm, initial={"role": role, "groups": group_names(them), "active": them.is_active})
+    initial = {"email": them.email, "role": None if them.guest else them.role, "groups": group_names(them)}
+    form = visit.form(PersonForm, initial=initial | {"active": them.is_active})
+    question = KeysQuestion(visit, form, them)
     if them.guest:
         form.fields["role"].required = False
         form.fields["role"].help_text = "They are an application's guest. A role makes them a full member."
+    if count := them.keys.filter(revoked_at=None).count():
+        form.fields[
+            "active"
+        ].help_text = f"Unticking it ends their sign-ins and their own keys ({count}). Their memories stay."
+    if leaving := getattr(them, "leaving", False):
+        form.fields["active"].label = "Cancel their deletion, and let them sign in again"
+        form.fields["active"].help_text = "Their deletion waits for a hold to be lifted. What it erased stays erased."
     if form.is_valid():
         with explaining(form):
-            put_person(actor=visit.actor, handle=them.handle, change=parse(PersonChange, changed(form)), now=visit.now)
-            return visit.done("Saved.", "people")
+            saved = _save(visit, them, form, question)
+            if saved.id == visit.actor.person_id and saved.role != Role.ADMIN:
+                return visit.done("Saved. You are no longer an admin.", "home")
+            if them.guest and not saved.guest and saved.is_active:
+                return _show_link(visit, saved)
+            return visit.done(
+                "Saved. Their deletion is cancelled." if leaving and saved.is_active else "Saved.", "people"
+            )
     return visit.show(
         "organisation/person", form=form, person=them, title=them.handle, action="Save", back="panel:people"
     )
+
+
+def _save(visit: Visit, them: Person, form: PersonForm, question: KeysQuestion) -> Person:
+    fields = {name: value for name, value in changed(form).items() if name != "keys"}
+    if fields.get("email") == "":
+        raise Invalid("An email can be replaced, but not taken away.", field="email")
+    change = parse(PersonChange, fields)
+    with writing():
+        if change.active is False or change.role not in (None, Role.ADMIN):
+            question.settle()
+        return sign_ins.change_person(actor=visit.actor, handle=them.handle, change=change, now=visit.now)
+
+
+@page("POST", admin=True)
+def link(visit: Visit, person_id: UUID) -> HttpResponse:
+    return _show_link(visit, _find(visit, person_id))
+
+
+def _show_link(visit: Visit, them: Person) -> HttpResponse:
+    made = sign_ins.new_link(actor=visit.actor, handle=them.handle, now=visit.now)
+    return visit.show("organisation/person_added", person=them, link=made, again=True)
 
 
 @page("GET", "POST", admin=True)
 def delete(visit: Visit, person_id: UUID) -> HttpResponse:
     them = _find(visit, person_id)
     form = visit.form(DeletionForm)
+    question = KeysQuestion(visit, form, them)
     if form.is_valid():
         with explaining(form):
             if form.cleaned_data["handle"] != them.handle.strip():
                 raise Invalid("This is not their user name.", field="handle")
-            receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
+            with writing():
+                question.settle()
+                receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
             return visit.done("Deleted.", "receipt", receipt.id)
     return visit.show("organisation/person_delete", form=form, person=them, holds=holds_over(visit.actor, them))
 
@@ -118,4 +171,4 @@ def groups(visit: Visit) -> HttpResponse:
 
 
 def _find(visit: Visit, person_id: UUID) -> Person:
-    return or_not_found(visible_people(visit.actor).filter(id=person_id).first(), "person")
+    return or_not_found(sign_ins.with_deletions(visible_people(visit.actor)).filter(id=person_id).first(), "person")
