@@ -148,13 +148,12 @@ def organisation_keys_of(admin: Person) -> QuerySet[Key]:
 
 def hand_over(*, actor: Actor, key_ids: Collection[UUID], to: str, now: datetime) -> list[Key]:
     """Make an admin answer for app or source keys, which then outlast whoever made them."""
-    actor.require_admin()
-    actor.require_unlimited("hand over a key")
     with writing():
         lock("keys", actor.tenant_id)
-        keys = visible_keys(actor).filter(id__in=key_ids, person=None)
+        keys = visible_keys(actor).filter(id__in=key_ids, person=None) if actor.is_admin else Key.objects.none()
         if keys.count() < len(set(key_ids)):
             raise NotFound("key")
+        actor.require_unlimited("hand over a key")
         heir = person_named(actor.tenant_id, to)
         if not (heir and heir.is_active and heir.role == Role.ADMIN):
             raise Invalid("to: Name an active admin.", field="to")

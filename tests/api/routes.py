@@ -87,7 +87,7 @@ TABLE = [
     Row("GET", "/keys", OWNER),
     Row("POST", "/keys", OWNER, 201, lambda _: {"kind": "agent", "name": "Helper"}),
     Row("DELETE", "/keys/{id}", OWNER, 204, id="key"),
-    Row("PUT", "/keys/{id}/maker", ADMIN, 200, lambda _: {"to": "admin"}, "app_key"),
+    Row("PUT", "/keys/{id}/maker", ADMIN, 200, lambda _: {"to": "admin"}, "app_key", ADMINS_OWN),
     Row("GET", "/people", ADMIN),
     Row("GET", "/people/{handle}", ADMIN),
     Row("PUT", "/people/{handle}", ADMIN, 200, lambda _: {"role": "staff", "groups": ["hr"]}),

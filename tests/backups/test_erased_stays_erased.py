@@ -14,6 +14,7 @@ from tests.backups.choices import CHOICES
 from tests.backups.stories import STORIES
 from tests.promises.test_no_trace import MARKER, open_the_gate, tables_holding
 from tests.support.caller import Refused
+from tests.support.checks import bytes_of
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.real_model]
 
@@ -54,7 +55,7 @@ def test_every_erasure_and_choice_outlasts_a_restore(operator, admin, app):
     if tables_holding(WORD):
         assert {tell.__name__: found for tell, word in words.items() if (found := tables_holding(word))} == {}
     for path in (settings.LEDGER_FILE, *filter(Path.is_file, settings.DATA_DIR.rglob("*"))):
-        assert not re.search(f"{WORD}|{MARKER}".encode(), path.read_bytes(), re.IGNORECASE), path
+        assert not re.search(f"{WORD}|{MARKER}".encode(), bytes_of([path]), re.IGNORECASE), path
     lines = list(ledger_file.read(settings.LEDGER_FILE))
     assert {line.kind for line in lines} == set(KINDS)
     assert [text for line in lines for text in texts_in(line.data) if not re.fullmatch(WITHOUT_WORDS, text)] == []

@@ -21,7 +21,7 @@ def chat(alice):
     ("said", "kept"),
     [
         ("I'm vegan, so what can I cook?", ["I'm vegan"]),
-        ("I live in York. My wifi password is sunshine.", ["I live in York."]),
+        ("I live in York. My wifi password is [credential removed].", ["I live in York."]),
         ("I have a dog. He's called Rex.", ["I have a dog. He's called Rex."]),
         ("I'm a nurse and I live in York.", ["I'm a nurse", "I live in York."]),
         ("I eat meat, but only at weekends.", ["I eat meat, but only at weekends."]),

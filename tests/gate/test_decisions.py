@@ -199,3 +199,11 @@ def test_a_longer_list_of_assessments_takes_no_more_queries(alice, passed):
         return len(queries)
 
     assert queries_after(1) == queries_after(4)
+
+
+def test_a_hold_for_missing_evidence_stands_only_until_the_evidence_arrives(alice, admin, source):
+    put_policy(admin)
+    asked = ask(alice, "none")
+    assert read(alice, asked)["stands"]
+    report(source, "smoke", "passed")
+    assert (read(alice, asked)["decision"], read(alice, asked)["stands"]) == (asked["decision"], False)

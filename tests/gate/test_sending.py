@@ -14,7 +14,7 @@ from memoryapp.models import Exchange, Job
 from tests.extraction.chat import Chat
 from tests.gate.story import PROVIDERS, act, answer, ask, codes, outcome, put_policy, read, report, verdict
 from tests.support.caller import refused
-from tests.support.checks import database, ids, nothing_changes
+from tests.support.checks import bytes_of, database, ids, nothing_changes
 from tests.support.provider import reply
 
 each_provider = pytest.mark.parametrize("name", PROVIDERS)
@@ -142,7 +142,7 @@ def test_erasing_leaves_no_byte_of_a_kept_payload(by, admin, alice, passed, prov
 
     def files():
         path = Path(connection.settings_dict["NAME"])
-        return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+        return bytes_of(path.parent.glob(f"{path.name}*"))
 
     kept = list(Exchange.objects.values_list("request", flat=True))
     assert kept == provider.requests and all("quokka" in str(request) for request in kept)

@@ -176,9 +176,11 @@ def test_an_admin_makes_people_and_groups_in_their_own_tenant(admin, cedar_admin
         cedar_admin.get("/people/omar")
 
 
-def test_an_admin_cannot_redirect_someones_password_reset(admin, alice):
+def test_an_admin_cannot_redirect_someones_password_reset_unseen_or_with_a_limited_key(admin, alice):
     with refused(403, "forbidden", "email"):
-        admin.put("/people/alice", email="admin@example.org")
+        admin.new_key("person", expires_at="2999-01-01T00:00:00Z").put("/people/alice", email="admin@example.org")
+    admin.put("/people/alice", email="admin@example.org")
+    assert alice.get("/activity", action="email.changed")["count"] == 1
 
 
 @pytest.mark.parametrize("handle", ["José Núñez", "李雷", "a+b@example.org", "auth0|42", "shop/7", "100%41", "Alice"])

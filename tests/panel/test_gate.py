@@ -64,8 +64,8 @@ def test_asking_for_another_row_keeps_what_was_typed_and_saves_nothing(morgan):
     ("typed", "field", "cause"),
     [
         ({"name": "Big Release"}, "name", "lower-case"),
-        ({"rules.0.equals": "passed"}, "rules.0.equals", "double quotes"),
-        ({"rules.0.matches": "{}"}, "rules.0.key", "either"),
+        ({"rules.0.equals": '"passed'}, "rules.0.equals", "double quotes"),
+        ({"rules.0.matches": "{}"}, "rules.0.equals", "either"),
         ({"rules.0.key": "", "rules.0.equals": ""}, "rules.0.key", "at least one rule"),
         ({"tools.0.name": "deploy", "tools.0.arguments": '{"type": 4}'}, "tools.0.arguments", "not a JSON Schema"),
     ],

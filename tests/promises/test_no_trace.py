@@ -28,7 +28,8 @@ WITHOUT_WORDS = {
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
-        Context.format Revision.said_precision Revision.origin Revision.change Revision.flags Embedding.model Reindex.model Reindex.error
+        Context.format Revision.said_precision Revision.origin Revision.change Revision.flags
+        Embedding.model Reindex.model Reindex.error
         Webhook.events Delivery.event Delivery.status Delivery.error LedgerEntry.kind
         Context.block SeenMessage.request Purpose.excluded_topics Record.extraction
         Withholding.cause Withholding.basis Preview.action

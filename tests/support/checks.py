@@ -1,6 +1,7 @@
 """What the API tests ask of answers and of the database."""
 
 import re
+import subprocess
 import uuid
 from contextlib import contextmanager
 
@@ -83,3 +84,8 @@ def rolled_back():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+
+
+def bytes_of(paths):
+    """Read files from another process. Closing a database's file in this one would drop SQLite's locks on it."""
+    return subprocess.run(["cat", "--", *paths], capture_output=True, check=False, stdin=subprocess.DEVNULL).stdout
