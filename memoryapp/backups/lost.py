@@ -8,12 +8,16 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import or_not_found
 from memoryapp.access.browsing import browsable
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import Kind, Status
 from memoryapp.models import Record
 from memoryapp.records.locks import locked_record
 from memoryapp.search.updates import update_records
 
-AWAITING_WORDS = Q(change_lost_at__isnull=False, status__in=(Status.STALE, Status.REJECTED))
+# A withheld turn stands in for a memory that was both drawn from it and corrected after the backup.
+AWAITING_WORDS = Q(change_lost_at__isnull=False) & (
+    Q(status__in=(Status.STALE, Status.REJECTED))
+    | Q(status=Status.ACTIVE, kind=Kind.MESSAGE) & ~Q(withheld=False, withheld_spans="")
+)
 
 
 def lost_changes(actor: Actor, now: datetime) -> QuerySet[Record]:

@@ -142,7 +142,9 @@ def _apply(entry: Entry, line: StoredEntry, later: LaterChanges) -> None:
         case Barred() if entry.scope and Scope.objects.filter(id=entry.scope).exists():
             fingerprints.keep(dict.fromkeys(entry.fingerprints, entry.scope), at, for_good=entry.for_good)
             for name in entry.conversations:
-                PrivateConversation.objects.get_or_create(conversation=name, scope_id=entry.scope)
+                PrivateConversation.objects.get_or_create(
+                    conversation=name, scope_id=entry.scope, defaults={"since": at}
+                )
         case Unbarred():
             fingerprints.drop(entry.fingerprints)
             PrivateConversation.objects.filter(conversation__in=in_ids(entry.conversations)).delete()

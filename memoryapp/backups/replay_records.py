@@ -1,7 +1,7 @@
 """Replaying corrections, clears and their undoing. The ledger has no words, so most new wordings are lost."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
@@ -15,7 +15,7 @@ from memoryapp.changes import withholding
 from memoryapp.changes.apply import apply_change
 from memoryapp.changes.matches import Basis, Match
 from memoryapp.changes.plan import Cause, plan_change
-from memoryapp.common.choices import ProposalStatus, Status
+from memoryapp.common.choices import Kind, Origin, ProposalStatus, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting.clear import mark_cleared, new_epoch
 from memoryapp.forgetting.restore import restore_locked
@@ -66,6 +66,19 @@ def _change(entry: Changed, scope: Scope, line: StoredEntry) -> None:
     apply_change(replace(plan, stale=plan.stale | stale), scope, line.at)
     if cause in (Cause.CLEARED, Cause.DROPPED):
         mark_cleared(changing, line.at)
+    elif cause == Cause.CORRECTED:
+        _ask_through_turns(matches, line)
+
+
+def _ask_through_turns(matches: Sequence[Match], line: StoredEntry) -> None:
+    """List the person's latest turn for each corrected memory that this data lacks, as only turns are left of it."""
+    causes = {match.because for match in matches if match.because}
+    missing = causes - ids_of(Record.objects.filter(id__in=in_ids(causes)))
+    turns = Record.objects.filter(kind=Kind.MESSAGE, head__origin=Origin.PERSON).order_by("position")
+    for memory_id in missing:
+        stating = in_ids(match.record for match in matches if match.because == memory_id)
+        if turn := turns.filter(id__in=stating).last():
+            update_records([turn.id], change_lost_at=line.at)
 
 
 def _match(record: Record, place: Place) -> Match:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
+from operator import attrgetter
 from typing import Annotated, Any, Generic, TypeVar
 from uuid import UUID
 
@@ -36,26 +37,32 @@ NEWEST = ("-created_at", "-id")
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """`previous_cursor` is None on the first page, and empty on the second, as the first needs no cursor."""
+
     items: list[T]
     count: int
     next_cursor: str | None
+    previous_cursor: str | None = None
 
     def map(self, convert: Callable[[list[T]], Sequence[U]]) -> "Page[U]":
-        return Page(list(convert(self.items)), self.count, self.next_cursor)
+        return Page(list(convert(self.items)), self.count, self.next_cursor, self.previous_cursor)
 
 
 def paginate(rows: QuerySet[M], paging: Paging, order: Sequence[str] = NEWEST) -> Page[M]:
     """Return one page. `order` must be total, and its fields not null."""
-    salt = f"{rows.model._meta.label}:{','.join(order)}"
-    count = rows.count()
+    signer = signing.Signer(salt=f"{rows.model._meta.label}:{','.join(order)}")
+
+    def cursor_after(row: M) -> str:
+        return signer.sign_object([str(attrgetter(field.lstrip("-").replace("__", "."))(row)) for field in order])
+
+    rows, onward, previous = rows.order_by(*order), Q(), None
     if paging.cursor:
-        rows = rows.filter(_after(order, _read_cursor(signing.Signer(salt=salt), paging.cursor)))
-    items = list(rows.order_by(*order)[: paging.limit + 1])
-    if len(items) <= paging.limit:
-        return Page(items, count, None)
-    items.pop()
-    last = [str(getattr(items[-1], field.lstrip("-"))) for field in order]
-    return Page(items, count, signing.Signer(salt=salt).sign_object(last))
+        onward = _after(order, _read_cursor(signer, paging.cursor))
+        earlier = rows.exclude(onward).reverse()[paging.limit : paging.limit + 1]
+        previous = next(map(cursor_after, earlier), "")
+    items = list(rows.filter(onward)[: paging.limit + 1])
+    following = cursor_after(items[-2]) if len(items) > paging.limit else None
+    return Page(items[: paging.limit], rows.count(), following, previous)
 
 
 def paginate_ranked(rows: QuerySet[M], paging: Paging, ranked: Sequence[UUID]) -> Page[M]:
@@ -70,11 +77,8 @@ def paginate_ranked(rows: QuerySet[M], paging: Paging, ranked: Sequence[UUID]) -
     if paging.cursor:
         last, place = _read_cursor(signer, paging.cursor)
         start = ids.index(UUID(last)) + 1 if UUID(last) in present else place
-    shown = ids[start : start + paging.limit]
-    items = sorted(rows.filter(pk__in=shown), key=lambda row: shown.index(row.pk))
-    if (end := start + len(shown)) >= len(ids):
-        return Page(items, len(ids), None)
-    return Page(items, len(ids), signer.sign_object([str(shown[-1]), end - 1]))
+    page = _slice(ids, start, paging.limit, lambda place: signer.sign_object([str(ids[place - 1]), place - 1]))
+    return page.map(lambda shown: sorted(rows.filter(pk__in=shown), key=lambda row: shown.index(row.pk)))
 
 
 def _after(order: Sequence[str], values: Sequence[Any]) -> Q:
@@ -97,8 +101,13 @@ def paginate_list(items: Sequence[T], paging: Paging, name: str) -> Page[T]:
     """Return one page of a list that was worked out in memory. Its cursor is a place in the list."""
     signer = signing.Signer(salt=name)
     start = _read_cursor(signer, paging.cursor) if paging.cursor else 0
-    end = start + paging.limit
-    return Page(list(items[start:end]), len(items), signer.sign_object(end) if end < len(items) else None)
+    return _slice(items, start, paging.limit, signer.sign_object)
+
+
+def _slice(items: Sequence[T], start: int, limit: int, cursor_at: Callable[[int], str]) -> Page[T]:
+    end, back = start + limit, min(start, len(items)) - limit
+    previous = cursor_at(back) if back > 0 else "" if start else None
+    return Page(list(items[start:end]), len(items), cursor_at(end) if end < len(items) else None, previous)
 
 
 def _read_cursor(signer: signing.Signer, cursor: str) -> Any:

@@ -10,7 +10,7 @@ from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.conversations import queries
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import ConversationFilter, NewMessages, Remembering
-from memoryapp.conversations.privacy import set_remembering
+from memoryapp.conversations.privacy import remember_again, set_remembering
 from memoryapp.forgetting import api as forgetting
 from memoryapp.forgetting.api import Receipt
 
@@ -50,6 +50,14 @@ class Conversation(TypedDict):
     purpose: str
     turns: int
     last_at: datetime
+
+
+class PrivateConversation(TypedDict):
+    """Its name is not kept, only a digest: the `id`. `since` is null if that time was not recorded."""
+
+    id: UUID
+    purpose: str
+    since: datetime | None
 
 
 class Remembered(TypedDict):
@@ -100,4 +108,21 @@ def put_conversation(call: Call, conversation: str, body: Remembering) -> Rememb
 def list_conversations(call: Call, query: ConversationFilter) -> Listing[Conversation]:
     """The person's conversations. Read one with GET /records?conversation=…&kind=message."""
     page = queries.list_conversations(call.actor, query, call.now)
-    return listing_of(call, page, lambda chat: shaped(Conversation, chat, conversation=chat.name))
+    return listing_of(
+        call, page, lambda chat: shaped(Conversation, chat, conversation=chat.name, last_at=chat.last.said_at)
+    )
+
+
+@route("GET", "/private-conversations")
+def list_private_conversations(call: Call, query: ConversationFilter) -> Listing[PrivateConversation]:
+    """The conversations that the person asked not to have remembered."""
+    page = queries.list_private(call.actor, query)
+    return listing_of(
+        call, page, lambda row: PrivateConversation(id=row.pk, purpose=row.scope.purpose, since=row.since)
+    )
+
+
+@route("DELETE", "/private-conversations/{id}", 204)
+def remember_conversation_again(call: Call, id: UUID) -> None:
+    """Remember a conversation from now on. What was erased stays erased."""
+    remember_again(actor=call.actor, digest=id, now=call.now)

@@ -23,9 +23,10 @@ from memoryapp.common.choices import Change, Kind
 from memoryapp.common.paging import paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations.inputs import ConversationFilter, Remembering
-from memoryapp.conversations.privacy import removal_of, set_remembering
-from memoryapp.conversations.queries import list_conversations, memories_drawn_from
+from memoryapp.conversations.privacy import remember_again, removal_of, set_remembering
+from memoryapp.conversations.queries import list_conversations, list_private, memories_drawn_from
 from memoryapp.extraction.catch_up import unread_counts
+from memoryapp.extraction.failures import NamedConversation, failures, read_again
 from memoryapp.forgetting.pages.places import MarkedText, Place, marked_texts
 from memoryapp.models import Record, Revision
 from memoryapp.panel.fields import Filters
@@ -80,9 +81,12 @@ def _chat(visit: Visit) -> Chat:
 def conversations(visit: Visit) -> HttpResponse:
     filters = Filters(visit)
     found = filters.find(ConversationFilter, lambda wanted: list_conversations(visit.actor, wanted, visit.now))
-    return visit.show(
-        "conversations/conversations", unread=unread_counts(visit.actor).items(), filters=filters, found=found
+    private = filters.find(
+        ConversationFilter,
+        lambda wanted: list_private(visit.actor, wanted.model_copy(update=vars(visit.paging("private")))),
     )
+    unread = unread_counts(visit.actor).items()
+    return visit.show("conversations/conversations", unread=unread, filters=filters, found=found, private=private)
 
 
 @page()
@@ -91,9 +95,11 @@ def conversation(visit: Visit) -> HttpResponse:
     wanted = parse(RecordFilter, chat.address | visit.paging().model_dump() | {"kind": Kind.MESSAGE})
     latest = list_records(visit.actor, wanted, visit.now)
     parts = paginate(chat.records.filter(kind=Kind.SUMMARY), visit.paging("parts", SHORT_LIST), ("position",))
+    failed = failures(visit.actor, parse(NamedConversation, chat.address))
     return visit.show(
         "conversations/conversation",
         chat=chat,
+        failed=sum(len(failure.turns) for failure in failed),
         turns=latest.map(lambda newest_first: _turn_rows(visit, newest_first[::-1])),
         parts=parts.map(lambda records: cards(visit, records)),
     )
@@ -143,6 +149,19 @@ def remember(visit: Visit) -> HttpResponse:
     change = Remembering(purpose=chat.purpose, remember=True)
     set_remembering(actor=visit.actor, conversation=chat.name, change=change, now=visit.now)
     return visit.done("New messages in that conversation will be remembered.", "conversations")
+
+
+@page("POST")
+def remember_unnamed(visit: Visit, digest: UUID) -> HttpResponse:
+    remember_again(actor=visit.actor, digest=digest, now=visit.now)
+    return visit.done("New messages in that conversation will be remembered.", "conversations")
+
+
+@page("POST")
+def retry(visit: Visit) -> HttpResponse:
+    chat = _chat(visit)
+    read_again(actor=visit.actor, named=parse(NamedConversation, chat.address), now=visit.now)
+    return visit.done("Those messages will be read again.", "conversation", **chat.address)
 
 
 @dataclass(frozen=True)

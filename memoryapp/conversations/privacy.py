@@ -1,10 +1,12 @@
 """Keeping a conversation out of memory."""
 
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
+from accounts.errors import or_not_found
 from memoryapp.activity import log as activity
 from memoryapp.changes import finding
 from memoryapp.changes.finding import Question
@@ -12,6 +14,7 @@ from memoryapp.changes.matches import Basis
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Status
 from memoryapp.conversations.inputs import Remembering
+from memoryapp.conversations.queries import private_conversations
 from memoryapp.forgetting.destroy import Removal, destroy
 from memoryapp.forgetting.erase import new_receipt
 from memoryapp.ledger import log as ledger
@@ -26,11 +29,8 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
     actor.require_owner()
     with locked(actor, actor.purpose(change.purpose)) as pair:
         scope = pair.scope(shared=False)
-        name = conversation_digest(scope, conversation)
         if change.remember:
-            if PrivateConversation.objects.filter(conversation=name).delete()[0]:
-                ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, conversations={name}))
-            activity.log(actor, "conversation.remembered", scope, now)
+            _let_in(actor, scope, conversation_digest(scope, conversation), now)
             return None
         keep_out(scope, conversation, now)
         _written_from(scope, conversation).filter(version=None).delete()
@@ -41,10 +41,23 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
     return receipt
 
 
+def remember_again(*, actor: Actor, digest: UUID, now: datetime) -> None:
+    """Remember a private conversation from now on, for someone who no longer knows its name."""
+    found = or_not_found(private_conversations(actor).filter(conversation=digest).first(), "conversation")
+    with locked(actor, found.scope.purpose) as pair:
+        _let_in(actor, pair.scope(shared=False), digest, now)
+
+
+def _let_in(actor: Actor, scope: Scope, digest: UUID, now: datetime) -> None:
+    if PrivateConversation.objects.filter(conversation=digest).delete()[0]:
+        ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, conversations={digest}))
+    activity.log(actor, "conversation.remembered", scope, now)
+
+
 def keep_out(scope: Scope, conversation: str, now: datetime) -> None:
     """Refuse whatever comes from the conversation from now on. Call it under the scope's lock."""
     name = conversation_digest(scope, conversation)
-    PrivateConversation.objects.get_or_create(conversation=name, scope=scope)
+    PrivateConversation.objects.get_or_create(conversation=name, scope=scope, defaults={"since": now})
     ledger.note_named(scope, now)
     ledger.note(now, Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, conversations={name}))
 

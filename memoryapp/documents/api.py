@@ -6,9 +6,9 @@ from typing_extensions import TypedDict
 
 from accounts.inputs import parse
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
-from memoryapp.documents import queries
+from memoryapp.documents import queries, upkeep
 from memoryapp.documents.editions import put_document as put
-from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
+from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument, NewReaders
 from memoryapp.records import shapes as show
 
 route = router("documents")
@@ -62,3 +62,15 @@ def put_document(call: Call, key: str, body: NewDocument) -> Edition:
     It does not bring back words that were corrected, cleared or erased by hand: those count as `skipped`.
     """
     return shaped(Edition, put(actor=call.actor, key=key, new=body, now=call.now))
+
+
+@route("PATCH", "/documents/{key}", 204)
+def change_document_readers(call: Call, key: str, body: NewReaders) -> None:
+    """Say which groups may read a document, with no new edition."""
+    upkeep.change_readers(actor=call.actor, key=key, new=body, now=call.now)
+
+
+@route("DELETE", "/documents/{key}", 204)
+def remove_document(call: Call, key: str, query: DocumentPurpose) -> None:
+    """Take a document out of use. Its sections are cleared, so they can be restored or erased."""
+    upkeep.remove_document(actor=call.actor, purpose=query.purpose, key=key, now=call.now)

@@ -78,7 +78,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now, overwrite=new.overwrite)
     with locked(actor, purpose, shared=True) as pair:
         scope = pair.scope(shared=True)
-        _require_all_readable(actor, scope, key)
+        require_all_readable(actor, scope, key)
         if not _still_holds(plan, actor, scope, key):
             plan = _plan(actor, scope, key, edition, now, overwrite=new.overwrite)
         known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
@@ -90,9 +90,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
         commit(actor, pair, [*changed, *returned, *added], now)
         _put_in_order(records)
         arrivals = [draft.record for draft in (*added, *returned)]
-        # New readers also close what was dropped while open, but never open what was dropped while closed.
-        concerned = [*records, *(record for record in known if record.id not in kept and not record.restricted)]
-        give_readers(arrivals if new.readers is None else concerned, readers, now)
+        give_readers(arrivals if new.readers is None else taking_new_readers(records, known), readers, now)
         note_keeper(actor, {record.id for record in (*records, *known)}, now)
         if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
             update_records(taken_over, sourced=True)
@@ -101,6 +99,12 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     unchanged = len(records) - len(arrivals) - len(changed)
     ids = [record.id for record in records]
     return Edition(purpose, key, ids, len(arrivals), len(changed), unchanged, len(dropped), plan.skipped)
+
+
+def taking_new_readers(standing: Sequence[Record], known: Sequence[Record]) -> list[Record]:
+    """Add the sections that were dropped while open. New readers never open what was dropped while closed."""
+    kept = {record.id for record in standing}
+    return [*standing, *(record for record in known if record.id not in kept and not record.restricted)]
 
 
 def _shared_scope(actor: Actor, purpose: str) -> Scope:
@@ -113,7 +117,7 @@ def _shared_scope(actor: Actor, purpose: str) -> Scope:
 def _plan(
     actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime, *, overwrite: bool
 ) -> EditionDraft:
-    known = _known_sections(actor, scope, key)
+    known = known_sections(actor, scope, key)
     pairs = match_sections(edition, [_as_section(record) for record in known])
     # A document that was taken out whole starts afresh.
     afresh = overwrite or not any(record.status in LIVE for record in known)
@@ -141,14 +145,14 @@ def _still_holds(plan: EditionDraft, actor: Actor, scope: Scope, key: str) -> bo
     return present == set(map(attrgetter(*STATE), plan.known))
 
 
-def _require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
+def require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
     live = Record.objects.filter(scope=scope, document=key, status__in=LIVE)
     seen = readable(actor).filter(scope=scope, document=key, status__in=LIVE).count()
     if live.count() > seen:
-        raise Forbidden("Only someone who can read all of it can replace it.") if seen else NotFound("document")
+        raise Forbidden("Only someone who can read all of it can change it.") if seen else NotFound("document")
 
 
-def _known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
+def known_sections(actor: Actor, scope: Scope, key: str) -> list[Record]:
     """Return the live sections in order, then those that were cleared."""
     known = readable(actor).filter(scope=scope, document=key).order_by("position")
     return sorted(known, key=lambda record: record.status not in LIVE)

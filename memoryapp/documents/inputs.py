@@ -24,5 +24,13 @@ class DocumentPurpose(Input):
     purpose: Slug | None = None
 
 
+class DocumentName(DocumentKey):
+    purpose: Slug
+
+
+class NewReaders(DocumentPurpose):
+    readers: Names = Field(description="The groups that may read it. Empty means the whole tenant.")
+
+
 class DocumentFilter(Paging):
     purpose: Slug | None = None

@@ -10,16 +10,22 @@ from accounts.errors import Conflict, NotFound
 from accounts.inputs import parse
 from memoryapp.common.paging import paginate
 from memoryapp.documents.editions import put_document
-from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument
+from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument, NewReaders
 from memoryapp.documents.queries import get_document, list_documents, sections_of
-from memoryapp.panel.fields import Filters, Lines, Prose, TextFile
+from memoryapp.documents.upkeep import change_readers, remove_document
+from memoryapp.panel.fields import Filters, Lines, Prose, Purpose, TextFile
 from memoryapp.panel.page import Visit, explaining, page
 
 
-class EditionForm(forms.Form):
+class ReadersForm(forms.Form):
+    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
+
+
+class EditionForm(ReadersForm):
+    field_order = ["text", "file"]
+
     text = Prose(label="Paste the whole text", rows=8, required=False, help_text="It is split at its headings.")
     file = TextFile(label="Or upload it", required=False, help_text="Markdown or plain text.")
-    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
     overwrite = forms.BooleanField(
         label="Undo changes made by hand",
         required=False,
@@ -32,11 +38,11 @@ class EditionForm(forms.Form):
 
 
 class NewDocumentForm(EditionForm):
-    field_order = ["key", "purpose"]
+    field_order = ["key", "purpose", "text", "file"]
     overwrite = None  # type: ignore[assignment]
 
     key = forms.CharField(label="Name", help_text="Such as Service manual.")
-    purpose = forms.CharField(label="Purpose", help_text="It is used for this purpose and no other.")
+    purpose = Purpose(help_text="It is used for this purpose and no other.")
 
 
 @page(reviewer=True)
@@ -71,6 +77,25 @@ def document(visit: Visit) -> HttpResponse:
     return visit.show(
         "documents/document", document=found, form=form, sections=paginate(rows, visit.paging(), ("position",))
     )
+
+
+@page("GET", "POST", reviewer=True)
+def readers(visit: Visit) -> HttpResponse:
+    found = get_document(visit.actor, *_name(visit, visit.request.GET), visit.now)
+    form = visit.form(ReadersForm, initial={"readers": found.readers})
+    if form.is_valid():
+        with explaining(form):
+            new = parse(NewReaders, {"purpose": found.purpose, "readers": form.cleaned_data["readers"]})
+            change_readers(actor=visit.actor, key=found.key, new=new, now=visit.now)
+            return visit.done("Saved.", "document", purpose=found.purpose, key=found.key)
+    return visit.show("form", form=form, title=f"Who may read “{found.key}”?", action="Save", back="panel:documents")
+
+
+@page("POST", reviewer=True)
+def remove(visit: Visit) -> HttpResponse:
+    purpose, key = _name(visit, visit.request.GET)
+    remove_document(actor=visit.actor, purpose=purpose, key=key, now=visit.now)
+    return visit.done("Removed. Its sections are under Memories, as Cleared, where you can restore them.", "documents")
 
 
 def _name(visit: Visit, given: Any) -> tuple[str, str]:

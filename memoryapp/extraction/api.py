@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 
 from memoryapp.api.routing import Call, Listing, listing_of, router
 from memoryapp.common.paging import Paging
-from memoryapp.extraction import catch_up
+from memoryapp.extraction import catch_up, failures
 from memoryapp.extraction.catch_up import CatchUp, ModelCatchUp, Offered
 
 route = router("conversations")
@@ -32,6 +32,17 @@ class SentToModel(TypedDict):
     jobs: int
 
 
+class FailedTurns(TypedDict):
+    """`error` is that of the latest failure."""
+
+    turns: list[UUID]
+    error: str | None
+
+
+class Retried(TypedDict):
+    jobs: list[UUID]
+
+
 def _unread(offered: Offered) -> UnreadTurn:
     turn = offered.turn
     memories = [OfferedMemory(text=fact.text, kind=fact.kind) for fact in offered.facts]
@@ -56,3 +67,17 @@ def send_older_turns(call: Call, body: ModelCatchUp) -> SentToModel:
     """Send the tenant's turns that no language model has read to the configured one. Admins only."""
     sent = catch_up.request_model_catch_up(actor=call.actor, request=body, now=call.now)
     return {"turns": sent.turns, "jobs": sent.jobs}
+
+
+@route("GET", "/extractions/failed")
+def get_failed_turns(call: Call, query: failures.NamedConversation) -> FailedTurns:
+    """A conversation's turns on which drawing memories failed, or on which the language model did."""
+    found = failures.failures(call.actor, query)
+    turns = [turn.id for failure in found for turn in failure.turns]
+    return {"turns": turns, "error": found[0].job.error if found else None}
+
+
+@route("POST", "/extractions/retry", 202)
+def retry_failed_turns(call: Call, body: failures.NamedConversation) -> Retried:
+    """Read those turns again."""
+    return {"jobs": [job.id for job in failures.read_again(actor=call.actor, named=body, now=call.now)]}

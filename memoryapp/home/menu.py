@@ -39,6 +39,13 @@ def _admins(actor: Actor) -> bool:
     return actor.is_admin
 
 
+# Home, and the pages about one thing that its links lead to.
+FROM_HOME = (
+    *("home", "facts", "memory", "correct", "conversation", "conversation_forget", "context", "proposal"),
+    *("clear", "restore", "erase", "receipt", "job"),
+)
+
+
 def by_link(actor: Actor) -> bool:
     return actor.via == "link"
 
@@ -50,7 +57,12 @@ def overview_page(actor: Actor) -> str:
 
 def is_plain(actor: Actor, page: str | None) -> bool:
     """Say whether to leave out the menu, as for someone who came by a link to fix or forget a memory."""
-    return by_link(actor) and page in ("home", "facts", "correct", "erase", "receipt")
+    return by_link(actor) and page in FROM_HOME
+
+
+def landing(actor: Actor, page: str) -> str:
+    """Name the list to go back to after an action. For someone who came by a link, that is Home."""
+    return "home" if by_link(actor) else page
 
 
 MENU = [

@@ -10,6 +10,8 @@ from uuid import UUID
 from django import forms
 from django.db.models import Q
 from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
@@ -18,21 +20,25 @@ from memoryapp.activity.log import Read, note_all_shown
 from memoryapp.backups.lost import AWAITING_WORDS, lost_changes
 from memoryapp.common.choices import ProposalAction, Status
 from memoryapp.common.paging import Page, paginate
+from memoryapp.common.sql import in_ids
 from memoryapp.conflicts.settle import Agreement, ConflictFilter, Settlement, keep_both, list_conflicts, settle_conflict
 from memoryapp.controls.settings import MeChange, ScopeChange, change_me, change_scope
+from memoryapp.forgetting.restore import restore_records
 from memoryapp.home.knowledge import Fact, FactFilter, KnowledgeFilter, list_facts, list_groups
 from memoryapp.home.menu import by_link, folded_away, overview_page
+from memoryapp.home.usage import list_usage
 from memoryapp.models import Record
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Filters, any_of
 from memoryapp.panel.page import Visit, page
 from memoryapp.recall.inputs import NoticeFilter
-from memoryapp.recall.notices import dismiss_notice, list_notices
+from memoryapp.recall.notices import Dismissal, dismiss_notice, dismiss_notices, list_notices
 from memoryapp.records.cards import SHORT_LIST, Card, any_rebuilding, card_page, cards
+from memoryapp.records.inputs import Selection
 from memoryapp.records.pages.correction import may_correct
 from memoryapp.review.inputs import ProposalFilter
 from memoryapp.review.queries import decidable, filter_proposals
-from memoryapp.scopes.queries import get_scope, list_scopes
+from memoryapp.scopes.queries import get_scope
 
 
 class SwitchForm(forms.Form):
@@ -104,7 +110,7 @@ def more(visit: Visit) -> HttpResponse:
 
 
 def _controls(visit: Visit) -> dict[str, Any]:
-    return {"scopes": list_scopes(visit.actor, visit.paging("purposes"))}
+    return {"scopes": list_usage(visit.actor, visit.paging("purposes"), visit.now)}
 
 
 def _attention(visit: Visit) -> dict[str, Any]:
@@ -127,6 +133,8 @@ def _attention(visit: Visit) -> dict[str, Any]:
         "conflicts": conflicts,
         "attention": attention,
         "notices": notices,
+        "seen_at": now.isoformat(),
+        "cleared": _just_cleared(visit),
         "working": any_rebuilding(attention.items),
     }
 
@@ -154,8 +162,18 @@ def dismiss(visit: Visit, notice_id: UUID) -> HttpResponse:
 
 
 @page("POST")
+def dismiss_all(visit: Visit) -> HttpResponse:
+    dismiss_notices(actor=visit.actor, dismissal=parse(Dismissal, {"until": visit.request.POST.get("until")}))
+    return visit.done("Notices dismissed.", "home")
+
+
+@page("POST")
 def settle(visit: Visit) -> HttpResponse:
     form = visit.request.POST
+    if "undo" in form:
+        if ids := _just_cleared(visit):
+            restore_records(actor=visit.actor, ids=ids, now=visit.now)
+        return visit.done("Undone. What was cleared is back.", "home")
     seen = re.findall(r"([\w-]{36}):([0-9]{1,9})", form.get("expected", ""))
     expected = [{"id": record_id, "version": int(version)} for record_id, version in seen]
     if "both" in form:
@@ -163,5 +181,12 @@ def settle(visit: Visit) -> HttpResponse:
         return visit.done("Kept both. You will not be asked about these two again.", "home")
     settlement = parse(Settlement, {"keep": form.get("keep"), "expected": expected})
     _, cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)
-    undo = {"undo": str(cleared[0].id)} if len(cleared) == 1 else {}
-    return visit.done(f"Kept that one, and cleared {wording.memories(len(cleared))}.", "home", **undo)
+    return redirect(reverse("panel:home", query={"cleared": [str(record.id) for record in cleared]}))
+
+
+def _just_cleared(visit: Visit) -> list[UUID]:
+    """Return the memories that settling a conflict cleared, for as long as that can be undone."""
+    if not (named := visit.request.GET.getlist("cleared")):
+        return []
+    still = Q(id__in=in_ids(parse(Selection, {"records": named}).records), status=Status.CLEARED)
+    return list(browsable(visit.actor, visit.now, still).values_list("id", flat=True))

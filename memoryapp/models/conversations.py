@@ -29,6 +29,8 @@ class PrivateConversation(models.Model):
 
     conversation = models.UUIDField(primary_key=True)
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
+    # With no name kept, this is how its owner tells it from the others. Older rows have none.
+    since = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"private conversation {self.conversation}"

@@ -13,9 +13,10 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from memoryapp.common.choices import Kind
 from memoryapp.common.fields import Retention
 from memoryapp.common.said import Precision, iso_date
-from memoryapp.models import Purpose, Revision
+from memoryapp.models import Purpose, Record, Revision
 from memoryapp.panel import wording
 
 register = template.Library()
@@ -61,6 +62,15 @@ def said(version: Revision | Mapping[str, Any]) -> str:
 
 
 register.filter(wording.memories)
+
+
+@register.filter
+def heading(record: Record) -> str:
+    """Name a record's page. Its words stay out of the title, which browsers keep in their history."""
+    if record.document:
+        return "Part of a document"
+    noun = record.kind if record.kind in (Kind.MESSAGE, Kind.SUMMARY) else "memory"
+    return f"A shared {noun}" if record.shared else f"A {noun}"
 
 
 @register.filter

@@ -28,6 +28,10 @@ class Notice(TypedDict):
     created_at: datetime | None
 
 
+class Dismissed(TypedDict):
+    dismissed: int
+
+
 def _notice(context: models.Context, freshness: Freshness) -> Notice:
     outdated = {"changed": freshness.changed, "cause": context.outdated_by, "created_at": context.outdated_at}
     return shaped(Notice, context, context=context.id, person=handle_of(context.owner), **outdated)
@@ -63,3 +67,9 @@ def list_notices(call: Call, query: NoticeFilter) -> Listing[Notice]:
 def dismiss_notice(call: Call, id: UUID) -> None:
     """Mark one of the person's notices as seen."""
     notices.dismiss_notice(actor=call.actor, notice_id=id)
+
+
+@route("POST", "/notices/dismiss")
+def dismiss_notices(call: Call, body: notices.Dismissal) -> Dismissed:
+    """Mark all of the person's notices as seen."""
+    return {"dismissed": notices.dismiss_notices(actor=call.actor, dismissal=body)}

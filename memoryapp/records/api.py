@@ -57,9 +57,9 @@ def create_records(call: Call, body: NewRecords) -> Batch:
 
 @route("POST", "/records/organise", 204)
 def organise_records(call: Call, body: OrganisedSelection) -> None:
-    """Pin, unpin or tag several records, all or nothing."""
+    """Pin, unpin, tag or untag several records, all or nothing."""
     change = RecordChange(pinned=body.pinned, tags=body.add_tags)
-    organise.organise_records(actor=call.actor, ids=body.records, change=change, now=call.now)
+    organise.organise_records(actor=call.actor, ids=body.records, change=change, now=call.now, untag=body.remove_tags)
 
 
 @route("GET", "/records")

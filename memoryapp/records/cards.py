@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 
 from memoryapp.access.usable import unusable_reasons
 from memoryapp.activity.log import Read, note_all_shown, note_shown
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.jobs.queries import being_rebuilt
 from memoryapp.models import Record, Revision
+from memoryapp.panel import wording
 from memoryapp.panel.page import Visit
 
 REBUILDING = "rebuilding"
@@ -58,3 +59,9 @@ def card_page(visit: Visit, records: QuerySet[Record], parameter: str) -> Page[C
 
 def any_rebuilding(shown: Iterable[Card]) -> bool:
     return any(card.state == REBUILDING for card in shown)
+
+
+def counted(records: QuerySet[Record], sentences: int = 0) -> str:
+    """Say how many of these records are memories and how many are messages."""
+    messages = records.filter(kind=Kind.MESSAGE).count()
+    return wording.amounts(records.count() - messages, messages, sentences)

@@ -80,6 +80,10 @@ class RecordFilter(DatedFilter):
     )
     kind: Kind | None = None
     status: Literal["proposed", "active", "stale", "rejected", "cleared"] | None = None
+    state: Literal["in_use", "expired", "not_yet_valid", "withheld"] | None = Field(
+        None,
+        description="Only the active records that are in use, or that are not for this reason. Pauses are ignored.",
+    )
     origin: Origin | None = None
     shared: bool | None = None
     pinned: bool | None = None
@@ -90,8 +94,10 @@ class RecordFilter(DatedFilter):
     unasked: bool = Field(False, description="Only the person's memories that a model saved and nobody approved.")
     applies_to: Name | None = None
     conversation: Name | None = None
-    order: Literal["newest", "oldest", "changed"] | None = Field(
-        None, description="By default the newest come first, or with `match=meaning` the best matches."
+    order: Literal["newest", "oldest", "changed", "last_said", "first_said"] | None = Field(
+        None,
+        description="By default the newest come first, or with `match=meaning` the best matches. "
+        "`newest` and `oldest` go by the time of writing.",
     )
 
 
@@ -105,3 +111,4 @@ class Selection(Input):
 class OrganisedSelection(Selection):
     pinned: StrictBool | None = None
     add_tags: Names = Field([], description="Added to the tags that each has.")
+    remove_tags: Names = Field([], description="Taken from each that has them.")

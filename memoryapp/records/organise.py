@@ -42,15 +42,18 @@ def change_record(*, actor: Actor, record_id: UUID, change: RecordChange, now: d
     return record
 
 
-def organise_records(*, actor: Actor, ids: Sequence[UUID], change: RecordChange, now: datetime) -> None:
-    """Set the pin of each, and add to the tags that each has. All or nothing."""
+def organise_records(
+    *, actor: Actor, ids: Sequence[UUID], change: RecordChange, now: datetime, untag: Sequence[str] = ()
+) -> None:
+    """Set the pin of each record, add to its tags, and take those in `untag` away. All or nothing."""
     prepare.refuse_credentials(change)
     pin = change.model_dump(include={"pinned"}, exclude_none=True)
     with locked_selection(actor, ids, now) as (_, grouped):
         for scope, records in grouped.items():
             by_tags: dict[tuple[str, ...], list[UUID]] = defaultdict(list)
             for record in records:
-                by_tags[tuple(dict.fromkeys([*record.tags, *(change.tags or [])]))].append(record.id)
+                kept = (tag for tag in record.tags if tag not in untag)
+                by_tags[tuple(dict.fromkeys([*kept, *(change.tags or [])]))].append(record.id)
             for tags, theirs in by_tags.items():
                 update_records(theirs, tags=parse(RecordChange, {"tags": list(tags)}).tags, updated_at=now, **pin)
             subject = records[0].id if len(records) == 1 else None

@@ -1,9 +1,9 @@
 """Reading records for inspection."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Literal
 from uuid import UUID
 
@@ -16,9 +16,11 @@ from django.db.models.lookups import Exact
 from accounts.actor import Actor
 from accounts.rows import Table
 from memoryapp.access.browsing import browsable, recallable
+from memoryapp.access.idle import idle_records
 from memoryapp.access.records import hidden_records, hidden_revisions, reachable_scopes, readable
 from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate, paginate_ranked, within_days
+from memoryapp.common.said import Precision
 from memoryapp.common.sql import given_filters, id_list, in_ids
 from memoryapp.models import Dependency, Proposal, Record, RecordReader, Revision
 from memoryapp.records.inputs import RecordFilter
@@ -30,7 +32,15 @@ from memoryapp.text.terms import words
 ORDERS = {
     "newest": ("-created_at", "-position", "-id"),
     "oldest": ("created_at", "position", "id"),
+    "last_said": ("-head__said_at", "-position", "-id"),
+    "first_said": ("head__said_at", "position", "id"),
     "changed": ("-updated_at", "-position", "-id"),
+}
+_PERIOD_STARTS: dict[str, dict[str, int]] = {
+    Precision.TIME: {},
+    Precision.DAY: {},
+    Precision.MONTH: {"day": 1},
+    Precision.YEAR: {"month": 1, "day": 1},
 }
 _RECORDS = Table(Record, "head")
 
@@ -58,22 +68,22 @@ def by_column(field: Literal["id", "key_digest", "content_digest"], values: Iter
 
 
 def filter_records(actor: Actor, filters: RecordFilter, now: datetime) -> QuerySet[Record]:
-    return _filtered(actor, filters, now)[0]
+    return search_records(actor, filters, now)[0]
 
 
-def _filtered(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[QuerySet[Record], list[UUID] | None]:
+def search_records(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[QuerySet[Record], list[UUID] | None]:
     """Return the records that pass the filters and, after a search by meaning, ids from the best match down."""
     conditions = [
         given_filters(**filters.model_dump(include={"purpose", "kind", "status", "pinned", "conversation"})),
         given_filters(head__origin=filters.origin, head__key=filters.key, head__applies_to=filters.applies_to),
         given_filters(owner__isnull=filters.shared),
-        within_days(filters, actor.zone, "head__said_at"),
+        _said_within(filters, actor.zone),
         key_starting(filters.key_prefix),
     ]
     if filters.unasked:
         conditions.append(_saved_unasked(actor))
     if filters.tag:
-        conditions.append(_tagged(filters.tag))
+        conditions.append(tagged(filters.tag))
     ranked = None
     if query := (filters.q or "").strip():
         scopes = list(reachable_scopes(actor).filter(given_filters(purpose=filters.purpose)))
@@ -84,7 +94,31 @@ def _filtered(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[Query
         else:
             conditions.append(Q(id__in=in_ids(matching(scopes, query))) | Q(head__text__icontains=query))
     found = browsable(actor, now, *conditions)
+    if filters.state:
+        found = found.filter(_in_state(filters.state, idle_records(actor, found, now)))
     return recallable(actor, found, now) if filters.usable else found, ranked
+
+
+def _said_within(filters: RecordFilter, zone: tzinfo) -> Q:
+    """Match what may have been said on those days, and nothing undated. A month or a year is stored as its start."""
+    if not (filters.since or filters.until):
+        return Q()
+    found = Q()
+    for precision, start in _PERIOD_STARTS.items():
+        widened = filters.model_copy(update={"since": filters.since and filters.since.replace(**start)})
+        found |= Q(head__said_precision=precision) & within_days(widened, zone, "head__said_at")
+    return found
+
+
+def _in_state(state: str, idle: Mapping[UUID, str]) -> Q:
+    if state == "in_use":
+        return Q(status=Status.ACTIVE) & ~Q(id__in=in_ids(idle))
+    return Q(id__in=in_ids(record_id for record_id, reason in idle.items() if reason == state))
+
+
+def tags_in_use(actor: Actor, now: datetime) -> list[str]:
+    lists = browsable(actor, now, ~Q(tags=[])).order_by().values_list("tags", flat=True).distinct()
+    return sorted({tag for tags in lists for tag in tags})
 
 
 def _saved_unasked(actor: Actor) -> Q:
@@ -102,13 +136,17 @@ def key_starting(prefix: str | None) -> Q:
 
 
 def list_records(actor: Actor, filters: RecordFilter, now: datetime, *conditions: Q) -> Page[Record]:
-    found, ranked = _filtered(actor, filters, now)
+    found, ranked = search_records(actor, filters, now)
+    return page_of(found.filter(*conditions), ranked, filters)
+
+
+def page_of(found: QuerySet[Record], ranked: list[UUID] | None, filters: RecordFilter) -> Page[Record]:
     if ranked is not None and filters.order is None:
-        return paginate_ranked(found.filter(*conditions), filters, ranked)
-    return paginate(found.filter(*conditions), filters, ORDERS[filters.order or "newest"])
+        return paginate_ranked(found, filters, ranked)
+    return paginate(found, filters, ORDERS[filters.order or "newest"])
 
 
-def _tagged(tag: str) -> Q:
+def tagged(tag: str) -> Q:
     if connection.vendor == "postgresql":
         return Q(tags__contains=[tag])
     return Q(RawSQL("%s IN (SELECT value FROM json_each(memoryapp_record.tags))", [tag], BooleanField()))

@@ -75,7 +75,7 @@ def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Dec
         for each in sorted(
             seen, key=lambda each: (each.action == ProposalAction.ERASE, each.created_at, each.record.position)
         ):
-            with _blaming(each.id):
+            with blaming(each.id):
                 approved.append(
                     _approve(actor, queries.find_proposal(actor, each.id), Approval(), None, finds[each.id], now)
                 )
@@ -87,7 +87,7 @@ def reject_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Deci
     decided = []
     with _locked(actor, _find_all(actor, ids)):
         for proposal in _find_all(actor, ids):
-            with _blaming(proposal.id):
+            with blaming(proposal.id):
                 decided.append(_reject(actor, proposal, now))
     return decided
 
@@ -95,13 +95,13 @@ def reject_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Deci
 def _find_all(actor: Actor, ids: Sequence[UUID]) -> list[Proposal]:
     found = {each.id: each for each in queries.visible_proposals(actor).filter(id__in=in_ids(ids))}
     if missing := [each for each in ids if each not in found]:
-        with _blaming(missing[0]):
+        with blaming(missing[0]):
             raise NotFound("proposal")
     return [found[each] for each in dict.fromkeys(ids)]
 
 
 @contextmanager
-def _blaming(proposal_id: UUID) -> Iterator[None]:
+def blaming(proposal_id: UUID) -> Iterator[None]:
     try:
         yield
     except Problem as problem:

@@ -1,5 +1,6 @@
 """The review queue, and what assistants saved without it."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -7,20 +8,21 @@ from django import forms
 from django.http import HttpResponse
 from django.template.defaultfilters import pluralize
 
-from accounts.errors import Invalid
+from accounts.errors import Invalid, NotFound, Problem
 from accounts.inputs import parse
 from memoryapp.common.choices import ProposalAction
 from memoryapp.forgetting.inputs import NewPreview
 from memoryapp.forgetting.pages.forget import result_of
 from memoryapp.forgetting.pages.ticks import TickList, choices_sent, consequences, named_preview, tick_list
 from memoryapp.forgetting.previews import make_preview, show_preview
+from memoryapp.home.menu import landing
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Filters, Lines, Prose, any_of, changed
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.queries import filter_records, parents_of
-from memoryapp.review.decide import approve, approve_all, reject_all
+from memoryapp.review.decide import Decided, approve, approve_all, blaming, reject_all
 from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
 from memoryapp.review.queries import ProposalView, visible_proposals
 from memoryapp.review.reading import open_proposal, open_proposals
@@ -72,21 +74,47 @@ def _ticks(visit: Visit, view: ProposalView) -> TickList | None:
 @page("POST")
 def decide(visit: Visit) -> HttpResponse:
     """Approve or reject one, those ticked, or all that the page showed."""
-    actor, now, form = visit.actor, visit.now, visit.request.POST
+    form = visit.request.POST
     if not (named := form.getlist("shown" if form.get("all") else "proposals")):
         raise Invalid("Tick some suggestions first.")
     ids = parse(Decisions, {"proposals": named}).proposals
+    try:
+        outcome, decided = _decide(visit, ids)
+    except Problem as problem:
+        if "proposal" not in problem.extra or not visible_proposals(visit.actor).filter(id__in=ids).exists():
+            raise
+        return _name_culprit(visit, problem, ids)
+    back = landing(visit.actor, "review") if "alone" in form else "review"
+    return visit.done(f"{outcome} {len(decided)} suggestion{pluralize(len(decided))}.", back, **_filters(visit))
+
+
+def _decide(visit: Visit, ids: list[UUID]) -> tuple[str, list[Decided]]:
+    actor, now, form = visit.actor, visit.now, visit.request.POST
     if form.get("decision") == "reject":
-        outcome, decided = "Rejected", reject_all(actor=actor, ids=ids, now=now)
-    elif form.get("decision") != "approve":
+        return "Rejected", reject_all(actor=actor, ids=ids, now=now)
+    if form.get("decision") != "approve":
         raise Invalid("Say whether to approve or reject.")
-    elif (
-        not form.get("understood") and visible_proposals(actor).filter(id__in=ids, action=ProposalAction.ERASE).exists()
-    ):
-        raise Invalid("One of these erases a memory. Tick the box to say you understand that this cannot be undone.")
-    else:
-        outcome, decided = "Approved", approve_all(actor=actor, ids=ids, now=now)
-    return visit.done(f"{outcome} {len(decided)} suggestion{pluralize(len(decided))}.", "review")
+    erasure = visible_proposals(actor).filter(id__in=ids, action=ProposalAction.ERASE).first()
+    if erasure and not form.get("understood"):
+        with blaming(erasure.id):
+            raise Invalid("This erases a memory. Tick the box to say you understand that this cannot be undone.")
+    return "Approved", approve_all(actor=actor, ids=ids, now=now)
+
+
+def _name_culprit(visit: Visit, problem: Problem, ids: list[UUID]) -> HttpResponse:
+    """Show the suggestion that stopped a decision, and offer to decide the others without it."""
+    culprit, view = UUID(problem.extra["proposal"]), None
+    with suppress(NotFound):
+        view = open_proposal(actor=visit.actor, proposal_id=culprit, now=visit.now)
+    others = [proposal_id for proposal_id in ids if proposal_id != culprit]
+    response = visit.show("review/refused", view=view, why=wording.refusal(problem), others=others)
+    response.status_code = problem.status
+    return response
+
+
+def _filters(visit: Visit) -> dict[str, str]:
+    """Return the queue's filters, which each of its links and forms carries in its address."""
+    return {name: visit.request.GET[name] for name in ProposalFilters(visit).changed_data}
 
 
 @page("GET", "POST")
@@ -105,7 +133,7 @@ def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
             decided = approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now, choices=choices)
             if decided.receipt and not view.of_someone_else:
                 return visit.done("Approved.", "receipt", decided.receipt.id)
-            return visit.done("Approved.", "review")
+            return visit.done("Approved.", landing(actor, "review"), **_filters(visit))
     return visit.show("review/proposal", view=view, form=form, **_surroundings(visit, view))
 
 
@@ -122,7 +150,7 @@ def _surroundings(visit: Visit, view: ProposalView) -> dict[str, Any]:
         return {}
     asked = NewPreview(action="erase", records=[record.id])
     shown = show_preview(actor, make_preview(actor=actor, request=asked, now=now))
-    return {"built": card_page(visit, shown.records.exclude(id=record.id), "built"), "holds": shown.holds}
+    return consequences(visit, shown)
 
 
 @page()

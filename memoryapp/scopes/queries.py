@@ -82,10 +82,6 @@ class ScopeView:
     # How many of the active records are conversation turns.
     messages: int
 
-    @property
-    def memories(self) -> int:
-        return self.counts[Status.ACTIVE] - self.messages
-
 
 def own_scopes(actor: Actor) -> QuerySet[Scope]:
     return Scope.objects.filter(within_purposes(actor), owner_id=actor.require_owner().id).select_related("settings")

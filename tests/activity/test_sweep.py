@@ -228,11 +228,13 @@ def test_the_panel(sweep, hers, app):
         "hold_id": [hers.hold],
         "webhook_id": [hers.webhook],
         "delivery_id": [hers.delivery],
+        "digest": [hers.private],
         "slug": ["release"],
         "name": ["release"],
     }
     query = {"all": "everything", "purpose": "release", "conversation": "chat-1"}
-    queries = {"document": {"purpose": "manuals", "key": "manual"}, "decisions": {}}
+    manual = {"purpose": "manuals", "key": "manual"}
+    queries = {"document": manual, "document_readers": manual, "decisions": {}}
     form = {"all": "everything", "format": "json"}
     by_link, admin = Visitor("alice").comes_by_link(token_of(app)), Visitor("admin", "admin")
     readers = [(by_link.client, key_of(app) & Q(via="link")), (admin.client, Q(person=admin.person))]

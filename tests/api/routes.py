@@ -19,6 +19,7 @@ ADMIN = {"admin"}
 OWNER = {"member", "staff", "reviewer", "admin", "app"}
 AGENT = {"agent"}
 SOURCE = {"source"}
+MAINTAINERS = {"reviewer", "admin", "source"}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ def correction(_):
 
 def selection(thing):
     return lambda things: {"records": [getattr(things, thing)]}
+
+
+def readers(_):
+    return {"purpose": "manuals", "readers": []}
 
 
 def decisions(things):
@@ -127,6 +132,11 @@ TABLE = [
     Row("GET", "/conversations", OWNER),
     Row("POST", "/conversations/{conversation}/messages", OWNER, 201, lambda _: CHAT),
     Row("PUT", "/conversations/{conversation}", OWNER, 200, lambda _: {"purpose": "release", "remember": False}),
+    Row("GET", "/private-conversations", OWNER),
+    Row("DELETE", "/private-conversations/{id}", OWNER, 204, id="private"),
+    Row("GET", "/extractions/failed", OWNER, query={"purpose": "release", "conversation": "chat-1"}),
+    Row("POST", "/extractions/retry", OWNER, 202, lambda _: {"purpose": "release", "conversation": "chat-1"}),
+    Row("POST", "/notices/dismiss", OWNER, 200, lambda _: {}),
     Row("GET", "/notices", OWNER | {"app alone"}),
     Row("POST", "/notices/{id}/dismiss", OWNER, 204, id="notice"),
     Row("POST", "/previews", OWNER | SOURCE, 200, lambda things: {"action": "erase", "records": [things.record]}),
@@ -164,9 +174,9 @@ TABLE = [
     Row("POST", "/proposals/reject", OWNER, 200, decisions, otherwise=UNSEEN),
     Row("GET", "/documents", OWNER | AGENT | SOURCE),
     Row("GET", "/documents/{key}", OWNER | AGENT | SOURCE, query={"purpose": "manuals"}),
-    Row(
-        "PUT", "/documents/{key}", {"reviewer", "admin", "source"}, 200, lambda _: MANUAL, otherwise={"app alone": 400}
-    ),
+    Row("PUT", "/documents/{key}", MAINTAINERS, 200, lambda _: MANUAL, otherwise={"app alone": 400}),
+    Row("PATCH", "/documents/{key}", MAINTAINERS, 204, readers, otherwise={"app alone": 400}),
+    Row("DELETE", "/documents/{key}", MAINTAINERS, 204, query={"purpose": "manuals"}, otherwise={"app alone": 400}),
     Row("GET", "/grants", OWNER),
     Row("POST", "/grants", OWNER, 201, lambda things: {"context": things.context, "handle": "admin"}),
     Row("DELETE", "/grants/{id}", OWNER, 204, id="grant"),
@@ -233,8 +243,10 @@ def things_of(owner, admin, source):
     Delivery.objects.filter(id=delivery).update(status="failed", error="It failed.")
     lost = owner.remember("My locker is number 2.")["id"]
     Record.objects.filter(id=lost).update(status="stale", change_lost_at=timezone.now())
+    owner.put("/conversations/surprise", purpose="travel", remember=False)
     return SimpleNamespace(
         lost=lost,
+        private=owner.get("/private-conversations")["results"][0]["id"],
         webhook=webhook,
         withholding=owner.get("/withholdings")["results"][0]["id"],
         preview=owner.post("/previews", action="erase", records=[record["id"]])["id"],

@@ -42,6 +42,7 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     alice.post("/grants", purpose="release", handle="admin")
     alice.put("/documents/hours", purpose="manuals", text="We open at nine.")
     alice.post("/conversations/chat-2/messages", **CHAT)
+    alice.put("/conversations/gift", purpose="travel", remember=False)
     alice.upload(b"- I keep geese.")
     alice.batch("Tea.", "Coffee.", key="drink")
     lost = alice.remember("My peg is number 3.")

@@ -322,3 +322,18 @@ def test_what_extraction_read_is_no_answer_to_give_notice_of(chat, alice):
     alice.remember("I live in Leeds.")
     chat.say("I moved to York.", memory("I moved to York.", relation="replaces", other="k1"))
     assert (chat.texts(), alice.get("/notices")["results"]) == (["I moved to York."], [])
+
+
+def test_turns_on_which_the_model_failed_are_read_again_once(chat):
+    named = {"purpose": "release", "conversation": "chat-1"}
+    chat.post("I live in Leeds.")
+    chat.provider.will_say("Sorry, no JSON today.")
+    run_pending()
+    failed = chat.person.get("/extractions/failed", **named)
+    assert (len(failed["turns"]), failed["error"][:17]) == (1, "The model's reply")
+    assert chat.person.get("/extractions/failed", purpose="release", conversation="other")["turns"] == []
+    [job] = chat.person.post("/extractions/retry", **named)["jobs"]
+    assert chat.person.post("/extractions/retry", **named)["jobs"] == []
+    assert chat.finish({"job": job}, memory("I live in Leeds."))["status"] == "done"
+    assert chat.person.get("/extractions/failed", **named) == {"turns": [], "error": None}
+    assert chat.texts() == ["I live in Leeds."]

@@ -31,6 +31,7 @@ PAGES = {
     "export": ("POST", None, EVERYONE, None),
     "switch": ("POST", None, EVERYONE, None),
     "dismiss": ("POST", "context", {"owner"}, 404),
+    "dismiss_all": ("POST", None, EVERYONE, None),
     "memories": ("GET", None, EVERYONE, None),
     "lost_dismiss": ("POST", "record", set(), 404),
     "memory_add": ("GET POST", None, EVERYONE, None),
@@ -43,6 +44,8 @@ PAGES = {
     "conversation_summarise": ("POST", None, {"owner"}, 404),
     "conversation_forget": ("GET POST", None, {"owner"}, 404),
     "conversation_remember": ("POST", None, {"owner"}, 404),
+    "conversation_retry": ("POST", None, {"owner"}, 404),
+    "private_remember": ("POST", "private", {"owner"}, 404),
     "held_back": ("GET", None, EVERYONE, None),
     "undo": ("POST", "record", EVERYONE, None),
     "forgetting": ("GET POST", None, EVERYONE, None),
@@ -59,6 +62,8 @@ PAGES = {
     "documents": ("GET", None, {"reviewer", *ADMINS}, 403),
     "document_add": ("GET POST", None, {"reviewer", *ADMINS}, 403),
     "document": ("GET POST", None, {"reviewer", "admin"}, 403),
+    "document_readers": ("GET POST", None, {"reviewer", "admin"}, 403),
+    "document_remove": ("POST", None, {"reviewer", "admin"}, 403),
     "share": ("GET POST", "context", {"owner"}, 404),
     "sharing": ("GET", None, EVERYONE, None),
     "unshare": ("POST", "grant", {"owner"}, 404),
@@ -134,6 +139,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
     }
     makers = {
         "receipt": lambda: alice.erases(alice.says("I like tea.")).context["receipt"].id,
+        "private": lambda: alice.forgets_chat().pk,
         "proposal": lambda: alice.is_suggested("Alice likes coffee.").id,
         "import": lambda: (
             start_import(actor=alice.actor, new=NewImport(purpose="release"), file=a_list(), now=now()).id
@@ -151,7 +157,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
     if name.startswith("conversation"):
         alice.says("Hello.", kind="message", conversation="chat")
         address += "?purpose=release&conversation=chat"
-    if name == "document":
+    if name in ("document", "document_readers", "document_remove"):
         morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
         address += "?purpose=release&key=Manual"
     rivals = [alice.says(f"By {way}.", key="notify") for way in ("email", "text") if name == "settle"]
@@ -203,6 +209,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
             Job.objects.filter(id=story.job.id).update(status="failed")
             if name == "document_add":
                 form = {"key": who, "purpose": "release", "text": "Ship on Thursdays."}
+            if name == "document_remove":
+                morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
             if name == "transfer":
                 form = {"purpose": "release", "file": a_list()}
             if name == "policy_load":

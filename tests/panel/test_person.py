@@ -59,7 +59,7 @@ def test_the_list_sorts_and_leaves_out_turns_unless_asked(alice):
     assert listed(alice.opens("memories", kind="message")) == listed(alice.opens("memories", q="hello"))
     assert listed(alice.opens("memories", q="hello")) == ["Hello there."]
     assert alice.opens("clear", all="matching").context["named"].count == 2
-    assert "2 memories 1 message" in words(alice.opens("home"))
+    assert "2 memories in use 1 message" in words(alice.opens("home"))
     assert "2 memories in use1 message" in words(alice.opens("forgetting"))
 
 
@@ -128,7 +128,7 @@ def fill(visitor, root, numbers):
 
 
 def addresses(root):
-    needing_more = ("conversation", "conversation_forget", "document", "clear", "restore", "erase")
+    needing_more = ("conversation", "conversation_forget", "document", "document_readers", "clear", "restore", "erase")
     plain = [name for name, row in PAGES.items() if "GET" in row[0] and not row[1] and name not in needing_more]
     return [
         *map(url, plain),

@@ -15,6 +15,8 @@ from accounts.keys import authenticate, create_key
 from accounts.links import panel_link
 from accounts.people import add_person
 from accounts.signin.views import BACKEND
+from memoryapp.conversations.inputs import Remembering
+from memoryapp.conversations.privacy import set_remembering
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import recall
 from memoryapp.records.inputs import NewRecord
@@ -78,6 +80,11 @@ class Visitor:
 
     def erases(self, record, **query):
         return self.confirms(self.opens("erase", records=record.id, **query), understood="on")
+
+    def forgets_chat(self, name="surprise"):
+        change = Remembering(purpose="release", remember=False)
+        set_remembering(actor=self.actor, conversation=name, change=change, now=timezone.now())
+        return self.opens("conversations").context["private"].items[0]
 
     def assistant(self, **fields):
         new = NewKey(kind="agent", name="Desk assistant", **fields)

@@ -18,16 +18,19 @@ from memoryapp.common.choices import Status
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.apply_preview import apply_preview
 from memoryapp.forgetting.inputs import NewPreview
-from memoryapp.forgetting.pages.ticks import choices_sent, consequences, counted, named_preview, tick_list
+from memoryapp.forgetting.pages.ticks import choices_sent, consequences, named_preview, tick_list
 from memoryapp.forgetting.previews import Listed, make_preview
 from memoryapp.forgetting.restore import cleared_with, restore_records, restore_scope
 from memoryapp.forgetting.withheld import visible_withholdings
+from memoryapp.home.menu import by_link, landing
+from memoryapp.home.usage import list_usage
 from memoryapp.models import Preview
 from memoryapp.panel.fields import filled
 from memoryapp.panel.page import Visit, explaining, page
-from memoryapp.records.cards import card_page
+from memoryapp.records.cards import card_page, counted
 from memoryapp.records.pages.selection import chosen
-from memoryapp.scopes.queries import list_scopes, own_scopes
+from memoryapp.scopes.locks import locked_purposes
+from memoryapp.scopes.queries import own_scopes
 
 ACTIONS = ("clear", "restore", "erase")
 
@@ -57,7 +60,7 @@ def forgetting(visit: Visit) -> HttpResponse:
             asked = parse(NewPreview, filled(form) | {"action": action, "everything": not form.cleaned_data["purpose"]})
             preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
             return redirect(reverse(f"panel:{action}", query={"preview": str(preview.id)}))
-    return visit.show("forgetting/forgetting", form=form, scopes=list_scopes(visit.actor, visit.paging()))
+    return visit.show("forgetting/forgetting", form=form, scopes=list_usage(visit.actor, visit.paging(), visit.now))
 
 
 @page("POST")
@@ -109,13 +112,15 @@ def result_of(visit: Visit, preview: Preview) -> HttpResponse:
     if preview.receipt_id:
         return redirect("panel:receipt", preview.receipt_id)
     if preview.action == "erase":
-        return visit.done("Nothing was ticked, so nothing was erased.", "forgetting")
+        return visit.done("Nothing was ticked, so nothing was erased.", landing(visit.actor, "forgetting"))
     listed = Listed.model_validate(preview.listed)
     cleared = readable(visit.actor).filter(id__in=in_ids(listed.roots), status=Status.CLEARED)
     held = visible_withholdings(visit.actor).filter(created_at=preview.applied_at or visit.now).count()
     said = f"Cleared {counted(cleared, held)}. You can restore what you clear."
     if len(listed.roots) == 1 and cleared.exists() and not (listed.entire or listed.described):
         return visit.done(said, "memory", *listed.roots)
+    if by_link(visit.actor):
+        return visit.done(said, "home")
     return visit.done(said, "held_back") if held else visit.done(said, "memories", status="cleared")
 
 
@@ -132,7 +137,7 @@ def _show(visit: Visit, action: str, preview: Preview | None, **notes: bool) -> 
             preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
     elif preview is None:
         messages.error(visit.request, "Nothing was done, because that list is out of date. Please look again.")
-        return redirect("panel:forgetting")
+        return redirect(f"panel:{landing(visit.actor, 'forgetting')}")
     if preview:
         ticks = tick_list(visit, preview)
         named = ticks.view.reach.records(ticks.view.listed.roots)
@@ -154,14 +159,18 @@ def restore(visit: Visit) -> HttpResponse:
     cleared = choice.records.filter(status=Status.CLEARED)
     records = cleared_with(cleared) if choice.entire_scopes else cleared
     named, amount, sent = card_page(visit, records, "cursor"), counted(records), visit.request.method == "POST"
+    back = landing(actor, "memories")
     if sent and not named.count:
-        return visit.done("Restored.", "memories")
+        return visit.done("Restored.", back)
     if visit.request.POST.get("count") != str(named.count):
         apart = cleared.count() - named.count
         return visit.show("forgetting/restore", choice=choice, named=named, amount=amount, apart=apart, moved=sent)
     if choice.entire_scopes:
-        for purpose in sorted(set(records.values_list("purpose", flat=True))):
-            restore_scope(actor=actor, purpose=purpose, now=now)
+        purposes = sorted(set(records.values_list("purpose", flat=True)))
+        # One transaction, so that a refusal in a later purpose leaves the earlier ones as they were.
+        with locked_purposes(actor, dict.fromkeys(purposes, False)):
+            for purpose in purposes:
+                restore_scope(actor=actor, purpose=purpose, now=now)
     else:
         restore_records(actor=actor, ids=replace(choice, records=records).ids, now=now)
-    return visit.done(f"Restored {amount}.", "memories")
+    return visit.done(f"Restored {amount}.", back)

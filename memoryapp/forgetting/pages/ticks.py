@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
 
 from accounts.errors import NotFound
 from accounts.inputs import Input, parse
@@ -16,7 +15,7 @@ from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.inputs import Choices
 from memoryapp.forgetting.pages.places import Place
 from memoryapp.forgetting.previews import Listed, PreviewView, get_preview, show_preview
-from memoryapp.models import Preview, Record
+from memoryapp.models import Preview
 from memoryapp.panel import wording
 from memoryapp.panel.page import Visit
 from memoryapp.records.cards import card_page
@@ -45,6 +44,11 @@ class TickList:
     memories: list[Tick] = field(default_factory=list)
     places: list[Tick] = field(default_factory=list)
     offered: list[Tick] = field(default_factory=list)
+
+    @property
+    def amount(self) -> str:
+        messages = sum(tick.place.record.kind == Kind.MESSAGE for tick in self.memories)
+        return wording.amounts(len(self.memories) - messages, messages)
 
     @property
     def said(self) -> list[Tick]:
@@ -114,12 +118,6 @@ def tick_list(visit: Visit, preview: Preview) -> TickList:
         place = Place(shown.id, shown.record, shown.match.start, shown.match.end)
         (ticks.offered if shown.offered else ticks.places).append(tick(place, shown.offered))
     return ticks
-
-
-def counted(records: QuerySet[Record], sentences: int = 0) -> str:
-    """Say how many of these records are memories and how many are messages."""
-    messages = records.filter(kind=Kind.MESSAGE).count()
-    return wording.amounts(records.count() - messages, messages, sentences)
 
 
 def consequences(visit: Visit, view: PreviewView) -> dict[str, Any]:

@@ -155,7 +155,8 @@ def delete(visit: Visit, person_id: UUID) -> HttpResponse:
             with writing():
                 question.settle()
                 receipt = delete_person(actor=visit.actor, handle=them.handle, now=visit.now)
-            return visit.done("Deleted.", "receipt", receipt.id)
+            outcome = "Deleted." if receipt.finished_at else "They will be deleted when the hold is lifted."
+            return visit.done(outcome, "receipt", receipt.id)
     return visit.show("organisation/person_delete", form=form, person=them, holds=holds_over(visit.actor, them))
 
 

@@ -17,9 +17,11 @@ from memoryapp.exports.export import NewExport, export
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Lines, Moment, Prose, Purpose, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
+from memoryapp.records.cards import counted
 from memoryapp.records.inputs import NewRecord, RecordChange, RecordFilter
 from memoryapp.records.organise import organise_records
 from memoryapp.records.pages.selection import MemoryFilters, chosen, listed
+from memoryapp.records.queries import tagged
 from memoryapp.records.remember import remember
 from memoryapp.scopes.queries import purpose_names
 from memoryapp.summaries.jobs import NewSummary, request_summary
@@ -79,17 +81,29 @@ def summarise(visit: Visit) -> HttpResponse:
 @page("POST")
 def organise(visit: Visit) -> HttpResponse:
     form = visit.request.POST
+    untag: list[str] = []
     match form.get("action"), form.get("new_tag", "").strip():
         case "pin" | "unpin" as action, _:
             change, outcome = RecordChange(pinned=action == "pin"), f"{action.capitalize()}ned"
         case "tag", tag if tag:
             change, outcome = parse(RecordChange, {"tags": [tag]}), "Tagged"
+        case "untag", tag if tag:
+            change, untag, outcome = (
+                RecordChange(),
+                parse(RecordChange, {"tags": [tag]}).tags or [],
+                "Removed the tag from",
+            )
         case _:
-            raise Invalid("Type the tag to add, or choose Pin or Unpin.")
-    ids = chosen(visit, form).ids
-    organise_records(actor=visit.actor, ids=ids, change=change, now=visit.now)
+            raise Invalid("Type the tag to add or remove, or choose Pin or Unpin.")
+    choice = chosen(visit, form)
+    records = choice.records.filter(tagged(tag)) if untag else choice.records
+    said = f"{outcome} {counted(records)}."
+    if ids := list(records.values_list("id", flat=True)):
+        organise_records(actor=visit.actor, ids=ids, change=change, now=visit.now, untag=untag)
+    if choice.spared:
+        said += " Shared ones were left alone. To take those, set Whose to Shared."
     filters = {name: visit.request.GET[name] for name in MemoryFilters(visit).changed_data}
-    return visit.done(f"{outcome} {wording.memories(len(ids))}.", "memories", **filters)
+    return visit.done(said, "memories", **filters)
 
 
 @page("POST")

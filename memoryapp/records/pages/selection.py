@@ -1,4 +1,4 @@
-"""Which memories a page lists or names: some by id, all that match the list's filters, a purpose or everything."""
+"""Which memories a page lists or names: some by id, all that match the list's filters, a document, a purpose or all."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,31 +12,50 @@ from django.http import QueryDict
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
-from memoryapp.common.choices import Kind
+from memoryapp.access.idle import IDLE
+from memoryapp.common.choices import Kind, Status
 from memoryapp.common.fields import PurposeName
 from memoryapp.common.paging import Page
 from memoryapp.common.sql import in_ids
+from memoryapp.documents.inputs import DocumentName
 from memoryapp.models import Record
 from memoryapp.panel import wording
 from memoryapp.panel.fields import DatedFilters, any_of, filled
 from memoryapp.panel.page import Visit
-from memoryapp.records.cards import Card, cards
+from memoryapp.records.cards import Card, cards, counted
 from memoryapp.records.inputs import RecordFilter, Selection
-from memoryapp.records.queries import filter_records, list_records
+from memoryapp.records.queries import filter_records, page_of, search_records, tags_in_use
 from memoryapp.scopes.queries import COUNTED, get_scope
+
+SAID_ORDERS = {"newest": "last_said", "oldest": "first_said"}
 
 
 class MemoryFilters(DatedFilters):
-    field_order = ["q", "purpose", "kind", "status", "shared", "since", "until", "order"]
+    field_order = ["q", "purpose", "kind", "status", "shared", "tag", "pinned", "order", "since", "until"]
 
     q = forms.CharField(
         label="Search", required=False, widget=forms.SearchInput({"placeholder": "Any word", "autocomplete": "off"})
     )
     kind = any_of("Kind", wording.choices("kind"))
-    status = any_of("Status", wording.choices("state", *COUNTED))
+    status = any_of("Status", wording.choices("state", *COUNTED, *IDLE))
     shared = any_of("Whose", [("false", "Mine"), ("true", "Shared")], "All")
+    tag = forms.CharField(label="Tag", required=False, widget=forms.Select)
+    pinned = any_of("Pin", [("true", "Pinned"), ("false", "Not pinned")])
     order = any_of("Order", [("newest", "Newest"), ("oldest", "Oldest"), ("changed", "Last changed")], "Best match")
-    tag = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, visit: Visit) -> None:
+        super().__init__(visit)
+        tags = sorted({*tags_in_use(visit.actor, visit.now), visit.request.GET.get("tag", "")} - {""})
+        self.fields["tag"].widget.choices = [("", "Any"), *((tag, tag) for tag in tags)]
+
+    def clean(self) -> None:
+        """Put the Status and Order boxes in the API's terms. The list goes by when a thing was said."""
+        asked = self.cleaned_data
+        if asked.get("status") in (Status.ACTIVE, *IDLE):
+            status = asked.pop("status")
+            asked["state"] = "in_use" if status == Status.ACTIVE else status
+        order = asked.get("order") or ("" if asked.get("q") else "newest")
+        asked["order"] = SAID_ORDERS.get(order, order)
 
 
 @dataclass(frozen=True)
@@ -64,13 +83,20 @@ class Chosen:
         return {"records": self.ids}
 
 
+@dataclass(frozen=True)
+class Listed(Page[Card]):
+    amount: str = ""
+
+
 def matching(visit: Visit, wanted: RecordFilter) -> QuerySet[Record]:
     return filter_records(visit.actor, _by_meaning(wanted), visit.now).filter(_without_turns(wanted))
 
 
-def listed(visit: Visit, wanted: RecordFilter, *conditions: Q) -> Page[Card]:
-    page = list_records(visit.actor, _by_meaning(wanted), visit.now, _without_turns(wanted), *conditions)
-    return page.map(lambda records: cards(visit, records))
+def listed(visit: Visit, wanted: RecordFilter) -> Listed:
+    found, ranked = search_records(visit.actor, _by_meaning(wanted), visit.now)
+    found = found.filter(_without_turns(wanted))
+    page = page_of(found, ranked, wanted)
+    return Listed(**vars(page.map(lambda records: cards(visit, records))), amount=counted(found))
 
 
 def _by_meaning(wanted: RecordFilter) -> RecordFilter:
@@ -79,7 +105,7 @@ def _by_meaning(wanted: RecordFilter) -> RecordFilter:
 
 def _without_turns(wanted: RecordFilter) -> Q:
     """Leave turns to their own pages, unless the list is searched or narrowed."""
-    return Q() if wanted.q or wanted.kind or wanted.status or wanted.tag else ~Q(kind=Kind.MESSAGE)
+    return Q() if wanted.q or wanted.kind or wanted.status or wanted.tag or wanted.pinned else ~Q(kind=Kind.MESSAGE)
 
 
 def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
@@ -93,6 +119,9 @@ def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
         case "purpose":
             purpose = get_scope(actor, parse(PurposeName, {"purpose": query.get("purpose")}).purpose).scope.purpose
             return Chosen(browsable(actor, now, own, Q(purpose=purpose)), purpose=purpose)
+        case "document":
+            named = parse(DocumentName, {"purpose": query.get("purpose"), "key": query.get("key")})
+            return Chosen(browsable(actor, now, Q(owner=None, purpose=named.purpose, document=named.key)))
         case "matching":
             filters = MemoryFilters(visit)
             if not filters.is_valid():
