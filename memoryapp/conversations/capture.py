@@ -1,6 +1,7 @@
 """Storing a conversation's turns. A chat never fails on memory's account: what cannot be kept is skipped."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -18,7 +19,6 @@ from memoryapp.conversations import dedupe, replays, requests
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
 from memoryapp.conversations.offers import REMOVED, Offer
-from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.requests import Obeyed
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Context, Job, Record, Scope, SeenMessage
@@ -26,16 +26,17 @@ from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
 from memoryapp.records.guards import room_in
 from memoryapp.records.parents import context_parents
-from memoryapp.records.turns import Turn, storable_text
+from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.discretion import discreetly
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder
 from memoryapp.summaries.conversation import note_turns
-from memoryapp.text.secrets import redact, refuse_secrets
+from memoryapp.text.secrets import refuse_secrets
 
 EMBEDDED_AT_ONCE = 2
+LONG_RESULT = "(too long to keep)"
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,12 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
 
 
 def _read(message: Message) -> Offer:
-    if message.role in ("system", "developer"):
-        return Offer(message, [], skipped="system")
-    turns = turns_in(message)
+    turns = message.turns
+    if any(turn.role != "tool" for turn in turns):
+        # A large result must not take with it the words that share its message.
+        turns = [replace(turn, text=LONG_RESULT) if turn.role == "tool" and turn.too_long else turn for turn in turns]
     if not turns or any(turn.too_long for turn in turns):
-        return Offer(message, turns, skipped="too_long" if turns else "empty")
+        return Offer(message, turns, skipped="too_long" if turns else "system" if message.is_instruction else "empty")
     safe = [turn.redacted() for turn in turns]
     return Offer(message, safe, redacted=safe != turns)
 
@@ -134,7 +136,12 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
     rows = {row.ordinal: row for row in SeenMessage.objects.filter(alike).select_related("record")}
     last = SeenMessage.objects.filter(conversation=name).order_by("ordinal").last()
     length = last.ordinal + 1 if last else 0
-    found = repeats(marks, {ordinal: Mark(row.content, row.given_id, row.at) for ordinal, row in rows.items()}, length)
+    known = {ordinal: Mark(row.content, row.given_id, row.at) for ordinal, row in rows.items()}
+    marks = dedupe.without_shared_ids(marks)
+    found = repeats(marks, known, length)
+    earlier: dict[UUID | None, set[UUID]] = defaultdict(set)
+    for mark in known.values():
+        earlier[mark.given_id].add(mark.content)
     unseen: list[tuple[Offer, SeenMessage]] = []
     ids: set[UUID | None] = set()
     for index, (offer, mark) in enumerate(zip(offers, marks, strict=True)):
@@ -147,6 +154,8 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
             _skip([offer], "seen")
         else:
             ids.add(mark.given_id)
+            if mark.given_id in earlier and mark.given_id:
+                offer.turns = dedupe.added_turns(scope, conversation, offer.turns, earlier[mark.given_id])
             unseen.append(
                 (offer, SeenMessage(scope=scope, conversation=name, ordinal=length + len(unseen), **vars(mark)))
             )
@@ -175,10 +184,7 @@ def _draft(
     context_id: UUID | None,
     parents: list[Record] | None,
 ) -> Draft:
-    speaker = "tool" if turn.role == "tool" else default_speaker(actor, turn.origin)
-    if turn.role == "user" and isinstance(name := offer.message.extra("name"), str) and name.strip():
-        # Memories are drawn only from the owner's turns.
-        speaker = redact(storable_text(name))[:255]
+    speaker = "tool" if turn.role == "tool" else (turn.speaker or default_speaker(actor, turn.origin))[:255]
     source = {"origin": turn.origin, "speaker": speaker, "said_at": offer.message.at or now}
     revision = new_revision(actor, Change.CREATED, now, text=turn.text, value=turn.value, **source)
     record = new_record(scope, kind=Kind.MESSAGE, now=now, conversation=conversation)

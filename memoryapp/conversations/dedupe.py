@@ -1,8 +1,8 @@
 """Recognising the messages of a transcript that were sent before."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
@@ -13,6 +13,8 @@ from memoryapp.text.normalise import plain
 
 # How many messages of its own, such as a recap, an application may put before a window of the transcript.
 LONGEST_PREAMBLE = 2
+# How many turns a message may gain between two sendings, and still be known as the same one.
+LONGEST_GROWTH = 20
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,18 @@ def _run(offered: Sequence[Mark], index: int, known: dict[int, Mark], start: int
 def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dict[int, int]:
     """Map the index of each offered message that was sent before to its ordinal among the `length` that were.
 
-    An id or a time settles it. Without those, a run must continue to the conversation's end, or match two messages
-    in a row: one "yes" is not the "yes" of ten turns ago.
+    The same content with the same id or time settles it. Without those, a run must continue to the conversation's
+    end, or match two messages in a row: one "yes" is not the "yes" of ten turns ago.
     """
     found = _in_runs(offered, known, length)
-    by_id = {mark.given_id: ordinal for ordinal, mark in known.items() if mark.given_id}
+    by_id = {(mark.content, mark.given_id): ordinal for ordinal, mark in known.items() if mark.given_id}
     by_time: dict[tuple[UUID, datetime | None], int] = {
         (mark.content, mark.at): ordinal for ordinal, mark in known.items() if mark.at
     }
     for index, mark in enumerate(offered):
         timed = by_time.get((mark.content, mark.at))
-        if mark.given_id in by_id:
-            found[index] = by_id[mark.given_id]
+        if mark.given_id and (mark.content, mark.given_id) in by_id:
+            found[index] = by_id[mark.content, mark.given_id]
         elif timed is not None and mark.may_be(known[timed]):
             found[index] = timed
     return found
@@ -81,4 +83,24 @@ def repeats(offered: Sequence[Mark], known: dict[int, Mark], length: int) -> dic
 
 def content_digest(scope: Scope, conversation: str, turns: Sequence[Turn]) -> UUID:
     """Digest a message's turns, so that it is recognised when it is sent again."""
-    return conversation_digest(scope, conversation, [(turn.role, plain(turn.text), turn.value) for turn in turns])
+    said = [(turn.role, plain(turn.text), turn.value, *filter(None, [turn.speaker])) for turn in turns]
+    return conversation_digest(scope, conversation, said)
+
+
+def without_shared_ids(offered: Sequence[Mark]) -> list[Mark]:
+    """Drop each id that different messages share, since it identifies none of them."""
+    contents: dict[UUID | None, set[UUID]] = defaultdict(set)
+    for mark in offered:
+        contents[mark.given_id].add(mark.content)
+    return [replace(mark, given_id=None) if len(contents[mark.given_id]) > 1 else mark for mark in offered]
+
+
+def added_turns(scope: Scope, conversation: str, turns: list[Turn], earlier: Collection[UUID]) -> list[Turn]:
+    """Return the turns that a message has gained since it had one of the `earlier` digests, or else all of them.
+
+    Vercel's SDK adds a tool's result, and the reply to it, to the message that made the call.
+    """
+    for count in range(len(turns) - 1, 0, -1)[:LONGEST_GROWTH]:
+        if content_digest(scope, conversation, turns[:count]) in earlier:
+            return turns[count:]
+    return turns

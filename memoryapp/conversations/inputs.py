@@ -1,6 +1,6 @@
 """What the conversation routes take."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import ConfigDict, Field, StrictBool, model_validator
@@ -8,28 +8,48 @@ from pydantic import ConfigDict, Field, StrictBool, model_validator
 from accounts.inputs import Input, Name, Slug, Time
 from memoryapp.common import limits
 from memoryapp.common.paging import Paging
+from memoryapp.conversations.parse import role_of, turns_in, unwrapped
+from memoryapp.records.turns import Turn
+
+# The second is what OpenAI's Agents SDK gives every item of another provider.
+PLACEHOLDER_IDS = ("", "__fake_id__")
 
 
 class Message(Input):
-    """In OpenAI's or Anthropic's shape. Fields that Wellkept has no use for are ignored."""
+    """As OpenAI, Anthropic, Gemini, Bedrock, Ollama, Vercel's AI SDK, LangChain or LlamaIndex gives it.
+
+    A shape or a part that is not understood is refused by name.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     id: Name | None = None
-    role: Literal["user", "assistant", "tool", "system", "developer"] | None = None
-    content: Annotated[str, Field(strict=True)] | list[Any] | None = None
+    role: Name | None = None
+    content: Any = None
     at: Time | None = None
-    tool_calls: Annotated[list[dict[str, Any]], Field(fail_fast=True)] | None = None
-    tool_call_id: Name | None = None
+    _turns: list[Turn]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unwrap(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        message = unwrapped(data)
+        given = message.get("id")
+        return message | {"id": str(given) if type(given) is int else None if given in PLACEHOLDER_IDS else given}
 
     @model_validator(mode="after")
-    def _has_a_role(self) -> Self:
-        if self.role is None and not isinstance(self.extra("type"), str):
-            raise ValueError("Give the message a role")
+    def _read(self) -> Self:
+        self._turns = turns_in(dict(self))
         return self
 
-    def extra(self, name: str) -> Any:
-        return (self.model_extra or {}).get(name)
+    @property
+    def turns(self) -> list[Turn]:
+        return self._turns
+
+    @property
+    def is_instruction(self) -> bool:
+        return role_of(dict(self)) == "system"
 
 
 class NewMessages(Input):

@@ -1,6 +1,7 @@
 """mem0's `add`: memories as they are given, or a conversation to draw them from."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,6 @@ from memoryapp.common import limits
 from memoryapp.common.choices import Origin, Status
 from memoryapp.conversations.capture import capture
 from memoryapp.conversations.inputs import Message, NewMessages
-from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.requests import discreetly_in_chat
 from memoryapp.llm import providers
 from memoryapp.mem0 import changing
@@ -23,7 +23,7 @@ from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import NewRecord, RecordChange
 from memoryapp.records.organise import organise_records
 from memoryapp.records.remember import remember_all
-from memoryapp.records.turns import Turn
+from memoryapp.records.turns import Turn, without_attachments
 from memoryapp.scopes.discretion import discreetly
 from memoryapp.text.secrets import only_stated_one
 
@@ -47,19 +47,28 @@ def add(actor: Actor, new: Addition, now: datetime) -> Json:
 
 
 def _spoken(message: Message) -> list[Turn]:
-    turns = turns_in(message) if message.role in ("user", "assistant") else []
-    return [turn for turn in turns if turn.role != "tool" and not turn.calls]
+    """Return the turns in which someone says something, less their attachments. A picture alone is no memory."""
+    turns = [replace(turn, text=without_attachments(turn.text)) for turn in message.turns]
+    return [turn for turn in turns if turn.text and turn.role != "tool" and not turn.calls]
 
 
 def _keep(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime) -> Json:
     said = [turn for turns in spoken for turn in turns]
-    if not said:
+    if not any(turn.role != "tool" and not turn.calls for message in new.messages for turn in message.turns):
         raise Invalid("messages: None holds a user's or an assistant's words.", field="messages")
-    contents = [{"text": turn.text, "origin": turn.origin, "source": {"at": new.timestamp}} for turn in said]
+    contents = [
+        {
+            "text": turn.text,
+            "origin": turn.origin,
+            "source": {"at": message.at or new.timestamp, "speaker": turn.speaker},
+        }
+        for message, turns in zip(new.messages, spoken, strict=True)
+        for turn in turns
+    ]
     with discreetly(actor, None, new.run_id):
         vectors = changing.vectors_for(turn.text for turn in said)
     with commit_together():
-        results = _store(actor, new, contents, vectors, now)
+        results = _store(actor, new, contents, vectors, now) if said else []
     return _answer(results, {index: "not_spoken" for index, turns in enumerate(spoken) if not turns})
 
 
@@ -78,6 +87,7 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
             for offer in captured.offers
             for turn in offer.records
             if turn.current.origin == Origin.PERSON and not offer.request and not only_stated_one(turn.current.text)
+            if without_attachments(turn.current.text)
         ]
         results = _store(actor, new, [_copy_of(turn) for turn in said], vectors, now) if said and not extract else []
     skipped = {index: offer.skipped for index, offer in enumerate(captured.offers) if offer.skipped}
@@ -94,7 +104,8 @@ def _infer(actor: Actor, new: Addition, spoken: list[list[Turn]], now: datetime)
 def _copy_of(turn: Record) -> dict[str, Any]:
     """Copy a turn as a memory that rests on it, so that correcting or erasing the memory reaches the turn."""
     text = turn.current.text
-    return {"text": text, "source": {"quote": text}, "depends_on": [{"id": turn.id, "version": turn.version}]}
+    parent = {"id": turn.id, "version": turn.version}
+    return {"text": without_attachments(text), "source": {"quote": text}, "depends_on": [parent]}
 
 
 def _tags(new: Addition) -> list[str]:

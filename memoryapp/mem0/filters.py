@@ -139,7 +139,7 @@ class Filter(Condition):
             (self.app_id, shapes.tagged(record, shapes.APP_TAG)),
             (self.categories, shapes.categories_of(record)),
         ]
-        spans = [(self.created_at, record.created_at), (self.updated_at, record.updated_at)]
+        spans = [(self.created_at, record.current.said_at), (self.updated_at, record.updated_at)]
         return (
             all(match.holds(values) for match, values in matches if match)
             and all(span.holds(at) for span, at in spans if span)

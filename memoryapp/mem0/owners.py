@@ -57,7 +57,7 @@ def own_records(actor: Actor, *conditions: Q) -> QuerySet[Record]:
 def for_a_model(actor: Actor, now: datetime, *conditions: Q, request: About | None = None) -> list[Record]:
     """Return the person's own memories that a recall could give, newest first."""
     records = open_to_recall(own_records(actor, *conditions))
-    return usable(actor, list(records.order_by("-position")), now, request)
+    return usable(actor, list(records.order_by("-head__said_at", "-position")), now, request)
 
 
 def turns_copied_by(actor: Actor, ids: Collection[UUID]) -> list[UUID]:

@@ -80,7 +80,7 @@ def memory(record: Record, handle: str) -> Json:
         "metadata": metadata_of(head),
         "categories": categories_of(record),
         "expiration_date": head.expires_at and (head.expires_at - timedelta.resolution).date(),
-        "created_at": record.created_at,
+        "created_at": record.current.said_at,
         "updated_at": record.updated_at,
         "kind": record.kind,
         "origin": head.origin,
@@ -102,7 +102,7 @@ def changes(record: Record, revisions: Iterable[Revision], handle: str) -> list[
                 "new_memory": revision.text,
                 "user_id": handle,
                 "metadata": metadata_of(revision),
-                "created_at": revision.created_at,
+                "created_at": revision.created_at if events else revision.said_at,
                 "updated_at": revision.created_at,
             }
         )

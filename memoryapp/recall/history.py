@@ -1,5 +1,6 @@
 """A conversation's turns in a context: choosing them within the budget, and giving them back as messages."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -13,7 +14,7 @@ from memoryapp.recall.provider_messages import WITHHELD, formatted, is_complete,
 from memoryapp.recall.queries import ContextView, render
 from memoryapp.recall.selection import Selector
 from memoryapp.records import prompt
-from memoryapp.records.turns import Json, Turn
+from memoryapp.records.turns import ONLY_CALLS, Json, Turn
 from memoryapp.scopes.queries import ScopePair
 from memoryapp.search import embedder, topics
 from memoryapp.search.ranking import Hit
@@ -145,10 +146,15 @@ def messages_of(view: ContextView) -> list[Json] | None:
     as_turns = {shown.record.id for shown in present}
     memory = [shown for shown in view.entries if shown.record.id not in as_turns]
     turns = {position: Turn(role, WITHHELD) for position, role in context.gaps}
+    voices = {(said.origin, said.speaker) for shown in present if (said := shown.revision) and said.text}
+    speakers = Counter(origin for origin, _ in voices)
     for shown in present:
         if (said := shown.revision) and said.text:
             # A message has no date of its own, and must not pass for what was said at the time.
             day = said.created_at.astimezone(ZoneInfo(context.timezone)).date()
             note = f"[Corrected on {day}] " if said.change == Change.CORRECTED else ""
+            # Not every provider has a field for a name, and some join the turns of one role.
+            if speakers[said.origin] > 1 and said.text != ONLY_CALLS:
+                note += f"{said.speaker}: "
             turns[shown.record.position] = Turn.stored(said.origin, note + said.text, said.value)
     return formatted(context.format, render(context, memory), [turns[each] for each in sorted(turns)])

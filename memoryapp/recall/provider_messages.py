@@ -1,11 +1,12 @@
 """Writing turns in the providers' message shapes."""
 
 import re
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from memoryapp.records.turns import ONLY_CALLS, Call, Json, Turn, named_arguments
+from memoryapp.records.turns import NO_ID, ONLY_CALLS, Call, Json, Turn, named_arguments
 
 WITHHELD = "[This turn is withheld: something in it has since been corrected or removed.]"
 OPENING_TURN = "[The conversation continues.]"
@@ -14,14 +15,19 @@ OPENING_TURN = "[The conversation continues.]"
 def units(turns: Iterable[tuple[Any, Turn]]) -> Iterator[list[tuple[Any, Turn]]]:
     """Group turns, given newest first, so that tool calls stay with their results. Each group is oldest first."""
     unit: list[tuple[Any, Turn]] = []
-    unasked: set[str | None] = set()
+    unasked: Counter[str] = Counter()
     for pair in turns:
         turn = pair[1]
         if unit and not (turn.answers or turn.calls):
             yield unit[::-1]
-            unit, unasked = [], set()
+            unit, unasked = [], Counter()
         unit.append(pair)
-        unasked = (unasked | {turn.answers}) - {None, *(call["id"] for call in turn.calls)}
+        unasked.update(filter(None, [turn.answers]))
+        for call in turn.calls:
+            answered = call["id"] if call["id"] in unasked else NO_ID
+            unasked[answered] -= 1
+            if unasked[answered] <= 0:
+                del unasked[answered]
         if not unasked:
             yield unit[::-1]
             unit = []
@@ -31,8 +37,23 @@ def units(turns: Iterable[tuple[Any, Turn]]) -> Iterator[list[tuple[Any, Turn]]]
 
 def is_complete(unit: Sequence[Turn]) -> bool:
     """Tell whether each call has one result, and each result its call."""
-    asked = sorted(call["id"] for turn in unit for call in turn.calls)
-    return asked == sorted(turn.answers or "" for turn in unit if turn.role == "tool")
+    return _calls_answered(unit) is not None
+
+
+def _calls_answered(unit: Sequence[Turn]) -> list[int] | None:
+    """Return the index of each result's call, or None if they do not pair off. Where ids cannot tell, order does."""
+    calls = [call for turn in unit for call in turn.calls]
+    waiting: dict[str | None, deque[int]] = defaultdict(deque)
+    for index, call in enumerate(calls):
+        waiting[call["id"]].append(index)
+    results = [turn.answers for turn in unit if turn.role == "tool"]
+    if len(results) != len(calls):
+        return None
+    by_id = [waiting[answers].popleft() if waiting[answers] else None for answers in results]
+    if any(index is None and answers != NO_ID for index, answers in zip(by_id, results, strict=True)):
+        return None
+    left = iter(sorted(index for indexes in waiting.values() for index in indexes))
+    return [next(left) if index is None else index for index in by_id]
 
 
 def formatted(style: str, memory: str, turns: Sequence[Turn]) -> list[Json]:
@@ -45,14 +66,14 @@ def formatted(style: str, memory: str, turns: Sequence[Turn]) -> list[Json]:
 
 
 def _joined(unit: list[Turn], used: set[str]) -> list[Turn]:
-    if not is_complete(unit):
+    if (answered := _calls_answered(unit)) is None:
         return [Turn("assistant", WITHHELD)]
     if len(unit) == 1:
         return unit
     said = "\n".join(turn.text for turn in unit if turn.calls and turn.text != ONLY_CALLS)
-    ids = {call["id"]: _unused(call["id"], used) for turn in unit for call in turn.calls}
-    calls = [call | {"id": ids[call["id"]]} for turn in unit for call in turn.calls]
-    results = [replace(turn, answers=ids[turn.answers]) for turn in unit if turn.answers]
+    calls = [call | {"id": _unused(call["id"], used)} for turn in unit for call in turn.calls]
+    given = [turn for turn in unit if turn.role == "tool"]
+    results = [replace(turn, answers=calls[index]["id"]) for turn, index in zip(given, answered, strict=True)]
     return [Turn("assistant", said, calls), *results]
 
 

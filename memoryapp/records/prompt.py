@@ -112,8 +112,10 @@ class Frame:
 
     def _who(self, record: Record, revision: Revision) -> str:
         """Name whose words these are. Any name that someone chose is quoted, so that none can pass for one of ours."""
+        if revision.origin == Origin.MODEL and record.kind == Kind.MESSAGE:
+            return "assistant" if revision.speaker in (None, "assistant") else f"assistant {quoted(revision.speaker)}"
         if revision.origin == Origin.MODEL:
-            return "assistant" if record.kind == Kind.MESSAGE else "assistant's note"
+            return "assistant's note"
         if revision.origin == Origin.SOURCE:
             return "tool" if record.kind == Kind.MESSAGE else f"source {quoted(revision.speaker or '')}"
         return "user" if revision.speaker == self.owner else quoted(revision.speaker or "")

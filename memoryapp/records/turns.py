@@ -11,6 +11,9 @@ from memoryapp.text import secrets
 
 ROLES: dict[str, str] = {Origin.PERSON: "user", Origin.MODEL: "assistant", Origin.SOURCE: "tool"}
 ONLY_CALLS = "(tool call)"
+ATTACHMENT = "[attachment]"
+# The id of a call that came with none. A result with this id answers the first call that has no other result.
+NO_ID = "call"
 Json = dict[str, Any]
 # Its `id`, `name` and `arguments`, all as text.
 Call = dict[str, str]
@@ -18,12 +21,16 @@ Call = dict[str, str]
 
 @dataclass(frozen=True)
 class Turn:
-    """`calls` are an assistant's tool calls. `answers` is the id of the call that a tool's turn is the result of."""
+    """`calls` are an assistant's tool calls. `answers` is the id of the call that a tool's turn is the result of.
+
+    `speaker` is the name that its message gave, if any.
+    """
 
     role: str
     text: str
     calls: list[Call] = field(default_factory=list)
     answers: str | None = None
+    speaker: str | None = None
 
     @classmethod
     def stored(cls, origin: str, text: str, value: Any) -> "Turn":
@@ -48,7 +55,12 @@ class Turn:
 
     def redacted(self) -> "Turn":
         calls = [{name: secrets.redact(text) for name, text in call.items()} for call in self.calls]
-        return replace(self, text=secrets.redact(self.text), calls=calls)
+        speaker = self.speaker and secrets.redact(self.speaker)
+        return replace(self, text=secrets.redact(self.text), calls=calls, speaker=speaker)
+
+
+def without_attachments(text: str) -> str:
+    return "\n".join(line for line in text.split("\n") if line != ATTACHMENT).strip()
 
 
 def tool_calls(value: object) -> list[Call]:

@@ -300,3 +300,31 @@ def test_the_example(live, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", live.key("admin", "app", default_purpose="release"))
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "mem0_client.py"), run_name="__main__")
     assert capsys.readouterr().out == "I live in York.\nRecords erased: 1.\n"
+
+
+@pytest.mark.parametrize("infer", [True, False])
+def test_content_may_be_an_object_and_a_picture_is_no_memory(mem0, infer):
+    picture = {"type": "image_url", "image_url": {"url": "https://pictures.example/cat.png"}}
+    assert mem0.add([user(picture)], infer=infer, **ALICE)["results"] == []
+    chat = [user({"type": "text", "text": "I row."}), user([picture, {"type": "text", "text": "I have a cat."}])]
+    mem0.add(chat, infer=infer, **ALICE)
+    assert texts(mem0.get_all(filters=ALICE)) == ["I have a cat.", "I row."]
+
+
+@pytest.mark.parametrize("infer", [True, False])
+def test_a_timestamp_dates_the_memory_and_speakers_stay_apart(mem0, alice, infer):
+    keep(mem0, "I cycle.")
+    mem0.add([user("I row.") | {"name": "Ben"}], timestamp=1_600_000_000, infer=infer, **ALICE)
+    old = mem0.get_all(filters=ALICE)["results"][-1]
+    assert old["created_at"] == mem0.history(old["id"])[0]["created_at"] == "2020-09-13T12:26:40Z"
+    assert texts(mem0.get_all(filters=ALICE | {"created_at": {"lt": "2021-01-01"}})) == ["I row."]
+    assert alice.get(f"/records/{old['id']}")["source"]["speaker"] == "Ben"
+
+
+def test_an_imported_memory_keeps_its_date(mem0, alice):
+    row = {"id": "m1", "memory": "I row.", "user_id": "alice", "created_at": "2020-09-13T12:26:40Z"}
+    upload = alice.upload(json.dumps({"results": [row]}).encode())
+    run_pending()
+    alice.post(f"/imports/{upload['id']}/accept")
+    run_pending()
+    assert [found["created_at"] for found in mem0.get_all(filters=ALICE)["results"]] == [row["created_at"]]
