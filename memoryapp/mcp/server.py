@@ -12,12 +12,13 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from accounts.actor import Actor
+from accounts.actor import Actor, zone_of
 from accounts.inputs import Input, parse
 from accounts.outages import as_problem
 from memoryapp.activity.log import logging_reads
 from memoryapp.common import limits
 from memoryapp.mcp import tools
+from memoryapp.mcp.arguments import schema_of, tidied
 
 VERSION = version("wellkept")
 
@@ -58,16 +59,17 @@ def _input(name: str) -> type[Input]:
 def _described(name: str) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=name == "recall", destructive_hint=False, open_world_hint=False)
     description = inspect.getdoc(tools.TOOLS[name])
-    return types.Tool(
-        name=name, description=description, input_schema=_input(name).model_json_schema(), annotations=hints
-    )
+    return types.Tool(name=name, description=description, input_schema=schema_of(_input(name)), annotations=hints)
 
 
 def run_tool(actor: Actor, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
     now = timezone.now()
     try:
+        known, unknown = tidied(_input(name), arguments, zone_of(actor.person))
         with logging_reads(actor, now):
-            outcome = tools.TOOLS[name](actor, parse(_input(name), arguments), now)
+            outcome = tools.TOOLS[name](actor, parse(_input(name), known), now)
+        if unknown:
+            outcome["message"] += f"\nThis tool has no such arguments, so they had no effect: {', '.join(unknown)}."
     except Exception as error:
         if problem := as_problem(error):
             code, message = problem.code, problem.detail

@@ -10,7 +10,8 @@ from django.conf import settings
 from django.urls import reverse
 from pydantic import Field
 
-from accounts.actor import Actor
+from accounts.actor import Actor, zone_of
+from accounts.errors import Invalid
 from accounts.inputs import Input, Time
 from memoryapp.access import browsing
 from memoryapp.common import limits
@@ -39,9 +40,7 @@ ToolResult = dict[str, str]
 
 class Question(Input):
     query: LongText | None = Field(None, description="What the person is asking for. Leave it out for the latest.")
-    limit: int = Field(
-        10, strict=True, ge=1, le=limits.PAGE, description="The most memories to give, besides standing preferences."
-    )
+    limit: int = Field(10, ge=1, le=limits.PAGE, description="The most memories to give, besides standing preferences.")
 
 
 class Fact(Input):
@@ -53,7 +52,9 @@ class Fact(Input):
         "statement. episode: something that happened. Those two are recalled only when they match the query.",
     )
     quote: LongText | None = Field(None, description="The person's exact words.")
-    expires_at: Time | None = Field(None, description="When it stops being true, if they said. Include the offset.")
+    expires_at: Time | None = Field(
+        None, description="Only if they said when it stops being true: its last day as YYYY-MM-DD, or a time."
+    )
 
 
 class Target(Input):
@@ -100,6 +101,10 @@ def remember(actor: Actor, given: Fact, now: datetime) -> ToolResult:
     Keep the kind `preference` for a lasting fact about them ("I am vegetarian"), so that it reaches requests that never
     mention it. To change a memory that exists, use propose_correction. Never save a password or a key.
     """
+    if given.expires_at and given.expires_at <= now:
+        today = now.astimezone(zone_of(actor.person)).date()
+        advice = f"Today is {today}. Give a later time, or leave it out."
+        raise Invalid(f"expires_at: Not saved, as this time has passed. {advice}", field="expires_at")
     new = NewRecord(
         text=given.text, kind=Kind(given.kind), source=Source(quote=given.quote), expires_at=given.expires_at
     )

@@ -16,6 +16,7 @@ import pytest
 from wellkept import Client, bridge
 
 from accounts.models import Key
+from memoryapp.mcp import server, tools
 from memoryapp.mcp.tools import PREFERENCES
 from tests.clients.route_mcp import call, session
 from tests.panel.visitors import Visitor, words
@@ -122,9 +123,11 @@ def test_an_allergy_is_not_crowded_out_and_a_full_recall_says_so(live):
         ("remember", {"text": "Hello.", "purpose": "release"}, "invalid", "purpose"),
         ("remember", {"text": "Hello.", "kind": "state"}, "invalid", "kind"),
         ("remember", {"text": "long " * 7000}, "too_large", "text"),
+        ("remember", {"text": "I am away.", "expires_at": "2001-01-01"}, "invalid", "has passed. Today is"),
+        ("recall", {"limit": 2.5}, "invalid", "limit"),
         ("propose_erasure", {"id": str(uuid4())}, "not_found", "no such record"),
     ],
-    ids=["purpose", "kind", "size", "id"],
+    ids=["purpose", "kind", "size", "past", "fraction", "id"],
 )
 def test_a_refusal_names_its_cause(live, tool, arguments, code, cause):
     outcome = call(live.url, agent_key(live, trusted=True), tool, **arguments)
@@ -179,3 +182,25 @@ def test_the_example(live, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", agent_key(live, trusted=True))
     runpy.run_path(Path(__file__).parents[2] / "examples/mcp_tools.py", run_name="__main__")
     assert re.search(r"Saved\.\n<memory>.*I am vegetarian", capsys.readouterr().out, re.DOTALL)
+
+
+def test_each_argument_has_one_plain_type():
+    schemas = [server._described(name).input_schema for name in tools.TOOLS]
+    fields = [field for schema in schemas for field in schema["properties"].values()]
+    assert {field["type"] for field in fields} == {"string", "integer"}
+    assert not re.search(r'anyOf|\$ref|null|"format"|additionalProperties', json.dumps(schemas))
+
+
+def test_what_hosts_and_small_models_send_is_taken(live):
+    key, alice = agent_key(live, trusted=True), Client(live.url, live.key("alice"))
+    alice.request("PATCH", "/me", json={"timezone": "Asia/Tokyo"})
+    for text, loosely, expires_at in [
+        ("I cycle.", {"kind": "Report ", "quote": "", "expires_at": "null", "toolCallId": "c1"}, None),
+        ("I row.", {"kind": None, "expiresAt": "2999-01-31"}, "2999-01-31T15:00:00Z"),
+        ("I swim.", {"expires_at": "2999-01-31T09:00"}, "2999-01-31T00:00:00Z"),
+    ]:
+        saved = call(live.url, key, "remember", text=text, **loosely)
+        assert (saved["message"], alice.get(saved["record"])["expires_at"]) == ("Saved.", expires_at)
+    for limit in ("5", 5.0, None):
+        assert "I cycle." in call(live.url, key, "recall", query="", limit=limit)["message"]
+    assert call(live.url, key, "recall", topic="sport")["message"].endswith("had no effect: topic.")
