@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 import httpx
 
 from wellkept.drivers import operation
-from wellkept.errors import TimedOut
+from wellkept.errors import Forbidden, TimedOut
 from wellkept.exchange import Plan, encode, exchange, segment
 from wellkept.fields import (
     Correction,
@@ -298,6 +298,11 @@ class Api:
         return self._call("POST", f"/withholdings/{segment(_id(withholding))}/undo")
 
     @operation
+    def dismiss_lost_change(self, record: Id) -> Plan[None]:
+        """Take a record off the list of `lost_changes`. It stays out of use."""
+        return self._call("POST", f"/lost-changes/{segment(_id(record))}/dismiss")
+
+    @operation
     def restore_purpose(self, purpose: str) -> Plan[Restored]:
         """Undo clearing a purpose. What had been cleared on its own stays so."""
         return self._call("POST", f"/scopes/{segment(purpose)}/restore")
@@ -335,11 +340,26 @@ class Api:
     def pause(
         self, *, recall: bool | None = None, capture: bool | None = None, purpose: str | None = None
     ) -> Plan[Pauses]:
-        """True pauses and False resumes: for the purpose named here, or else for all of the person's."""
+        """True pauses and False resumes: for the purpose named here, or else for all that the key may use."""
         if recall is None and capture is None:
             raise ValueError("Say what to pause or resume, as in pause(recall=True).")
-        path = "/me" if purpose is None else f"/scopes/{segment(purpose)}"
-        return self._call("PATCH", path, _given(recall_paused=recall, capture_paused=capture))
+        change = _given(recall_paused=recall, capture_paused=capture)
+        purposes = [purpose]
+        if purpose is None:
+            try:
+                everywhere: Pauses = yield from self._call("PATCH", "/me", change)
+            except Forbidden as refusal:
+                if not (purposes := refusal.problem.get("purposes", [])):
+                    raise
+            else:
+                return everywhere
+        answers = []
+        for name in purposes:
+            answers.append((yield from self._call("PATCH", f"/scopes/{segment(name)}", change)))
+        return Pauses(
+            recall_paused=all(answer["recall_paused"] for answer in answers),
+            capture_paused=all(answer["capture_paused"] for answer in answers),
+        )
 
     @operation
     def panel_link(self, **fields: Unpack[NewPanelLink]) -> Plan[PanelLink]:

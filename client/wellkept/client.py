@@ -9,7 +9,7 @@ import httpx
 from wellkept.api import Api, Id
 from wellkept.drivers import Awaiting, Blocking
 from wellkept.fields import AsOfFilter, KnowledgeFilter, RecordFilter, WithholdingFilter
-from wellkept.types import FactGroup, Record, Revision, Withholding
+from wellkept.types import FactGroup, LostChange, Record, Revision, Withholding
 
 
 class Client(Api, Blocking):
@@ -31,6 +31,10 @@ class Client(Api, Blocking):
     def withholdings(self, **filters: Unpack[WithholdingFilter]) -> Iterator[Withholding]:
         """The sentences that no model is given, and why."""
         return self.pages("/withholdings", **self._with_purpose(filters))
+
+    def lost_changes(self) -> Iterator[LostChange]:
+        """The records whose newer words were lost when a backup was restored. Correct each to enter them again."""
+        return self.pages("/lost-changes")
 
     def history(self, id: Id) -> Iterator[Revision]:
         """A record's versions, oldest first."""
@@ -71,6 +75,9 @@ class AsyncClient(Api, Awaiting):
 
     def withholdings(self, **filters: Unpack[WithholdingFilter]) -> AsyncIterator[Withholding]:
         return self.pages("/withholdings", **self._with_purpose(filters))
+
+    def lost_changes(self) -> AsyncIterator[LostChange]:
+        return self.pages("/lost-changes")
 
     def history(self, id: Id) -> AsyncIterator[Revision]:
         return self.pages(self._record_path(id, "/history"))

@@ -234,6 +234,13 @@ class Queued(TypedDict):
     job: str
 
 
+class LostChange(TypedDict):
+    """`record` has the words from before the change, and is out of use."""
+
+    record: Record
+    changed_at: str | None
+
+
 class Pauses(TypedDict):
     recall_paused: bool
     capture_paused: bool

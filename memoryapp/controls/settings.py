@@ -83,8 +83,9 @@ def change_scope(*, actor: Actor, purpose: str, change: ScopeChange, now: dateti
 def change_me(*, actor: Actor, change: MeChange, now: datetime) -> Person:
     """Set the person's time zone or email, or the pauses for all purposes."""
     actor.require_owner()
-    if change.recall_paused is not None or change.capture_paused is not None:
-        actor.require_all_purposes()
+    if actor.purposes is not None and (change.recall_paused is not None or change.capture_paused is not None):
+        detail = "This pauses every purpose, and this key or sign-in is limited to some. Pause each of those instead."
+        raise Forbidden(detail, purposes=sorted(actor.purposes))
     with writing():
         if change.email:
             set_own_email(actor=actor, email=change.email, now=now)

@@ -12,6 +12,7 @@ import pytest
 from wellkept import Client, errors, exchange, fields, types
 
 from accounts.inputs import NewPanelLink
+from memoryapp import models
 from memoryapp.conversations.api import Captured, ChatRequest, MessageResult
 from memoryapp.conversations.inputs import NewMessages
 from memoryapp.forgetting.api import Receipt
@@ -250,3 +251,25 @@ def test_previews_are_applied_and_withholdings_undone(connect, live):
     assert memory.apply(preview)["receipt"]["sentences"] == 1
     with pytest.raises(errors.Erased):
         memory.undo(next(iter(memory.withholdings())))
+
+
+@both
+def test_a_key_for_some_purposes_pauses_those(connect, live):
+    memory = connect(live.url, live.key(purposes=["home", "work"]))
+    assert memory.pause(capture=True) == {"recall_paused": False, "capture_paused": True}
+    for purpose in ("home", "work"):
+        with pytest.raises(errors.CapturePaused):
+            memory.remember("I row.", purpose=purpose)
+    assert connect(live.url, live.key()).remember("I row.", purpose="sport")["status"] == "active"
+    assert not memory.pause(capture=False)["capture_paused"]
+
+
+@both
+def test_lost_changes_are_listed_and_dismissed(connect, live):
+    memory = connect(live.url, live.key(), purpose="home")
+    record = memory.remember("My locker is number 2.")
+    models.Record.objects.filter(id=record["id"]).update(status="stale", change_lost_at=datetime.now(UTC))
+    [lost] = memory.lost_changes()
+    assert lost["record"]["id"] == record["id"]
+    memory.dismiss_lost_change(lost["record"])
+    assert list(memory.lost_changes()) == []
