@@ -55,7 +55,9 @@ def arguments(route: Route, request: Request, path: Mapping[str, str], raw_body:
     found: dict[str, Any] = {name: _part(route, name, text) for name, text in path.items()}
     found["query"] = parse(route.query, _query(request))
     if route.takes_file:
-        found |= {"body": parse(route.body, request._request.POST.dict()), "file": request._request.FILES["file"]}
+        # A form has no null: a field that was left empty is not given.
+        fields = {name: text for name, text in request._request.POST.items() if text}
+        found |= {"body": parse(route.body, fields), "file": request._request.FILES["file"]}
     else:
         found["body"] = parse(route.body, _json(raw_body))
     return {name: value for name, value in found.items() if name in route.hints}

@@ -46,6 +46,9 @@ class Route:
     others: Mapping[int, Any]
     tag: str
 
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"
+
     @cached_property
     def hints(self) -> dict[str, Any]:
         return get_type_hints(self.handler)

@@ -10,13 +10,14 @@ from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import reverse
 from drf_spectacular.openapi import AutoSchema
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from accounts.inputs import Name, Slug
 from accounts.signin.middleware import CONTENT_SECURITY_POLICY
-from memoryapp.api import idempotency, reading
+from memoryapp.api import examples, idempotency, reading
 from memoryapp.api.routing import ROUTES, Download, Route
 from memoryapp.api.views import PROBLEM_JSON
 
@@ -57,11 +58,16 @@ def _content(shape: Any, media_type: str = "application/json") -> Json:
 
 
 def _body(route: Route) -> Json:
+    example = examples.BODIES.get(str(route), {})
     if not route.takes_file:
-        return _content(route.body)
+        return {"content": {"application/json": {"schema": _shapes()[0][route.body], "example": example}}}
     fields = _shapes()[1][route.body.__name__]
-    file = {"file": {"type": "string", "format": "binary"}}
-    form = fields | {"properties": fields["properties"] | file, "required": ["file"]}
+    # Swagger UI makes up a value for each field of a form that has neither an example nor a default.
+    properties = {
+        name: field | ({"examples": [example.get(name, "")]} if field.get("default") is None else {})
+        for name, field in fields["properties"].items()
+    }
+    form = fields | {"properties": properties | {"file": {"type": "string", "format": "binary"}}, "required": ["file"]}
     return {"content": {"multipart/form-data": {"schema": form}}}
 
 
@@ -77,6 +83,10 @@ def _parameters(route: Route) -> list[Json]:
         described = {"description": schema["description"]} if "description" in schema else {}
         required = name in query.get("required", [])
         parameters.append({"name": name, "in": "query", "required": required, "schema": options[0], **described})
+    for parameter in parameters:
+        name = parameter["name"]
+        if (parameter["required"] or name == "purpose") and name in examples.PARAMETERS:
+            parameter["example"] = examples.PARAMETERS[name]
     for name, description in HEADERS.items():
         if name != idempotency.HEADER or route.replayable:
             longest = {"maxLength": idempotency.LONGEST_KEY} if name == idempotency.HEADER else {}
@@ -105,7 +115,7 @@ class Schema(AutoSchema):
         }
         return {
             "operationId": route.handler.__name__,
-            "tags": [route.tag],
+            "tags": [examples.START if str(route) in examples.FIRST_ROUTES else route.tag],
             "summary": summary,
             "description": description.strip(),
             "security": [{"key": []}],
@@ -116,8 +126,16 @@ class Schema(AutoSchema):
 
 
 def add_components(result: Json, **_: Any) -> Json:
-    key = {"type": "http", "scheme": "bearer", "description": "A person, app, agent or source key."}
-    return result | {"components": {"schemas": _shapes()[1], "securitySchemes": {"key": key}}}
+    """Finish the schema: its shapes, its introduction, and an order that begins with remembering and recalling."""
+    key = {"type": "http", "scheme": "bearer", "description": "Make a key in the panel, under Keys."}
+    first = [f"/api/v1{name.partition(' ')[2]}" for name in examples.FIRST_ROUTES]
+    tags = dict.fromkeys([*examples.FIRST_TAGS, *sorted({route.tag for route in ROUTES})])
+    return result | {
+        "info": result["info"] | {"description": examples.INTRODUCTION.format(keys=reverse("panel:keys"))},
+        "tags": [{"name": tag} for tag in tags],
+        "paths": {path: result["paths"][path] for path in [*first, *result["paths"]]},
+        "components": {"schemas": _shapes()[1], "securitySchemes": {"key": key}},
+    }
 
 
 def reference_page(request: HttpRequest) -> HttpResponse:

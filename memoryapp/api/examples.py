@@ -1,0 +1,90 @@
+"""What the API reference opens with, and the request that it fills in for each route. A test sends every one."""
+
+from typing import Any
+
+INTRODUCTION = """\
+Memory for AI assistants, where a correction reaches everything built on the old value.
+
+1. **Get a key.** Sign in to the panel, open [Keys]({keys}) and make a Personal one. It is shown once.
+2. Press **Authorize** on this page, and paste it. A program sends it as `Authorization: Bearer KEY`.
+3. **Remember** with `POST /records`, then **recall** with `POST /contexts`. Press Try it out, then Execute.
+
+The examples are real requests to your own memory, under the purpose `example`. Where one has an id of all zeros, \
+put in an id from an earlier answer. An Application key also names its person, in `X-On-Behalf-Of`.
+"""
+START = "Remember and recall"
+FIRST_ROUTES = (
+    "POST /records",
+    "POST /contexts",
+    "POST /conversations/{conversation}/messages",
+    "POST /records/{id}/corrections",
+    "DELETE /records/{id}",
+)
+FIRST_TAGS = (START, "records", "contexts", "conversations", "forgetting", "proposals", "keys")
+
+# No example can know the id of something of the reader's.
+AN_ID = "00000000-0000-0000-0000-000000000000"
+PARAMETERS = {
+    "purpose": "example",
+    "conversation": "chat-1",
+    "handle": "example-colleague",
+    "key": "handbook",
+    "name": "example",
+    "at": "2030-01-01",
+}
+
+_PURPOSE = {"purpose": "example"}
+_RECORDS = {"records": [AN_ID]}
+_RIVALS = [{"id": AN_ID, "version": 1}] * 2
+_CHAT = [{"role": "user", "content": "I keep bees."}, {"role": "assistant", "content": "How many hives?"}]
+
+BODIES: dict[str, dict[str, Any]] = {
+    "POST /records": _PURPOSE | {"text": "I live in Leeds."},
+    "POST /contexts": _PURPOSE | {"query": "Where do I live?"},
+    "POST /conversations/{conversation}/messages": _PURPOSE | {"messages": _CHAT},
+    "POST /records/{id}/corrections": {"expected_version": 1, "text": "I live in York."},
+    "POST /records/batch": {"records": [_PURPOSE | {"text": "I prefer window seats.", "kind": "preference"}]},
+    "PATCH /records/{id}": {"tags": ["home"]},
+    "POST /records/organise": _RECORDS | {"add_tags": ["home"]},
+    "POST /records/clear": _RECORDS,
+    "POST /records/restore": _RECORDS,
+    "POST /records/erase": _RECORDS,
+    "PUT /conversations/{conversation}": _PURPOSE | {"remember": True},
+    "POST /scopes/{purpose}/catch-up": {"turns": [AN_ID]},
+    "POST /extractions": _PURPOSE,
+    "POST /explorations": _PURPOSE | {"query": "Where do I live?", "conversation": "chat-1"},
+    "POST /summaries": _PURPOSE | {"conversation": "chat-1"},
+    "POST /previews": _PURPOSE | {"action": "erase", "about": "where I live"},
+    "POST /previews/{id}/apply": {"without": []},
+    "POST /holds": _PURPOSE | {"reason": "An audit is under way."},
+    "POST /proposals/{id}/approve": {"reason": "This is right."},
+    "POST /proposals/approve": {"proposals": [AN_ID]},
+    "POST /proposals/reject": {"proposals": [AN_ID]},
+    "POST /conflicts/settle": {"keep": AN_ID, "expected": _RIVALS},
+    "POST /conflicts/keep-both": {"expected": _RIVALS},
+    "PUT /documents/{key}": _PURPOSE | {"text": "# Hours\n\nThe office opens at nine."},
+    "POST /imports": _PURPOSE,
+    "POST /imports/{id}/accept": {"without": []},
+    "PATCH /scopes/{purpose}": {"capture_paused": False},
+    "PUT /purposes/{purpose}": {"assistant_writes": "review"},
+    "POST /grants": _PURPOSE | {"handle": "example-colleague"},
+    "POST /keys": {"kind": "agent", "name": "My assistant", "purposes": ["example"], "default_purpose": "example"},
+    "PUT /keys/{id}/maker": {"to": "admin"},
+    "POST /panel-links": _PURPOSE,
+    "PATCH /me": {"timezone": "Europe/London"},
+    "PUT /people/{handle}": {"role": "staff"},
+    "POST /groups": {"name": "support"},
+    "POST /webhooks": {"url": "https://hooks.example/wellkept", "events": ["record.erased"]},
+    "PATCH /webhooks/{id}": {"paused": True},
+    "POST /webhooks/{id}/secret": {"overlap_hours": 24},
+    "PUT /policies/{name}": _PURPOSE
+    | {
+        "instructions": "Judge whether the build may be released.",
+        "rules": [{"key": "smoke", "equals": "passed"}],
+        "tools": [{"name": "deploy", "arguments": {"type": "object"}}],
+    },
+    "POST /assessments": {"policy": "example", "applies_to": "build-41", "question": "Ship it?", "provider": "none"},
+    "POST /assessments/{id}/reply": {"response": {"output": []}},
+    "POST /assessments/{id}/actions": {"tool": "deploy", "arguments": {"environment": "staging"}},
+    "POST /actions/{id}/result": {"ok": True},
+}
