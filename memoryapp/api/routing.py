@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar, cast, get_args, get_origin, get_type_h
 
 from django.http import StreamingHttpResponse
 from rest_framework.request import Request
-from rest_framework.utils.urls import replace_query_param
+from rest_framework.utils.urls import remove_query_param, replace_query_param
 from typing_extensions import TypedDict
 
 from accounts.actor import Actor
@@ -105,6 +105,7 @@ def router(tag: str, table: list[Route] = ROUTES) -> Callable[..., Callable[[Han
 class Listing(TypedDict, Generic[T]):
     results: list[T]
     next: str | None
+    previous: str | None
     count: int
 
 
@@ -118,8 +119,14 @@ def handle_of(person: Person | None) -> str | None:
 
 
 def listing(call: Call, page: Page[T]) -> Listing[T]:
-    following = page.next_cursor and replace_query_param(call.request.build_absolute_uri(), "cursor", page.next_cursor)
-    return {"results": page.items, "next": following, "count": page.count}
+    first = remove_query_param(call.request.build_absolute_uri(), "cursor")
+
+    def link(cursor: str | None) -> str | None:
+        return replace_query_param(first, "cursor", cursor) if cursor else None if cursor is None else first
+
+    return Listing(
+        results=page.items, next=link(page.next_cursor), previous=link(page.previous_cursor), count=page.count
+    )
 
 
 def listing_of(call: Call, page: Page[T], present: Callable[[T], U]) -> Listing[U]:

@@ -21,6 +21,10 @@ def next_query(page):
     return dict(parse_qsl(urlsplit(page["next"]).query))
 
 
+def follow(caller, link):
+    return caller.call("GET", link.partition("/api/v1")[2])
+
+
 def walk(caller, path, **query):
     pages = [caller.get(path, **query)]
     while pages[-1]["next"]:
@@ -59,6 +63,9 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
         assert (len(whole["results"]), whole["next"]) == (whole["count"], None), str(row)
         assert whole["count"] > 1, str(row)
         assert walk(caller, row.url(things), limit=1) == whole["results"], str(row)
+        first = caller.call("GET", row.url(things, {"limit": 1}))
+        assert first["previous"] is None, str(row)
+        assert follow(caller, follow(caller, first["next"])["previous"])["results"] == first["results"], str(row)
 
 
 @pytest.mark.parametrize("order", ["newest", "oldest", "changed"])
@@ -67,6 +74,16 @@ def test_records_written_in_one_instant_are_paged_in_order_with_their_filter(ali
     alice.remember("Untagged.")
     expected = stored if order == "oldest" else stored[::-1]
     assert ids(*walk(alice, "/records", limit=3, order=order, tag="a&b é")) == expected
+
+
+@pytest.mark.parametrize("query", [{}, {"order": "first_said"}, {"q": "note", "match": "meaning"}])
+def test_previous_retraces_every_page(alice, query):
+    alice.batch(*(f"Note {n}." for n in range(7)))
+    pages = [alice.get("/records", limit=2, **query)]
+    while pages[-1]["next"]:
+        pages.append(follow(alice, pages[-1]["next"]))
+    assert len(pages) == 4
+    assert [listed(follow(alice, page["previous"])) for page in pages[1:]] == [listed(page) for page in pages[:-1]]
 
 
 def test_a_write_between_pages_repeats_and_skips_nothing(alice):

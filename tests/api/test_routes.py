@@ -100,4 +100,8 @@ def test_lists_neither_show_nor_count_another_persons_things(things, alice, bob,
     of_memory = ("records", "contexts", "jobs", "notices", "scopes", "documents", "conversations")
     for name in (*of_memory, "receipts", "holds", "proposals", "grants", "activity", "assessments", "imports"):
         assert alice.get(f"/{name}")["count"] > 0, name
-        assert bob.get(f"/{name}") == cedar_alice.get(f"/{name}") == {"results": [], "next": None, "count": 0}, name
+        assert (
+            bob.get(f"/{name}")
+            == cedar_alice.get(f"/{name}")
+            == {"results": [], "next": None, "previous": None, "count": 0}
+        ), name
