@@ -183,6 +183,7 @@ def _write(visit: Visit, current: Policy | None) -> HttpResponse:
     sent = visit.request.POST
     typed = sent or (as_typed(current) if current else {})
     form = PolicyForm(typed, bound=bool(sent) and "more" not in sent, named=current is not None)
+    visit.seen.whole(form, current and current.version)
     if form.is_valid():
         with explaining(form):
             name = current.name if current else _unused(visit, form.cleaned_data["name"])

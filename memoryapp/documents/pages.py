@@ -70,6 +70,7 @@ def document(visit: Visit) -> HttpResponse:
     """Show a document, and take a new edition. Its name can be any text, so it comes in the query string."""
     found = get_document(visit.actor, *_name(visit, visit.request.GET), visit.now)
     form = visit.form(EditionForm, initial={"readers": found.readers})
+    visit.seen.whole(form, [found.section_count, found.updated_at])
     if form.is_valid():
         with explaining(form):
             return _put(visit, found.purpose, found.key, form)

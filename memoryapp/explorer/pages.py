@@ -14,6 +14,7 @@ from memoryapp.conversations.queries import Conversation, list_conversations
 from memoryapp.explorer.explore import NOT_CHOSEN, NewExploration, PolicyResult, explore
 from memoryapp.panel import wording
 from memoryapp.panel.fields import filled
+from memoryapp.panel.once import changes_nothing
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.panel.wording import Term
 from memoryapp.recall import history
@@ -69,6 +70,7 @@ class ExplorerForm(forms.Form):
         self.fields["conversation"].widget.choices = list(names.items())
 
 
+@changes_nothing
 @page("GET", "POST")
 def explorer(visit: Visit) -> HttpResponse:
     if not (purposes := purpose_names(visit.actor)):

@@ -29,7 +29,10 @@ class Event(Row):
 
 
 class Replay(models.Model):
-    """What a request with an Idempotency-Key answered: its shape and ids, never its words."""
+    """What a request with an Idempotency-Key answered: its shape and ids, never its words.
+
+    A form of the panel has one too, whose `outline` is its answer as `panel/once.py` seals it.
+    """
 
     key_digest = models.CharField(max_length=64, primary_key=True)
     request_digest = models.CharField(max_length=64)

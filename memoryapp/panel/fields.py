@@ -44,6 +44,9 @@ class Lines(Prose):
 class Purpose(forms.CharField):
     """A purpose, old or new. The page includes `parts/purposes.html`, which suggests the old ones."""
 
+    # Its initial value is only a suggestion, so a change to that is no conflict.
+    suggests = True
+
     def __init__(self, *, help_text: str) -> None:
         suggesting = forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"})
         super().__init__(label="Purpose", help_text=help_text, widget=suggesting)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import wraps
+from functools import cached_property, wraps
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
@@ -25,6 +25,8 @@ from accounts.inputs import parse
 from memoryapp.activity.log import logging_reads
 from memoryapp.common.paging import Paging
 from memoryapp.panel import wording
+from memoryapp.panel.once import may_keep
+from memoryapp.panel.seen import Seen, watching
 
 F = TypeVar("F", bound=Form)
 View = Callable[..., HttpResponseBase]
@@ -43,11 +45,17 @@ class Visit:
     def is_polling(self) -> bool:
         return self.request.headers.get("HX-Trigger") == "live"
 
+    @cached_property
+    def seen(self) -> Seen:
+        return Seen(self.request)
+
     def form(self, form_class: type[F], *args: Any, **kwargs: Any) -> F:
-        """Make a form, holding what was sent if this is a POST."""
+        """Make a form, holding what was sent if this is a POST. It is refused if `initial` has changed meanwhile."""
         if self.request.method == "POST":
             kwargs |= {"data": self.request.POST, "files": self.request.FILES}
-        return form_class(*args, **kwargs)
+        form = watching(form_class)(*args, **kwargs)
+        form.watch(self.seen)
+        return cast(F, form)
 
     def paging(self, parameter: str = "cursor", limit: int = PAGE_SIZE) -> Paging:
         """Read one list's cursor. Each list on a page has a parameter of its own."""
@@ -58,7 +66,7 @@ class Visit:
         if working and self.is_polling:
             return HttpResponse(status=204)
         refused = any(isinstance(value, Form) and value.errors for value in context.values())
-        context["working"] = working
+        context |= {"working": working, "seen": self.seen}
         return render(self.request, f"panel/{template}.html", context, status=400 if refused else 200)
 
     def done(self, message: str, name: str, *args: object, **query: str) -> HttpResponse:
@@ -99,6 +107,8 @@ def _answer(view: View, visit: Visit, parts: dict[str, Any]) -> HttpResponseBase
         trail.logged.clear()
         if response.status_code in (HTTPStatus.NO_CONTENT, HTTPStatus.FOUND):
             trail.shown.clear()
+        if not trail.shown:
+            may_keep(response)
     return response
 
 

@@ -66,6 +66,7 @@ MIDDLEWARE = [
     "memoryapp.project.middleware.api_shortcut",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "accounts.signin.middleware.page_headers",
+    "memoryapp.panel.once.SubmitOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -86,7 +87,7 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["memoryapp.panel.tags"],
+            "builtins": ["memoryapp.panel.tags", "memoryapp.panel.seen"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

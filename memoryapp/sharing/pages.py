@@ -67,7 +67,8 @@ def share(visit: Visit, context_id: UUID) -> HttpResponse:
     if view.context.owner_id != visit.actor.person_id:
         raise NotFound("context")
     staff = grantees(visit.actor)
-    form = visit.form(ShareForm, view.context, staff, initial={"expires_at": visit.now + DEFAULT_LIFE})
+    form = visit.form(ShareForm, view.context, staff)
+    form.fields["expires_at"].initial = visit.now + DEFAULT_LIFE
     if form.is_valid():
         with explaining(form):
             create_grant(actor=visit.actor, new=form.grant(), now=visit.now)

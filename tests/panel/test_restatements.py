@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from memoryapp.forgetting.previews import propose_forgetting
 from memoryapp.models import Receipt, Record, Withholding
+from tests.panel.forms import form_on
 from tests.panel.visitors import url, words
 
 LEEDS, YORK = "I live in Leeds.", "I live in York."
@@ -34,8 +35,9 @@ def test_the_places_are_shown_before_and_after_and_one_press_undoes(alice, morga
     assert "You also said this in 1 place" in words(preview)
     assert f"&lt;b&gt;morning&lt;/b&gt;. <mark>{LEEDS}</mark> I keep bees." in preview.text
     assert "could only search for similar words" in words(preview)
+    token = form_on(preview).values["csrfmiddlewaretoken"]
     for _ in range(2):
-        result = alice.confirms(preview, expected_version=1, text=YORK)
+        result = alice.confirms(preview, expected_version=1, text=YORK, csrfmiddlewaretoken=token)
         assert (result.status_code, "This also came up in 1 place" in words(result)) == (200, True)
     assert f'<mark class="held">{LEEDS}</mark>' in chat(alice).text
     assert f'<mark class="held">{LEEDS}</mark>' in alice.opens("memory", turn.id).text

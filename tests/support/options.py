@@ -16,6 +16,7 @@ SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
+    parser.addoption("--several-machines", action="store_true", help="serve the browser from PostgreSQL and Redis")
     parser.addoption("--real-model", action="store_true", help="give every test the real embedding model")
 
 

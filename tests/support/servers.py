@@ -97,10 +97,17 @@ def django_db_modify_db_settings():
         yield
 
 
-@pytest.fixture
-def redis_url(tmp_path_factory):
+@contextmanager
+def redis(folder):
+    """Yield the address of a new server."""
     program = shutil.which("redis-server") or missing("Redis")
     port = free_port()
     command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with _running(command, tmp_path_factory.mktemp("redis"), "Ready to accept connections"):
+    with _running(command, folder, "Ready to accept connections"):
         yield f"redis://127.0.0.1:{port}/0"
+
+
+@pytest.fixture
+def redis_url(tmp_path_factory):
+    with redis(tmp_path_factory.mktemp("redis")) as url:
+        yield url

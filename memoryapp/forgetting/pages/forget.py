@@ -162,7 +162,8 @@ def restore(visit: Visit) -> HttpResponse:
     back = landing(actor, "memories")
     if sent and not named.count:
         return visit.done("Restored.", back)
-    if visit.request.POST.get("count") != str(named.count):
+    ids = replace(choice, records=records).ids
+    if not visit.seen.still("restoring", ids) or visit.request.POST.get("count") != str(len(ids)):
         apart = cleared.count() - named.count
         return visit.show("forgetting/restore", choice=choice, named=named, amount=amount, apart=apart, moved=sent)
     if choice.entire_scopes:
@@ -172,5 +173,5 @@ def restore(visit: Visit) -> HttpResponse:
             for purpose in purposes:
                 restore_scope(actor=actor, purpose=purpose, now=now)
     else:
-        restore_records(actor=actor, ids=replace(choice, records=records).ids, now=now)
+        restore_records(actor=actor, ids=ids, now=now)
     return visit.done(f"Restored {amount}.", back)

@@ -1,6 +1,5 @@
 """Correcting a memory, with a preview of what the correction will reach."""
 
-from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
@@ -29,7 +28,6 @@ from memoryapp.records.inputs import Correction
 from memoryapp.records.prepare import check_may_write
 from memoryapp.records.queries import parents_of
 
-SECOND_PRESS = timedelta(seconds=10)
 VALUE_HELP = "Applications read this. If you leave it alone, it follows your new words."
 
 
@@ -102,8 +100,6 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             return _done(visit, record, _outcome(_save(visit, record, form.correction(), preview)))
-    if preview and _is_second_press(visit, preview, record, form):
-        return _done(visit, record, "Corrected.")
     if not preview or Listed.model_validate(preview.listed).roots[record.id] != record.version:
         preview = make_preview(actor=actor, request=NewPreview(action="correct", records=[record.id]), now=now)
     ticks = tick_list(visit, preview)
@@ -122,16 +118,6 @@ def _save(visit: Visit, record: Record, correction: Correction, preview: Preview
     saved = apply_preview(actor=visit.actor, preview_id=preview.id, choices=choices, now=visit.now).corrected
     assert saved is not None
     return saved
-
-
-def _is_second_press(visit: Visit, preview: Preview, record: Record, form: CorrectionForm) -> bool:
-    """Tell whether this preview was applied a moment ago, with the very words that the form holds."""
-    preview.refresh_from_db()
-    if not (form.is_bound and preview.applied_at and visit.now - preview.applied_at < SECOND_PRESS):
-        return False
-    return not form.fields["text"].has_changed(
-        get_record(visit.actor, record.id, visit.now).current.text, form["text"].data
-    )
 
 
 def _done(visit: Visit, record: Record, message: str) -> HttpResponse:

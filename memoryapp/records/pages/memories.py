@@ -20,7 +20,7 @@ from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import counted
 from memoryapp.records.inputs import NewRecord, RecordChange, RecordFilter
 from memoryapp.records.organise import organise_records
-from memoryapp.records.pages.selection import MemoryFilters, chosen, listed
+from memoryapp.records.pages.selection import MemoryFilters, all_matching, chosen, listed
 from memoryapp.records.queries import tagged
 from memoryapp.records.remember import remember
 from memoryapp.scopes.queries import purpose_names
@@ -49,7 +49,9 @@ class MemoryForm(forms.Form):
 def memories(visit: Visit) -> HttpResponse:
     filters = MemoryFilters(visit)
     found = filters.find(RecordFilter, lambda wanted: listed(visit, wanted))
-    return visit.show("records/memories", filters=filters, found=found)
+    takeable = all_matching(visit, filters) if found.count else None
+    visit.seen.still("matching", takeable and takeable.tally)
+    return visit.show("records/memories", filters=filters, found=found, takeable=takeable)
 
 
 @page("GET", "POST")

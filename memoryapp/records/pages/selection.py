@@ -1,15 +1,15 @@
 """Which memories a page lists or names: some by id, all that match the list's filters, a document, a purpose or all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.http import QueryDict
 
-from accounts.errors import Invalid, NotFound
+from accounts.errors import Conflict, Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.browsing import browsable
 from memoryapp.access.idle import IDLE
@@ -76,6 +76,11 @@ class Chosen:
         """Read the ids once, so that the records checked against a preview are the records acted on."""
         return sorted(self.records.values_list("id", flat=True))
 
+    @cached_property
+    def tally(self) -> dict[str, Any]:
+        """Count the records. The newest one's time shows when it has taken another's place."""
+        return self.records.aggregate(count=Count("id"), newest=Max("created_at"))
+
     def target(self) -> dict[str, Any]:
         """Return the fields of a preview that name these records."""
         if self.entire_scopes:
@@ -108,6 +113,15 @@ def _without_turns(wanted: RecordFilter) -> Q:
     return Q() if wanted.q or wanted.kind or wanted.status or wanted.tag or wanted.pinned else ~Q(kind=Kind.MESSAGE)
 
 
+def all_matching(visit: Visit, filters: MemoryFilters) -> Chosen:
+    """Find what "Take all" takes."""
+    if not filters.is_valid():
+        raise Invalid("These filters make no sense. Go back to the list, and choose again.")
+    wanted, own = parse(RecordFilter, filled(filters)), Q(owner_id=visit.actor.person_id)
+    found = matching(visit, wanted)
+    return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
+
+
 def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
     """Find the records that the address names, or the `form` sent to it. The filters are always in the address."""
     actor, now, query = visit.actor, visit.now, visit.request.GET if form is None else form
@@ -123,12 +137,14 @@ def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
             named = parse(DocumentName, {"purpose": query.get("purpose"), "key": query.get("key")})
             return Chosen(browsable(actor, now, Q(owner=None, purpose=named.purpose, document=named.key)))
         case "matching":
-            filters = MemoryFilters(visit)
-            if not filters.is_valid():
-                raise Invalid("These filters make no sense. Go back to the list, and choose again.")
-            wanted = parse(RecordFilter, filled(filters))
-            found = matching(visit, wanted)
-            return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
+            choice = all_matching(visit, MemoryFilters(visit))
+            if form is None:
+                return choice
+            # No preview follows, so these must be the very ones that the list counted.
+            choice = replace(choice, records=browsable(actor, now, Q(id__in=in_ids(choice.ids))))
+            if not visit.seen.still("matching", choice.tally):
+                raise Conflict(f"The list has changed since you looked, and now has {choice.tally['count']} to take.")
+            return choice
     if "records" not in query:
         raise Invalid("Tick some memories first.")
     ids = set(parse(Selection, {"records": query.getlist("records")}).records)

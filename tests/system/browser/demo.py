@@ -11,6 +11,11 @@ from tests.support.service import Installation
 
 PATIENCE_MS = 45_000
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 375, "height": 700}
+LOAD_STORIES = """
+from django.utils import timezone
+from memoryapp.management.demo import open_demo
+print(open_demo(timezone.now()))
+"""
 
 
 def press(within, name):
@@ -49,15 +54,15 @@ def previews(page, pasted, purpose):
 class Demo:
     """`faults` collects every console error, and every request to another host. `kept` contexts outlive a test."""
 
-    def __init__(self, installation, browser):
+    def __init__(self, installation, greeting, browser):
         self.url, self.faults, self.kept = installation.url, [], set()
         self._installation, self._browser = installation, browser
         self._worker, self._cookies = None, {}
-        self._key = installation.server.until_it_prints(r"App key: (\S+)")[1]
-        self._links = dict(re.findall(r"(\w+) \(\w+\) +(http\S+)", installation.server.output))
+        self._key = re.search(r"App key: (\S+)", greeting)[1]
+        self._links = dict(re.findall(r"(\w+) \(\w+\) +(http\S+)", greeting))
 
     def start_worker(self):
-        self._worker = self._worker or self._installation.launch("worker", DATA_DIR=self._installation.folder / "demo")
+        self._worker = self._worker or self._installation.launch("worker")
 
     def stop_worker(self):
         self._worker = self._worker and self._worker.stop() and None
@@ -119,16 +124,28 @@ class Demo:
             self.faults.append(f"A request to another host: {request.url}")
 
 
+def _open(installation):
+    """Start the server with the demo's stories, and return its greeting."""
+    if "DATABASE_URL" in installation.settings:
+        # `--demo` keeps away from any database that is configured.
+        loading = installation.start(worker=False).run("shell", "--command", LOAD_STORIES)
+        assert loading.status == 0, loading.errors
+        return loading.output
+    installation.start("--demo", worker=False).server.until_it_prints("App key: ")
+    installation.settings["DATA_DIR"] = installation.folder / "demo"
+    return installation.server.output
+
+
 @contextmanager
-def running_demo(folder):
+def running_demo(folder, **settings):
     """Jobs wait until `start_worker`, so that a page can be seen while its work is unfinished."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or missing("Chromium")
     installation = Installation(folder)
-    installation.settings["WEBHOOK_NETWORKS"] = "127.0.0.1"
+    installation.settings |= {"WEBHOOK_NETWORKS": "127.0.0.1", **settings}
     expect.set_options(timeout=PATIENCE_MS)
     try:
-        installation.start("--demo", worker=False)
+        greeting = _open(installation)
         with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-            yield Demo(installation, browser)
+            yield Demo(installation, greeting, browser)
     finally:
         installation.close()
