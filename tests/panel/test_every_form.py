@@ -95,7 +95,7 @@ class Scene:
         morgan.holds(handle=Visitor("bob").person.handle)
         said = [{"role": "user", "content": "I play the cello."}]
         Caller(morgan.makes_key("person")[1]).post("/conversations/music/messages", purpose="release", messages=said)
-        Job.objects.filter(Q(id=job.id) | Q(status="queued")).update(status="failed")
+        Job.objects.filter(Q(id=job.id) | Q(status="queued")).update(status="failed", error="It failed.")
         lost = morgan.says("My desk is 9.")
         Record.objects.filter(id=lost.id).update(status="stale", change_lost_at=now())
         self.starts = [
