@@ -1,5 +1,6 @@
 """Turning an import's items into memories."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
@@ -22,6 +23,7 @@ from memoryapp.imports.inputs import Acceptance, ImportEntry
 from memoryapp.imports.queries import get_import, items_of
 from memoryapp.imports.readers.base import OFFERED, SKIPPED
 from memoryapp.imports.screening import Screen
+from memoryapp.imports.upload import drop_file
 from memoryapp.models import Import, ImportItem, Revision, Scope
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
@@ -35,8 +37,8 @@ ENTRIES_A_PART = 5000
 REF_CHARS = 2000
 
 
-def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now: datetime) -> int:
-    """Store an import's items, and count the new memories. Accepting an item again makes nothing.
+def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now: datetime) -> Counter[str]:
+    """Store an import's items, and count the new records by kind. Accepting an item again makes nothing.
 
     A long import is stored in parts, between which others can write. If that is cut short, accept it again.
     """
@@ -51,12 +53,18 @@ def accept_import(*, actor: Actor, import_id: UUID, acceptance: Acceptance, now:
             _refuse_overflow(scope, screen, parts)
         writes += ((screen, ids) for ids in parts)
     *earlier, last = writes
-    created = 0
+    created: Counter[str] = Counter()
     for screen, ids in earlier:
         # A block of its own, or a caller's would hold the first part's transaction open for all the rest.
         with commit_together():
             created += _accept_part(actor, upload, screen, ids, now, last=False)
-    return created + _accept_part(actor, upload, *last, now, last=True)
+    created += _accept_part(actor, upload, *last, now, last=True)
+    drop_file(upload.id)
+    return created
+
+
+def read_again() -> Conflict:
+    return Conflict("The file was read again with other choices. Look over this new preview.", code="not_ready")
 
 
 def _ready(actor: Actor, import_id: UUID) -> Import:
@@ -108,10 +116,13 @@ def _refuse_overflow(scope: Scope, screen: Screen, parts: list[list[UUID]]) -> N
         raise scope_full()
 
 
-def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool) -> int:
+def _accept_part(
+    actor: Actor, upload: Import, screen: Screen, ids: list[UUID], now: datetime, *, last: bool
+) -> Counter[str]:
     entries = _entries(ids)
     with locked(actor, screen.scope.purpose) as pair:
-        _ready(actor, upload.id)
+        if _ready(actor, upload.id).job_id != upload.job_id:
+            raise read_again()
         refuse_if_capture_paused(pair)
         screen.catch_up(pair.scope(shared=False))
         # An erasure may have blanked some since they were read.
@@ -120,20 +131,21 @@ def _accept_part(actor: Actor, upload: Import, screen: Screen, ids: list[UUID], 
         created = add_entries(actor, pair, screen, wanted, upload.format or "", now)
         if last:
             Import.objects.filter(id=upload.id).update(accepted_at=now)
-        activity.log(actor, "import.accepted", screen.scope, now, subject=upload.id, count=created)
+        activity.log(actor, "import.accepted", screen.scope, now, subject=upload.id, count=created.total())
     return created
 
 
 def add_entries(
     actor: Actor, pair: ScopePair, screen: Screen, entries: Sequence[ImportEntry], source: str, now: datetime
-) -> int:
+) -> Counter[str]:
     """Store those that nothing keeps out, under the scope's lock. `source` is the format that they came from."""
     fresh = [entry for entry, code in zip(entries, screen.obstacles(entries), strict=True) if code is None]
     plain = list({entry.identity: entry for entry in reversed(fresh) if entry.whole is None}.values())[::-1]
     for at in range(0, len(plain), RECORDS_A_WRITE):
         _add(actor, pair, plain[at : at + RECORDS_A_WRITE], source, now)
     exported = [entry.whole for entry in fresh if entry.whole is not None]
-    return len(plain) + (from_export.add_exported(actor, pair, exported, now) if exported else 0)
+    copies = from_export.add_exported(actor, pair, exported, now) if exported else []
+    return Counter([*(entry.kind for entry in plain), *(record.kind for record in copies)])
 
 
 def _add(actor: Actor, pair: ScopePair, entries: Sequence[ImportEntry], source: str, now: datetime) -> None:

@@ -8,16 +8,22 @@ from typing_extensions import TypedDict
 from memoryapp import models
 from memoryapp.api.idempotency import loads_by_id, shown
 from memoryapp.api.routing import Call, Listing, listing, listing_of, router, shaped
+from memoryapp.common.choices import Kind
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.imports import accept, queries, shapes, upload
-from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
+from memoryapp.imports.inputs import Acceptance, Choices, ItemFilter, NewImport
+from memoryapp.imports.readers.base import ColumnMapping
 from memoryapp.imports.shapes import ImportItem
 
 route = router("imports")
 
 
 class Import(TypedDict):
-    """`status` is reading, ready, failed or accepted. `owners` are the people in the file to choose from."""
+    """`status` is reading, ready, failed or accepted. `owners` are the people in the file to choose from.
+
+    `counts` are of all its entries, and `message_counts` of those that are turns of a conversation.
+    `mapping` says how a file of rows was read. While `can_change` is true, PATCH reads it again.
+    """
 
     id: UUID
     purpose: str
@@ -28,15 +34,25 @@ class Import(TypedDict):
     owners: list[str]
     progress: int
     counts: dict[str, int]
+    message_counts: dict[str, int]
+    mapping: ColumnMapping | None
+    can_change: bool
     created_at: datetime
 
 
 class Accepted(TypedDict):
+    """`created` is the sum of the other two."""
+
     created: int
+    memories: int
+    messages: int
 
 
 def _import(call: Call, row: models.Import) -> Import:
-    return shown("import", shaped(Import, row, counts=queries.counts(call.actor, row)))
+    counts, messages = queries.counts(call.actor, row), queries.counts(call.actor, row, only_messages=True)
+    return shown(
+        "import", shaped(Import, row, counts=counts, message_counts=messages, can_change=queries.can_change(row))
+    )
 
 
 @route("POST", "/imports", 202)
@@ -58,6 +74,12 @@ def get_import(call: Call, id: UUID) -> Import:
     return _import(call, queries.get_import(call.actor, id))
 
 
+@route("PATCH", "/imports/{id}")
+def change_import(call: Call, id: UUID, body: Choices) -> Import:
+    """Read a file of rows again with other columns, another owner or another order of day and month."""
+    return _import(call, upload.change_import(actor=call.actor, import_id=id, change=body, now=call.now))
+
+
 @route("DELETE", "/imports/{id}", 204)
 def discard_import(call: Call, id: UUID) -> None:
     """Drop a file and its preview. What was accepted from it stays."""
@@ -73,4 +95,6 @@ def list_import_items(call: Call, id: UUID, query: ItemFilter) -> Listing[Import
 @route("POST", "/imports/{id}/accept")
 def accept_import(call: Call, id: UUID, body: Acceptance) -> Accepted:
     """Remember the offered items, or those named."""
-    return {"created": accept.accept_import(actor=call.actor, import_id=id, acceptance=body, now=call.now)}
+    created = accept.accept_import(actor=call.actor, import_id=id, acceptance=body, now=call.now)
+    messages = created[Kind.MESSAGE]
+    return {"created": created.total(), "memories": created.total() - messages, "messages": messages}

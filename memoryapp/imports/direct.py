@@ -1,5 +1,6 @@
 """Imports a file straight into someone's memory, with no preview."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,7 +21,8 @@ from memoryapp.scopes.queries import find_scopes
 
 @dataclass
 class Imported:
-    added: int
+    # By kind.
+    added: Counter[str]
     known: int
     # The entries that were held or skipped.
     left_out: list[Verdict]
@@ -33,18 +35,18 @@ def import_directly(
     verdicts = [validate(candidate, position) for position, candidate in enumerate(candidates, 1)]
     groups = by_purpose(verdicts, purpose, actor.purposes) or {purpose: []}
     offered = {name: entries for name, theirs in groups.items() if (entries := _offered(actor, name, theirs))}
-    added = sum(map(len, offered.values()))
+    added = Counter[str](entry.kind for entries in offered.values() for entry in entries)
     if added and not dry_run:
         with locked_purposes(actor, dict.fromkeys(offered, False)) as pairs:
-            added = 0
+            added = Counter()
             for name, pair in pairs.items():
                 refuse_if_capture_paused(pair)
                 scope = pair.scope(shared=False)
                 count = add_entries(actor, pair, Screen(scope), offered[name], reading.format or "", now)
-                activity.log(actor, "import.accepted", scope, now, count=count)
+                activity.log(actor, "import.accepted", scope, now, count=count.total())
                 added += count
     left_out = [verdict for verdict in verdicts if verdict.disposition != OFFERED and verdict.code != "known"]
-    return Imported(added, len(verdicts) - len(left_out) - added, left_out)
+    return Imported(added, len(verdicts) - len(left_out) - added.total(), left_out)
 
 
 def _offered(actor: Actor, purpose: str, verdicts: list[Verdict]) -> list[ImportEntry]:

@@ -60,8 +60,8 @@ def _locate(scope: Scope, ids: Iterable[UUID]) -> tuple[dict[UUID, Record], dict
     return here, free
 
 
-def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], now: datetime) -> int:
-    """Add those that the scope lacks, and say how many. Call it under the scope's lock, with what the reader passed."""
+def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], now: datetime) -> list[Record]:
+    """Add and return those that the scope lacks. Call it under the scope's lock, with what the reader passed."""
     scope = pair.scope(shared=False)
     given = _without_removed_words(scope, [parse(ExportedRecord, each) for each in records])
     here, free = _locate(scope, {each for exported in given for each in (exported.id, *_named(exported))})
@@ -80,7 +80,7 @@ def add_exported(actor: Actor, pair: ScopePair, records: list[dict[str, Any]], n
     _keep_current(scope, new, copies, now)
     _bar_removed_words(added, now)
     _note_turns(scope, [each.record for each in added])
-    return len(added)
+    return [copy.record for copy in added]
 
 
 def _without_removed_words(scope: Scope, records: list[ExportedRecord]) -> list[ExportedRecord]:

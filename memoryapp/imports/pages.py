@@ -10,15 +10,17 @@ from django.shortcuts import redirect
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
+from memoryapp.common.choices import Kind
 from memoryapp.common.paging import paginate
 from memoryapp.exports.pages import ExportForm
 from memoryapp.imports import queries, shapes
-from memoryapp.imports.accept import accept_import
-from memoryapp.imports.inputs import Acceptance, ItemFilter, NewImport
-from memoryapp.imports.upload import IMPORT_LIFE, discard_import, start_import
+from memoryapp.imports.accept import accept_import, read_again
+from memoryapp.imports.inputs import CHOSEN_FIELDS, Acceptance, Choices, ItemFilter, NewImport
+from memoryapp.imports.readers.base import NO_COLUMN
+from memoryapp.imports.upload import IMPORT_LIFE, change_import, discard_import, start_import
 from memoryapp.models import Import
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Prose, Purpose, filled
+from memoryapp.panel.fields import Prose, Purpose, changed, filled
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.scopes.queries import purpose_names
 
@@ -29,7 +31,7 @@ class ImportForm(forms.Form):
     file = forms.FileField(
         label="A file",
         required=False,
-        help_text="An export of ChatGPT, Claude, mem0 or Wellkept (zipped or not), an MCP memory file, CSV or a list.",
+        help_text="An export of ChatGPT, Claude, mem0, MCP or Wellkept (zipped or not), CSV, JSON or a list.",
     )
     pasted = Prose(label="Or paste a list", required=False, help_text="One memory a line.")
     purpose = Purpose(
@@ -38,14 +40,42 @@ class ImportForm(forms.Form):
     )
     conversations = forms.BooleanField(label="Import its conversations too, if it has any", required=False)
 
-    def __init__(self, failed: Import | None = None, **kwargs: Any) -> None:
+
+class ChoicesForm(forms.Form):
+    """How a file of rows is read. It starts at what was found, and only what the person changes is a choice."""
+
+    prefix = "read"
+    LABELS = {
+        "text": "The memory",
+        "date": "When it was said",
+        "owner": "Whose it is",
+        "state": "Whether it is active",
+        "tags": "Its tags",
+    }
+    ORDERS = [
+        ("", "Leave its date unknown"),
+        ("day_first", "3 April: day first"),
+        ("month_first", "March 4: month first"),
+    ]
+
+    def __init__(self, found: Import, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if failed and failed.owners:
-            owners = [(owner, owner) for owner in failed.owners]
-            self.fields["owner"] = forms.ChoiceField(
-                label="Whose memories are yours?", choices=[("", "Choose"), *owners]
-            )
-            self.order_fields(["owner"])
+        mapping = found.mapping or {}
+        if found.owners:
+            owners = [("", "Choose"), *((owner, owner) for owner in found.owners)]
+            self._add("owner", "Whose memories are yours?", owners, found.choices.get("owner"))
+        columns = [(NO_COLUMN, "No column"), *((name, name) for name in mapping["columns"])]
+        for field in CHOSEN_FIELDS:
+            self._add(f"{field}_column", self.LABELS[field], columns, mapping["fields"].get(field, NO_COLUMN))
+        self._add("date_order", "A date such as 3/4/2025", self.ORDERS, mapping["date_order"])
+        if found.format == "csv":
+            self.fields["as_list"] = forms.BooleanField(label="It is no table: read it as a list", required=False)
+
+    def _add(self, name: str, label: str, choices: list[tuple[str, str]], initial: str | None) -> None:
+        self.fields[name] = forms.ChoiceField(label=label, choices=choices, initial=initial, required=False)
+
+    def choices(self) -> Choices:
+        return parse(Choices, {name: None if value == "" else value for name, value in changed(self).items()})
 
 
 @page("GET", "POST")
@@ -68,7 +98,7 @@ def _start(visit: Visit, form: ImportForm) -> HttpResponse | None:
             file, pasted = given.pop("file", None), given.pop("pasted", None)
             if (file is None) == (pasted is None):
                 raise Invalid(f"Choose a file or paste a list{', but not both' if pasted else ''}.", field="file")
-            file = ContentFile(pasted.encode()) if file is None else file
+            file = ContentFile(pasted.encode("utf-8-sig")) if file is None else file
             started = start_import(actor=visit.actor, new=parse(NewImport, given), file=file, now=visit.now)
             return redirect("panel:import", started.id)
     return None
@@ -80,17 +110,35 @@ def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
     if "discard" in visit.request.GET and visit.request.method == "POST":
         discard_import(actor=visit.actor, import_id=found.id, now=visit.now)
         return visit.done("Discarded.", "transfer")
+    choices = ChoicesForm(found) if queries.can_change(found) else None
+    if "reread" in visit.request.POST:
+        if choices is None or _is_outdated(visit, found):
+            # A second click, or an older tab. The page shows how the file is read now.
+            return redirect("panel:import", found.id)
+        choices = visit.form(ChoicesForm, found)
+        if choices.is_valid():
+            with explaining(choices):
+                change_import(actor=visit.actor, import_id=found.id, change=choices.choices(), now=visit.now)
+                return redirect("panel:import", found.id)
     if found.status == "failed":
-        form = visit.form(ImportForm, found, initial={"purpose": found.purpose})
+        initial = {"purpose": found.purpose}
+        form = (
+            ImportForm(initial=initial) if "reread" in visit.request.POST else visit.form(ImportForm, initial=initial)
+        )
         return _start(visit, form) or visit.show(
-            "imports/import", found=found, form=form, purposes=purpose_names(visit.actor)
+            "imports/import", found=found, form=form, choices=choices, purposes=purpose_names(visit.actor)
         )
     if found.status == "ready":
-        return _preview(visit, found)
+        return _preview(visit, found, choices)
     return visit.show("imports/import", found=found)
 
 
-def _preview(visit: Visit, found: Import) -> HttpResponse:
+def _is_outdated(visit: Visit, found: Import) -> bool:
+    """Tell whether the form was opened before the file was last read."""
+    return visit.request.POST.get("reading", str(found.job_id)) != str(found.job_id)
+
+
+def _preview(visit: Visit, found: Import, choices: ChoicesForm | None) -> HttpResponse:
     """Show the entries to tick. Turning a page posts the form, which carries the changed ticks of every page."""
     sent = visit.request.POST
     ticked = set(sent.getlist("ticked"))
@@ -100,19 +148,28 @@ def _preview(visit: Visit, found: Import) -> HttpResponse:
     form = visit.form(forms.Form)
     if "accept" in sent:
         with explaining(form):
+            if _is_outdated(visit, found):
+                without, also = set(), set()
+                raise read_again()
             acceptance = parse(Acceptance, {"also": sorted(also), "without": sorted(without)})
             created = accept_import(actor=visit.actor, import_id=found.id, acceptance=acceptance, now=visit.now)
             only = {} if found.items.exclude(scope=None).exists() else {"purpose": found.purpose}
-            return visit.done(f"Imported {wording.memories(created)}.", "memories", **only)
+            amounts = wording.amounts(created.total() - created[Kind.MESSAGE], created[Kind.MESSAGE])
+            return visit.done(f"Imported {amounts}.", "memories", **only)
     disposition, _, cursor = sent.get("go", "").partition(" ")
     asked = {"disposition": disposition or None, "cursor": cursor or None, "limit": ENTRIES_A_PAGE}
     entries = shapes.items(visit.actor, found, parse(ItemFilter, asked))
-    counts = queries.counts(visit.actor, found)
+    counts, messages = queries.counts(visit.actor, found), queries.counts(visit.actor, found, only_messages=True)
     return visit.show(
         "imports/import",
         found=found,
         form=form,
+        choices=choices,
         counts=counts,
+        figures=[
+            (name, count, messages[name] and wording.amounts(count - messages[name], messages[name]))
+            for name, count in counts.items()
+        ],
         total=sum(counts.values()),
         entries=entries,
         ticked={

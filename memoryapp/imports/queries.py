@@ -4,13 +4,13 @@ from django.db.models import Count, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import or_not_found
-from memoryapp.common.choices import Status
+from memoryapp.common.choices import Kind, Status
 from memoryapp.common.paging import Page, paginate
 from memoryapp.common.said import Precision
 from memoryapp.common.sql import given_filters
 from memoryapp.imports.inputs import ItemFilter, identity
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED
-from memoryapp.models import Import, ImportItem, Scope
+from memoryapp.models import Import, ImportChunk, ImportItem, Scope
 from memoryapp.scopes.queries import own_scopes
 
 
@@ -26,9 +26,15 @@ def items_of(actor: Actor, upload: Import) -> QuerySet[ImportItem]:
     return upload.items.filter(Q(scope=None) | Q(scope__in=own_scopes(actor)))
 
 
-def counts(actor: Actor, upload: Import) -> dict[str, int]:
-    totals = items_of(actor, upload).values_list("disposition").annotate(Count("id")).order_by()
-    return {OFFERED: 0, HELD: 0, SKIPPED: 0} | dict(totals)
+def can_change(upload: Import) -> bool:
+    """Tell whether the file is still kept, to be read again with other choices."""
+    waits = upload.mapping is not None and upload.status in ("ready", "failed")
+    return waits and ImportChunk.objects.filter(upload=upload.id).exists()
+
+
+def counts(actor: Actor, upload: Import, *, only_messages: bool = False) -> dict[str, int]:
+    items = items_of(actor, upload).filter(Q(details__kind=Kind.MESSAGE.value) if only_messages else Q())
+    return {OFFERED: 0, HELD: 0, SKIPPED: 0} | dict(items.values_list("disposition").annotate(Count("id")).order_by())
 
 
 def list_items(actor: Actor, import_id: UUID, filters: ItemFilter) -> Page[ImportItem]:

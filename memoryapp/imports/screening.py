@@ -41,6 +41,7 @@ def validate(candidate: Candidate, position: int) -> Verdict:
     verdict = Verdict(position, fields.pop("location"), fields.pop("disposition"), fields.pop("reason"))
     fields["whole"] = fields.pop("exported")
     fields["places"] = [verdict.location[:200]] if verdict.location else []
+    fields["earlier"] = list(filter(_can_be_stored, fields["earlier"]))
     try:
         verdict.entry = parse(ImportEntry, _without_secrets(fields))
     except Problem as problem:
@@ -49,6 +50,15 @@ def validate(candidate: Candidate, position: int) -> Verdict:
         elif verdict.disposition != SKIPPED:
             verdict.skip(problem.code, f"It cannot be stored. {problem.detail}")
     return verdict
+
+
+def _can_be_stored(text: str) -> bool:
+    """Check an earlier wording by itself, so that a fault in it does not cost the present one."""
+    try:
+        refuse_secrets(parse(ImportEntry, {"text": text}).model_dump(include={"text"}))
+    except Problem:
+        return False
+    return True
 
 
 def _without_secrets(fields: dict[str, Any]) -> dict[str, Any]:
@@ -116,8 +126,8 @@ class Screen:
 
     def obstacles(self, entries: Sequence[ImportEntry]) -> list[str | None]:
         """Return, for each entry, the code of what keeps it out of the scope, or None."""
-        removed = fingerprints.removed_at(self.scope.id, {entry.text for entry in entries})
-        return [self._obstacle(entry, removed=entry.text in removed) for entry in entries]
+        removed = fingerprints.removed_at(self.scope.id, {text for entry in entries for text in entry.wordings})
+        return [self._obstacle(entry, removed=any(text in removed for text in entry.wordings)) for entry in entries]
 
     def _obstacle(self, entry: ImportEntry, *, removed: bool) -> str | None:
         status = self.known.get(entry.identity)

@@ -15,7 +15,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.actor import Actor, zone_of
-from accounts.errors import Invalid, Problem, TooLarge
+from accounts.errors import Conflict, Invalid, Problem, TooLarge
 from accounts.inputs import UNSTORABLE
 from accounts.locks import writing
 from accounts.models import Person
@@ -26,9 +26,9 @@ from memoryapp.changes import fingerprints
 from memoryapp.common import limits
 from memoryapp.common.choices import OPEN_JOBS
 from memoryapp.forgetting import erasers
-from memoryapp.imports.inputs import NewImport
-from memoryapp.imports.queries import get_import
-from memoryapp.imports.readers.base import Candidate, Reading, Unreadable
+from memoryapp.imports.inputs import Choices, NewImport
+from memoryapp.imports.queries import can_change, get_import
+from memoryapp.imports.readers.base import Candidate, Unreadable
 from memoryapp.imports.readers.read import read
 from memoryapp.imports.screening import Screen, Verdict, by_purpose, validate
 from memoryapp.jobs import queue as jobs
@@ -44,6 +44,8 @@ ITEMS_A_WRITE = 500
 LEASE = timedelta(seconds=120)
 IMPORT_LIFE = timedelta(days=7)
 UPLOAD_TIME = timedelta(hours=1)
+# How long a file of rows is kept, so that it can be read again with other choices.
+CHANGE_TIME = timedelta(days=1)
 READING_TIME = timedelta(minutes=30)
 MOST_NOTES = 100
 
@@ -63,13 +65,45 @@ def start_import(*, actor: Actor, new: NewImport, file: File, now: datetime) -> 
             refuse_if_capture_paused(pair)
             scope = pair.scope(shared=False)
             activity.log(actor, "import.started", scope, now, subject=import_id)
-            options = {"owner_in_file": new.owner, "conversations": new.conversations}
+            choices = new.model_dump(include=set(Choices.model_fields), exclude_defaults=True)
+            options = {"choices": choices, "conversations": new.conversations}
             allowed = None if actor.purposes is None else sorted(actor.purposes)
             job = jobs.enqueue(scope, "import", now, size=file.size, purpose=new.purpose, allowed=allowed)
             return Import.objects.create(id=import_id, scope=scope, job=job, created_at=now, **options)
     except Problem:
-        _drop(ImportChunk.objects.filter(upload=import_id))
+        drop_file(import_id)
         raise
+
+
+def change_import(*, actor: Actor, import_id: UUID, change: Choices, now: datetime) -> Import:
+    """Read the kept file again into a new preview. The choices that `change` does not name stay as they were."""
+    with locked(actor, get_import(actor, import_id).purpose) as pair:
+        upload = get_import(actor, import_id)
+        was = Choices(**upload.choices)
+        given = change.given()
+        if given.get("owner_column", was.owner_column) != was.owner_column:
+            given.setdefault("owner", None)
+        choices = was.model_copy(update=given)
+        if choices == was:
+            return upload
+        refuse_if_capture_paused(pair)
+        if upload.status == "reading":
+            raise Conflict("The file is still being read. Change this when its preview is ready.", code="not_ready")
+        if not can_change(upload):
+            raise Conflict("The file is no longer kept. Upload it again.", code="not_ready")
+        earlier = upload.job
+        upload.job = jobs.enqueue(pair.scope(shared=False), "import", now, **earlier.args)
+        upload.choices, upload.progress = choices.model_dump(exclude_defaults=True), 0
+        upload.warnings, upload.owners = [], []
+        upload.save()
+        upload.items.all().delete()
+        earlier.delete()
+        activity.log(actor, "import.started", upload.scope, now, subject=import_id)
+    return upload
+
+
+def drop_file(import_id: UUID) -> None:
+    _drop(ImportChunk.objects.filter(upload=import_id))
 
 
 def _keep_file(import_id: UUID, file: File, now: datetime) -> None:
@@ -79,7 +113,7 @@ def _keep_file(import_id: UUID, file: File, now: datetime) -> None:
     except Exception:
         # A file that filled the disk gives the room back. Whatever stays is dropped by `expire`.
         with unless_outage():
-            _drop(ImportChunk.objects.filter(upload=import_id))
+            drop_file(import_id)
         raise
 
 
@@ -92,7 +126,7 @@ def _drop(chunks: QuerySet[ImportChunk]) -> None:
 def discard_import(*, actor: Actor, import_id: UUID, now: datetime) -> None:
     """Drop the file and its preview. What was accepted from it stays."""
     scope = get_import(actor, import_id).scope
-    _drop(ImportChunk.objects.filter(upload=import_id))
+    drop_file(import_id)
     with locked_scope(scope):
         get_import(actor, import_id).job.delete()
         ledger.note(now, ImportDiscarded(tenant=actor.tenant_id, upload=import_id))
@@ -100,9 +134,11 @@ def discard_import(*, actor: Actor, import_id: UUID, now: datetime) -> None:
 
 
 def expire(now: datetime) -> None:
-    """Drop old previews, and any file that no job will read."""
+    """Drop old previews, and any file that no job will read and whose columns can no longer be changed."""
     waiting = Import.objects.filter(job__status__in=OPEN_JOBS).values("id")
     unread = ImportChunk.objects.exclude(upload__in=waiting)
+    changeable = Import.objects.filter(mapping__isnull=False, accepted_at=None, created_at__gt=now - CHANGE_TIME)
+    unread = unread.exclude(upload__in=changeable.values("id"))
     _drop(unread.filter(Q(upload__in=Import.objects.values("id")) | Q(created_at__lte=now - UPLOAD_TIME)))
     with writing():
         Import.objects.filter(created_at__lte=now - IMPORT_LIFE).delete()
@@ -119,7 +155,8 @@ def run_import(job: Job) -> None:
         # Unless another worker has taken the job over, and needs the file.
         if Job.objects.filter(id=job.id, attempts=job.attempts).exists():
             reader.finish()
-            _drop(reader.chunks)
+            if not (isinstance(ending, Unreadable) and reader.reading.mapping):
+                drop_file(upload.id)
             upload.items.all().delete()
         raise jobs.JobFailed(str(ending)) if isinstance(ending, Unreadable) else ending from None
     erasers.scrub()
@@ -129,8 +166,12 @@ class _Reader:
     def __init__(self, job: Job, upload: Import) -> None:
         self.job, self.upload = job, upload
         zone = zone_of(job.scope.owner)
-        self.reading = Reading(
-            upload.owner_in_file, upload.conversations, job.args.get("purpose"), zone, self._progress, self._heartbeat
+        self.reading = Choices(**upload.choices).reading(
+            conversations=upload.conversations,
+            purpose=job.args.get("purpose"),
+            zone=zone,
+            progress=self._progress,
+            heartbeat=self._heartbeat,
         )
         self.chunks = ImportChunk.objects.filter(upload=upload.id)
         self.screen = Screen(job.scope)
@@ -154,7 +195,8 @@ class _Reader:
             self._note_repeats(positions)
         with jobs.saving(self.job, timezone.now()):
             self.finish()
-        _drop(self.chunks)
+        if not self.reading.mapping:
+            drop_file(self.upload.id)
 
     def _validated(self, candidates: Iterator[Candidate]) -> Iterator[Verdict]:
         """Read the file to its end before validating any entry, which is slow, so that a refusal comes early."""
@@ -183,7 +225,9 @@ class _Reader:
         if len(warnings) > MOST_NOTES:
             warnings[MOST_NOTES:] = [f"There were {len(warnings) - MOST_NOTES:,} more warnings."]
         found = {"warnings": list(map(_storable, warnings)), "owners": list(map(_storable, reading.owners))}
-        Import.objects.filter(id=self.upload.id).update(progress=100, format=reading.format, **found)
+        Import.objects.filter(id=self.upload.id).update(
+            progress=100, format=reading.format, mapping=reading.mapping, **found
+        )
 
     def _chunks(self) -> Iterator[bytes]:
         for chunk_id in list(self.chunks.order_by("id").values_list("id", flat=True)):
@@ -227,7 +271,8 @@ class _Reader:
         if entry := verdict.entry:
             item.fingerprint = fingerprints.digest(scope.id, entry.text)
             item.text = entry.text if verdict.code in (None, "known", "duplicate") else None
-            item.details = {} if verdict.code else entry.model_dump(mode="json", exclude={"text"})
+            unwanted = {"text"} if entry.heading else {"text", "heading"}
+            item.details = entry.model_dump(mode="json", exclude=unwanted, include={"kind"} if verdict.code else None)
         return item
 
 

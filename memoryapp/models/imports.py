@@ -11,7 +11,9 @@ class Import(Row):
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
     job = models.OneToOneField(Job, models.CASCADE, related_name="+")
-    owner_in_file = models.CharField(max_length=255, null=True)
+    # What the person chose about how to read it, and for a file of rows, how its columns were then read.
+    choices = models.JSONField(default=dict)
+    mapping = models.JSONField(null=True)
     conversations = models.BooleanField(default=False)
     format = models.CharField(max_length=16, null=True)
     warnings = models.JSONField(default=list)
@@ -38,7 +40,7 @@ class Import(Row):
 
 
 class ImportChunk(models.Model):
-    """A piece of a file that is not read yet. It is kept here because web processes and workers share no disk."""
+    """A piece of a file that is still to be read, or read again. Web processes and workers share no disk."""
 
     # No foreign key: the pieces are written first, each in a short transaction of its own.
     upload = models.UUIDField(db_index=True)

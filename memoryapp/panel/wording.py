@@ -310,6 +310,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "csv": Term("A spreadsheet"),
         "chatgpt": Term("A ChatGPT export"),
         "claude": Term("A Claude export"),
+        "json": Term("A JSON file"),
         "mem0": Term("A mem0 export"),
         "mcp": Term("An MCP memory file"),
     },

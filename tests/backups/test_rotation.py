@@ -47,7 +47,7 @@ def check_forgotten(person):
     offered = person.upload(f"- {SECRET}\n".encode(), purpose="home")
     run_pending()
     assert stored(person) == set()
-    assert person.post(f"/imports/{offered['id']}/accept") == {"created": 0}
+    assert person.post(f"/imports/{offered['id']}/accept")["created"] == 0
 
 
 def is_signed(admin, hook, receiver):

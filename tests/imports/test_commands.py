@@ -89,7 +89,7 @@ def test_the_file_is_not_read_once_for_each_owner(file, monkeypatch):
     monkeypatch.setattr(json_stream, "items", lambda read, *more: passes.append(read.name) or items(read, *more))
     file.write_text(json.dumps([{"memory": "Keeps bees", "user_id": number} for number in range(12)]))
     assert "In all: 12 added" in move(file, "--all-owners")
-    assert passes.count(str(file)) == 2
+    assert passes.count(str(file)) == 1
 
 
 def test_one_owner_goes_to_one_person(file):
@@ -109,7 +109,7 @@ def test_mistakes_are_named_and_change_nothing(file, tmp_path):
     with pytest.raises(CommandError, match="cannot write"):
         run("export", "mesa", "alice", "--out", tmp_path / "absent" / "out.json")
     file.write_text("- Keeps bees\n")
-    with pytest.raises(CommandError, match="Only the JSON"):
+    with pytest.raises(CommandError, match="Only rows"):
         move(file, "--all-owners")
     assert stored() == []
 

@@ -14,8 +14,7 @@ from memoryapp.exports.format_v1 import ExportedRecord
 from memoryapp.imports.inputs import ImportEntry
 from memoryapp.imports.readers import files, json_stream, zip
 from memoryapp.imports.readers.base import HELD, OFFERED, SKIPPED, Reading, Unreadable
-from memoryapp.imports.readers.mem0 import user_base
-from memoryapp.imports.readers.read import read
+from memoryapp.imports.readers.read import read, user_base
 from memoryapp.imports.screening import validate
 from tests.imports.damage import (
     EXAMPLES,
@@ -56,8 +55,8 @@ def check(name, data):
                 check_entry(candidate)
                 entries += 1
             if "mem0" in name:
-                with user_base(io.BytesIO(data)) as base:
-                    for candidate in (entry for owner in base.owners for entry in base.read(owner, Reading())):
+                with user_base(io.BytesIO(data), Reading()) as base:
+                    for candidate in (entry for owner in base.people for entry in base.of_person(owner, Reading())):
                         check_entry(candidate)
         except Unreadable as refusal:
             assert str(refusal).endswith(".") and len(str(refusal)) < 500

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from memoryapp.common import limits
-from memoryapp.imports.readers import mcp, mem0
+from memoryapp.imports.readers import mcp
 from memoryapp.imports.readers.base import Reading, Unreadable
 from memoryapp.imports.readers.files import LINE_CHARS
 from memoryapp.imports.readers.read import read as read_file
@@ -78,7 +78,8 @@ def test_evidence_becomes_a_note_and_a_date():
 
 def test_markdown_keeps_conditions_code_and_tables_whole():
     found, reading = read(SAMPLES / "markdown/project/CLAUDE.md.sample")
-    assert texts(found) == [
+    assert found[3].heading == "Lantern shop / Ports"
+    assert [entry.text.removeprefix(f"{entry.heading}:").lstrip() for entry in found if not entry.reason] == [
         "Run the unit tests before each commit.",
         "Skip the slow suite:\n  - only on documentation changes\n  - never on release branches",
         "```sh\n# this is a comment, not a heading\n- this is not a bullet\nmake check\n```",
@@ -105,14 +106,14 @@ def test_a_byte_order_mark_and_line_endings_change_nothing(sample, ending):
         ("1. [2024-05-02]. Pack:\n1. tent\n\n2. [2024-05-03]. Hikes", ["Pack:\n1. tent", "Hikes"]),
         ("999. One\n1000. Two\n2019. A good year", ["One", "Two", "2019. A good year"]),
         ("Allergic to:\n- nuts\n- eggs\n\nHikes", ["Allergic to: nuts", "Allergic to: eggs", "Hikes"]),
-        ("Sure! Here is what I remember:\n**Food**\n- Likes tea\n\nLet me know if you need more.", ["Likes tea"]),
+        ("Sure! Here is what I remember:\n**Food**\n- Likes tea\n\nLet me know if you need more.", ["Food: Likes tea"]),
         ("As you asked.\n```\n- Likes tea\n- Hikes\n```", ["Likes tea", "Hikes"]),
-        ("# Build\n```\nmake\nmake test\n```", ["```\nmake\nmake test\n```"]),
+        ("# Build\n```\nmake\nmake test\n```", ["Build:\n```\nmake\nmake test\n```"]),
         ("---\nname:\ntype: user: odd\n---\nLikes tea", ["Likes tea"]),
-        ("Title\n=====\n<!-- a\nb -->\n- Hikes <!-- c -->", ["Hikes"]),
+        ("Title\n=====\n<!-- a\nb -->\n- Hikes <!-- c -->", ["Title: Hikes"]),
         ("- [Tea](tea.md) — green\n- [urgent] Call back", ["[Tea](tea.md) — green", "[urgent] Call back"]),
         ("---\n\n- Likes tea\n\n---\n- Hikes", ["Likes tea", "Hikes"]),
-        ("<memory>\n##\xa0Food\n- Likes tea", ["<memory>", "Likes tea"]),
+        ("<memory>\n##\xa0Food\n- Likes tea", ["Food: Likes tea"]),
         ("- ```sh\n  make\n  ```\n- Hikes", ["- ```sh\n  make\n  ```", "Hikes"]),
         ("- Writes `<!-- x -->` in HTML\n<!--\n```\n-->\n- Hikes", ["Writes `<!-- x -->` in HTML", "Hikes"]),
         ("- Sells honey\u2028at the market", ["Sells honey\u2028at the market"]),
@@ -158,14 +159,12 @@ def test_an_entry_past_the_limit_is_skipped_and_the_rest_is_read():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("Likes café".encode("cp1252"), "UTF-8"),
-        (b"- Likes tea\n" * 5000 + "- Lives in Łódź".encode("cp1250"), "UTF-8"),
-        ("Likes tea".encode("utf-16")[:-1], "UTF-16"),
+        ("Likes tea".encode("utf-16")[:-1], "damaged|not a text"),
         (r"{\rtf1 Likes tea}", "rich text"),
         (" \n\n", "empty"),
         ("a" * (LINE_CHARS + 1), "1,000,000"),
     ],
-    ids=["cp1252", "cp1250 far down", "half a character", "rtf", "empty", "long"],
+    ids=["half a character", "rtf", "empty", "long"],
 )
 def test_a_refusal_names_its_cause(content, cause):
     with pytest.raises(Unreadable, match=cause):
@@ -185,7 +184,7 @@ PIECES = [
 FUZZED = [
     *((read_file, sample.read_bytes()) for sample in TEXT_SAMPLES),
     (read_file, b'text,date,tags,expires_at\n"Tea, green",2025-01-02 3:04 pm,a;b,13/01/2031\nHikes,,,\n'),
-    *((mem0.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mem0").iterdir())),
+    *((read_file, sample.read_bytes()) for sample in sorted((SAMPLES / "mem0").iterdir())),
     *((mcp.read, sample.read_bytes()) for sample in sorted((SAMPLES / "mcp").iterdir())),
 ]
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memoryapp.imports.readers import mcp
+from memoryapp.imports.readers import json_stream, mcp
 from memoryapp.imports.readers.base import Unreadable
 from tests.imports.test_lists import SAMPLES, read_file, run, texts
 from tests.imports.test_mem0 import ODD_VALUES
@@ -65,7 +65,7 @@ def test_an_empty_graph_says_so():
 
 def test_a_line_past_the_limit_is_refused():
     with pytest.raises(Unreadable, match="Line 2 is over the limit"):
-        run(mcp.read, json.dumps(BARN) + "\n" + "a" * (mcp.LINE_CHARS + 1))
+        run(mcp.read, json.dumps(BARN) + "\n" + "a" * (json_stream.LINE_CHARS + 1))
 
 
 def test_the_lines_saved_as_one_array():

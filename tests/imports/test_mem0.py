@@ -3,7 +3,6 @@ import json
 
 import pytest
 
-from memoryapp.imports.readers import mem0
 from memoryapp.imports.readers.base import Reading, Unreadable
 from tests.imports.test_lists import SAMPLES, day, read_file, run, texts
 
@@ -12,14 +11,14 @@ ODD_VALUES = [None, True, 0, -1.5, 10**18, "", " ", "9999-12-31", [], [None, {}]
 
 
 def read(rows, **options):
-    return run(mem0.read, json.dumps(rows), **options)
+    return run(read_file, json.dumps(rows), **options)
 
 
 @pytest.mark.parametrize("owner", [None, "nobody"])
 def test_several_owners_need_a_choice(owner):
     reading = Reading(owner=owner)
     with pytest.raises(Unreadable, match="Choose"):
-        list(mem0.read(io.BytesIO(LIBRARY.read_bytes()), reading))
+        list(read_file(io.BytesIO(LIBRARY.read_bytes()), reading))
     assert reading.owners == ["ana", "ana_2", "helpdesk"]
 
 
@@ -41,7 +40,7 @@ def test_an_agent_is_not_the_person_of_the_same_name():
 
 
 def test_one_page_of_the_hosted_service():
-    found, reading = run(mem0.read, SAMPLES / "mem0/platform-page1.json")
+    found, reading = run(read_file, SAMPLES / "mem0/platform-page1.json")
     assert [entry.disposition for entry in found] == ["skipped", "offered", "held"]
     assert (found[1].text, found[1].earlier) == ("Prefers text messages", ["Prefers email"])
     assert found[1].metadata["run_id"] == "run-9"

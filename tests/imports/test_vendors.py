@@ -112,7 +112,7 @@ def test_claude_keeps_code_and_an_introduced_list_in_one_entry():
     entries = ["Avoids:\n- nuts\n- eggs", "Builds with\n```sh\n# all of it\n\nmake\n```", "Hikes."]
     memory = "\n\n".join(entries) + "\n---\n## Home\n- Keeps bees\n  - two hives"
     found, _ = load(json.dumps([{"conversations_memory": memory}]).encode())
-    assert texts(found) == [*entries, "Keeps bees\n  - two hives"]
+    assert texts(found) == [*entries, "Home: Keeps bees\n  - two hives"]
     assert [entry.metadata.get("section") for entry in found] == [None, None, None, "Home"]
 
 
@@ -209,11 +209,9 @@ def test_the_format_is_told_by_content(data, format, pack):
         '{"entities": [{"name": "Barn", "observations": ["Has a café"]}]}',
     ],
 )
-def test_unicode_is_read_and_a_code_page_is_refused(text, pack):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
+def test_unicode_and_windows_1252_are_read(text, pack):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"):
         assert texts(load(pack(text.encode(encoding)))[0]) == ["Barn: Has a café"]
-    with pytest.raises(Unreadable, match="CSV UTF-8"):
-        load(pack(text.encode("cp1252")))
 
 
 def test_json_lines_in_utf_16():

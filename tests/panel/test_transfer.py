@@ -50,7 +50,8 @@ def test_a_file_of_several_people_asks_whose(alice):
 
     failed = read(alice, file=file())
     assert "Whose memories are yours?" in words(failed)
-    press(alice, read(alice, "import", failed.context["found"].id, file=file(), owner="ben"), accept="")
+    choices = {field.html_name: field.value() or "" for field in failed.context["choices"]} | {"read-owner": "ben"}
+    press(alice, read(alice, "import", failed.context["found"].id, reread="", **choices), accept="")
     assert texts() == {"Likes jam"}
 
 
@@ -73,3 +74,12 @@ def test_an_export_holds_all_or_those_chosen(alice):
     chosen = one.getvalue()
     assert (b"bees" in chosen, b"hens" in chosen) == (True, False)
     assert alice.sends("export", format="pdf").status_code == 400
+
+
+def test_a_preview_shows_ignored_columns_and_dates_and_an_older_tab_imports_nothing(alice):
+    old = read(alice, pasted="Memory,Date,Mood\nHikes,2025-06,glad")
+    found = old.context["found"]
+    assert "Mood" in words(old) and "June 2025" in words(old) and "1 June" not in words(old)
+    read(alice, "import", found.id, reread="", **{"read-text_column": "Mood"})
+    assert "read again" in words(alice.sends("import", found.id, accept="", reading=found.job_id))
+    assert texts() == set()

@@ -1,11 +1,12 @@
 """What every reader of an import file takes and gives."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind
@@ -13,6 +14,9 @@ from memoryapp.common.said import Precision
 
 OFFERED, HELD, SKIPPED = "offered", "held", "skipped"
 LOCATIONS_NAMED = 5
+# Chosen in place of a column, to say that none holds the field.
+NO_COLUMN = "-"
+DateOrder = Literal["day_first", "month_first"]
 
 # Told the share of the file that has been read, from 0 to 1.
 Progress = Callable[[float], None]
@@ -20,6 +24,15 @@ Progress = Callable[[float], None]
 
 class Unreadable(Exception):
     """The file yields nothing. The message names the cause, and quotes none of its memories."""
+
+
+class ColumnMapping(TypedDict):
+    """How a file of rows was read. `fields` gives the column that each field was taken from."""
+
+    columns: list[str]
+    fields: dict[str, str]
+    ignored: list[str]
+    date_order: DateOrder | None
 
 
 @dataclass
@@ -35,8 +48,14 @@ class Reading:
     progress: Progress = lambda share: None
     # Called before each block of the file is read, even in a pass that yields nothing. It may raise to end the reading.
     heartbeat: Callable[[], None] = lambda: None
+    # The column that the person chose for a field, in place of the usual one.
+    columns: dict[str, str] = field(default_factory=dict)
+    date_order: DateOrder | None = None
+    # Read text as a list, even if it looks like a table.
+    as_list: bool = False
 
     format: str | None = None
+    mapping: ColumnMapping | None = None
     # Warnings must quote no memory, as they outlive its erasure.
     warnings: list[str] = field(default_factory=list)
     # Set when the file holds several people's memories, for the person to choose from.
@@ -84,19 +103,24 @@ class Candidate:
     role: str | None = None
     # None is the import's.
     purpose: str | None = None
+    # The headings above it, if it needs them to be understood. They come to lead its text.
+    heading: str | None = None
     # A record of Wellkept's own export, with its versions and what they rest on.
     exported: dict[str, Any] | None = None
+
+
+class Row(NamedTuple):
+    """One row of CSV or JSON, by column. It has no cells if it is damaged, and `doubt` is a reason to hold it."""
+
+    location: str
+    cells: dict[str, Any] | None
+    doubt: str | None = None
 
 
 TOO_LONG = f"It is over the limit of {limits.TEXT_CHARS:,} characters for one memory."
 NOT_ACTIVE = "The file says that it is not active."
 NOT_A_MEMORY = "It is a question or a line of activity, not a memory."
 KINDS = frozenset(kind.value for kind in Kind) - {Kind.MESSAGE, Kind.REFERENCE}
-# Things of which a person usually has one at a time.
-ONE_AT_A_TIME = re.compile(
-    r"(?:(?:the )?user(?:'s)? |i |my )?(?:now |currently )?(?:(live)s? in|(work)s? (?:at|for)|(name) is) (.{1,80})",
-    re.I,
-)
 
 
 def hold(candidate: Candidate, reason: str | None) -> None:
@@ -120,23 +144,3 @@ def set_kind(candidate: Candidate, written: str) -> str | None:
 
 def skip(text: str, location: str, reason: str) -> Candidate:
     return Candidate(text[:200], SKIPPED, reason, location)
-
-
-def checked(candidates: Iterable[Candidate], reading: Reading, if_none: str | None = None) -> Iterator[Candidate]:
-    """Skip entries that are too long, mark those that seem to contradict an earlier one, and finish the warnings."""
-    claims: dict[tuple[str | None, str], tuple[str, str | None]] = {}
-    for candidate in candidates:
-        if_none = None
-        if len(candidate.text) > limits.TEXT_CHARS:
-            candidate = skip(candidate.text, str(candidate.location), TOO_LONG)
-        elif candidate.disposition == OFFERED and (claim := ONE_AT_A_TIME.match(candidate.text)):
-            topic = next(word for word in claim.groups() if word).lower()
-            value = claim[4].lower().rstrip(". ")
-            first, location = claims.setdefault((candidate.applies_to, topic), (value, candidate.location))
-            if not (value.startswith(first) or first.startswith(value)):
-                candidate.reason = f"Possible conflict with {location}."
-                reading.warn("Possible conflict: check which is true now", f"{location} and {candidate.location}")
-        yield candidate
-    reading.add_noted_faults()
-    if if_none:
-        reading.warnings.append(if_none)

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from memoryapp.imports.readers import dates, json_stream
-from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading
-from memoryapp.imports.readers.zip import Part
+from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, Unreadable
+from memoryapp.imports.readers.zip import Part, naming
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
 PASTE_INSTEAD = "This export holds no saved memories. Ask {} to list what it remembers about you, and paste that list."
@@ -42,9 +42,12 @@ def entries(parts: list[Part], reading: Reading) -> Iterator[tuple[str, dict[str
         def progress(share: float, done: int = done, size: int = part.size) -> None:
             reading.progress((done + share * size) / total)
 
-        with part.open() as file:
-            for entry in json_stream.items(file, part.shape.path, progress):
-                yield part.shape.part, as_dict(entry)
+        try:
+            with part.open() as file:
+                for entry in json_stream.items(file, part.shape.path, progress):
+                    yield part.shape.part, as_dict(entry)
+        except Unreadable as fault:
+            raise naming(part.name, fault) from None
         done += part.size
 
 

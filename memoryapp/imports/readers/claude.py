@@ -9,6 +9,7 @@ from typing import Any
 from memoryapp.imports.readers import chats
 from memoryapp.imports.readers.base import SKIPPED, Candidate, Reading, hold
 from memoryapp.imports.readers.chats import as_dict, as_list, as_text, as_time
+from memoryapp.imports.readers.tidy import heading_for
 from memoryapp.imports.readers.zip import Part
 from memoryapp.text import markdown
 from memoryapp.text.markdown import Role
@@ -87,6 +88,7 @@ def _candidates(memory: str, location: str, project: str | None = None) -> Itera
         }
         candidate = Candidate(text, location=f"{location}, entry {number}", speaker=ASSISTANT, applies_to=project)
         candidate.metadata = {name: note for name, note in notes.items() if note}
+        candidate.heading = heading_for(text, section.split(" / "))
         if notes["basis"] == "inferred":
             hold(candidate, "Claude inferred this. You did not say it.")
         if text:

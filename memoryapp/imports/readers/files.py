@@ -1,18 +1,34 @@
 """Reads a file's bytes as text, and its text as lines."""
 
 import io
-import json
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TextIO, cast
+
+import chardet
 
 from memoryapp.imports.readers.base import Progress, Unreadable
 
 LINE_CHARS = 1_000_000
 LINES = 1_000_000
-NOT_UNICODE = (
-    "This file is not UTF-8 or UTF-16 text. Save it again with the encoding UTF-8 "
+SAMPLE_BYTES = 4_000_000
+# Unicode, and what Windows saves as "ANSI". Offered every code page, the detector misreads short Western files.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
+)
+UNDECODABLE = (
+    "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."
 )
+BINARY = "This is not a text file. It holds a zero byte or control codes, as pictures and other binary files do."
+
+
+class Unrecognised(Unreadable):
+    """A file of no kind that can be imported. In a zip, it is passed over."""
+
+
+class NotText(Unrecognised):
+    """A file that is empty or binary."""
 
 
 class _Watched:
@@ -39,12 +55,20 @@ def watched(file: BinaryIO, before_read: Callable[[int], None] = lambda size: No
     return cast(BinaryIO, _Watched(file, before_read))
 
 
+def encoding_of(file: BinaryIO) -> str:
+    file.seek(0)
+    # A terminal's colour codes would make a short text look binary.
+    sample = file.read(SAMPLE_BYTES).replace(b"\x1b", b" ")
+    file.seek(0)
+    encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise NotText(BINARY)
+    return encoding
+
+
 def open_text(file: BinaryIO, errors: str = "strict") -> TextIO:
-    """Open a file from its start as Unicode text. A code page is never guessed, as a wrong guess garbles words."""
-    file.seek(0)
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
-    return io.TextIOWrapper(watched(file), encoding, errors)
+    """Open a file from its start as text."""
+    return io.TextIOWrapper(watched(file), encoding_of(file), errors)
 
 
 def read_lines(
@@ -64,4 +88,4 @@ def read_lines(
                 progress(file.tell() / size)
             yield number, line
     except UnicodeError:
-        raise Unreadable(NOT_UNICODE) from None
+        raise Unreadable(UNDECODABLE) from None

@@ -1,6 +1,7 @@
 """Reads JSON a piece at a time, within limits, so that a file's size does not decide the memory it takes."""
 
 import io
+import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import Any, BinaryIO
 import ijson
 
 from memoryapp.imports.readers.base import Progress, Unreadable
-from memoryapp.imports.readers.files import NOT_UNICODE, open_text
+from memoryapp.imports.readers.files import UNDECODABLE, open_text, read_lines
 
 DEPTH = 100
 ENTRY_BYTES = 32_000_000
@@ -19,6 +20,7 @@ TOO_LARGE = (
     f"and {ENTRY_PIECES:,} pieces of JSON."
 )
 INVALID = "The file starts as JSON, but is not valid JSON. It may be damaged, or hold NaN or a comma too many."
+LINE_CHARS = 5_000_000
 CHUNK = 512 * 1024
 # The least that Python can be set to convert. Given an integer that Python refuses, ijson's parser crashes the process.
 NUMBER_DIGITS = 640
@@ -99,7 +101,7 @@ def _events(feed: _Feed) -> Iterator[tuple[str, str, Any]]:
             else:
                 yield path, event, float(value) if isinstance(value, Decimal) else value
     except UnicodeError:
-        raise Unreadable(NOT_UNICODE) from None
+        raise Unreadable(UNDECODABLE) from None
     except (ijson.JSONError, ValueError, ArithmeticError) as error:
         # The parser's message quotes the file, so it is not passed on.
         if "premature EOF" in str(error).partition("\n")[0]:
@@ -138,3 +140,20 @@ def items(file: BinaryIO, path: str, progress: Progress | None = None) -> Iterat
             if progress:
                 progress(file.tell() / size)
             builder, pieces, feed.unfinished = ijson.ObjectBuilder(), 0, 0
+
+
+def loads(text: str) -> Any:
+    """Return the value that a short text holds as JSON, or None if it is damaged or nested too deeply."""
+    try:
+        if text.count("[") + text.count("{") > DEPTH:
+            return next(items(io.BytesIO(text.encode("utf-8-sig")), ""))
+        return json.loads(text.encode(), parse_constant=lambda name: None)
+    except (ValueError, Unreadable):
+        return None
+
+
+def lines(file: BinaryIO, progress: Progress | None = None) -> Iterator[tuple[str, Any]]:
+    """Yield the location and value of each line of JSON Lines. A damaged line gives None, and costs no other."""
+    for number, line in read_lines(file, progress, LINE_CHARS, errors="surrogateescape"):
+        if line.strip():
+            yield f"line {number}", loads(line.rstrip().removesuffix(","))

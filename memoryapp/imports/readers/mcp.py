@@ -1,15 +1,14 @@
 """Reads the MCP memory server's file, which is JSON Lines, or the graph that the server returns."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from memoryapp.imports.readers import json_stream
-from memoryapp.imports.readers.base import Candidate, Progress, Reading, Unreadable, checked, skip
-from memoryapp.imports.readers.files import read_lines
+from memoryapp.imports.readers import dates, json_stream
+from memoryapp.imports.readers.base import Candidate, Progress, Reading, Unreadable, skip
+from memoryapp.imports.readers.columns import usual_columns
+from memoryapp.imports.readers.tidy import checked
 
-LINE_CHARS = 5_000_000
 DAMAGED = "An entry is damaged, not UTF-8, or neither an entity nor a relation, and was left out"
 # The keys that the server and its forks use.
 NAME = ("name", "entityName", "entity_name")
@@ -18,7 +17,7 @@ RELATION = (("from", "from_id", "source"), ("relationType", "relation_type"), ("
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    rows = _graph if _is_graph(file) else _lines
+    rows = _graph if _is_graph(file) else json_stream.lines
     names = {_word(row, NAME) for _, row in rows(file, None) if isinstance(row, dict)}
     candidates = (
         candidate
@@ -50,17 +49,6 @@ def _graph(file: BinaryIO, progress: Progress | None) -> Iterator[tuple[str, Any
             yield f"{label} {number}", row
 
 
-def _lines(file: BinaryIO, progress: Progress | None) -> Iterator[tuple[str, Any]]:
-    """Yield each line's value, or None if it is damaged. A byte that does not decode costs only its line."""
-    for number, line in read_lines(file, progress, LINE_CHARS, errors="surrogateescape"):
-        if line.strip():
-            try:
-                row = json.loads(line.encode())
-            except (ValueError, RecursionError):
-                row = None
-            yield f"line {number}", row
-
-
 def _candidates(row: dict[str, Any], location: str, names: set[str], reading: Reading) -> Iterator[Candidate]:
     """Start each entry with its subject, without which an observation means nothing."""
     start, relation, end = (_word(row, keys) for keys in RELATION)
@@ -73,12 +61,20 @@ def _candidates(row: dict[str, Any], location: str, names: set[str], reading: Re
     elif name and isinstance(observations, list):
         about = {"entity": name, "entity_type": _word(row, ENTITY_TYPE)}
         for observation in observations:
-            if isinstance(observation, str) and observation.strip():
-                yield Candidate(f"{name}: {observation.strip()}", location=location, metadata=dict(about))
-            else:
-                yield skip("", location, "This observation is empty, or is not text.")
+            yield _observation(observation, about, location, reading)
     else:
         reading.warn(DAMAGED, location)
+
+
+def _observation(observation: Any, about: dict[str, str], location: str, reading: Reading) -> Candidate:
+    """Read a string, or an object with a text and perhaps a date, as some forks of the server write."""
+    cells = observation if isinstance(observation, dict) else {"text": observation}
+    fields = {field: cells[names[0]] for field, names in usual_columns(cells).items()}
+    if not isinstance(text := fields.get("text"), str) or not text.strip():
+        return skip("", location, "This observation is empty, or is not text.")
+    candidate = Candidate(f"{about['entity']}: {text.strip()}", location=location, metadata=dict(about))
+    reading.warn(dates.set_date(candidate, fields.get("date"), reading.zone, reading.date_order), location)
+    return candidate
 
 
 def _word(row: dict[str, Any], keys: tuple[str, ...]) -> str:

@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import tzinfo
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import BinaryIO
 
 from memoryapp.common import limits
-from memoryapp.common.choices import Kind, Status
+from memoryapp.common.choices import Kind
 from memoryapp.imports.readers import dates
 from memoryapp.imports.readers.base import (
     NOT_A_MEMORY,
-    NOT_ACTIVE,
     TOO_LONG,
     Candidate,
+    DateOrder,
     Progress,
     Reading,
-    checked,
     hold,
-    set_kind,
     skip,
 )
 from memoryapp.imports.readers.files import read_lines
+from memoryapp.imports.readers.own_markdown import exported_item
+from memoryapp.imports.readers.tidy import SENTENCE_ENDS, checked, heading_for, without_codes
 from memoryapp.text import markdown
 from memoryapp.text.markdown import Line, Role
 
@@ -33,7 +32,7 @@ DATED = re.compile(
 )
 DATE_LIKE = re.compile(r"\d{4}|\d[/.-]\d\d?[/.-]\d|^yyyy", re.I)
 BOLD = re.compile(r"(?:\d\d?\. )?(?:\*\*|__)([^*_]{0,60}[^*_.!?])(?:\*\*|__):?")
-RULE = re.compile(r"[-=*_][-=*_ ]{2,}")
+RULE = re.compile(r"[-=*_][-=*_ ]{2,}|[§¶⁂]+")
 TABLE_RULE = re.compile(r"(?=.*\|)[|: ]*-[-|: ]*")
 EVIDENCE = re.compile(r"\*{0,2}(?:evidence|date)\*{0,2}:", re.I)
 EVIDENCE_DATE = re.compile(r"\bdate:\** ?\[?([^\[\]\n]{1,40}?)\]?\.?$", re.I | re.M)
@@ -51,6 +50,15 @@ CLOSING = re.compile(
     r"(?:set|list)|(?:this|that)(?: is|['’]s) (?:everything|all) i (?:have|know|remember)|more entries remain)",
     re.I,
 )
+SIGN_OFF = re.compile(
+    r"(?:i )?hope (?:this|that|it) helps|(?:is there )?anything else\b|feel free to|(?:just |please )?let me know\b|"
+    r"(?:do you )?want me to|if you(?:['’]d| would)? (?:like|want|need)\b|(?:happy|glad) to help|shall i\b",
+    re.I,
+)
+# Below the list's last entry, this much is enough to doubt a paragraph.
+TO_THE_READER = re.compile(r"\byou\b|\blet me know\b|\?$", re.I)
+# No sentence ends in one of these, so the next line goes on with it.
+DANGLING = re.compile(r"(?:,|\b(?:a|an|the|and|or|but|of|to|with|my|their|that|if|because))$")
 INCOMPLETE = re.compile(
     r"(?:not|n['’]t) (?:the |a )?(?:complete|full|everything)|incomplete|(?<!no )more (?:entries |memories )?remain",
     re.I,
@@ -74,10 +82,6 @@ WRAPPED_AT = 60
 INFORMAL = 7
 NO_ENTRIES = "No entries were found: the text holds only headings, comments or remarks."
 
-# For Wellkept's own Markdown export.
-ESCAPE = re.compile(r"\\([^\w\s]|_)")
-INACTIVE = frozenset({*Status, "withheld"}) - {Status.ACTIVE}
-
 
 @dataclass
 class Entry:
@@ -89,9 +93,12 @@ class Entry:
     date: str | None = None
     text: str = ""
     evidence: str = ""
+    # The last of its lines, as it stands in the file.
+    last_line: str = ""
 
     def add(self, text: str) -> None:
         """Keep no more than shows that the entry is too long."""
+        self.last_line = text.strip()
         self.text = (self.text + text)[: limits.TEXT_CHARS + 1]
 
     def add_evidence(self, line: str) -> None:
@@ -102,39 +109,61 @@ class Entry:
 
     @property
     def is_title(self) -> bool:
-        return self.is_short_line(60) and not self.text.endswith((".", "!", "?", "。"))
+        return self.is_short_line(60) and not self.text.endswith(SENTENCE_ENDS)
+
+
+@dataclass
+class Survey:
+    """What must be known of the whole list before its entries are read."""
+
+    # The list is inside a code block, as assistants give it.
+    fenced: bool = False
+    # The assistant that its footer names.
+    speaker: str | None = None
+    # The line of its last bullet or dated entry.
+    last_entry: int = 0
+    orders: set[DateOrder] = field(default_factory=set)
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
-    fenced, speaker = _survey(_lines(file))
-    entries = Splitter(reading, fenced).split(_lines(file, reading.progress))
-    candidates = (_candidate(entry, speaker, reading) for entry in entries if entry.text or entry.date)
+    survey = _survey(_lines(file))
+    entries = Splitter(reading, survey.fenced).split(_lines(file, reading.progress))
+    candidates = (_candidate(entry, survey, reading) for entry in entries if entry.text or entry.date)
     return checked(candidates, reading, NO_ENTRIES)
 
 
 def _lines(file: BinaryIO, progress: Progress | None = None) -> Iterator[Line]:
     """Parse the lines below any front matter. A heading copied from a web page may have a no-break space."""
     top = markdown.front_matter_length(read_lines(file))
-    lines = ((number, text.replace("#\xa0", "# ")) for number, text in read_lines(file, progress) if number > top)
+    lines = (
+        (number, without_codes(text).replace("#\xa0", "# "))
+        for number, text in read_lines(file, progress)
+        if number > top
+    )
     return markdown.parse(lines, comments=True)
 
 
-def _survey(lines: Iterable[Line]) -> tuple[bool, str | None]:
-    """Tell whether the list is inside a code block, as assistants give it, and which assistant its footer names."""
-    speaker = None
+def _survey(lines: Iterable[Line]) -> Survey:
+    survey = Survey()
     has_block = dated_inside = marked_inside = marked_outside = text_outside = False
     for line in lines:
         text = line.text.lstrip()
+        marker = MARKER.match(text)
+        date, _ = _split_date(text[marker.end() :] if marker else text)
+        if marker or date:
+            survey.last_entry = line.number
+            survey.orders |= dates.orders_shown(date)
         if footer := FOOTER.fullmatch(text):
-            speaker = footer[1]
+            survey.speaker = footer[1]
         elif line.language in PROSE_LANGUAGES:
             has_block = True
-            dated_inside = dated_inside or is_dated(text)
-            marked_inside = marked_inside or bool(MARKER.match(text))
+            dated_inside = dated_inside or date is not None
+            marked_inside = marked_inside or bool(marker)
         elif text and line.role in (Role.TEXT, Role.HEADING):
             marked_outside = marked_outside or is_marked(text)
             text_outside = text_outside or not _is_chatter(text)
-    return dated_inside or (marked_inside and not marked_outside) or (has_block and not text_outside), speaker
+    survey.fenced = dated_inside or (marked_inside and not marked_outside) or (has_block and not text_outside)
+    return survey
 
 
 def _split_date(text: str) -> tuple[str | None, str]:
@@ -159,6 +188,17 @@ def is_marked(line: str) -> bool:
 def _is_chatter(text: str) -> bool:
     text = text.replace("\xa0", " ")
     return bool(GREETING.fullmatch(text) or CLOSING.match(text))
+
+
+def _is_wrapped(entry: Entry, text: str) -> bool:
+    """Tell whether a line in lower case goes on with a paragraph, rather than being a memory of its own."""
+    last = entry.last_line
+    if last.endswith(SENTENCE_ENDS):
+        return False
+    if entry.date is not None or DANGLING.search(last):
+        return True
+    reads_as_prose = text.endswith(SENTENCE_ENDS) or ". " in text or len(text) >= WRAPPED_AT
+    return len(last) >= WRAPPED_AT and reads_as_prose and not entry.text[:1].islower()
 
 
 class Splitter:
@@ -280,9 +320,7 @@ class Splitter:
             return False
         if shape != "prose":
             return entry.date is not None and entry.text.partition("\n")[0].endswith(":")
-        last = entry.text.rpartition("\n")[2]
-        wrapped = entry.shape != "prose" or entry.date is not None or len(last) >= WRAPPED_AT or last.endswith(",")
-        return wrapped and text[0].islower() and not (entry.shape == "prose" and last.endswith((".", "!", "?")))
+        return text[0].islower() and (entry.shape != "prose" or _is_wrapped(entry, text))
 
     def _find_introduction(self, shape: str, date: str | None) -> None:
         """Make the open entry the heading or the lead-in of the new one, if it reads as that."""
@@ -312,7 +350,7 @@ class Splitter:
         self.entry.add(text)
 
 
-def _candidate(entry: Entry, speaker: str | None, reading: Reading) -> Candidate:
+def _candidate(entry: Entry, survey: Survey, reading: Reading) -> Candidate:
     location, section = f"line {entry.number}", entry.section
     if len(entry.text) > limits.TEXT_CHARS:
         return skip(entry.text, location, TOO_LONG)
@@ -321,8 +359,8 @@ def _candidate(entry: Entry, speaker: str | None, reading: Reading) -> Candidate
         return skip("", location, "It has a date but no text.")
     if len(section) == 2 and section[0].startswith("Memories of ") and text.endswith(")*") and " *(" in text:
         is_memory = section[1] not in ("Questions asked", "Activity")
-        return _exported(text, location, reading.zone) if is_memory else skip("", location, NOT_A_MEMORY)
-    candidate = Candidate(text, location=location, speaker=speaker)
+        return exported_item(text, location, reading.zone) if is_memory else skip("", location, NOT_A_MEMORY)
+    candidate = Candidate(text, location=location, speaker=survey.speaker, heading=heading_for(text, section))
     if section:
         candidate.metadata["section"] = " > ".join(section)
         if section[-1].lower() in ("instructions", "preferences"):
@@ -331,35 +369,17 @@ def _candidate(entry: Entry, speaker: str | None, reading: Reading) -> Candidate
         # The assistant's own quotation, which nobody has checked against the conversation.
         candidate.metadata["unverified_evidence"] = entry.evidence.strip()
     evidence_date = EVIDENCE_DATE.search(entry.evidence)
-    reading.warn(dates.set_date(candidate, entry.date or (evidence_date and evidence_date[1]), reading.zone), location)
+    written, order = (
+        entry.date or (evidence_date and evidence_date[1]),
+        dates.one_order(survey.orders, reading.date_order),
+    )
+    reading.warn(dates.set_date(candidate, written, reading.zone, order), location)
     if PLACEHOLDER.fullmatch(text := text.replace("\xa0", " ")):
         hold(candidate, "It is a placeholder that only says nothing is stored.")
     elif ECHO.search(text):
         hold(candidate, "It seems to echo the export prompt, rather than say something about you.")
-    return candidate
-
-
-def _exported(item: str, location: str, zone: tzinfo) -> Candidate:
-    """Read back an item of Wellkept's own Markdown export, which ends in its notes."""
-    text, _, ending = item.removesuffix(")*").rpartition(" *(")
-    candidate = Candidate(ESCAPE.sub(r"\1", text), location=location)
-    kind, *notes = ESCAPE.sub(r"\1", ending).split("; ")
-    set_kind(candidate, kind)
-    for note in notes:
-        if note in INACTIVE:
-            hold(candidate, NOT_ACTIVE)
-        elif re.fullmatch(r"\d{4}(-\d\d){0,2}", note):
-            dates.set_date(candidate, note, zone)
-        elif note.startswith("until ") and dates.ISO_DAY.fullmatch(note[6:]):
-            hold(candidate, dates.set_expiry(candidate, note[6:], zone))
-        elif note.startswith("said by "):
-            candidate.speaker = note.removeprefix("said by ")
-        elif note.startswith("applies to "):
-            candidate.applies_to = note.removeprefix("applies to ")
-        elif note.startswith("tagged "):
-            candidate.tags.append(note.removeprefix("tagged "))
-        elif note not in ("pinned", "written by a model", "date unknown"):
-            candidate.metadata.setdefault("notes", []).append(note)
-            if not note.startswith("in "):
-                hold(candidate, "Its conditions would be kept only as a note. A JSON export keeps them as conditions.")
+    elif entry.shape == "prose" and entry.date is None:
+        below_list = 0 < survey.last_entry < entry.number
+        if SIGN_OFF.match(text) or (below_list and TO_THE_READER.search(text)):
+            hold(candidate, "It seems to be the assistant's own remark, rather than something about you.")
     return candidate

@@ -13,8 +13,8 @@ from functools import partial
 from typing import BinaryIO, cast
 
 from memoryapp.imports.readers.base import Unreadable
-from memoryapp.imports.readers.detect import Shape, Unrecognised, shape_of
-from memoryapp.imports.readers.files import watched
+from memoryapp.imports.readers.detect import UNNAMED, Shape, shape_of
+from memoryapp.imports.readers.files import NotText, Unrecognised, watched
 
 UNPACKED_BYTES = 4_000_000_000
 MEMBERS = 50_000
@@ -24,13 +24,24 @@ INNER_ZIPS = 100
 
 TOO_MANY = f"The zip holds too many files: the limit is {MEMBERS:,}, and {INNER_ZIPS} zips inside it."
 DAMAGED = "The zip is damaged or was cut off. Download it again."
-# Folders, what file managers leave behind, an export's web page, and files that were attached to a chat.
-CLUTTER = re.compile(r"/$|(^|/)(__MACOSX/|\._|\.DS_Store$|desktop\.ini$|file[-_][A-Za-z0-9]{16})|\.html$")
+# Folders, what file managers leave behind, an export's web page, media, and files that were attached to a chat.
+CLUTTER = re.compile(
+    r"/$|(^|/)(__MACOSX/|\._|\.DS_Store$|desktop\.ini$|file[-_][A-Za-z0-9]{16})"
+    r"|(?i:\.(html|png|jpe?g|gif|webp|heic|svg|wav|mp[34]|m4a|mov|webm|pdf))$"
+)
+# An export's parts are named like this. One that holds something else was damaged on the way.
+DATA_FILE = re.compile(r"\.(jsonl?|zip)$", re.I)
+NUMBERED_PART = re.compile(r"-\d{3}\.(json|zip)$", re.I)
 OFFICE_FILES = {"[Content_Types].xml", "mimetype"}
 
 
 class DamagedZip(Unreadable):
     pass
+
+
+def naming(name: str, fault: object) -> Unreadable:
+    """Say which file of a zip a fault is in."""
+    return Unreadable(f"“{name.rpartition('/')[2][:100]}” could not be read. {fault}" if name else fault)
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,8 @@ class Part:
     shape: Shape
     size: int
     open: Callable[[], AbstractContextManager[BinaryIO]]
+    # Its name in the zip, if it is in one.
+    name: str = ""
 
 
 class Archive:
@@ -48,7 +61,7 @@ class Archive:
     def __init__(self, stack: ExitStack, heartbeat: Callable[[], None]) -> None:
         self.stack, self.heartbeat = stack, heartbeat
         self.members = self.unpacked = self.inner_zips = 0
-        # Why each file that looked like JSON could not be read.
+        # Why each file that may hold memories could not be read.
         self.faults: list[Unreadable] = []
 
     def parts(self, file: BinaryIO, level: int = 1) -> list[Part]:
@@ -67,7 +80,10 @@ class Archive:
         if not any(part.shape.format == "chatgpt" and part.shape.part == "conversations" for part in files):
             for part in parts:
                 if part.shape.format == "zip":
-                    files += self.parts(self._unpack(part), level + 1)
+                    try:
+                        files += self.parts(self._unpack(part), level + 1)
+                    except DamagedZip as fault:
+                        self.faults.append(naming(part.name, fault))
         return files
 
     def _count(self, members: list[zipfile.ZipInfo]) -> None:
@@ -87,16 +103,17 @@ class Archive:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Unreadable("The zip uses an unusual kind of compression. Unzip it, and upload what is inside.")
         opener = partial(_opened, archive, member, self.heartbeat)
+        name = member.filename
         try:
             with opener() as file:
-                return Part(shape_of(file), member.file_size, opener)
-        except Unrecognised:
-            return None
-        except DamagedZip:
-            raise
+                shape = shape_of(file)
+            if shape.format in ("text", "html") and NUMBERED_PART.search(name):
+                raise Unreadable("It does not hold what its name says. Download it again.")
         except Unreadable as fault:
-            self.faults.append(fault)
+            if not isinstance(fault, Unrecognised) or (isinstance(fault, NotText) and DATA_FILE.search(name)):
+                self.faults.append(naming(name, fault))
             return None
+        return None if shape.part == UNNAMED else Part(shape, member.file_size, opener, name)
 
     def _unpack(self, part: Part) -> BinaryIO:
         """Copy an inner zip to disk: it is read from its end, and each seek back in a packed file unpacks it again."""

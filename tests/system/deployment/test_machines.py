@@ -98,7 +98,7 @@ def test_processes_that_share_no_disk_are_one_service(cluster):
     # A file goes to a web process and is read by a worker.
     upload = api("POST", "/imports", data={"purpose": "home"}, files={"file": f"- I keep {WORD} bees.\n".encode()})
     eventually(lambda: api("GET", f"/imports/{upload['id']}")["status"] != "reading", "the import")
-    assert on_both(lambda: api("POST", f"/imports/{upload['id']}/accept", {"Idempotency-Key": "1"})) == {"created": 1}
+    assert on_both(lambda: api("POST", f"/imports/{upload['id']}/accept", {"Idempotency-Key": "1"}))["created"] == 1
     [fact] = api("GET", "/records", params={"q": WORD})["results"]
     job = api("POST", "/summaries", json={"purpose": "home", "records": [fact["id"]]})["job"]
     summary = eventually(lambda: api("GET", f"/jobs/{job}")["record"], "the summary")

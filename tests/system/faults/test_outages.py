@@ -152,7 +152,7 @@ def test_an_outage_costs_a_job_none_of_its_attempts(alice):
         waiting = alice.get(f"/jobs/{job.id}")
     assert (waiting["status"], waiting["attempts"], "disk is full" in waiting["error"]) == ("queued", 0, True)
     worker.run_pending()
-    assert alice.post(f"/imports/{upload['id']}/accept") == {"created": 200}
+    assert alice.post(f"/imports/{upload['id']}/accept")["created"] == 200
 
 
 @on_sqlite
