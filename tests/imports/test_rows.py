@@ -61,7 +61,7 @@ def test_only_memories_are_offered(content, expected):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
 def test_short_files_as_windows_saves_them(encoding):
-    for text in ("José", "Pays £5", "Costs €20", "It’s 20°C", "naïve", "Größe 42", "São Paulo", "Århus", "Señor"):
+    for text in ("Café", "Pays £5", "Costs €20", "It’s 20°C", "naïve", "Größe 42", "São Paulo", "Århus", "Señor"):
         assert texts(read(f"text\r\n{text}\r\n".encode(encoding))[0]) == [text]
 
 

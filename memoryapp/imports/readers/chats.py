@@ -27,11 +27,14 @@ def as_text(value: Any) -> str:
 
 
 def as_time(value: Any, zone: tzinfo) -> datetime | None:
-    """Read seconds since 1970, or a written date. Return None for anything else."""
+    """Read seconds or milliseconds since 1970, or a written date. Return None for anything else."""
+    if isinstance(value, int | float):
+        seconds = value / 1000 if 1e12 <= value < 1e13 else value
+        return datetime.fromtimestamp(seconds, UTC) if 1e9 <= seconds < 1e10 else None
     with suppress(dates.UnclearDate):
         if isinstance(value, str) and (found := dates.read_date(value, zone)):
             return found[0].astimezone(UTC)
-    return datetime.fromtimestamp(value, UTC) if isinstance(value, int | float) and 1e9 <= value < 1e10 else None
+    return None
 
 
 def entries(parts: list[Part], reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -11,11 +11,8 @@ from memoryapp.imports.readers.base import Progress, Unreadable
 LINE_CHARS = 1_000_000
 LINES = 1_000_000
 SAMPLE_BYTES = 4_000_000
-# Unicode, and what Windows saves as "ANSI". Offered every code page, the detector misreads short Western files.
-ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp932", "cp949", "gb18030"),
-)
+# Unicode, and what Western Windows saves as "ANSI". Offered more code pages, the detector misreads even "Café".
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 UNDECODABLE = (
     "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."

@@ -16,6 +16,7 @@ from memoryapp.imports.readers.base import (
     DateOrder,
     Progress,
     Reading,
+    Unreadable,
     hold,
     skip,
 )
@@ -80,6 +81,7 @@ PROSE_LANGUAGES = frozenset({"", "text", "txt", "plain", "plaintext", "markdown"
 WRAPPED_AT = 60
 # The level of a title that Markdown does not call a heading, such as a line in bold.
 INFORMAL = 7
+WRITTEN_LINES = 250_000
 NO_ENTRIES = "No entries were found: the text holds only headings, comments or remarks."
 
 
@@ -126,6 +128,9 @@ class Survey:
 
 
 def read(file: BinaryIO, reading: Reading) -> Iterator[Candidate]:
+    # Counting is quick, and parsing is not.
+    if sum(bool(text.strip()) for _, text in read_lines(file)) > WRITTEN_LINES:
+        raise Unreadable(f"The list has more than {WRITTEN_LINES:,} lines that are not blank. Split it up.")
     survey = _survey(_lines(file))
     entries = Splitter(reading, survey.fenced).split(_lines(file, reading.progress))
     candidates = (_candidate(entry, survey, reading) for entry in entries if entry.text or entry.date)
