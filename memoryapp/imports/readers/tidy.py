@@ -36,7 +36,8 @@ _SAYS_NOTHING = (
 )
 _SORTS = (
     r"instructions|identity|career|projects|preferences|demographics?|interests|relationships|dated|events|plans|"
-    r"personal|purpose|work|context|top of mind|brief history|recent months|earlier|long-term background|profile|general"
+    r"personal|purpose|work|context|"
+    r"top of mind|brief history|recent months|earlier|long-term background|profile|general"
 )
 # A heading such as "My memories", and one such as "Preferences", which adds nothing to a whole sentence.
 EMPTY_HEADING = re.compile(rf"(?:(?:{_SAYS_NOTHING})\b[ &,/:.]*){{1,8}}", re.I)
