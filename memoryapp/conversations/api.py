@@ -46,7 +46,10 @@ class Captured(TypedDict):
 
 
 class Conversation(TypedDict):
+    """Only an imported chat has a `title`."""
+
     conversation: str
+    title: str | None
     purpose: str
     turns: int
     last_at: datetime
@@ -109,7 +112,11 @@ def list_conversations(call: Call, query: ConversationFilter) -> Listing[Convers
     """The person's conversations. Read one with GET /records?conversation=…&kind=message."""
     page = queries.list_conversations(call.actor, query, call.now)
     return listing_of(
-        call, page, lambda chat: shaped(Conversation, chat, conversation=chat.name, last_at=chat.last.said_at)
+        call,
+        page,
+        lambda chat: shaped(
+            Conversation, chat, conversation=chat.name, title=chat.last.chat_title, last_at=chat.last.said_at
+        ),
     )
 
 

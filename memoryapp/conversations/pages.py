@@ -56,6 +56,11 @@ class Chat:
     records: QuerySet[Record]
 
     @property
+    def title(self) -> str:
+        first = self.records.filter(kind=Kind.MESSAGE).order_by("position").first()
+        return (first and first.current.chat_title) or self.name
+
+    @property
     def address(self) -> dict[str, str]:
         return {"purpose": self.purpose, "conversation": self.name}
 

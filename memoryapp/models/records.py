@@ -147,6 +147,12 @@ class Revision(Row):
     def undated(self) -> bool:
         return self.said_precision == Precision.UNKNOWN
 
+    @property
+    def chat_title(self) -> str | None:
+        """Return the title of an imported turn's chat. Its name stays its id, which no renaming changes."""
+        is_imported = (self.source_ref or "").startswith(("chatgpt import", "claude import"))
+        return title if is_imported and isinstance(title := self.metadata.get("title"), str) else None
+
     def said_on(self, zone: tzinfo) -> str | None:
         return iso_date(self.said_at, self.said_precision, zone)
 

@@ -185,6 +185,7 @@ TABLE = [
     Row("POST", "/imports", OWNER, 202, form=Form(purpose="release", file=b"- I keep geese.")),
     Row("GET", "/imports", OWNER),
     Row("GET", "/imports/{id}", OWNER, id="upload"),
+    Row("PATCH", "/imports/{id}", OWNER, 200, lambda _: {}, "upload"),
     Row("DELETE", "/imports/{id}", OWNER, 204, id="upload"),
     Row("GET", "/imports/{id}/items", OWNER, id="upload"),
     Row("POST", "/imports/{id}/accept", OWNER, 200, lambda _: {"also": []}, "upload"),

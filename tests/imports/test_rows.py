@@ -114,3 +114,4 @@ def test_messages_are_counted_apart(alice):
     upload = previewed(alice, CHATGPT, conversations="true")
     assert upload["message_counts"]["offered"] == 10
     assert alice.post(f"/imports/{upload['id']}/accept") == {"created": 16, "memories": 6, "messages": 10}
+    assert "Weekend walks" in [chat["title"] for chat in alice.get("/conversations")["results"]]

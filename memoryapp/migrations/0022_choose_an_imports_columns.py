@@ -13,7 +13,7 @@ def keep_owners(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("memoryapp", "0020_keep_a_dates_precision")]
+    dependencies = [("memoryapp", "0021_date_private_conversations")]
 
     operations = [
         migrations.AddField(model_name="import", name="choices", field=models.JSONField(default=dict)),
