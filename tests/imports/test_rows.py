@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memoryapp.imports.readers import files
 from memoryapp.imports.readers.base import Unreadable
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import ImportChunk
@@ -115,3 +116,9 @@ def test_messages_are_counted_apart(alice):
     assert upload["message_counts"]["offered"] == 10
     assert alice.post(f"/imports/{upload['id']}/accept") == {"created": 16, "memories": 6, "messages": 10}
     assert "Weekend walks" in [chat["title"] for chat in alice.get("/conversations")["results"]]
+
+
+def test_utf_8_past_an_ascii_sample(monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 20)
+    found, reading = read("- Likes green tea a lot\n- Lives in Łódź")
+    assert (found[1].text, reading.warnings) == ("Lives in Łódź", [])

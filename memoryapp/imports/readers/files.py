@@ -12,7 +12,7 @@ LINE_CHARS = 1_000_000
 LINES = 1_000_000
 SAMPLE_BYTES = 4_000_000
 # Unicode, and what Western Windows saves as "ANSI". Offered more code pages, the detector misreads even "Café".
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 UNDECODABLE = (
     "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."
@@ -60,7 +60,8 @@ def encoding_of(file: BinaryIO) -> str:
     encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise NotText(BINARY)
-    return encoding
+    # ASCII is a part of UTF-8, and the file may go on past the sample.
+    return "utf-8" if encoding == "ascii" else encoding
 
 
 def open_text(file: BinaryIO, errors: str = "strict") -> TextIO:
