@@ -8,12 +8,12 @@ from django.http import HttpResponse
 
 from accounts.errors import Conflict, or_not_found
 from accounts.inputs import parse, time_zones
-from memoryapp.common.fields import PurposeName, Retention
+from memoryapp.common.fields import Retention
 from memoryapp.common.paging import paginate
 from memoryapp.controls.settings import MeChange, PurposeChange, ScopeChange, change_me, change_scope, put_purpose
 from memoryapp.forgetting.queries import holds_over
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Count, filled, one_of
+from memoryapp.panel.fields import Count, Purpose, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.scopes.queries import get_scope, list_scopes, visible_purposes
 from memoryapp.search.topics import TOPICS
@@ -90,9 +90,7 @@ class PurposeForm(forms.Form):
 class NewPurposeForm(PurposeForm):
     field_order = ["purpose"]
 
-    purpose = forms.CharField(
-        label="Name", help_text="In lower case with no spaces, such as travel. Everyone will see it."
-    )
+    purpose = Purpose(label="Name", help_text="Such as Travel. Everyone will see it.")
 
 
 @page(admin=True)
@@ -105,7 +103,7 @@ def add_purpose(visit: Visit) -> HttpResponse:
     form = visit.form(NewPurposeForm)
     if form.is_valid():
         with explaining(form):
-            slug = parse(PurposeName, {"purpose": form.cleaned_data.pop("purpose")}).purpose
+            slug = form.cleaned_data.pop("purpose")
             if visible_purposes(visit.actor).filter(slug=slug, private=False).exists():
                 raise Conflict("This purpose exists already.", field="purpose")
             return _save(visit, slug, form)

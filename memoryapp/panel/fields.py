@@ -1,13 +1,18 @@
 """Form fields and filter bars. They only turn what a browser sends into values, which the operations validate."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.utils.text import slugify
 
+from accounts.errors import Invalid
 from accounts.inputs import parse
 from memoryapp.common import limits
+from memoryapp.common.fields import PurposeName
 from memoryapp.common.paging import Page, Paging
 from memoryapp.panel.page import Visit, explaining
 from memoryapp.scopes.queries import purpose_names
@@ -41,15 +46,32 @@ class Lines(Prose):
         return [line.strip() for line in super().to_python(value).split("\n") if line.strip()]
 
 
+def purpose_named(typed: str) -> str:
+    """Turn a name as people write it, such as "My Travel", into a purpose's. One that is valid already is kept."""
+    unaccented = "".join(char for char in unicodedata.normalize("NFKD", typed) if not unicodedata.combining(char))
+    for name in (typed, slugify(unaccented, allow_unicode=True)):
+        with suppress(Invalid):
+            return parse(PurposeName, {"purpose": name}).purpose
+    raise ValidationError("Name it with the letters a to z and digits, 64 at most, such as “My travel”.")
+
+
 class Purpose(forms.CharField):
-    """A purpose, old or new. The page includes `parts/purposes.html`, which suggests the old ones."""
+    """A purpose, old or new. A page that includes `parts/purposes.html` suggests the old ones."""
 
     # Its initial value is only a suggestion, so a change to that is no conflict.
     suggests = True
 
-    def __init__(self, *, help_text: str) -> None:
+    def __init__(self, *, label: str = "Purpose", **kwargs: Any) -> None:
         suggesting = forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"})
-        super().__init__(label="Purpose", help_text=help_text, widget=suggesting)
+        super().__init__(label=label, widget=suggesting, **kwargs)
+
+    def to_python(self, value: Any) -> Any:
+        return (typed := super().to_python(value)) and purpose_named(typed)
+
+
+class Purposes(Lines):
+    def to_python(self, value: Any) -> Any:
+        return [purpose_named(line) for line in super().to_python(value)]
 
 
 class Moment(forms.DateTimeField):

@@ -4,6 +4,7 @@ import html
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from django.utils import timezone
 
 from memoryapp.conversations.capture import capture
@@ -40,6 +41,13 @@ def press(visitor, page, label):
 def tells(visitor, text, **fields):
     new = NewMessages.model_validate({"purpose": "release", "messages": [{"role": "user", "content": text} | fields]})
     return capture(actor=visitor.actor, conversation="chat", new=new, now=timezone.now())
+
+
+@pytest.mark.parametrize(
+    ("typed", "slug"), [("Health", "health"), (" My  Travel ", "my-travel"), ("Santé", "sante"), ("a--b_", "a--b_")]
+)
+def test_a_purpose_is_taken_as_people_write_it(alice, typed, slug):
+    assert alice.sends("memory_add", text="Hello.", purpose=typed, kind="report").context["card"].record.purpose == slug
 
 
 def test_what_has_ended_or_not_begun_is_not_in_use(alice):
@@ -148,7 +156,7 @@ def test_a_refused_bulk_approval_shows_the_culprit_and_review_keeps_its_filters(
 
 def test_a_document_gets_other_readers_and_is_removed(morgan):
     named, bob = "?purpose=release&key=Manual", Visitor("bob")
-    page = morgan.sends("document_add", key="Manual", purpose="release", text="# A\n\nShip it.\n\n# B\n\nTest it.")
+    page = morgan.sends("document_add", key="Manual", purpose="Release", text="# A\n\nShip it.\n\n# B\n\nTest it.")
     assert bob.opens("memories").context["found"].count == 2
     assert morgan.client.post(link(page, "Change who may"), {"readers": "nobody"}).status_code == 400
     assert "only for hr" in words(morgan.client.post(link(page, "Change who may"), {"readers": "hr"}, follow=True))

@@ -79,7 +79,7 @@ def test_adding_a_memory_reads_times_in_the_persons_zone(alice):
 
 
 def test_a_refused_memory_comes_back_as_typed(alice):
-    bad_purpose = alice.sends("memory_add", text="A long thought.", purpose="My Trips", kind="report")
+    bad_purpose = alice.sends("memory_add", text="A long thought.", purpose="旅行", kind="report")
     assert list(bad_purpose.context["form"].errors) == ["purpose"]
     alice.sends("switch", pause="capture_paused", turn="off")
     paused = alice.sends("memory_add", text="A long thought.", purpose="travel", kind="report")

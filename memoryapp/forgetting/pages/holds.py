@@ -10,7 +10,7 @@ from memoryapp.common.paging import paginate
 from memoryapp.forgetting.holds import lift_hold, place_hold
 from memoryapp.forgetting.inputs import NewHold
 from memoryapp.forgetting.queries import visible_holds
-from memoryapp.panel.fields import filled
+from memoryapp.panel.fields import Purpose, filled
 from memoryapp.panel.page import Visit, explaining, page
 
 
@@ -18,7 +18,7 @@ class HoldForm(forms.Form):
     handle = forms.CharField(
         label="Person", required=False, help_text="Their user name. With none, it covers everyone."
     )
-    purpose = forms.CharField(label="Purpose", required=False, help_text="With none, it covers all of that person’s.")
+    purpose = Purpose(required=False, help_text="With none, it covers all of that person’s.")
     reason = forms.CharField(label="Why", help_text="The people whom it covers will read this.")
 
     def clean(self) -> None:

@@ -14,7 +14,7 @@ from accounts.inputs import NewKey, parse
 from accounts.keys import create_key, revoke_key, visible_keys
 from memoryapp.common.paging import paginate
 from memoryapp.panel import wording
-from memoryapp.panel.fields import Count, Lines, Moment, Purpose, filled, one_of
+from memoryapp.panel.fields import Count, Lines, Moment, Purpose, Purposes, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.scopes.queries import purpose_names
 
@@ -22,8 +22,8 @@ from memoryapp.scopes.queries import purpose_names
 class KeyForm(forms.Form):
     name = forms.CharField(label="Name", help_text="What will hold the key, such as Laptop assistant.")
     kind = forms.ChoiceField()
-    purposes = Lines(label="Purposes it may use", help_text="One per line. With none, it may use all that you can.")
-    default_purpose = forms.CharField(label="Usual purpose", required=False, help_text="Used when it names none.")
+    purposes = Purposes(label="Purposes it may use", help_text="One per line. With none, it may use all that you can.")
+    default_purpose = Purpose(label="Usual purpose", required=False, help_text="Used when it names none.")
     trusted = forms.BooleanField(
         label="Save without asking",
         required=False,
