@@ -29,6 +29,7 @@ TWO_PEOPLE = {
     "string": json.dumps(json.dumps(ROWS)),
     "openmemory": zipped({"memories.json": json.dumps({"user": {"name": "Ana"}, "memories": BACKUP})}),
     "csv": "Memory,Date saved,Person\nHikes,2-Jan-25,ana\nRows,,ben\n",
+    "markdown": "| Memory | Date | Person |\n|---|:-:|---|\n| Hikes | 2025-01-02 | ana |\n| Rows | | ben |\n",
 }
 
 
@@ -53,6 +54,7 @@ def test_two_people_stay_apart(name):
         ("**My son**\n- Age 7\n**My daughter**\n- Age 7", ["My son: Age 7", "My daughter: Age 7"]),
         ("x" * 60 + "\nhikes\nrows", ["x" * 60, "hikes", "rows"]),
         ("Likes tea,coffee\nLives in Leeds,UK", ["Likes tea,coffee", "Lives in Leeds,UK"]),
+        ('| Memory |\n|---|\n| "Tea" \\| coffee |\n\n', ['"Tea" | coffee']),
         ("text,state\nHikes,Ohio\n", ["Hikes"]),
     ],
 )
@@ -64,6 +66,20 @@ def test_only_memories_are_offered(content, expected):
 def test_short_files_as_windows_saves_them(encoding):
     for text in ("Café", "Pays £5", "Costs €20", "It’s 20°C", "naïve", "Größe 42", "São Paulo", "Århus", "Señor"):
         assert texts(read(f"text\r\n{text}\r\n".encode(encoding))[0]) == [text]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Mia figlia è vegetariana"),
+        ("cp1252", "Habite à Lyon"),
+        ("cp932", "私は東京に住んでいます"),
+        ("gbk", "我住在北京。我喜欢喝茶"),
+        ("cp949", "저는 서울에 살아요"),
+    ],
+)
+def test_code_pages_of_windows(encoding, text):
+    assert texts(read(f"Memory,Date saved\r\n{text},2024-03-04\r\n".encode(encoding))[0]) == [text]
 
 
 def test_one_order_serves_a_column_and_printed_tags_are_a_list():

@@ -11,8 +11,10 @@ from memoryapp.imports.readers.base import Progress, Unreadable
 LINE_CHARS = 1_000_000
 LINES = 1_000_000
 SAMPLE_BYTES = 4_000_000
-# Unicode, and what Western Windows saves as "ANSI". Offered more code pages, the detector misreads even "Café".
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# What Windows saves as "ANSI". Offered Windows-1250 or 1251 too, the detector misreads "crêpes" and "à Lyon".
+CODE_PAGES = ("cp1252", "cp1254", "cp932", "gb18030", "cp949", "big5hkscs")
+ENCODINGS = (*UNICODE, *CODE_PAGES)
 UNDECODABLE = (
     "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."

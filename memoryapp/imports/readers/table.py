@@ -22,6 +22,9 @@ SPILLED = "Its row has more cells than the header, so its text may be cut short.
 GUARD = re.compile(r"^'(?=\s*[=+\-@]|[\t\n])")
 DATE_CELL = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}(?:[ T][\d:.+Z APM-]+)?")
 FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`~]*")
+# Markdown's delimiter, and the line under its table's header.
+PIPE = "|"
+RULE = re.compile(r"\|[-:| ]+")
 
 Line = tuple[int, str]
 
@@ -34,6 +37,8 @@ class Header:
     names: list[str]
     # The table is in a code fence, as assistants give it.
     fenced: bool = False
+    # The table is Markdown's, which quotes nothing.
+    piped: bool = False
 
     @property
     def likelihood(self) -> tuple[int, int]:
@@ -47,6 +52,8 @@ def find_header(file: BinaryIO, text_column: str | None = None) -> Header | None
     """Return the header row, or None if this is no table."""
     lines = read_lines(file)
     top = list(islice(((number, line[:10_000]) for number, line in lines if line.strip(' ,;\t"')), LINES_SEARCHED))
+    if piped := _markdown_table(file, top, text_column):
+        return piped
     stated = re.fullmatch(r'"?sep=([^\w"])"?[,;\s]*', top[0][1], re.I) if top else None
     delimiters, top = (stated[1], top[1:]) if stated else (DELIMITERS, top)
     headers = [
@@ -62,6 +69,22 @@ def find_header(file: BinaryIO, text_column: str | None = None) -> Header | None
         return None
     others = (_unnamed_table(top, mark, stated=bool(stated)) for mark in delimiters)
     return _single_column(top) or next(filter(None, others), None)
+
+
+def _markdown_table(file: BinaryIO, top: list[Line], text_column: str | None) -> Header | None:
+    """Find the header of a file that is one Markdown table and nothing else."""
+    if len(top) < 2 or not RULE.fullmatch(top[1][1]):
+        return None
+    names = _between_pipes(top[0][1])
+    if text_column not in names and "text" not in usual_columns(names):
+        return None
+    is_alone = all(line.startswith(PIPE) for _, line in read_lines(file) if line.strip())
+    return Header(top[1][0], PIPE, names, piped=True) if is_alone else None
+
+
+def _between_pipes(line: str) -> list[str]:
+    cells = re.split(r"(?<!\\)\|", line.strip().removeprefix(PIPE))
+    return [cell.replace("\\|", PIPE).strip() for cell in (cells if cells[-1] else cells[:-1])]
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -138,6 +161,11 @@ def rows(file: BinaryIO, header: Header, reading: Reading) -> Iterator[Row]:
 
 def _records(file: BinaryIO, header: Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:
     """Yield each row below the header, with the line on which it starts."""
+    if header.piped:
+        for number, line in read_lines(file, reading.progress):
+            if number > header.number and not RULE.fullmatch(line):
+                yield number, _between_pipes(line)
+        return
     start, size = header.number + 1, 0
 
     def lines() -> Iterator[str]:
