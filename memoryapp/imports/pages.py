@@ -130,7 +130,7 @@ def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
         )
     if found.status == "ready":
         return _preview(visit, found, choices)
-    return visit.show("imports/import", found=found)
+    return visit.show("imports/import", found=found, working=found.status == "reading", has_progress=True)
 
 
 def _is_outdated(visit: Visit, found: Import) -> bool:

@@ -61,9 +61,9 @@ class Visit:
         """Read one list's cursor. Each list on a page has a parameter of its own."""
         return parse(Paging, {"limit": limit, "cursor": self.request.GET.get(parameter)})
 
-    def show(self, template: str, *, working: bool = False, **context: Any) -> HttpResponse:
-        """Render a page. While `working`, the page polls, and is left alone until the work is over."""
-        if working and self.is_polling:
+    def show(self, template: str, *, working: bool = False, has_progress: bool = False, **context: Any) -> HttpResponse:
+        """Render a page. While `working`, the page polls, and is left alone unless it has progress to show."""
+        if working and self.is_polling and not has_progress:
             return HttpResponse(status=204)
         refused = any(isinstance(value, Form) and value.errors for value in context.values())
         context |= {"working": working, "seen": self.seen}

@@ -62,6 +62,13 @@ def test_only_its_owner_sees_or_discards_an_import(alice, morgan):
     assert (Import.objects.count(), texts()) == (0, set())
 
 
+def test_an_import_says_that_it_waits_for_a_stopped_worker(alice):
+    reading = alice.sends("transfer", purpose="home", pasted="Hikes")
+    assert "worker, which is not running" in words(reading)
+    run_pending()
+    assert "worker, which is not running" not in words(alice.opens("import", reading.context["found"].id))
+
+
 def test_an_import_needs_a_file_or_a_list(alice):
     assert "Choose a file or paste a list." in words(alice.sends("transfer", purpose="home"))
 
