@@ -179,6 +179,13 @@ Zone = Annotated[str, Field(strict=True), AfterValidator(_zone)]
 RoleName = Literal["member", "staff", "reviewer", "admin"]
 
 
+ProxySource = Literal["user", "header", "open-webui", "self"]
+PROXY = (
+    "Only an admin sets it. It lets the key use the chat proxy, and names where an app key's person comes from: the "
+    "body's `user`, the header X-On-Behalf-Of, or Open WebUI's header. A person key always speaks for its own person."
+)
+
+
 class Identity(Input):
     tenant: Slug
     handle: Name
@@ -200,6 +207,7 @@ class NewKey(Input):
     erase_across_people: StrictBool = Field(
         False, description="For an app key: allow the calls that can erase many people's memory, such as mem0's reset."
     )
+    proxy: ProxySource | None = Field(None, description=PROXY)
     expires_at: Time | None = None
     rate_limit: Annotated[int, Field(strict=True, ge=1, le=1_000_000, description="Requests a minute.")] | None = None
 
@@ -209,6 +217,10 @@ class PersonChange(Input):
     groups: Names | None = Field(None, description="Each must exist: POST /groups makes one.")
     active: StrictBool | None = None
     email: Email | None = Field(None, description="A change is noted in the person's activity log.")
+
+
+class KeyChange(Input):
+    proxy: ProxySource | None = Field(description=PROXY)
 
 
 class HandOver(Input):

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Case, F, Q, QuerySet, When
 
 from accounts.actor import Actor, Via
-from accounts.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated
+from accounts.errors import Forbidden, Invalid, NotFound, RateLimited, Unauthenticated, or_not_found
 from accounts.inputs import NewKey
 from accounts.locks import lock, lock_person, person_named, writing
 from accounts.models import Key, KeyKind, Person, Role
@@ -97,6 +97,7 @@ def create_key(*, actor: Actor, new: NewKey, now: datetime) -> tuple[Key, str]:
             default_purpose=new.default_purpose or inherited_default,
             policies=new.policies,
             trusted=new.trusted,
+            proxy=_proxy_for(actor, new.kind, new.proxy),
             erase_across_people=new.erase_across_people,
             rate_limit=min(filter(None, limits), default=None),
             created_at=now,
@@ -117,6 +118,32 @@ def _check_may_make(actor: Actor, new: NewKey) -> None:
         raise Invalid("erase_across_people: Only an app key acts for several people.", field="erase_across_people")
     if new.policies and new.kind != "source":
         raise Invalid("policies: Only a source key lists policies.", field="policies")
+
+
+def _proxy_for(actor: Actor, kind: str, source: str | None) -> str | None:
+    """Check who allows a key the chat proxy, which spends the operator's account at a provider."""
+    if source is None:
+        return None
+    if not actor.is_admin:
+        raise Forbidden("Only an admin can let a key use the chat proxy.", field="proxy")
+    if kind not in (KeyKind.APP, KeyKind.PERSON):
+        raise Invalid("proxy: Only an app key or a person key can use the chat proxy.", field="proxy")
+    if kind == KeyKind.APP and source == "self":
+        raise Invalid("proxy: For an app key, give user, header or open-webui.", field="proxy")
+    return "self" if kind == KeyKind.PERSON else source
+
+
+def allow_proxy(*, actor: Actor, key_id: UUID, source: str | None, now: datetime) -> Key:
+    """Let any key of the tenant use the chat proxy, or stop it."""
+    with writing():
+        lock("keys", actor.tenant_id)
+        keys = Key.objects.filter(id=key_id, tenant_id=actor.tenant_id, revoked_at=None)
+        key = or_not_found(keys.first() if actor.is_admin else None, "key")
+        actor.require_all_purposes()
+        key.proxy = _proxy_for(actor, key.kind, source)
+        with watched(key, now):
+            key.save(update_fields=["proxy"])
+    return key
 
 
 def _purposes_within(actor: Actor, new: NewKey) -> list[str] | None:

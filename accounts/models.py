@@ -93,6 +93,8 @@ class Key(models.Model):
     policies = models.JSONField(default=list)
     trusted = models.BooleanField(default=False)
     erase_across_people = models.BooleanField(default=False, db_default=False)
+    # Set by an admin: the key may use the chat proxy, and an app key's person comes from this place.
+    proxy = models.CharField(max_length=16, null=True)
     rate_limit = models.PositiveIntegerField(null=True)
     rate_minute = models.BigIntegerField(default=0)
     rate_used = models.PositiveIntegerField(default=0)

@@ -12,7 +12,9 @@ for _name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "URL", "SECRET_KEY", "L
     os.environ.pop(f"WELLKEPT_{_name}", None)
 for _name in ("HTTPS_ONLY", "LOG_FORMAT", "METRICS_TOKEN"):
     os.environ.pop(f"WELLKEPT_{_name}", None)
-_outbound = tuple(f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP"))
+_outbound = tuple(
+    f"WELLKEPT_{name}_" for name in ("OPENAI", "ANTHROPIC", "COMPATIBLE", "LLM", "MODELS", "OTLP", "PROXY")
+)
 for _name in [
     name
     for name in os.environ

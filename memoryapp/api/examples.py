@@ -69,6 +69,8 @@ BODIES: dict[str, dict[str, Any]] = {
     "PUT /purposes/{purpose}": {"assistant_writes": "review"},
     "POST /grants": _PURPOSE | {"handle": "example-colleague"},
     "POST /keys": {"kind": "agent", "name": "My assistant", "purposes": ["example"], "default_purpose": "example"},
+    "PATCH /keys/{id}": {"proxy": "user"},
+    "POST /transcripts/mend": {"purpose": "example", "messages": [{"role": "user", "content": "I live in Leeds."}]},
     "PUT /keys/{id}/maker": {"to": "admin"},
     "POST /panel-links": _PURPOSE,
     "PATCH /me": {"timezone": "Europe/London"},

@@ -21,6 +21,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
+H = TypeVar("H", bound=Callable[..., Any])
+
 
 @dataclass(frozen=True)
 class Call:
@@ -64,6 +66,8 @@ class Route:
     @property
     def replayable(self) -> bool:
         """Say whether it takes an Idempotency-Key. A DELETE with no answer does not: it may work after its commit."""
+        if getattr(self.handler, "reads_only", False):
+            return False
         return self.method == "POST" or (self.method == "DELETE" and self.status != 204)
 
     @property
@@ -131,3 +135,9 @@ def listing(call: Call, page: Page[T]) -> Listing[T]:
 
 def listing_of(call: Call, page: Page[T], present: Callable[[T], U]) -> Listing[U]:
     return listing(call, page.map(lambda items: [present(item) for item in items]))
+
+
+def reads_only(handler: H) -> H:
+    """Mark a POST that changes nothing, and so has nothing to replay."""
+    handler.reads_only = True  # type: ignore[attr-defined]
+    return handler

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -6,10 +7,11 @@ from django.urls import reverse
 from typing_extensions import TypedDict
 
 from memoryapp.api.idempotency import Fixed
-from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
+from memoryapp.api.routing import Call, Listing, listing_of, reads_only, router, shaped
 from memoryapp.conversations import queries
 from memoryapp.conversations.capture import capture
-from memoryapp.conversations.inputs import ConversationFilter, NewMessages, Remembering
+from memoryapp.conversations.inputs import ConversationFilter, NewMessages, Remembering, Transcript
+from memoryapp.conversations.mending import mend
 from memoryapp.conversations.privacy import remember_again, set_remembering
 from memoryapp.forgetting import api as forgetting
 from memoryapp.forgetting.api import Receipt
@@ -97,6 +99,21 @@ def add_messages(call: Call, conversation: str, body: NewMessages) -> Captured:
         for obeyed in captured.requests
     ]
     return {"results": results, "requests": asked, "job": job, "warnings": []}
+
+
+class Mended(TypedDict):
+    """The same messages in the same shapes. `changed` has the indexes of those that lost words."""
+
+    messages: list[dict[str, Any]]
+    changed: list[int]
+
+
+@route("POST", "/transcripts/mend")
+@reads_only
+def mend_transcript(call: Call, body: Transcript) -> Mended:
+    """Take what was corrected, cleared or erased out of messages that you kept, before a model is sent them again."""
+    mended = mend(actor=call.actor, purpose=body.purpose, conversation=body.conversation, messages=body.messages)
+    return {"messages": mended.messages, "changed": mended.changed}
 
 
 @route("PUT", "/conversations/{conversation}")

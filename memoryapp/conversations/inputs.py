@@ -68,3 +68,9 @@ class Remembering(Input):
 
 class ConversationFilter(Paging):
     purpose: Slug | None = None
+
+
+class Transcript(Input):
+    purpose: Slug | None = None
+    conversation: Name | None = Field(None, description="Its id, if its turns were saved. They are then known exactly.")
+    messages: Annotated[list[dict[str, Any]], Field(max_length=limits.TRANSCRIPT, fail_fast=True)]

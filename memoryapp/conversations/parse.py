@@ -56,7 +56,7 @@ def role_of(raw: Json) -> str:
     kind = message.get("type")
     if kind is None and "parts" in message:
         # Gemini's default.
-        return "user"
+        return ROLES.get(str(message.get("author")).lower(), "user")
     if not isinstance(kind, str):
         raise NotUnderstood("Give the message a role")
     if role := ROLES.get(kind.lower().removesuffix("chunk").removesuffix("message")):
@@ -85,7 +85,11 @@ def _pieces(message: Json, role: str) -> list[Piece]:
         pieces = [piece for part in listed(content) for piece in parts.pieces_in(part)]
         pieces = _with_calls(pieces, message, extra) + _beside(extra | message, pieces)
     unknown = [name for name, value in message.items() if value and name not in BESIDE_CONTENT]
-    if content is None and unknown and (role == "tool" or not pieces):
+    said = any(not isinstance(piece, Words) or piece.text for piece in pieces)
+    elsewhere = not said and any(
+        isinstance(message[name], str) for name in unknown if name in ("text", "message", "body")
+    )
+    if elsewhere or (content is None and unknown and (role == "tool" or not pieces)):
         raise NotUnderstood(f"A message with {named(*unknown)} and no content, parts or blocks is not understood")
     return pieces
 

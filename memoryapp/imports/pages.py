@@ -111,7 +111,13 @@ def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
         discard_import(actor=visit.actor, import_id=found.id, now=visit.now)
         return visit.done("Discarded.", "transfer")
     choices = ChoicesForm(found) if queries.can_change(found) else None
-    if "reread" in visit.request.POST:
+    # Whichever button was pressed, nothing is imported by columns other than those that the page shows.
+    remapped = bool(
+        choices
+        and "read-text_column" in visit.request.POST
+        and ChoicesForm(found, data=visit.request.POST).has_changed()
+    )
+    if "reread" in visit.request.POST or remapped:
         if choices is None or _is_outdated(visit, found):
             # A second click, or an older tab. The page shows how the file is read now.
             return redirect("panel:import", found.id)
@@ -119,6 +125,8 @@ def one_import(visit: Visit, import_id: UUID) -> HttpResponse:
         if choices.is_valid():
             with explaining(choices):
                 change_import(actor=visit.actor, import_id=found.id, change=choices.choices(), now=visit.now)
+                if "accept" in visit.request.POST:
+                    return visit.done("You changed the columns, so look at the entries once more.", "import", found.id)
                 return redirect("panel:import", found.id)
     if found.status == "failed":
         initial = {"purpose": found.purpose}

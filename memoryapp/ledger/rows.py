@@ -42,7 +42,7 @@ class Kept:
 TABLES: dict[type[Model], Kept] = {
     Person: Kept(codes=["role"], ignored=["is_active", "sign_in_epoch", "last_login"], secret=["password", "email"]),
     Key: Kept(
-        codes=["purposes", "default_purpose", "policies"],
+        codes=["purposes", "default_purpose", "policies", "proxy"],
         ignored=["rate_minute", "rate_used", "last_used_at", "revoked_at"],
     ),
     Scope: Kept(codes=["assistant_writes"], ignored=["epoch", "recall_epoch", "counter", "written", "size"]),

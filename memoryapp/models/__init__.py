@@ -1,7 +1,7 @@
 from memoryapp.models.activity import Event, Replay
 from memoryapp.models.conflicts import BothTrue
 from memoryapp.models.contexts import Context, ContextEntry, Exchange
-from memoryapp.models.conversations import PrivateConversation, SeenMessage
+from memoryapp.models.conversations import PrivateConversation, ProxiedTurn, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Preview, Receipt, Withholding
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
 from memoryapp.models.imports import Import, ImportChunk, ImportItem
@@ -37,6 +37,7 @@ __all__ = [
     "Preview",
     "PrivateConversation",
     "Proposal",
+    "ProxiedTurn",
     "Purpose",
     "Receipt",
     "Recipe",

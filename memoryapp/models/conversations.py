@@ -1,5 +1,6 @@
 from django.db import models
 
+from memoryapp.models.base import Row
 from memoryapp.models.records import Record
 from memoryapp.models.scopes import Scope
 
@@ -34,3 +35,21 @@ class PrivateConversation(models.Model):
 
     def __str__(self) -> str:
         return f"private conversation {self.conversation}"
+
+
+class ProxiedTurn(Row):
+    """Where a person's turn stands in a chat that came through the proxy. An edit gives its parent a second child."""
+
+    scope = models.ForeignKey(Scope, models.CASCADE, related_name="+", db_index=False)
+    # Keyed digests of its words, and of its conversation's name.
+    words = models.UUIDField()
+    conversation = models.UUIDField(db_index=True)
+    # Where the client named no conversation: the id from which Wellkept made a name.
+    chat = models.UUIDField(null=True)
+    parent = models.UUIDField(null=True, db_index=True)
+    record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
+    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["scope", "words", "created_at"])]

@@ -132,6 +132,8 @@ class Environment(BaseSettings):
     ANTHROPIC_KEY: ApiKey = ""
     COMPATIBLE_URL: ServiceUrl = ""
     COMPATIBLE_KEY: ApiKey = ""
+    PROXY_URL: ServiceUrl = ""
+    PROXY_KEY: ApiKey = ""
     LLM_PROVIDER: str = ""
     LLM_MODEL: str = ""
     LLM_EFFORT: Annotated[str, ANY_CASE] = ""

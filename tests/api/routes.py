@@ -92,6 +92,8 @@ TABLE = [
     Row("GET", "/keys", OWNER),
     Row("POST", "/keys", OWNER, 201, lambda _: {"kind": "agent", "name": "Helper"}),
     Row("DELETE", "/keys/{id}", OWNER, 204, id="key"),
+    Row("PATCH", "/keys/{id}", ADMIN, 200, lambda _: {"proxy": "user"}, "app_key", ADMINS_OWN),
+    Row("POST", "/transcripts/mend", OWNER | AGENT, 200, lambda _: {"purpose": "release", "messages": []}),
     Row("PUT", "/keys/{id}/maker", ADMIN, 200, lambda _: {"to": "admin"}, "app_key", ADMINS_OWN),
     Row("GET", "/people", ADMIN),
     Row("GET", "/people/{handle}", ADMIN),

@@ -1,9 +1,11 @@
+import io
 from datetime import UTC
 
 import pytest
 
 from memoryapp.exports import writers
 from memoryapp.imports.readers.base import Unreadable
+from memoryapp.imports.readers.files import open_text
 from tests.imports.test_lists import day, read, texts
 
 TABLE = 'Date,Memory,Tags\n2025-01-02,"Tea, green",drink\n,"Two\nlines",\n'
@@ -138,3 +140,11 @@ def test_our_own_export_reads_back(write):
     first = found[0]
     assert (first.kind, first.speaker, first.applies_to, first.tags) == ("preference", "Ana", "Shed", ["a", "b"])
     assert first.said_at == day(2025, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Я живу в Москве", "cp1251"), ("Mieszkam w Łodzi i lubię żurek", "cp1250"), ("Habite à Lyon", "cp1252")],
+)
+def test_a_code_page_is_told_from_its_look_alikes(text, encoding):
+    assert open_text(io.BytesIO(f"text\r\n{text}".encode(encoding))).read() == f"text\n{text}"

@@ -26,7 +26,7 @@ WITHOUT_WORDS = {
         Context.recall Context.history Context.outdated_by Context.timezone Context.warnings ContextEntry.reason
         Event.action Event.via Exchange.provider Job.kind Job.status Job.error Proposal.action Proposal.status
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
-        Record.status Record.cleared_from Scope.assistant_writes Key.kind Person.role Person.timezone
+        Record.status Record.cleared_from Scope.assistant_writes Key.kind Key.proxy Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.said_precision Revision.origin Revision.change Revision.flags
         Embedding.model Reindex.model Reindex.error

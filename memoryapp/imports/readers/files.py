@@ -1,7 +1,8 @@
 """Reads a file's bytes as text, and its text as lines."""
 
+import codecs
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO, TextIO, cast
 
 import chardet
@@ -12,9 +13,12 @@ LINE_CHARS = 1_000_000
 LINES = 1_000_000
 SAMPLE_BYTES = 4_000_000
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# What Windows saves as "ANSI". Offered Windows-1250 or 1251 too, the detector misreads "crêpes" and "à Lyon".
+# What Windows saves as "ANSI".
 CODE_PAGES = ("cp1252", "cp1254", "cp932", "gb18030", "cp949", "big5hkscs")
-ENCODINGS = (*UNICODE, *CODE_PAGES)
+# chardet takes a short "à Lyon" or "crêpes" for one of these, so they must be far the likeliest.
+LOOK_ALIKES = ("cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp1257", "cp874")
+LOOK_ALIKE_WEIGHT = 0.25
+ENCODINGS = (*UNICODE, *CODE_PAGES, *LOOK_ALIKES)
 UNDECODABLE = (
     "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."
@@ -59,11 +63,17 @@ def encoding_of(file: BinaryIO) -> str:
     # A terminal's colour codes would make a short text look binary.
     sample = file.read(SAMPLE_BYTES).replace(b"\x1b", b" ")
     file.seek(0)
-    encoding = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect_all(sample, ignore_threshold=True, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
+    encoding = max(found, key=_likelihood)["encoding"]
     if encoding is None:
         raise NotText(BINARY)
     # ASCII is a part of UTF-8, and the file may go on past the sample.
     return "utf-8" if encoding == "ascii" else encoding
+
+
+def _likelihood(guess: Mapping[str, Any]) -> float:
+    alike = guess["encoding"] and codecs.lookup(guess["encoding"]).name in LOOK_ALIKES
+    return float(guess["confidence"] * (LOOK_ALIKE_WEIGHT if alike else 1))
 
 
 def open_text(file: BinaryIO, errors: str = "strict") -> TextIO:

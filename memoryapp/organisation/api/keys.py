@@ -5,7 +5,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from accounts import keys, links, models
-from accounts.inputs import HandOver, NewKey, NewPanelLink
+from accounts.inputs import HandOver, KeyChange, NewKey, NewPanelLink
 from memoryapp.api.idempotency import loads, shown
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
@@ -23,6 +23,7 @@ class Key(TypedDict):
     default_purpose: str | None
     policies: list[str]
     trusted: bool
+    proxy: str | None
     erase_across_people: bool
     rate_limit: int | None
     created_at: datetime
@@ -69,6 +70,17 @@ def list_keys(call: Call, query: Paging) -> Listing[Key]:
 def revoke_key(call: Call, id: UUID) -> None:
     """Revoke a key, with every key and sign-in that it made."""
     keys.revoke_key(actor=call.actor, key_id=id, now=call.now)
+
+
+class ProxyRight(TypedDict):
+    id: UUID
+    proxy: str | None
+
+
+@route("PATCH", "/keys/{id}")
+def change_key(call: Call, id: UUID, body: KeyChange) -> ProxyRight:
+    """Let an app key or anyone's person key use the chat proxy or, with null, stop it. Admins only."""
+    return shaped(ProxyRight, keys.allow_proxy(actor=call.actor, key_id=id, source=body.proxy, now=call.now))
 
 
 @route("PUT", "/keys/{id}/maker")

@@ -1,0 +1,137 @@
+"""Taking removed sentences out of a transcript that a client sends to a model again. Messages keep their shapes."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from accounts.actor import Actor
+from memoryapp.common.sql import in_ids
+from memoryapp.conversations import dedupe
+from memoryapp.conversations.parse import turns_in
+from memoryapp.conversations.parts import NotUnderstood
+from memoryapp.conversations.removed import Passage, Removed, has_removals
+from memoryapp.models import Scope, SeenMessage
+from memoryapp.recall.provider_messages import WITHHELD
+from memoryapp.records.prompt import without_blocks
+from memoryapp.records.turns import Json, Turn
+from memoryapp.scopes.queries import find_scopes
+from memoryapp.text import spans
+from memoryapp.text.secrets import redact
+
+# Outside a tool's own arguments and results, these fields hold no words, and a changed one would break the message.
+NOT_WORDS = frozenset(
+    {"id", "type", "role", "name", "url", "image_url", "signature", "status", "state", "format", "encrypted_content"}
+    | {"toolName", "tool_name", "mediaType", "media_type", "mime_type", "file_data", "block_type", "cache_control"}
+)
+TOOLS_OWN = frozenset({"arguments", "args", "input", "output", "response", "result", "json"})
+# A signed block cannot be edited, so it goes whole from a message that changes.
+SIGNED = ("thinking", "redacted_thinking")
+
+
+@dataclass(frozen=True)
+class Mended:
+    messages: list[Json]
+    changed: list[int]
+
+
+def mend(*, actor: Actor, purpose: str | None, conversation: str | None, messages: Sequence[Json]) -> Mended:
+    """Mend all but the newest message of the person's, which counts as said anew."""
+    scope = find_scopes(actor.tenant_id, actor.require_person(), actor.purpose(purpose)).own
+    newest = newest_said(messages)
+    answered = newest is not None and any(_is_a_reply(turns_of(message)) for message in messages[newest + 1 :])
+    return mend_in(scope, conversation, messages, spare=None if answered else newest)
+
+
+def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Json], *, spare: int | None) -> Mended:
+    if scope is None or not has_removals(scope):
+        return Mended(list(messages), [])
+    turns = [turns_of(message) for message in messages]
+    known = _as_known(scope, conversation, turns)
+    # A message's words as Wellkept reads them, its parts joined, are what a wholly withheld turn is known by.
+    wholes = [[replace(like, text=turn.text) for turn in theirs] for like, theirs in zip(known, turns, strict=True)]
+    passages = {passage for theirs in wholes for passage in theirs}
+
+    def note(like: Passage) -> Callable[[str], str]:
+        return lambda text: passages.add(replace(like, text=text)) or text  # type: ignore[func-returns-value]
+
+    for message, like in zip(messages, known, strict=True):
+        _rewritten(message, note(like))
+    removed = Removed(scope, passages)
+    mended = [
+        message if index == spare else _mended(message, known[index], wholes[index], removed)
+        for index, message in enumerate(messages)
+    ]
+    return Mended(mended, [index for index, message in enumerate(messages) if mended[index] != message])
+
+
+def turns_of(message: Json) -> list[Turn]:
+    """Read a message. One in a shape that is not understood has no turns, and its texts are mended all the same."""
+    with suppress(NotUnderstood):
+        return turns_in(message)
+    return []
+
+
+def newest_said(messages: Sequence[Json]) -> int | None:
+    """Return the index of the person's last message. One that only holds tools' results is not theirs."""
+    backwards = reversed(range(len(messages)))
+    return next((index for index in backwards if any(turn.role == "user" for turn in turns_of(messages[index]))), None)
+
+
+def _is_a_reply(turns: Sequence[Turn]) -> bool:
+    return bool(turns) and turns[-1].role == "assistant" and not turns[-1].calls
+
+
+def _as_known(scope: Scope, conversation: str | None, turns: Sequence[Sequence[Turn]]) -> list[Passage]:
+    """Return, for each message, what is known of it from when it was captured."""
+    if conversation is None:
+        return [Passage("")] * len(turns)
+    digests = [dedupe.content_digest(scope, conversation, [turn.redacted() for turn in theirs]) for theirs in turns]
+    rows = SeenMessage.objects.filter(content__in=in_ids(set(digests))).order_by("ordinal")
+    fields = ("content", "at", "record__status", "record__version", "record__blanked", "record__head__value")
+    known = {
+        content: Passage("", stored=(status, version, blanked, value) == ("active", 1, False, None), at=at)
+        for content, at, status, version, blanked, value in rows.values_list(*fields)
+    }
+    return [known.get(digest, Passage("")) for digest in digests]
+
+
+def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Removed) -> Json:
+    emptied = [whole.text for whole in wholes if removed.spans_in(whole) == [(0, len(whole.text))]]
+
+    def cut(text: str) -> str:
+        if any(redact(text).strip() in whole for whole in emptied):
+            return WITHHELD
+        taken = removed.spans_in(replace(like, text=text))
+        return spans.without(text, taken) or WITHHELD if taken else text
+
+    mended: Json = _rewritten(message, cut)
+    if mended != message and isinstance(content := mended.get("content"), list):
+        mended["content"] = [part for part in content if not (isinstance(part, dict) and part.get("type") in SIGNED)]
+    return mended
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str], *, tools_own: bool = False) -> Any:
+    """Return a copy with each text rewritten. A text that is itself JSON stays JSON."""
+    if isinstance(value, list):
+        return [_rewritten(item, rewrite, tools_own=tools_own) for item in value]
+    if isinstance(value, dict):
+        return {
+            name: part
+            if not tools_own and _is_no_words(name, part)
+            else _rewritten(part, rewrite, tools_own=tools_own or name in TOOLS_OWN)
+            for name, part in value.items()
+        }
+    if not isinstance(value, str) or not value.strip():
+        return value
+    if value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            mended = _rewritten(inner := json.loads(value), rewrite, tools_own=True)
+            return value if mended == inner else json.dumps(mended, ensure_ascii=False)
+    # A block that an application kept from an earlier recall may hold anything that was true then.
+    return rewrite(without_blocks(value).strip() or WITHHELD) if without_blocks(value) != value else rewrite(value)
+
+
+def _is_no_words(name: str, part: object) -> bool:
+    return name in NOT_WORDS or name.endswith(("_id", "Id")) or (name in ("data", "bytes") and isinstance(part, str))

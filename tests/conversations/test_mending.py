@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from memoryapp.recall.provider_messages import WITHHELD
+from tests.support.chats import assistant, user
+
+ASKED = user("Where do I live?")
+
+
+def mend(caller, *messages, **fields):
+    return caller.post("/transcripts/mend", purpose="release", messages=list(messages), **fields)
+
+
+def take_back(how, caller, record):
+    return caller.correct(record, "User lives in York.") if how == "correct" else getattr(caller, how)(record)
+
+
+@pytest.mark.parametrize("how", ["correct", "clear", "erase"])
+def test_a_thread_that_was_never_stored_loses_the_fact_wherever_it_stands(alice, agent, how):
+    record = alice.remember("User lives in Leeds.")
+    arguments = json.dumps({"content": "User lives in Leeds.", "action": "create"})
+    call = {"id": "call_1", "type": "function", "function": {"name": "manage_memory", "arguments": arguments}}
+    thread = [
+        user("I live in Leeds. I like jazz."),
+        assistant(None, tool_calls=[call]),
+        {"role": "tool", "tool_call_id": "call_1", "content": "created memory 7"},
+        assistant(
+            [{"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": "You live in Leeds."}]
+        ),
+        ASKED,
+    ]
+    assert mend(alice, *thread) == {"messages": thread, "changed": []}
+    take_back(how, alice, record)
+    for caller in (alice, agent):
+        mended = mend(caller, *thread)
+        said, called, _, replied, _ = mended["messages"]
+        assert (mended["changed"], said["content"]) == ([0, 1, 3], "I like jazz.")
+        assert json.loads(called["tool_calls"][0]["function"]["arguments"]) == {"content": WITHHELD, "action": "create"}
+        assert replied["content"] == [{"type": "text", "text": WITHHELD}]
+
+
+def test_only_the_clause_goes_from_a_stored_turn_and_undoing_gives_it_back(alice):
+    said = user("I live in Leeds, and I keep two tortoises.")
+    alice.chat(said, extract=False)
+    record = alice.remember("I live in Leeds.")
+    alice.clear(record)
+    [kept, _] = mend(alice, said, ASKED, conversation="chat-1")["messages"]
+    assert ("Leeds" in kept["content"], "tortoises" in kept["content"]) == (False, True)
+    alice.restore(record)
+    assert mend(alice, said, ASKED, conversation="chat-1")["changed"] == []
+
+
+def test_the_newest_words_count_and_nobody_elses_removals_do(alice, bob):
+    alice.erase(alice.remember("I take sertraline."))
+    said = user("I take sertraline.")
+    assert mend(alice, said, assistant("Noted."), said)["changed"] == [0]
+    assert mend(alice, said, assistant("Noted."))["changed"] == [0]
+    assert mend(bob, said, assistant("Noted."), ASKED)["changed"] == []
+
+
+def test_after_changing_back_the_first_wording_is_given_again(alice):
+    record = alice.correct(alice.remember("I live in Leeds."), "I live in York.")["record"]
+    alice.correct(record, "I live in Leeds.")
+    assert mend(alice, user("I live in Leeds."), user("I live in York."), ASKED)["changed"] == [1]
