@@ -234,3 +234,4 @@ class NewGroup(Input):
 class NewPanelLink(Input):
     purpose: Slug | None = None
     return_url: WebAddress | None = None
+    language: Literal["en", "es", "de"] | None = Field(None, description="Left out, the pages follow the browser.")

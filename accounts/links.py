@@ -59,7 +59,8 @@ def panel_link(*, actor: Actor, new: NewPanelLink, now: datetime) -> Link:
     expires_at = min(filter(None, [now + PANEL_LINK_LIFE, actor.expires_at]))
     with writing():
         person = lock_person(actor)
-        return _issue("link", expires_at, person=person, key=actor.key, purposes=purposes, return_url=new.return_url)
+        link = _issue("link", expires_at, person=person, key=actor.key, purposes=purposes, return_url=new.return_url)
+    return Link(f"{link.url}?language={new.language}", link.expires_at) if new.language else link
 
 
 def find_link(*, token: str, now: datetime) -> SignInLink:

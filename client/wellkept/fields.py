@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 from uuid import UUID
 
 Time = str | datetime
@@ -70,6 +70,7 @@ class NewSummary(Purpose, total=False):
 
 class NewPanelLink(Purpose, total=False):
     return_url: str | None
+    language: Literal["en", "es", "de"] | None
 
 
 class RecordFilter(Purpose, total=False):

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 from django.http import HttpResponse
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
 from memoryapp.access.browsing import browsable
 from memoryapp.access.contexts import visible_contexts
@@ -22,8 +23,8 @@ from memoryapp.review.queries import visible_proposals
 class ActivityFilters(DatedFilters):
     field_order = ["purpose", "kind", "shared"]
 
-    kind = any_of("What", wording.choices("activity"))
-    shared = any_of("Whose", [("true", "Shared memory")], "Mine")
+    kind = any_of(_("What"), wording.choices("activity"))
+    shared = any_of(_("Whose"), [("true", _("Shared memory"))], _("Mine"))
 
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)

@@ -72,6 +72,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "PATCH /keys/{id}": {"proxy": "user"},
     "POST /transcripts/mend": {"purpose": "example", "messages": [{"role": "user", "content": "I live in Leeds."}]},
     "PUT /keys/{id}/maker": {"to": "admin"},
+    "PUT /keys/{id}/brand": {"name": "Mesa Travel"},
     "POST /panel-links": _PURPOSE,
     "PATCH /me": {"timezone": "Europe/London"},
     "PUT /people/{handle}": {"role": "staff"},

@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext
 
 from accounts.errors import NotFound
 from accounts.inputs import Input, Name, Slug, parse
@@ -124,7 +125,7 @@ def forget(visit: Visit) -> HttpResponse:
     change = Remembering(purpose=chat.purpose, remember=False)
     if receipt := set_remembering(actor=visit.actor, conversation=chat.name, change=change, now=visit.now):
         return redirect("panel:receipt", receipt.id)
-    return visit.done("This conversation will not be remembered.", "conversation", **chat.address)
+    return visit.done(gettext("This conversation will not be remembered."), "conversation", **chat.address)
 
 
 def _going(visit: Visit, chat: Chat) -> dict[str, Any]:
@@ -153,20 +154,20 @@ def remember(visit: Visit) -> HttpResponse:
     chat = _chat(visit)
     change = Remembering(purpose=chat.purpose, remember=True)
     set_remembering(actor=visit.actor, conversation=chat.name, change=change, now=visit.now)
-    return visit.done("New messages in that conversation will be remembered.", "conversations")
+    return visit.done(gettext("New messages in that conversation will be remembered."), "conversations")
 
 
 @page("POST")
 def remember_unnamed(visit: Visit, digest: UUID) -> HttpResponse:
     remember_again(actor=visit.actor, digest=digest, now=visit.now)
-    return visit.done("New messages in that conversation will be remembered.", "conversations")
+    return visit.done(gettext("New messages in that conversation will be remembered."), "conversations")
 
 
 @page("POST")
 def retry(visit: Visit) -> HttpResponse:
     chat = _chat(visit)
     read_again(actor=visit.actor, named=parse(NamedConversation, chat.address), now=visit.now)
-    return visit.done("Those messages will be read again.", "conversation", **chat.address)
+    return visit.done(gettext("Those messages will be read again."), "conversation", **chat.address)
 
 
 @dataclass(frozen=True)
@@ -255,5 +256,5 @@ def _spaced(name: object) -> str:
 
 def _plain(value: Any) -> str:
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return gettext("yes") if value else gettext("no")
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -2,6 +2,7 @@
 
 from django import forms
 from django.http import StreamingHttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from accounts.actor import Actor
 from accounts.inputs import parse
@@ -14,13 +15,13 @@ from memoryapp.scopes.queries import purpose_names
 
 
 class ExportForm(forms.Form):
-    format = one_of("Format", wording.choices("export_format", explained=True), initial="json")
-    purpose = any_of("Purpose", [], "All")
-    include = forms.BooleanField(label="Add my questions and activity", required=False)
+    format = one_of(_("Format"), wording.choices("export_format", explained=True), initial="json")
+    purpose = any_of(_("Purpose"), [], _("All"))
+    include = forms.BooleanField(label=_("Add my questions and activity"), required=False)
 
     def __init__(self, actor: Actor) -> None:
         super().__init__(auto_id="export_%s")
-        self.fields["purpose"] = any_of("Purpose", [(name, name) for name in purpose_names(actor)], "All")
+        self.fields["purpose"] = any_of(_("Purpose"), [(name, name) for name in purpose_names(actor)], _("All"))
         self.fields["include"].widget.attrs["value"] = "all"
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from uuid import UUID
 
+from django.utils.translation import gettext
+
 from memoryapp.search import topics
 from memoryapp.text import relations
 from memoryapp.text.cast import Cast
@@ -111,6 +113,8 @@ def _ties_in(text: str, cast: Cast) -> Iterator[tuple[Name | None, str]]:
 def _person(name: Name | None, relation: str) -> Heading:
     said = relation.replace("-", " ") if relation.startswith(("best", "business")) else relation
     if name is None:
-        return Heading(relation, f"Your {said}")
+        return Heading(relation, gettext("Your %(relation)s") % {"relation": said})
     written = " ".join(word[0].upper() + word[1:] for word in name.words)
-    return Heading(f"{relation}:{written}", f"{written}, your {said}")
+    return Heading(
+        f"{relation}:{written}", gettext("%(name)s, your %(relation)s") % {"name": written, "relation": said}
+    )

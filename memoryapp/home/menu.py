@@ -82,6 +82,7 @@ MENU = [
     MenuItem("Account", "Settings", "settings", "sliders"),
     MenuItem("Admin", "People", "people", "people", _admins),
     MenuItem("Admin", "Purposes", "purposes", "folder", _admins),
+    MenuItem("Admin", "Branding", "branding", "pen", _admins),
     MenuItem("Admin", "Holds", "holds", "lock", _admins),
     MenuItem("Admin", "Jobs", "jobs", "clock", _admins),
     MenuItem("Admin", "Webhooks", "webhooks", "send", _admins),

@@ -12,6 +12,8 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
@@ -50,11 +52,11 @@ class SwitchForm(forms.Form):
 class KnowledgeFilters(Filters):
     field_order = ["q", "by", "purpose"]
     q = forms.CharField(
-        label="Search",
+        label=_("Search"),
         required=False,
-        widget=forms.SearchInput({"placeholder": "A word, or a subject", "autocomplete": "off"}),
+        widget=forms.SearchInput({"placeholder": _("A word, or a subject"), "autocomplete": "off"}),
     )
-    by: forms.Field = any_of("Group by", [("person", "Person")], "Topic")
+    by: forms.Field = any_of(_("Group by"), [("person", _("Person"))], _("Topic"))
 
 
 class GroupFilters(KnowledgeFilters):
@@ -143,28 +145,35 @@ def _attention(visit: Visit) -> dict[str, Any]:
 def switch(visit: Visit) -> HttpResponse:
     form = visit.form(SwitchForm)
     if not form.is_valid():
-        raise Invalid("Say which switch to turn, and whether on or off.")
+        raise Invalid(gettext("Say which switch to turn, and whether on or off."))
     pause, paused = form.cleaned_data["pause"], form.cleaned_data["turn"] == "off"
     if purpose := form.cleaned_data["purpose"]:
         get_scope(visit.actor, purpose)
         change_scope(actor=visit.actor, purpose=purpose, change=ScopeChange(**{pause: paused}), now=visit.now)
     else:
         change_me(actor=visit.actor, change=MeChange(**{pause: paused}), now=visit.now)
-    state = "paused" if paused else "back on"
-    outcome = f"{wording.term('pause', pause).label} is {state}{purpose and f' for {purpose}'}."
+    if purpose:
+        said = (
+            gettext("%(pause)s is paused for %(purpose)s.")
+            if paused
+            else gettext("%(pause)s is back on for %(purpose)s.")
+        )
+    else:
+        said = gettext("%(pause)s is paused.") if paused else gettext("%(pause)s is back on.")
+    outcome = said % {"pause": wording.term("pause", pause).label, "purpose": purpose}
     return visit.done(outcome, overview_page(visit.actor))
 
 
 @page("POST")
 def dismiss(visit: Visit, notice_id: UUID) -> HttpResponse:
     dismiss_notice(actor=visit.actor, notice_id=notice_id)
-    return visit.done("Notice dismissed.", "home")
+    return visit.done(gettext("Notice dismissed."), "home")
 
 
 @page("POST")
 def dismiss_all(visit: Visit) -> HttpResponse:
     dismiss_notices(actor=visit.actor, dismissal=parse(Dismissal, {"until": visit.request.POST.get("until")}))
-    return visit.done("Notices dismissed.", "home")
+    return visit.done(gettext("Notices dismissed."), "home")
 
 
 @page("POST")
@@ -173,14 +182,14 @@ def settle(visit: Visit) -> HttpResponse:
     if "undo" in form:
         if ids := _just_cleared(visit):
             restore_records(actor=visit.actor, ids=ids, now=visit.now)
-        return visit.done("Undone. What was cleared is back.", "home")
+        return visit.done(gettext("Undone. What was cleared is back."), "home")
     seen = re.findall(r"([\w-]{36}):([0-9]{1,9})", form.get("expected", ""))
     expected = [{"id": record_id, "version": int(version)} for record_id, version in seen]
     if "both" in form:
         keep_both(actor=visit.actor, agreement=parse(Agreement, {"expected": expected}), now=visit.now)
-        return visit.done("Kept both. You will not be asked about these two again.", "home")
+        return visit.done(gettext("Kept both. You will not be asked about these two again."), "home")
     settlement = parse(Settlement, {"keep": form.get("keep"), "expected": expected})
-    _, cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)
+    cleared = settle_conflict(actor=visit.actor, settlement=settlement, now=visit.now)[1]
     return redirect(reverse("panel:home", query={"cleared": [str(record.id) for record in cleared]}))
 
 

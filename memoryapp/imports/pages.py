@@ -7,6 +7,7 @@ from django import forms
 from django.core.files.base import ContentFile
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
@@ -29,16 +30,18 @@ ENTRIES_A_PAGE = 50
 
 class ImportForm(forms.Form):
     file = forms.FileField(
-        label="A file",
+        label=_("A file"),
         required=False,
-        help_text="An export of ChatGPT, Claude, mem0, MCP or Wellkept (zipped or not), CSV, JSON or a list.",
+        help_text=_("An export of ChatGPT, Claude, mem0, MCP or Wellkept (zipped or not), CSV, JSON or a list."),
     )
-    pasted = Prose(label="Or paste a list", required=False, help_text="One memory a line.")
+    pasted = Prose(label=_("Or paste a list"), required=False, help_text=_("One memory a line."))
     purpose = Purpose(
-        help_text="They are used for this purpose and no other. Choose one, or type a new one such as travel. "
-        "A Wellkept export of several purposes keeps them apart."
+        help_text=_(
+            "They are used for this purpose and no other. Choose one, or type a new one such as travel. "
+            "A Wellkept export of several purposes keeps them apart."
+        )
     )
-    conversations = forms.BooleanField(label="Import its conversations too, if it has any", required=False)
+    conversations = forms.BooleanField(label=_("Import its conversations too, if it has any"), required=False)
 
 
 class ChoicesForm(forms.Form):

@@ -1,4 +1,5 @@
 from memoryapp.models.activity import Event, Replay
+from memoryapp.models.brands import Brand
 from memoryapp.models.conflicts import BothTrue
 from memoryapp.models.contexts import Context, ContextEntry, Exchange
 from memoryapp.models.conversations import PrivateConversation, ProxiedTurn, SeenMessage
@@ -15,6 +16,7 @@ from memoryapp.models.webhooks import Delivery, Webhook
 
 __all__ = [
     "BothTrue",
+    "Brand",
     "Context",
     "ContextEntry",
     "Delivery",

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.text import slugify
+from django.utils.translation import gettext_lazy as _
 
 from accounts.errors import Invalid
 from accounts.inputs import parse
@@ -15,9 +16,11 @@ from memoryapp.common import limits
 from memoryapp.common.fields import PurposeName
 from memoryapp.common.paging import Page, Paging
 from memoryapp.panel.page import Visit, explaining
+from memoryapp.panel.wording import Words
 from memoryapp.scopes.queries import purpose_names
 
 MINUTE = "%Y-%m-%dT%H:%M"
+ANY, PURPOSE = _("Any"), _("Purpose")
 
 
 class Prose(forms.CharField):
@@ -52,7 +55,7 @@ def purpose_named(typed: str) -> str:
     for name in (typed, slugify(unaccented, allow_unicode=True)):
         with suppress(Invalid):
             return parse(PurposeName, {"purpose": name}).purpose
-    raise ValidationError("Name it with the letters a to z and digits, 64 at most, such as “My travel”.")
+    raise ValidationError(_("Name it with the letters a to z and digits, 64 at most, such as “My travel”."))
 
 
 class Purpose(forms.CharField):
@@ -61,7 +64,7 @@ class Purpose(forms.CharField):
     # Its initial value is only a suggestion, so a change to that is no conflict.
     suggests = True
 
-    def __init__(self, *, label: str = "Purpose", **kwargs: Any) -> None:
+    def __init__(self, *, label: Words = PURPOSE, **kwargs: Any) -> None:
         suggesting = forms.TextInput({"list": "purposes", "autocomplete": "off", "autocapitalize": "none"})
         super().__init__(label=label, widget=suggesting, **kwargs)
 
@@ -86,7 +89,7 @@ class Moment(forms.DateTimeField):
 
 class Day(forms.DateField):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(required=False, widget=forms.DateInput({"type": "date"}), **kwargs)
+        super().__init__(required=False, widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"), **kwargs)
 
 
 class Count(forms.IntegerField):
@@ -112,7 +115,7 @@ class Value(forms.JSONField):
     """A number, true or false, or a structure. Anything else that is typed is text."""
 
     widget = forms.TextInput
-    default_error_messages = {"invalid": "This starts like a list or a structure, but is not valid JSON."}
+    default_error_messages = {"invalid": _("This starts like a list or a structure, but is not valid JSON.")}
 
     def to_python(self, value: Any) -> Any:
         try:
@@ -126,12 +129,12 @@ class Value(forms.JSONField):
         return forms.fields.InvalidJSONInput(data or "")
 
 
-def any_of(label: str, choices: Iterable[tuple[str, str]], anything: str = "Any") -> forms.ChoiceField:
+def any_of(label: Words, choices: Iterable[tuple[str, Words]], anything: Words = ANY) -> forms.ChoiceField:
     """Make a filter's drop-down list."""
     return forms.ChoiceField(label=label, required=False, choices=[("", anything), *choices])
 
 
-def one_of(label: str, choices: Iterable[tuple[str, str]], **kwargs: Any) -> forms.ChoiceField:
+def one_of(label: Words, choices: Iterable[tuple[str, Words]], **kwargs: Any) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, choices=list(choices), widget=forms.RadioSelect, **kwargs)
 
 
@@ -150,13 +153,13 @@ T = TypeVar("T")
 
 class Filters(forms.Form):
     # A link may name a purpose that the list does not offer, which is no error: it only finds nothing.
-    purpose = forms.CharField(label="Purpose", required=False, widget=forms.Select)
+    purpose = forms.CharField(label=_("Purpose"), required=False, widget=forms.Select)
 
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit.request.GET)
         self.visit = visit
         names = sorted({*purpose_names(visit.actor), visit.request.GET.get("purpose", "")} - {""})
-        self.fields["purpose"].widget.choices = [("", "Any"), *((name, name) for name in names)]
+        self.fields["purpose"].widget.choices = [("", ANY), *((name, name) for name in names)]
 
     def find(self, model: type[P], query: Callable[[P], Page[T]]) -> Page[T]:
         """Return the page that these filters ask for. If they make no sense it is empty, and the form says why."""
@@ -167,5 +170,5 @@ class Filters(forms.Form):
 
 
 class DatedFilters(Filters):
-    since = Day(label="From")
-    until = Day(label="To")
+    since = Day(label=_("From"))
+    until = Day(label=_("To"))

@@ -6,6 +6,8 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.formats import number_format
+from django.utils.translation import gettext
 
 from memoryapp.common import limits
 
@@ -24,18 +26,19 @@ def refuse_oversize(get_response: Handler) -> Handler:
 
 
 def _limit_passed(request: HttpRequest) -> str | None:
-    typed = f"A form holds at most {limits.BODY_BYTES // 10**6} MB of text."
+    typed = gettext("A form holds at most %(limit)s MB of text.") % {"limit": limits.BODY_BYTES // 10**6}
     length = request.headers.get("Content-Length", "")
     size = int(length[:20]) if length.isdecimal() else 0
     may_upload = getattr(request, "actor", None) and request.content_type == "multipart/form-data"
     if size > settings.DATA_UPLOAD_MAX_MEMORY_SIZE and (not may_upload or "Transfer-Encoding" in request.headers):
         return typed
     if size > limits.IMPORT_BYTES + limits.BODY_BYTES:
-        return f"A file holds at most {limits.IMPORT_BYTES // 10**9} GB."
+        return gettext("A file holds at most %(limit)s GB.") % {"limit": limits.IMPORT_BYTES // 10**9}
     try:
         request.POST  # noqa: B018 (reading the form is the test)
     except RequestDataTooBig:
         return typed
     except (TooManyFieldsSent, TooManyFilesSent):
-        return f"A form holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields, and one file."
+        most = number_format(settings.DATA_UPLOAD_MAX_NUMBER_FIELDS or 0, force_grouping=True)
+        return gettext("A form holds at most %(limit)s fields, and one file.") % {"limit": most}
     return None

@@ -8,13 +8,16 @@ from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
 from django import template
+from django.template.defaultfilters import pluralize
 from django.templatetags.static import static
 from django.utils import dateformat, timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext, gettext_noop, pgettext
 
 from memoryapp.common.choices import Kind
 from memoryapp.common.fields import Retention
+from memoryapp.common.paging import Page
 from memoryapp.common.said import Precision, iso_date
 from memoryapp.models import Purpose, Record, Revision
 from memoryapp.panel import wording
@@ -41,10 +44,15 @@ def tone(value: str, group: str) -> str:
 
 @register.filter(expects_localtime=True)
 def when(moment: datetime) -> SafeString:
-    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), dateformat.format(moment, "j F Y, H:i"))
+    shown = dateformat.format(moment, gettext("j F Y, H:i"))
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), shown)
 
 
-SAID_FORMATS: dict[str, str] = {Precision.DAY: "j F Y", Precision.MONTH: "F Y", Precision.YEAR: "Y"}
+SAID_FORMATS: dict[str, str] = {
+    Precision.DAY: gettext_noop("j F Y"),
+    Precision.MONTH: gettext_noop("F Y"),
+    Precision.YEAR: "Y",
+}
 
 
 @register.filter
@@ -53,24 +61,57 @@ def said(version: Revision | Mapping[str, Any]) -> str:
     fields = version if isinstance(version, Mapping) else vars(version)
     at, precision = fields["said_at"], fields.get("said_precision", Precision.TIME)
     if at is None or precision == Precision.UNKNOWN:
-        return "Date unknown"
+        return gettext("Date unknown")
     moment = timezone.localtime(datetime.fromisoformat(at) if isinstance(at, str) else at)
     if precision == Precision.TIME:
         return when(moment)
     day = iso_date(moment, precision, timezone.get_current_timezone())
-    return format_html('<time datetime="{}">{}</time>', day, dateformat.format(moment, SAID_FORMATS[precision]))
+    return format_html(
+        '<time datetime="{}">{}</time>', day, dateformat.format(moment, gettext(SAID_FORMATS[precision]))
+    )
 
 
 register.filter(wording.memories)
 
 
 @register.filter
+def counted(found: Page[Any], nouns: str) -> str:
+    """Say how many a list holds. `nouns` is the English singular and plural, such as "entry,entries"."""
+    if amount := getattr(found, "amount", None):
+        return str(amount)
+    if nouns in wording.COUNTS:
+        return wording.COUNTS[nouns] % {"count": found.count}
+    return f"{found.count} {pluralize(found.count, nouns)}"
+
+
+@register.filter
+def topic(label: str) -> str:
+    return pgettext("topic", label)
+
+
+@register.filter
+def uncapitalised(label: str) -> str:
+    """Fit a label into a sentence. Only its first letter changes, since German nouns keep their capitals."""
+    return label[:1].lower() + label[1:]
+
+
+@register.simple_tag(takes_context=True)
+def part(context: Any, name: str, **values: Any) -> SafeString:
+    """Render a template as `include` does, for a translated sentence to hold."""
+    with context.push(**values):
+        return SafeString(context.template.engine.get_template(name).render(context).strip())
+
+
+@register.filter
 def heading(record: Record) -> str:
     """Name a record's page. Its words stay out of the title, which browsers keep in their history."""
     if record.document:
-        return "Part of a document"
-    noun = record.kind if record.kind in (Kind.MESSAGE, Kind.SUMMARY) else "memory"
-    return f"A shared {noun}" if record.shared else f"A {noun}"
+        return gettext("Part of a document")
+    if record.kind == Kind.MESSAGE:
+        return gettext("A shared message") if record.shared else gettext("A message")
+    if record.kind == Kind.SUMMARY:
+        return gettext("A shared summary") if record.shared else gettext("A summary")
+    return gettext("A shared memory") if record.shared else gettext("A memory")
 
 
 @register.filter

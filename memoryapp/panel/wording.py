@@ -1,8 +1,16 @@
 """The product's fixed words, as the panel says them to someone who is no engineer."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from django.utils.functional import lazy
+from django.utils.translation import gettext, gettext_noop, ngettext, ngettext_lazy, pgettext
 
 from accounts.errors import Problem
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise as Words
+else:
+    Words = str
 
 
 class Term(NamedTuple):
@@ -333,12 +341,35 @@ TERMS: dict[str, dict[str, Term]] = {
     },
 }
 
+# The groups that an application's customers meet. The catalogues hold their terms, each under its group's name.
+TRANSLATED_GROUPS = (
+    *("pause", "page", "kind", "state", "origin", "turn", "cause", "offered", "change", "flag", "reason", "omission"),
+    *("recall", "role", "key", "action", "proposal", "activity", "event", "store", "erasure", "import_status"),
+    *("import_format", "export_format"),
+)
+
+# What a list counts, by the English singular and plural that its page names.
+COUNTS = {
+    "memory,memories": ngettext_lazy("%(count)s memory", "%(count)s memories", "count"),
+    "conversation,conversations": ngettext_lazy("%(count)s conversation", "%(count)s conversations", "count"),
+    "suggestion,suggestions": ngettext_lazy("%(count)s suggestion", "%(count)s suggestions", "count"),
+    "entry,entries": ngettext_lazy("%(count)s entry", "%(count)s entries", "count"),
+    "answer,answers": ngettext_lazy("%(count)s answer", "%(count)s answers", "count"),
+    "result,results": ngettext_lazy("%(count)s result", "%(count)s results", "count"),
+}
+
 # For the refusals whose own words are meant for a programmer, by code.
 REFUSALS = {
-    "version_conflict": "This memory changed while you were writing. Read what it says now, then save again.",
-    "stale_dependency": "One of the memories you chose is not in use any more, so nothing can be built on it.",
-    "previously_removed": "This was corrected, cleared or erased before, so it was not saved again.",
-    "capture_paused": "Saving new memories is paused, so nothing was saved. You can turn it back on from Home.",
+    "version_conflict": gettext_noop(
+        "This memory changed while you were writing. Read what it says now, then save again."
+    ),
+    "stale_dependency": gettext_noop(
+        "One of the memories you chose is not in use any more, so nothing can be built on it."
+    ),
+    "previously_removed": gettext_noop("This was corrected, cleared or erased before, so it was not saved again."),
+    "capture_paused": gettext_noop(
+        "Saving new memories is paused, so nothing was saved. You can turn it back on from Home."
+    ),
 }
 
 
@@ -349,31 +380,38 @@ def add(groups: dict[str, dict[str, Term]]) -> None:
 
 
 def term(group: str, value: str) -> Term:
-    return TERMS[group].get(value) or Term(value.replace("_", " ").capitalize())
+    """Return a term in the page's language."""
+    found = TERMS[group].get(value) or Term(value.replace("_", " ").capitalize())
+    return found._replace(label=pgettext(group, found.label), meaning=pgettext(group, found.meaning))
 
 
-def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str, str]]:
-    """Return a form's choices: the group's words, or only those named."""
-    terms = {value: TERMS[group][value] for value in values or TERMS[group]}
-    return [(value, f"{word.label}: {word.meaning}" if explained else word.label) for value, word in terms.items()]
+def choices(group: str, *values: str, explained: bool = False) -> list[tuple[str, Words]]:
+    """Return a form's choices: the group's words, or only those named. Each is translated when it is shown."""
+
+    def label(value: str) -> str:
+        word = term(group, value)
+        return f"{word.label}: {word.meaning}" if explained else word.label
+
+    return [(value, lazy(label, str)(value)) for value in values or TERMS[group]]
 
 
 def memories(count: int) -> str:
-    return f"{count} {'memory' if count == 1 else 'memories'}"
+    return ngettext("%(count)s memory", "%(count)s memories", count) % {"count": count}
 
 
 def amounts(records: int, messages: int = 0, sentences: int = 0) -> str:
     """Count memories, messages and single sentences apart, leaving out those of which there are none."""
     said = [memories(records)] if records or not (messages or sentences) else []
-    said += [
-        f"{count} {noun}{'' if count == 1 else 's'}"
-        for count, noun in ((messages, "message"), (sentences, "sentence"))
-        if count
-    ]
-    return " and ".join(filter(None, [", ".join(said[:-1]), said[-1]]))
+    if messages:
+        said.append(ngettext("%(count)s message", "%(count)s messages", messages) % {"count": messages})
+    if sentences:
+        said.append(ngettext("%(count)s sentence", "%(count)s sentences", sentences) % {"count": sentences})
+    if len(said) == 1:
+        return said[0]
+    return gettext("%(others)s and %(last)s") % {"others": ", ".join(said[:-1]), "last": said[-1]}
 
 
 def refusal(problem: Problem) -> str:
     if "proposal" in problem.extra:
         return problem.detail.removeprefix(f"Proposal {problem.extra['proposal']}: ")
-    return REFUSALS.get(problem.code) or problem.detail.removeprefix(f"{problem.field}: ")
+    return gettext(REFUSALS.get(problem.code) or problem.detail.removeprefix(f"{problem.field}: "))

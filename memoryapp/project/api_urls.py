@@ -15,6 +15,7 @@ MODULES = (
     "gate.policies.api",
     "memoryapp.activity.api",
     "memoryapp.backups.api",
+    "memoryapp.branding.api",
     "memoryapp.conflicts.api",
     "memoryapp.controls.api",
     "memoryapp.conversations.api",

@@ -4,6 +4,7 @@ from django.urls import path
 
 from memoryapp.activity import pages as activity
 from memoryapp.backups import pages as backups
+from memoryapp.branding import pages as branding
 from memoryapp.controls import pages as controls
 from memoryapp.conversations import pages as conversations
 from memoryapp.documents import pages as documents
@@ -81,6 +82,8 @@ urlpatterns = [
     path("keys", keys.keys, name="keys"),
     path("keys/new", keys.add, name="key_add"),
     path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),
+    path("branding", branding.branding, name="branding"),
+    path("branding/<uuid:key_id>", branding.brand, name="brand"),
     path("people", people.people, name="people"),
     path("people/new", people.add, name="person_add"),
     path("people/<uuid:person_id>", people.person, name="person"),

@@ -75,6 +75,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "accounts.signin.middleware.session_actor",
+    "memoryapp.panel.language.choose_language",
     "memoryapp.panel.oversize.refuse_oversize",
 ]
 ROOT_URLCONF = "memoryapp.project.urls"
@@ -87,12 +88,13 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["memoryapp.panel.tags", "memoryapp.panel.seen"],
+            "builtins": ["memoryapp.panel.tags", "memoryapp.panel.seen", "django.templatetags.i18n"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "memoryapp.home.menu.frame",
+                "memoryapp.branding.brands.page_brand",
             ],
         },
     }
@@ -128,6 +130,8 @@ CACHES = {
 TIME_ZONE = "UTC"
 USE_TZ = True
 LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("es", "Español"), ("de", "Deutsch")]
+LANGUAGE_COOKIE_NAME = "wellkept_language"
 
 AUTH_USER_MODEL = "accounts.Person"
 AUTHENTICATION_BACKENDS = [

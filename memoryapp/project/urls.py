@@ -2,6 +2,7 @@ from django.conf import settings
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from memoryapp.branding.pages import logo
 from memoryapp.mem0 import urls
 from memoryapp.project.health import healthz, readyz
 from memoryapp.project.metrics import metrics
@@ -16,6 +17,7 @@ urlpatterns = [
     path("metrics", metrics, name="metrics"),
     # Pages name their icon. A browser asks for this one when it shows anything else, such as JSON.
     path("favicon.ico", RedirectView.as_view(url=f"{settings.STATIC_URL}logo.svg")),
+    path("logos/<uuid:brand_id>", logo, name="logo"),
     path("", include("accounts.signin.urls")),
     path("", include((pages, "panel"))),
 ]

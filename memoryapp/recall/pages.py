@@ -6,6 +6,7 @@ from uuid import UUID
 from django import forms
 from django.db.models import Q
 from django.http import HttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from memoryapp.access.browsing import browsable
 from memoryapp.common import limits
@@ -22,15 +23,15 @@ class ContextFilters(DatedFilters):
     field_order = ["id", "person", "conversation", "purpose", "state", "made_for"]
 
     id = forms.UUIDField(
-        label="Id",
+        label=_("Id"),
         required=False,
-        widget=forms.TextInput({"placeholder": "Paste an id", "autocomplete": "off"}),
-        error_messages={"invalid": "Paste the whole id, which has 36 characters."},
+        widget=forms.TextInput({"placeholder": _("Paste an id"), "autocomplete": "off"}),
+        error_messages={"invalid": _("Paste the whole id, which has 36 characters.")},
     )
-    conversation = forms.CharField(label="Conversation", required=False)
-    person = forms.CharField(label="Person", required=False)
-    state = any_of("State", [("current", "Current"), ("outdated", "Changed since")])
-    made_for = any_of("Used for", [("jobs", "Wellkept’s own jobs"), ("all", "Both")], "Answers")
+    conversation = forms.CharField(label=_("Conversation"), required=False)
+    person = forms.CharField(label=_("Person"), required=False)
+    state = any_of(_("State"), [("current", _("Current")), ("outdated", _("Changed since"))])
+    made_for = any_of(_("Used for"), [("jobs", _("Wellkept’s own jobs")), ("all", _("Both"))], _("Answers"))
 
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)

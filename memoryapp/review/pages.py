@@ -6,7 +6,8 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
-from django.template.defaultfilters import pluralize
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.errors import Invalid, NotFound, Problem
 from accounts.inputs import parse
@@ -22,7 +23,7 @@ from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.records.cards import card_page
 from memoryapp.records.inputs import RecordFilter
 from memoryapp.records.queries import filter_records, parents_of
-from memoryapp.review.decide import Decided, approve, approve_all, blaming, reject_all
+from memoryapp.review.decide import approve, approve_all, blaming, reject_all
 from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
 from memoryapp.review.queries import ProposalView, visible_proposals
 from memoryapp.review.reading import open_proposal, open_proposals
@@ -30,21 +31,21 @@ from memoryapp.review.reading import open_proposal, open_proposals
 
 class ProposalFilters(Filters):
     status = any_of(
-        "Status", [*wording.choices("proposal", "approved", "rejected", "outdated"), ("all", "All")], "Waiting"
+        _("Status"), [*wording.choices("proposal", "approved", "rejected", "outdated"), ("all", _("All"))], _("Waiting")
     )
-    action = any_of("Change", wording.choices("action"))
-    shared = any_of("Where", [("false", "Personal"), ("true", "Shared")])
-    flagged = any_of("Warnings", [("true", "With"), ("false", "Without")])
+    action = any_of(_("Change"), wording.choices("action"))
+    shared = any_of(_("Where"), [("false", _("Personal")), ("true", _("Shared"))])
+    flagged = any_of(_("Warnings"), [("true", _("With")), ("false", _("Without"))])
 
 
 class EditForm(forms.Form):
-    text = Prose(label="What it should say")
-    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
-    reason = forms.CharField(label="Why you changed it", required=False, help_text="Kept in its history.")
+    text = Prose(label=_("What it should say"))
+    qualifications = Lines(label=_("Caveats"), help_text=_("One per line, such as “not confirmed yet”."))
+    reason = forms.CharField(label=_("Why you changed it"), required=False, help_text=_("Kept in its history."))
 
 
 class ErasureForm(forms.Form):
-    understood = forms.BooleanField(label="I understand that this cannot be undone")
+    understood = forms.BooleanField(label=_("I understand that this cannot be undone"))
 
 
 @page()
@@ -76,29 +77,33 @@ def decide(visit: Visit) -> HttpResponse:
     """Approve or reject one, those ticked, or all that the page showed."""
     form = visit.request.POST
     if not (named := form.getlist("shown" if form.get("all") else "proposals")):
-        raise Invalid("Tick some suggestions first.")
+        raise Invalid(gettext("Tick some suggestions first."))
     ids = parse(Decisions, {"proposals": named}).proposals
     try:
-        outcome, decided = _decide(visit, ids)
+        outcome = _decide(visit, ids)
     except Problem as problem:
         if "proposal" not in problem.extra or not visible_proposals(visit.actor).filter(id__in=ids).exists():
             raise
         return _name_culprit(visit, problem, ids)
     back = landing(visit.actor, "review") if "alone" in form else "review"
-    return visit.done(f"{outcome} {len(decided)} suggestion{pluralize(len(decided))}.", back, **_filters(visit))
+    return visit.done(outcome, back, **_filters(visit))
 
 
-def _decide(visit: Visit, ids: list[UUID]) -> tuple[str, list[Decided]]:
+def _decide(visit: Visit, ids: list[UUID]) -> str:
     actor, now, form = visit.actor, visit.now, visit.request.POST
     if form.get("decision") == "reject":
-        return "Rejected", reject_all(actor=actor, ids=ids, now=now)
+        count = len(reject_all(actor=actor, ids=ids, now=now))
+        return ngettext("Rejected %(count)s suggestion.", "Rejected %(count)s suggestions.", count) % {"count": count}
     if form.get("decision") != "approve":
-        raise Invalid("Say whether to approve or reject.")
+        raise Invalid(gettext("Say whether to approve or reject."))
     erasure = visible_proposals(actor).filter(id__in=ids, action=ProposalAction.ERASE).first()
     if erasure and not form.get("understood"):
         with blaming(erasure.id):
-            raise Invalid("This erases a memory. Tick the box to say you understand that this cannot be undone.")
-    return "Approved", approve_all(actor=actor, ids=ids, now=now)
+            raise Invalid(
+                gettext("This erases a memory. Tick the box to say you understand that this cannot be undone.")
+            )
+    count = len(approve_all(actor=actor, ids=ids, now=now))
+    return ngettext("Approved %(count)s suggestion.", "Approved %(count)s suggestions.", count) % {"count": count}
 
 
 def _name_culprit(visit: Visit, problem: Problem, ids: list[UUID]) -> HttpResponse:
@@ -132,8 +137,8 @@ def proposal(visit: Visit, proposal_id: UUID) -> HttpResponse:
             choices = choices_sent(visit, view.proposal.preview) if view.proposal.preview else None
             decided = approve(actor=actor, proposal_id=proposal_id, approval=approval, now=now, choices=choices)
             if decided.receipt and not view.of_someone_else:
-                return visit.done("Approved.", "receipt", decided.receipt.id)
-            return visit.done("Approved.", landing(actor, "review"), **_filters(visit))
+                return visit.done(gettext("Approved."), "receipt", decided.receipt.id)
+            return visit.done(gettext("Approved."), landing(actor, "review"), **_filters(visit))
     return visit.show("review/proposal", view=view, form=form, **_surroundings(visit, view))
 
 

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.long
 
 # Showing a page again may log a read or make a preview.
 BOOKKEEPING = {"Event", "Preview", "Replay"}
-EDITORS = {"memory", "correct", "person", "purpose", "settings", "webhook_edit", "policy_edit", "document"}
+EDITORS = {"brand", "memory", "correct", "person", "purpose", "settings", "webhook_edit", "policy_edit", "document"}
 # What another admin types, where one more letter would be refused.
 OTHER = {
     "groups": "hr",
@@ -53,6 +53,7 @@ def typed(name, scene):
         "transfer": {"purpose": "release", "file": a_list()},
         "connect": {"name": "Helper"},
         "key_add": {"name": "Helper"},
+        "brand": {"name": "Mesa Travel"},
         "person_add": {"handle": "noor"},
         "person_delete": {"handle": "sam"},
         "groups": {"name": "legal"},
@@ -90,6 +91,7 @@ class Scene:
         morgan.is_suggested("Morgan likes coffee.")
         morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
         morgan.sends("policy_add", name="release", **POLICY)
+        morgan.makes_key("app")
         morgan.sends("webhook_add", **WEBHOOK)
         failed_delivery(Webhook.objects.get().id)
         morgan.holds(handle=Visitor("bob").person.handle)

@@ -8,6 +8,8 @@ from django.contrib import messages
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid
@@ -37,17 +39,17 @@ ACTIONS = ("clear", "restore", "erase")
 
 class DescriptionForm(forms.Form):
     about = forms.CharField(
-        label="What should be forgotten?",
-        help_text="A person, a subject or a fact, such as “my ex” or “anything about my health”.",
+        label=_("What should be forgotten?"),
+        help_text=_("A person, a subject or a fact, such as “my ex” or “anything about my health”."),
         widget=forms.TextInput({"autocomplete": "off", "dir": "auto"}),
     )
-    purpose = forms.ChoiceField(label="Where to look", required=False)
+    purpose = forms.ChoiceField(label=_("Where to look"), required=False)
 
     def __init__(self, actor: Actor, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         names = [(name, name) for name in sorted(own_scopes(actor).values_list("purpose", flat=True))]
         if isinstance(field := self.fields["purpose"], forms.ChoiceField):
-            field.choices = [("", "Everywhere"), *names] if actor.purposes is None else names
+            field.choices = [("", _("Everywhere")), *names] if actor.purposes is None else names
 
 
 @page("GET", "POST")
@@ -68,7 +70,7 @@ def choose(visit: Visit) -> HttpResponse:
     """Redirect the list's form to the address of a preview."""
     form = visit.request.POST
     if (action := form.get("action")) not in ACTIONS:
-        raise Invalid("Say whether to clear, restore or erase.")
+        raise Invalid(gettext("Say whether to clear, restore or erase."))
     query = QueryDict(mutable=True)
     if form.get("all"):
         query.update(visit.request.GET)
@@ -112,11 +114,11 @@ def result_of(visit: Visit, preview: Preview) -> HttpResponse:
     if preview.receipt_id:
         return redirect("panel:receipt", preview.receipt_id)
     if preview.action == "erase":
-        return visit.done("Nothing was ticked, so nothing was erased.", landing(visit.actor, "forgetting"))
+        return visit.done(gettext("Nothing was ticked, so nothing was erased."), landing(visit.actor, "forgetting"))
     listed = Listed.model_validate(preview.listed)
     cleared = readable(visit.actor).filter(id__in=in_ids(listed.roots), status=Status.CLEARED)
     held = visible_withholdings(visit.actor).filter(created_at=preview.applied_at or visit.now).count()
-    said = f"Cleared {counted(cleared, held)}. You can restore what you clear."
+    said = gettext("Cleared %(amount)s. You can restore what you clear.") % {"amount": counted(cleared, held)}
     if len(listed.roots) == 1 and cleared.exists() and not (listed.entire or listed.described):
         return visit.done(said, "memory", *listed.roots)
     if by_link(visit.actor):
@@ -136,7 +138,7 @@ def _show(visit: Visit, action: str, preview: Preview | None, **notes: bool) -> 
             asked = parse(NewPreview, choice.target() | {"action": action, "sources": sources})
             preview = make_preview(actor=visit.actor, request=asked, now=visit.now)
     elif preview is None:
-        messages.error(visit.request, "Nothing was done, because that list is out of date. Please look again.")
+        messages.error(visit.request, gettext("Nothing was done, because that list is out of date. Please look again."))
         return redirect(f"panel:{landing(visit.actor, 'forgetting')}")
     if preview:
         ticks = tick_list(visit, preview)
@@ -161,7 +163,7 @@ def restore(visit: Visit) -> HttpResponse:
     named, amount, sent = card_page(visit, records, "cursor"), counted(records), visit.request.method == "POST"
     back = landing(actor, "memories")
     if sent and not named.count:
-        return visit.done("Restored.", back)
+        return visit.done(gettext("Restored."), back)
     ids = replace(choice, records=records).ids
     if not visit.seen.still("restoring", ids) or visit.request.POST.get("count") != str(len(ids)):
         apart = cleared.count() - named.count
@@ -174,4 +176,4 @@ def restore(visit: Visit) -> HttpResponse:
                 restore_scope(actor=actor, purpose=purpose, now=now)
     else:
         restore_records(actor=actor, ids=ids, now=now)
-    return visit.done(f"Restored {amount}.", back)
+    return visit.done(gettext("Restored %(amount)s.") % {"amount": amount}, back)

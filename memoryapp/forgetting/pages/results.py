@@ -10,12 +10,14 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext
 
 from accounts.errors import NotFound
 from memoryapp.common.choices import Kind
 from memoryapp.common.paging import paginate
 from memoryapp.forgetting.pages.places import withheld_places
 from memoryapp.forgetting.queries import get_receipt, visible_receipts
+from memoryapp.forgetting.receipts import in_page_language
 from memoryapp.forgetting.withheld import give_back, preview_erasing, visible_withholdings
 from memoryapp.models import Receipt, Record
 from memoryapp.panel import wording
@@ -47,6 +49,7 @@ def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
         "forgetting/receipt",
         receipt=found,
         amount=amount,
+        remaining=[(rest["store"], in_page_language(rest["why"])) for rest in found.remaining],
         held=withheld_places(visit, rows.filter(erased=False), "held"),
         cut=withheld_places(visit, rows.filter(erased=True), "cut"),
     )
@@ -63,7 +66,7 @@ def undo(visit: Visit, withholding_id: UUID) -> HttpResponse:
     # A second press finds nothing left to give back.
     with suppress(NotFound):
         give_back(actor=visit.actor, withholding_id=withholding_id, now=visit.now)
-        messages.success(visit.request, "Assistants can be given those words again.")
+        messages.success(visit.request, gettext("Assistants can be given those words again."))
     back = visit.request.POST.get("next", "")
     is_ours = back.startswith("/") and url_has_allowed_host_and_scheme(back, allowed_hosts=None)
     return HttpResponseRedirect(back if is_ours else reverse("panel:held_back"))

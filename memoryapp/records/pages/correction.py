@@ -5,7 +5,8 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
-from django.template.defaultfilters import pluralize
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, Forbidden
@@ -28,25 +29,25 @@ from memoryapp.records.inputs import Correction
 from memoryapp.records.prepare import check_may_write
 from memoryapp.records.queries import parents_of
 
-VALUE_HELP = "Applications read this. If you leave it alone, it follows your new words."
+VALUE_HELP = _("Applications read this. If you leave it alone, it follows your new words.")
 
 
 class CorrectionForm(forms.Form):
     expected_version = forms.IntegerField(widget=forms.HiddenInput)
-    text = Prose(label="What it should say")
-    value = Value(label="Exact value", required=False, help_text=VALUE_HELP)
+    text = Prose(label=_("What it should say"))
+    value = Value(label=_("Exact value"), required=False, help_text=VALUE_HELP)
     depends_on = forms.MultipleChoiceField(
-        label="What does your wording rest on?",
+        label=_("What does your wording rest on?"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="These are its sources as they read now. Untick any that it no longer relies on.",
-        error_messages={"invalid_choice": "One of these changed while you were writing. Read them, and tick again."},
+        help_text=_("These are its sources as they read now. Untick any that it no longer relies on."),
+        error_messages={"invalid_choice": _("One of these changed while you were writing. Read them, and tick again.")},
     )
-    reason = forms.CharField(label="Why", required=False, help_text="Kept in its history.")
-    qualifications = Lines(label="Caveats", help_text="One per line. Remove any that no longer hold.")
-    valid_from = Moment(label="Start using it on")
-    expires_at = Moment(label="Stop using it on")
-    review_at = Moment(label="Ask me about it on")
+    reason = forms.CharField(label=_("Why"), required=False, help_text=_("Kept in its history."))
+    qualifications = Lines(label=_("Caveats"), help_text=_("One per line. Remove any that no longer hold."))
+    valid_from = Moment(label=_("Start using it on"))
+    expires_at = Moment(label=_("Stop using it on"))
+    review_at = Moment(label=_("Ask me about it on"))
 
     def __init__(self, record: Record, sources: list[Record], **kwargs: Any) -> None:
         pins = {f"{source.id}:{source.version}": source.current.text for source in sources}
@@ -56,7 +57,7 @@ class CorrectionForm(forms.Form):
         if record.current.value is None:
             del self.fields["value"]
         elif isinstance(record.current.value, str):
-            self.fields["value"] = Prose(label="Exact value", rows=1, required=False, help_text=VALUE_HELP)
+            self.fields["value"] = Prose(label=_("Exact value"), rows=1, required=False, help_text=VALUE_HELP)
         if pins and isinstance(field := self.fields["depends_on"], forms.MultipleChoiceField):
             field.choices = list(pins.items())
         else:
@@ -64,7 +65,7 @@ class CorrectionForm(forms.Form):
 
     def clean(self) -> None:
         if not self.errors and not self.stale and not set(self.changed_data) - {"reason", "expected_version"}:
-            self.add_error("text", "Nothing has changed yet.")
+            self.add_error("text", _("Nothing has changed yet."))
 
     def correction(self) -> Correction:
         typed = self.cleaned_data
@@ -91,7 +92,9 @@ def correct(visit: Visit, record_id: UUID) -> HttpResponse:
     actor, now = visit.actor, visit.now
     record = get_record(actor, record_id, now)
     if not may_correct(actor, record):
-        raise Forbidden("This memory cannot be corrected here: it is not in use, or a connected system keeps it.")
+        raise Forbidden(
+            gettext("This memory cannot be corrected here: it is not in use, or a connected system keeps it.")
+        )
     sources = list(parents_of(actor, record, now).order_by("position")) if record.status == Status.STALE else []
     form = visit.form(CorrectionForm, record, usable(actor, sources, now))
     preview = named_preview(visit, "correct")
@@ -111,7 +114,8 @@ def _save(visit: Visit, record: Record, correction: Correction, preview: Preview
     if preview is None:
         if "preview" in visit.request.POST:
             raise Conflict(
-                "This page was open for a long time. Check the places again, then save.", code="preview_outdated"
+                gettext("This page was open for a long time. Check the places again, then save."),
+                code="preview_outdated",
             )
         return correct_record(actor=visit.actor, record_id=record.id, correction=correction, now=visit.now)
     choices = choices_sent(visit, preview).model_copy(update={"correction": correction})
@@ -126,10 +130,24 @@ def _done(visit: Visit, record: Record, message: str) -> HttpResponse:
 
 def _outcome(result: Saved) -> str:
     if result.proposal:
-        return "Your correction was sent for review. The memory stays as it is until then."
-    said = ["Corrected."]
+        return gettext("Your correction was sent for review. The memory stays as it is until then.")
+    said = [gettext("Corrected.")]
     if count := result.counts.stale:
-        said.append(f"{count} {pluralize(count, 'memory,memories')} built on it stopped being used at once.")
+        said.append(
+            ngettext(
+                "%(count)s memory built on it stopped being used at once.",
+                "%(count)s memories built on it stopped being used at once.",
+                count,
+            )
+            % {"count": count}
+        )
     if count := result.counts.contexts:
-        said.append(f"{count} earlier {pluralize(count, 'answer is,answers are')} marked as out of date.")
+        said.append(
+            ngettext(
+                "%(count)s earlier answer is marked as out of date.",
+                "%(count)s earlier answers are marked as out of date.",
+                count,
+            )
+            % {"count": count}
+        )
     return " ".join(said)

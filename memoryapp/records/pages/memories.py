@@ -6,6 +6,8 @@ from django import forms
 from django.db.models import Q
 from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
@@ -30,19 +32,21 @@ OWN_KINDS = (Kind.REPORT, Kind.PREFERENCE, Kind.EPISODE)
 
 
 class MemoryForm(forms.Form):
-    text = Prose(label="What should be remembered?")
+    text = Prose(label=_("What should be remembered?"))
     purpose = Purpose(
-        help_text="It is used for this purpose and no other. Choose one, or type a new one such as travel."
+        help_text=_("It is used for this purpose and no other. Choose one, or type a new one such as travel.")
     )
-    kind = one_of("Kind", wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
-    qualifications = Lines(label="Caveats", help_text="One per line, such as “not confirmed yet”.")
-    expires_at = Moment(label="Stop using it on")
-    pinned = forms.BooleanField(label="Pin it, so that it is given whatever the question", required=False)
+    kind = one_of(_("Kind"), wording.choices("kind", *OWN_KINDS, Kind.REFERENCE, explained=True), initial=Kind.REPORT)
+    qualifications = Lines(label=_("Caveats"), help_text=_("One per line, such as “not confirmed yet”."))
+    expires_at = Moment(label=_("Stop using it on"))
+    pinned = forms.BooleanField(label=_("Pin it, so that it is given whatever the question"), required=False)
 
     def __init__(self, actor: Actor, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if actor.is_guest:
-            self.fields["kind"] = one_of("Kind", wording.choices("kind", *OWN_KINDS, explained=True), initial="report")
+            self.fields["kind"] = one_of(
+                _("Kind"), wording.choices("kind", *OWN_KINDS, explained=True), initial="report"
+            )
 
 
 @page()
@@ -61,21 +65,26 @@ def add(visit: Visit) -> HttpResponse:
         with explaining(form):
             new = parse(NewRecord, filled(form) | {"shared": form.cleaned_data["kind"] in SHARED_KINDS})
             saved = remember(actor=visit.actor, new=new, now=visit.now)
-            outcome = "Sent for review." if saved.record.status == Status.PROPOSED else "Remembered."
-            return visit.done(outcome if saved.created else "This was remembered already.", "memory", saved.record.id)
+            outcome = gettext("Sent for review.") if saved.record.status == Status.PROPOSED else gettext("Remembered.")
+            return visit.done(
+                outcome if saved.created else gettext("This was remembered already."), "memory", saved.record.id
+            )
     return visit.show("records/memory_add", form=form, purposes=purpose_names(visit.actor))
 
 
 @page("POST")
 def summarise(visit: Visit) -> HttpResponse:
     if not (ticked := visit.request.POST.getlist("records")):
-        raise Invalid("Tick the memories to summarise first.")
+        raise Invalid(gettext("Tick the memories to summarise first."))
     ids = parse(NewSummary, {"records": ticked}).records or []
     purposes = set(browsable(visit.actor, visit.now, Q(id__in=in_ids(ids))).values_list("purpose", flat=True))
     if not purposes:
         raise NotFound("record")
     if len(purposes) > 1:
-        raise Invalid(f"A summary stays within one purpose. You ticked memories of {' and '.join(sorted(purposes))}.")
+        raise Invalid(
+            gettext("A summary stays within one purpose. You ticked memories of %(purposes)s.")
+            % {"purposes": gettext(" and ").join(sorted(purposes))}
+        )
     job = request_summary(actor=visit.actor, new=NewSummary(purpose=purposes.pop(), records=ids), now=visit.now)
     return redirect("panel:job", job.id)
 
@@ -85,25 +94,28 @@ def organise(visit: Visit) -> HttpResponse:
     form = visit.request.POST
     untag: list[str] = []
     match form.get("action"), form.get("new_tag", "").strip():
-        case "pin" | "unpin" as action, _:
-            change, outcome = RecordChange(pinned=action == "pin"), f"{action.capitalize()}ned"
+        case "pin" | "unpin" as action, str():
+            change, outcome = (
+                RecordChange(pinned=action == "pin"),
+                gettext("Pinned %(amount)s.") if action == "pin" else gettext("Unpinned %(amount)s."),
+            )
         case "tag", tag if tag:
-            change, outcome = parse(RecordChange, {"tags": [tag]}), "Tagged"
+            change, outcome = parse(RecordChange, {"tags": [tag]}), gettext("Tagged %(amount)s.")
         case "untag", tag if tag:
             change, untag, outcome = (
                 RecordChange(),
                 parse(RecordChange, {"tags": [tag]}).tags or [],
-                "Removed the tag from",
+                gettext("Removed the tag from %(amount)s."),
             )
         case _:
-            raise Invalid("Type the tag to add or remove, or choose Pin or Unpin.")
+            raise Invalid(gettext("Type the tag to add or remove, or choose Pin or Unpin."))
     choice = chosen(visit, form)
     records = choice.records.filter(tagged(tag)) if untag else choice.records
-    said = f"{outcome} {counted(records)}."
+    said = outcome % {"amount": counted(records)}
     if ids := list(records.values_list("id", flat=True)):
         organise_records(actor=visit.actor, ids=ids, change=change, now=visit.now, untag=untag)
     if choice.spared:
-        said += " Shared ones were left alone. To take those, set Whose to Shared."
+        said += " " + gettext("Shared ones were left alone. To take those, set Whose to Shared.")
     filters = {name: visit.request.GET[name] for name in MemoryFilters(visit).changed_data}
     return visit.done(said, "memories", **filters)
 
@@ -113,5 +125,5 @@ def export_chosen(visit: Visit) -> StreamingHttpResponse:
     form = visit.request.POST
     request = parse(NewExport, {"format": form.get("format")})
     if not (ids := list(chosen(visit, form).records.exclude(owner=None).values_list("id", flat=True))):
-        raise Invalid("An export holds only your own memories, and you chose none of those.")
+        raise Invalid(gettext("An export holds only your own memories, and you chose none of those."))
     return export(actor=visit.actor, request=request, ids=ids, now=visit.now).response()

@@ -5,6 +5,8 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.inputs import parse
 from memoryapp.access import graph
@@ -28,21 +30,21 @@ from memoryapp.records.queries import links, parents_of, revisions_of
 
 # What the history names when it changes, beside the wording.
 DETAILS = {
-    "qualifications": "caveats",
-    "value": "value",
-    "key": "topic",
-    "applies_to": "subject",
-    "speaker": "speaker",
-    "valid_from": "start date",
-    "expires_at": "end date",
-    "review_at": "date for a second look",
+    "qualifications": _("caveats"),
+    "value": _("value"),
+    "key": _("topic"),
+    "applies_to": _("subject"),
+    "speaker": _("speaker"),
+    "valid_from": _("start date"),
+    "expires_at": _("end date"),
+    "review_at": _("date for a second look"),
 }
 
 
 class KeepingForm(forms.Form):
-    pinned = forms.BooleanField(label="Pinned: given whatever the question", required=False)
-    tags = Lines(label="Tags", help_text="One per line.")
-    readers = Lines(label="Groups that may read it", help_text="One per line. With none, everyone may.")
+    pinned = forms.BooleanField(label=_("Pinned: given whatever the question"), required=False)
+    tags = Lines(label=_("Tags"), help_text=_("One per line."))
+    readers = Lines(label=_("Groups that may read it"), help_text=_("One per line. With none, everyone may."))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Step:
     @property
     def details(self) -> list[str]:
         before, after = self.before or self.revision, self.revision
-        return [label for name, label in DETAILS.items() if getattr(before, name) != getattr(after, name)]
+        return [str(label) for name, label in DETAILS.items() if getattr(before, name) != getattr(after, name)]
 
 
 @page("GET", "POST")
@@ -68,7 +70,7 @@ def memory(visit: Visit, record_id: UUID) -> HttpResponse:
     if form.is_valid():
         with explaining(form):
             change_record(actor=actor, record_id=record.id, change=parse(RecordChange, changed(form)), now=now)
-            return visit.done("Saved.", "memory", record.id)
+            return visit.done(gettext("Saved."), "memory", record.id)
     card = card_of(visit, record)
     built = card_page(visit, readable(actor).filter(id__in=in_ids(graph.descendants([record.id]))), "built")
     used_in = ContextFilter(record=record.id, **visit.paging("answers", SHORT_LIST).model_dump())

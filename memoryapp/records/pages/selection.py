@@ -8,6 +8,8 @@ from uuid import UUID
 from django import forms
 from django.db.models import Count, Max, Q, QuerySet
 from django.http import QueryDict
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from accounts.errors import Conflict, Invalid, NotFound
 from accounts.inputs import parse
@@ -34,19 +36,23 @@ class MemoryFilters(DatedFilters):
     field_order = ["q", "purpose", "kind", "status", "shared", "tag", "pinned", "order", "since", "until"]
 
     q = forms.CharField(
-        label="Search", required=False, widget=forms.SearchInput({"placeholder": "Any word", "autocomplete": "off"})
+        label=_("Search"),
+        required=False,
+        widget=forms.SearchInput({"placeholder": _("Any word"), "autocomplete": "off"}),
     )
-    kind = any_of("Kind", wording.choices("kind"))
-    status = any_of("Status", wording.choices("state", *COUNTED, *IDLE))
-    shared = any_of("Whose", [("false", "Mine"), ("true", "Shared")], "All")
-    tag = forms.CharField(label="Tag", required=False, widget=forms.Select)
-    pinned = any_of("Pin", [("true", "Pinned"), ("false", "Not pinned")])
-    order = any_of("Order", [("newest", "Newest"), ("oldest", "Oldest"), ("changed", "Last changed")], "Best match")
+    kind = any_of(_("Kind"), wording.choices("kind"))
+    status = any_of(_("Status"), wording.choices("state", *COUNTED, *IDLE))
+    shared = any_of(_("Whose"), [("false", _("Mine")), ("true", _("Shared"))], _("All"))
+    tag = forms.CharField(label=_("Tag"), required=False, widget=forms.Select)
+    pinned = any_of(_("Pin"), [("true", _("Pinned")), ("false", _("Not pinned"))])
+    order = any_of(
+        _("Order"), [("newest", _("Newest")), ("oldest", _("Oldest")), ("changed", _("Last changed"))], _("Best match")
+    )
 
     def __init__(self, visit: Visit) -> None:
         super().__init__(visit)
         tags = sorted({*tags_in_use(visit.actor, visit.now), visit.request.GET.get("tag", "")} - {""})
-        self.fields["tag"].widget.choices = [("", "Any"), *((tag, tag) for tag in tags)]
+        self.fields["tag"].widget.choices = [("", _("Any")), *((tag, tag) for tag in tags)]
 
     def clean(self) -> None:
         """Put the Status and Order boxes in the API's terms. The list goes by when a thing was said."""
@@ -116,7 +122,7 @@ def _without_turns(wanted: RecordFilter) -> Q:
 def all_matching(visit: Visit, filters: MemoryFilters) -> Chosen:
     """Find what "Take all" takes."""
     if not filters.is_valid():
-        raise Invalid("These filters make no sense. Go back to the list, and choose again.")
+        raise Invalid(gettext("These filters make no sense. Go back to the list, and choose again."))
     wanted, own = parse(RecordFilter, filled(filters)), Q(owner_id=visit.actor.person_id)
     found = matching(visit, wanted)
     return Chosen(found) if wanted.shared else Chosen(found.filter(own), spared=found.exclude(own).count())
@@ -143,10 +149,12 @@ def chosen(visit: Visit, form: QueryDict | None = None) -> Chosen:
             # No preview follows, so these must be the very ones that the list counted.
             choice = replace(choice, records=browsable(actor, now, Q(id__in=in_ids(choice.ids))))
             if not visit.seen.still("matching", choice.tally):
-                raise Conflict(f"The list has changed since you looked, and now has {choice.tally['count']} to take.")
+                raise Conflict(
+                    gettext("The list has changed since you looked, and now has %(count)s to take.") % choice.tally
+                )
             return choice
     if "records" not in query:
-        raise Invalid("Tick some memories first.")
+        raise Invalid(gettext("Tick some memories first."))
     ids = set(parse(Selection, {"records": query.getlist("records")}).records)
     found = browsable(actor, now, Q(id__in=in_ids(ids)))
     if found.count() < len(ids):
