@@ -69,6 +69,7 @@ def _in_tables() -> Iterator[Message]:
         "webhooks",
     ):
         yield Message("store", wording.term("store", store).label)
+    yield Message("reason", wording.term("reason", "framing").label)
     headings = (*grouping.BY_TOPIC, grouping.OTHER, grouping.YOU, knowledge.SUMMARIES, knowledge.CHATS)
     yield from (Message("topic", heading.label) for heading in headings)
     yield from (Message("", item.label) for item in (*menu.MENU, menu.MORE) if item.section != "Admin")

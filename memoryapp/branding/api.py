@@ -6,10 +6,12 @@ from django.conf import settings
 from typing_extensions import TypedDict
 
 from memoryapp import models
-from memoryapp.api.routing import Call
+from memoryapp.api.routing import Call, router
 from memoryapp.branding import brands
 from memoryapp.branding.inputs import NewBrand
-from memoryapp.organisation.api.keys import route
+
+
+route = router("keys")
 
 
 class Brand(TypedDict):
