@@ -31,6 +31,7 @@ nav:
       - guides/export.md
       - guides/access.md
       - guides/panel.md
+      - guides/customers.md
       - guides/gate.md
       - guides/evaluation.md
   - Integrations:

@@ -10,7 +10,6 @@ from memoryapp.api.routing import Call, router
 from memoryapp.branding import brands
 from memoryapp.branding.inputs import NewBrand
 
-
 route = router("keys")
 
 

@@ -72,7 +72,9 @@ def test_only_a_whole_small_raster_picture_is_a_logo(morgan, admin):
 
 def test_an_admin_sets_and_removes_a_brand_in_the_panel(morgan):
     key_id = morgan.makes_key("app")[0].id
-    assert "not a whole PNG" in words(morgan.sends("brand", key_id, name="Mesa", logo=SimpleUploadedFile("a.png", b"no")))
+    assert "not a whole PNG" in words(
+        morgan.sends("brand", key_id, name="Mesa", logo=SimpleUploadedFile("a.png", b"no"))
+    )
     assert "/logos/" in morgan.sends("brand", key_id, name="Mesa", logo=SimpleUploadedFile("a.png", picture())).text
     assert "/logos/" in morgan.sends("brand", key_id, name="Mesa Travel").text
     listed = morgan.sends("brand", key_id, name="Mesa Travel", without_logo="on")
