@@ -13,7 +13,7 @@ from django.test import Client
 from django.urls import resolve
 
 from accounts.inputs import NewPanelLink
-from memoryapp.models import Receipt
+from memoryapp.models import Receipt, Revision
 from memoryapp.panel.language import TRANSLATED_PAGES
 from memoryapp.project.panel_urls import urlpatterns
 from scripts.catalogues import catalogue_path, entries_of, marked
@@ -81,7 +81,8 @@ def test_the_browser_chooses_unless_the_link_or_the_switch_does(alice, app):
 
 
 def test_dates_and_plurals_follow_the_language(alice, app):
-    root = alice.says("Uno.", said_at="2020-03-04T10:00:00Z")
+    root = alice.says("Uno.")
+    Revision.objects.update(said_at="2020-03-04T10:00:00Z")
     client, _ = arrives(app, "de")
     assert "1 Erinnerung in Verwendung" in words(client.get(url("more")))
     for text in ("Dos.", "Tres.", "Cuatro."):
@@ -151,9 +152,9 @@ def test_a_walk_in_spanish_meets_no_word_from_outside_the_catalogue(alice, morga
     )
     theirs = (
         f"{' '.join(said)} Tomo café té creo aviso charla Tienda alice release Desk assistant {story.summary.head.text}"
-        " The tests of build passed. Shipping is on Thursday. Did the tests pass? [erased]"
+        " The tests of build passed. Shipping is on Thursday. Did the tests pass? [erased] extractive"
     )
-    djangos = "este campo es obligatorio english español deutsch enero febrero marzo abril mayo junio julio agosto"
+    djangos = "este campo es requerido english español deutsch enero febrero marzo abril mayo junio julio agosto"
     djangos += " septiembre octubre noviembre diciembre"
     known = set(re.findall(r"[^\W\d_]+", f"{re.sub(r'%[(].*?[)]s|<[^>]*>', ' ', spanish)} {theirs} {djangos}".lower()))
     assert {language_of(page) for page in pages} == {"es"}
