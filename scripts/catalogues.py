@@ -7,6 +7,7 @@ import ast
 import os
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ def _in_tables() -> Iterator[Message]:
     from memoryapp.home import grouping, knowledge, menu
     from memoryapp.panel import wording
 
+    import_module(settings.ROOT_URLCONF)  # Some pages add terms as they are imported.
     for group in wording.TRANSLATED_GROUPS:
         for term in wording.TERMS[group].values():
             yield from (Message(group, text) for text in (term.label, term.meaning) if text)
