@@ -29,7 +29,11 @@ def is_live(key: Key, now: datetime) -> bool:
 
 
 def authenticate(*, token: str, on_behalf_of: str | None = None, now: datetime) -> Actor:
-    key = _KEYS.first("digest = %s", token_digest(token))
+    return actor_for_key(_KEYS.first("digest = %s", token_digest(token)), on_behalf_of=on_behalf_of, now=now)
+
+
+def actor_for_key(key: Key | None, *, on_behalf_of: str | None = None, now: datetime) -> Actor:
+    """Admit the caller who has proved that they hold this key, and count the use."""
     if key is None or not is_live(key, now) or (key.person and not key.person.is_active):
         raise Unauthenticated("This key is not valid. It may have been revoked, or have expired.")
     _count_use(key, now)

@@ -19,6 +19,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Max
 
 from accounts.errors import Conflict, Invalid
+from accounts.locks import writing
 from accounts.models import Person
 from memoryapp.backups import file as backup_file
 from memoryapp.backups import replay, scratch
@@ -29,6 +30,7 @@ from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
 from memoryapp.models import LedgerEntry, Record, Webhook
+from memoryapp.oauth import tokens
 from memoryapp.system.secret_key import change_key
 
 logger = logging.getLogger(__name__)
@@ -175,7 +177,10 @@ def _bring_forward(gathered: Path, without_ledger: bool, now: datetime) -> Appli
             "No ledger at hand is this installation's and as recent as the backup, so what was erased since could"
             " come back. Pass one with --ledger FILE, or accept that with --without-ledger."
         )
-    done = replay.replay_ledger(gathered, now)
+    with writing():
+        done = replay.replay_ledger(gathered, now)
+        with ledger.replaying():
+            tokens.end_all(now)
     # Of those taken in: the files may also hold another database's, such as one started here before the restore.
     until = LedgerEntry.objects.aggregate(last=Max("noted_at"))["last"] if covered else None
     people = Person.objects.filter(id__in=in_ids(done.voided), is_active=True, guest=False)

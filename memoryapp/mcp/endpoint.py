@@ -22,11 +22,13 @@ from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
 from accounts.outages import as_problem
 from accounts.tokens import token_in
 from memoryapp.api.views import refusal_headers
+from memoryapp.oauth import tokens as oauth
+from memoryapp.oauth.addresses import challenge
 
 T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
 REFUSED = -32000
-HOW_TO_CONNECT = "Make one on the panel's page Connect."
+HOW_TO_CONNECT = "Make a key on the panel's page Connect."
 
 
 class Endpoint:
@@ -36,12 +38,13 @@ class Endpoint:
         self.threads = threads
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        request = ASGIRequest(scope, BytesIO())
         try:
-            actor = await self.in_thread(_admit, scope)
+            actor = await self.in_thread(_admit, request)
         except Exception as error:
             if (problem := as_problem(error)) is None:
                 raise
-            await _refuse(problem, send)
+            await _refuse(problem, request, send)
             return
         # The SDK is slow to import, and many installations never use it.
         server = await self.in_thread(import_module, "memoryapp.mcp.server")
@@ -58,26 +61,32 @@ class Endpoint:
         return await asyncio.get_running_loop().run_in_executor(self.threads, copy_context().run, run)
 
 
-def _admit(scope: Any) -> Actor:
-    request = ASGIRequest(scope, BytesIO())
+def _admit(request: ASGIRequest) -> Actor:
     try:
         request.get_host()
     except DisallowedHost:
         raise Invalid("Wellkept is not served under this host name. See WELLKEPT_ALLOWED_HOSTS.") from None
-    origin = request.headers.get("Origin")
-    if origin and not validate_host(split_domain_port(origin.partition("://")[2])[0], settings.ALLOWED_HOSTS):
-        raise Forbidden("A page of another site cannot call this address.")
     if not (token := token_in(request.headers.get("Authorization", ""))):
-        raise Unauthenticated(f"Send an agent key in the header Authorization: Bearer KEY. {HOW_TO_CONNECT}")
-    actor = keys.authenticate(token=token, now=timezone.now())
+        detail = "Send an agent key in the header Authorization: Bearer KEY, or sign in by OAuth."
+        raise Unauthenticated(f"{detail} {HOW_TO_CONNECT}")
+    clients_hosts: list[str] = []
+    if token.startswith(keys.KEY_PREFIX):
+        actor = keys.authenticate(token=token, now=timezone.now())
+    else:
+        actor, clients_hosts = oauth.authenticate(request, token, timezone.now())
+    origin, hosts = request.headers.get("Origin"), [*settings.ALLOWED_HOSTS, *clients_hosts]
+    if origin and not validate_host(split_domain_port(origin.partition("://")[2])[0], hosts):
+        raise Forbidden("A page of another site cannot call this address.")
     if not (actor.is_agent and actor.default_purpose):
         raise Forbidden(f"MCP takes only an agent key that has a default purpose. {HOW_TO_CONNECT}")
     return actor
 
 
-async def _refuse(problem: Problem, send: Any) -> None:
+async def _refuse(problem: Problem, request: ASGIRequest, send: Any) -> None:
     error = {"code": REFUSED, "message": problem.detail, "data": {"code": problem.code}}
     named = {"Content-Type": "application/json", **refusal_headers(problem)}
+    if isinstance(problem, Unauthenticated):
+        named["WWW-Authenticate"] = challenge(request)
     headers = [(name.lower().encode(), value.encode()) for name, value in named.items()]
     body = json.dumps({"jsonrpc": "2.0", "id": None, "error": error}).encode()
     await send({"type": "http.response.start", "status": problem.status, "headers": headers})

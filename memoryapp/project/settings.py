@@ -7,6 +7,7 @@ import environ
 
 from accounts.tokens import new_secret_key
 from memoryapp.common import limits
+from memoryapp.oauth.options import REGISTRATION_RATE, toolkit_options
 from memoryapp.project import broker, environment
 
 # The wheel carries templates/ and static/ beside this file; a checkout keeps them at its top.
@@ -58,6 +59,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "guardian",
+    "memoryapp.oauth.apps.Toolkit",
     "rest_framework",
 ]
 MIDDLEWARE = [
@@ -178,6 +180,9 @@ if not _env.EMAIL_URL and (LOG_FORMAT == "json" or not os.isatty(1)):
     EMAIL_BACKEND = "memoryapp.project.logs.UnsentEmail"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = _env.EMAIL_FROM or f"wellkept@{_public_host}"
+
+OAUTH2_PROVIDER = toolkit_options(CONFIGURED_URL)
+ACCOUNT_RATE_LIMITS = {"register_client": REGISTRATION_RATE}
 
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "memoryapp.api.schema.Schema"}
 SPECTACULAR_SETTINGS = {

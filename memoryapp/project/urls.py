@@ -19,6 +19,7 @@ urlpatterns = [
     path("favicon.ico", RedirectView.as_view(url=f"{settings.STATIC_URL}logo.svg")),
     path("logos/<uuid:brand_id>", logo, name="logo"),
     path("", include("accounts.signin.urls")),
+    path("", include("memoryapp.project.oauth_urls")),
     path("", include((pages, "panel"))),
 ]
 handler500 = "memoryapp.project.failures.server_error"

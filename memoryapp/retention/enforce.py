@@ -18,6 +18,7 @@ from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
 from memoryapp.models import Context, Embedding, Purpose, Receipt, Record, Revision, Scope, Withholding
+from memoryapp.oauth import tokens
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import delivery
@@ -38,7 +39,7 @@ def enforce(now: datetime) -> None:
 
 
 def expire_leftovers(now: datetime) -> None:
-    """Drop old queries, payloads, import previews and deliveries. They go by age, so no ledger lists them."""
+    """Drop old queries, payloads, import previews, deliveries and tokens. They go by age, so no ledger lists them."""
     configured = Purpose.objects.exclude(retention={})
     for purpose in configured:
         expire_contexts_of(purpose, now)
@@ -47,6 +48,7 @@ def expire_leftovers(now: datetime) -> None:
     upload.expire(now)
     delivery.expire(now)
     previews.expire(now)
+    tokens.expire(now)
 
 
 def expire_contexts_of(purpose: Purpose, now: datetime) -> None:

@@ -1,11 +1,9 @@
 """Listing, making and revoking keys, and connecting an assistant with one."""
 
-import json
 from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.conf import settings
 from django.db import models
 from django.http import HttpResponse
 
@@ -13,6 +11,7 @@ from accounts.actor import Actor
 from accounts.inputs import NewKey, parse
 from accounts.keys import create_key, revoke_key, visible_keys
 from memoryapp.common.paging import paginate
+from memoryapp.organisation import snippets
 from memoryapp.panel import wording
 from memoryapp.panel.fields import Count, Lines, Moment, Purpose, Purposes, filled, one_of
 from memoryapp.panel.page import Visit, explaining, page
@@ -89,28 +88,24 @@ class ConnectForm(forms.Form):
         help_text="Either way it must ask before it corrects or erases a memory, or saves one that seems sensitive.",
     )
 
+    def new_key(self, actor: Actor) -> NewKey:
+        given = dict(self.cleaned_data)
+        trusted = given.pop("saving") == "save"
+        new = parse(NewKey, given | {"kind": "agent", "trusted": trusted})
+        return new.model_copy(update={"purposes": [actor.purpose(new.default_purpose)]})
+
+
+def usual_purpose(actor: Actor, purposes: list[str]) -> str:
+    return actor.default_purpose or (purposes[0] if len(purposes) == 1 else "personal")
+
 
 @page("GET", "POST")
 def connect(visit: Visit) -> HttpResponse:
-    purposes = purpose_names(visit.actor)
-    usual = visit.actor.default_purpose or (purposes[0] if len(purposes) == 1 else "personal")
-    form = visit.form(ConnectForm, initial={"default_purpose": usual})
+    purposes, address = purpose_names(visit.actor), snippets.mcp_address()
+    form = visit.form(ConnectForm, initial={"default_purpose": usual_purpose(visit.actor, purposes)})
     if form.is_valid():
         with explaining(form):
-            given = dict(form.cleaned_data)
-            trusted = given.pop("saving") == "save"
-            new = parse(NewKey, given | {"kind": "agent", "trusted": trusted})
-            new = new.model_copy(update={"purposes": [visit.actor.purpose(new.default_purpose)]})
-            key, secret = create_key(actor=visit.actor, new=new, now=visit.now)
-            return visit.show("organisation/connected", key=key, secret=secret, paste=_configurations(secret))
-    return visit.show("organisation/connect", form=form, purposes=purposes)
-
-
-def _configurations(secret: str) -> dict[str, str]:
-    address = f"{settings.PUBLIC_URL}/mcp"
-    servers = {
-        "http": {"type": "http", "url": address, "headers": {"Authorization": f"Bearer {secret}"}},
-        "stdio": {"command": "wellkept-mcp", "env": {"WELLKEPT_URL": settings.PUBLIC_URL, "WELLKEPT_KEY": secret}},
-    }
-    pasted = {way: json.dumps({"mcpServers": {"wellkept": server}}, indent=2) for way, server in servers.items()}
-    return pasted | {"address": address}
+            key, secret = create_key(actor=visit.actor, new=form.new_key(visit.actor), now=visit.now)
+            paste = {"http": snippets.mcp(secret), "stdio": snippets.mcp_bridge(secret), "address": address}
+            return visit.show("organisation/connected", key=key, secret=secret, paste=paste)
+    return visit.show("organisation/connect", form=form, purposes=purposes, address=address)
