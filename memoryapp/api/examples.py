@@ -73,6 +73,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "POST /transcripts/mend": {"purpose": "example", "messages": [{"role": "user", "content": "I live in Leeds."}]},
     "PUT /keys/{id}/maker": {"to": "admin"},
     "PUT /keys/{id}/brand": {"name": "Mesa Travel"},
+    "POST /connections": _PURPOSE | {"target": "python"},
     "POST /panel-links": _PURPOSE,
     "PATCH /me": {"timezone": "Europe/London"},
     "PUT /people/{handle}": {"role": "staff"},

@@ -28,6 +28,7 @@ MODULES = (
     "memoryapp.imports.api",
     "memoryapp.indexing.api",
     "memoryapp.jobs.api",
+    "memoryapp.organisation.api.connecting",
     "memoryapp.organisation.api.keys",
     "memoryapp.organisation.api.people",
     "memoryapp.recall.api",

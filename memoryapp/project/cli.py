@@ -21,6 +21,8 @@ Wellkept: memory for AI assistants that people can see and correct.
 
   wellkept serve [--host H] [--port P] [--demo] [--no-worker]
       Serve the API and the panel, and run the worker.
+  wellkept connect [proxy|python|typescript|mcp|open-webui|librechat] [--purpose P] [--model M]
+      Make a key, and print the lines to paste. On a new installation, also make the tenant and its admin.
   wellkept worker
       Run the worker alone.
   wellkept reindex

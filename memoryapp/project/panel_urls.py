@@ -15,7 +15,7 @@ from memoryapp.forgetting.pages import forget, holds, results
 from memoryapp.home import pages as home
 from memoryapp.imports import pages as imports
 from memoryapp.jobs import pages as jobs
-from memoryapp.organisation.pages import keys, people
+from memoryapp.organisation.pages import connecting, keys, people
 from memoryapp.recall import pages as recall
 from memoryapp.records.pages import as_of, correction, memories, memory
 from memoryapp.review import pages as review
@@ -79,6 +79,7 @@ urlpatterns = [
     path("settings", controls.settings, name="settings"),
     path("settings/<slug:slug>/asking", controls.asking, name="asking"),
     path("connect", keys.connect, name="connect"),
+    path("connect/application", connecting.application, name="connect_application"),
     path("keys", keys.keys, name="keys"),
     path("keys/new", keys.add, name="key_add"),
     path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),

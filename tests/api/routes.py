@@ -98,6 +98,7 @@ TABLE = [
     Row("GET", "/keys/{id}/brand", ADMIN, 200, id="app_key"),
     Row("PUT", "/keys/{id}/brand", ADMIN, 200, lambda _: {"name": "Mesa Travel"}, "app_key"),
     Row("DELETE", "/keys/{id}/brand", ADMIN, 204, id="app_key"),
+    Row("POST", "/connections", ADMIN, 201, lambda _: {"target": "python"}),
     Row("GET", "/people", ADMIN),
     Row("GET", "/people/{handle}", ADMIN),
     Row("PUT", "/people/{handle}", ADMIN, 200, lambda _: {"role": "staff", "groups": ["hr"]}),
