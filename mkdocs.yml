@@ -44,6 +44,7 @@ nav:
       - integrations/webhooks.md
   - Operate:
       - operate/accounts.md
+      - operate/sign-in.md
       - operate/deployment.md
       - operate/monitoring.md
       - operate/backups.md

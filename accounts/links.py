@@ -8,16 +8,19 @@ from typing import Any
 from django.conf import settings
 
 from accounts.actor import Actor
-from accounts.errors import Forbidden, NotFound
+from accounts.errors import Forbidden, NotFound, or_not_found
 from accounts.inputs import NewPanelLink
 from accounts.keys import is_live
 from accounts.locks import lock, lock_person, writing
 from accounts.models import Key, Person, Role, SignInLink
 from accounts.people import add_person
-from accounts.tokens import new_token, token_digest
+from accounts.tokens import keyed_digest, new_token, token_digest
 
 PANEL_LINK_LIFE = timedelta(minutes=10)
 SIGN_IN_LINK_LIFE = timedelta(hours=24)
+DOWNLOAD_LINK_LIFE = timedelta(days=7)
+# How long a download that was cut short, or asked for with a double click, can be begun again.
+DOWNLOAD_RETRY = timedelta(minutes=15)
 SESSION_LIMITS = "wellkept_limits"
 
 
@@ -101,6 +104,34 @@ def set_up(*, token: str, tenant: str, handle: str, email: str, password: str, n
         person.set_password(password)
         person.save(update_fields=["password"])
     return person
+
+
+def _download_digest(token: str, browser: str = "") -> str:
+    """Digest a download link's token in a way of its own, so that it can never be found as a link that signs in."""
+    return keyed_digest("download", f"{token_digest(token)} {browser}")
+
+
+def add_download_link(*, token: str, person: Person, now: datetime) -> datetime:
+    """Let a token download a person's data, in place of any earlier one. Return when it ends."""
+    # Only a download link is open to no purpose.
+    SignInLink.objects.filter(person=person, key=None, purposes=[]).delete()
+    link = SignInLink(digest=_download_digest(token), person=person, purposes=[], expires_at=now + DOWNLOAD_LINK_LIFE)
+    link.save()
+    return link.expires_at
+
+
+def find_download_link(*, token: str, browser: str, now: datetime) -> SignInLink:
+    """Return a download link that is unused, or that this browser has just used."""
+    digests = [_download_digest(token), _download_digest(token, browser)]
+    return or_not_found(SignInLink.objects.filter(digest__in=digests, expires_at__gt=now).first(), "link")
+
+
+def use_download_link(*, token: str, browser: str, now: datetime) -> None:
+    """Keep the link to this browser, and end it soon."""
+    link, own = find_download_link(token=token, browser=browser, now=now), _download_digest(token, browser)
+    unclaimed = SignInLink.objects.filter(id=link.id, digest__in=[link.digest, own])
+    if not unclaimed.update(digest=own, expires_at=min(link.expires_at, now + DOWNLOAD_RETRY)):
+        raise NotFound("link")
 
 
 def actor_for_session(*, person: Person, session: Mapping[str, Any], now: datetime) -> Actor | None:

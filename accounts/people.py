@@ -34,6 +34,8 @@ def add_person(*, tenant: str, handle: str, role: str | None = None, email: str 
         _set_role(person, identity.role or person.role, now)
         with watched(person, now):
             person.save()
+        if identity.email:
+            _vouch_for_email(person)
     return person
 
 
@@ -80,9 +82,23 @@ def put_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime
             person.save()
             if change.groups is not None:
                 person.groups.set(teams)
+        if change.email and not actor.expires_at:
+            _vouch_for_email(person)
         if change.active is False:
             end_access(person, now)
     return person
+
+
+def set_rights(*, person: Person, role: str | None, groups: Collection[str] | None, now: datetime) -> None:
+    """Give a locked person the role, and those of the groups that exist. The only admin stays an admin."""
+    if role and role != person.role and not _is_last_admin(person):
+        _set_role(person, role, now)
+    with watched(person, now):
+        person.save(update_fields=["role", "guest"])
+        if groups is not None:
+            person.groups.set(
+                [team for team in Team.objects.filter(tenant_id=person.tenant_id) if team.label in groups]
+            )
 
 
 def _lock_or_make(tenant_id: UUID, handle: str, now: datetime) -> Person:
@@ -95,9 +111,13 @@ def _lock_or_make(tenant_id: UUID, handle: str, now: datetime) -> Person:
 
 
 def refuse_last_admin(person: Person) -> None:
-    admins = Person.objects.filter(tenant_id=person.tenant_id, role=Role.ADMIN, is_active=True)
-    if person.role == Role.ADMIN and person.is_active and not admins.exclude(id=person.id).exists():
+    if _is_last_admin(person):
         raise Conflict("This is the only admin. Make someone else an admin first.", code="last_admin")
+
+
+def _is_last_admin(person: Person) -> bool:
+    admins = Person.objects.filter(tenant_id=person.tenant_id, role=Role.ADMIN, is_active=True)
+    return person.role == Role.ADMIN and person.is_active and not admins.exclude(id=person.id).exists()
 
 
 def _set_role(person: Person, role: str, now: datetime) -> None:
@@ -121,6 +141,15 @@ def _set_email(person: Person, email: str) -> None:
     # allauth keeps its own copy, through which the former address would still sign in.
     EmailAddress.objects.filter(user_id=person.id).exclude(email=email).delete()
     person.email = email
+
+
+def _vouch_for_email(person: Person) -> None:
+    """Note that an admin, the operator or the provider gave the address. A person can type anyone's as their own."""
+    EmailAddress.objects.update_or_create({"verified": True, "primary": True}, user=person, email=person.email)
+
+
+def has_vouched_email(person: Person) -> bool:
+    return EmailAddress.objects.filter(user=person, email=person.email, verified=True).exists()
 
 
 def set_own_email(*, actor: Actor, email: str, now: datetime) -> None:

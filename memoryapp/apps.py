@@ -25,7 +25,7 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         """Connect the lower features to the higher ones that they must not import."""
-        from accounts import keys, people, watching
+        from accounts import factors, keys, people, watching
         from memoryapp.jobs import worker
         from memoryapp.ledger import log as ledger
         from memoryapp.ledger import rows
@@ -33,6 +33,7 @@ class MemoryConfig(AppConfig):
         worker.HANDLERS.update(JOBS)
         keys.ON_KEYS_REVOKED.append(ledger.note_keys_revoked)
         people.ON_ACTIVE_SET.append(ledger.note_active_set)
+        factors.ON_PROOFS_SET.append(ledger.note_proofs_set)
         watching.WATCHERS.append(rows.watching)
         for module in ERASERS:
             import_module(module)

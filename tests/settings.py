@@ -18,7 +18,7 @@ _outbound = tuple(
 for _name in [
     name
     for name in os.environ
-    if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_", "WELLKEPT_JUDGE_", "WELLKEPT_RERANK_"))
+    if name.startswith((*_outbound, "WELLKEPT_EMBEDDING_", "WELLKEPT_JUDGE_", "WELLKEPT_RERANK_", "WELLKEPT_OIDC_"))
 ]:
     del os.environ[_name]
 

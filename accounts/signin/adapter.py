@@ -1,23 +1,47 @@
 import logging
-from typing import Any
+import time
+from typing import Any, cast
 from urllib.parse import urlsplit
 
+from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
+from accounts.links import SESSION_LIMITS
 from accounts.locks import writing
 from accounts.models import Person
 from accounts.watching import watched
 
 logger = logging.getLogger(__name__)
 
+SIGNED_IN_AT = "wellkept_signed_in_at"
+
 
 class Adapter(DefaultAccountAdapter):
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def post_login(self, request: HttpRequest, user: Person, **details: Any) -> HttpResponse:
+        request.session[SIGNED_IN_AT] = time.time()
+        if limits := (details["signal_kwargs"] or {}).get("limits"):
+            request.session[SESSION_LIMITS] = limits
+        return cast(HttpResponse, super().post_login(request, user, **details))
+
+    def is_reauthentication_required(self, *, app: str) -> bool:
+        """Ask again before a way in changes, unless they have just signed in or there is nothing to ask for."""
+        if app != "allauth.socialaccount" and not super().is_reauthentication_required(app=app):
+            return False
+        signed_in_for = time.time() - self.request.session.get(SIGNED_IN_AT, 0)
+        is_fresh = signed_in_for < app_settings.REAUTHENTICATION_TIMEOUT
+        return not is_fresh and bool(self.get_reauthentication_methods(self.request.user))
+
+    def get_reauthentication_methods(self, user: Person) -> list[dict[str, Any]]:
+        """Take no password in place of a second factor, as a sign-in that has no password can set one."""
+        methods = super().get_reauthentication_methods(user)
+        return [method for method in methods if method["id"] != "reauthenticate"] or list(methods)
 
     def set_password(self, user: Person, password: str) -> None:
         # Hashing is slow, so it comes before the lock.

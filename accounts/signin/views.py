@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
+from allauth.account.utils import perform_login
 from django import forms
-from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
@@ -19,8 +19,6 @@ from accounts.errors import Invalid, NotFound, TooLarge
 from accounts.models import Person
 
 View = Callable[..., HttpResponse]
-
-BACKEND = "allauth.account.auth_backends.AuthenticationBackend"
 
 
 class SetupForm(forms.Form):
@@ -45,7 +43,7 @@ def in_person_only(view: View) -> View:
     def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
         actor = getattr(request, "actor", None)
         if actor and not actor.in_person:
-            raise PermissionDenied("You came here through an application, so you cannot set a password.")
+            raise PermissionDenied("You came here through an application, so you cannot change how you sign in.")
         return view(request, **kwargs)
 
     return guarded
@@ -66,7 +64,7 @@ def _link_page(view: View) -> View:
 @_link_page
 def link(request: HttpRequest, token: str) -> HttpResponse:
     if request.method == "POST":
-        return _sign_in(request, *links.redeem(token=token, now=timezone.now()))
+        return sign_in(request, *links.redeem(token=token, now=timezone.now()))
     person = links.find_link(token=token, now=timezone.now()).person
     if person is None:
         raise NotFound("link")
@@ -80,16 +78,16 @@ def setup(request: HttpRequest, token: str) -> HttpResponse:
     form = SetupForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            return _sign_in(request, links.set_up(token=token, now=timezone.now(), **form.cleaned_data), None)
+            return sign_in(request, links.set_up(token=token, now=timezone.now(), **form.cleaned_data))
         except (Invalid, TooLarge) as problem:
             form.add_error(problem.field, problem.detail.removeprefix(f"{problem.field}: "))
     return render(request, "account/setup.html", {"form": form})
 
 
-def _sign_in(request: HttpRequest, person: Person, limits: dict[str, Any] | None) -> HttpResponse:
+def sign_in(
+    request: HttpRequest, person: Person, limits: dict[str, Any] | None = None, *, then: str | None = None
+) -> HttpResponse:
+    """Sign a person in, once they have given their second factor if they have one."""
     # Django keeps the session when the same person signs in again, and its limits with it.
     auth.logout(request)
-    auth.login(request, person, backend=BACKEND)
-    if limits is not None:
-        request.session[links.SESSION_LIMITS] = limits
-    return redirect(settings.LOGIN_REDIRECT_URL)
+    return cast(HttpResponse, perform_login(request, person, redirect_url=then, signal_kwargs={"limits": limits}))

@@ -31,6 +31,7 @@ PARAMETERS = {
     "key": "handbook",
     "name": "example",
     "at": "2030-01-01",
+    "public_key": "age16hq72zc6ea8a7fl5sn0alscee5v2lryg4qtcp6lm2n2u2wnmqdyszlkawu",
 }
 
 _PURPOSE = {"purpose": "example"}
@@ -77,6 +78,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "POST /panel-links": _PURPOSE,
     "PATCH /me": {"timezone": "Europe/London"},
     "PUT /people/{handle}": {"role": "staff"},
+    "POST /people/{handle}/download-link": {"email": "colleague@example.com"},
     "POST /groups": {"name": "support"},
     "POST /webhooks": {"url": "https://hooks.example/wellkept", "events": ["record.erased"]},
     "PATCH /webhooks/{id}": {"paused": True},

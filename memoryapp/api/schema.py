@@ -53,7 +53,11 @@ def _shapes() -> tuple[dict[Any, Json], Json]:
 
 def _content(shape: Any, media_type: str = "application/json") -> Json:
     if shape is Download:
-        return {"content": {kind: {"schema": {}} for kind in ("application/json", "text/csv", "text/markdown")}}
+        return {
+            "content": {
+                kind: {"schema": {}} for kind in ("application/json", "text/csv", "text/markdown", "text/plain")
+            }
+        }
     return {} if shape is NoneType else {"content": {media_type: {"schema": _shapes()[0][shape]}}}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 from uuid import UUID
 
 from django.contrib.sessions.models import Session
@@ -51,6 +52,7 @@ from memoryapp.ledger.entries import (
     KeysRevoked,
     Named,
     PersonRemoved,
+    ProofsSet,
     Released,
     Restored,
     RetentionSet,
@@ -113,6 +115,8 @@ def replay_ledger(path: Path, now: datetime) -> Replayed:
             done.entries[line.kind] += 1
             if isinstance(entry, RowsChanged) and entry.lost:
                 done.voided |= entry.rows
+            if isinstance(entry, ProofsSet) and replay_rows.set_proofs(entry, line, later):
+                done.voided.add(cast(UUID, entry.person))
             if isinstance(entry, RowAdded) and entry.table == POLICIES:
                 done.policies.add(entry.fields["name"])
         enforce.expire_leftovers(now)

@@ -10,13 +10,14 @@ from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 from django.db.models import F, Model, QuerySet
 
+from accounts import factors
 from accounts.errors import Invalid
 from accounts.locks import AWAITED, awaited_handle
 from accounts.models import Person, Team
 from memoryapp.common.choices import Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.controls.settings import stop_capturing
-from memoryapp.ledger.entries import Named, RowAdded, RowsChanged
+from memoryapp.ledger.entries import Named, ProofsSet, RowAdded, RowsChanged
 from memoryapp.ledger.file import StoredEntry
 from memoryapp.ledger.rows import GROUPS, TABLES
 from memoryapp.models import LedgerEntry, Purpose, Record, Scope, Webhook
@@ -117,6 +118,19 @@ def _void(rows: QuerySet[Any], name: str) -> None:
         # The old address could otherwise be used to reset the password.
         EmailAddress.objects.filter(user__in=rows).delete()
         rows.update(email="")
+
+
+def set_proofs(entry: ProofsSet, line: StoredEntry, later: LaterChanges) -> bool:
+    """Remove the factors that were removed. Return whether the person's password is void for want of a newer one."""
+    person = Person.objects.filter(id__in=[entry.person]).first()
+    if person is None:
+        return False
+    factors.keep_only(person, factors.Proofs(entry.factors, entry.provider_accounts, entry.used_codes), line.at)
+    if not entry.factors or factors.has_second_factor(person):
+        return False
+    # They had chosen that their password alone should not let anyone in.
+    change_rows(RowsChanged(table=Person._meta.label_lower, rows={person.id}, lost={"password"}), line, later)
+    return True
 
 
 def add_row(entry: RowAdded) -> None:

@@ -135,6 +135,15 @@ class ActiveSet(Entry):
     active: bool
 
 
+class ProofsSet(Entry):
+    """A person's second factors and provider accounts after a change, each by the time when it was made."""
+
+    kind = "proofs_set"
+    factors: set[datetime] = set()
+    provider_accounts: set[datetime] = set()
+    used_codes: int = 0
+
+
 class Named(Entry):
     """What it takes to make again a person or a scope that a backup is too old to have. It goes with the person."""
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from uuid import UUID
@@ -18,11 +19,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from accounts.errors import Conflict
+from accounts.factors import Proofs
 from accounts.locks import awaited_handle
 from accounts.models import Person, Tenant
 from memoryapp.common.sql import in_ids
 from memoryapp.ledger import file as ledger_file
-from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, Erased, KeysRevoked, Named, PersonRemoved
+from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, Erased, KeysRevoked, Named, PersonRemoved, ProofsSet
 from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
 from memoryapp.models import LedgerEntry, Scope
 
@@ -177,3 +179,7 @@ def note_keys_revoked(tenant_id: UUID, ids: Collection[UUID], now: datetime) -> 
 def note_active_set(person: Person, now: datetime) -> None:
     note_named(person, now)
     note(now, ActiveSet(tenant=person.tenant_id, person=person.id, active=person.is_active))
+
+
+def note_proofs_set(person: Person, proofs: Proofs, now: datetime) -> None:
+    note(now, ProofsSet(tenant=person.tenant_id, person=person.id, **asdict(proofs)))

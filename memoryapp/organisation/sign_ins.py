@@ -1,10 +1,10 @@
-"""How an admin gets someone back in. Either way could open that person's memory, so they are told of it."""
+"""How an admin gets someone back in. Each way could open that person's memory, so they are told of it."""
 
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from accounts import links, people
+from accounts import factors, links, people
 from accounts.actor import Actor
 from accounts.errors import Conflict
 from accounts.inputs import PersonChange
@@ -24,6 +24,23 @@ def new_link(*, actor: Actor, handle: str, now: datetime) -> links.Link:
     with writing():
         activity.log(actor, "link.made", activity.AllOf(person.id), now)
         return links.sign_in_link(person=person, now=now)
+
+
+def reset_second_factors(*, actor: Actor, handle: str, now: datetime) -> bool:
+    """Remove someone else's second factors, and say whether they had any."""
+    person = people.get_person(actor, handle)
+    actor.require_unlimited("reset someone's second factors")
+    if person.id == actor.person_id:
+        raise Conflict("Remove your own under Settings, or ask another admin.")
+    return remove_second_factors(actor=actor, person=person, now=now)
+
+
+def remove_second_factors(*, actor: Actor, person: Person, now: datetime) -> bool:
+    """Remove them, and tell the person. It checks no rights: operators call it."""
+    with writing():
+        if had_some := factors.remove_factors(person, now):
+            activity.log(actor, "factors.reset", activity.AllOf(person.id), now)
+    return had_some
 
 
 def change_person(*, actor: Actor, handle: str, change: PersonChange, now: datetime) -> Person:

@@ -138,3 +138,5 @@ def _leave_installation() -> None:
     """Keep this process and its worker away from a real installation's services. Call it before the settings load."""
     for name in ("DATABASE_URL", "BROKER_URL", "EMAIL_URL", "SECRET_KEY", "OLD_SECRET_KEY", "LEDGER_FILE"):
         os.environ.pop(f"WELLKEPT_{name}", None)
+    for name in [name for name in os.environ if name.startswith("WELLKEPT_OIDC_")]:
+        del os.environ[name]

@@ -56,6 +56,13 @@ def _headers(text: str) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+def _roles(text: str) -> dict[str, str]:
+    pairs = [pair.rpartition("=") for pair in text.split(",")]
+    if not all(value.strip() for value, _, _ in pairs):
+        raise ValueError
+    return {value.strip(): role.strip() for value, _, role in pairs}
+
+
 LISTED = BeforeValidator(lambda text: text.replace(",", " ").split())
 ANY_CASE = BeforeValidator(str.lower)
 Location = Annotated[Path, AfterValidator(_expanded)]
@@ -113,6 +120,21 @@ class Environment(BaseSettings):
     # Set by `serve --demo` itself.
     DEMO: bool = False
 
+    OIDC_URL: ServiceUrl = _like("https://id.example.com/realms/mesa, the provider's issuer")
+    OIDC_CLIENT_ID: str = ""
+    OIDC_CLIENT_SECRET: str = ""
+    OIDC_TENANT: str = ""
+    OIDC_NAME: str = "your organisation"
+    OIDC_SCOPES: Annotated[list[str], LISTED] = ["openid", "profile", "email"]
+    OIDC_ADD_PEOPLE: Annotated[Literal["none", "with-role", "all"], ANY_CASE] = "none"
+    OIDC_HANDLE_CLAIM: str = "preferred_username"
+    OIDC_GROUPS_CLAIM: str = ""
+    OIDC_ROLES_CLAIM: str = "groups"
+    OIDC_ROLES: Annotated[dict[str, Literal["member", "staff", "reviewer", "admin"]], BeforeValidator(_roles)] = Field(
+        {},
+        description="It must look like it-team=admin,helpdesk=staff. The roles are member, staff, reviewer and admin",
+    )
+
     JUDGE_MODEL: str = "cross-encoder/nli-deberta-v3-xsmall"
     EMBEDDING_MODEL: str = "Xenova/all-MiniLM-L6-v2"
     EMBEDDING_URL: ServiceUrl = ""
@@ -150,6 +172,20 @@ class Environment(BaseSettings):
     @classmethod
     def _blank_is_unset(cls, values: dict[str, str]) -> dict[str, str]:
         return {name: value.strip() for name, value in values.items() if value.strip()}
+
+    @model_validator(mode="after")
+    def _check_single_sign_on(self) -> Self:
+        given = sorted(name for name in self.model_fields_set if name.startswith("OIDC_"))
+        for name in ("OIDC_URL", "OIDC_CLIENT_ID", "OIDC_TENANT"):
+            if given and name not in given:
+                raise ImproperlyConfigured(f"WELLKEPT_{given[0]} needs WELLKEPT_{name}")
+        # TLS is what proves that an ID token came from the provider.
+        provider = urlsplit(self.OIDC_URL)
+        if provider.scheme == "http" and provider.hostname not in ("localhost", "127.0.0.1", "::1"):
+            raise ImproperlyConfigured("WELLKEPT_OIDC_URL must start with https://, unless it is on this machine")
+        if self.OIDC_ADD_PEOPLE == "with-role" and not self.OIDC_ROLES:
+            raise ImproperlyConfigured("WELLKEPT_OIDC_ADD_PEOPLE=with-role needs WELLKEPT_OIDC_ROLES")
+        return self
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -55,6 +55,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    # Also where no provider is set, so that deleting a person reaches the rows from when one was.
+    "allauth.socialaccount",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -159,6 +162,17 @@ ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Wellkept] "
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa"}
+MFA_ADAPTER = "accounts.signin.factor_pages.Adapter"
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_TOTP_TOLERANCE = 1
+# allauth guards against a stranger who signs up with someone's address, and there is no sign-up.
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+SOCIALACCOUNT_ADAPTER = "accounts.signin.sso.Adapter"
+OIDC_URL, OIDC_NAME, OIDC_TENANT = _env.OIDC_URL.rstrip("/"), _env.OIDC_NAME, _env.OIDC_TENANT
+OIDC_CLIENT_ID, OIDC_CLIENT_SECRET, OIDC_SCOPES = _env.OIDC_CLIENT_ID, _env.OIDC_CLIENT_SECRET, _env.OIDC_SCOPES
+OIDC_ADD_PEOPLE, OIDC_HANDLE_CLAIM = _env.OIDC_ADD_PEOPLE, _env.OIDC_HANDLE_CLAIM
+OIDC_GROUPS_CLAIM, OIDC_ROLES_CLAIM, OIDC_ROLES = _env.OIDC_GROUPS_CLAIM, _env.OIDC_ROLES_CLAIM, _env.OIDC_ROLES
 
 # Cookies ignore the port, so the demo names its own and cannot sign anyone out of a real installation.
 _cookie = "wellkept_demo" if _env.DEMO else "wellkept"

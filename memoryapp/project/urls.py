@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from memoryapp.branding.pages import logo
+from memoryapp.exports.pages import download
 from memoryapp.mem0 import urls
 from memoryapp.project.health import healthz, readyz
 from memoryapp.project.metrics import metrics
@@ -20,6 +21,7 @@ urlpatterns = [
     path("logos/<uuid:brand_id>", logo, name="logo"),
     path("", include("accounts.signin.urls")),
     path("", include("memoryapp.project.oauth_urls")),
+    path("your-data/<str:token>", download, name="download"),
     path("", include((pages, "panel"))),
 ]
 handler500 = "memoryapp.project.failures.server_error"

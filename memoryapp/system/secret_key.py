@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
+from accounts import factors
 from accounts.errors import Conflict
 from accounts.locks import writing
 from accounts.tokens import decrypted, encrypted
@@ -48,6 +49,7 @@ def change_key(old: str, new: str) -> None:
         digest_key = decrypted(stored, old) if stored else old
         fields = {"key_digest": _digest_of(new), "digest_key": encrypted(digest_key, new)}
         Installation.objects.update_or_create(id=1, defaults=fields)
+        factors.encrypt_again(old, new)
         for webhook in Webhook.objects.all():
             # One that was encrypted with a lost key stays unreadable until an admin replaces it.
             with suppress(InvalidToken):
@@ -59,7 +61,7 @@ def change_key(old: str, new: str) -> None:
 
 
 def give_up_key(new: str) -> None:
-    """Make a new secret key the database's, without the old one. Digests and webhooks' secrets are void."""
+    """Make a new secret key the database's, without the old one. Digests and encrypted secrets are void."""
     fields = {"key_digest": _digest_of(new), "digest_key": None}
     columns = _columns()
     Installation.objects.update(**{name: value for name, value in fields.items() if name in columns})

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from django.utils import timezone
 
+from memoryapp.api.examples import PARAMETERS
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Delivery, Record
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
@@ -103,6 +104,9 @@ TABLE = [
     Row("GET", "/people/{handle}", ADMIN),
     Row("PUT", "/people/{handle}", ADMIN, 200, lambda _: {"role": "staff", "groups": ["hr"]}),
     Row("POST", "/people/{handle}/sign-in-link", ADMIN, 201),
+    Row("POST", "/people/{handle}/reset-second-factors", ADMIN),
+    Row("POST", "/people/{handle}/download-link", ADMIN, 201, lambda _: {"email": "bob@example.com"}),
+    Row("GET", "/people/{handle}/encrypted-export", ADMIN, query={"public_key": PARAMETERS["public_key"]}),
     Row("GET", "/groups", {"reviewer", "admin"}),
     Row("POST", "/groups", ADMIN, 200, lambda _: {"name": "sales"}),
     Row("GET", "/purposes/{purpose}/retention-preview", ADMIN),

@@ -6,6 +6,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils.timezone import now
 
+from memoryapp.api.examples import PARAMETERS
 from memoryapp.imports.inputs import NewImport
 from memoryapp.imports.upload import start_import
 from memoryapp.models import Delivery, Job
@@ -70,6 +71,9 @@ PAGES = {
     "activity": ("GET", None, EVERYONE, None),
     "asking": ("POST", "purpose", EVERYONE - {"other tenant's admin"}, None),
     "person_link": ("POST", "person", {"admin"}, 403),
+    "person_reset": ("POST", "person", {"admin"}, 403),
+    "person_data": ("GET POST", "person", {"admin"}, 403),
+    "person_encrypted": ("GET POST", "person", {"admin"}, 403),
     "person_delete": ("GET POST", "person", {"admin"}, 403),
     "holds": ("GET POST", None, ADMINS, 403),
     "lift": ("POST", "hold", {"admin"}, 403),
@@ -177,6 +181,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "proposal": {"text": "Alice likes tea."},
         "document": {"text": "Ship on Fridays."},
         "share": {"what": "context", "who": "handle:sam", "expires_at": "2999-01-01T00:00"},
+        "person_data": {"email": "alice@example.com"},
+        "person_encrypted": {"public_key": PARAMETERS["public_key"]},
         "person_delete": {"handle": "alice"},
         "holds": {"purpose": "release", "reason": "An audit."},
         "summarise": {"records": story.passed.id},

@@ -15,8 +15,10 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.timezone import now
 
+from memoryapp.api.examples import PARAMETERS
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job, Record, Webhook
+from tests.accounts.factors import add_app
 from tests.panel.forms import Page, route
 from tests.panel.test_access import PAGES, WEBHOOK, a_list, failed_delivery
 from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
@@ -55,6 +57,8 @@ def typed(name, scene):
         "key_add": {"name": "Helper"},
         "brand": {"name": "Mesa Travel"},
         "person_add": {"handle": "noor"},
+        "person_data": {"email": "sam@example.com"},
+        "person_encrypted": {"public_key": PARAMETERS["public_key"]},
         "person_delete": {"handle": "sam"},
         "groups": {"name": "legal"},
         "holds": {"handle": "sam", "reason": "An audit."},
@@ -72,6 +76,7 @@ class Scene:
     def __init__(self, morgan):
         self.client = morgan.client
         sam = Visitor("sam", "staff")
+        add_app(sam.client)
         passed, shipping = morgan.says("The tests passed."), morgan.says("Shipping is on Thursday.")
         self.ticked = {"records": [passed.id, shipping.id]}
         job = morgan.summarises(passed, shipping)
@@ -105,6 +110,7 @@ class Scene:
             url("catch_up", "release"),
             url("person", sam.person.id),
             url("person_delete", sam.person.id),
+            url("person_data", sam.person.id),
             url("memory", shipping.id),
             url("correct", shipping.id),
             url("conversation") + "?purpose=release&conversation=secret",

@@ -14,7 +14,6 @@ from accounts.inputs import NewKey, NewPanelLink, parse
 from accounts.keys import authenticate, create_key
 from accounts.links import panel_link
 from accounts.people import add_person
-from accounts.signin.views import BACKEND
 from memoryapp.conversations.inputs import Remembering
 from memoryapp.conversations.privacy import set_remembering
 from memoryapp.recall.inputs import NewContext
@@ -23,6 +22,7 @@ from memoryapp.records.inputs import NewRecord
 from memoryapp.records.remember import remember
 from memoryapp.summaries.jobs import NewSummary, request_summary
 
+BACKEND = "allauth.account.auth_backends.AuthenticationBackend"
 POLICY = {"purpose": "release", "instructions": "Judge it.", "rules.0.key": "tests.load", "rules.0.equals": '"passed"'}
 POLICY_FILE = """
 [release]

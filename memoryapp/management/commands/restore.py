@@ -67,7 +67,7 @@ def described(applied: Applied) -> str:
             f"Memories whose newer words are lost: {applied.memories:,}. They are out of use, and Home asks for them."
         )
     if applied.locked_out:
-        lines.append("These people had changed their password or email, and the old one no longer works. For a link:")
+        lines.append("These people had changed how they sign in, and their old password or email is void. For a link:")
         lines += [f"  wellkept add-user -- {tenant} {shlex.quote(handle)}" for tenant, handle in applied.locked_out]
     lines += [f"Webhook {webhook} is paused: set its address or secret again." for webhook in applied.webhooks]
     lines += [f"The policy {name} holds everything until it is published again." for name in applied.policies]

@@ -21,7 +21,8 @@ class Command(PlainCommand):
             "--old-key-is-lost",
             action="store_true",
             help="go on without the old key, which every backup holds. No memory is lost, but erased words and private"
-            " conversations are no longer recognised if they are sent again, and each webhook needs a new secret",
+            " conversations are no longer recognised if they are sent again, each webhook needs a new secret, and"
+            " authenticator apps and recovery codes stop working",
         )
 
     def handle(self, *, old_key_is_lost: bool, **options: Any) -> None:
@@ -40,5 +41,6 @@ class Command(PlainCommand):
         if not kept:
             self.stdout.write(
                 "Without the old key, earlier erased words and private conversations are not recognised if they are"
-                " sent again. Replace each webhook's secret."
+                " sent again. Replace each webhook's secret. Authenticator apps and recovery codes no longer work:"
+                " reset those people's second factors."
             )

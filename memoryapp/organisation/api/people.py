@@ -5,10 +5,12 @@ from typing_extensions import TypedDict
 
 from accounts import links, models, people
 from accounts.inputs import NewGroup, PersonChange
-from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
+from memoryapp.api.routing import Call, Download, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 from memoryapp.controls import settings
 from memoryapp.controls.settings import MeChange
+from memoryapp.exports import handover
+from memoryapp.exports.handover import EncryptedExport, NewDownloadLink
 from memoryapp.organisation import sign_ins
 from memoryapp.organisation.inputs import PeopleFilter
 
@@ -46,6 +48,18 @@ class SignInLink(TypedDict):
     """`url` is shown once: a replay has null."""
 
     url: str | None
+    expires_at: datetime
+
+
+class FactorsReset(TypedDict):
+    """`removed` is false if they had none."""
+
+    removed: bool
+
+
+class SentLink(TypedDict):
+    """The link itself is only in the email."""
+
     expires_at: datetime
 
 
@@ -103,6 +117,30 @@ def put_person(call: Call, handle: str, body: PersonChange) -> SavedPerson:
 def make_sign_in_link(call: Call, handle: str) -> SignInLink:
     """Make a one-time link for someone who is locked out. It is noted in their activity log. Admins only."""
     return shaped(SignInLink, sign_ins.new_link(actor=call.actor, handle=handle, now=call.now))
+
+
+@route("POST", "/people/{handle}/reset-second-factors")
+def reset_second_factors(call: Call, handle: str) -> FactorsReset:
+    """Remove someone else's authenticator app, passkeys and recovery codes. It is noted in their activity log.
+
+    Admins only.
+    """
+    return {"removed": sign_ins.reset_second_factors(actor=call.actor, handle=handle, now=call.now)}
+
+
+@route("POST", "/people/{handle}/download-link", 201)
+def email_download_link(call: Call, handle: str, body: NewDownloadLink) -> SentLink:
+    """Email someone a one-time link to all their data. It is noted in their activity log. Admins only."""
+    return shaped(SentLink, handover.email_download_link(actor=call.actor, handle=handle, new=body, now=call.now))
+
+
+@route("GET", "/people/{handle}/encrypted-export")
+def encrypted_export(call: Call, handle: str, query: EncryptedExport) -> Download:
+    """Download all of someone's data as JSON, encrypted to their age key. It is noted in their activity log.
+
+    Admins only.
+    """
+    return handover.encrypted_export(actor=call.actor, handle=handle, request=query, now=call.now).response()
 
 
 @route("GET", "/groups")

@@ -1,18 +1,22 @@
 """For admins: the organisation's people."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.db.models import Count
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 
 from accounts.errors import Conflict, Invalid, or_not_found
+from accounts.factors import has_second_factor
 from accounts.inputs import NewGroup, PersonChange, parse
 from accounts.links import welcome_link
 from accounts.locks import writing
 from accounts.models import Person, Role
 from accounts.people import add_team, group_names, put_person, visible_people, visible_teams
 from memoryapp.common.paging import paginate
+from memoryapp.exports import handover
+from memoryapp.exports.handover import EncryptedExport, NewDownloadLink
 from memoryapp.forgetting.erase import delete_person
 from memoryapp.forgetting.queries import holds_over
 from memoryapp.organisation import sign_ins
@@ -48,6 +52,16 @@ class PersonForm(RightsForm):
     )
     active = forms.BooleanField(
         label="Active", required=False, help_text="Unticking it ends all their sign-ins and keys. Their memories stay."
+    )
+
+
+class DownloadLinkForm(forms.Form):
+    email = forms.EmailField(label="Their email", help_text="They can see whether it went to their own address here.")
+
+
+class EncryptedExportForm(forms.Form):
+    public_key = forms.CharField(
+        label="Their public key", help_text="They make it with age-keygen. It starts with age1."
     )
 
 
@@ -117,9 +131,8 @@ def person(visit: Visit, person_id: UUID) -> HttpResponse:
             return visit.done(
                 "Saved. Their deletion is cancelled." if leaving and saved.is_active else "Saved.", "people"
             )
-    return visit.show(
-        "organisation/person", form=form, person=them, title=them.handle, action="Save", back="panel:people"
-    )
+    facts: dict[str, Any] = {"person": them, "can_reset": them.id != visit.actor.person_id and has_second_factor(them)}
+    return visit.show("organisation/person", form=form, title=them.handle, action="Save", back="panel:people", **facts)
 
 
 def _save(visit: Visit, them: Person, form: PersonForm, question: KeysQuestion) -> Person:
@@ -136,6 +149,38 @@ def _save(visit: Visit, them: Person, form: PersonForm, question: KeysQuestion) 
 @page("POST", admin=True)
 def link(visit: Visit, person_id: UUID) -> HttpResponse:
     return _show_link(visit, _find(visit, person_id))
+
+
+@page("POST", admin=True)
+def reset(visit: Visit, person_id: UUID) -> HttpResponse:
+    sign_ins.reset_second_factors(actor=visit.actor, handle=_find(visit, person_id).handle, now=visit.now)
+    return visit.done("They will no longer be asked for a second step, until they add one.", "person", person_id)
+
+
+@page("GET", "POST", admin=True)
+def send_data(visit: Visit, person_id: UUID) -> HttpResponse:
+    them = _find(visit, person_id)
+    form = visit.form(DownloadLinkForm)
+    form.fields["email"].initial = them.email
+    if form.is_valid():
+        with explaining(form):
+            new = parse(NewDownloadLink, filled(form))
+            sent = handover.email_download_link(actor=visit.actor, handle=them.handle, new=new, now=visit.now)
+            return visit.done(f"A link to their data has been sent to {sent.email}.", "person", person_id)
+    return visit.show("organisation/person_data", form=form, person=them, can_send=handover.can_send_email())
+
+
+@page("GET", "POST", admin=True)
+def encrypt_data(visit: Visit, person_id: UUID) -> HttpResponseBase:
+    them = _find(visit, person_id)
+    form = visit.form(EncryptedExportForm)
+    if form.is_valid():
+        with explaining(form):
+            request = parse(EncryptedExport, filled(form))
+            return handover.encrypted_export(
+                actor=visit.actor, handle=them.handle, request=request, now=visit.now
+            ).response()
+    return visit.show("organisation/person_encrypted", form=form, person=them)
 
 
 def _show_link(visit: Visit, them: Person) -> HttpResponse:

@@ -3,15 +3,17 @@
 import html
 import re
 from collections import deque
+from functools import partial
 from urllib.parse import urljoin, urlsplit
 from uuid import uuid4
 
 import pytest
-from allauth.account.forms import ResetPasswordKeyForm
+from allauth.account.forms import ReauthenticateForm, ResetPasswordKeyForm
 from django.template.loader import render_to_string
 from django.urls import get_resolver, resolve, reverse
 
 from accounts.signin.views import SetupForm
+from memoryapp.exports.pages import DownloadForm
 from memoryapp.project.urls import pages
 from tests.support.webhooks import receiving
 from tests.system.browser.audit import AXE, faults_of
@@ -32,9 +34,22 @@ RENDERED = {
     "setup": ("account/setup.html", SetupForm),
     "account_reset_password_from_key": ("account/password_reset_from_key.html", ResetPasswordKeyForm),
     **{name: (f"{name}.html", dict) for name in ("400", "403", "403_csrf", "404", "429", "500")},
+    "account_reauthenticate": ("account/reauthenticate.html", partial(ReauthenticateForm, user=None)),
+    "download": ("exports/download.html", DownloadForm),
+    "mfa_reauthenticate": ("mfa/reauthenticate.html", dict),
+    "mfa_deactivate_totp": ("mfa/totp/deactivate_form.html", dict),
+    "mfa_generate_recovery_codes": ("mfa/recovery_codes/generate.html", dict),
+    "mfa_reauthenticate_webauthn": ("mfa/webauthn/reauthenticate.html", partial(dict, fields={})),
+    "sso_connect": ("socialaccount/connect.html", dict),
+    "sso_callback": ("socialaccount/refused.html", dict),
     "link_ended": ("account/link_ended.html", dict),
 }
 SIGNING_IN = ["link", "account_set_password", "account_change_password", "account_logout"]
+# tests/accounts/test_in_a_browser.py audits these on its way.
+WITH_A_SECOND_FACTOR = [
+    *("sso_begin", "mfa_index", "mfa_authenticate", "mfa_activate_totp"),
+    *("mfa_add_webauthn", "mfa_remove_webauthn", "mfa_view_recovery_codes"),
+]
 
 
 def crawl(page, starts, found):
@@ -135,9 +150,11 @@ def test_a_panel_page_is_accessible(name, addresses, page):
 
 def test_every_page_outside_the_panel_is_listed():
     names = {name for name in get_resolver().reverse_dict if isinstance(name, str)}
-    pages = {name for name in names if name.startswith("account") or name in ("link", "setup")}
+    pages = {
+        name for name in names if name.startswith(("account", "mfa", "sso")) or name in ("link", "setup", "download")
+    }
     assert names - pages == {"healthz", "readyz", "metrics", "api-schema", "api-docs"}  # The last is Swagger UI's page.
-    assert pages <= {*SIGNED_OUT, *RENDERED, *SIGNING_IN}
+    assert pages <= {*SIGNED_OUT, *RENDERED, *SIGNING_IN, *WITH_A_SECOND_FACTOR}
 
 
 @pytest.mark.parametrize("name", SIGNED_OUT)
