@@ -153,7 +153,14 @@ def test_every_page_outside_the_panel_is_listed():
     pages = {
         name for name in names if name.startswith(("account", "mfa", "sso")) or name in ("link", "setup", "download")
     }
-    assert names - pages == {"healthz", "readyz", "metrics", "api-schema", "api-docs"}  # The last is Swagger UI's page.
+    assert names - pages == {
+        "healthz",
+        "readyz",
+        "metrics",
+        "logo",
+        "api-schema",
+        "api-docs",
+    }  # The last is Swagger UI.
     assert pages <= {*SIGNED_OUT, *RENDERED, *SIGNING_IN, *WITH_A_SECOND_FACTOR}
 
 
