@@ -35,6 +35,8 @@ class Shown(dict[str, Any]):
     """A thing with someone's words in it. The outline keeps only its noun and id."""
 
     noun: str
+    # Ids that belong to this answer, and that reading the thing again would not give.
+    own: Mapping[str, UUID] = {}
 
 
 class Fixed(str):
@@ -45,6 +47,14 @@ def shown(noun: str, data: Shape) -> Shape:
     marked = Shown(data)
     marked.noun = noun
     return cast(Shape, marked)
+
+
+def shown_with(thing: Shape, **ids: UUID) -> Shape:
+    """Set fields of a thing that was `shown`, so that a replay has them too."""
+    marked = cast(Shown, thing)
+    marked.update(ids)
+    marked.own = ids
+    return thing
 
 
 def loads(noun: str) -> Callable[[Loader], Loader]:
@@ -96,7 +106,7 @@ def _outline(data: object) -> Any:
     """Keep ids, numbers, times and codes. Any other text, such as a secret, becomes null."""
     match data:
         case Shown():
-            return {"$noun": data.noun, "id": str(data["id"])}
+            return {"$noun": data.noun, "id": str(data["id"])} | ({"$own": _outline(data.own)} if data.own else {})
         case dict():
             return {name: _outline(value) for name, value in data.items()}
         case list():
@@ -136,7 +146,7 @@ def _filled(outline: Any, things: dict[tuple[str, str], Any]) -> Any:
         return {name: _filled(value, things) for name, value in outline.items()}
     if (thing := things.get((outline["$noun"], outline["id"]))) is None:
         raise NotFound(outline["$noun"])
-    return thing
+    return {**thing, **outline["$own"]} if "$own" in outline else thing
 
 
 class AlreadyAnswered(Exception):

@@ -90,6 +90,9 @@ def propose_erasure(*, actor: Actor, record_id: UUID, now: datetime) -> Proposal
         if record.kind == Kind.STATE:
             raise Forbidden("A model cannot write or change state.")
         prepare.check_may_write(actor, record.kind, shared=record.shared)
+        if record.current.key is not None:
+            # Approving an earlier change to a store's item or a file would overtake its deletion.
+            propose.overtake(actor, Q(record=record, action="correct"), now)
         asked = {"action": "erase", "status": "pending", "base_version": record.version, "proposer": actor.person}
         proposal = record.proposals.filter(preview=None, **asked).first()
         if proposal is None:

@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 from accounts.inputs import Input, Name, Slug
 from memoryapp.common import limits
-from memoryapp.common.fields import History, LongText, Positive
+from memoryapp.common.fields import History, Positive
 from memoryapp.common.paging import DatedFilter, Paging
 
 
@@ -21,7 +21,9 @@ class Only(Input):
 
 class NewContext(Input):
     purpose: Slug | None = None
-    query: LongText | None = None
+    query: Annotated[str, Field(strict=True)] | None = Field(
+        None, description=f"Past {limits.TEXT_CHARS:,} characters, its start and end are searched, and it is not kept."
+    )
     limit: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = 10
     preferences: Annotated[int, Field(strict=True, ge=0, le=limits.PAGE)] = Field(
         limits.DEFAULT_PREFERENCES,

@@ -17,6 +17,7 @@ from memoryapp.access.freshness import Freshness
 from memoryapp.access.records import hidden_records
 from memoryapp.access.usable import About
 from memoryapp.activity import log as activity
+from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Omission, Reason
 from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
@@ -75,7 +76,7 @@ class Recall:
         purpose = actor.purpose(request.purpose)
         pair = find_scopes(actor.tenant_id, actor.person, purpose)
         hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
-        ask = Ask((request.query or "").strip(), now, request.applies_to, request.conversation, hidden, actor.zone)
+        ask = Ask(_searched(request), now, request.applies_to, request.conversation, hidden, actor.zone)
         barred = embedder.is_remote() and _is_unkept(pair, request)
         with embedder.barred(barred):
             ranking = rank(_open_scopes(pair, request), ask)
@@ -211,6 +212,8 @@ class Recall:
     def warnings(self, pair: ScopePair) -> list[str]:
         if pair.shared is None:
             return [f"Nothing has been stored for the purpose {self.purpose}. Check its spelling."]
+        if _is_long(self.request):
+            return [f"Only the first and last {limits.TEXT_CHARS // 2:,} characters of the query were searched."]
         if not (self.request.query or "").strip() or embedder.model_name() == "none":
             return []
         if self.barred:
@@ -229,8 +232,19 @@ def _passing(hits: Iterable[Hit], where: Where) -> Iterator[Hit]:
         yield from (hit for hit in page if hit.id in records and where(records[hit.id], hit.score))
 
 
+def _is_long(request: NewContext) -> bool:
+    return len(request.query or "") > limits.TEXT_CHARS
+
+
+def _searched(request: NewContext) -> str:
+    """Return the query or, of a long one, both ends: a question comes before what is pasted, or after it."""
+    query, half = request.query or "", limits.TEXT_CHARS // 2
+    return (f"{query[:half]}\n{query[-half:]}" if _is_long(request) else query).strip()
+
+
 def _is_unkept(pair: ScopePair, request: NewContext) -> bool:
-    return pair.capture_paused or is_private(pair.own, request.conversation) or bool(request_in(request.query or ""))
+    private = pair.capture_paused or is_private(pair.own, request.conversation)
+    return private or _is_long(request) or bool(request_in(request.query or ""))
 
 
 def mode(pair: ScopePair, request: NewContext) -> str:

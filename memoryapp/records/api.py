@@ -3,7 +3,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from memoryapp.access import browsing
-from memoryapp.api.idempotency import Fixed
+from memoryapp.api.idempotency import Fixed, shown_with
 from memoryapp.api.routing import Answer, Call, Listing, listing, router
 from memoryapp.changes import finding
 from memoryapp.changes.finding import Question
@@ -43,9 +43,13 @@ def create_record(call: Call, body: NewRecord) -> Answer[Record]:
     """Remember something.
 
     200 returns a duplicate that existed already, or the new revision of a state or reference with the same key.
+    With `replace`, 200 returns the record that holds the key, and `proposal` names a correction of it that waits.
     """
     result = remember.remember(actor=call.actor, new=body, now=call.now)
-    return Answer(201 if result.created else 200, show.record(result.record))
+    record = show.record(result.record)
+    if result.proposal:
+        record = shown_with(record, proposal=result.proposal.id)
+    return Answer(201 if result.created else 200, record)
 
 
 @route("POST", "/records/batch", 201)

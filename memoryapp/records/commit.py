@@ -63,7 +63,10 @@ def commit(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime
         if draft.revision.id in saved:
             continue
         if not draft.is_new and needs_review(draft, pair):
-            saved[draft.revision.id] = propose_corrections(actor, pair, [draft], now)[0]
+            if waiting := propose.repeated_by(actor, draft):
+                saved[draft.revision.id] = Saved(draft.record, proposal=waiting)
+            else:
+                saved[draft.revision.id] = propose_corrections(actor, pair, [draft], now)[0]
         else:
             groups[draft.is_new, draft.record.shared, cause_of(draft)].append(draft)
     for (new, shared, cause), group in groups.items():

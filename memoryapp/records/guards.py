@@ -41,7 +41,7 @@ def check(actor: Actor, pair: ScopePair, drafts: Sequence[Draft], now: datetime)
                 else None
             )
             if (origin := (chat, draft.revision.context_id)) not in public:
-                _refuse_if_private(pair, *origin)
+                refuse_if_private(pair, *origin)
                 public.add(origin)
             if request:
                 draft.parents = draft.parents if (named := finder.named_by(request, record)) is None else named
@@ -96,7 +96,7 @@ def _captures(actor: Actor, draft: Draft) -> bool:
     return isinstance(draft.request, Correction) and (draft.request.capture or notes)
 
 
-def _refuse_if_private(pair: ScopePair, conversation: str | None, context_id: UUID | None) -> None:
+def refuse_if_private(pair: ScopePair, conversation: str | None, context_id: UUID | None) -> None:
     context = Context.objects.filter(id=context_id, owner=pair.person).first() if context_id else None
     from_private_chat = context and (context.forgotten or is_private(pair.own, context.conversation))
     if from_private_chat or is_private(pair.own, conversation):

@@ -52,6 +52,9 @@ class NewRecord(Content):
     pinned: StrictBool = False
     readers: Names = []
     tags: Names = []
+    replace: StrictBool = Field(
+        False, description="Correct the person's record that holds this `key`, if one does. The last write wins."
+    )
 
 
 class NewRecords(Input):

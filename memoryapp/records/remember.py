@@ -6,12 +6,14 @@ from datetime import datetime
 from itertools import pairwise
 
 from accounts.actor import Actor
+from accounts.errors import Invalid
 from memoryapp.common.choices import SHARED_KINDS
 from memoryapp.records import guards
 from memoryapp.records.commit import Saved, commit
 from memoryapp.records.draft import Draft
 from memoryapp.records.inputs import NewRecord
 from memoryapp.records.prepare import Preparer
+from memoryapp.records.replace import replace_record
 from memoryapp.scopes.discretion import discreetly
 from memoryapp.scopes.locks import locked, locked_purposes
 from memoryapp.search import embedder
@@ -19,6 +21,8 @@ from memoryapp.search import embedder
 
 def remember(*, actor: Actor, new: NewRecord, now: datetime) -> Saved:
     """Store one record, searchable by meaning as soon as this returns."""
+    if new.replace:
+        return replace_record(actor=actor, new=new, now=now)
     draft = Preparer(actor, now).new(new)
     with discreetly(actor, draft.record.purpose, new.conversation, new.context):
         [draft.vector] = embedder.embed([new.text])
@@ -35,6 +39,8 @@ def remember_all(
     by_purpose: dict[str, list[Draft]] = defaultdict(list)
     for index, new in enumerate(records):
         with guards.blaming(path := f"records.{index}"):
+            if new.replace:
+                raise Invalid("A batch cannot replace. Send this record on its own.", field="replace")
             draft = preparer.new(new)
         draft.path, draft.vector = path, (vectors or {}).get(new.text)
         by_purpose[draft.record.purpose].append(draft)
