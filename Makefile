@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test lint constraints
+.PHONY: run install test lint constraints typescript
 
 run: install
 	@exec $(BIN)/wellkept serve --demo $(if $(PORT),--port $(PORT))
@@ -19,6 +19,12 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	WELLKEPT_DATA_DIR=.mypy_cache/data $(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The TypeScript client, typed from this checkout's schema, as dist/wellkept-<version>.tgz.
+typescript: .venv/.installed
+	mkdir -p dist
+	WELLKEPT_DATA_DIR=build/data $(BIN)/python manage.py spectacular --format openapi-json --file client/typescript/openapi.json
+	cd client/typescript && npm ci --ignore-scripts && npm pack --pack-destination ../../dist
 
 constraints: .venv/.installed-dev
 	$(BIN)/python -m pip freeze --exclude wellkept --exclude wellkept-client > constraints.txt

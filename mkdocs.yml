@@ -36,6 +36,7 @@ nav:
       - guides/evaluation.md
   - Integrations:
       - integrations/client.md
+      - integrations/typescript.md
       - integrations/mcp.md
       - integrations/langgraph.md
       - integrations/llamaindex.md

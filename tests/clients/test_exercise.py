@@ -10,6 +10,7 @@ from wellkept.errors import NotFound
 from memoryapp.search import indexes
 
 ROUTES = sorted(path.stem.removeprefix("route_") for path in Path(__file__).parent.glob("route_*.py"))
+MARKS = {"typescript": pytest.mark.long}
 WRONG, RIGHT = "The workshop is on Thursday.", "The workshop is on Friday."
 SUMMARY, LATER = "The workshop is on Thursday, as planned.", "The workshop is in Porto."
 QUERY = "When and where is the workshop?"
@@ -23,7 +24,7 @@ def refusal(action, *arguments):
     return f"{raised.typename} {raised.value}".lower()
 
 
-@pytest.mark.parametrize("name", ROUTES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=MARKS.get(name, ())) for name in ROUTES])
 def test_correct_restart_pause_and_erase(name, live, monkeypatch):
     route_for = import_module(f"tests.clients.route_{name}").Route
     route, alice = route_for(live, "alice"), Client(live.url, live.key("alice"))
