@@ -21,6 +21,7 @@ def main(said: str) -> None:
             max_tokens=1024,
             messages=[{"role": "user", "content": said}],
             tools=[memory],
+            thread=False,  # Or the provider is asked to hold the conversation, viewed files included.
         ).until_done()
     print("".join(block.text for block in reply.content if block.type == "text"))
     for proposal in memory.proposals:

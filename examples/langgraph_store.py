@@ -1,4 +1,4 @@
-"""A LangGraph graph that remembers across threads, and notices when a resumed thread holds something outdated.
+"""A LangGraph graph that remembers across threads, and mends a saved thread after a correction.
 
     WELLKEPT_URL=... WELLKEPT_KEY=... python examples/langgraph_store.py
 
@@ -9,6 +9,7 @@ import os
 from uuid import uuid4
 
 from langchain_core.messages import HumanMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
@@ -17,6 +18,7 @@ from wellkept.langgraph import WellkeptStore
 
 
 def answer(state: MessagesState) -> dict:
+    # A node that calls a model gives it store.mend(state["messages"]).
     found = get_store().search(("memories",), query=state["messages"][-1].text, limit=3)
     return {"messages": [("assistant", " ".join(item.value["content"] for item in found))]}
 
@@ -28,19 +30,17 @@ def main() -> None:
         builder = StateGraph(MessagesState).add_node(answer).add_edge(START, "answer")
         graph = builder.compile(store=store, checkpointer=checkpointer)
 
-        def ask(thread: str, question: str) -> str:
-            if store.outdated(thread):
-                print("This thread read something that has changed. Starting a new one.")
-                checkpointer.delete_thread(thread)
-                thread = str(uuid4())
-            state = graph.invoke({"messages": [HumanMessage(question)]}, {"configurable": {"thread_id": thread}})
+        config: RunnableConfig = {"configurable": {"thread_id": str(uuid4())}}
+
+        def ask(question: str) -> None:
+            state = graph.invoke({"messages": [HumanMessage(question)]}, config)
             print(" | ".join(message.text for message in state["messages"]))
-            return thread
 
         typed.put(("memories",), "home", {"content": "I live in Leeds."})
-        thread = ask(str(uuid4()), "Where do I live?")
+        ask("Where do I live?")
         typed.put(("memories",), "home", {"content": "I live in York."})
-        ask(thread, "Where do I live?")
+        print(f"Messages mended: {store.mend_thread(graph, config)}")
+        ask("And where do I live now?")
 
 
 if __name__ == "__main__":

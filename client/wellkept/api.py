@@ -22,12 +22,14 @@ from wellkept.fields import (
     NewSummary,
     NewTurn,
 )
+from wellkept.transcripts import Attachments
 from wellkept.types import (
     Applied,
     Captured,
     Context,
     Corrected,
     Job,
+    Mended,
     PanelLink,
     Pauses,
     Preview,
@@ -322,6 +324,24 @@ class Api:
             raise TypeError('messages must be a list, as in [{"role": "user", "content": "Hello."}].')
         body = _given(messages=[dict(each) for each in messages], context=_id(context))
         return self._post(f"/conversations/{segment(conversation)}/messages", body | dict(fields), idempotency_key)
+
+    @operation
+    def mend(
+        self, messages: Iterable[Any], *, conversation: str | None = None, purpose: str | None = None
+    ) -> Plan[Mended]:
+        """A saved chat, less the sentences that were since corrected, cleared or erased. Nothing is stored."""
+        if isinstance(messages, str | Mapping):
+            raise TypeError('messages must be a list, as in [{"role": "user", "content": "Hello."}].')
+        mended, attachments = list(messages), Attachments()
+        if not mended:
+            return Mended(messages=[], changed=[])
+        sent = [attachments.taken_from(message) for message in mended]
+        body = self._with_purpose(_given(messages=sent, conversation=conversation, purpose=purpose))
+        # It changes nothing, and a replayed answer could miss a change made meanwhile.
+        answer = yield from self._call("POST", "/transcripts/mend", body, replay=False)
+        for index in answer["changed"]:
+            mended[index] = attachments.put_back(answer["messages"][index])
+        return Mended(messages=mended, changed=answer["changed"])
 
     @operation
     def context(self, id: Id) -> Plan[Context]:

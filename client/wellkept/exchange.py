@@ -38,16 +38,18 @@ def segment(value: object) -> str:
     return quote(str(value), safe="").replace(".", "%2E")
 
 
-def _as_text(value: object) -> str:
+def _as_json(value: object) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, UUID):
         return str(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
     raise TypeError(f"{type(value).__name__} cannot be sent as JSON.")
 
 
 def encode(body: Any) -> bytes:
-    return json.dumps(body, default=_as_text, allow_nan=False).encode()
+    return json.dumps(body, default=_as_json, allow_nan=False).encode()
 
 
 def exchange(request: httpx.Request, retries: int, first_wait: float = 0) -> Plan[Any]:

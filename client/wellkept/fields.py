@@ -36,6 +36,7 @@ class NewRecord(Content, Purpose, total=False):
     pinned: bool
     readers: Sequence[str]
     tags: Sequence[str]
+    replace: bool
 
 
 class Correction(Content, total=False):
@@ -78,6 +79,7 @@ class RecordFilter(Purpose, total=False):
     match: str
     kind: str | None
     status: str | None
+    state: str | None
     origin: str | None
     shared: bool | None
     pinned: bool | None

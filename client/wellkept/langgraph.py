@@ -1,15 +1,15 @@
 """A LangGraph store that keeps its items in Wellkept."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any, Literal, TypeVar
 
-from langchain_core.runnables import ensure_config
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig, RunnableLambda, ensure_config
+from langgraph.pregel import Pregel
 from langgraph.store.base import (
     BaseStore,
     GetOp,
@@ -25,13 +25,14 @@ from langgraph.store.base import (
 from wellkept import Client
 from wellkept import langgraph_items as items
 from wellkept.errors import Conflict, PendingReview
+from wellkept.langgraph_tools import report, tool_node, watching
 from wellkept.types import Context, ContextRecord, Record
 
-PAGE = 500
-R = TypeVar("R", bound=Record)
+__all__ = ["WellkeptStore", "tool_node"]
 
-logger = logging.getLogger(__name__)
-_watchers: ContextVar[tuple[list[Exception], ...]] = ContextVar("wellkept_unsaved", default=())
+PAGE = 500
+READ_TO_MEND = ("type", "role", "content", "tool_calls", "invalid_tool_calls", "tool_call_id", "additional_kwargs")
+R = TypeVar("R", bound=Record)
 
 
 class WellkeptStore(BaseStore):
@@ -69,7 +70,7 @@ class WellkeptStore(BaseStore):
             try:
                 _Items(self.client).write(op, self.origin)
             except Exception as error:  # noqa: BLE001
-                _report(error)
+                report(error)
                 failures.append(error)
         if failures:
             raise failures[0]
@@ -81,33 +82,62 @@ class WellkeptStore(BaseStore):
     @contextmanager
     def checked(self) -> Iterator[None]:
         """At its end, raise an `ExceptionGroup` of the writes that failed or wait, though something swallowed them."""
-        unsaved: list[Exception] = []
-        token = _watchers.set((*_watchers.get(), unsaved))
-        try:
+        with watching() as unsaved:
             yield
-        finally:
-            _watchers.reset(token)
         if unsaved:
             raise ExceptionGroup("Some writes to Wellkept did not take effect", unsaved)
 
+    def mend(self, messages: Sequence[Any]) -> list[BaseMessage]:
+        """The messages as a model may be given them: less what was since corrected, cleared or erased."""
+        given = convert_to_messages(messages)
+        sent = [{name: value for name, value in message if name in READ_TO_MEND} for message in given]
+        mended = self.client.mend(sent, conversation=_present_thread())
+        for index in mended["changed"]:
+            given[index] = given[index].model_copy(update=mended["messages"][index])
+        return given
+
+    def pre_model_hook(self, state: Any) -> dict[str, Any]:
+        """For `create_react_agent`. It mends the model's input, and leaves the thread as it is."""
+        return {"llm_input_messages": self.mend(state["messages"] if isinstance(state, Mapping) else state.messages)}
+
+    def mend_thread(
+        self, graph: Pregel[Any], config: RunnableConfig, *, key: str = "messages", as_node: str | None = None
+    ) -> int:
+        """Save a thread's mended messages as its next checkpoint, and count them. Older checkpoints do not change."""
+        if changed := self._changed(graph.get_state(config).values.get(key, []), config):
+            graph.update_state(config, {key: changed}, as_node)
+        return len(changed)
+
+    async def amend_thread(
+        self, graph: Pregel[Any], config: RunnableConfig, *, key: str = "messages", as_node: str | None = None
+    ) -> int:
+        saved = (await graph.aget_state(config)).values.get(key, [])
+        if changed := await asyncio.to_thread(self._changed, saved, config):
+            await graph.aupdate_state(config, {key: changed}, as_node)
+        return len(changed)
+
+    def _changed(self, saved: Sequence[Any], config: RunnableConfig) -> list[BaseMessage]:
+        if not all(getattr(message, "id", None) for message in saved):
+            raise ValueError("A thread's messages are replaced by id, so its state must use add_messages.")
+        # In a runnable, the thread's config is there for a function that chooses the client.
+        mended = RunnableLambda(self.mend).invoke(saved, config)
+        return [new for old, new in zip(saved, mended, strict=True) if new is not old]
+
     def outdated(self, thread_id: object) -> list[Context]:
-        """What this thread read that no longer holds. If there is any, its checkpoints may carry the old words."""
+        """The contexts that this thread read and that no longer hold. A pause of recall counts only while it lasts."""
         client = self.client
+        paused = client.recall(only={"ids": []}, history="none")["recall"] == "paused"
         read = client.pages("/contexts", purpose=client.purpose, conversation=str(thread_id), limit=PAGE)
-        return [context for context in read if context["records"] and not context["current"]]
+        return [context for context in read if context["changed"] or (paused and context["records"])]
 
 
-def _report(error: Exception) -> None:
-    """LangMem's synchronous manager drops a store's exceptions, so raising is not enough. No words are logged."""
-    logger.warning(
-        "A write did not take effect: %s", error if isinstance(error, PendingReview) else type(error).__name__
-    )
-    for unsaved in _watchers.get():
-        unsaved.append(error)
+def _present_thread() -> str | None:
+    thread = ensure_config().get("configurable", {}).get("thread_id")
+    return None if thread is None else str(thread)
 
 
 def _one_per_key(records: Iterable[R]) -> Iterator[R]:
-    """Two first writes to a key can both land, if they race or both wait for review."""
+    """Two API keys can each have a first write to a key approved."""
     seen = set()
     for record in records:
         if record["key"] not in seen:
@@ -120,8 +150,7 @@ class _Items:
 
     def __init__(self, client: Client) -> None:
         self.client = client
-        thread = ensure_config().get("configurable", {}).get("thread_id")
-        self.thread = None if thread is None else str(thread)
+        self.thread = _present_thread()
 
     def read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, GetOp):
@@ -183,12 +212,11 @@ class _Items:
 
     def write(self, op: PutOp, origin: str) -> None:
         key = items.record_key(op.namespace, op.key)
-        records = list(self._list(key=key))
         if op.value is None:
-            proposals = self._erase(records, propose=origin == "model")
+            proposals = self._erase(list(self._list(key=key)), propose=origin == "model")
         else:
             expires_at = None if op.ttl is None else datetime.now(UTC) + timedelta(minutes=op.ttl)
-            proposals = self._put(key, records, items.content(op.value) | {"expires_at": expires_at}, origin)
+            proposals = [self._put(key, items.content(op.value) | {"expires_at": expires_at}, origin)]
         if proposal := next(filter(None, proposals), None):
             link = self.client.review_url(proposal)
             raise PendingReview(proposal, f"Nothing has changed yet: this waits for review at {link}")
@@ -199,15 +227,9 @@ class _Items:
             raise Conflict("Nothing was deleted: recall is paused, and no such item can be seen.")
         return [self.client.erase(record, propose=propose).get("proposal") for record in records]
 
-    def _put(self, key: str, records: list[Record], fields: dict[str, Any], origin: str) -> list[Any]:
-        standing = [record for record in records if record["status"] in ("active", "stale")]
-        if not standing:
-            return [self.client.remember(key=key, origin=origin, conversation=self.thread, **fields)["proposal"]]
-        changed = [record for record in standing if record["status"] == "stale" or {**record, **fields} != record]
-        if changed and self.thread:
-            # A correction belongs to a conversation by way of its context.
-            fields |= {"context": self._context(ids=[])["id"]}
-        answers = (
-            self.client.correct(record, origin=origin, capture=True, depends_on=[], **fields) for record in changed
-        )
-        return [answer.get("proposal") for answer in answers]
+    def _put(self, key: str, fields: dict[str, Any], origin: str) -> str | None:
+        # A correction belongs to a conversation by way of its context.
+        context = self._context(ids=[]) if self.thread else None
+        return self.client.remember(
+            key=key, replace=True, origin=origin, conversation=self.thread, context=context, **fields
+        )["proposal"]

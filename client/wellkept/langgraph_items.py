@@ -13,6 +13,8 @@ from wellkept.types import Record
 ROOT = "langgraph"
 # Fields that only wrap the words, as LangMem's do.
 WRAPPERS = ("content", "text", "memory", "data")
+# The kind that LangMem takes with any content.
+NO_SCHEMA = "__any__"
 ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 
@@ -56,7 +58,9 @@ def value_of(record: Record) -> dict[str, Any]:
         try:
             value = json.loads(value)
         except ValueError:
-            value = record["text"]  # The person put it in their own words.
+            # The person put it in their own words, which no longer fit the schema that its kind names.
+            if "kind" in shape:
+                return {"kind": NO_SCHEMA, "content": {"content": value}}
     for name in reversed(shape.get("path") or ([] if isinstance(value, dict) else ["content"])):
         value = {name: value}
     return {"kind": shape["kind"], **value} if "kind" in shape else value

@@ -28,15 +28,21 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         self,
         client: Client,
         *,
+        conversation: str | None = None,
         max_file_chars: int = 32_000,
         max_files: int = 500,
         cache_control: beta.BetaCacheControlEphemeralParam | None = None,
     ) -> None:
         super().__init__(cache_control=cache_control)
         self.client = client
+        self.conversation = conversation
         self.max_file_chars = max_file_chars
         self.max_files = max_files
         self.proposals: list[str] = []
+
+    def mend(self, messages: Iterable[Any]) -> list[Any]:
+        """A saved chat as the runner may be given it: less what was since corrected, cleared or erased."""
+        return self.client.mend(messages, conversation=self.conversation)["messages"]
 
     def call(self, input: object) -> Any:
         if not isinstance(input, dict) or input.get("command") not in commands.NAMES:
@@ -57,13 +63,20 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         asked = commands.parse(commands.Create, command)
         self._check_size(asked.file_text)
         with self._files() as files:
-            if asked.path in files.by_path:
-                return self._rewrite(files.editable(asked.path), asked.file_text)
-            files.require_free(asked.path)
-            if len(files.by_path) >= self.max_files:
-                raise ToolError(f"There are {self.max_files} files already, which is the limit.")
-            record = self.client.remember(asked.file_text, key=asked.path, origin="model", tags=[TAG])
-            return self._outcome([record["proposal"]], f"Created {asked.path}.")
+            if is_new := asked.path not in files.by_path:
+                files.require_free(asked.path)
+                if len(files.by_path) >= self.max_files:
+                    raise ToolError(f"There are {self.max_files} files already, which is the limit.")
+            record = self.client.remember(
+                asked.file_text,
+                key=asked.path,
+                replace=True,
+                origin="model",
+                tags=[TAG],
+                conversation=self.conversation,
+                context=files.context,
+            )
+            return self._outcome([record["proposal"]], f"{'Created' if is_new else 'Wrote'} {asked.path}.")
 
     def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
         asked = commands.parse(commands.StrReplace, command)
@@ -71,7 +84,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
             record = files.editable(asked.path)
             if (count := record["text"].count(asked.old_str)) != 1:
                 raise ToolError(f"old_str: It must occur once in {asked.path}, and occurs {count} times.")
-            return self._rewrite(record, record["text"].replace(asked.old_str, asked.new_str))
+            return self._rewrite(files, record, record["text"].replace(asked.old_str, asked.new_str))
 
     def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
         asked = commands.parse(commands.Insert, command)
@@ -81,7 +94,7 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
             if asked.insert_line > len(lines):
                 raise ToolError(f"insert_line: It must be from 0 to {len(lines)}.")
             lines.insert(asked.insert_line, asked.insert_text.removesuffix("\n"))
-            return self._rewrite(record, "\n".join(lines) + "\n")
+            return self._rewrite(files, record, "\n".join(lines) + "\n")
 
     def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
         asked = commands.parse(commands.Delete, command)
@@ -100,13 +113,15 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
             moved = {asked.new_path + path.removeprefix(asked.old_path): records for path, records in found.items()}
             if max(map(len, moved)) > commands.PATH_CHARS:
                 raise ToolError(f"new_path: It would make a path of over {commands.PATH_CHARS} characters.")
-            proposals = (self._correct(record, key=path) for path, records in moved.items() for record in records)
+            proposals = (
+                self._correct(files, record, key=path) for path, records in moved.items() for record in records
+            )
             return self._outcome(proposals, f"Renamed {asked.old_path} to {asked.new_path}.")
 
     @contextmanager
     def _files(self) -> Iterator[Files]:
         try:
-            yield Files(self.client)
+            yield Files(self.client, self.conversation)
         except WellkeptError as error:
             raise ToolError(f"The command failed ({error.code}): {error.detail}") from error
 
@@ -116,16 +131,18 @@ class WellkeptMemoryTool(BetaAbstractMemoryTool):
         if len(text) > self.max_file_chars:
             raise ToolError(f"The file would have {len(text)} characters, and the limit is {self.max_file_chars}.")
 
-    def _rewrite(self, record: Stored, text: str) -> str:
+    def _rewrite(self, files: Files, record: Stored, text: str) -> str:
         self._check_size(text)
         if text == record["text"]:
             return f"{record['key']} says that already."
-        return self._outcome([self._correct(record, text)], f"Changed {record['key']}.")
+        return self._outcome([self._correct(files, record, text)], f"Changed {record['key']}.")
 
-    def _correct(self, record: Stored, text: str | None = None, **fields: Unpack[Correction]) -> str | None:
+    def _correct(
+        self, files: Files, record: Stored, text: str | None = None, **fields: Unpack[Correction]
+    ) -> str | None:
         """The proposal's id, if the change waits."""
         fields["origin"] = "model"
-        answer: Any = self.client.correct(record, text, **fields)
+        answer: Any = self.client.correct(record, text, context=files.context, **fields)
         return answer.get("proposal")
 
     def _outcome(self, proposals: Iterable[str | None], done: str) -> str:
@@ -153,6 +170,9 @@ class AsyncWellkeptMemoryTool(BetaAsyncBuiltinFunctionTool):
 
     def to_dict(self) -> beta.BetaMemoryTool20250818Param:
         return self.tool.to_dict()
+
+    async def mend(self, messages: Iterable[Any]) -> list[Any]:
+        return await asyncio.to_thread(self.tool.mend, messages)
 
     async def call(self, input: object) -> Any:
         async with self._turn:

@@ -17,10 +17,12 @@ Stored = dict[str, Any]
 class Files:
     """The directory as it stands for one command. While recall is paused it is empty."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, conversation: str | None) -> None:
+        self._client, self._conversation = client, conversation
         # A context with no room in it tells any kind of key its purpose, and whether recall is paused.
-        context: Any = client.recall(limit=0, budget_tokens=1, history="none")
+        context: Any = client.recall(limit=0, budget_tokens=1, history="none", conversation=conversation)
+        # A change belongs to a conversation by way of its context.
+        self.context: str | None = context["id"] if conversation else None
         self.purpose: str = context["purpose"]
         self.paused: bool = context["recall"] != "on"
         found: defaultdict[str, list[Stored]] = defaultdict(list)
@@ -28,7 +30,7 @@ class Files:
         for record in () if self.paused else client.pages("/records", limit=500, **filters):
             if (record["key"] or "").startswith(f"{ROOT}/"):
                 found[record["key"]].append(record)
-        # Two creations of one path can both be approved, so a path may hold several records.
+        # Two API keys can each have a creation of one path approved, so a path may hold several records.
         self.by_path = dict(sorted(found.items()))
 
     def require_recall(self) -> None:
@@ -56,7 +58,7 @@ class Files:
         if path not in self.existing(path):
             raise ToolError(f"{path} is a directory.")
         ids = [record["id"] for record in self.by_path[path]]
-        context: Any = self._client.recall(required=ids, limit=0, history="none")
+        context: Any = self._client.recall(required=ids, limit=0, history="none", conversation=self._conversation)
         return [record for record in context["records"] if record["id"] in ids]
 
     def editable(self, path: str) -> Stored:

@@ -230,6 +230,13 @@ class Captured(TypedDict):
     warnings: list[str]
 
 
+class Mended(TypedDict):
+    """The same messages, in order. Those at the indexes `changed` are new, and the rest are the objects given."""
+
+    messages: list[Any]
+    changed: list[int]
+
+
 class Queued(TypedDict):
     job: str
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from wellkept import Client, errors
 
+from memoryapp.recall.provider_messages import WITHHELD
 from tests.support.provider import reply
 
 NOTES = ("notes",)
@@ -178,6 +179,8 @@ def test_a_models_writes_wait_and_say_so(live, app, store_of):
     assert len(store_of(app).outdated(7)) == 1
     with pytest.raises(errors.Conflict, match="paused"):
         store.delete(NOTES, "1")
+    app.pause(recall=False)
+    assert store_of(app).outdated(7) == []
 
 
 def test_langmems_tools_in_a_graph_for_many_people(app, store_of):
@@ -249,8 +252,8 @@ def test_the_example(live, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", live.key("root", kind="app"))
     runpy.run_path(str(Path(__file__).parents[2] / "examples/langgraph_store.py"), run_name="__main__")
     first, notice, second = capsys.readouterr().out.splitlines()
-    assert (first, second) == ("Where do I live? | I live in Leeds.", "Where do I live? | I live in York.")
-    assert "has changed" in notice
+    assert (first, notice) == ("Where do I live? | I live in Leeds.", "Messages mended: 1")
+    assert second == f"Where do I live? | {WITHHELD} | And where do I live now? | I live in York."
 
 
 def test_by_default_a_delete_only_proposes(app, store_of):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from anthropic import AsyncAnthropic
 from anthropic.tools import ToolError
+from anthropic.types.beta import BetaToolUseBlock
 from wellkept import Client
 from wellkept.errors import Invalid
 from wellkept.memory_tool import AsyncWellkeptMemoryTool, WellkeptMemoryTool
@@ -114,20 +115,74 @@ def test_what_waits_says_so_and_the_panel_has_the_last_word(desk):
     assert "waits for review" in call(tool, "create", path=DIET, file_text="Likes figs")
     assert "waits for review" in call(tool, "create", path=path, file_text="Likes milk")
     assert "waits for review" in call(tool, "delete", path=path)
-    assert set(tool.proposals) == {each["id"] for each in desk.person.pages("/proposals")}
+    statuses = {proposal["id"]: proposal["status"] for proposal in desk.person.pages("/proposals", status="all")}
+    assert statuses == dict(zip(tool.proposals, ["pending", "outdated", "pending"], strict=True))
     assert (lines(tool, "/memories"), lines(tool, path)) == ([f"9\t{path}"], ["1\tLikes tea"])
     Visitor("alice").sends("correct", record, expected_version=1, text="Likes water")
     assert "last written by the person" in call(tool, "view", path=path)
     assert lines(tool, path) == ["1\tLikes water"]
 
 
-def test_two_approved_creations_of_a_path_are_both_shown(live, desk):
-    tool = WellkeptMemoryTool(Client(live.url, live.key("alice", kind="agent"), purpose="release"))
+def test_approved_creations_of_a_path_by_two_keys_are_both_shown(live, desk):
     for text in ("Likes tea", "Likes figs"):
+        tool = WellkeptMemoryTool(Client(live.url, live.key("alice", kind="agent"), purpose="release"))
         call(tool, "create", path=DIET, file_text=text)
-    desk.person.request("POST", "/proposals/approve", json={"proposals": tool.proposals})
+    approve_what_waits(desk)
     assert {"1\tLikes tea", "1\tLikes figs"} <= set(lines(tool, DIET))
     assert "several wordings" in refusal(tool, "insert", path=DIET, insert_line=0, insert_text="x")
+
+
+def approve_what_waits(desk):
+    for proposal in reversed(list(desk.person.pages("/proposals", status="pending"))):
+        desk.person.request("POST", f"/proposals/{proposal['id']}/approve", json={})
+
+
+@pytest.mark.parametrize("again", ["Likes tea", "Likes figs"])
+def test_a_file_that_is_created_deleted_and_created_again_is_there(desk, again):
+    call(desk.tool, "create", path=DIET, file_text="Likes tea")
+    call(desk.tool, "delete", path=DIET)
+    call(desk.tool, "create", path=DIET, file_text=again)
+    approve_what_waits(desk)
+    assert lines(desk.tool, DIET) == [f"1\t{again}"]
+
+
+def test_a_file_that_is_edited_and_then_deleted_is_gone(desk):
+    call(desk.tool, "create", path=DIET, file_text="Likes tea")
+    call(desk.tool, "str_replace", path=DIET, old_str="tea", new_str="figs")
+    call(desk.tool, "delete", path=DIET)
+    approve_what_waits(desk)
+    assert lines(desk.tool, "/memories") == []
+
+
+def test_an_edit_that_is_sent_twice_is_proposed_once(desk):
+    call(desk.tool, "create", path=DIET, file_text="Likes tea")
+    for _ in range(2):
+        call(desk.tool, "str_replace", path=DIET, old_str="tea", new_str="figs")
+    assert len(list(desk.person.pages("/proposals"))) == 1
+
+
+@pytest.mark.parametrize("change", ["correct", "erase"])
+def test_a_saved_chat_loses_what_its_files_no_longer_say(desk, change):
+    tool = WellkeptMemoryTool(desk.agent, conversation="chat-1")
+    messages = [{"role": "user", "content": "Note my details."}]
+    created = {"command": "create", "path": DIET, "file_text": "- Lives in Leeds\n- Likes green tea\n"}
+    for number, command in enumerate([created, {"command": "view", "path": DIET}]):
+        use = BetaToolUseBlock(type="tool_use", id=str(number), name="memory", input=command)
+        result = {"type": "tool_result", "tool_use_id": use.id, "content": tool.call(command)}
+        messages += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    messages += [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "Where do I live?"}]
+    assert (tool.mend(messages), str(messages).count("Leeds")) == (messages, 2)
+    [record] = desk.person.records(conversation="chat-1")
+    assert any(context["records"] for context in desk.person.pages("/contexts", conversation="chat-1"))
+
+    if change == "correct":
+        desk.person.correct(record, "- Lives in York\n- Likes green tea\n")
+    else:
+        desk.person.erase(record)
+    mended = tool.mend(messages)
+    assert (len(mended), mended[1]["content"][0]["input"]["path"]) == (7, DIET)
+    assert "Leeds" not in str(mended)
+    assert str(mended).count("green tea") == (2 if change == "correct" else 0)
 
 
 def test_an_app_key_obeys_the_pause_although_it_may_inspect(live, desk):
@@ -183,6 +238,7 @@ def test_the_example_runs_under_the_sdks_tool_runner(live, provider, monkeypatch
     waits, refused = provider.requests[1]["messages"][-1]["content"]
     assert "waits for review" in str(waits["content"])
     assert refused["is_error"]
+    assert not any("thread" in request for request in provider.requests)
     said, link = capsys.readouterr().out.splitlines()
     assert said == "Noted."
     assert Visitor("alice").client.get(link.partition(live.url)[2]).status_code == 200
