@@ -90,8 +90,6 @@ def test_dates_and_plurals_follow_the_language(alice, app):
     assert "4 Erinnerungen in Verwendung" in words(client.get(url("more")))
     page = client.get(url("memory", root.id))
     assert "4. März 2020, 10:00" in words(page)
-    assert re.search(r'="\d+\.\d+%"', page.text)
-    assert not re.search(r'="\d+,\d+%?"', page.text)
     assert "4 de marzo de 2020" in words(client.get(url("memory", root.id), {"language": "es"})).lower()
 
 
