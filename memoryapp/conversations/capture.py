@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Q
@@ -46,7 +46,10 @@ class Captured:
     requests: list[Obeyed]
 
 
-def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime) -> Captured:
+def capture(
+    *, actor: Actor, conversation: str, new: NewMessages, now: datetime, wait: timedelta | None = None
+) -> Captured:
+    """Store the turns. With `wait`, memories are drawn from them after that long, or once the job is released."""
     actor.require_owner()
     purpose = actor.purpose(new.purpose)
     refuse_secrets({"conversation": conversation})
@@ -92,6 +95,8 @@ def capture(*, actor: Actor, conversation: str, new: NewMessages, now: datetime)
         said = [d.record for d in drafts if d.revision.origin == Origin.PERSON and d.record not in asking]
         if said and new.extract is not False:
             job = jobs.enqueue_extraction(scope, said, now)
+            if job and wait:
+                jobs.hold(job, now + wait)
     with discreetly(actor, purpose, conversation):
         return Captured(offers, job, requests.obey(actor, scope, conversation, spoken, now))
 

@@ -107,9 +107,14 @@ def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Re
         return spans.without(text, taken) or WITHHELD if taken else text
 
     mended: Json = _rewritten(message, cut)
-    if mended != message and isinstance(content := mended.get("content"), list):
-        mended["content"] = [part for part in content if not (isinstance(part, dict) and part.get("type") in SIGNED)]
-    return mended
+    return message if mended == message else without_thinking(mended)
+
+
+def without_thinking(message: Json) -> Json:
+    if not isinstance(content := message.get("content"), list):
+        return message
+    kept = [part for part in content if not (isinstance(part, dict) and part.get("type") in SIGNED)]
+    return message | {"content": kept or content}
 
 
 def _rewritten(value: Any, rewrite: Callable[[str], str], *, tools_own: bool = False) -> Any:

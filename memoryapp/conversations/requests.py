@@ -128,7 +128,7 @@ def _forget(
         unfinished = SeenMessage.objects.filter(id=row.id, request=TO_FORGET)
         if row.request == TO_FORGET and not unfinished.update(request=FORGOTTEN):
             return Obeyed(offer, TO_FORGET)
-        listed.roots |= _drawn_from(listed.matches)
+        listed.roots |= drawn_from(listed.matches)
         records = by_ids([*listed.roots, *(match.record for match in listed.matches)])
         listed.sentences = [sentence for sentence in listed.sentences if previews.is_as_listed(sentence, records)]
         matches = [*entire(earlier.filter(id__in=in_ids(listed.roots)), Basis.MEANING), *listed.matches]
@@ -150,7 +150,7 @@ def _turn_before(row: SeenMessage) -> list[Match]:
     return entire(Record.objects.filter(id__in=in_ids(turns)).exclude(status=Status.ERASED), Basis.SOURCE)
 
 
-def _drawn_from(matches: Sequence[Match]) -> dict[UUID, int]:
+def drawn_from(matches: Sequence[Match]) -> dict[UUID, int]:
     """Return the memories that quote these words, with their versions. A job may have saved one a moment ago."""
     turns = by_ids(match.record for match in matches)
     edges = Dependency.objects.filter(

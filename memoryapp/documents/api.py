@@ -1,14 +1,25 @@
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from uuid import UUID
 
+from django.core.files import File
 from typing_extensions import TypedDict
 
 from accounts.inputs import parse
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.documents import queries, upkeep
 from memoryapp.documents.editions import put_document as put
-from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument, NewReaders
+from memoryapp.documents.editions import put_file
+from memoryapp.documents.inputs import (
+    DocumentFile,
+    DocumentFilter,
+    DocumentKey,
+    DocumentPurpose,
+    NewDocument,
+    NewEdition,
+    NewReaders,
+)
 from memoryapp.records import shapes as show
 
 route = router("documents")
@@ -37,6 +48,7 @@ class Edition(TypedDict):
     unchanged: int
     cleared: int
     skipped: int
+    unread_pages: Sequence[int]
 
 
 @route("GET", "/documents")
@@ -62,6 +74,14 @@ def put_document(call: Call, key: str, body: NewDocument) -> Edition:
     It does not bring back words that were corrected, cleared or erased by hand: those count as `skipped`.
     """
     return shaped(Edition, put(actor=call.actor, key=key, new=body, now=call.now))
+
+
+@route("POST", "/documents/{key}")
+def upload_document(call: Call, key: str, body: DocumentFile, file: File) -> Edition:
+    """Put in an edition from a PDF, a Word file or a text file. Each section's source names its page."""
+    readers = body.readers and [name.strip() for name in body.readers.split(",")]
+    new = parse(NewEdition, body.model_dump() | {"readers": readers})
+    return shaped(Edition, put_file(actor=call.actor, key=key, new=new, file=file, now=call.now))
 
 
 @route("PATCH", "/documents/{key}", 204)

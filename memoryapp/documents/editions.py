@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
+
+from django.core.files import File
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
@@ -18,7 +20,8 @@ from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, Kind, Origin, Status
-from memoryapp.documents.inputs import DocumentKey, NewDocument
+from memoryapp.documents.files import sections_in
+from memoryapp.documents.inputs import DocumentKey, NewDocument, NewEdition
 from memoryapp.documents.queries import LIVE
 from memoryapp.documents.sections import Section, body_of, match_sections, sections_of
 from memoryapp.forgetting import clear
@@ -50,6 +53,8 @@ class Edition:
     cleared: int
     # Sections that still say what was corrected, cleared or erased by hand, and that were not brought back.
     skipped: int
+    # The pages of a PDF that are pictures with no text.
+    unread_pages: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -66,13 +71,29 @@ class EditionDraft:
 
 def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
     """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
+    _require_maintainer(actor)
+    if not (edition := sections_of(new.text)):
+        raise Invalid("text: This cannot be blank.", field="text")
+    refuse_secrets({"text": new.text})
+    return _put(actor, key, new, edition, now)
+
+
+def put_file(*, actor: Actor, key: str, new: NewEdition, file: File, now: datetime) -> Edition:
+    _require_maintainer(actor)
+    edition, unread = sections_in(file)
+    refuse_secrets({"file": "\n".join(section.text for section in edition)})
+    return replace(_put(actor, key, new, edition, now), unread_pages=unread)
+
+
+def _require_maintainer(actor: Actor) -> None:
     actor.require_party()
     if not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
+
+
+def _put(actor: Actor, key: str, new: NewEdition, edition: Sequence[Section], now: datetime) -> Edition:
     key, purpose = parse(DocumentKey, {"key": key}).key, actor.purpose(new.purpose)
-    if not (edition := sections_of(new.text)):
-        raise Invalid("text: This cannot be blank.", field="text")
-    refuse_secrets({"key": key, "text": new.text})
+    refuse_secrets({"key": key})
     existing_teams(actor.tenant_id, new.readers or [], field="readers")
     # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
     plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now, overwrite=new.overwrite)
@@ -179,11 +200,17 @@ def _drafts(
             group, change = added, Change.CREATED
         elif record.status == Status.CLEARED:
             group, change = returned, Change.RESTORED
-        elif record.status == Status.STALE or record.head.text != section.text:
+        elif (
+            record.status == Status.STALE
+            or record.head.text != section.text
+            or record.head.metadata.get("page") != section.page
+        ):
             group, change = changed, Change.REPORTED
         else:
             continue
-        words = {"text": section.text, "source_ref": record.document, "metadata": {"headings": list(section.headings)}}
+        metadata = {"headings": list(section.headings), **({"page": section.page} if section.page else {})}
+        ref = f"{record.document}, page {section.page}" if section.page else record.document
+        words = {"text": section.text, "source_ref": ref, "metadata": metadata}
         group.append(Draft(record, new_revision(actor, change, now, **source, **words)))
         group[-1].content_digest = content_digest(group[-1])
     return added, changed, returned

@@ -9,11 +9,20 @@ from memoryapp.common import limits
 from memoryapp.common.paging import Paging
 
 
-class NewDocument(Input):
+class NewEdition(Input):
     purpose: Slug | None = None
-    text: Annotated[str, Field(strict=True, max_length=limits.BODY_BYTES), AfterValidator(not_blank)]
     readers: Names | None = Field(None, description="Empty means the whole tenant. Left out, they stay as they are.")
     overwrite: StrictBool = Field(False, description="Also bring back what was corrected, cleared or erased by hand.")
+
+
+class NewDocument(NewEdition):
+    text: Annotated[str, Field(strict=True, max_length=limits.BODY_BYTES), AfterValidator(not_blank)]
+
+
+class DocumentFile(Input):
+    purpose: Slug | None = None
+    readers: str | None = Field(None, description="Groups, separated by commas. Left out, they stay as they are.")
+    overwrite: bool = False
 
 
 class DocumentKey(Input):

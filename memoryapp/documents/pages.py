@@ -9,11 +9,11 @@ from django.http import HttpResponse
 from accounts.errors import Conflict, NotFound
 from accounts.inputs import parse
 from memoryapp.common.paging import paginate
-from memoryapp.documents.editions import put_document
-from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument, NewReaders
+from memoryapp.documents.editions import put_document, put_file
+from memoryapp.documents.inputs import DocumentFilter, DocumentKey, DocumentPurpose, NewDocument, NewEdition, NewReaders
 from memoryapp.documents.queries import get_document, list_documents, sections_of
 from memoryapp.documents.upkeep import change_readers, remove_document
-from memoryapp.panel.fields import Filters, Lines, Prose, Purpose, TextFile
+from memoryapp.panel.fields import Filters, Lines, Prose, Purpose
 from memoryapp.panel.page import Visit, explaining, page
 
 
@@ -25,7 +25,7 @@ class EditionForm(ReadersForm):
     field_order = ["text", "file"]
 
     text = Prose(label="Paste the whole text", rows=8, required=False, help_text="It is split at its headings.")
-    file = TextFile(label="Or upload it", required=False, help_text="Markdown or plain text.")
+    file = forms.FileField(label="Or upload it", required=False, help_text="PDF, Word, Markdown or plain text.")
     overwrite = forms.BooleanField(
         label="Undo changes made by hand",
         required=False,
@@ -107,10 +107,15 @@ def _name(visit: Visit, given: Any) -> tuple[str, str]:
 def _put(visit: Visit, purpose: str, key: str, form: EditionForm) -> HttpResponse:
     typed = form.cleaned_data
     readers = typed["readers"] if "readers" in form.changed_data else None
-    text, overwrite = typed["text"] or typed["file"], typed.get("overwrite", False)
-    new = parse(NewDocument, {"purpose": purpose, "text": text, "readers": readers, "overwrite": overwrite})
-    put = put_document(actor=visit.actor, key=key, new=new, now=visit.now)
+    fields = {"purpose": purpose, "readers": readers, "overwrite": typed.get("overwrite", False)}
+    if typed["file"]:
+        put = put_file(actor=visit.actor, key=key, new=parse(NewEdition, fields), file=typed["file"], now=visit.now)
+    else:
+        new = parse(NewDocument, fields | {"text": typed["text"]})
+        put = put_document(actor=visit.actor, key=key, new=new, now=visit.now)
     counts = f"{put.added} added, {put.changed} changed, {put.unchanged} unchanged, {put.cleared} cleared"
     if put.skipped:
         counts += f", {put.skipped} left as changed by hand"
+    if put.unread_pages:
+        counts += f". These pages are pictures with no text, and were left out: {', '.join(map(str, put.unread_pages))}"
     return visit.done(f"Saved. Sections: {counts}.", "document", purpose=purpose, key=key)

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,6 +27,8 @@ class Section:
 
     headings: tuple[str, ...]
     body: str
+    # Where it starts, in a file that has pages.
+    page: int | None = None
 
     @property
     def text(self) -> str:
@@ -38,16 +40,28 @@ def body_of(text: str, *, headed: bool) -> str:
     return text.partition("\n\n")[2] if headed else text
 
 
+# A run of text with its page, and the level and title of the heading that ends it. The document's end is level 0, and a
+# page's end has no level.
+Run = tuple[str, int | None, int | None, str]
+
+
 def split(text: str) -> Iterator[Section]:
+    return from_runs((body, None, level, title) for body, level, title in _up_to_each_heading(text))
+
+
+def from_runs(runs: Iterable[Run]) -> Iterator[Section]:
     path: list[tuple[int, str]] = []
-    for body, level, title in _up_to_each_heading(text):
+    has_text = False
+    for body, page, level, title in runs:
         headings = tuple(name for _, name in path)
-        if body:
-            yield from (Section(headings, part) for part in _parts(body))
-        elif path and level <= path[-1][0]:
+        yield from (Section(headings, part, page) for part in _parts(body))
+        has_text |= bool(body)
+        if level is None:
+            continue
+        if not has_text and path and level <= path[-1][0]:
             # A heading with nothing under it is in no other section's path, and its words would be lost.
-            yield Section(headings, "")
-        path = [*(outer for outer in path if outer[0] < level), (level, title)]
+            yield Section(headings, "", page)
+        path, has_text = [*(outer for outer in path if outer[0] < level), (level, title)], False
 
 
 def _up_to_each_heading(text: str) -> Iterator[tuple[str, int, str]]:
@@ -103,9 +117,13 @@ SIGNS: tuple[Callable[[Section], object], ...] = (
 
 
 def sections_of(text: str) -> list[Section]:
-    found = list(islice(split(text), MOST_SECTIONS + 1))
+    return within_the_limit(split(text), "text")
+
+
+def within_the_limit(sections: Iterable[Section], field: str) -> list[Section]:
+    found = list(islice(sections, MOST_SECTIONS + 1))
     if len(found) > MOST_SECTIONS:
-        raise TooLarge(f"text: A document has at most {MOST_SECTIONS:,} sections. Divide it in two.", field="text")
+        raise TooLarge(f"{field}: A document has at most {MOST_SECTIONS:,} sections. Divide it in two.", field=field)
     return found
 
 

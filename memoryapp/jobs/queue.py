@@ -125,3 +125,15 @@ def retry_job(*, actor: Actor, job_id: UUID, now: datetime) -> Job:
 def enqueue_extraction(scope: Scope, turns: Sequence[Record], now: datetime, **args: Any) -> Job:
     """Queue the reading of turns, oldest first. They are no inputs: a change to one must not cancel the rest."""
     return enqueue(scope, "extract", now, turns=[str(turn.id) for turn in turns], position=turns[0].position, **args)
+
+
+def hold(job: Job, until: datetime) -> None:
+    """Keep every worker from a new job for a while. Call it in the transaction that queues it."""
+    Job.objects.filter(id=job.id, status=JobStatus.QUEUED).update(put_off=True, due_at=until)
+
+
+def release(job: Job, now: datetime) -> None:
+    if Job.objects.filter(id=job.id, status=JobStatus.QUEUED, put_off=True, waited=0).update(
+        put_off=False, due_at=now + RESEND_AFTER
+    ):
+        dispatch(job.id)

@@ -45,6 +45,8 @@ async def unless_cut_off(receive: Any) -> Any:
 site = WSGIMiddleware(with_content_length, workers=THREADS)
 # By name, since its models can be imported only once Django is set up.
 mcp = import_string("memoryapp.mcp.endpoint.Endpoint")(site.executor)
+proxy = import_string("memoryapp.proxy.endpoint.Endpoint")()
+PROXY_PATHS = import_string("memoryapp.proxy.endpoint.PATHS")
 
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
@@ -52,5 +54,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await site(scope, receive, send)
     elif scope["path"] in ("/mcp", "/mcp/"):
         await observe(mcp, scope, receive, send, route="/mcp")
+    elif scope["path"] in PROXY_PATHS:
+        await observe(proxy, scope, receive, send, route=scope["path"])
     else:
         await observe(site, scope, partial(unless_cut_off, receive), send)

@@ -156,6 +156,7 @@ class Environment(BaseSettings):
     COMPATIBLE_KEY: ApiKey = ""
     PROXY_URL: ServiceUrl = ""
     PROXY_KEY: ApiKey = ""
+    PROXY_MODEL: str = ""
     LLM_PROVIDER: str = ""
     LLM_MODEL: str = ""
     LLM_EFFORT: Annotated[str, ANY_CASE] = ""

@@ -151,7 +151,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 ANONYMOUS_USER_NAME = None
 LOGIN_URL = "account_login"
-LOGIN_REDIRECT_URL = "panel:home"
+LOGIN_REDIRECT_URL = "panel:try" if _env.DEMO else "panel:home"
 LOGOUT_REDIRECT_URL = "account_login"
 PASSWORD_RESET_TIMEOUT = 60 * 60
 ACCOUNT_ADAPTER = "accounts.signin.adapter.Adapter"
@@ -231,7 +231,7 @@ LLM_PROVIDERS = {
 }
 LLM_PROVIDER, LLM_MODEL, LLM_MODELS_FILE = _env.LLM_PROVIDER, _env.LLM_MODEL, _env.MODELS_FILE
 LLM_EFFORT, LLM_THREADS = _env.LLM_EFFORT, _env.LLM_THREADS
-PROXY = {"url": _env.PROXY_URL, "key": _env.PROXY_KEY}
+PROXY = {"url": _env.PROXY_URL, "key": _env.PROXY_KEY, "model": _env.PROXY_MODEL}
 LLM_COUNT_TOKENS = _env.LLM_COUNT_TOKENS
 LLM_RETRIES = _env.LLM_RETRIES
 LLM_TIMEOUT = _env.LLM_TIMEOUT

@@ -173,7 +173,7 @@ def test_a_bridge_that_cannot_connect_exits_with_the_cause(live, monkeypatch):
 
 
 def test_the_connect_page_explains_a_bad_purpose_and_makes_no_key(db):
-    page = Visitor("alice").sends("connect", name="Laptop", default_purpose="My things!", saving="ask")
+    page = Visitor("alice").sends("connect", name="Laptop", default_purpose="!!!", saving="ask")
     assert (page.status_code, list(page.context["form"].errors), Key.objects.count()) == (400, ["default_purpose"], 0)
 
 

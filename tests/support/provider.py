@@ -57,6 +57,9 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.respond(self)
 
+    def do_GET(self):
+        self.answer({"object": "list", "data": [{"id": "stub", "object": "model", "created": 1, "owned_by": "test"}]})
+
     def answer(self, raw, status=200, headers=None):
         """A str goes out as an HTML page, bytes as they are but labelled JSON, and anything else as JSON."""
         body = raw if isinstance(raw, bytes) else (raw if isinstance(raw, str) else json.dumps(raw)).encode()
@@ -79,6 +82,7 @@ class Handler(BaseHTTPRequestHandler):
 def listening(respond, tls=None):
     """Serve POSTs on a free loopback port, and give its address. `tls` is a server's SSL context."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket.listen(256)
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.respond = respond

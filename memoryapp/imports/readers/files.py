@@ -1,24 +1,14 @@
 """Reads a file's bytes as text, and its text as lines."""
 
-import codecs
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, TextIO, cast
 
-import chardet
-
 from memoryapp.imports.readers.base import Progress, Unreadable
+from memoryapp.text import encodings
 
 LINE_CHARS = 1_000_000
 LINES = 1_000_000
-SAMPLE_BYTES = 4_000_000
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-# What Windows saves as "ANSI".
-CODE_PAGES = ("cp1252", "cp1254", "cp932", "gb18030", "cp949", "big5hkscs")
-# chardet takes a short "à Lyon" or "crêpes" for one of these, so they must be far the likeliest.
-LOOK_ALIKES = ("cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp1257", "cp874")
-LOOK_ALIKE_WEIGHT = 0.25
-ENCODINGS = (*UNICODE, *CODE_PAGES, *LOOK_ALIKES)
 UNDECODABLE = (
     "Part of this file is damaged, or is in another encoding than the rest. Save it again with the encoding UTF-8 "
     "(in a spreadsheet, choose “CSV UTF-8”), or paste its text."
@@ -60,20 +50,11 @@ def watched(file: BinaryIO, before_read: Callable[[int], None] = lambda size: No
 
 def encoding_of(file: BinaryIO) -> str:
     file.seek(0)
-    # A terminal's colour codes would make a short text look binary.
-    sample = file.read(SAMPLE_BYTES).replace(b"\x1b", b" ")
+    encoding = encodings.encoding_of(file.read(encodings.SAMPLE_BYTES))
     file.seek(0)
-    found = chardet.detect_all(sample, ignore_threshold=True, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)
-    encoding = max(found, key=_likelihood)["encoding"]
     if encoding is None:
         raise NotText(BINARY)
-    # ASCII is a part of UTF-8, and the file may go on past the sample.
-    return "utf-8" if encoding == "ascii" else encoding
-
-
-def _likelihood(guess: Mapping[str, Any]) -> float:
-    alike = guess["encoding"] and codecs.lookup(guess["encoding"]).name in LOOK_ALIKES
-    return float(guess["confidence"] * (LOOK_ALIKE_WEIGHT if alike else 1))
+    return encoding
 
 
 def open_text(file: BinaryIO, errors: str = "strict") -> TextIO:

@@ -31,7 +31,8 @@ Recall it:
 See what her assistant is told about the release, before and after her correction:
 {release}
 
-Start with Alice: correct the memory that the tests passed. Alice and Morgan each have something waiting in Review.
+Start with Alice: chat on the page that opens, then correct the memory that the tests passed.
+Alice and Morgan each have something waiting in Review.
 Her Decisions page shows why build 41 is held.
 """
 

@@ -95,6 +95,8 @@ class Demo:
             page.goto("/")
             return page
         page = self.arrives(self._links[name], **options)
+        assert page.url.endswith("/try")
+        page.goto("/")
         self._cookies[name] = page.context.storage_state()
         return page
 

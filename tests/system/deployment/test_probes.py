@@ -127,7 +127,14 @@ def test_an_admin_sees_their_own_tenants_work_and_whether_a_worker_runs(admin, a
     assert (
         admin.get("/system")
         == quiet
-        == {"state": "idle", "worker_running": True, "jobs": nothing, "judge": "ready", "embedder": "ready"}
+        == {
+            "state": "idle",
+            "worker_running": True,
+            "jobs": nothing,
+            "deliveries": nothing,
+            "judge": "ready",
+            "embedder": "ready",
+        }
     )
 
     waiting = Job.objects.filter(id=ask_for_summary(alice))

@@ -1,0 +1,97 @@
+"""Placing a request's newest turn: in which chat, and whether it is new, repeated or edited.
+
+A chat is known by the person's turns alone, since clients rewrite replies and drop the oldest messages.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from accounts.tokens import keyed_digest
+from memoryapp.common.choices import Status
+from memoryapp.common.sql import in_ids
+from memoryapp.models import ProxiedTurn, Scope
+from memoryapp.proxy.admission import Chat
+from memoryapp.scopes.guards import conversation_digest
+from memoryapp.text.normalise import plain
+
+# So many earlier turns are compared, with each of so many stored ones that have the same words as the last.
+COMPARED, CANDIDATES = 8, 20
+# With no id, two chats can open alike. Only this soon is a turn in another's place taken for an edit or a repeat.
+SAME_SITTING = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Place:
+    """`turn` is unsaved unless it is `repeated`, as for a tool's result or a reply that is asked for again."""
+
+    conversation: str
+    turn: ProxiedTurn
+    repeated: bool = False
+    edited: ProxiedTurn | None = None
+
+
+def words_digest(scope: Scope, text: str) -> UUID:
+    return UUID(keyed_digest("proxied turn", f"{scope.id}:{plain(text)}")[:32])
+
+
+def place_of(scope: Scope | None, chat: Chat, said: Sequence[str], now: datetime) -> Place:
+    """`said` has the person's turns in the request, oldest first."""
+    if scope is None:
+        return _new(chat, None, now)
+    *earlier, words = (words_digest(scope, text) for text in said[-COMPARED - 1 :])
+    theirs = ProxiedTurn.objects.filter(scope=scope).select_related("record").order_by("-created_at")
+    if chat.conversation:
+        theirs = theirs.filter(conversation=conversation_digest(scope, chat.conversation))
+    else:
+        theirs = theirs.exclude(chat=None)
+    parent = _best_match(list(theirs.filter(words=earlier[-1])[:CANDIDATES]), earlier, chat) if earlier else None
+    recent = theirs if chat.conversation else theirs.filter(created_at__gt=now - SAME_SITTING)
+    if parent:
+        same, rivals = theirs.filter(parent=parent.id, words=words).first(), recent.filter(parent=parent.id)
+    elif chat.whole and chat.conversation and not earlier:
+        same, rivals = theirs.filter(parent=None, words=words).first(), theirs.filter(parent=None)
+    else:
+        # Nothing shows an edit here: some applications send only the newest turn.
+        same, rivals = (recent if chat.conversation else recent.filter(words=words)).first(), theirs.none()
+        same = same if same and same.words == words and _is_still_open(same) else None
+    if same:
+        return Place(_name(chat, same), same, repeated=True)
+    return _new(chat, parent, now, edited=rivals.first())
+
+
+def _new(chat: Chat, parent: ProxiedTurn | None, now: datetime, edited: ProxiedTurn | None = None) -> Place:
+    own_id = None if chat.conversation else parent.chat if parent else uuid4()
+    turn = ProxiedTurn(chat=own_id, parent=parent.id if parent else None, created_at=now)
+    return Place(_name(chat, turn), turn, edited=edited)
+
+
+def _name(chat: Chat, turn: ProxiedTurn) -> str:
+    return chat.conversation or f"chat-{turn.chat}"
+
+
+def _is_still_open(turn: ProxiedTurn) -> bool:
+    """Tell whether the same words, with nothing before them, are this turn again. If it was removed, they are new."""
+    record = turn.record
+    in_use = record is not None and record.status == Status.ACTIVE and not record.withheld_spans
+    return in_use and turn.parent is None and not ProxiedTurn.objects.filter(parent=turn.id).exists()
+
+
+def _best_match(candidates: list[ProxiedTurn], earlier: Sequence[UUID], chat: Chat) -> ProxiedTurn | None:
+    """Return the newest of the candidates whose ancestors go on matching the earlier turns for longest."""
+    reached = {candidate: candidate for candidate in candidates}
+    fallback = candidates[0] if candidates and chat.conversation else None
+    for words in reversed(earlier[:-1]):
+        if len(reached) < (2 if chat.conversation else 1):
+            break
+        parents = ProxiedTurn.objects.filter(id__in=in_ids(filter(None, (turn.parent for turn in reached.values()))))
+        by_id = {turn.id: turn for turn in parents.filter(words=words)}
+        further = {candidate: by_id[turn.parent] for candidate, turn in reached.items() if turn.parent in by_id}
+        if not further:
+            # A chat that reached the proxy part of the way through has no earlier turns here to differ.
+            return next((candidate for candidate, turn in reached.items() if turn.parent is None), fallback)
+        reached, fallback = further, next(iter(further)) if chat.conversation else None
+    # If the request shows the chat from its start, so must the match.
+    starts = (candidate for candidate, turn in reached.items() if turn.parent is None and len(earlier) < COMPARED)
+    return next(starts, next(iter(reached), None))
