@@ -35,6 +35,7 @@ nav:
       - guides/gate.md
       - guides/evaluation.md
   - Integrations:
+      - integrations/proxy.md
       - integrations/client.md
       - integrations/typescript.md
       - integrations/mcp.md
@@ -71,6 +72,7 @@ nav:
       - reference/stability.md
   - Measurements:
       - measurements/speed.md
+      - measurements/proxy.md
       - measurements/throughput.md
       - measurements/search-quality.md
       - measurements/chat-memory.md

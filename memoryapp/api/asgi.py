@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
 from contextvars import copy_context
-from io import BytesIO
 from typing import Any, TypeVar
 
 from django.core.exceptions import DisallowedHost
@@ -29,11 +28,8 @@ async def in_thread(threads: Executor, work: Callable[..., T], *arguments: Any) 
     return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, run)
 
 
-def request_of(scope: Any) -> ASGIRequest:
-    """Return the request without its body, if it was sent to one of the allowed hosts."""
-    request = ASGIRequest(scope, BytesIO())
+def check_host(request: ASGIRequest) -> None:
     try:
         request.get_host()
     except DisallowedHost:
         raise Invalid("Wellkept is not served under this host name. See WELLKEPT_ALLOWED_HOSTS.") from None
-    return request

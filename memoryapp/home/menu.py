@@ -69,6 +69,7 @@ MENU = [
     MenuItem("Memory", "Home", "home", "home"),
     MenuItem("Memory", "Memories", "memories", "book"),
     MenuItem("Memory", "Conversations", "conversations", "chat"),
+    MenuItem("Memory", "Try it", "try", "send", lambda actor: not by_link(actor)),
     MenuItem("Memory", "Context used", "contexts", "layers"),
     MenuItem("Memory", "Budget explorer", "explorer", "gauge", lambda actor: not by_link(actor)),
     MenuItem("Memory", "Review", "review", "check", count=waiting_count),

@@ -1,31 +1,27 @@
 """/mcp: who is let in. Django's middleware does not run here, so this checks the host and tends the connections."""
 
-import asyncio
 import json
-from collections.abc import Callable
 from concurrent.futures import Executor
-from contextvars import copy_context
+from functools import partial
 from importlib import import_module
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
-from django.db import close_old_connections
 from django.http.request import split_domain_port, validate_host
 from django.utils import timezone
 
 from accounts import keys
 from accounts.actor import Actor
-from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
+from accounts.errors import Forbidden, Problem, Unauthenticated
 from accounts.outages import as_problem
 from accounts.tokens import token_in
+from memoryapp.api.asgi import check_host, in_thread
 from memoryapp.api.views import refusal_headers
 from memoryapp.oauth import tokens as oauth
 from memoryapp.oauth.addresses import challenge
 
-T = TypeVar("T")
 # JSON-RPC leaves this code to the server.
 REFUSED = -32000
 HOW_TO_CONNECT = "Make a key on the panel's page Connect."
@@ -35,7 +31,7 @@ class Endpoint:
     """An ASGI application. It shares Django's threads, and so their database connections."""
 
     def __init__(self, threads: Executor) -> None:
-        self.threads = threads
+        self.in_thread = partial(in_thread, threads)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         request = ASGIRequest(scope, BytesIO())
@@ -50,22 +46,9 @@ class Endpoint:
         server = await self.in_thread(import_module, "memoryapp.mcp.server")
         await server.answer(actor, self.in_thread, scope, receive, send)
 
-    async def in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
-        def run() -> T:
-            close_old_connections()
-            try:
-                return work(*arguments)
-            finally:
-                close_old_connections()
-
-        return await asyncio.get_running_loop().run_in_executor(self.threads, copy_context().run, run)
-
 
 def _admit(request: ASGIRequest) -> Actor:
-    try:
-        request.get_host()
-    except DisallowedHost:
-        raise Invalid("Wellkept is not served under this host name. See WELLKEPT_ALLOWED_HOSTS.") from None
+    check_host(request)
     if not (token := token_in(request.headers.get("Authorization", ""))):
         detail = "Send an agent key in the header Authorization: Bearer KEY, or sign in by OAuth."
         raise Unauthenticated(f"{detail} {HOW_TO_CONNECT}")

@@ -16,6 +16,7 @@ from memoryapp.home import pages as home
 from memoryapp.imports import pages as imports
 from memoryapp.jobs import pages as jobs
 from memoryapp.organisation.pages import connecting, keys, people
+from memoryapp.proxy import pages as proxy
 from memoryapp.recall import pages as recall
 from memoryapp.records.pages import as_of, correction, memories, memory
 from memoryapp.review import pages as review
@@ -80,6 +81,9 @@ urlpatterns = [
     path("settings/<slug:slug>/asking", controls.asking, name="asking"),
     path("connect", keys.connect, name="connect"),
     path("connect/application", connecting.application, name="connect_application"),
+    path("try", proxy.try_it, name="try"),
+    path("keys/proxy", proxy.proxy, name="proxy"),
+    path("keys/<uuid:key_id>/proxy", proxy.allow, name="proxy_allow"),
     path("keys", keys.keys, name="keys"),
     path("keys/new", keys.add, name="key_add"),
     path("keys/<uuid:key_id>/revoke", keys.revoke, name="revoke"),

@@ -6,15 +6,17 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from io import BytesIO
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from django.core.handlers.asgi import ASGIRequest
 from django.utils import timezone
 
 from accounts.actor import Actor
 from accounts.errors import Invalid, TooLarge
 from accounts.outages import as_problem
-from memoryapp.api.asgi import in_thread, request_of
+from memoryapp.api.asgi import check_host, in_thread
 from memoryapp.api.views import WrongMethod, refusal_headers
 from memoryapp.proxy import admission, chat_apps, upstream
 from memoryapp.proxy.dialects import ANTHROPIC, OPENAI, Dialect
@@ -52,7 +54,8 @@ class Endpoint:
             await answer(send, problem.status, refusal_headers(problem), json.dumps(body).encode())
 
     async def _serve(self, dialect: Dialect, scope: Any, receive: Any, send: Any) -> None:
-        headers, path = request_of(scope).headers, scope["path"]
+        check_host(received := ASGIRequest(scope, BytesIO()))
+        headers, path = received.headers, scope["path"]
         if scope["method"] != (method := "GET" if path == MODELS else "POST"):
             raise WrongMethod(f"This route takes {method}.")
         actor = await self._in_thread(admission.admit, headers, timezone.now())

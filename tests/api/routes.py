@@ -185,6 +185,13 @@ TABLE = [
     Row("GET", "/documents", OWNER | AGENT | SOURCE),
     Row("GET", "/documents/{key}", OWNER | AGENT | SOURCE, query={"purpose": "manuals"}),
     Row("PUT", "/documents/{key}", MAINTAINERS, 200, lambda _: MANUAL, otherwise={"app alone": 400}),
+    Row(
+        "POST",
+        "/documents/{key}",
+        MAINTAINERS,
+        form=Form(purpose="manuals", file=b"Ship on Mondays."),
+        otherwise={"app alone": 400},
+    ),
     Row("PATCH", "/documents/{key}", MAINTAINERS, 204, readers, otherwise={"app alone": 400}),
     Row("DELETE", "/documents/{key}", MAINTAINERS, 204, query={"purpose": "manuals"}, otherwise={"app alone": 400}),
     Row("GET", "/grants", OWNER),

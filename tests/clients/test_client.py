@@ -176,9 +176,9 @@ def test_a_silent_server_times_out_and_an_absent_one_is_unreachable(connect):
 
 
 def server_codes():
-    """Each `code` that the source gives a Problem, less those of the mem0 routes, which this client does not call."""
+    """Each `code` that the source gives a Problem, less those of mem0 and the proxy, which this client never calls."""
     for path in (path for app in ("accounts", "memoryapp", "gate") for path in (ROOT / app).rglob("*.py")):
-        if "mem0" in path.parts[-2:] or not re.search(r'code ?= ?"', source := path.read_text()):
+        if {"mem0", "proxy"} & {*path.parts[-2:]} or not re.search(r'code ?= ?"', source := path.read_text()):
             continue
         yield from re.findall(r'^    code = "(\w+)"', source, re.MULTILINE)
         for call in ast.walk(ast.parse(source)):
