@@ -49,6 +49,7 @@ WITHOUT_WORDS = {
         Grant.purposes
     """,
     "an admin's or an application's own words": "Hold.reason Receipt.remaining SignInLink.return_url",
+    "an application's name and logo, from an admin": "Brand.name Brand.logo",
     "an admin's address, and the random secret that signs what goes to it": "Webhook.url Webhook.secret",
     "an encrypted secret of ours": "Webhook.old_secrets Installation.digest_key",
     "an admin's policy": """
