@@ -155,6 +155,7 @@ def test_the_api(sweep, hers, app, agent, admin, source):
     }
 
 
+@pytest.mark.long
 def test_a_request_sent_again_under_its_idempotency_key(sweep, hers, app):
     """Its answer is made afresh, so it can hold words that the first did not."""
     caller, reader = app.acting_for("alice").with_headers({"Idempotency-Key": "again"}), key_of(app)
@@ -210,6 +211,7 @@ def test_the_mcp_tools(sweep, hers, alice):
     assert (sweep.unlogged, sweep.answered, sweep.showed) == (set(), set(tools.TOOLS), {"recall"})
 
 
+@pytest.mark.long
 def test_the_panel(sweep, hers, app):
     """Each page is opened for each of her things that its address can name. Its form is sent incomplete."""
     named = {

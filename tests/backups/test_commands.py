@@ -174,6 +174,7 @@ def test_a_backup_that_fails_leaves_no_file_and_replaces_none(operator, monkeypa
     assert {path: path.read_bytes() for path in operator.folder.iterdir()} == before
 
 
+@pytest.mark.long
 def test_no_backup_is_made_that_could_not_be_restored(installation, tmp_path):
     installation.folder.mkdir()
     database = installation.folder / "wellkept.sqlite3"

@@ -39,6 +39,7 @@ def agent_key(live, **fields):
     return live.key("alice", "agent", default_purpose="personal", **fields)
 
 
+@pytest.mark.long
 def test_a_bridge_saves_through_wellkept_serve_and_another_process_recalls(live, service, settings, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     settings.PUBLIC_URL = service.start(worker=False).url

@@ -120,6 +120,7 @@ def mutated(document):
 
 
 @each_provider
+@pytest.mark.long
 def test_no_reply_at_all_gives_proceed_while_a_rule_is_unmet(name, admin, alice, failed):
     admin.put("/purposes/release", keep_payloads=True)
     asked, good, seen = ask(alice, name), verdict(*failed), set()

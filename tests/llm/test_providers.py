@@ -329,6 +329,7 @@ def test_a_hosted_provider_needs_a_key_and_a_local_one_does_not(provider):
     assert llm.read("compatible", llm.send("compatible", payload("compatible"))).text == "{}"
 
 
+@pytest.mark.long
 def test_a_real_process_loads_sdks_late_and_logs_no_words_even_when_they_debug(provider):
     script = """
 import django, sys

@@ -145,6 +145,7 @@ def test_peoples_text_stays_text(morgan):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.long
 def test_queries_do_not_grow_with_the_rows(morgan):
     root = morgan.says("The tests passed.")
 

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -138,6 +139,7 @@ def addresses(root):
     ]
 
 
+@pytest.mark.long
 def test_no_page_makes_more_queries_for_very_many_memories(morgan):
     root = morgan.says("The tests passed.")
 

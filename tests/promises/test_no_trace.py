@@ -201,6 +201,7 @@ def test_no_table_holds_the_words(target, admin, app, bob):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="It starts a server on SQLite, so one run is enough.")
+@pytest.mark.long
 def test_no_file_of_a_running_server_holds_the_words(installation):
     key = installation.run("add-user", "mesa", "admin", "--role", "admin", "--print-key").output.strip()
     admin = Caller(key, client=OverHttp(installation.start()))

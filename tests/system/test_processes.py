@@ -64,6 +64,7 @@ def keywords_only(settings):
     settings.EMBEDDING_MODEL = "none"
 
 
+@pytest.mark.long
 def test_a_correction_needs_no_worker_and_survives_a_kill(service):
     client = service.start(worker=False).api(service.key())
     fact = remember(client)

@@ -79,6 +79,7 @@ def test_a_person_corrects_a_memory_and_watches_the_repair(demo):
     expect(page.locator("#left-out")).to_contain_text("Out of date")
 
 
+@pytest.mark.long
 def test_a_person_clears_restores_erases_and_pauses_on_a_phone(demo):
     page = demo.arrives(demo.invite("jonas"), viewport=PHONE)
     for text in ("My locker is number 12.", "My locker key is blue."):
@@ -223,6 +224,7 @@ def test_staff_find_a_context_and_read_it_only_once_it_is_shared(demo):
     says(owner, "sam")
 
 
+@pytest.mark.long
 def test_the_explorer_follows_the_budget(demo):
     page = demo.lead("Alice")
     page.goto("/explorer")
@@ -235,6 +237,7 @@ def test_the_explorer_follows_the_budget(demo):
     assert faults_of(page) == []
 
 
+@pytest.mark.long
 def test_a_person_forgets_by_description_and_spares_one_place_on_a_phone(demo):
     page = demo.arrives(demo.invite("noemi"), viewport=PHONE)
     for chat, said in (("walks", "Good morning. I live in Leeds. I keep bees."), ("rain", "It rains a lot in Leeds.")):

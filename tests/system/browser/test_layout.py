@@ -13,12 +13,14 @@ def boxes(page, selector):
     return found
 
 
+@pytest.mark.long
 def test_a_switchs_state_stays_on_one_line_on_a_phone(demo):
     page = demo.lead("Alice", viewport=PHONE)
     go(page, "Settings")
     assert max(box["height"] for box in boxes(page, ".switch .meta")) < 30
 
 
+@pytest.mark.long
 def test_a_date_stays_inside_its_card_on_a_phone(demo):
     page = demo.lead("Alice", viewport=PHONE)
     page.goto("/memories?q=vegetarian")
@@ -29,6 +31,7 @@ def test_a_date_stays_inside_its_card_on_a_phone(demo):
     )
 
 
+@pytest.mark.long
 def test_the_admins_menu_is_one_column_that_fits_a_laptop(demo):
     page = demo.lead("Morgan")
     assert len({box["x"] for box in boxes(page, ".menu a")}) == 1
