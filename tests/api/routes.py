@@ -83,6 +83,8 @@ def decisions(things):
 
 MANUAL = {"purpose": "manuals", "text": "# Fees\n\nThe inspection fee is credited.", "readers": ["hr"]}
 UNSEEN = {"source": 404}
+# The one POST that changes nothing, and so takes no Idempotency-Key.
+MEND = "/transcripts/mend"
 ADMINS_OWN = dict.fromkeys(set(CALLERS) - {"admin", "no key"}, 404)
 PROPOSES = {"agent": 202}
 ASSESSMENT = {"policy": "release", "applies_to": BUILD, "question": QUESTION, "provider": "openai"}
@@ -94,7 +96,7 @@ TABLE = [
     Row("POST", "/keys", OWNER, 201, lambda _: {"kind": "agent", "name": "Helper"}),
     Row("DELETE", "/keys/{id}", OWNER, 204, id="key"),
     Row("PATCH", "/keys/{id}", ADMIN, 200, lambda _: {"proxy": "user"}, "app_key", ADMINS_OWN),
-    Row("POST", "/transcripts/mend", OWNER | AGENT, 200, lambda _: {"purpose": "release", "messages": []}),
+    Row("POST", MEND, OWNER | AGENT, 200, lambda _: {"purpose": "release", "messages": []}),
     Row("PUT", "/keys/{id}/maker", ADMIN, 200, lambda _: {"to": "admin"}, "app_key", ADMINS_OWN),
     Row("GET", "/keys/{id}/brand", ADMIN, 200, id="app_key"),
     Row("PUT", "/keys/{id}/brand", ADMIN, 200, lambda _: {"name": "Mesa Travel"}, "app_key"),

@@ -9,7 +9,7 @@ import pytest
 
 from memoryapp.common import limits
 from tests.api.openapi import body_shape, faults, operation, places
-from tests.api.routes import TABLE
+from tests.api.routes import MEND, TABLE
 from tests.support.checks import database, rolled_back, writes
 
 WITH_BODY = [row for row in TABLE if row.body]
@@ -200,7 +200,7 @@ def test_a_repeated_parameter_is_not_half_ignored(alice):
 )
 def test_a_bad_header(header, values, attempt, app):
     dealt = deck(values)
-    for row in (row for row in TABLE if header != "Idempotency-Key" or row.method == "POST"):
+    for row in (row for row in TABLE if header != "Idempotency-Key" or (row.method == "POST" and row.path != MEND)):
         for value in islice(dealt, min(2, len(values))):
             problem = attempt(row, headers=app.acting_for("alice").headers | {header: value})
             assert problem, (str(row), value)

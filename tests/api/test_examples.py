@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 
 from memoryapp.api.examples import AN_ID, BODIES, PARAMETERS
+from memoryapp.jobs.worker import run_pending
 from memoryapp.project.api_urls import ROUTES
 from tests.api.openapi import operation
 from tests.api.routes import TABLE
@@ -64,6 +65,9 @@ def test_every_example_is_taken(schema, things, admin, alice, app):
     admin.put("/people/alice", role="admin")
     for name in MAKERS:
         assert send(alice, schema, next(row for row in TABLE if str(row) == name), things).status_code < 300, name
+    # Only a file of rows can be read another way.
+    things.upload = alice.upload(b"text,date\nI keep geese.,3/4/2025")["id"]
+    run_pending()
     wrong = []
     for row in (row for row in TABLE if str(row) in BODIES or row.method == "GET"):
         with rolled_back():

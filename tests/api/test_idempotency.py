@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from memoryapp.api import idempotency
 from memoryapp.models import Event, Replay
-from tests.api.routes import TABLE
+from tests.api.routes import MEND, TABLE
 from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, nothing_changes, rolled_back
 
@@ -28,8 +28,8 @@ def changes():
 
 def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, admin, monkeypatch):
     for row in (row for row in TABLE if row.method == "POST" or (row.method, row.status) == ("DELETE", 200)):
-        if row.path == "/transcripts/mend":
-            continue  # It changes nothing, and takes no Idempotency-Key.
+        if row.path == MEND:
+            continue
         caller = once(app.acting_for("alice") if "app" in row.allowed else admin)
         with rolled_back():
             first = caller.send(row.method, row.url(things), row.example(things))
