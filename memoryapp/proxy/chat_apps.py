@@ -41,12 +41,23 @@ def is_task(messages: Sequence[Json]) -> bool:
 
 def own_words(text: str) -> str:
     """Return a user's message less the documents and instructions that the application added to it."""
-    if "<context>" in text and "</context>" in text:
+    if _sets_apart(text, "<context>", "</context>"):
         before, _, after = text.rpartition("</context>")
         asked, closed, rest = after.partition("</user_query>")
         text = (rest.strip() or asked.partition("<user_query>")[2]) if closed else after
         text = text.strip() or ("" if before.startswith("### Task:") else before.partition("<context>")[0])
     for opening, closing in _ENCLOSED:
-        before, *enclosed = text.split(opening)
-        text = before + "".join(piece.rpartition(closing)[2] for piece in enclosed if closing in piece)
+        if _sets_apart(text, opening, closing):
+            end = text.rindex(closing) + len(closing)
+            before, *enclosed = text[:end].split(opening)
+            between = (piece.rpartition(closing)[2] for piece in enclosed if closing in piece)
+            text = "".join([before, *between, text[end:]])
     return text.partition(_APPENDED)[0].strip()
+
+
+def _sets_apart(text: str, opening: str, closing: str) -> bool:
+    """Tell an application's tags, which are closed and start or end a line, from those that a person types."""
+    if closing not in text.partition(opening)[2]:
+        return False
+    lines = "\n".join(["", *map(str.strip, text.splitlines()), ""])
+    return f"\n{opening}" in lines or f"{closing}\n" in lines
