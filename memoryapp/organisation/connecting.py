@@ -14,9 +14,10 @@ from accounts.errors import Invalid
 from accounts.inputs import Input, Name, NewKey, ProxySource, Slug
 from accounts.keys import create_key
 from accounts.models import Key
-from memoryapp.llm import providers
 from memoryapp.organisation import snippets
 from memoryapp.organisation.snippets import Filling
+from memoryapp.proxy import upstream
+from memoryapp.proxy.dialects import OPENAI
 
 TargetName = Literal["proxy", "python", "typescript", "mcp", "open-webui", "librechat"]
 USUAL_PURPOSE = "chat"
@@ -27,7 +28,9 @@ class NewConnection(Input):
     target: TargetName = Field("proxy", description="What is being connected. It decides the key's kind and `proxy`.")
     purpose: Slug = Field(USUAL_PURPOSE, description="The key's default purpose, and the only one that it may use.")
     name: Name | None = Field(None, description="The key's name. By default, the target's.")
-    model: Name | None = Field(None, description="The model that the lines name. By default, WELLKEPT_LLM_MODEL.")
+    model: Name | None = Field(
+        None, description="The model that the lines name. By default, WELLKEPT_PROXY_MODEL, or else WELLKEPT_LLM_MODEL."
+    )
 
 
 class Lines(TypedDict):
@@ -57,7 +60,10 @@ TARGETS: dict[str, Target] = {
     ),
     "python": Target("Python", "First run pip install ./client in a copy of Wellkept’s source.", snippets.python),
     "typescript": Target(
-        "TypeScript", "First install the package in client/typescript of Wellkept’s source.", snippets.typescript
+        "TypeScript",
+        "First run make typescript in a copy of Wellkept’s source. Then, in your project, run npm install with the "
+        "path of the .tgz file that it leaves in dist.",
+        snippets.typescript,
     ),
     "mcp": Target(
         "MCP assistant",
@@ -94,7 +100,7 @@ class Connected:
 
 def connect(*, actor: Actor, new: NewConnection, now: datetime) -> Connected:
     actor.require_admin()
-    target, model = TARGETS[new.target], new.model or settings.LLM_MODEL
+    target, model = TARGETS[new.target], new.model or settings.PROXY["model"] or settings.LLM_MODEL
     if target.needs_model and not model:
         detail = f"model: Name the model that {target.title} will use, so that its calls for titles are not remembered."
         raise Invalid(detail, field="model")
@@ -107,7 +113,12 @@ def connect(*, actor: Actor, new: NewConnection, now: datetime) -> Connected:
     )
     key, secret = create_key(actor=actor, new=wanted, now=now)
     filling = Filling(secret, actor.require_person().handle, model or ANY_MODEL)
-    return Connected(key, secret, _lines(new.target, filling), _warnings(target, model))
+    warnings = []
+    if target.proxy and not model:
+        warnings.append(f"Put the name of your model in place of {ANY_MODEL}.")
+    if target.proxy and not upstream.configured(OPENAI):
+        warnings.append(upstream.what_is_missing(OPENAI))
+    return Connected(key, secret, _lines(new.target, filling), warnings)
 
 
 def _lines(chosen: str, filling: Filling) -> list[Lines]:
@@ -123,12 +134,3 @@ def _lines(chosen: str, filling: Filling) -> list[Lines]:
             Lines(target="mcp", title=TARGETS["mcp"].title, instructions=instructions, text=snippets.mcp(None))
         )
     return lines
-
-
-def _warnings(target: Target, model: str | None) -> list[str]:
-    if target.proxy is None:
-        return []
-    warnings = [] if model else [f"Put the name of your model in place of {ANY_MODEL}."]
-    if not (settings.PROXY["url"] or any(map(providers.is_configured, ("openai", "compatible")))):
-        warnings.append("Chats need a model to go to. Start Wellkept with WELLKEPT_PROXY_URL and WELLKEPT_PROXY_KEY.")
-    return warnings

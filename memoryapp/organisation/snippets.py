@@ -7,7 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
-NO_MEMORY = ":no-memory"
+from memoryapp.proxy.chat_apps import NO_MEMORY
+
 SAID = "I am trying out Wellkept."
 
 

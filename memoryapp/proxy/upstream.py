@@ -64,8 +64,12 @@ def configured(dialect: Dialect) -> Upstream | None:
 def required(dialect: Dialect) -> Upstream:
     if found := configured(dialect):
         return found
+    raise NoUpstream(what_is_missing(dialect))
+
+
+def what_is_missing(dialect: Dialect) -> str:
     setting = "WELLKEPT_ANTHROPIC_KEY" if dialect is ANTHROPIC else "WELLKEPT_PROXY_URL"
-    raise NoUpstream(f"Wellkept has no model to forward to. Whoever runs it must set {setting}.")
+    return f"Wellkept has no model to forward to. Whoever runs it must set {setting}."
 
 
 def new_client() -> Any:

@@ -29,7 +29,7 @@ def admin(live):
 
 @pytest.fixture
 def upstream(provider, settings):
-    settings.PROXY = provider.endpoints["compatible"]
+    settings.PROXY = provider.endpoints["compatible"] | {"model": ""}
     provider.will_say("Hello there.")
     return provider
 
@@ -98,6 +98,13 @@ def test_a_key_gets_no_more_than_its_target_needs_and_is_shown_once(admin):
     assert again == made | {"key": None, "lines": []}
     with refused(400, field="model"):
         admin.post("/connections", target="open-webui")
+
+
+def test_the_lines_name_the_proxys_model_unless_given_another(admin, settings):
+    settings.PROXY, settings.LLM_MODEL = {"url": "http://127.0.0.1:9/v1", "key": "", "model": "chatty"}, "extractor"
+    for given, named in [({}, "chatty"), ({"model": "other"}, "other")]:
+        made = admin.post("/connections", target="proxy", **given)
+        assert (f'model="{named}"' in made["lines"][0]["text"], made["warnings"]) == (True, [])
 
 
 def test_the_page_shows_the_lines_and_what_is_still_missing(db):

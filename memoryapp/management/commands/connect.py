@@ -26,7 +26,9 @@ class Command(PlainCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("target", nargs="?", choices=TARGETS, help="what is being connected (default: proxy)")
         parser.add_argument("--purpose", help=f"the one purpose that the key may use (default: {USUAL_PURPOSE})")
-        parser.add_argument("--model", help="the model that the lines name (default: WELLKEPT_LLM_MODEL)")
+        parser.add_argument(
+            "--model", help="the model that the lines name (default: WELLKEPT_PROXY_MODEL, or else WELLKEPT_LLM_MODEL)"
+        )
         parser.add_argument("--name", help="the key's name (default: the target's)")
         parser.add_argument("--tenant", help=f"needed if there are several (on a new installation: {FIRST_TENANT})")
         parser.add_argument("--admin", help=f"who makes the key (default: the first admin, or a new {FIRST_ADMIN})")
