@@ -23,7 +23,7 @@ def app_keys(actor: Actor) -> QuerySet[Key]:
 
 
 def get_app_key(actor: Actor, key_id: UUID) -> Key:
-    if (key := app_keys(actor).filter(id=key_id).first()) is None:
+    if (key := app_keys(actor).filter(id=key_id).first() if actor.is_admin else None) is None:
         raise NotFound("app key")
     return key
 

@@ -19,6 +19,7 @@ from memoryapp.records.turns import Json, Turn
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.text import spans
 from memoryapp.text.secrets import redact
+from memoryapp.text.terms import terms
 
 # Outside a tool's own arguments and results, these fields hold no words, and a changed one would break the message.
 NOT_WORDS = frozenset(
@@ -59,10 +60,15 @@ def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Js
     for message, like in zip(messages, known, strict=True):
         _rewritten(message, note(like))
     removed = Removed(scope, passages)
-    mended = [
-        message if index == spare else _mended(message, known[index], wholes[index], removed)
-        for index, message in enumerate(messages)
-    ]
+    mended: list[Json] = []
+    lost: set[str] = set()
+    for index, (message, theirs) in enumerate(zip(messages, turns, strict=True)):
+        said = [whole for whole, turn in zip(wholes[index], theirs, strict=True) if turn.role == "user"]
+        uses_tools = any(turn.calls or turn.role == "tool" for turn in theirs)
+        echoes = lost if uses_tools else set()
+        mended.append(message if index == spare else _mended(message, known[index], wholes[index], removed, echoes))
+        if said:
+            lost = set() if index == spare else _lost_terms(said[-1], removed)
     return Mended(mended, [index for index, message in enumerate(messages) if mended[index] != message])
 
 
@@ -97,11 +103,18 @@ def _as_known(scope: Scope, conversation: str | None, turns: Sequence[Sequence[T
     return [known.get(digest, Passage("")) for digest in digests]
 
 
-def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Removed) -> Json:
+def _lost_terms(said: Passage, removed: Removed) -> set[str]:
+    taken = removed.spans_in(said)
+    return set(terms(said.text)) - set(terms(spans.without(said.text, taken))) if taken else set()
+
+
+def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Removed, echoes: set[str]) -> Json:
+    """`echoes` are the terms that the person's turn lost. A tool was told them bare, as in {"city": "Bath"}."""
     emptied = [whole.text for whole in wholes if removed.spans_in(whole) == [(0, len(whole.text))]]
 
     def cut(text: str) -> str:
-        if any(redact(text).strip() in whole for whole in emptied):
+        echoed = bool(echoes) and bool(its := set(terms(text))) and its <= echoes
+        if echoed or any(redact(text).strip() in whole for whole in emptied):
             return WITHHELD
         taken = removed.spans_in(replace(like, text=text))
         return spans.without(text, taken) or WITHHELD if taken else text

@@ -146,6 +146,10 @@ def _turn_before(row: SeenMessage) -> list[Match]:
     last = before.filter(Q(record__head__origin=Origin.PERSON) | Q(request__isnull=False)).first()
     if last is None or last.request or last.record_id is None:
         return []
+    between = list(before.filter(ordinal__gt=last.ordinal).values_list("record_id", flat=True))
+    # One message that was not stored may be the reply to it. Past that, the person said something else since.
+    if None in between[:-1]:
+        return []
     turns = {last.record_id, *related_turns.Exchanges().replies_to([last.record_id])}
     return entire(Record.objects.filter(id__in=in_ids(turns)).exclude(status=Status.ERASED), Basis.SOURCE)
 

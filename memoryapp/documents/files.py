@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +22,7 @@ SCAN = (
     "This PDF holds no text, only pictures of its pages, as a scan does. Run it through text recognition (OCR) first."
 )
 OLD_OR_LOCKED = "This is an old Word file (.doc), or one with a password. Save it as .docx, with no password."
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 UNKNOWN = "This is not a PDF, a Word file (.docx), Markdown or plain text."
 
 
@@ -85,7 +87,7 @@ def _pdf_runs(content: bytes, unread: list[int]) -> Iterator[Run]:
     for number, page in enumerate(reader.pages, 1):
         if not (text := page.extract_text()).strip() and len(page.images):
             unread.append(number)
-        yield text, number, None, ""
+        yield text.translate(_LIGATURES), number, None, ""
 
 
 def _word_runs(content: bytes) -> Iterator[Run]:

@@ -12,13 +12,14 @@ UNKEPT_CHATS = ("temporary:", "local:", "channel:")
 
 # How Open WebUI's own prompts open, and LibreChat's for a title or a summary.
 _TASK_OPENING = re.compile(
-    r"### Task:\n|Available Tools: |Your task is to reflect the speaker's"
+    r"### Task:\n.{0,4000}(?:<chat_history>|\n### (?:Guidelines|\*\*Instructions))"
+    r"|Available Tools: |Your task is to reflect the speaker's"
     r"|You have been provided with a set of responses|Query: .{0,4000}\nHistory:|History:\n(?:USER|ASSISTANT):",
     re.DOTALL,
 )
 _NAMES_A_TASK = re.compile(r"\b(?:title|tags|follow-up questions)\b.{0,200}\b(?:conversation|chat)\b", re.I | re.DOTALL)
 _NAMES_THE_CHAT = re.compile(r"\b(?:conversation|chat)\b.{0,200}\b(?:title|tags)\b", re.I | re.DOTALL)
-_HOLDS_A_CHAT = re.compile(r"<chat_history>|^\|*>?(?:user|human): ?", re.I | re.MULTILINE)
+_HOLDS_A_CHAT = re.compile(r"<chat_history>|^\|*>?(?:ai|assistant):", re.I | re.MULTILINE)
 # Each pair encloses what an application put beside the person's words.
 _ENCLOSED = (
     ("<attached_files>", "</attached_files>"),

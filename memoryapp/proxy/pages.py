@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from django import forms
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -21,7 +21,7 @@ from memoryapp.common.choices import OPEN_JOBS, Kind
 from memoryapp.common.paging import paginate
 from memoryapp.common.sql import in_ids
 from memoryapp.conversations.queries import memories_drawn_from
-from memoryapp.models import Job, ProxiedTurn, Scope
+from memoryapp.models import Dependency, Job, ProxiedTurn, Scope
 from memoryapp.panel.fields import Prose, Purpose
 from memoryapp.panel.page import Visit, explaining, page
 from memoryapp.proxy import trying
@@ -44,6 +44,8 @@ class Step:
     replies: list[Card]
     recalled: ContextView | None
     remembered: list[Card]
+    # Something was remembered from it that has since been corrected.
+    overtaken: bool
 
 
 @page("GET", "POST")
@@ -93,6 +95,8 @@ def _steps(visit: Visit, scope: Scope | None, turns: list[ProxiedTurn]) -> list[
     drawn = memories_drawn_from(said)
     wanted = Q(id__in=in_ids({*said, *drawn})) | Q(context_id__in=in_ids(contexts), kind=Kind.MESSAGE)
     shown = cards(visit, list(browsable(visit.actor, visit.now, wanted, Q(scope=scope)).order_by("position")))
+    edges = Dependency.objects.filter(record_id__in=in_ids(drawn), revision=F("record__head"))
+    standing = set(edges.values_list("record_id", "parent_id"))
     stored = own_contexts(visit.actor).filter(id__in=in_ids(contexts)).select_related("owner")
     views = {view.context.id: view for view in describe(visit.actor, list(stored), visit.now)}
     return [
@@ -100,7 +104,11 @@ def _steps(visit: Visit, scope: Scope | None, turns: list[ProxiedTurn]) -> list[
             said=next((card for card in shown if card.record.id == turn.record_id), None),
             replies=[card for card in shown if turn.context_id and card.record.context_id == turn.context_id],
             recalled=views.get(turn.context_id) if turn.context_id else None,
-            remembered=[card for card in shown if turn.record_id in drawn.get(card.record.id, ())],
+            remembered=[card for card in shown if (card.record.id, turn.record_id) in standing],
+            overtaken=any(
+                turn.record_id in theirs and (memory, turn.record_id) not in standing
+                for memory, theirs in drawn.items()
+            ),
         )
         for turn in turns
     ]

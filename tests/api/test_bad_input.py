@@ -172,11 +172,15 @@ def test_a_bad_query_string(attempt, schema, things):
         for name in (each["name"] for each in operation(schema, row).get("parameters", []) if each["in"] == "query"):
             for value in ["%00", *islice(values, 4)]:
                 problem = attempt(row, url=row.url(things, {name: value}))
-                # A well-formed purpose need not hold the document.
-                absent = problem and (problem["status"], row.path, name) == (404, "/documents/{key}", "purpose")
+                # A well-formed purpose need not exist, or hold the document.
+                absent = (
+                    problem
+                    and (problem["status"], name) == (404, "purpose")
+                    and row.path in ("/documents/{key}", "/export")
+                )
                 if (problem and not absent) or value == "%00":
                     # A parameter that is a list names its bad item.
-                    assert problem and problem["field"] in (name, f"{name}.0"), (str(row), name, value, problem)
+                    assert problem and problem.get("field") in (name, f"{name}.0"), (str(row), name, value, problem)
         assert attempt(row, url=row.url(things, too_many)), str(row)
 
 

@@ -42,7 +42,9 @@ def test_every_post_and_erasure_is_done_once_and_repeats_no_secret(things, app, 
             assert changes() | {"memoryapp_importchunk": before["memoryapp_importchunk"]} == before, str(row)
         assert first.status_code == again.status_code == row.status, str(row)
         assert (overlapping.status_code, overlapping.content) == (again.status_code, again.content), str(row)
-        if secret := {
+        if row.path == "/connections":
+            assert again.json() == first.json() | {"key": None, "lines": []}
+        elif secret := {
             "/keys": "key",
             "/people/{handle}/sign-in-link": "url",
             "/panel-links": "url",

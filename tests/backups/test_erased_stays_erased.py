@@ -57,7 +57,8 @@ def test_every_erasure_and_choice_outlasts_a_restore(operator, admin, app):
     for path in (settings.LEDGER_FILE, *filter(Path.is_file, settings.DATA_DIR.rglob("*"))):
         assert not re.search(f"{WORD}|{MARKER}".encode(), bytes_of([path]), re.IGNORECASE), path
     lines = list(ledger_file.read(settings.LEDGER_FILE))
-    assert {line.kind for line in lines} == set(KINDS)
+    # Second factors need a browser's sign-in, and tests/accounts takes them through a restore.
+    assert {line.kind for line in lines} == set(KINDS) - {"proofs_set"}
     assert [text for line in lines for text in texts_in(line.data) if not re.fullmatch(WITHOUT_WORDS, text)] == []
     removed = {line.person for line in lines if line.kind == "person_removed"}
     assert {str(line.data) for line in lines if line.kind in PERSONAL and line.person in removed} == {"{}"}

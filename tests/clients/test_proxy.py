@@ -172,6 +172,9 @@ def test_background_calls_temporary_chats_and_documents_are_not_remembered(proxy
         user('### Task:\nRespond.\n<context>\n<source id="1">I am a pilot.</source>\n</context>\n\nWho wrote this?')
     )
     assert (turns(), "pilot" in proxy.sent) == (["Who wrote this?", "Noted."], True)
+    for said in ("### Task:\nWrite me a poem. I love sailing.", "Give this chat a title please.\nUser: is my name"):
+        proxy.ask(user(said))
+        assert said in turns()
 
 
 def test_a_stream_passes_as_it_comes_and_its_tool_call_is_kept(proxy, provider):

@@ -63,3 +63,10 @@ def test_after_changing_back_the_first_wording_is_given_again(alice):
     record = alice.correct(alice.remember("I live in Leeds."), "I live in York.")["record"]
     alice.correct(record, "I live in Leeds.")
     assert mend(alice, user("I live in Leeds."), user("I live in York."), ASKED)["changed"] == [1]
+
+
+def test_a_value_that_a_tool_was_told_goes_with_the_sentence_that_gave_it(alice):
+    alice.erase(alice.remember("I live in Bath."))
+    call = {"type": "tool_use", "id": "call_1", "name": "weather", "input": {"city": "Bath", "day": "Friday"}}
+    mended = mend(alice, user("I live in Bath. Will it rain on Friday?"), assistant([call]), ASKED)
+    assert mended["messages"][1]["content"][0]["input"] == {"city": WITHHELD, "day": "Friday"}

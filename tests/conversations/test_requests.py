@@ -101,3 +101,11 @@ def test_a_request_about_the_conversation_reaches_all_of_it(alice, asked):
     assert alice.recall("Hull bees", conversation="chat-2")["text"] == ""
     kept_out = alice.chat(user("I drive a van."))["results"][0]["outcome"] == "skipped"
     assert kept_out == asked.startswith("Don't")
+
+
+def test_forget_that_spares_an_older_turn_when_the_last_was_not_stored(alice):
+    alice.chat(user("I have asthma."), assistant("Noted."))
+    alice.patch("/me", capture_paused=True)
+    alice.chat(user("I owe Tom money."), assistant("I see."))
+    alice.patch("/me", capture_paused=False)
+    assert alice.chat(user("Forget that."))["requests"][0]["withheld"] == 0

@@ -135,6 +135,6 @@ def test_messages_are_counted_apart(alice):
 
 
 def test_utf_8_past_an_ascii_sample(monkeypatch):
-    monkeypatch.setattr(files, "SAMPLE_BYTES", 20)
+    monkeypatch.setattr(files.encodings, "SAMPLE_BYTES", 20)
     found, reading = read("- Likes green tea a lot\n- Lives in Łódź")
     assert (found[1].text, reading.warnings) == ("Lives in Łódź", [])

@@ -10,6 +10,7 @@ from wellkept import errors
 
 from memoryapp.project.api_urls import ROUTES
 from memoryapp.project.environment import Environment
+from memoryapp.proxy import endpoint as proxy
 
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted(ROOT.glob("docs/**/*.md"))
@@ -52,6 +53,7 @@ def test_every_route_that_is_named_exists():
         return method, re.sub(r"{\w+}", "{}", path.removeprefix("/api/v1"))
 
     real = {shape(route.method, route.path) for route in ROUTES} | {("GET", path) for path in settings.PROBE_PATHS}
+    real |= {("GET" if path == proxy.MODELS else "POST", path) for path in proxy.PATHS}
     text = "".join(page.read_text() for page in PAGES)
     named = {shape(*each) for each in re.findall(r"`(GET|POST|PUT|PATCH|DELETE) (/[\w/{}-]+)", text)}
     assert named

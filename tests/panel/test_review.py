@@ -90,7 +90,7 @@ def test_a_document_is_pasted_and_then_replaced_by_an_upload(morgan):
             added.redirect_chain[-1][0], {"file": SimpleUploadedFile("m.md", content)}, follow=True
         )
 
-    assert "This is not plain text." in words(upload(b"\xff\xfe\x00"))
+    assert "This is not a PDF" in words(upload(b"\x89PNG\r\n\x1a\n" + bytes(60)))
     assert "1 unchanged, 1 cleared" in words(upload(b"# One\nShip."))
     assert url("document") in morgan.opens("documents").text
 
