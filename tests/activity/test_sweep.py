@@ -13,7 +13,7 @@ from django.test import Client
 from django.utils import timezone
 
 from accounts.keys import authenticate
-from accounts.models import Person
+from accounts.models import Key, Person
 from gate.models import Action, Assessment, Result
 from memoryapp.activity.queries import own_activity
 from memoryapp.jobs.worker import run_pending
@@ -226,7 +226,7 @@ def test_the_panel(sweep, hers, app):
         "person_id": [Person.objects.get(handle="alice").id],
         "withholding_id": [hers.withholding],
         "grant_id": [hers.grant],
-        "key_id": [hers.key],
+        "key_id": [hers.key, *Key.objects.filter(kind="app").values_list("id", flat=True)[:1]],
         "hold_id": [hers.hold],
         "webhook_id": [hers.webhook],
         "delivery_id": [hers.delivery],

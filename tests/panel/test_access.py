@@ -139,6 +139,10 @@ def test_every_page_is_in_the_table():
 def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet):
     methods, thing, allowed, refusal = PAGES[name]
     alice.sends("correct", story.passed.id, expected_version=1, text="The tests failed.")
+    if name in ("catch_up", "asking", "purpose", "holds"):
+        # Until an admin sets it up, the purpose is Alice's alone.
+        for admin in (morgan, Visitor("alice", "admin", "cedar"))[: 1 + (name == "holds")]:
+            admin.sends("purpose_add", purpose="release", assistant_writes="review", review_by="owner")
     things = {
         "record": story.passed.id,
         "context": story.context.id,
@@ -196,7 +200,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "connect": {"name": "Helper", "default_purpose": "release", "saving": "ask"},
         "connect_application": {"target": "python", "purpose": "release"},
         "key_add": {"name": "Helper", "kind": "agent"},
-        "groups": ("GET POST", None, ADMINS, 403),
+        "groups": {"name": "legal"},
         "person_add": {"handle": "noor", "role": "member"},
         "person": {"role": "member", "active": "on"},
         "catch_up": {"turns": "00000000-0000-4000-8000-000000000000"},

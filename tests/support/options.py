@@ -3,13 +3,17 @@
 import os
 
 import pytest
+from django.apps import apps
 from django.conf import settings as django_settings
+from django.contrib.auth.management import create_permissions
+from django.contrib.contenttypes.management import create_contenttypes
+from django.db.models.signals import post_migrate
 
 from memoryapp.llm import judge
 from memoryapp.search import embedder
 from tests.support.servers import missing
 
-__all__ = ["_local_models", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
+__all__ = ["_local_models", "_quick_flushes", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
 
 SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
 
@@ -42,3 +46,11 @@ def _local_models(request):
         judge.download()
         if judge.state() != "ready":
             missing("The judge")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_flushes():
+    """Each flush of the test database makes every app's permissions again. Only those of `memoryapp` are used."""
+    post_migrate.disconnect(create_contenttypes)
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.connect(create_permissions, sender=apps.get_app_config("memoryapp"))

@@ -86,6 +86,9 @@ class Demo:
         page.goto(link)
         press(page, "Continue")
         page.wait_for_url(lambda url: "/link/" not in url)
+        if page.url.endswith("/try"):
+            # The demo opens on Try it, and the journeys begin at Home.
+            page.goto("/")
         return page
 
     def lead(self, name, **options):
@@ -95,8 +98,6 @@ class Demo:
             page.goto("/")
             return page
         page = self.arrives(self._links[name], **options)
-        assert page.url.endswith("/try")
-        page.goto("/")
         self._cookies[name] = page.context.storage_state()
         return page
 

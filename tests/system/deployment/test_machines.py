@@ -143,5 +143,9 @@ def test_processes_that_share_no_disk_are_one_service(cluster):
         assert errors <= {"An email was not sent. Set WELLKEPT_EMAIL_URL."}
         private = (WORD, EMAIL, key, TOKEN, fact["id"], cluster.link.rpartition("/")[2], "/setup/", "/reset/key/")
         assert [each for each in private if each in process.errors] == []
-    assert {path.name for folder in cluster.folders for path in folder.iterdir()} == {"ledger.sqlite3", "running.lock"}
+    assert {path.name for folder in cluster.folders for path in folder.iterdir()} == {
+        "installed",
+        "ledger.sqlite3",
+        "running.lock",
+    }
     assert not any(WORD.encode() in each.read_bytes() for each in ledgers)
