@@ -57,6 +57,7 @@ def test_no_page_shows_them_to_anyone_else(named):
     assert showing == {"bob": [], "admin": []}
 
 
+@pytest.mark.long
 def test_a_right_guess_reads_like_a_wrong_one(named, bob, admin):
     def answers(other, purpose):
         gets = [f"/{name}?purpose={purpose}" for name in ("contexts", "jobs", "export")] + [f"/scopes/{purpose}"]

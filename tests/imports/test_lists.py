@@ -190,6 +190,7 @@ FUZZED = [
 
 
 @pytest.mark.parametrize("seed", range(len(FUZZED)))
+@pytest.mark.long
 def test_a_damaged_file_is_read_or_refused(seed):
     (reader, sample), chance, read_entries = FUZZED[seed], random.Random(seed), 0
     for _ in range(300):

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
 from tests.panel.visitors import url, words
@@ -97,6 +99,7 @@ def test_a_members_correction_of_a_shared_memory_waits(alice, morgan):
     assert head(rule).text == "It costs $60."
 
 
+@pytest.mark.long
 def test_a_long_history_compares_across_its_pages(alice):
     record = alice.says("Desk 1")
     for version in range(1, 12):

@@ -38,12 +38,14 @@ def go_through(alice, data):
         return found.status
 
 
+@pytest.mark.long
 def test_mutated_files(alice):
     seeded = random.Random(0)
     files = [damaged(name, seeded) for name in seeded.choices(list(VALID), k=FILES)]
     assert {go_through(alice, data) for data in files if data} == {"ready", "failed"}
 
 
+@pytest.mark.long
 def test_wrong_values(alice):
     seeded, statuses = random.Random(0), set()
     for name in seeded.choices(JSON_FILES, k=FILES):

@@ -91,6 +91,7 @@ def test_two_first_commands_at_once_share_one_private_installation(installation)
     assert stat.S_IMODE((installation.folder / "secret-key").stat().st_mode) == 0o600
 
 
+@pytest.mark.long
 def test_links_lead_to_the_port_in_use_and_stay_out_of_the_log(service):
     url = service.start(worker=False).url
     link = service.run("add-user", "mesa", "alice").output.strip()

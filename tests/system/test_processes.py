@@ -86,6 +86,7 @@ def test_a_correction_needs_no_worker_and_survives_a_kill(service):
 
 
 @pytest.mark.parametrize("broker", ["files", "redis"])
+@pytest.mark.long
 def test_the_worker_rebuilds_summaries_on_the_new_version(service, broker, request):
     if broker == "redis":
         service.settings["BROKER_URL"] = request.getfixturevalue("redis_url")

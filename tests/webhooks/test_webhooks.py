@@ -336,6 +336,7 @@ def test_an_admin_runs_a_webhook_from_the_panel(db, receiver):
     assert not Delivery.objects.exists()
 
 
+@pytest.mark.long
 def test_the_example_hears_from_a_real_worker_and_refuses_a_forgery(service, receiver, admin, alice):
     hook = admin.post("/webhooks", url=receiver.url)
     command, secret = [sys.executable, "examples/webhook_receiver.py", "0"], {"WEBHOOK_SECRET": hook["secret"]}

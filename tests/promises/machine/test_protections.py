@@ -9,6 +9,7 @@ each_protection = pytest.mark.parametrize("protection", PROTECTIONS.values(), id
 
 
 @each_protection
+@pytest.mark.long
 def test_steps_that_pass_with_a_protection_fail_without_it(clock, monkeypatch, protection):
     replay(clock, protection.steps)
     protection.switch_off(monkeypatch)

@@ -44,6 +44,7 @@ def settings_from(monkeypatch):
 
 
 @once
+@pytest.mark.long
 def test_check_deploy_finds_nothing(installation):
     # The check connects to nothing. Should that ever change, it stays on this machine.
     variables = {name: re.sub(r"\w+\.internal", "127.0.0.1", value) for name, value in documented().items()}
