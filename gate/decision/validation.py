@@ -52,13 +52,17 @@ def validate(text: str | None, fault: str | None, record_ids: Collection[str], r
         return _invalid(None, fault or "malformed")
     if (answer := answer_in(text)) is None:
         return _invalid(None, "schema")
-    cited = answer["evidence_ids"]
-    if not set(cited) <= set(record_ids) or (answer["verdict"] == PROCEED and not cited):
+    if not cites_given(answer["verdict"], answer["evidence_ids"], record_ids):
         return _invalid(answer, "evidence")
     listed = [plain(qualification) for qualification in answer["qualifications"]]
     if not all(any(plain(needed) in qualification for qualification in listed) for needed in required):
         return _invalid(answer, "qualifications")
     return Validated(answer, None)
+
+
+def cites_given(verdict: str | None, cited: Collection[str], record_ids: Collection[str]) -> bool:
+    """Tell whether an answer cites only records that it was given, and at least one if it says proceed."""
+    return set(cited) <= set(record_ids) and (verdict != PROCEED or bool(cited))
 
 
 def answer_in(text: str) -> dict[str, Any] | None:
