@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, given
-from memoryapp.llm.replies import at, conclude, joined, kind, listed
+from memoryapp.llm.replies import at, conclude, joined, kind, listed, total
 
 STOPS: dict[str, Fault | None] = {
     "end_turn": None,
@@ -15,6 +15,11 @@ STOPS: dict[str, Fault | None] = {
 }
 # The blocks of a plain answer, each with the fields that a request takes back. Thinking is signed: never edit it.
 BLOCKS = {"text": ("text",), "thinking": ("thinking", "signature"), "redacted_thinking": ("data",)}
+USAGE = {
+    "input_tokens": ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
+    "output_tokens": ("output_tokens",),
+    "cached_tokens": ("cache_read_input_tokens",),
+}
 
 
 def build(model: Model, prompt: Prompt) -> Json:
@@ -45,8 +50,14 @@ def read(raw: Json) -> Completion:
         stops=STOPS,
         fault=_fault_in(raw, {kind(block) for block in blocks}),
         text=joined([block for block in blocks if kind(block) == "text"]),
-        usage=at(raw, "usage", "output_tokens"),
+        usage=_usage(raw.get("usage")),
     )
+
+
+def _usage(usage: Any) -> dict[str, int | None]:
+    """Anthropic counts the cache's tokens apart from the input, and a compaction's apart from the reply's."""
+    passes = [usage, *(each for each in listed(at(usage, "iterations")) if kind(each) == "compaction")]
+    return {name: total(at(each, field) for each in passes for field in fields) for name, fields in USAGE.items()}
 
 
 def _fault_in(raw: Json, kinds: set[str]) -> Fault | None:

@@ -52,7 +52,11 @@ def read(raw: Json) -> Completion:
         stops=STOPS,
         fault="incomplete" if raw.get("error") is not None else _fault_in(at(choice, "message")),
         text=at(choice, "message", "content"),
-        usage=at(raw, "usage", "completion_tokens"),
+        usage={
+            "input_tokens": at(raw, "usage", "prompt_tokens"),
+            "output_tokens": at(raw, "usage", "completion_tokens"),
+            "cached_tokens": at(raw, "usage", "prompt_tokens_details", "cached_tokens"),
+        },
     )
 
 

@@ -51,11 +51,16 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Completion:
-    """A reply, read. Exactly one of `text` and `fault` is set."""
+    """A reply, read. Exactly one of `text` and `fault` is set.
+
+    The counts are the provider's own. `input_tokens` is all that it read, the `cached_tokens` among them.
+    """
 
     text: str | None
     fault: Fault | None
     output_tokens: int | None = None
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
 
 
 class Provider(Protocol):

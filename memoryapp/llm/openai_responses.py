@@ -66,7 +66,11 @@ def read(raw: Json) -> Completion:
         stops=STOPS,
         fault=fault,
         text=joined(answers[0]["content"]) if not fault and len(answers) == 1 else None,
-        usage=at(raw, "usage", "output_tokens"),
+        usage={
+            "input_tokens": at(raw, "usage", "input_tokens"),
+            "output_tokens": at(raw, "usage", "output_tokens"),
+            "cached_tokens": at(raw, "usage", "input_tokens_details", "cached_tokens"),
+        },
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -102,7 +103,7 @@ def read(provider: str, raw: Any, payload: Json | None = None) -> Completion:
         return Completion(None, "malformed")
     completion = PROVIDERS[provider].read(raw)
     if provider == "compatible" and payload and truncation.was_truncated(payload, estimate(payload), raw):
-        return Completion(None, "truncated", completion.output_tokens)
+        return replace(completion, text=None, fault="truncated")
     return completion
 
 

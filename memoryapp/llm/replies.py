@@ -1,6 +1,6 @@
 """Look inside a reply that may be any JSON value. The SDKs do not validate what a server sends."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BeforeValidator
@@ -32,14 +32,22 @@ def tokens(count: Any) -> int | None:
     return count if type(count) is int and 0 <= count <= MOST_TOKENS else None
 
 
+def total(counts: Iterable[Any]) -> int | None:
+    """Add up the believable token counts, if there are any."""
+    known = [count for count in map(tokens, counts) if count is not None]
+    return tokens(sum(known)) if known else None
+
+
 def joined(parts: list[Json]) -> str | None:
     texts = [part.get("text") for part in parts]
     return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else None
 
 
-def conclude(*, stop: Any, stops: Mapping[str, Fault | None], fault: Fault | None, text: Any, usage: Any) -> Completion:
+def conclude(
+    *, stop: Any, stops: Mapping[str, Fault | None], fault: Fault | None, text: Any, usage: Mapping[str, Any]
+) -> Completion:
     """Give the text only if `stops` lists the stop reason as a success and the content showed no `fault`."""
     fault = (stops[stop] or fault) if isinstance(stop, str) and stop in stops else "unknown_stop"
     if fault is None and not (isinstance(text, str) and text.strip()):
         fault = "malformed"
-    return Completion(None if fault else text, fault, tokens(usage))
+    return Completion(None if fault else text, fault, **{name: tokens(count) for name, count in usage.items()})
