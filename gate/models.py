@@ -13,6 +13,8 @@ class Policy(Row):
     version = models.PositiveIntegerField()
     purpose = models.CharField(max_length=64)
     instructions = models.TextField()
+    # Where the instructions were imported from. Null if an admin wrote them.
+    provenance = models.JSONField(null=True)
     rules = models.JSONField()
     required_qualifications = models.JSONField(default=list)
     tools = models.JSONField(default=list)
@@ -21,6 +23,18 @@ class Policy(Row):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name", "version"], name="one_policy_per_version")]
+
+
+class PolicyDraft(Row):
+    """Imported instructions for the policy of this name. They govern nothing until an admin adopts them."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=64)
+    instructions = models.TextField()
+    provenance = models.JSONField()
+    # How `wellkept eval` last found them against the policy's instructions.
+    evaluation = models.JSONField(null=True)
+    created_at = models.DateTimeField()
 
 
 class Assessment(Row):

@@ -54,6 +54,7 @@ WITHOUT_WORDS = {
     "an encrypted secret of ours": "Webhook.old_secrets Installation.digest_key",
     "an admin's policy": """
         Policy.name Policy.purpose Policy.instructions Policy.rules Policy.required_qualifications Policy.tools
+        Policy.provenance PolicyDraft.name PolicyDraft.instructions PolicyDraft.provenance PolicyDraft.evaluation
     """,
     "a trace: codes, ids, a digest, and the names of models, rules and tools": """
         Assessment.provider Assessment.model Assessment.settings Assessment.prompt_version Assessment.digest
