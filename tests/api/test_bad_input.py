@@ -166,6 +166,7 @@ def test_a_handle_that_is_not_utf_8_makes_nobody(admin):
     assert "\ufffd" not in repr(admin.get("/people"))
 
 
+@pytest.mark.long
 def test_a_bad_query_string(attempt, schema, things):
     values, too_many = deck(IN_A_URL[1:]), {f"a{number}": 1 for number in range(1500)}
     for row in TABLE:

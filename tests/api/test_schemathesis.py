@@ -34,8 +34,11 @@ CONFIG = {
         # test_routes.py sends every route a missing key and each wrong kind.
         "ignored_auth": {"enabled": False},
     },
-    # Schemathesis takes a broken picture for a broken request. A file is judged later, by the job that reads it.
-    "operations": [{"include-name": "POST /api/v1/imports", "checks": {"negative_data_rejection": {"enabled": False}}}],
+    # Schemathesis takes a broken picture for a broken request. Any bytes are a file, and its reader judges it.
+    "operations": [
+        {"include-name": upload, "checks": {"negative_data_rejection": {"enabled": False}}}
+        for upload in ("POST /api/v1/imports", "POST /api/v1/documents/{key}")
+    ],
 }
 
 

@@ -48,6 +48,7 @@ def changed(content, folder, statement):
     return path
 
 
+@pytest.mark.long
 def test_the_first_format_opens_on_a_new_machine_and_an_erasure_there_outlives_sigkill(installation, tmp_path):
     """The samples are never made again: every release must open them. Alice erased one of her two memories."""
     first = installation.run("restore", SAMPLES / "backup.zip", "--ledger", SAMPLES / "ledger.sqlite3")
@@ -197,7 +198,7 @@ def test_no_backup_is_made_that_could_not_be_restored(installation, tmp_path):
 
 def test_another_databases_entries_do_not_make_the_ledger_seem_recent(operator, settings):
     backup = operator.back_up()
-    [own] = ledger_file.read(settings.LEDGER_FILE)
+    own = max(ledger_file.read(settings.LEDGER_FILE), key=lambda entry: entry.noted_at)
     ledger_file.add(settings.LEDGER_FILE, [own._replace(id=uuid4(), noted_at=own.noted_at + timedelta(days=7))])
     assert f"last entry is from {when(own.noted_at)}." in operator.restore(backup)
 

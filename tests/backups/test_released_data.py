@@ -53,6 +53,7 @@ def test_an_upgrade_gives_every_answer_that_the_release_gave(callers):
         assert released_part(answer, released) == released, (name, path)
 
 
+@pytest.mark.long
 def test_what_was_removed_stays_out_and_what_was_waiting_goes_on(callers, installation):
     alice = callers["alice"]
     assert files_holding("bassoon", installation)
@@ -84,6 +85,7 @@ def test_what_was_removed_stays_out_and_what_was_waiting_goes_on(callers, instal
     assert decision["decision"] == "proceed"
 
 
+@pytest.mark.long
 def test_restoring_what_the_release_cleared_gives_its_turns_back(callers):
     alice = callers["alice"]
     [cleared] = [each for each in alice.get("/records", status="cleared")["results"] if "bassoon" in each["text"]]

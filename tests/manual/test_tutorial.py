@@ -39,7 +39,7 @@ def assert_as_shown(printed, shown):
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="The pages show a first start, which is on SQLite.")
-@pytest.mark.parametrize("page", ["docs/start/tutorial.md", "README.md"])
+@pytest.mark.parametrize("page", [pytest.param("docs/start/tutorial.md", marks=pytest.mark.long), "README.md"])
 def test_a_page_prints_what_it_shows(page, service, app_key, monkeypatch, capsys):
     monkeypatch.setenv("WELLKEPT_KEY", app_key)
     tutorial = steps(page, "python", service.url)

@@ -184,6 +184,8 @@ def test_the_pages_of_a_first_sign_in_are_accessible(demo):
     page.goto(demo.invite("noor"))
     assert faults_of(page) == []
     press(page, "Continue")
+    assert faults_of(page) == []  # The demo opens on Try it.
+    page.goto(reverse("panel:home"))
     says(page, "Nothing is remembered about you yet")
     assert faults_of(page) == []
     page.goto(reverse("account_set_password"))
