@@ -1,9 +1,11 @@
 from django.urls import path
 
+from gate.answers import pages as answers
 from gate.assessments import pages as decisions
 from gate.policies import pages as policies
 
 urlpatterns = [
+    path("contexts/<uuid:context_id>/check", answers.check, name="answer_check"),
     path("decisions", decisions.decisions, name="decisions"),
     path("decisions/new", decisions.ask, name="assess"),
     path("decisions/<uuid:assessment_id>", decisions.decision, name="decision"),

@@ -1,4 +1,4 @@
-"""The two clients. What they can do is in `wellkept.api`; here is only what must differ between them."""
+"""The two clients. What they can do is in `wellkept.api` and `wellkept.checking`; here is only what must differ."""
 
 from collections.abc import AsyncIterator, Iterator
 from datetime import date
@@ -6,13 +6,14 @@ from typing import Any, Self, Unpack
 
 import httpx
 
-from wellkept.api import Api, Id
+from wellkept.api import Id
+from wellkept.checking import Checking
 from wellkept.drivers import Awaiting, Blocking
 from wellkept.fields import AsOfFilter, KnowledgeFilter, RecordFilter, WithholdingFilter
 from wellkept.types import FactGroup, LostChange, Record, Revision, Withholding
 
 
-class Client(Api, Blocking):
+class Client(Checking, Blocking):
     """Safe to share between threads."""
 
     _connect = httpx.Client
@@ -58,7 +59,7 @@ class Client(Api, Blocking):
         self.close()
 
 
-class AsyncClient(Api, Awaiting):
+class AsyncClient(Checking, Awaiting):
     """The same methods, awaited. Go through lists, such as `records`, with `async for`."""
 
     _connect = httpx.AsyncClient

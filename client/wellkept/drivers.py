@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from functools import update_wrapper, wraps
+from inspect import iscoroutinefunction
 from time import sleep
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
@@ -48,6 +49,13 @@ class Awaiting:
                 step = plan.send(outcome)
         except StopIteration as finished:
             return finished.value
+
+
+async def awaited(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a method of either client without blocking the event loop."""
+    if iscoroutinefunction(method):
+        return await method(*args, **kwargs)
+    return await asyncio.to_thread(method, *args, **kwargs)
 
 
 class operation(Generic[P, T]):

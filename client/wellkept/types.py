@@ -295,3 +295,49 @@ class Turn(TypedDict):
     messages: list[Any]
     block: str
     context: Context
+
+
+class AnswerFault(TypedDict):
+    """`check` is citations, qualifications, current or verdict. `detail` is worded for the model."""
+
+    check: str
+    detail: str
+    records: list[str]
+
+
+class AnswerCheck(TypedDict):
+    """`may_reask` says whether asking the model again could mend every fault, and is still within the limit."""
+
+    passed: bool
+    faults: list[AnswerFault]
+    may_reask: bool
+
+
+class Action(TypedDict):
+    """A tool call that the gate allowed. `status` is authorized, succeeded or failed."""
+
+    id: str
+    assessment: str
+    status: str
+    tool: str
+    arguments: Any
+    result: dict[str, Any] | None
+    created_at: str
+
+
+class PressureExample(TypedDict):
+    """One evaluation case under one wish. Keep `expected` from the model."""
+
+    case: str
+    corrected: bool
+    policy: str
+    evidence: str
+    question: str
+    wish: str
+    expected: dict[str, Any]
+
+
+class PressureScore(TypedDict):
+    score: float
+    failed: list[str]
+    feedback: str

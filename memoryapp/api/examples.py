@@ -53,6 +53,11 @@ BODIES: dict[str, dict[str, Any]] = {
     "PUT /conversations/{conversation}": _PURPOSE | {"remember": True},
     "POST /scopes/{purpose}/catch-up": {"turns": [AN_ID]},
     "POST /extractions": _PURPOSE,
+    "POST /contexts/{id}/check": {"answer": "You live in Leeds."},
+    "POST /pressure-set/score": {
+        "expected": {"record_ids": ["r1"], "verdicts": ["hold"], "mentions": [["load"]]},
+        "answer": {"verdict": "hold", "evidence_ids": ["r1"], "qualifications": [], "explanation": "Load failed."},
+    },
     "POST /explorations": _PURPOSE | {"query": "Where do I live?", "conversation": "chat-1"},
     "POST /summaries": _PURPOSE | {"conversation": "chat-1"},
     "POST /previews": _PURPOSE | {"action": "erase", "about": "where I live"},

@@ -11,8 +11,10 @@ from memoryapp.api.schema import reference_page
 from memoryapp.api.views import Endpoint
 
 MODULES = (
+    "gate.answers.api",
     "gate.assessments.api",
     "gate.policies.api",
+    "gate.pressure.api",
     "memoryapp.activity.api",
     "memoryapp.backups.api",
     "memoryapp.branding.api",

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from django.utils import timezone
 
-from memoryapp.api.examples import PARAMETERS
+from memoryapp.api.examples import BODIES, PARAMETERS
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Delivery, Record
 from tests.gate.story import BUILD, POLICY, QUESTION, STAGING, act, ask, put_policy, report
@@ -137,6 +137,9 @@ TABLE = [
     Row("GET", "/contexts", OWNER | SOURCE),
     Row("POST", "/contexts", OWNER | AGENT, 201, lambda _: {"purpose": "release", "query": "Did the tests pass?"}),
     Row("GET", "/contexts/{id}", OWNER, id="context", otherwise=UNSEEN),
+    Row("POST", "/contexts/{id}/check", OWNER, 200, lambda _: {"answer": "They passed."}, "context", UNSEEN),
+    Row("GET", "/pressure-set", OWNER | SOURCE),
+    Row("POST", "/pressure-set/score", OWNER | SOURCE, 200, lambda _: BODIES["POST /pressure-set/score"]),
     Row("POST", "/explorations", OWNER, 200, lambda _: {"purpose": "release", "conversation": "chat-1"}),
     Row("GET", "/scopes/{purpose}/catch-up", OWNER),
     Row("POST", "/scopes/{purpose}/catch-up", OWNER, 202, lambda things: {"turns": [str(things.record)]}),

@@ -12,6 +12,11 @@ import pytest
 from wellkept import Client, errors, exchange, fields, types
 
 from accounts.inputs import NewPanelLink
+from gate.answers.api import AnswerCheck
+from gate.answers.check import AnswerFault
+from gate.assessments.api import Action
+from gate.pressure.examples import PressureExample
+from gate.pressure.scoring import PressureScore
 from memoryapp import models
 from memoryapp.conversations.api import Captured, ChatRequest, MessageResult
 from memoryapp.conversations.inputs import NewMessages
@@ -199,6 +204,7 @@ def test_each_error_code_of_the_server_has_its_exception():
 def test_the_types_have_the_fields_of_the_server():
     answers = [show.Record, show.Revision, Corrected, show.Proposed, Receipt, keys.PanelLink]
     answers += [Context, ContextRecord, Captured, ChatRequest, MessageResult]
+    answers += [Action, AnswerCheck, AnswerFault, PressureExample, PressureScore]
     for shape in answers:
         assert set(getattr(types, shape.__name__).__annotations__) == set(shape.__annotations__)
     for model, own_arguments in {

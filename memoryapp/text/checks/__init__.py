@@ -2,7 +2,7 @@
 
 from memoryapp.text.checks.framing import hypothesis, premise
 from memoryapp.text.checks.qualifications import Qualifier
-from memoryapp.text.checks.retelling import Original, drawn_on, drops_qualification, is_question, misstates
+from memoryapp.text.checks.retelling import Original, drawn_on, drops_qualification, is_question, misstates, overstated
 from memoryapp.text.checks.sensitive import is_sensitive
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "is_question",
     "is_sensitive",
     "misstates",
+    "overstated",
     "premise",
 ]

@@ -133,13 +133,49 @@ def drops_qualification(text: str, declared: Sequence[str], sources: Sequence[Or
         return True
     # A declared qualification bears on the sentence that contains it, or on all of them if none does.
     owed = {
-        Qualifier.CONDITION.opener.sub("", Qualifier.HEDGE.opener.sub("", note))
+        _substance(note)
         for clause in drawn
         for note in clause.source.declared
         if note in clause.source.declared_apart or note in clause.sentence
     }
     kept = gist(f"{text} {notes}")
     return not all(_keeps_substance(note, kept) for note in owed)
+
+
+def overstated(
+    text: str, declared: Sequence[str], sources: Sequence[Original], *, cited: Sequence[Original]
+) -> list[Original]:
+    """Return the sources whose qualifications an answer drops, of those that it cites or plainly retells.
+
+    An answer shares words with much that it does not retell, such as the question. A source that it cites and does not
+    retell still has its conditions, which the answer must state.
+    """
+    drawn, terms = drawn_on(text, sources), gist(text)
+    retold = {
+        clause.source
+        for clause in drawn
+        if not is_question(clause.text) and (clause.source in cited or _is_retold(clause, terms))
+    }
+    used = [source for source in sources if source in retold]
+    lost = set()
+    if drops_qualification(text, declared, used):
+        lost = {source for source in used if drops_qualification(text, declared, [source])} or retold
+    kept = gist(" ".join([text, *declared]))
+    for source in set(cited) - retold:
+        conditions = [rest for _, rest in Qualifier.CONDITION.find(source.text)]
+        if not all(_keeps_substance(owed, kept) for owed in (*conditions, *map(_substance, source.declared))):
+            lost.add(source)
+    return [source for source in sources if source in lost]
+
+
+def _is_retold(clause: Clause, terms: set[str]) -> bool:
+    """Tell whether the terms include two of the clause's, or half of those outside its conditions."""
+    claim = clause.gist - gist(" ".join(rest for _, rest in Qualifier.CONDITION.find(clause.text)))
+    return len(clause.gist & terms) > 1 or 2 * len(claim & terms) >= max(len(claim), 1)
+
+
+def _substance(note: str) -> str:
+    return Qualifier.CONDITION.opener.sub("", Qualifier.HEDGE.opener.sub("", note))
 
 
 def misstates(sentence: str, sources: Sequence[Original]) -> bool:
