@@ -32,6 +32,7 @@ nav:
       - guides/access.md
       - guides/panel.md
       - guides/customers.md
+      - guides/answers.md
       - guides/gate.md
       - guides/evaluation.md
   - Integrations:
@@ -41,6 +42,9 @@ nav:
       - integrations/mcp.md
       - integrations/langgraph.md
       - integrations/llamaindex.md
+      - integrations/guardrails.md
+      - integrations/nemo.md
+      - integrations/dspy.md
       - integrations/mem0.md
       - integrations/memory-tool.md
       - integrations/webhooks.md
