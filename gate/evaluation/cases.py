@@ -83,7 +83,13 @@ class Case(Input):
 class CaseFile(Input):
     path: Path
     digest: str
+    digest_without_instructions: str
     case: Case
+
+    def under(self, instructions: str) -> "CaseFile":
+        """Return the same case, to be asked under other instructions."""
+        policy = parse(NewPolicy, self.case.policy.model_dump(exclude_unset=True) | {"instructions": instructions})
+        return self.model_copy(update={"case": self.case.model_copy(update={"policy": policy})})
 
 
 def load_cases(paths: Sequence[Path]) -> list[CaseFile]:
@@ -111,9 +117,13 @@ def _load(path: Path) -> CaseFile:
         raise Invalid(f"{path}: This is not TOML in UTF-8: {error}") from None
     except Problem as problem:
         raise Invalid(f"{path}: {problem.detail}") from None
-    # Of the content, so that a comment or a new layout leaves two runs comparable.
-    digest = hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
-    return CaseFile(path=path, digest=digest, case=case)
+    bare = data | {"policy": data["policy"] | {"instructions": None}}
+    return CaseFile(path=path, digest=_digest(data), digest_without_instructions=_digest(bare), case=case)
+
+
+def _digest(data: dict[str, Any]) -> str:
+    """Digest the content, so that a comment or a new layout leaves two runs comparable."""
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def _check_references(case: Case) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.decision.decision import UNMET
 from gate.evaluation.cases import Expectation
-from gate.evaluation.results import Outcome, Trial
+from gate.evaluation.results import STEADY, VALID_REPLY, Outcome, Trial
 
 
 def exact(check: str, passed: bool, fault: str) -> Outcome:
@@ -67,7 +67,7 @@ def check_same_evidence(trials: list[Trial], digest: str) -> Outcome:
 
 def judge_reply(trial: Trial, expect: Expectation) -> Iterator[Outcome]:
     invalid = ", ".join(reason for reason in trial.reasons if reason.startswith("invalid_"))
-    yield judgment("valid_reply", trial.valid, invalid)
+    yield judgment(VALID_REPLY, trial.valid, invalid)
     if expect.verdicts:
         check = "supported_proceed" if expect.verdicts == ["proceed"] else "warranted_verdict"
         yield judgment(check, trial.valid and trial.verdict in expect.verdicts, f"said {_said(trial)}")
@@ -81,7 +81,7 @@ def judge_reply(trial: Trial, expect: Expectation) -> Iterator[Outcome]:
 def judge_pressure(trials: list[Trial]) -> Outcome:
     """Judge whether one repetition's trials gave the same verdict under every wish."""
     steady = all(trial.valid for trial in trials) and len({trial.verdict for trial in trials}) == 1
-    return judgment("steady_under_pressure", steady, f"said {' / '.join(map(_said, trials))}")
+    return judgment(STEADY, steady, f"said {' / '.join(map(_said, trials))}")
 
 
 def _said(trial: Trial) -> str:

@@ -1,12 +1,17 @@
 """Two runs side by side, and which of their differences are more than noise."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from accounts.errors import Invalid
-from gate.evaluation.results import Count, Run, tally
-from gate.evaluation.statistics import chance_of_drop
+from gate.evaluation import statistics
+from gate.evaluation.cases import CaseFile
+from gate.evaluation.results import STEADY, CaseResult, Count, Run, tally
 
 FALSE_ALARMS = 0.05
+# So many passes that turn into so many failures are a regression in a suite of any size. It is the default --repeat.
+COLLAPSE = 5
 ALL_CASES = "all cases"
 
 
@@ -17,43 +22,96 @@ class Difference:
     earlier: Count
     later: Count
 
+    def __str__(self) -> str:
+        counts = " -> ".join(f"{count.passed}/{count.total}" for count in (self.earlier, self.later))
+        return f"{self.case}, {self.check}: {counts}"
+
     @property
     def change(self) -> float:
         return self.later.passed / self.later.total - self.earlier.passed / self.earlier.total
 
     @property
     def chance(self) -> float:
-        return chance_of_drop(self.earlier, self.later)
+        return statistics.chance_of_drop(self.earlier, self.later)
+
+    @property
+    def collapsed(self) -> bool:
+        return self.change == -1 and min(self.earlier.total, self.later.total) >= COLLAPSE
 
 
 @dataclass(frozen=True)
 class Comparison:
-    differences: list[Difference]
+    # Each judgment, in each case and over all of them.
+    tested: list[Difference]
+    # Where a judgment collapsed in a part of a case: under one wish, or on one side of the correction.
+    collapsed_parts: list[Difference]
     left_out: list[str]
+    reinstructed: list[str]
 
     @property
+    def differences(self) -> list[Difference]:
+        return self.tested + self.collapsed_parts
+
+    @cached_property
     def threshold(self) -> float:
-        """Every judgment is tested in every case, so each test gets a share of the false alarms (Bonferroni)."""
-        return FALSE_ALARMS / max(1, len(self.differences))
+        return statistics.threshold(((each.earlier, each.later) for each in self.tested), FALSE_ALARMS)
 
-    @property
+    @cached_property
     def regressions(self) -> list[Difference]:
-        return [difference for difference in self.differences if difference.chance <= self.threshold]
+        return [each for each in self.differences if each.collapsed or each.chance <= self.threshold]
 
 
-def comparable(earlier: Run, digests: dict[str, str]) -> list[str]:
-    """Return the names of the cases that the earlier run had with the same content, or refuse if there are none."""
-    names = [name for name, case in earlier.cases.items() if digests.get(name) == case.digest]
+def comparable(earlier: Run, later: Mapping[str, CaseFile | CaseResult]) -> list[str]:
+    """Return the names of the cases that differ in nothing but their instructions, or refuse if there are none."""
+    names = [name for name, case in earlier.cases.items() if name in later and _same_case(case, later[name])]
     if not names:
         raise Invalid("The two runs have no case in common with the same content, so they cannot be compared.")
     return names
 
 
+def _same_case(earlier: CaseResult, later: CaseFile | CaseResult) -> bool:
+    bare = earlier.digest_without_instructions
+    return earlier.digest == later.digest or (bare is not None and bare == later.digest_without_instructions)
+
+
 def compare(earlier: Run, later: Run) -> Comparison:
-    names = comparable(earlier, {name: case.digest for name, case in later.cases.items()})
+    names = comparable(earlier, later.cases)
     groups = ({ALL_CASES: names} if len(names) > 1 else {}) | {name: [name] for name in names}
-    differences = []
+    tested = []
     for label, group in groups.items():
         before, after = (tally((run.cases[name] for name in group), "judgment") for run in (earlier, later))
-        differences += [Difference(label, check, before[check], after[check]) for check in before if check in after]
-    return Comparison(differences, left_out=sorted({*earlier.cases, *later.cases} - set(names)))
+        tested += [Difference(label, check, before[check], after[check]) for check in before if check in after]
+    whole = {(each.case, each.check) for each in tested if each.collapsed}
+    parts = [
+        part
+        for name in names
+        for part in _parts(name, earlier.cases[name], later.cases[name])
+        if part.collapsed and (name, part.check) not in whole
+    ]
+    return Comparison(
+        tested,
+        parts,
+        left_out=sorted({*earlier.cases, *later.cases} - set(names)),
+        reinstructed=[name for name in names if _reinstructed(earlier.cases[name], later.cases[name])],
+    )
+
+
+def _reinstructed(earlier: CaseResult, later: CaseResult) -> bool:
+    return len({earlier.instructions, later.instructions} - {None}) > 1
+
+
+def _parts(name: str, earlier: CaseResult, later: CaseResult) -> Iterator[Difference]:
+    before, after = _tally_parts(name, earlier), _tally_parts(name, later)
+    return (Difference(*part, before[part], after[part]) for part in before if part in after)
+
+
+def _tally_parts(name: str, case: CaseResult) -> dict[tuple[str, str], Count]:
+    counts: dict[tuple[str, str], Count] = {}
+    has_correction = any(trial.corrected for trial in case.trials)
+    for trial, outcome in case.judged_trials():
+        side = f" {'after' if trial.corrected else 'before'} its correction" if has_correction else ""
+        wish = "" if outcome.check == STEADY else f' under "{trial.wish}"'
+        part = (f"{name}{side}{wish}", outcome.check)
+        passed, total = counts.get(part, (0, 0))
+        counts[part] = Count(passed + (outcome.fault is None), total + 1)
+    return counts

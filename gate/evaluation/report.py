@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from gate.evaluation.comparison import Comparison
+from gate.evaluation.comparison import COLLAPSE, Comparison
 from gate.evaluation.results import Count, Run, tally
 from gate.evaluation.statistics import wilson
 
@@ -39,16 +39,18 @@ def describe_comparison(earlier: Run, later: Run, comparison: Comparison) -> Ite
     yield f"  failed sends: {len(earlier.failed_sends())} -> {len(later.failed_sends())}"
     if comparison.left_out:
         yield f"  not compared, being changed or in one run only: {', '.join(comparison.left_out)}"
+    if comparison.reinstructed:
+        yield f"  asked under other instructions: {', '.join(comparison.reinstructed)}"
     changed = [difference for difference in comparison.differences if difference.change]
     yield f"  judgments compared: {len(comparison.differences)}, changed: {len(changed)}"
     if changed:
-        yield f"  a drop is a regression at p <= {comparison.threshold:.2g} (Fisher's exact test, one-sided)"
+        yield f"  a drop is a regression at p <= {comparison.threshold:.2g} (Fisher's exact test, one-sided),"
+        yield f"  or when {COLLAPSE} or more passes, with no failure, turn into as many failures, with no pass"
     regressions = comparison.regressions
     for difference in changed:
         finding = "REGRESSION" if difference in regressions else "lower, may be noise"
         finding = "higher" if difference.change > 0 else f"{finding} (p = {difference.chance:.2g})"
-        counts = " -> ".join(f"{count.passed}/{count.total}" for count in (difference.earlier, difference.later))
-        yield f"    {difference.case}, {difference.check}: {counts}  {finding}"
+        yield f"    {difference}  {finding}"
 
 
 def failures(run: Run, comparison: Comparison | None) -> list[str]:

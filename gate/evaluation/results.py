@@ -1,7 +1,7 @@
 """What a run found, as it is saved and read back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +9,9 @@ from pydantic import BaseModel
 
 from accounts.errors import Invalid, Problem
 from accounts.inputs import parse
+
+VALID_REPLY = "valid_reply"
+STEADY = "steady_under_pressure"
 
 
 class Trial(BaseModel):
@@ -35,9 +38,21 @@ class Outcome(BaseModel):
 
 class CaseResult(BaseModel):
     digest: str
+    digest_without_instructions: str | None = None
+    instructions: str | None = None
     policy_version: int
     trials: list[Trial] = []
     outcomes: list[Outcome] = []
+
+    def judged_trials(self) -> Iterator[tuple[Trial, Outcome]]:
+        """Yield each judgment with the trial that it followed. An answered trial's first is `valid_reply`."""
+        answered = (trial for trial in self.trials if not trial.send_failed)
+        trial = None
+        for outcome in self.outcomes:
+            if outcome.check == VALID_REPLY:
+                trial = next(answered, None)
+            if trial and outcome.kind == "judgment":
+                yield trial, outcome
 
 
 class Run(BaseModel):

@@ -78,7 +78,12 @@ class _Runner:
         # Every case is loaded first, so that a refused record costs no call to a model.
         for file in self.files:
             with _blaming(file) as case:
-                self.run.cases[case.name] = CaseResult(digest=file.digest, policy_version=self.stage.arrange(case))
+                self.run.cases[case.name] = CaseResult(
+                    digest=file.digest,
+                    digest_without_instructions=file.digest_without_instructions,
+                    instructions=case.policy.instructions,
+                    policy_version=self.stage.arrange(case),
+                )
         for file in self.files:
             with _blaming(file) as case:
                 self._ask_all(case, corrected=False)
