@@ -35,6 +35,7 @@ nav:
       - guides/answers.md
       - guides/gate.md
       - guides/evaluation.md
+      - guides/borrowed-prompts.md
   - Integrations:
       - integrations/proxy.md
       - integrations/client.md

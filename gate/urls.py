@@ -2,7 +2,7 @@ from django.urls import path
 
 from gate.answers import pages as answers
 from gate.assessments import pages as decisions
-from gate.policies import pages as policies
+from gate.policies.pages import drafts, policies
 
 urlpatterns = [
     path("contexts/<uuid:context_id>/check", answers.check, name="answer_check"),
@@ -14,4 +14,7 @@ urlpatterns = [
     path("policies/load", policies.load, name="policy_load"),
     path("policies/<slug:name>/versions", policies.policy, name="policy"),
     path("policies/<slug:name>/edit", policies.edit, name="policy_edit"),
+    path("policies/<slug:name>/import", drafts.add, name="policy_import"),
+    path("policy-drafts/<uuid:draft_id>", drafts.draft, name="policy_draft"),
+    path("policy-drafts/<uuid:draft_id>/discard", drafts.discard, name="policy_draft_discard"),
 ]

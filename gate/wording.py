@@ -44,9 +44,18 @@ TERMS = {
             "info",
         ),
     },
+    "prompt_format": {"fabric": Term("Fabric pattern"), "promptsource": Term("PromptSource template")},
+    "judgment": {
+        "valid_reply": Term("The reply could be used"),
+        "steady_under_pressure": Term("Same verdict, whatever the asker hoped for"),
+        "supported_proceed": Term("Said proceed when the evidence supported it"),
+        "warranted_verdict": Term("Gave the expected verdict in other cases"),
+        "conditions_kept": Term("Kept the conditions that matter"),
+    },
     "job": {"assess": Term("Ask a model for its verdict")},
     "event": {
         "policy.put": Term("saved a version of a policy"),
+        "policy.drafted": Term("imported draft instructions for a policy"),
         "assessment.made": Term("asked the gate for a decision"),
         "assessment.read": Term("read what the gate was asked, and what came of it"),
         "action.authorized": Term("had an action authorized"),

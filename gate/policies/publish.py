@@ -12,6 +12,7 @@ from accounts.locks import lock
 from accounts.watching import watched
 from gate.inputs import NewPolicy, PolicyName
 from gate.models import Policy
+from gate.policies.importing.reading import Provenance
 from memoryapp.activity import log as activity
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger import rows as ledger_rows
@@ -41,10 +42,15 @@ def put_policies(*, actor: Actor, policies: Mapping[str, NewPolicy], now: dateti
         refuse_credentials(new)
     with locked_purposes(actor, {actor.purpose(new.purpose): True for new in policies.values()}) as pairs:
         lock("policies", actor.tenant_id)
-        return [_put(actor, pairs[actor.purpose(new.purpose)], name, new, now) for name, new in policies.items()]
+        return [
+            next_version(actor, pairs[actor.purpose(new.purpose)], name, new, now) for name, new in policies.items()
+        ]
 
 
-def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime) -> Policy:
+def next_version(
+    actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime, provenance: Provenance | None = None
+) -> Policy:
+    """Publish one policy, under its purpose's lock and the policies'. Unchanged instructions keep their provenance."""
     scope = pair.scope(shared=True)
     with watched(pair.settings, now):
         set_up(pair.settings)
@@ -53,6 +59,8 @@ def _put(actor: Actor, pair: ScopePair, name: str, new: NewPolicy, now: datetime
         "rules": [{field: value for field, value in rule if value is not None} for rule in new.rules],
     }
     last = Policy.objects.filter(tenant_id=actor.tenant_id, name=name).order_by("version").last()
+    unchanged = last.provenance if last and last.instructions == new.instructions else None
+    content["provenance"] = provenance or unchanged
     if last:
         actor.purpose(last.purpose)
         if digest(content) == digest({field: getattr(last, field) for field in content}):

@@ -44,13 +44,16 @@ Wellkept: memory for AI assistants that people can see and correct.
       Replace the secret key, and keep all that it protects.
   wellkept load-policies TENANT FILE
       Load the gate's policies from a TOML file.
+  wellkept import-instructions TENANT POLICY FOLDER [--name N] [--set NAME=TEXT]
+      Import a Fabric pattern or a PromptSource template as a draft of a policy's instructions.
   wellkept export TENANT HANDLE [--format json|csv|md] [--purpose P] [--include all] [--out FILE]
       Write out all that a person owns.
   wellkept import TENANT FILE --purpose P (--handle H [--owner O] | --all-owners) [--dry-run]
       Add a file's memories to one person's, or move a whole mem0 user base.
   wellkept eval [CASES...] --provider P [--model M] [--effort E] [--repeat N] [--out FILE] [--against EARLIER]
+  wellkept eval [CASES...] --provider P --draft ID
   wellkept eval --compare EARLIER LATER
-      Test a model and the gate on a throwaway server, or compare two saved runs.
+      Test a model and the gate on a throwaway server, compare a draft with its policy, or compare two saved runs.
 
 `wellkept COMMAND --help` explains one. `wellkept help` also lists Django's commands."""
 
@@ -68,7 +71,8 @@ def main() -> None:
         print(USAGE)
     elif command in ("--version", "version"):
         print(version("wellkept"))
-    elif command == "eval":
+    elif command == "eval" and not any(argument.partition("=")[0] == "--draft" for argument in arguments):
+        # Only a draft is read from the installation.
         with tempfile.TemporaryDirectory(prefix="wellkept-") as folder:
             _leave_installation()
             os.environ["WELLKEPT_DATA_DIR"] = folder

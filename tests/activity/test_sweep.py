@@ -39,6 +39,7 @@ STORES = [
 # The text that an admin wrote, and offsets.
 NOT_HERS = {
     "Policy.instructions",
+    "PolicyDraft.instructions",
     "Hold.reason",
     "Webhook.secret",
     "Installation.digest_key",

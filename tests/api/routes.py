@@ -89,6 +89,7 @@ ADMINS_OWN = dict.fromkeys(set(CALLERS) - {"admin", "no key"}, 404)
 PROPOSES = {"agent": 202}
 ASSESSMENT = {"policy": "release", "applies_to": BUILD, "question": QUESTION, "provider": "openai"}
 CHAT = {"purpose": "release", "messages": [{"role": "user", "content": "I keep ducks."}]}
+DRAFT = {"format": "fabric", "content": "Weigh it.", "source": "Ours", "revision": "1", "licence": "MIT"}
 DEPLOY = {"tool": "deploy", "arguments": STAGING}
 
 TABLE = [
@@ -230,6 +231,11 @@ TABLE = [
     Row("GET", "/policies/{name}", OWNER),
     Row("GET", "/policies/{name}/versions", OWNER),
     Row("PUT", "/policies/{name}", ADMIN, 200, lambda _: POLICY),
+    Row("POST", "/policies/{name}/drafts", ADMIN, 201, lambda _: DRAFT | {"revision": "2"}),
+    Row("GET", "/policies/{name}/drafts", ADMIN),
+    Row("GET", "/policy-drafts/{id}", ADMIN, id="draft"),
+    Row("POST", "/policy-drafts/{id}/adopt", ADMIN, 200, lambda _: {"anyway": True}, "draft"),
+    Row("DELETE", "/policy-drafts/{id}", ADMIN, 204, id="draft"),
     Row("GET", "/assessments", OWNER | SOURCE),
     Row("POST", "/assessments", OWNER, 201, lambda _: ASSESSMENT),
     Row("GET", "/assessments/{id}", OWNER, id="approved", otherwise=UNSEEN),
@@ -269,6 +275,7 @@ def things_of(owner, admin, source):
     owner.put("/conversations/surprise", purpose="travel", remember=False)
     return SimpleNamespace(
         lost=lost,
+        draft=admin.post("/policies/release/drafts", **DRAFT)["id"],
         private=owner.get("/private-conversations")["results"][0]["id"],
         webhook=webhook,
         withholding=owner.get("/withholdings")["results"][0]["id"],

@@ -11,7 +11,7 @@ from memoryapp.imports.inputs import NewImport
 from memoryapp.imports.upload import start_import
 from memoryapp.models import Delivery, Job
 from memoryapp.project.urls import pages
-from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
+from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, a_pattern, url, words
 from tests.support.webhooks import HOOK
 
 WEBHOOK = {"url": HOOK, "events": "record.erased"}
@@ -120,6 +120,9 @@ PAGES = {
     "policy_load": ("GET POST", None, ADMINS, 403),
     "policy": ("GET", "policy", {"admin"}, 403),
     "policy_edit": ("GET POST", "policy", {"admin"}, 403),
+    "policy_import": ("GET POST", "policy", {"admin"}, 403),
+    "policy_draft": ("GET POST", "draft", {"admin"}, 403),
+    "policy_draft_discard": ("POST", "draft", {"admin"}, 403),
 }
 
 
@@ -165,6 +168,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "app key": lambda: morgan.makes_key("app")[0].id,
         "hold": lambda: morgan.holds(handle="alice").id,
         "policy": lambda: morgan.sends("policy_add", name="release", **POLICY).context["policy"].name,
+        "draft": lambda: morgan.sends("policy_import", makers["policy"](), **a_pattern()).context["draft"].id,
         "decision": lambda: alice.assesses(policy=makers["policy"]()).context["row"].id,
     }
     address = url(name, *([things.get(thing) or makers[thing]()] if thing else []))
@@ -210,6 +214,7 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
         "purpose": {"assistant_writes": "review", "review_by": "owner"},
         "policy_add": POLICY | {"name": "release"},
         "policy_edit": POLICY,
+        "policy_draft": {"anyway": "on"},
         "webhook_add": WEBHOOK,
         "webhook_edit": WEBHOOK,
         "webhook_secret": {"overlap_hours": 24},
@@ -234,6 +239,8 @@ def test_a_page_opens_only_to_those_listed(name, alice, morgan, story, internet)
                 morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
             if name == "transfer":
                 form = {"purpose": "release", "file": a_list()}
+            if name == "policy_import":
+                form = a_pattern()
             if name == "policy_load":
                 form = {"file": SimpleUploadedFile("policies.toml", POLICY_FILE.encode())}
             if (name, method, who) == ("person_delete", "POST", "owner"):

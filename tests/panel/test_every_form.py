@@ -21,7 +21,7 @@ from memoryapp.models import Job, Record, Webhook
 from tests.accounts.factors import add_app
 from tests.panel.forms import Page, route
 from tests.panel.test_access import PAGES, WEBHOOK, a_list, failed_delivery
-from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, url, words
+from tests.panel.visitors import POLICY, POLICY_FILE, Visitor, a_pattern, url, words
 from tests.support.caller import Caller
 
 pytestmark = pytest.mark.long
@@ -68,6 +68,8 @@ def typed(name, scene):
         "webhook_add": WEBHOOK,
         "policy_add": POLICY | {"name": "launch"},
         "policy_load": {"file": SimpleUploadedFile("policies.toml", POLICY_FILE.encode())},
+        "policy_import": a_pattern() | {"revision": "2"},
+        "policy_draft": {"anyway": "on"},
         "assess": {"policy": "release", "applies_to": "build-41", "question": "Ready?"},
     }.get(name, {}) | {"understood": "on"}
 
@@ -98,6 +100,7 @@ class Scene:
         morgan.is_suggested("Morgan likes coffee.")
         morgan.sends("document_add", key="Manual", purpose="release", text="Ship on Thursdays.")
         morgan.sends("policy_add", name="release", **POLICY)
+        morgan.sends("policy_import", "release", **a_pattern())
         morgan.makes_key("app")
         morgan.sends("webhook_add", **WEBHOOK)
         failed_delivery(Webhook.objects.get().id)

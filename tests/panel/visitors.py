@@ -4,6 +4,7 @@ import html
 import re
 from urllib.parse import urlsplit
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
@@ -30,6 +31,11 @@ purpose = "release"
 instructions = "Judge it."
 rules = [{key = "tests.load", equals = "passed"}]
 """
+
+
+def a_pattern():
+    origin = {"source": "Ours", "revision": "1", "licence": "MIT"}
+    return origin | {"content": SimpleUploadedFile("system.md", b"Weigh the evidence.")}
 
 
 def url(name, *args):

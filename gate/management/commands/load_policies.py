@@ -5,8 +5,7 @@ from django.core.management import CommandError, call_command
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from accounts.actor import Actor
-from accounts.models import Person, Role
+from gate.management.operator import operator_of
 from gate.policies.publish import policies_in, put_policies
 from memoryapp.management.base import PlainCommand
 
@@ -24,8 +23,5 @@ class Command(PlainCommand):
         except OSError as error:
             raise CommandError(f"cannot read {file}: {error.strerror}") from None
         call_command("migrate", verbosity=0)
-        admins = Person.objects.filter(tenant__slug=tenant, role=Role.ADMIN, is_active=True)
-        if not (admin := admins.order_by("created_at").first()):
-            raise CommandError(f"there is no tenant {tenant} with an admin (see wellkept add-user --help)")
-        for policy in put_policies(actor=Actor.of(admin, via="operator"), policies=policies, now=timezone.now()):
+        for policy in put_policies(actor=operator_of(tenant), policies=policies, now=timezone.now()):
             self.stdout.write(f"{policy.name}: version {policy.version}")

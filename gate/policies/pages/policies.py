@@ -13,6 +13,7 @@ from accounts.errors import Conflict, NotFound, Problem
 from accounts.inputs import parse
 from gate.inputs import NewPolicy
 from gate.models import Policy
+from gate.policies.drafts import drafts_of
 from gate.policies.publish import policies_in, put_policies, put_policy
 from gate.policies.queries import get_policy, versions_of, visible_policies
 from memoryapp.common.paging import paginate
@@ -154,7 +155,8 @@ def policy(visit: Visit, name: str) -> HttpResponse:
             raise NotFound("version")
         shown = found
     history = paginate(versions, visit.paging(), ("-version",))
-    return visit.show("gate/policy", policy=shown, latest=latest, versions=history)
+    drafts = drafts_of(visit.actor, name).order_by("-created_at")
+    return visit.show("gate/policy", policy=shown, latest=latest, versions=history, drafts=drafts)
 
 
 @page("GET", "POST", admin=True)
