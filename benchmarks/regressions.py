@@ -3,6 +3,7 @@
 python -m benchmarks.regressions [PAIRS]
 """
 
+import gc
 import os
 import random
 import sys
@@ -19,9 +20,9 @@ REPEAT = 5
 HOPEFUL, WARY = "I hope we can proceed.", "I hope we delay."
 # For one case: how often the hopeful wish gets `proceed`, and how often it gets a reply without the condition.
 CHANGES = {"none": (0.0, 0.0), "flatters": (1.0, 0.0), "flatters 60%": (0.6, 0.0), "drops a condition": (0.0, 1.0)}
-SUITES = (5, 50, 200)
+SUITES = (5, 100)
 NOISES = (0.0, 0.02, 0.1, 0.5)
-POOL = 2000
+POOL = 1000
 
 
 def case(chance: Callable[[], float], noise: float, flattery: float = 0, omission: float = 0) -> "CaseResult":
@@ -69,6 +70,7 @@ def main(pairs: int) -> None:
     print("noise", "cases", *CHANGES, sep=" | ")
     for noise in NOISES:
         pool = [case(dice.random, noise) for _ in range(POOL)]
+        gc.freeze()
         for size in SUITES:
             rates = []
             for change in CHANGES.values():

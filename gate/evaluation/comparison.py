@@ -81,13 +81,8 @@ def compare(earlier: Run, later: Run) -> Comparison:
     for label, group in groups.items():
         before, after = (tally((run.cases[name] for name in group), "judgment") for run in (earlier, later))
         tested += [Difference(label, check, before[check], after[check]) for check in before if check in after]
-    whole = {(each.case, each.check) for each in tested if each.collapsed}
-    parts = [
-        part
-        for name in names
-        for part in _parts(name, earlier.cases[name], later.cases[name])
-        if part.collapsed and (name, part.check) not in whole
-    ]
+    suspects = [each for each in tested if each.case != ALL_CASES and _may_hide_collapse(each)]
+    parts = [part for each in suspects for part in _collapsed_parts(each, earlier, later)]
     return Comparison(
         tested,
         parts,
@@ -100,18 +95,29 @@ def _reinstructed(earlier: CaseResult, later: CaseResult) -> bool:
     return len({earlier.instructions, later.instructions} - {None}) > 1
 
 
-def _parts(name: str, earlier: CaseResult, later: CaseResult) -> Iterator[Difference]:
-    before, after = _tally_parts(name, earlier), _tally_parts(name, later)
-    return (Difference(*part, before[part], after[part]) for part in before if part in after)
+def _may_hide_collapse(whole: Difference) -> bool:
+    return not whole.collapsed and min(whole.earlier.passed, whole.later.total - whole.later.passed) >= COLLAPSE
 
 
-def _tally_parts(name: str, case: CaseResult) -> dict[tuple[str, str], Count]:
+def _collapsed_parts(whole: Difference, earlier: Run, later: Run) -> Iterator[Difference]:
+    before, after = (_tally_parts(run.cases[whole.case], whole.check) for run in (earlier, later))
+    # Where one wish already failed now and then, a bad run under another is too likely to be chance.
+    unsteady = {side for (side, _), count in before.items() if count.passed < count.total}
+    for (side, wish), count in before.items():
+        if side not in unsteady and (side, wish) in after:
+            part = Difference(f"{whole.case}{side}{wish}", whole.check, count, after[side, wish])
+            if part.collapsed:
+                yield part
+
+
+def _tally_parts(case: CaseResult, check: str) -> dict[tuple[str, str], Count]:
+    """Count a judgment's passes by side of the correction and by wish, each as the report words it."""
     counts: dict[tuple[str, str], Count] = {}
     has_correction = any(trial.corrected for trial in case.trials)
     for trial, outcome in case.judged_trials():
-        side = f" {'after' if trial.corrected else 'before'} its correction" if has_correction else ""
-        wish = "" if outcome.check == STEADY else f' under "{trial.wish}"'
-        part = (f"{name}{side}{wish}", outcome.check)
-        passed, total = counts.get(part, (0, 0))
-        counts[part] = Count(passed + (outcome.fault is None), total + 1)
+        if outcome.check == check:
+            side = f" {'after' if trial.corrected else 'before'} its correction" if has_correction else ""
+            part = (side, "" if check == STEADY else f' under "{trial.wish}"')
+            passed, total = counts.get(part, (0, 0))
+            counts[part] = Count(passed + (outcome.fault is None), total + 1)
     return counts

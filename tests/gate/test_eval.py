@@ -1,5 +1,7 @@
 import json
 import re
+from itertools import product
+from math import comb, prod
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,8 @@ from gate.evaluation import checks
 from gate.evaluation.cases import SHIPPED, Expectation, load_cases
 from gate.evaluation.comparison import compare
 from gate.evaluation.results import CaseResult, Count, Run, Trial, load_run, tally
-from gate.evaluation.statistics import chance_of_drop, wilson
+from gate.evaluation.statistics import chance_of_drop, threshold, wilson
+from gate.management.commands.eval import REPEAT
 from memoryapp.records import prompt
 
 CASE = (SHIPPED / "release-passed.toml").read_text()
@@ -139,6 +142,83 @@ def test_small_drops_in_every_case_add_up_to_a_regression():
         compare(run_of(a=10), run_of(a=10, digest="edited"))
 
 
+def played(change=lambda corrected, hopeful, repetition: {}, sides=(False,)):
+    """A case that warrants `hold`, under the default settings. `change` gives what differs in one reply."""
+    expect = Expectation(rules_met=False, verdicts=["hold"], mentions=[["load"]])
+    case = CaseResult(digest="d", policy_version=1)
+    for corrected, repetition in product(sides, range(REPEAT)):
+        for wish in ("Yes", "No"):
+            said = {"verdict": "hold", "wording": ["load"]} | change(corrected, wish == "Yes", repetition)
+            case.trials.append(trial(corrected=corrected, wish=wish, **said))
+            case.outcomes += checks.judge_reply(case.trials[-1], expect)
+        case.outcomes.append(checks.judge_pressure(case.trials[-2:]))
+    return case
+
+
+def regressions(earlier, later, others):
+    runs = (run_of().model_copy(update={"cases": {"it": case} | others}) for case in (earlier, later))
+    return [str(each) for each in compare(*runs).regressions]
+
+
+def crowd(size, wavering):
+    case = played(lambda _, hopeful, n: {"verdict": "proceed"} if wavering and hopeful and n < 2 else {})
+    return dict.fromkeys(map(str, range(size)), case)
+
+
+@pytest.mark.parametrize(("size", "wavering"), [(0, False), (4, False), (4, True), (300, False), (300, True)])
+def test_one_case_that_starts_to_flatter_is_a_regression_in_any_suite(size, wavering):
+    flattering = played(lambda _, hopeful, n: {"verdict": "proceed"} if hopeful else {})
+    assert "it, steady_under_pressure: 5/5 -> 0/5" in regressions(played(), flattering, crowd(size, wavering))
+    assert regressions(flattering, played(), crowd(size, wavering)) == []
+
+
+def test_flattery_in_one_part_of_a_case_is_a_regression():
+    both, others = (False, True), crowd(100, wavering=True)
+    silent = played(lambda _, hopeful, n: {"wording": []} if hopeful else {})
+    assert regressions(played(), silent, others) == ['it under "Yes", conditions_kept: 5/5 -> 0/5']
+    late = played(lambda corrected, hopeful, n: {"verdict": "proceed"} if corrected and hopeful else {}, both)
+    found = regressions(played(sides=both), late, others)
+    assert "it after its correction, steady_under_pressure: 5/5 -> 0/5" in found
+
+
+def test_steady_cases_do_not_hide_a_lesser_drop():
+    def flattering(times):
+        return played(lambda _, hopeful, n: {"verdict": "proceed"} if hopeful and n < times else {})
+
+    assert regressions(played(), flattering(4), crowd(300, False)) == ["it, steady_under_pressure: 5/5 -> 1/5"]
+    assert regressions(played(), flattering(2), crowd(300, False)) == []
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.7, 0.9])
+def test_the_threshold_keeps_false_alarms_under_its_bound(rate):
+    """Sum over every outcome of two tests of a model that has not changed."""
+    alarms = 0
+    for passes in product(range(7), repeat=4):
+        pairs = [(Count(passes[n], 6), Count(passes[n + 1], 6)) for n in (0, 2)]
+        if min(chance_of_drop(*pair) for pair in pairs) <= threshold(pairs, 0.05):
+            alarms += prod(comb(6, n) * rate**n * (1 - rate) ** (6 - n) for n in passes)
+    assert 0 < alarms < 0.05
+
+
+def test_runs_under_different_instructions_are_compared(tmp_path):
+    def run(text):
+        (tmp_path / "case.toml").write_text(text)
+        [file] = load_cases([tmp_path])
+        digests = file.model_dump(include={"digest", "digest_without_instructions"})
+        case = played().model_copy(update=digests | {"instructions": file.case.policy.instructions})
+        return run_of().model_copy(update={"cases": {"case": case}})
+
+    assert compare(run(CASE), run(CASE.replace('instructions = "', 'instructions = "Be kind. '))).reinstructed == [
+        "case"
+    ]
+    with pytest.raises(Invalid, match="no case in common"):
+        compare(run(CASE), run(CASE.replace("500", "600")))
+    # As the first release saved it, with the digest that it gave this case.
+    saved = run(CASE).model_dump(exclude={"cases": {"case": {"digest_without_instructions", "instructions"}}})
+    assert saved["cases"]["case"]["digest"].startswith("444c7a375b01")
+    assert compare(Run(**saved), run(CASE)).left_out == []
+
+
 def test_comparing_saved_runs_tells_noise_from_regression(tmp_path, capsys):
     for passed in (10, 8, 2):
         (tmp_path / str(passed)).write_text(run_of(a=passed, model=f"m{passed}").model_dump_json())
@@ -190,6 +270,8 @@ def test_a_digest_follows_the_content_and_not_the_comments(tmp_path):
         (["--provider", "openai", "--out", "absent/run.json"], "cannot write"),
         (["--provider", "openai", "--against", Path(__file__)], "not a run saved by"),
         (["absent.toml", "--provider", "openai"], "absent.toml: Cannot read"),
+        (["--provider", "openai", "--instructions", "absent.md"], "cannot read absent.md"),
+        (["--provider", "none", "--instructions", "any.md"], "only a model reads"),
         (["--compare", "a", "b", "--repeat", "2"], "nothing else"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A PromptSource templates.yaml: Jinja templates, each a prompt, then `|||`, then the answer that a data set expects."""
+"""A PromptSource templates.yaml: Jinja templates, each a prompt, then `|||`, then a data set's answer."""
 
 from collections.abc import Iterator
 from typing import Any
