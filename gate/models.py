@@ -1,7 +1,7 @@
 from django.db import models
 
 from accounts.models import Key, Person, Tenant
-from memoryapp.models import Context, Job, Record
+from memoryapp.models import Context, Job, Receipt, Record
 from memoryapp.models.base import Row
 
 
@@ -64,10 +64,54 @@ class Assessment(Row):
     valid_response = models.BooleanField(null=True)
     model_verdict = models.CharField(max_length=32, null=True)
     evidence_ids = models.JSONField(default=list)
+    # The provider's own counts, over all of its calls. The cached tokens are among the input.
+    reported_input_tokens = models.PositiveIntegerField(null=True)
+    cached_tokens = models.PositiveIntegerField(null=True)
     output_tokens = models.PositiveIntegerField(null=True)
     decision = models.CharField(max_length=32, null=True)
     reasons = models.JSONField(default=list)
     decided_at = models.DateTimeField(null=True)
+
+    # Whether it continued the provider's stored response or, if not, why. Null unless a chain was asked for.
+    chain = models.CharField(max_length=16, null=True)
+    # How the prose pass went, and each citation as offsets in `prose`, a record, and the judge's view.
+    citing = models.CharField(max_length=16, null=True)
+    citations = models.JSONField(default=list)
+    prose = models.TextField(null=True)
+
+
+class Compaction(Row):
+    """A provider's summary of the turns before an assessment's own, and what its check found."""
+
+    assessment = models.ForeignKey(Assessment, models.CASCADE, related_name="compactions")
+    attempt = models.PositiveIntegerField()
+    finding = models.CharField(max_length=16)
+    # The ids of the records whose qualifications it lost.
+    lost = models.JSONField(default=list)
+    # What the provider wants back, unedited. Null once rejected, erased or no longer kept.
+    items = models.JSONField(null=True)
+    # Of its signed or encrypted part, so that it cannot be handed in for another assessment.
+    digest = models.CharField(max_length=64, null=True, unique=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["assessment", "attempt"], name="one_compaction_per_attempt")]
+
+
+class StoredResponse(Row):
+    """A response that OpenAI was asked to keep. The row outlives its person, and goes when the response is deleted."""
+
+    assessment = models.ForeignKey(Assessment, models.SET_NULL, null=True, related_name="stored")
+    # What its metadata says, which binds it to the assessment, and so to one person and scope.
+    seal = models.CharField(max_length=64)
+    # Null until a reply names it.
+    response_id = models.CharField(max_length=255, null=True, unique=True)
+    # A keyed digest of the address and key with which Wellkept sent it. Null if the caller did.
+    account = models.CharField(max_length=64, null=True)
+    # It is to be deleted. `due_at` is the next try, and null if no try can succeed.
+    doomed = models.BooleanField(default=False)
+    due_at = models.DateTimeField(null=True, db_index=True)
+    waited = models.PositiveIntegerField(default=0)
+    receipts = models.ManyToManyField(Receipt, related_name="+")
 
 
 class Action(Row):

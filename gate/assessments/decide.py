@@ -52,7 +52,8 @@ def take_reply(row: Assessment, pair: ScopePair, response: Any, now: datetime) -
     given = {str(record_id) for record_id in row.context.entries.values_list("record_id", flat=True)}
     result = validation.validate(completion.text, completion.fault, given, row.policy.required_qualifications)
     row.valid_response = result.fault is None
-    row.output_tokens = completion.output_tokens
+    row.reported_input_tokens, row.output_tokens = completion.input_tokens, completion.output_tokens
+    row.cached_tokens = completion.cached_tokens
     if result.answer:
         row.model_verdict = result.answer["verdict"]
         row.evidence_ids = [cited for cited in dict.fromkeys(result.answer["evidence_ids"]) if cited in given]

@@ -2,24 +2,29 @@
 
 from django.db.models import Q, QuerySet
 
-from gate.models import Action, Assessment, Result
+from gate.models import Action, Assessment, Compaction, Result
 from memoryapp.common.sql import in_ids
 from memoryapp.forgetting.erasers import Erasure, eraser
 from memoryapp.models import Context, Exchange
 from memoryapp.retention import enforce
 
 
-@eraser("assessments", Assessment, "applies_to", "question", "wish")
+@eraser("assessments", Assessment, "applies_to", "question", "wish", "prose")
 def _assessments(erasure: Erasure) -> int:
     """A follow-up goes too, as its payload replays the earlier turns."""
     reached = 0
     going = Assessment.objects.filter(context_id__in=in_ids(erasure.contexts))
     while ids := list(going.filter(voided=False).values_list("id", flat=True)):
         these = Assessment.objects.filter(id__in=in_ids(ids))
-        reached += these.update(applies_to=None, question=None, wish=None, voided=True)
+        reached += these.update(applies_to=None, question=None, wish=None, prose=None, voided=True)
         Exchange.objects.filter(context_id__in=these.values("context_id")).update(request=None, reply=None)
         going = Assessment.objects.filter(follows_id__in=in_ids(ids))
     return reached
+
+
+@eraser("assessments", Compaction, "items")
+def _summaries(erasure: Erasure) -> int:
+    return Compaction.objects.filter(assessment__voided=True, items__isnull=False).update(items=None)
 
 
 @eraser("actions", Action, "arguments")

@@ -60,6 +60,8 @@ WITHOUT_WORDS = {
         Assessment.provider Assessment.model Assessment.settings Assessment.prompt_version Assessment.digest
         Assessment.counted_by Assessment.checks Assessment.model_verdict Assessment.evidence_ids Assessment.decision
         Assessment.reasons Action.tool Authorization.checks
+        Assessment.chain Assessment.citing Assessment.citations Compaction.finding Compaction.lost Compaction.digest
+        StoredResponse.seal StoredResponse.response_id StoredResponse.account
     """,
     "part of an identity, and deleted with it": "Person.handle Person.email Key.name",
 }
