@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 # The tests start many processes, and each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -35,10 +36,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Wellkept into .venv"
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	@$(INSTALL) -c constraints.txt -e .
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Wellkept, its client and its test tools into .venv"
-	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]' -e client
+	@$(INSTALL) -c constraints.txt -e '.[dev]' -e client
 	@touch $@ .venv/.installed
