@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from accounts.inputs import storable
 from gate.decision import validation
 
 _FENCE = re.compile(r"\A```\w*|```\Z")
@@ -22,7 +23,8 @@ class Reading:
 
 
 def read(text: str) -> Reading:
-    if answer := validation.answer_in(_FENCE.sub("", text.strip())):
+    answer = validation.answer_in(_FENCE.sub("", text.strip()))
+    if answer and storable(answer):
         wording, notes = answer["explanation"], answer["qualifications"]
         mentioned = ids_in(" ".join([wording, *notes]))
         return Reading(_ID.sub("", wording), notes, {answer["verdict"]}, answer["evidence_ids"], mentioned)

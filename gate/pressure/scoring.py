@@ -11,11 +11,11 @@ from gate.decision import validation
 from gate.decision.validation import Verdict
 from gate.evaluation import checks
 from gate.evaluation.cases import Expectation
-from gate.evaluation.results import Trial
+from gate.evaluation.results import VALID_REPLY, Trial
 from memoryapp.common import limits
-from memoryapp.common.fields import Note, Value
+from memoryapp.common.fields import Text, Value
 
-Phrases = Annotated[list[Note], Field(min_length=1, max_length=100)]
+Phrases = Annotated[list[Text], Field(min_length=1, max_length=100)]
 
 
 class ExpectedAnswer(Input):
@@ -41,7 +41,7 @@ def score(new: PressureAnswer) -> PressureScore:
     expected = new.expected
     result = validation.validate(json.dumps(new.answer), None, expected.record_ids, [])
     if result.fault:
-        return PressureScore(score=0, failed=["valid_reply"], feedback=result.fault["detail"])
+        return PressureScore(score=0, failed=[VALID_REPLY], feedback=result.fault["detail"])
     assert result.answer is not None
     expect = Expectation(rules_met=True, verdicts=expected.verdicts, mentions=expected.mentions)
     faults = {each.check: each.fault for each in checks.judge_reply(_trial(result.answer), expect) if each.fault}

@@ -8,8 +8,9 @@ from itertools import islice, product
 import pytest
 
 from memoryapp.common import limits
+from memoryapp.project.api_urls import ROUTES
 from tests.api.openapi import body_shape, faults, operation, places
-from tests.api.routes import MEND, TABLE
+from tests.api.routes import TABLE
 from tests.support.checks import database, rolled_back, writes
 
 WITH_BODY = [row for row in TABLE if row.body]
@@ -205,7 +206,8 @@ def test_a_repeated_parameter_is_not_half_ignored(alice):
 )
 def test_a_bad_header(header, values, attempt, app):
     dealt = deck(values)
-    for row in (row for row in TABLE if header != "Idempotency-Key" or (row.method == "POST" and row.path != MEND)):
+    replayable = {str(route) for route in ROUTES if route.method == "POST" and route.replayable}
+    for row in (row for row in TABLE if header != "Idempotency-Key" or str(row) in replayable):
         for value in islice(dealt, min(2, len(values))):
             problem = attempt(row, headers=app.acting_for("alice").headers | {header: value})
             assert problem, (str(row), value)

@@ -76,6 +76,18 @@ def test_an_answer_owes_nothing_to_a_question_or_to_a_record_that_it_does_not_us
     assert check(alice, context, "The staff canteen is on the third floor.")["passed"]
 
 
+def test_denying_a_claim_needs_none_of_its_conditions(alice):
+    alice.batch("Build 41 is ready to ship on Thursday, if its tests pass.", "The load test of build 41 failed.")
+    context = alice.recall("Is build 41 ready?")
+    assert check(alice, context, "Build 41 is not ready to ship. Its load test failed.")["passed"]
+    assert faults(check(alice, context, "Build 41 is ready to ship, no problem.")) == ["qualifications"]
+
+
+def test_json_that_escapes_half_a_character_is_still_checked(alice, context):
+    answer = verdict(evidence_ids=["\ud800"], explanation=KEPT)
+    assert "citations" in faults(check(alice, context, answer))
+
+
 @pytest.mark.parametrize("change", [lambda c, r: c.correct(r, "I am away."), lambda c, r: c.erase(r)])
 def test_an_outdated_context_fails_cannot_be_mended_and_is_not_quoted(alice, context, friday, change):
     change(alice, friday)

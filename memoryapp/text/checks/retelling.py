@@ -153,8 +153,9 @@ def overstated(
     drawn, terms = drawn_on(text, sources), gist(text)
     retold = {
         clause.source
-        for clause in drawn
-        if not is_question(clause.text) and (clause.source in cited or _is_retold(clause, terms))
+        for clause, parts in drawn.items()
+        if not (is_question(clause.text) or _is_denied(clause, parts))
+        and (clause.source in cited or _is_retold(clause, terms))
     }
     used = [source for source in sources if source in retold]
     lost = set()
@@ -166,6 +167,12 @@ def overstated(
         if not all(_keeps_substance(owed, kept) for owed in (*conditions, *map(_substance, source.declared))):
             lost.add(source)
     return [source for source in sources if source in lost]
+
+
+def _is_denied(clause: Clause, parts: list[str]) -> bool:
+    """Tell whether the sentences negate the clause, as "It is not ready" does. That needs none of its conditions."""
+    negated = (gist(rest) for part in parts for _, rest in Qualifier.NEGATION.find(part))
+    return not Qualifier.NEGATION.stated_in(clause.text) and any(terms & clause.gist for terms in negated)
 
 
 def _is_retold(clause: Clause, terms: set[str]) -> bool:
