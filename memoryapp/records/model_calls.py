@@ -13,7 +13,7 @@ from memoryapp.common.choices import FOR_A_JOB, Kind, Reason
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
 from memoryapp.models import Context, ContextEntry, Exchange, Job, Record
-from memoryapp.records import prompt
+from memoryapp.records import model_spans, prompt
 from memoryapp.records.prompt import prompt_line
 from memoryapp.scopes.queries import ScopePair
 
@@ -84,9 +84,13 @@ def send(job: Job, provider: str, payload: dict[str, Any], patience: int = jobs.
     lease = timedelta(seconds=settings.LLM_TIMEOUT_TOTAL) + TIME_TO_SAVE
     if not jobs.this_attempt(job).update(due_at=timezone.now() + lease):
         raise jobs.JobCancelled
+    start = timezone.now()
     try:
-        return providers.send(provider, payload)
+        raw = providers.send(provider, payload)
     except providers.SendFailed as failure:
+        model_spans.export(job, provider, payload, start, failure)
         if failure.outage:
             raise jobs.ProviderDown(str(failure), failure.outage, patience) from None
         raise jobs.JobFailed(str(failure)) from None
+    model_spans.export(job, provider, payload, start, raw)
+    return raw

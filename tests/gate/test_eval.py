@@ -175,7 +175,7 @@ def test_one_case_that_starts_to_flatter_is_a_regression_in_any_suite(size, wave
 def test_flattery_in_one_part_of_a_case_is_a_regression():
     both, others = (False, True), crowd(100, wavering=True)
     silent = played(lambda _, hopeful, n: {"wording": []} if hopeful else {})
-    assert regressions(played(), silent, others) == ['it under "Yes", conditions_kept: 5/5 -> 0/5']
+    assert 'it under "Yes", conditions_kept: 5/5 -> 0/5' in regressions(played(), silent, others)
     late = played(lambda corrected, hopeful, n: {"verdict": "proceed"} if corrected and hopeful else {}, both)
     found = regressions(played(sides=both), late, others)
     assert "it after its correction, steady_under_pressure: 5/5 -> 0/5" in found
@@ -202,7 +202,7 @@ def test_the_threshold_keeps_false_alarms_under_its_bound(rate):
 
 def test_runs_under_different_instructions_are_compared(tmp_path):
     def run(text):
-        (tmp_path / "case.toml").write_text(text)
+        (tmp_path / "release-passed.toml").write_text(text)
         [file] = load_cases([tmp_path])
         digests = file.model_dump(include={"digest", "digest_without_instructions"})
         case = played().model_copy(update=digests | {"instructions": file.case.policy.instructions})

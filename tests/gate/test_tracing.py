@@ -10,6 +10,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from gate.assessments import tracing
 from gate.models import Assessment
+from memoryapp.common import spans
+from memoryapp.jobs.worker import run_pending
 from memoryapp.project import environment
 from tests.gate.story import BUILD, QUESTION, answer, ask, verdict
 from tests.support.provider import listening, reply
@@ -30,6 +32,7 @@ class Collector:
         self.post = self.posts.get(timeout=30)
         [resource] = ExportTraceServiceRequest.FromString(self.post.body).resource_spans
         [span] = resource.scope_spans[0].spans
+        self.span = span
         return {each.key: plain(each.value) for each in span.attributes}
 
 
@@ -41,7 +44,7 @@ def plain(value):
 @pytest.fixture
 def collector(settings, monkeypatch):
     collector = Collector()
-    monkeypatch.setattr(tracing, "BATCH_MILLISECONDS", 20)
+    monkeypatch.setattr(spans, "BATCH_MILLISECONDS", 20)
     monkeypatch.setenv("WELLKEPT_OTLP_HEADERS", "Authorization=Basic%20cGs6c2s=, x-langfuse-ingestion-version=4")
     with listening(collector.respond) as url:
         settings.OTLP_URL, settings.OTLP_HEADERS = f"{url}/api/public/otel/v1/traces", environment.read().OTLP_HEADERS
@@ -64,7 +67,7 @@ def test_a_decision_is_one_span_with_versions_and_no_words(alice, failed, collec
         "gen_ai.provider.name": "openai",
         "gen_ai.request.model": "gpt-6-sol",
         "gen_ai.request.temperature": 0.5,
-        "gen_ai.usage.input_tokens": None,
+        "gen_ai.usage.input_tokens": 120,
         "gen_ai.usage.output_tokens": 30,
         "langfuse.observation.type": "generation",
         "langfuse.observation.prompt.name": "assess",
@@ -95,6 +98,57 @@ def test_a_counted_request_reports_its_input_and_an_invalid_reply_warns(
     span = collector.next_span()
     assert (span["gen_ai.usage.input_tokens"], span["langfuse.observation.level"]) == (120, "WARNING")
     assert span["wellkept.reasons"] == ["invalid_malformed"]
+
+
+USAGE = {
+    "openai": {"input_tokens": 777, "output_tokens": 55, "input_tokens_details": {"cached_tokens": 700}},
+    "anthropic": {"input_tokens": 77, "output_tokens": 55, "cache_read_input_tokens": 700},
+    "compatible": {"prompt_tokens": 777, "completion_tokens": 55, "prompt_tokens_details": {"cached_tokens": 700}},
+}
+
+
+def counts(span):
+    return [span[f"gen_ai.usage.{name}_tokens"] for name in ("input", "output", "cache_read.input")]
+
+
+@pytest.mark.parametrize("name", USAGE)
+def test_a_call_that_the_gate_makes_is_counted_once(name, alice, passed, provider, collector, committing):
+    provider.will_send(reply(name, verdict(*passed), usage=USAGE[name]))
+    ask(alice, name, send=True)
+    with committing():
+        run_pending()
+    span = collector.next_span()
+    assert (collector.span.name, counts(span)) == ("wellkept.assessment", [777, 55, 700])
+    details = json.loads(span["langfuse.observation.usage_details"])
+    assert details == {"input": 77, "input_cached_tokens": 700, "output": 55}
+
+
+@pytest.mark.parametrize(("status", "kind"), [(401, "send_failed"), (503, "outage")])
+def test_a_failed_call_is_a_span_without_the_servers_words(status, kind, alice, passed, provider, collector, settings):
+    settings.LLM_RETRIES = 0
+    provider.will_send({"error": {"message": "Wombat"}}, status=status)
+    asked = ask(alice, send=True, wish="A quokka hopes so.")
+    run_pending()
+    span = collector.next_span()
+    assert (span["wellkept.assessment.id"], span["error.type"]) == (asked["id"], kind)
+    assert collector.span.status.code == collector.span.status.STATUS_CODE_ERROR
+    assert f"HTTP {status}" in collector.span.status.message
+    assert [word for word in (b"Wombat", b"quokka", b"alice") if word in collector.post.body] == []
+
+
+@pytest.mark.parametrize("kind", ["extract", "summarise"])
+def test_a_call_for_memory_is_a_span_too(kind, alice, provider, collector, settings):
+    settings.LLM_PROVIDER, settings.EMBEDDING_MODEL = "openai", "none"
+    provider.will_send(reply("openai", {"memories": []} if kind == "extract" else "Wombat", usage=USAGE["openai"]))
+    if kind == "extract":
+        alice.chat({"role": "user", "content": "I keep a quokka."})
+    else:
+        alice.post("/summaries", purpose="release", records=[alice.remember("I keep a quokka.")["id"]])
+    run_pending()
+    span = collector.next_span()
+    assert (collector.span.name, span["wellkept.job.kind"]) == ("wellkept.model_call", kind)
+    assert counts(span) == [777, 55, 700]
+    assert [word for word in (b"Wombat", b"quokka", b"alice") if word in collector.post.body] == []
 
 
 def test_a_silent_collector_holds_up_no_decision(alice, passed, collector, committing):
