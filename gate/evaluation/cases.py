@@ -108,7 +108,8 @@ def load_cases(paths: Sequence[Path]) -> list[CaseFile]:
 
 def _load(path: Path) -> CaseFile:
     try:
-        data = {"name": re.sub(r"[^a-z0-9_]+", "-", path.stem.lower())} | tomllib.loads(path.read_text("utf-8-sig"))
+        data: dict[str, Any] = {"name": re.sub(r"[^a-z0-9_]+", "-", path.stem.lower())}
+        data |= tomllib.loads(path.read_text("utf-8-sig"))
         case = parse(Case, data)
         _check_references(case)
     except OSError as error:

@@ -44,8 +44,11 @@ def describe_comparison(earlier: Run, later: Run, comparison: Comparison) -> Ite
     changed = [difference for difference in comparison.differences if difference.change]
     yield f"  judgments compared: {len(comparison.differences)}, changed: {len(changed)}"
     if changed:
-        yield f"  a drop is a regression at p <= {comparison.threshold:.2g} (Fisher's exact test, one-sided),"
-        yield f"  or when {COLLAPSE} or more passes, with no failure, turn into as many failures, with no pass"
+        yield f"  a drop is a regression when it goes from always to never passing, of {COLLAPSE} or more,"
+        if comparison.threshold:
+            yield f"  or at p <= {comparison.threshold:.2g} (Fisher's exact test, one-sided)"
+        else:
+            yield "  and no lesser drop among so few answers could be told from noise"
     regressions = comparison.regressions
     for difference in changed:
         finding = "REGRESSION" if difference in regressions else "lower, may be noise"

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Record
-from tests.api.routes import CHAT, TABLE
+from tests.api.routes import CHAT, DRAFT, TABLE
 from tests.gate.story import POLICY, put_policy
 from tests.support.caller import Caller, refused
 from tests.support.checks import ids, listed
@@ -53,6 +53,7 @@ def test_every_list_pages_through_all_that_it_counts(things, alice, admin):
     Record.objects.filter(id=lost["id"]).update(status="stale", change_lost_at=timezone.now())
     put_policy(admin, purpose="builds")
     admin.put("/policies/hotfix", **POLICY)
+    admin.post("/policies/release/drafts", **DRAFT | {"revision": "2"})
     admin.post("/webhooks", url=HOOK)
     admin.post(f"/webhooks/{things.webhook}/test")
     things.upload = alice.upload(b"- I keep ducks.\n- I keep swans.")["id"]

@@ -48,7 +48,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("!Template", "!TemplateMetadata"):
-    _Loader.add_constructor(_tag, yaml.SafeLoader.construct_yaml_map)
+    _Loader.add_constructor(_tag, lambda loader, node: loader.construct_yaml_map(node))
 
 
 def chosen(content: str, name: str | None) -> Template:
