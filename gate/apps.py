@@ -8,7 +8,7 @@ class GateConfig(AppConfig):
 
     def ready(self) -> None:
         """Give memoryapp, which must not import the gate, its job, erasers, ledger, retention, words and menu."""
-        from gate.assessments import erasers
+        from gate.assessments import erasers, stored
         from gate.models import Action, Authorization, Policy, Result
         from gate.policies.publish import LOST_POLICY
         from gate.policies.queries import check_may_use_gate
@@ -22,6 +22,8 @@ class GateConfig(AppConfig):
 
         worker.HANDLERS["assess"] = "gate.assessments.send.send"
         enforce.WITH_QUERIES.append(erasers.expire_questions)
+        enforce.WITH_PAYLOADS.append(erasers.expire_payloads)
+        worker.CHORES.append(stored.delete_due)
         TABLES[Action] = Kept(codes=["tool"])
         TABLES[Authorization] = Kept(blanks={"checks": []})
         TABLES[Result] = Kept()

@@ -71,6 +71,11 @@ class NewAssessment(Input):
     max_output_tokens: Positive | None = None
     budget_tokens: Positive | None = Field(None, description="For the whole request and its output allowance.")
     send: StrictBool = False
+    chain: StrictBool = Field(False, description="Have OpenAI store the response, and continue the one it follows.")
+    cache: StrictBool = Field(False, description="Mark the stable parts for the provider's prompt cache.")
+    citations: StrictBool = Field(False, description="After the decision, ask for prose with native citations.")
+    compaction: Literal["threshold", "on_demand"] | None = Field(None, description="Summarise the earlier turns.")
+    compact_at_tokens: Positive | None = Field(None, description="The threshold. By default, half of the window.")
 
 
 class Reply(Input):

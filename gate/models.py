@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.db import models
 
 from accounts.models import Key, Person, Tenant
@@ -78,6 +80,11 @@ class Assessment(Row):
     citing = models.CharField(max_length=16, null=True)
     citations = models.JSONField(default=list)
     prose = models.TextField(null=True)
+
+    @cached_property
+    def by_worker(self) -> bool:
+        """Whether Wellkept makes its calls. A draft, which has no job yet, sets this itself."""
+        return self.job_id is not None
 
 
 class Compaction(Row):

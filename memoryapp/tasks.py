@@ -39,6 +39,8 @@ def retain() -> None:
 def _sweep() -> None:
     worker.sweep(timezone.now())
     delivery.sweep(timezone.now())
+    for chore in worker.CHORES:
+        lanes.run("models", chore)
 
 
 def _reindex() -> None:

@@ -5,7 +5,8 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from gate import models
-from gate.assessments import actions, assess, decide, queries
+from gate.assessments import actions, assess, compaction, decide, queries
+from gate.assessments.citations import Cited
 from gate.assessments.queries import View
 from gate.decision.decision import Check, Reason
 from gate.inputs import ActionResult, AssessmentFilter, NewAction, NewAssessment, Reply
@@ -35,15 +36,33 @@ class Action(TypedDict):
     created_at: datetime
 
 
+class Compaction(TypedDict):
+    """One summary that was asked for. `status` is accepted, rejected or not_checked, and `finding` says why."""
+
+    status: str
+    finding: str
+    lost: list[str]
+
+
+class Citations(TypedDict):
+    """The prose pass. `status` is pending, done, failed or skipped. `prose` is kept as an answer is."""
+
+    status: str
+    prose: str | None
+    cited: list[Cited]
+
+
 class Assessment(TypedDict):
     """`decision` and `reasons` are as of now; `first_decision` is as it was made.
 
     `status` is awaiting_reply, sending, decided or failed. `request` and `answer` come with the call that made them,
-    and afterwards only where the purpose keeps payloads.
+    and afterwards only where the purpose keeps payloads. While `call` names a method of the provider's SDK, give it
+    `request` and post the reply.
     """
 
     id: UUID
     status: str
+    call: str | None
     context: UUID
     request: dict[str, Any] | None
     valid_response: bool
@@ -69,6 +88,12 @@ class Assessment(TypedDict):
     digest: str
     input_tokens: int | None
     counted_by: str | None
+    reported_input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    chain: str | None
+    compactions: list[Compaction]
+    citations: Citations | None
     actions: list[Action]
     created_at: datetime
 
@@ -95,6 +120,11 @@ def _assessment(call: Call, view: View) -> Assessment:
         status=view.status,
         context=row.context_id,
         request=view.request,
+        call=view.call,
+        compactions=[
+            shaped(Compaction, each, status=compaction.status(each.finding)) for each in row.compactions.all()
+        ],
+        citations=Citations(status=view.citing, prose=view.prose, cited=row.citations) if view.citing else None,
         valid_response=row.model is None or bool(row.valid_response),
         decision=view.decision,
         reasons=view.reasons,
@@ -143,7 +173,7 @@ def get_assessment(call: Call, id: UUID) -> Assessment:
 
 @route("POST", "/assessments/{id}/reply")
 def submit_reply(call: Call, id: UUID, body: Reply) -> Assessment:
-    """Hand in the provider's raw reply, once, and get the decision."""
+    """Hand in the provider's raw reply, once, and get the decision or the next request."""
     return _assessment(
         call, decide.submit_reply(actor=call.actor, assessment_id=id, response=body.response, now=call.now)
     )

@@ -7,7 +7,7 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, NotFound
 from accounts.tokens import keyed_digest
-from gate.assessments import fitting, requests
+from gate.assessments import fitting, requests, stored
 from gate.assessments.decide import conclude
 from gate.assessments.queries import View, find_assessment, get_assessment, is_own
 from gate.assessments.recheck import checks_of
@@ -35,6 +35,7 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
     refuse_secrets({"question": new.question, "wish": new.wish, "applies_to": new.applies_to})
     words = new.model_dump(include={"applies_to", "question", "wish", "provider"})
     row = Assessment(policy=policy, created_at=now, **words)
+    row.by_worker = new.send
     # The wish has no part in the search, so it cannot steer the evidence.
     asked = NewContext(
         purpose=policy.purpose,
@@ -62,13 +63,13 @@ def assess(*, actor: Actor, new: NewAssessment, now: datetime) -> View:
                     fitting.Fit(payload, fit.room, providers.estimate(payload), "estimate"), model, limit
                 )
             row.input_tokens, row.counted_by = fit.tokens, fit.counted_by
-        draft.save(pair, selection, payload)
+        payload = draft.save(pair, selection, payload)
         view = get_assessment(actor, row.id, now)
-    return replace(view, request=payload or None)
+    return replace(view, request=payload or None, sendable=not new.send)
 
 
 def _model(new: NewAssessment) -> providers.Model | None:
-    settings = new.model_dump(include={"model", *requests.SETTINGS}, exclude_none=True)
+    settings = new.model_dump(include={"model", *requests.SETTINGS}, exclude_defaults=True)
     if new.provider == "none":
         for name in [*settings, *(["send"] if new.send else [])]:
             raise Invalid(f"{name}: With no provider, no model is asked.", code="unsupported_setting", field=name)
@@ -95,6 +96,10 @@ class _Draft:
         if self.new.send and pair.capture_paused:
             detail = "send: Capture is paused, so the question cannot be kept for a job. Send the request yourself."
             raise Conflict(detail, code="capture_paused", field="send")
+        for name in ("chain", "compaction", "citations") if pair.capture_paused else ():
+            if getattr(self.new, name):
+                detail = f"{name}: Capture is paused, and this needs the question to be kept. Ask without it."
+                raise Conflict(detail, code="capture_paused", field=name)
         row.checks = checks_of(self.actor, row.policy, row.applies_to, self.now)
         row.follows = self._followed(pair)
         required = [UUID(each["record"]) for each in row.checks if each["record"]] + self.new.required
@@ -125,7 +130,8 @@ class _Draft:
             else None
         )
 
-    def save(self, pair: ScopePair, selection: Selector, payload: requests.Payload) -> None:
+    def save(self, pair: ScopePair, selection: Selector, payload: requests.Payload) -> requests.Payload:
+        """Save the assessment, and return its first request."""
         actor, row, now = self.actor, self.row, self.now
         view = self.found.save(pair, selection)
         row.context = context = view.context
@@ -137,10 +143,23 @@ class _Draft:
             row.job = jobs.enqueue(scope, "assess", now, inputs=[each.record for each in view.entries])
         elif pair.capture_paused:
             row.question = row.wish = None
+        row.chain = self._chain() if self.new.chain else None
         row.save(force_insert=True)
         activity.log(actor, "assessment.made", context, now, subject=row.id)
         if row.model is None:
             conclude(row, [], decision.PROCEED, now)
-            return
+            return payload
+        if row.question is not None and row.settings.keys() & requests.FEATURES:
+            payload = requests.rebuilt(row)
+        if payload.get("store") and not self.new.send:
+            stored.expect(row)
         kept = payload if pair.settings.keep_payloads and not pair.capture_paused else None
         Exchange.objects.create(context=context, provider=row.provider, request=kept, created_at=now)
+        return payload
+
+    def _chain(self) -> str:
+        if self.row.follows is None:
+            return stored.DROPPED if self.new.follows else stored.STARTED
+        if self.new.compaction == "on_demand":
+            return stored.STARTED
+        return stored.CONTINUED if stored.previous(self.row, requests.followed(self.row)) else stored.UNAVAILABLE

@@ -1,25 +1,34 @@
 """The gate's part in erasure and retention. An assessment's words go when its context's do."""
 
-from django.db.models import Q, QuerySet
+from uuid import UUID
 
-from gate.models import Action, Assessment, Compaction, Result
-from memoryapp.common.sql import in_ids
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.locks import writing
+from gate.assessments import stored
+from gate.models import Action, Assessment, Compaction, Result, StoredResponse
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting.erasers import Erasure, eraser
 from memoryapp.models import Context, Exchange
 from memoryapp.retention import enforce
 
 
+def _with_followers(found: QuerySet[Assessment]) -> QuerySet[Assessment]:
+    """Add the follow-ups, whose payloads, summaries and stored responses hold the earlier turns."""
+    reached: set[UUID] = set()
+    while ids := ids_of(found) - reached:
+        reached |= ids
+        found = Assessment.objects.filter(follows_id__in=in_ids(ids))
+    return Assessment.objects.filter(id__in=in_ids(reached))
+
+
 @eraser("assessments", Assessment, "applies_to", "question", "wish", "prose")
 def _assessments(erasure: Erasure) -> int:
-    """A follow-up goes too, as its payload replays the earlier turns."""
-    reached = 0
-    going = Assessment.objects.filter(context_id__in=in_ids(erasure.contexts))
-    while ids := list(going.filter(voided=False).values_list("id", flat=True)):
-        these = Assessment.objects.filter(id__in=in_ids(ids))
-        reached += these.update(applies_to=None, question=None, wish=None, prose=None, voided=True)
-        Exchange.objects.filter(context_id__in=these.values("context_id")).update(request=None, reply=None)
-        going = Assessment.objects.filter(follows_id__in=in_ids(ids))
-    return reached
+    going = _with_followers(Assessment.objects.filter(context_id__in=in_ids(erasure.contexts)))
+    Exchange.objects.filter(context_id__in=going.values("context_id")).update(request=None, reply=None)
+    stored.doom(StoredResponse.objects.filter(assessment__in=going), timezone.now(), erasure.receipt)
+    return going.filter(voided=False).update(applies_to=None, question=None, wish=None, prose=None, voided=True)
 
 
 @eraser("assessments", Compaction, "items")
@@ -39,4 +48,20 @@ def _details(erasure: Erasure) -> int:
 
 
 def expire_questions(contexts: QuerySet[Context]) -> None:
-    enforce.drop_words(Assessment.objects.filter(context__in=contexts), "question", "wish")
+    asked = Assessment.objects.filter(context__in=contexts)
+    _expire_copies(asked.filter(question__isnull=False))
+    enforce.drop_words(asked, "question", "wish")
+
+
+def expire_payloads(exchanges: QuerySet[Exchange]) -> None:
+    holding = Q(prose__isnull=False) | Q(compactions__items__isnull=False) | Q(stored__doomed=False)
+    _expire_copies(Assessment.objects.filter(holding, context__in=exchanges.values("context_id")))
+
+
+def _expire_copies(old: QuerySet[Assessment]) -> None:
+    going = _with_followers(old)
+    enforce.drop_words(old, "prose")
+    enforce.drop_words(Compaction.objects.filter(assessment__in=going), "items")
+    if (kept := StoredResponse.objects.filter(assessment__in=going, doomed=False)).exists():
+        with writing():
+            stored.doom(kept, timezone.now())

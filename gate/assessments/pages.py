@@ -11,6 +11,7 @@ from django.http import HttpResponse
 
 from accounts.actor import Actor
 from accounts.inputs import parse
+from gate.assessments import compaction, requests
 from gate.assessments.assess import assess
 from gate.assessments.decide import submit_reply
 from gate.assessments.queries import View, for_sending, get_assessment, is_own, list_assessments
@@ -68,7 +69,9 @@ def decisions(visit: Visit) -> HttpResponse:
 @page("GET", "POST")
 def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
     view = get_assessment(visit.actor, assessment_id, visit.now)
-    if view.status == "sending" and visit.is_polling:
+    pending = view.citing == "pending"
+    working = view.status == "sending" or (pending and view.assessment.by_worker)
+    if working and visit.is_polling and not pending:
         return HttpResponse(status=204)
     form = visit.form(ReplyForm)
     if form.is_valid():
@@ -77,8 +80,9 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
             submit_reply(actor=visit.actor, assessment_id=assessment_id, response=response, now=visit.now)
             return visit.done("The reply was checked.", "decision", assessment_id)
     row = view.assessment
-    awaited = view.status == "awaiting_reply" and is_own(visit.actor, row)
+    awaited = (view.status == "awaiting_reply" or (pending and not working)) and is_own(visit.actor, row)
     used = get_context(visit.actor, row.context_id, visit.now)
+    sending = for_sending(visit.actor, assessment_id, visit.now) if awaited else None
     return visit.show(
         "gate/decision",
         view=view,
@@ -88,9 +92,15 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
         cited=[shown for shown in used.entries if str(shown.record.id) in row.evidence_ids],
         authored=row.model == AUTHORED,
         form=form,
-        to_send=for_sending(visit.actor, assessment_id, visit.now).request if awaited else None,
+        to_send=sending and sending.request,
+        call=sending and sending.call,
+        step=requests.step(row),
+        chain=[*requests.followed(row), row] if row.chain and view.opened else [],
+        summaries=[(each, compaction.status(each.finding)) for each in row.compactions.all()],
+        citations=_citations(view, used),
         awaited=awaited,
-        working=view.status == "sending",
+        may_follow=row.valid_response and view.question and is_own(visit.actor, row),
+        working=working,
     )
 
 
@@ -100,6 +110,14 @@ def _findings(view: View, used: ContextView) -> list[Finding]:
     return [
         Finding(rule, check, revisions.get(check["record"]), check["record"] in changed)
         for rule, check in zip(view.assessment.policy.rules, view.assessment.checks, strict=True)
+    ]
+
+
+def _citations(view: View, used: ContextView) -> list[dict[str, Any]]:
+    revisions = {str(shown.record.id): shown.revision for shown in used.entries}
+    return [
+        each | {"sentence": (view.prose or "")[each["start"] : each["end"]], "source": revisions.get(each["record"])}
+        for each in view.assessment.citations
     ]
 
 
@@ -119,6 +137,23 @@ class AssessmentForm(forms.Form):
     fresh = forms.BooleanField(label="Take a fresh look, without my memories", required=False)
     provider = forms.ChoiceField(label="Who judges", initial="none")
     model = forms.CharField(label="Model", required=False, help_text="With none, the provider’s usual one is asked.")
+    follows = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    citations = forms.BooleanField(
+        label="Explain the decision, with citations",
+        required=False,
+        help_text="Anthropic only. It takes a second call.",
+    )
+    cache = forms.BooleanField(label="Let the provider cache what stays the same", required=False)
+    chain = forms.BooleanField(
+        label="Have the provider store this exchange, for follow-ups",
+        required=False,
+        help_text="OpenAI only. It is dropped when anything in it changes, and deleted when anything is erased.",
+    )
+    compaction = forms.ChoiceField(
+        label="In a follow-up, summarise the earlier exchanges",
+        required=False,
+        choices=[("", "Never"), *((name, term.label) for name, term in TERMS["compaction"].items())],
+    )
 
     def __init__(self, actor: Actor, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -10,12 +10,12 @@ from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, or_not_found
-from gate.assessments import requests
+from gate.assessments import citations, requests
 from gate.assessments.recheck import rechecks
 from gate.decision import decision, validation
 from gate.decision.decision import Check, Reason
 from gate.inputs import AssessmentFilter
-from gate.models import Action, Assessment
+from gate.models import Action, Assessment, Compaction
 from gate.policies.queries import check_may_use_gate
 from memoryapp.access import contexts
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
@@ -43,6 +43,25 @@ class View:
     request: dict[str, Any] | None
     answer: dict[str, Any] | None
     actions: list[Action]
+    # It may be shown the words of every record, and so what a model made of them.
+    all_readable: bool = False
+    prose: str | None = None
+    # `request` is one that the caller is to send now, and no mere copy of an earlier one.
+    sendable: bool = False
+
+    @property
+    def call(self) -> str | None:
+        return providers.method(self.assessment.provider, self.request) if self.sendable and self.request else None
+
+    @property
+    def citing(self) -> str | None:
+        """Say how the prose pass went. One whose job has ended without it, or whose evidence changed, is over."""
+        row = self.assessment
+        if row.citing != citations.PENDING:
+            return row.citing
+        if row.job and row.job.status == JobStatus.FAILED:
+            return citations.FAILED
+        return citations.SKIPPED if decision.OUTDATED in self.reasons or row.question is None else row.citing
 
 
 def visible_assessments(actor: Actor) -> QuerySet[Assessment]:
@@ -84,7 +103,8 @@ def for_sending(actor: Actor, assessment_id: UUID, now: datetime) -> View:
     row = view.assessment
     if not view.stands:
         return replace(view, request=None, answer=None)
-    return replace(view, request=requests.rebuilt(row)) if row.question and not row.decided_at else view
+    due = row.question and requests.step(row)
+    return replace(view, request=requests.rebuilt(row), sendable=not row.by_worker) if due else view
 
 
 def get_action(actor: Actor, action_id: UUID) -> Action:
@@ -94,7 +114,8 @@ def get_action(actor: Actor, action_id: UUID) -> Action:
 
 def describe(actor: Actor, rows: Sequence[Assessment], now: datetime) -> list[View]:
     actions = Action.objects.select_related("result", "authorization").order_by("created_at")
-    prefetch_related_objects(list(rows), Prefetch("actions", actions), "context__exchanges")
+    summaries = Prefetch("compactions", Compaction.objects.order_by("attempt"))
+    prefetch_related_objects(list(rows), Prefetch("actions", actions), summaries, "context__exchanges")
     seen = queries.describe(actor, [row.context for row in rows], now)
     rechecked = rechecks(rows, now)
     return [_view(row, context, *rechecked[row.id]) for row, context in zip(rows, seen, strict=True)]
@@ -123,6 +144,8 @@ def _view(row: Assessment, context: ContextView, checks: list[Check], obstacles:
         request=exchange.request if exchange else None,
         answer=validation.answer_in(text) if text else None,
         actions=list(row.actions.all()),
+        all_readable=all_readable,
+        prose=row.prose if all_readable else None,
     )
 
 

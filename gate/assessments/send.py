@@ -1,33 +1,71 @@
 """The job that puts an assessment to its provider. If it fails or is cancelled, the assessment holds."""
 
+from dataclasses import replace
+from typing import Any
+
 from django.utils import timezone
 
-from gate.assessments import requests
-from gate.assessments.decide import take_reply
+from gate.assessments import compaction, requests, stored
+from gate.assessments.decide import Reading, next_request, read_reply, take_reply
 from gate.models import Assessment
 from memoryapp.access.freshness import freshness_of
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Job
 from memoryapp.records import model_calls
+from memoryapp.scopes.queries import find_scopes
 
 # The seconds for which an outage is waited out. Someone is waiting for the decision.
 PATIENCE = 60
 
 
 def send(job: Job) -> None:
-    waiting = Assessment.objects.filter(job=job, decided_at=None).select_related("policy", "context__owner")
+    """Make the assessment's next call. Any call after it has a job of its own."""
+    waiting = Assessment.objects.filter(job=job).select_related("policy", "context__owner")
     row = waiting.filter(question__isnull=False).first()
-    if row is None:
+    if row is None or requests.step(row) is None or not _may_send(row):
         raise jobs.JobCancelled
-    payload = requests.rebuilt(row) if _is_current(row) else None
-    # Asked again, as the request was read from the records' present versions.
-    if payload is None or not _is_current(row):
-        raise jobs.JobCancelled
-    response = model_calls.send(job, row.provider, payload, PATIENCE)
+    payload = requests.rebuilt(row)
+    try:
+        reading = _ask(job, row, payload)
+    except jobs.JobFailed as failure:
+        if isinstance(failure, jobs.ProviderDown) or not _can_do_without(row, payload):
+            raise
+        refused = None if row.chain == stored.CONTINUED else compaction.Checked(compaction.REFUSED)
+        reading = Reading(None, requests.step(row), refused, chain_lost=refused is None)
     now = timezone.now()
     with jobs.saving(job, now) as pair:
-        take_reply(waiting.get(), pair, response, now)
+        row = waiting.get()
+        take_reply(row, pair, reading, now)
+        if next_request(row, pair, now):
+            inputs = [each.record for each in job.inputs.select_related("record")]
+            waiting.update(job=jobs.enqueue(job.scope, job.kind, now, inputs=inputs))
 
 
-def _is_current(row: Assessment) -> bool:
-    return freshness_of([row.context], timezone.now())[row.context_id].current
+def _ask(job: Job, row: Assessment, payload: requests.Payload) -> Reading:
+    expected = stored.expect(row) if payload.get("store") else None
+    try:
+        # Asked again, as the request was read from the records' present versions.
+        if not _may_send(row):
+            raise jobs.JobCancelled
+        response: Any = model_calls.send(job, row.provider, payload, PATIENCE)
+    except (jobs.JobCancelled, jobs.JobFailed) as failure:
+        # With no answer at all, the provider may have stored a response all the same.
+        if expected and not (isinstance(failure, jobs.ProviderDown) and failure.outage.status is None):
+            stored.forget(expected)
+        raise
+    # Bound before the job saves anything, so that an erasure meanwhile still has the response deleted.
+    foreign = expected is not None and not stored.bind(expected, response, timezone.now())
+    return replace(read_reply(row, response, timezone.now()), foreign=foreign)
+
+
+def _can_do_without(row: Assessment, payload: requests.Payload) -> bool:
+    """Tell whether a refused request asked for a stored response or a summary, which the turns can replace."""
+    return "previous_response_id" in payload or requests.step(row) == requests.COMPACTION
+
+
+def _may_send(row: Assessment) -> bool:
+    context = row.context
+    if row.chain and find_scopes(context.tenant_id, context.owner, context.purpose).capture_paused:
+        return False
+    has_words = Assessment.objects.filter(id=row.id, question__isnull=False).exists()
+    return has_words and freshness_of([context], timezone.now())[context.id].current

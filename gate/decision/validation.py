@@ -33,6 +33,7 @@ FAULTS = {
     "tool_call": "The model asked for a tool instead of answering.",
     "unknown_stop": "The reply did not end in a way that is known to mean success.",
     "malformed": "This is not a reply of the provider's.",
+    "foreign": "This reply does not belong to this assessment's request.",
     "schema": "The answer is not JSON with exactly the four fields required.",
     "evidence": "The answer cites a record that it was not given, or says proceed and cites none.",
     "qualifications": "The answer leaves out a qualification that the policy requires.",

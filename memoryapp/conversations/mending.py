@@ -8,10 +8,11 @@ from typing import Any
 
 from accounts.actor import Actor
 from memoryapp.common.sql import in_ids
-from memoryapp.conversations import dedupe
+from memoryapp.conversations import dedupe, summaries
 from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.parts import NotUnderstood
 from memoryapp.conversations.removed import Passage, Removed, has_removals
+from memoryapp.llm.replies import kind
 from memoryapp.models import Scope, SeenMessage
 from memoryapp.recall.provider_messages import WITHHELD
 from memoryapp.records.prompt import without_blocks
@@ -29,6 +30,7 @@ NOT_WORDS = frozenset(
 TOOLS_OWN = frozenset({"arguments", "args", "input", "output", "response", "result", "json"})
 # A signed block cannot be edited, so it goes whole from a message that changes.
 SIGNED = ("thinking", "redacted_thinking")
+DROPPED_SUMMARY = "[A summary of the earlier conversation is withheld: something has since been corrected or removed.]"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def mend(*, actor: Actor, purpose: str | None, conversation: str | None, message
 def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Json], *, spare: int | None) -> Mended:
     if scope is None or not has_removals(scope):
         return Mended(list(messages), [])
+    given, messages = messages, [_without_outdated_summaries(scope, message) for message in messages]
     turns = [turns_of(message) for message in messages]
     known = _as_known(scope, conversation, turns)
     # A message's words as Wellkept reads them, its parts joined, are what a wholly withheld turn is known by.
@@ -69,7 +72,18 @@ def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Js
         mended.append(message if index == spare else _mended(message, known[index], wholes[index], removed, echoes))
         if said:
             lost = set() if index == spare else _lost_terms(said[-1], removed)
-    return Mended(mended, [index for index, message in enumerate(messages) if mended[index] != message])
+    return Mended(mended, [index for index, message in enumerate(given) if mended[index] != message])
+
+
+def _without_outdated_summaries(scope: Scope, message: Json) -> Json:
+    """A provider's summary is signed or encrypted, and may retell anything. So it stays or goes whole."""
+    if kind(message) == "compaction":
+        return message if summaries.is_current(scope, message) else {"role": "assistant", "content": DROPPED_SUMMARY}
+    if not isinstance(content := message.get("content"), list):
+        return message
+    note = {"type": "text", "text": DROPPED_SUMMARY}
+    kept = [note if kind(part) == "compaction" and not summaries.is_current(scope, part) else part for part in content]
+    return message if kept == content else without_thinking(message | {"content": kept})
 
 
 def turns_of(message: Json) -> list[Turn]:
@@ -134,6 +148,8 @@ def _rewritten(value: Any, rewrite: Callable[[str], str], *, tools_own: bool = F
     """Return a copy with each text rewritten. A text that is itself JSON stays JSON."""
     if isinstance(value, list):
         return [_rewritten(item, rewrite, tools_own=tools_own) for item in value]
+    if kind(value) == "compaction" and not tools_own:
+        return value
     if isinstance(value, dict):
         return {
             name: part

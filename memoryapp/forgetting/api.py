@@ -26,7 +26,7 @@ route = router("forgetting")
 class Remainder(TypedDict):
     store: str
     why: str
-    ids: list[UUID]
+    ids: list[str]
 
 
 class Receipt(TypedDict):

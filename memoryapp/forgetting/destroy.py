@@ -181,9 +181,11 @@ def carry_out(
     unnamed = ids_of(Context.objects.filter(entire))
     sentences = [row_id for row_id, scope_id in cut.items() if scope_id not in held]
     copies = receipt.target == "records"
-    stores = erasers.run(erasers.Erasure(doomed, destroyed, contexts, unnamed, entire, emptied, sentences, copies))
+    stores = erasers.run(
+        erasers.Erasure(doomed, destroyed, contexts, unnamed, entire, emptied, sentences, copies, receipt)
+    )
     receipt.stores = list(dict.fromkeys([*receipt.stores, *stores]))
-    receipt.save(update_fields=["stores"])
+    receipt.save(update_fields=["stores", "remaining"])
     events.announce("record.erased", receipt, doomed, now, receipt=str(receipt.id), target=receipt.target)
     return scopes
 

@@ -19,6 +19,7 @@ from memoryapp.models import (
     Exchange,
     Grant,
     Proposal,
+    Receipt,
     Recipe,
     Record,
     Revision,
@@ -48,6 +49,8 @@ class Erasure:
     # The withholdings whose words go, and whether exact copies of all these words go from the rest of their scopes.
     sentences: Collection[UUID] = ()
     copies: bool = False
+    # An eraser may add to what it says remains.
+    receipt: Receipt | None = None
 
 
 @dataclass(frozen=True)

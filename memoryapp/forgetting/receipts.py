@@ -13,7 +13,7 @@ from memoryapp.ledger.entries import Unreached
 from memoryapp.models import Exchange, Hold, Receipt
 
 Remainder = dict[str, Any]
-HOLD = "hold"
+HOLD, STORED = "hold", "stored responses"
 BACKUPS = gettext_noop(
     "Backups made before the erasure finished hold the words until they are deleted. Wellkept keeps a ledger of"
     " erasures, with no words in it. Restoring a backup with that ledger erases them again."
@@ -23,7 +23,7 @@ HELD = gettext_noop("A hold keeps the words, out of everyone's sight, until it i
 SENT = gettext_noop("It was sent to a model provider (%(detail)s), which keeps what its own terms say.")
 
 
-def remainder(store: str, why: str, ids: Iterable[UUID] = ()) -> Remainder:
+def remainder(store: str, why: str, ids: Iterable[UUID | str] = ()) -> Remainder:
     return {"store": store, "why": why, "ids": sorted(map(str, ids))}
 
 
@@ -41,6 +41,16 @@ def settle(receipt: Receipt, holds: Sequence[Hold], now: datetime) -> None:
         found.append(remainder(HOLD, gettext_noop("A hold keeps something that was drawn from it.")))
     receipt.remaining = [*found, *(each for each in receipt.remaining if each["store"] != HOLD)]
     receipt.finished_at = None if holds else now
+
+
+def name_stored(receipt: Receipt, names: Collection[str]) -> None:
+    """Say which responses are still stored at the provider."""
+    why = gettext_noop(
+        "OpenAI still stores these responses. Wellkept deletes those that its key can reach, and takes them off this"
+        " list. Any that stay must be deleted by the application that sent them."
+    )
+    others = [each for each in receipt.remaining if each["store"] != STORED]
+    receipt.remaining = [*others, remainder(STORED, why, names)] if names else others
 
 
 def left_by(

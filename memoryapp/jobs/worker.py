@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -24,6 +25,8 @@ ATTEMPTS = 5
 SENT_A_SWEEP = 500
 # The dotted path of the function that runs each kind of job. Each app adds its own when it starts.
 HANDLERS: dict[str, str] = {}
+# Calls to a provider that belong to no scope, and keep their own rows. Each sweep starts them.
+CHORES: list[Callable[[], None]] = []
 
 
 def run_job(job_id: UUID | str) -> None:

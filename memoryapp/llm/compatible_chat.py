@@ -1,6 +1,6 @@
 """Servers that speak OpenAI's Chat Completions: the route where llama.cpp enforces a schema and admits a cut-off."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from memoryapp.llm import openai_responses
@@ -68,5 +68,5 @@ def _fault_in(message: Any) -> Fault | None:
     return None if at(message, "role") == "assistant" else "malformed"
 
 
-def create(client: Any, payload: Json) -> Awaitable[Any]:
-    return client.chat.completions.with_raw_response.create(**payload)
+def method(payload: Json) -> str:
+    return "chat.completions.create"

@@ -1,6 +1,6 @@
 """What every provider takes and gives. A provider is a module that fits `Provider`."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -19,9 +19,9 @@ class Outage:
 class SendFailed(Exception):
     """No reply arrived. The message is ours, never the server's, so it is safe to show and to log."""
 
-    def __init__(self, message: str, outage: Outage | None = None) -> None:
+    def __init__(self, message: str, outage: Outage | None = None, status: int | None = None) -> None:
         super().__init__(message)
-        self.outage = outage
+        self.outage, self.status = outage, status
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,12 @@ class Model:
     max_output_tokens: int
     context_window: int
     reasons: bool = True
+    # What the provider is to keep or do beyond one plain answer. `compaction` is threshold or on_demand.
+    chain: bool | None = None
+    cache: bool | None = None
+    citations: bool | None = None
+    compaction: str | None = None
+    compact_at_tokens: int | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,32 @@ class Prompt:
     schema_name: str
     schema: Json
     earlier: Sequence[Json] = ()
+    # For a chain: the metadata to store the response with, and the stored response that stands for `earlier`.
+    seal: str | None = None
+    previous: str | None = None
+    # Requests share a cache only if they share this.
+    cache_key: str | None = None
+    # Let the provider compact at the model's threshold, with these instructions if it takes any.
+    compact: str | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A compaction. `items` go back as they are. `text` is None if it is encrypted, and `proof` if it is unsigned."""
+
+    items: list[Json]
+    text: str | None
+    proof: str | None
+
+
+@dataclass(frozen=True)
+class Citation:
+    """The span of the prose that cites, and what the provider says that it cites. Neither of those is checked."""
+
+    start: int
+    end: int
+    document: Any
+    quote: Any
 
 
 @dataclass(frozen=True)
@@ -75,8 +107,15 @@ class Provider(Protocol):
     def connect(self, **options: Any) -> Any:
         """The SDK's asynchronous client."""
 
-    def create(self, client: Any, payload: Json) -> Awaitable[Any]:
-        """The SDK's raw response."""
+    def method(self, payload: Json) -> str:
+        """The dotted name of the client's method that takes the payload."""
+
+
+class Compactor(Protocol):
+    def compaction(self, model: Model, instructions: str, earlier: Sequence[Json], how: str) -> Json:
+        """The request for a summary of the earlier turns, now."""
+
+    def summary_in(self, raw: Any) -> Summary | None: ...
 
 
 def given(**fields: Any) -> Json:

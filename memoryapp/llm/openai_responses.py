@@ -1,9 +1,9 @@
-"""OpenAI's Responses API, used without any state at the provider."""
+"""OpenAI's Responses API. Nothing is stored there unless a prompt has a seal."""
 
 from collections.abc import Awaitable, Sequence
 from typing import Any
 
-from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, given
+from memoryapp.llm.interface import Completion, Fault, Json, Model, Prompt, Summary, given
 from memoryapp.llm.replies import at, conclude, joined, kind, listed
 
 STOPS: dict[str, Fault | None] = {
@@ -12,22 +12,72 @@ STOPS: dict[str, Fault | None] = {
 }
 ANSWERABLE_CALLS = ("function_call", "custom_tool_call")
 COUNTED = ("model", "instructions", "input", "text", "reasoning")
+SEAL = "wellkept_assessment"
 
 
 def build(model: Model, prompt: Prompt) -> Json:
+    turns = [*([] if prompt.previous else prompt.earlier), user_turn(prompt.parts)]
+    compacting = [{"type": "compaction", "compact_threshold": model.compact_at_tokens}]
     return given(
         model=model.name,
         instructions=prompt.instructions,
-        input=[*prompt.earlier, user_turn(prompt.parts)],
+        input=list(map(_with_breakpoint, turns)) if model.cache else turns,
         text={"format": {"type": "json_schema", "name": prompt.schema_name, "schema": prompt.schema, "strict": True}},
         reasoning={"effort": model.effort} if model.effort else None,
         temperature=model.temperature,
         top_p=model.top_p,
         max_output_tokens=model.max_output_tokens,
-        store=False,
+        store=prompt.seal is not None,
+        metadata={SEAL: prompt.seal} if prompt.seal else None,
+        previous_response_id=prompt.previous,
+        prompt_cache_key=prompt.cache_key if model.cache else None,
+        context_management=compacting if prompt.compact else None,
         # With nothing stored, a follow-up can replay reasoning only in this form.
         include=["reasoning.encrypted_content"] if model.reasons else None,
     )
+
+
+def _with_breakpoint(item: Json) -> Json:
+    """Mark the first part of a turn that we wrote. The provider's own items have a type, and are left alone."""
+    if item.get("role") != "user" or "type" in item:
+        return item
+    first, *rest = item["content"]
+    return item | {"content": [first | {"prompt_cache_breakpoint": {"mode": "explicit"}}, *rest]}
+
+
+def compaction(model: Model, instructions: str, earlier: Sequence[Json], how: str) -> Json:
+    return {"model": model.name, "instructions": f"{instructions}\n\n{how}", "input": list(earlier)}
+
+
+def summary_in(raw: Any) -> Summary | None:
+    """All of a compacted response goes back. Of an answer that compacted on its way, only the last such item does."""
+    output = listed(at(raw, "output"))
+    proofs = [item.get("encrypted_content") for item in output if kind(item) == "compaction"]
+    if not (proofs and all(isinstance(proof, str) and proof for proof in proofs)):
+        return None
+    if at(raw, "object") != "response.compaction":
+        output = [item for item in output if kind(item) == "compaction"][-1:]
+    items = [again for item in output for again in _retained(item)]
+    return Summary(items, None, proofs[-1]) if len(items) == len(output) else None
+
+
+def _retained(item: Any) -> list[Json]:
+    """Return an item as a request takes it, or nothing if it is of a kind or role that we never send."""
+    if kind(item) == "compaction":
+        return [given(type="compaction", id=item.get("id"), encrypted_content=item["encrypted_content"])]
+    if kind(item) == "message" and item.get("role") == "user":
+        texts = [at(part, "text") for part in listed(item.get("content"))]
+        return [{"type": "message"} | user_turn(texts)] if all(isinstance(text, str) for text in texts) else []
+    return _replayed(item) if kind(item) == "reasoning" or at(item, "role") == "assistant" else []
+
+
+def seal_of(raw: Any) -> Any:
+    return at(raw, "metadata", SEAL)
+
+
+def lost_previous(raw: Any) -> bool:
+    """Tell whether this is the error for an unknown previous response: the whole body, or the SDK's part of it."""
+    return "previous_response_not_found" in (at(raw, "code"), at(raw, "error", "code"))
 
 
 def user_turn(parts: Sequence[str]) -> Json:
@@ -77,7 +127,7 @@ def read(raw: Json) -> Completion:
 def _fault_in(item: Any) -> Fault | None:
     if kind(item).endswith("_call") or kind(item) == "mcp_approval_request":
         return "tool_call"
-    if kind(item) == "reasoning":
+    if kind(item) in ("reasoning", "compaction"):
         return None if item.get("status") in (None, "completed") else "incomplete"
     if kind(item) != "message":
         return "malformed"
@@ -99,8 +149,8 @@ def connect(**options: Any) -> Any:
     return client
 
 
-def create(client: Any, payload: Json) -> Awaitable[Any]:
-    return client.responses.with_raw_response.create(**payload)
+def method(payload: Json) -> str:
+    return "responses.create" if "store" in payload else "responses.compact"
 
 
 def count(client: Any, payload: Json) -> Awaitable[Any]:

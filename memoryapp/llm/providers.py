@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from django.conf import settings
@@ -16,7 +17,7 @@ from memoryapp.llm import (
     transport,
     truncation,
 )
-from memoryapp.llm.interface import Completion, Json, Model, Prompt, Provider, SendFailed
+from memoryapp.llm.interface import Compactor, Completion, Json, Model, Prompt, Provider, SendFailed
 from memoryapp.text import tokens
 
 PROVIDERS: dict[str, Provider] = {
@@ -24,6 +25,7 @@ PROVIDERS: dict[str, Provider] = {
     "anthropic": anthropic_messages,
     "compatible": compatible_chat,
 }
+COMPACTORS: dict[str, Compactor] = {"openai": openai_responses, "anthropic": anthropic_messages}
 COUNTERS = {"openai": openai_responses.count, "anthropic": anthropic_messages.count}
 # Someone is waiting for a count, unlike a reply, which a job fetches.
 COUNT_SECONDS = 10
@@ -38,12 +40,13 @@ def resolve(
     temperature: float | None = None,
     top_p: float | None = None,
     max_output_tokens: int | None = None,
+    **features: Any,
 ) -> Model:
     """Return a model with these settings. Whatever the registry does not list is an `unsupported_setting`."""
     if not model and provider == settings.LLM_PROVIDER:
         model = settings.LLM_MODEL
     known = registry.load(str(settings.LLM_MODELS_FILE))
-    return registry.choose(known, provider, model, effort, temperature, top_p, max_output_tokens)
+    return registry.choose(known, provider, model, effort, temperature, top_p, max_output_tokens, **features)
 
 
 def default_model() -> Model | None:
@@ -88,7 +91,22 @@ def count(provider: str, payload: Json) -> int:
 
 def send(provider: str, payload: Json) -> Any:
     """Return the raw reply, whatever it says. Raise SendFailed when none arrives."""
-    return _call(provider, lambda client: PROVIDERS[provider].create(client, payload), settings.LLM_TIMEOUT_TOTAL)
+    resource, _, name = method(provider, payload).rpartition(".")
+    call = attrgetter(f"{resource}.with_raw_response.{name}")
+    return _call(provider, lambda client: call(client)(**payload), settings.LLM_TIMEOUT_TOTAL)
+
+
+def method(provider: str, payload: Json) -> str:
+    """Name the method of the SDK's client that takes the payload, such as `responses.create`."""
+    return PROVIDERS[provider].method(payload)
+
+
+def fetch_stored(response_id: str) -> Any:
+    return _call("openai", lambda client: client.responses.with_raw_response.retrieve(response_id), COUNT_SECONDS)
+
+
+def delete_stored(response_id: str) -> None:
+    _call("openai", lambda client: client.responses.with_raw_response.delete(response_id), COUNT_SECONDS)
 
 
 def _call(provider: str, request: Callable[[Any], Awaitable[Any]], seconds: float) -> Any:

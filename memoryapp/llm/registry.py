@@ -1,10 +1,11 @@
 """Which settings each model supports. The SDKs send anything, so this is the only check before a request leaves."""
 
 import tomllib
+from dataclasses import replace
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Any, Literal, NoReturn
 
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ConfigDict, PositiveInt, TypeAdapter, ValidationError
@@ -17,6 +18,15 @@ LEAST_OUTPUT = 16
 # Room for an answer alone, and for one with the reasoning that counts against the same limit.
 PLAIN_OUTPUT, REASONING_OUTPUT = 4096, 16_000
 
+Feature = Literal["chain", "cache", "citations", "threshold_compaction", "on_demand_compaction"]
+# What each provider's API has at all, and the lowest threshold for compaction that it takes.
+OFFERED = {
+    "openai": {"chain", "cache", "threshold_compaction", "on_demand_compaction"},
+    "anthropic": {"cache", "citations", "threshold_compaction", "on_demand_compaction"},
+    "compatible": set(),
+}
+LEAST_THRESHOLD = {"openai": 1000, "anthropic": 50_000}
+
 
 class Capabilities(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
@@ -24,6 +34,7 @@ class Capabilities(BaseModel):
     checked: date
     reasons: bool = True
     efforts: list[str] = []
+    features: list[Feature] = []
     sampling: Literal["never", "without_reasoning", "always"] = "never"
     context_window: PositiveInt = 128_000
     output_limit: PositiveInt = 32_000
@@ -65,6 +76,9 @@ def _read(path: Path) -> Registry:
         refuse(f"{unknown[0]} is not one of {', '.join(DEFAULT_MODELS)}")
     if any(entry.sampling != "never" for entry in found.get("anthropic", {}).values()):
         refuse('Anthropic\'s API has no sampling controls, so sampling must be "never"')
+    for provider, models in found.items():
+        if lacking := sorted({feature for entry in models.values() for feature in entry.features} - OFFERED[provider]):
+            refuse(f"The API of {provider} has no {lacking[0]}")
     return found
 
 
@@ -76,6 +90,7 @@ def choose(
     temperature: float | None = None,
     top_p: float | None = None,
     max_output_tokens: int | None = None,
+    **features: Any,
 ) -> Model:
     if provider not in registry:
         _refuse("provider", f"The provider must be one of {', '.join(registry)}.")
@@ -96,7 +111,23 @@ def choose(
         _refuse("max_output_tokens", f"max_output_tokens for {name} runs from {LEAST_OUTPUT} to {can.output_limit}.")
     model = Model(provider, name, effort, temperature, top_p, output, can.context_window, can.reasons)
     _check_sampling(model, can)
-    return model
+    return _with_features(replace(model, **features), can)
+
+
+def _with_features(model: Model, can: Capabilities) -> Model:
+    named = {"chain": "chain", "cache": "cache", "citations": "citations"}
+    for field, feature in (named | {"compaction": f"{model.compaction}_compaction"}).items():
+        if getattr(model, field) and feature not in can.features:
+            _refuse(field, f"{model.name} does not support {feature}. It has: {', '.join(can.features) or 'none'}.")
+    if model.compaction != "threshold":
+        if model.compact_at_tokens is not None:
+            _refuse("compact_at_tokens", 'compact_at_tokens needs the compaction "threshold".')
+        return model
+    least, most = LEAST_THRESHOLD[model.provider], model.context_window
+    threshold = model.compact_at_tokens or max(least, most // 2)
+    if not least <= threshold <= most:
+        _refuse("compact_at_tokens", f"compact_at_tokens for {model.name} runs from {least} to {most}.")
+    return replace(model, compact_at_tokens=threshold)
 
 
 def _check_sampling(model: Model, can: Capabilities) -> None:

@@ -82,7 +82,7 @@ def failure(error: Exception) -> SendFailed:
     if isinstance(status := getattr(error, "status_code", None), int):
         asked = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
         outage = Outage(status, _seconds_until(asked)) if status in (408, 429) or status >= 500 else None
-        return SendFailed(f"The provider answered with HTTP {status}. {HINTS.get(status, '')}".strip(), outage)
+        return SendFailed(f"The provider answered with HTTP {status}. {HINTS.get(status, '')}".strip(), outage, status)
     # Each SDK has its own classes of these names.
     kind = type(error).__name__
     if kind in ("TimeoutError", "APITimeoutError"):

@@ -242,6 +242,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "hold": Term("A hold"),
         "messages": Term("Other places that say it"),
         "providers": Term("Model providers"),
+        "stored responses": Term("Responses stored at a provider"),
         "fingerprints": Term("A fingerprint"),
         "exports": Term("Downloads"),
     },

@@ -16,7 +16,7 @@ from memoryapp.changes.plan import Cause, entire
 from memoryapp.common import limits
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import in_ids
-from memoryapp.conversations import mending, privacy, requests
+from memoryapp.conversations import mending, privacy, requests, summaries
 from memoryapp.conversations.capture import Captured, capture
 from memoryapp.conversations.inputs import NewMessages
 from memoryapp.conversations.parse import turns_in
@@ -55,6 +55,7 @@ class Exchange:
     # The messages after the person's: the calls and results of tools so far.
     steps: list[Json] = field(default_factory=list)
     reply_is_kept: bool = False
+    mended_at: datetime | None = None
     _turn_is_kept: bool = False
     _job: Job | None = None
 
@@ -79,6 +80,9 @@ class Exchange:
         if self.place is None:
             return
         try:
+            for block in summaries.in_reply(reply):
+                with locked(self.actor, self.actor.purpose(None)) as pair:
+                    summaries.note(pair.scope(shared=False), block, self.mended_at or now)
             if isinstance(reply, dict) and mending.turns_of(reply):
                 offer = self._capture([reply], f"reply-{len(self.steps)}", now).offers[0]
                 self.reply_is_kept = bool(offer.records)
@@ -115,7 +119,7 @@ def begin(*, actor: Actor, chat: Chat, messages: object, now: datetime) -> Excha
         return Exchange(actor, mending.mend_in(scope, None, messages, spare=None).messages)
     said = _said_in(messages[: newest + 1])
     place = places.place_of(scope, chat, said, now)
-    exchange = Exchange(actor, messages, place, said=said[-1], steps=messages[newest + 1 :])
+    exchange = Exchange(actor, messages, place, said=said[-1], steps=messages[newest + 1 :], mended_at=now)
     if place.conversation.startswith(chat_apps.UNKEPT_CHATS) and not guards.is_private(scope, place.conversation):
         with locked(actor, purpose) as pair:
             privacy.keep_out(pair.scope(shared=False), place.conversation, now)

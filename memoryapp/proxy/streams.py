@@ -97,7 +97,8 @@ class AnthropicStream(Stream):
             case "content_block_start":
                 self._blocks[fields["index"]] = {**fields["content_block"]}
             case "content_block_delta":
-                self._pieces[fields["index"]] += [fields["delta"].get(name) for name in ("text", "partial_json")]
+                pieces = [fields["delta"].get(name) for name in ("text", "partial_json", "content")]
+                self._pieces[fields["index"]] += pieces
             case "message_delta":
                 self.finished |= bool(at(fields, "delta", "stop_reason"))
             case "message_stop":
@@ -109,6 +110,8 @@ class AnthropicStream(Stream):
             streamed = _joined(self._pieces[index])
             if block.get("type") == "text":
                 content.append(block | {"text": _joined([block.get("text"), streamed])})
+            elif block.get("type") == "compaction":
+                content.append(block | {"content": _joined([block.get("content"), streamed])})
             elif block.get("type") == "tool_use" and self.finished:
                 with suppress(ValueError):
                     content.append(block | ({"input": json.loads(streamed)} if streamed else {}))

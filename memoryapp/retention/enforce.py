@@ -17,7 +17,7 @@ from memoryapp.forgetting.queries import holds_on
 from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
-from memoryapp.models import Context, Embedding, Purpose, Receipt, Record, Revision, Scope, Withholding
+from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.oauth import tokens
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
@@ -25,6 +25,7 @@ from memoryapp.webhooks import delivery
 
 # Other apps add what they keep of a question, for it to go with the context's query.
 WITH_QUERIES: list[Callable[[QuerySet[Context]], object]] = []
+WITH_PAYLOADS: list[Callable[[QuerySet[Exchange]], object]] = []
 
 
 def enforce(now: datetime) -> None:
@@ -59,6 +60,8 @@ def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datet
     asked, sent = due.asked(contexts, periods.queries, now), due.sent(contexts, periods.payloads, now)
     for expire in WITH_QUERIES:
         expire(asked)
+    for expire_with in WITH_PAYLOADS:
+        expire_with(sent)
     drop_words(asked, "query")
     drop_words(sent, "request", "reply")
 

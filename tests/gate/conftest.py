@@ -1,8 +1,11 @@
+from operator import attrgetter
+
 import anthropic
 import openai
 import pytest
 
-from tests.gate.story import answer, ask, put_policy, report, verdict
+from memoryapp.jobs.worker import run_pending
+from tests.gate.story import answer, ask, put_policy, read, report, verdict
 from tests.support.provider import reply
 
 
@@ -54,3 +57,51 @@ def through_sdk(provider, settings):
         return answer(caller, assessment, raw)
 
     return run
+
+
+@pytest.fixture
+def call(provider):
+    """Make an assessment's next call as an application would, and return the raw reply or the error's body."""
+    clients = {}
+
+    def run(assessment):
+        name = assessment["provider"]
+        sdk = anthropic.Anthropic if name == "anthropic" else openai.OpenAI
+        if name not in clients:
+            clients[name] = sdk(base_url=provider.endpoints[name]["url"], api_key="test", max_retries=0)
+        try:
+            return attrgetter(assessment["call"])(clients[name])(**assessment["request"]).to_dict(mode="json")
+        except (openai.BadRequestError, anthropic.BadRequestError) as error:
+            return error.body
+
+    yield run
+    for client in clients.values():
+        client.close()
+
+
+@pytest.fixture
+def by_application(call):
+    def run(caller, *name, **fields):
+        assessment = ask(caller, *name, **fields)
+        while assessment["call"]:
+            assessment = answer(caller, assessment, call(assessment))
+        return assessment
+
+    return run
+
+
+@pytest.fixture
+def by_worker(provider):
+    def run(caller, *name, **fields):
+        assessment = ask(caller, *name, send=True, **fields)
+        run_pending()
+        return read(caller, assessment)
+
+    return run
+
+
+@pytest.fixture(params=["by_application", "by_worker"])
+def decide(request, provider, passed):
+    """Take an assessment through all of its calls, in each of the two ways. The model says proceed."""
+    provider.will_say(verdict(*passed))
+    return request.getfixturevalue(request.param)

@@ -8,10 +8,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memoryapp.llm import providers
+from tests.support.provider_state import Refusal, State
 
 __all__ = ["provider"]
 
 ROUTES = {"/v1/responses": "openai", "/v1/messages": "anthropic", "/v1/chat/completions": "compatible"}
+STORED = "/v1/responses/resp_"
 COUNTING_ROUTES = ("/v1/responses/input_tokens", "/v1/messages/count_tokens")
 
 
@@ -51,13 +53,38 @@ def reply(provider, said, **changes):
     return {"id": "reply_1", "model": "stub"} | raw | changes
 
 
+def citing(stub, said, prose):
+    """An `act` that gives `said` for a decision, and otherwise each (sentence, quote) of `prose`, or an error."""
+
+    def act(http, body):
+        if "format" in body.get("output_config", {}):
+            return stub.say(http, body, said)
+        texts = [block["source"]["data"] for block in body["messages"][0]["content"] if block["type"] == "document"]
+        content = []
+        for sentence, quote in prose or []:
+            index = next((at for at, text in enumerate(texts) if quote in text), 0)
+            place = {"document_index": index, "start_char_index": 0, "end_char_index": len(quote)}
+            citation = {"type": "char_location", "cited_text": quote} | place
+            content.append({"type": "text", "text": sentence, "citations": [citation]})
+        return http.answer(reply("anthropic", "", content=content), 200 if prose else 400)
+
+    return act
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.path = self.path.removesuffix("?beta=true")
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with suppress(ConnectionError):
             self.server.respond(self)
 
+    def do_DELETE(self):
+        self.do_POST()
+
     def do_GET(self):
+        if self.path.startswith(STORED):
+            self.do_POST()
+            return
         self.answer({"object": "list", "data": [{"id": "stub", "object": "model", "created": 1, "owned_by": "test"}]})
 
     def answer(self, raw, status=200, headers=None):
@@ -101,6 +128,7 @@ class Stub:
         self.input_tokens = 120
         self.closing = threading.Event()
         self.endpoints = {}
+        self.state = State()
         self.will_send({"error": {"message": "The test gave the stub no reply."}}, status=400)
 
     @property
@@ -119,6 +147,7 @@ class Stub:
         raw = reply(ROUTES[http.path], said, model=body["model"])
         if ROUTES[http.path] == "compatible":
             raw["usage"]["prompt_tokens"] = read or providers.estimate(body)
+        self.state.finish(http.path, body, raw)
         http.answer(raw)
 
     def will_say(self, said):
@@ -131,6 +160,15 @@ class Stub:
         self.act = lambda http, body: self.closing.wait()
 
     def respond(self, http):
+        try:
+            if http.path.startswith(STORED):
+                http.answer(self.state.stored_response(http.command, http.path.rpartition("/")[2]))
+            else:
+                self._respond(http)
+        except Refusal as refusal:
+            http.answer(refusal.body, refusal.status)
+
+    def _respond(self, http):
         body = json.loads(http.body)
         self.headers.append({name.lower(): value for name, value in http.headers.items()})
         if http.path in COUNTING_ROUTES:
@@ -138,7 +176,11 @@ class Stub:
             http.answer({"object": "response.input_tokens", "input_tokens": self.input_tokens})
         else:
             self.requests.append(body)
-            self.act(http, body)
+            self.state.check(http.path, self.headers[-1], body)
+            if compacted := self.state.compaction(http.path, body):
+                http.answer(reply(ROUTES[http.path.removesuffix("/compact")], "", **compacted))
+            else:
+                self.act(http, body)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from memoryapp.common.choices import Kind
 from memoryapp.common.paging import paginate
 from memoryapp.forgetting.pages.places import withheld_places
 from memoryapp.forgetting.queries import get_receipt, visible_receipts
-from memoryapp.forgetting.receipts import in_page_language
+from memoryapp.forgetting.receipts import STORED, in_page_language
 from memoryapp.forgetting.withheld import give_back, preview_erasing, visible_withholdings
 from memoryapp.models import Receipt, Record
 from memoryapp.panel import wording
@@ -49,7 +49,10 @@ def receipt(visit: Visit, receipt_id: UUID) -> HttpResponse:
         "forgetting/receipt",
         receipt=found,
         amount=amount,
-        remaining=[(rest["store"], in_page_language(rest["why"])) for rest in found.remaining],
+        remaining=[
+            (rest["store"], in_page_language(rest["why"]), rest["ids"] if rest["store"] == STORED else [])
+            for rest in found.remaining
+        ],
         held=withheld_places(visit, rows.filter(erased=False), "held"),
         cut=withheld_places(visit, rows.filter(erased=True), "cut"),
     )
