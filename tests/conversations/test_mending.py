@@ -70,3 +70,14 @@ def test_a_value_that_a_tool_was_told_goes_with_the_sentence_that_gave_it(alice)
     call = {"type": "tool_use", "id": "call_1", "name": "weather", "input": {"city": "Bath", "day": "Friday"}}
     mended = mend(alice, user("I live in Bath. Will it rain on Friday?"), assistant([call]), ASKED)
     assert mended["messages"][1]["content"][0]["input"] == {"city": WITHHELD, "day": "Friday"}
+
+
+def test_a_providers_summary_is_never_edited_and_goes_whole_after_a_change(alice):
+    record = alice.remember("User lives in Leeds.")
+    block = {"type": "compaction", "content": "User lives in Leeds. Home is that Yorkshire city.", "signature": "s"}
+    thread = [assistant([block]), {"type": "compaction", "id": "cmp_1", "encrypted_content": "opaque"}, ASKED]
+    assert mend(alice, *thread) == {"messages": thread, "changed": []}
+    take_back("correct", alice, record)
+    mended = mend(alice, *thread)
+    assert mended["changed"] == [0, 1]
+    assert not any(word in repr(mended) for word in ("Yorkshire", "signature", "opaque"))
