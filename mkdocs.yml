@@ -34,6 +34,7 @@ nav:
       - guides/customers.md
       - guides/answers.md
       - guides/gate.md
+      - guides/provider-state.md
       - guides/evaluation.md
       - guides/borrowed-prompts.md
   - Integrations:
