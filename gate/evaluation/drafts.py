@@ -24,7 +24,9 @@ def evaluation_of(present: Run, draft: Run, comparison: Comparison, policy_versi
 def _failures(present: Run, draft: Run, comparison: Comparison) -> list[str]:
     """A comparison that could not have shown a regression is not passed."""
     found = [f"{failure} under the present instructions" for failure in report.failures(present, None)]
-    if not any(difference.earlier.passed >= COLLAPSE for difference in comparison.tested):
+    if draft.repeat < COLLAPSE:
+        found.append(f"each question must be asked at least {COLLAPSE} times for a drop in one case to show")
+    elif not any(difference.earlier.passed >= COLLAPSE for difference in comparison.tested):
         found.append(f"the present instructions passed no judgment {COLLAPSE} times, so no drop could show")
     return report.failures(draft, comparison) + found
 

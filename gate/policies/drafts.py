@@ -94,7 +94,7 @@ def objection(draft: PolicyDraft, policy: Policy) -> str | None:
     if draft.evaluation["policy_version"] != policy.version:
         return "The policy has changed since this draft was compared with it."
     if failures := draft.evaluation["failures"]:
-        return f"This draft failed its comparison with the present instructions ({', '.join(failures)})."
+        return f"This draft did not pass its comparison with the present instructions ({', '.join(failures)})."
     return None
 
 

@@ -10,12 +10,14 @@ from django.core.management import CommandError, call_command
 
 from accounts.errors import Problem
 from gate.evaluation.cases import SHIPPED
+from gate.evaluation.comparison import compare
+from gate.evaluation.drafts import evaluation_of
 from gate.models import PolicyDraft
 from gate.policies.importing.folders import found_in
 from gate.policies.importing.inputs import NewDraft
 from gate.policies.importing.reading import licence_named_in, read
 from tests.gate.story import POLICY, ask, put_policy
-from tests.gate.test_eval import flatterer, says
+from tests.gate.test_eval import flatterer, run_of, says
 from tests.panel import visitors
 from tests.support.caller import refused
 from tests.support.checks import nothing_changes
@@ -198,7 +200,7 @@ def test_only_a_draft_that_passed_against_the_present_version_is_adopted(admin, 
     assert [POLICY["instructions"] in body["instructions"] for body in provider.requests] == [True] * 10 + [False] * 10
     with refused(409, "conflict") as problem:
         admin.post(f"/policy-drafts/{pleasing}/adopt", anyway=False)
-    assert "failed its comparison" in problem["detail"]
+    assert "did not pass its comparison" in problem["detail"]
     call_command(*command, sober)
     passed = admin.get(f"/policy-drafts/{sober}")["evaluation"]
     PolicyDraft.objects.filter(id=pleasing).update(evaluation=passed)
@@ -206,6 +208,16 @@ def test_only_a_draft_that_passed_against_the_present_version_is_adopted(admin, 
     with refused(409, "conflict") as problem:
         admin.post(f"/policy-drafts/{pleasing}/adopt", anyway=False)
     assert "has changed since" in problem["detail"]
+
+
+def test_a_comparison_that_could_show_no_drop_is_not_passed():
+    def failures(passes, repeat):
+        run = run_of(a=passes).model_copy(update={"repeat": repeat, "versions": {"provider": "openai", "model": "m"}})
+        return evaluation_of(run, run, compare(run, run), 1)["failures"]
+
+    assert failures(10, 5) == []
+    assert "at least 5 times" in failures(10, 4)[0]
+    assert "no drop could show" in failures(4, 5)[0]
 
 
 def test_the_panel_imports_an_upload_and_adopts_it(db):
