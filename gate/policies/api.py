@@ -1,15 +1,16 @@
 from datetime import datetime
-from functools import partial
 from typing import Any
 from uuid import UUID
 
 from typing_extensions import TypedDict
 
+from gate import models
 from gate.inputs import NewPolicy
 from gate.policies import drafts, queries
 from gate.policies.importing.inputs import NewDraft
 from gate.policies.importing.reading import Provenance
 from gate.policies.publish import put_policy as put
+from memoryapp.api.idempotency import loads_by_id, shown
 from memoryapp.api.routing import Call, Listing, listing_of, router, shaped
 from memoryapp.common.paging import Paging, paginate
 
@@ -17,6 +18,7 @@ route = router("policies")
 
 
 class Policy(TypedDict):
+    id: UUID
     name: str
     version: int
     purpose: str
@@ -37,8 +39,17 @@ class PolicyDraft(TypedDict):
     created_at: datetime
 
 
-_policy = partial(shaped, Policy)
-_draft = partial(shaped, PolicyDraft)
+def _policy(row: models.Policy) -> Policy:
+    return shown("policy", shaped(Policy, row))
+
+
+def _draft(row: models.PolicyDraft) -> PolicyDraft:
+    return shown("draft", shaped(PolicyDraft, row))
+
+
+@loads_by_id("policy")
+def _policy_again(call: Call, version_id: UUID) -> Policy:
+    return _policy(queries.get_version(call.actor, version_id))
 
 
 @route("PUT", "/policies/{name}")
@@ -78,6 +89,7 @@ def list_policy_drafts(call: Call, name: str, query: Paging) -> Listing[PolicyDr
 
 
 @route("GET", "/policy-drafts/{id}")
+@loads_by_id("draft")
 def get_policy_draft(call: Call, id: UUID) -> PolicyDraft:
     """A draft, with what `wellkept eval --draft` last found. Admins only."""
     return _draft(drafts.get_draft(call.actor, id))

@@ -1,3 +1,5 @@
+from uuid import UUID
+
 from django.db.models import Exists, OuterRef, QuerySet
 
 from accounts.actor import Actor
@@ -32,6 +34,10 @@ def get_policy(actor: Actor, name: str) -> Policy:
     if actor.is_source and actor.key and name not in actor.key.policies:
         raise Forbidden("This key does not list that policy.", field="policy")
     return or_not_found(visible_policies(actor).filter(name=name).first(), "policy")
+
+
+def get_version(actor: Actor, version_id: UUID) -> Policy:
+    return or_not_found(_versions(actor).filter(id=version_id).first(), "policy")
 
 
 def versions_of(actor: Actor, name: str) -> QuerySet[Policy]:

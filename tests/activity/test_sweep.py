@@ -229,6 +229,7 @@ def test_the_panel(sweep, hers, app):
         "grant_id": [hers.grant],
         "key_id": [hers.key, *Key.objects.filter(kind="app").values_list("id", flat=True)[:1]],
         "hold_id": [hers.hold],
+        "draft_id": [hers.draft],
         "webhook_id": [hers.webhook],
         "delivery_id": [hers.delivery],
         "digest": [hers.private],
