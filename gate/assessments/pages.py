@@ -95,7 +95,7 @@ def decision(visit: Visit, assessment_id: UUID) -> HttpResponse:
         to_send=sending and sending.request,
         call=sending and sending.call,
         step=requests.step(row),
-        chain=[*requests.followed(row), row] if row.chain and view.opened else [],
+        chain=[*requests.followed(row), row] if row.chain and is_own(visit.actor, row) else [],
         summaries=[(each, compaction.status(each.finding)) for each in row.compactions.all()],
         citations=_citations(view, used),
         awaited=awaited,

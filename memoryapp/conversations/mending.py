@@ -12,7 +12,7 @@ from memoryapp.conversations import dedupe, summaries
 from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.parts import NotUnderstood
 from memoryapp.conversations.removed import Passage, Removed, has_removals
-from memoryapp.llm.replies import kind
+from memoryapp.llm.replies import kind, listed
 from memoryapp.models import Scope, SeenMessage
 from memoryapp.recall.provider_messages import WITHHELD
 from memoryapp.records.prompt import without_blocks
@@ -134,7 +134,11 @@ def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Re
         return spans.without(text, taken) or WITHHELD if taken else text
 
     mended: Json = _rewritten(message, cut)
-    return message if mended == message else without_thinking(mended)
+    if mended == message:
+        return message
+    unsigned = without_thinking(mended)
+    only_signed = any(kind(part) in SIGNED for part in listed(unsigned.get("content")))
+    return unsigned | {"content": [{"type": "text", "text": WITHHELD}]} if only_signed else unsigned
 
 
 def without_thinking(message: Json) -> Json:

@@ -15,6 +15,7 @@ from tests.clients.upstream import will_stream
 from tests.panel.visitors import Visitor, words
 from tests.support.caller import Caller, refused
 from tests.support.chats import assistant, user
+from tests.support.provider import reply
 from tests.support.servers import eventually
 
 CHAT = {"X-Conversation-Id": "chat-1"}
@@ -283,3 +284,25 @@ def test_try_it_shows_what_was_recalled_and_remembered(db, provider, settings):
     assert provider.requests[-1]["model"] == "stub"
     unkept = visitor.client.post("/try", {"text": "Don't remember this, but I snore.", "purpose": "my-things"})
     assert "In Leeds. This answer is not kept." in words(unkept)
+
+
+@pytest.mark.long
+def test_a_summary_passes_unedited_until_something_is_taken_back(proxy, provider):
+    def send(*messages):
+        body = {"model": "stub", "max_tokens": 99, "messages": messages, "metadata": {"user_id": "alice"}}
+        headers = {"x-api-key": proxy.key, "anthropic-beta": "compact-2026-09-04"}
+        return proxy.http.post("/v1/messages", json=body, headers=headers).raise_for_status().json()
+
+    first, second = (proxy.alice.remember(text) for text in ("User keeps bees.", "User lives in Leeds."))
+    proxy.alice.clear(first)
+    block = {"type": "compaction", "content": "Home is that Yorkshire city.", "signature": "s"}
+    provider.state.issued.append(block)
+    provider.will_send(reply("anthropic", "", content=[block], stop_reason="compaction"))
+    summary = assistant(send(user("Tell me about my home."))["content"])
+    provider.will_say("Noted.")
+    send(summary, user("And the weather?"))
+    assert provider.requests[-1]["messages"][0] == summary
+    assert provider.headers[-1]["anthropic-beta"] == "compact-2026-09-04"
+    proxy.alice.correct(second, "User lives in Bath.")
+    send(summary, user("And tomorrow?"))
+    assert "Yorkshire" not in proxy.sent and "signature" not in proxy.sent

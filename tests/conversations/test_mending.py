@@ -81,3 +81,9 @@ def test_a_providers_summary_is_never_edited_and_goes_whole_after_a_change(alice
     mended = mend(alice, *thread)
     assert mended["changed"] == [0, 1]
     assert not any(word in repr(mended) for word in ("Yorkshire", "signature", "opaque"))
+
+
+def test_thinking_that_is_a_whole_message_is_not_edited_either(alice):
+    take_back("correct", alice, alice.remember("User lives in Leeds."))
+    thinking = assistant([{"type": "thinking", "thinking": "User lives in Leeds.", "signature": "s"}])
+    assert mend(alice, thinking, ASKED)["messages"][0]["content"] == [{"type": "text", "text": WITHHELD}]
