@@ -58,7 +58,7 @@ def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datet
     with locked_assessment(actor, assessment_id) as (pair, row):
         if row.job_id or reading.step is None or reading.step != requests.step(row):
             mine = row.job_id and not row.decided_at
-            detail = "Wellkept gets this reply itself." if mine else "It has been answered already."
+            detail = "Wellkept gets this reply itself." if mine else "It has been decided already."
             raise Conflict(detail, code="already_answered")
         expected = row.stored.filter(response_id=None).first() if reading.answers else None
         if expected:

@@ -15,7 +15,7 @@ from tests.clients.upstream import will_stream
 from tests.panel.visitors import Visitor, words
 from tests.support.caller import Caller, refused
 from tests.support.chats import assistant, user
-from tests.support.provider import reply
+from tests.support.provider import reply as raw_reply
 from tests.support.servers import eventually
 
 CHAT = {"X-Conversation-Id": "chat-1"}
@@ -297,7 +297,7 @@ def test_a_summary_passes_unedited_until_something_is_taken_back(proxy, provider
     proxy.alice.clear(first)
     block = {"type": "compaction", "content": "Home is that Yorkshire city.", "signature": "s"}
     provider.state.issued.append(block)
-    provider.will_send(reply("anthropic", "", content=[block], stop_reason="compaction"))
+    provider.will_send(raw_reply("anthropic", "", content=[block], stop_reason="compaction"))
     summary = assistant(send(user("Tell me about my home."))["content"])
     provider.will_say("Noted.")
     send(summary, user("And the weather?"))
