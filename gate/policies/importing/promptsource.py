@@ -47,8 +47,12 @@ class _Loader(yaml.SafeLoader):
         """Merge nothing. PromptSource writes no `<<`, and a few lines of them can expand without end."""
 
 
+def _as_mapping(loader: _Loader, node: Any) -> Any:
+    return loader.construct_mapping(node)
+
+
 for _tag in ("!Template", "!TemplateMetadata"):
-    _Loader.add_constructor(_tag, lambda loader, node: loader.construct_yaml_map(node))
+    _Loader.add_constructor(_tag, _as_mapping)
 
 
 def chosen(content: str, name: str | None) -> Template:
