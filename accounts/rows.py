@@ -24,6 +24,12 @@ def db_id(value: UUID | None) -> Any:
     return value if value is None or connection.vendor == "postgresql" else value.hex
 
 
+def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
 class Table(Generic[M]):
     """Reads a model's rows by a raw condition, like `select_related(related).filter(...)`."""
 

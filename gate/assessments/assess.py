@@ -19,7 +19,7 @@ from memoryapp.access.freshness import freshness_of
 from memoryapp.activity import log as activity
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers, registry
-from memoryapp.models import ContextEntry, Exchange
+from memoryapp.models import Exchange
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import Recall
 from memoryapp.recall.selection import Selector
@@ -105,8 +105,7 @@ class _Draft:
         required = [UUID(each["record"]) for each in row.checks if each["record"]] + self.new.required
         if row.follows:
             # The replayed turns show these records again, so a change to one must outdate this context too.
-            replayed = ContextEntry.objects.filter(context_id=row.follows.context_id).order_by("position")
-            required += replayed.values_list("record_id", flat=True)
+            required += [entry.record_id for entry in row.follows.context.entries]
         self.found = self.found.asking(required=required, budget_tokens=room)
         selection = self.found.select(pair)
         if row.model is None:

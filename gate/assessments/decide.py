@@ -114,7 +114,7 @@ def take_reply(row: Assessment, pair: ScopePair, reading: Reading, now: datetime
         row.save()
         return None
     fault = completion.fault or ("foreign" if reading.foreign else None)
-    given = {str(record_id) for record_id in row.context.entries.values_list("record_id", flat=True)}
+    given = {str(entry.record_id) for entry in row.context.entries}
     result = validation.validate(completion.text, fault, given, row.policy.required_qualifications)
     row.valid_response = result.fault is None
     if result.answer:

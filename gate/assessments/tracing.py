@@ -18,7 +18,6 @@ def export(assessment_id: UUID) -> None:
 
 def _span(assessment_id: UUID) -> spans.Span:
     row = Assessment.objects.select_related("policy").get(id=assessment_id)
-    entries = row.context.entries.order_by("position").values_list("record_id", "version")
     ours = {
         "assessment.id": str(row.id),
         "context.id": str(row.context_id),
@@ -26,7 +25,7 @@ def _span(assessment_id: UUID) -> spans.Span:
         "policy.version": row.policy.version,
         "prompt.version": row.prompt_version,
         "digest": row.digest,
-        "records": [f"{record}@{version}" for record, version in entries],
+        "records": [f"{entry.record_id}@{entry.version}" for entry in row.context.entries],
         "evidence_ids": row.evidence_ids,
         "counted_by": row.counted_by,
         "valid_response": row.valid_response,

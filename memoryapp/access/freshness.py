@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
@@ -15,6 +16,8 @@ from memoryapp.access.contexts import own_contexts
 from memoryapp.access.usable import usable
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
+
+JUDGED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,14 @@ def freshness_of(contexts: Sequence[Context], now: datetime) -> dict[UUID, Fresh
 
 
 def entries_of(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:
-    entries: dict[UUID, list[ContextEntry]] = defaultdict(list)
-    rows = ContextEntry.objects.filter(context_id__in=in_ids(context.id for context in contexts))
-    for entry in rows.select_related("record__head").order_by("position"):
-        entries[entry.context_id].append(entry)
+    """Return each context's entries, with their records as they are now."""
+    entries = {context.id: context.entries for context in contexts}
+    ids = {entry.record_id for theirs in entries.values() for entry in theirs}
+    records = {record.id: record for record in Record.objects.filter(id__in=in_ids(ids)).select_related("head")}
+    for theirs in entries.values():
+        theirs[:] = [entry for entry in theirs if entry.record_id in records]
+        for entry in theirs:
+            entry.record = records[entry.record_id]
     return entries
 
 
@@ -39,18 +46,27 @@ def freshness_with(
     contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
 ) -> dict[UUID, Freshness]:
     same_epoch = in_same_epoch(contexts)
+    return {
+        context_id: Freshness(context_id in same_epoch and not changed, changed)
+        for context_id, changed in _changed(contexts, entries, now).items()
+    }
+
+
+def _changed(
+    contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
+) -> dict[UUID, list[UUID]]:
+    """List each context's records that have changed, judging a record once for each person."""
     given = ((context.owner_id, entry.record) for context in contexts for entry in entries[context.id])
     unusable = _unusable(given, now)
-    result = {}
-    for context in contexts:
-        changed = [
+    return {
+        context.id: [
             entry.record_id
             for entry in entries[context.id]
             if (entry.record.version, entry.record.withheld_spans) != (entry.version, entry.withheld_spans)
             or (context.owner_id, entry.record_id) in unusable
         ]
-        result[context.id] = Freshness(context.id in same_epoch and not changed, changed)
-    return result
+        for context in contexts
+    }
 
 
 def in_same_epoch(contexts: Sequence[Context]) -> set[UUID]:
@@ -65,19 +81,11 @@ def _same_epoch() -> Q:
 
 
 def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
-    """Match those that are not current, judging a record once for each person however many contexts hold it."""
-    revised = ContextEntry.objects.filter(context=OuterRef("id")).exclude(
-        version=F("record__version"), withheld_spans=F("record__withheld_spans")
-    )
-    plainly = ~_same_epoch() | Q(Exists(revised))
-    entries = ContextEntry.objects.filter(context__in=contexts.filter(~plainly).values("id"))
-    pairs = list(entries.values_list("context__owner_id", "record_id").distinct())
-    records = Record.objects.filter(id__in=in_ids({record_id for _, record_id in pairs})).select_related("head")
-    by_id = {record.id: record for record in records}
-    unusable = _unusable(((owner, by_id[record_id]) for owner, record_id in pairs if record_id in by_id), now)
-    suspects = entries.filter(record_id__in=in_ids({record_id for _, record_id in unusable}))
-    held = suspects.values_list("context_id", "context__owner_id", "record_id")
-    return plainly | Q(id__in=in_ids({row[0] for row in held if row[1:] in unusable}))
+    """Match those that are not current."""
+    judged, found = contexts.filter(_same_epoch()).only("owner_id", "record_ids", "details").iterator(), set[UUID]()
+    while some := list(islice(judged, JUDGED_AT_ONCE)):
+        found.update(context_id for context_id, ids in _changed(some, entries_of(some), now).items() if ids)
+    return ~_same_epoch() | Q(id__in=in_ids(found))
 
 
 def _unusable(given: Iterable[tuple[UUID | None, Record]], now: datetime) -> set[tuple[UUID | None, UUID]]:

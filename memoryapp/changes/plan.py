@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Length
 
 from accounts.actor import Actor
-from memoryapp.access import graph
+from memoryapp.access import graph, manifests
 from memoryapp.access.contexts import visible_contexts
 from memoryapp.access.records import readable
 from memoryapp.access.usable import LOOSE_LINK, RETELLING_LINK
@@ -21,7 +21,7 @@ from memoryapp.changes.matches import Basis, Match
 from memoryapp.common.choices import FOR_A_JOB, OPEN_JOBS, Kind, Status
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.jobs.queries import visible_jobs
-from memoryapp.models import Context, ContextEntry, Dependency, Job, JobInput, Record, Revision
+from memoryapp.models import Context, Dependency, Job, JobInput, Record, Revision
 from memoryapp.text import spans
 from memoryapp.text.spans import Copies
 
@@ -91,8 +91,8 @@ class ChangePlan:
     @property
     def contexts(self) -> QuerySet[Context]:
         """Return the contexts that it outdates, less those made for a job of ours, which answered nobody."""
-        entries = ContextEntry.objects.filter(record_id__in=in_ids(self.reached), version=F("record__version"))
-        return Context.objects.filter(id__in=entries.values("context_id")).exclude(history=FOR_A_JOB)
+        held = manifests.holding_present_version(self.reached)
+        return Context.objects.filter(id__in=in_ids(held)).exclude(history=FOR_A_JOB)
 
     @property
     def jobs(self) -> QuerySet[Job]:
@@ -210,7 +210,7 @@ def _erased_with(personal: set[UUID], shared: set[UUID]) -> set[UUID]:
 
 def ever_holding(record_ids: Collection[UUID]) -> Q:
     """Match the contexts that held any version of one of these records."""
-    return Q(id__in=ContextEntry.objects.filter(record_id__in=in_ids(record_ids)).values("context_id"))
+    return Q(id__in=in_ids(manifests.holding(record_ids)))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from memoryapp.access import manifests
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.models import Dependency, Record
@@ -73,7 +74,8 @@ def replies_given(record_ids: Collection[UUID]) -> dict[UUID, UUID]:
     """Return the assistant's turns that name one of these, or whose context held one, each with such a record."""
     if not record_ids:
         return {}
-    held = _messages().filter(context__entries__record_id__in=in_ids(record_ids)).exclude(head__origin=Origin.PERSON)
+    held = manifests.holding(record_ids)
+    replies = _messages().filter(context_id__in=in_ids(held)).exclude(head__origin=Origin.PERSON)
     named = Dependency.objects.filter(parent_id__in=in_ids(record_ids), record__kind=Kind.MESSAGE)
-    given = dict(held.values_list("id", "context__entries__record_id"))
+    given = {reply: held[context_id][0] for reply, context_id in replies.values_list("id", "context_id")}
     return given | dict(named.exclude(record__status=Status.ERASED).values_list("record_id", "parent_id"))

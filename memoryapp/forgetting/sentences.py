@@ -7,12 +7,13 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from memoryapp.access import manifests
 from memoryapp.changes import withholding
 from memoryapp.changes.matches import Basis
 from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import ContextEntry, Embedding, Record, Revision, Withholding
+from memoryapp.models import Embedding, Record, Revision, Withholding
 from memoryapp.records.turns import tool_calls
 from memoryapp.search import embedder
 from memoryapp.text import spans
@@ -49,7 +50,7 @@ def destroy(ids: Collection[UUID]) -> int:
         Record.objects.filter(id__in=cut_ids).update(content_digest=None)
         Embedding.objects.filter(record_id__in=cut_ids).delete()
         # Their offsets were of the old text. These take nothing, and never equal the record's own.
-        ContextEntry.objects.filter(record_id__in=cut_ids).update(withheld_spans="0-0")
+        manifests.set_withheld_spans([record.id for record in records], "0-0")
     for scope in {record.scope for record in records} if embedder.model_name() != embedder.NO_MODEL else ():
         jobs.enqueue_once(scope, "embed", timezone.now())
     return len(records)

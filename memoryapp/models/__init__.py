@@ -1,7 +1,7 @@
 from memoryapp.models.activity import Event, Replay
 from memoryapp.models.brands import Brand
 from memoryapp.models.conflicts import BothTrue
-from memoryapp.models.contexts import Context, ContextEntry, Exchange
+from memoryapp.models.contexts import Context, ContextEntry, Exchange, Holding
 from memoryapp.models.conversations import PrivateConversation, ProxiedTurn, SeenMessage
 from memoryapp.models.forgetting import Fingerprint, Hold, Preview, Receipt, Withholding
 from memoryapp.models.grants import Grant, GrantGroup, GrantPerson
@@ -29,6 +29,7 @@ __all__ = [
     "GrantGroup",
     "GrantPerson",
     "Hold",
+    "Holding",
     "Import",
     "ImportChunk",
     "ImportItem",

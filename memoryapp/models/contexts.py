@@ -1,9 +1,45 @@
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
 from django.db import models
 from django.db.models import Q
 
 from accounts.models import Key, Person, Tenant
 from memoryapp.models.base import Row
 from memoryapp.models.records import Record
+
+ID_BYTES = 16
+
+
+@dataclass
+class ContextEntry:
+    """One record of a context."""
+
+    record_id: UUID
+    version: int
+    # What was left out of that version's text.
+    withheld_spans: str
+    reason: str
+    # It was marked as said later than another entry on its subject.
+    later: bool
+    score: float | None
+    tokens: int
+    # Set by `of`, and by `entries_of` for a stored context.
+    record: Record = field(init=False, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, record: Record, reason: str, tokens: int, score: float | None = None, *, later: bool = False
+    ) -> "ContextEntry":
+        entry = cls(record.id, record.version, record.withheld_spans, reason, later, score, tokens)
+        entry.record = record
+        return entry
+
+
+_DETAILS = ("version", "withheld_spans", "reason", "later", "score", "tokens")
 
 
 class Context(Row):
@@ -22,6 +58,11 @@ class Context(Row):
     history = models.CharField(max_length=16, default="none")
     block = models.CharField(max_length=8, default="json", db_default="json")
     format = models.CharField(max_length=16, null=True)
+    # Its entries, in order: their ids end to end, and the rest as compressed JSON with a list for each field.
+    record_ids = models.BinaryField(default=b"")
+    details = models.BinaryField(default=b"")
+    # Where it is filed among its owner's contexts. access/manifests.py explains.
+    sheet = models.PositiveIntegerField(default=0)
     # The position and role of each withheld turn that has a placeholder.
     gaps = models.JSONField(default=list)
     # The zone that its dates were written in, so that it reads the same after the person moves.
@@ -47,25 +88,46 @@ class Context(Row):
         indexes = [
             models.Index(fields=["tenant", "created_at"]),
             models.Index(fields=["owner", "created_at"]),
+            models.Index(fields=["owner", "sheet"], name="sheets"),
             models.Index(fields=["tenant", "outdated_at"], condition=Q(outdated_at__isnull=False), name="notices"),
         ]
 
+    @property
+    def entries(self) -> list[ContextEntry]:
+        columns = json.loads(zlib.decompress(self.details)) if self.details else []
+        return [ContextEntry(*row) for row in zip(self.ids_in(self.record_ids), *columns, strict=True)]
 
-class ContextEntry(models.Model):
-    context = models.ForeignKey(Context, models.CASCADE, related_name="entries")
-    record = models.ForeignKey(Record, models.CASCADE, related_name="context_entries")
-    version = models.PositiveIntegerField()
-    # What was left out of that version's text.
-    withheld_spans = models.TextField(default="", db_default="")
-    position = models.PositiveIntegerField()
-    reason = models.CharField(max_length=16)
-    # It was marked as said later than another entry on its subject.
-    later = models.BooleanField(default=False, db_default=False)
-    score = models.FloatField(null=True)
-    tokens = models.PositiveIntegerField()
+    def pack(self, entries: Sequence[ContextEntry]) -> None:
+        columns = [[getattr(entry, name) for entry in entries] for name in _DETAILS]
+        self.record_ids = b"".join(entry.record_id.bytes for entry in entries)
+        self.details = zlib.compress(json.dumps(columns, separators=(",", ":")).encode(), wbits=9) if entries else b""
+
+    @staticmethod
+    def id_bytes_in(packed: bytes | memoryview) -> Iterator[bytes]:
+        return (bytes(packed[at : at + ID_BYTES]) for at in range(0, len(packed), ID_BYTES))
+
+    @classmethod
+    def ids_in(cls, packed: bytes | memoryview) -> list[UUID]:
+        return [UUID(bytes=each) for each in cls.id_bytes_in(packed)]
+
+
+class Holding(models.Model):
+    """The sheets of one person's contexts in which a record occurs. Those contexts may since have been deleted."""
+
+    record = models.ForeignKey(Record, models.CASCADE, related_name="+", db_index=False)
+    # For a shared record: the owner of the contexts. A personal record is in its own owner's alone.
+    reader = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+", db_index=False)
+    # Their numbers, each after a space.
+    sheets = models.TextField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["record", "reader"], name="holdings"),
+            models.Index(fields=["reader"], condition=Q(reader__isnull=False), name="holdings_of_shared"),
+        ]
 
     def __str__(self) -> str:
-        return f"{self.record_id} v{self.version} in {self.context_id}"
+        return f"holding of {self.record_id}"
 
 
 class Exchange(Row):

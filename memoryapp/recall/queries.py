@@ -7,12 +7,13 @@ from datetime import datetime
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from django.db.models import F, Q
+from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import or_not_found
 from memoryapp.access.contexts import granted_contexts, own_contexts, visible_contexts
 from memoryapp.access.freshness import Freshness, entries_of, freshness_with, in_same_epoch, outdated
+from memoryapp.access.manifests import holding
 from memoryapp.access.records import hidden_revisions, readable
 from memoryapp.activity.log import Read, note_all_shown, note_shown
 from memoryapp.common.choices import FOR_A_JOB, Status
@@ -68,7 +69,8 @@ def get_context(actor: Actor, context_id: UUID, now: datetime) -> ContextView:
 def list_contexts(actor: Actor, filters: ContextFilter, now: datetime) -> Page[ContextView]:
     named = with_names(actor, visible_contexts(actor), now, purpose=filters.purpose, conversation=filters.conversation)
     contexts = named.filter(
-        given_filters(owner__handle=filters.person, id=filters.id, entries__record_id=filters.record),
+        given_filters(owner__handle=filters.person, id=filters.id),
+        Q(id__in=in_ids(holding([filters.record]))) if filters.record else Q(),
         within_days(filters, actor.zone),
         MADE_FOR[filters.made_for or ("all" if filters.id else "answers")],
     )
@@ -159,9 +161,9 @@ def _granted_revisions(actor: Actor, contexts: Sequence[Context], entries: dict[
 
 def _as_given(actor: Actor, entries: Sequence[ContextEntry], allowed: Q) -> Revisions:
     """Fetch the versions that the entries name, less those drawn from something that the actor may not read."""
-    revisions = Revision.objects.filter(
-        allowed,
-        record__context_entries__context_id__in=in_ids({entry.context_id for entry in entries}),
-        record__context_entries__version=F("version"),
-    ).exclude(id__in=hidden_revisions(actor))
-    return {(revision.record_id, revision.version): revision for revision in revisions}
+    named = {(entry.record_id, entry.version) for entry in entries}
+    versions = Revision.objects.filter(
+        record_id__in=in_ids({record_id for record_id, _ in named}), version__in={version for _, version in named}
+    )
+    revisions = versions.filter(allowed).exclude(id__in=hidden_revisions(actor))
+    return {key: revision for revision in revisions if (key := (revision.record_id, revision.version)) in named}

@@ -11,9 +11,9 @@ from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
-from accounts.rows import insert
 from accounts.tokens import keyed_digest
 from memoryapp.access.freshness import Freshness
+from memoryapp.access.manifests import save_context
 from memoryapp.access.records import hidden_records
 from memoryapp.access.usable import About
 from memoryapp.activity import log as activity
@@ -188,21 +188,10 @@ class Recall:
             created_at=now,
         )
         entries = [
-            ContextEntry(
-                context=context,
-                record=selection.records[record_id],
-                version=versions[position],
-                withheld_spans=selection.records[record_id].withheld_spans,
-                position=position,
-                reason=choice.reason,
-                later=record_id in selection.later,
-                score=choice.score,
-                tokens=choice.tokens,
-            )
-            for position, (record_id, choice) in enumerate(budget.chosen.items())
+            ContextEntry.of(selection.records[each], why.reason, why.tokens, why.score, later=each in selection.later)
+            for each, why in budget.chosen.items()
         ]
-        insert([context])
-        insert(entries)
+        save_context(context, entries)
         activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
         shown = [ShownEntry(entry, entry.record, entry.record.given) for entry in entries]
         return ContextView(

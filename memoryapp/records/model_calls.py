@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from accounts.actor import zone_of
 from accounts.tokens import keyed_digest
+from memoryapp.access.manifests import save_context
 from memoryapp.common.choices import FOR_A_JOB, Kind, Reason
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
@@ -40,7 +41,7 @@ def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: 
     """
     scope, zone = pair.scope(shared=False), zone_of(pair.person)
     lines = [prompt_line(record, record.given, zone) for record in records]
-    context = Context.objects.create(
+    context = Context(
         tenant_id=scope.tenant_id,
         owner_id=scope.owner_id,
         purpose=scope.purpose,
@@ -53,17 +54,11 @@ def account(pair: ScopePair, records: Sequence[Record], provider: str, payload: 
         recall_epoch=scope.recall_epoch,
         created_at=now,
     )
-    ContextEntry.objects.bulk_create(
-        ContextEntry(
-            context=context,
-            record=record,
-            version=record.version,
-            position=position,
-            reason=Reason.HISTORY if record.kind == Kind.MESSAGE else Reason.RELEVANT,
-            tokens=prompt.line_tokens(lines[position]),
-        )
-        for position, record in enumerate(records)
-    )
+    entries = [
+        ContextEntry.of(record, Reason.HISTORY if record.kind == Kind.MESSAGE else Reason.RELEVANT, tokens)
+        for record, tokens in zip(records, map(prompt.line_tokens, lines), strict=True)
+    ]
+    save_context(context, entries)
     kept = payload if pair.settings.keep_payloads else None
     Exchange.objects.create(context=context, provider=provider, request=kept, created_at=now)
 

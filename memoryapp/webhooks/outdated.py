@@ -4,13 +4,13 @@ from collections import defaultdict
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from accounts.locks import writing
-from memoryapp.access import graph
+from memoryapp.access import graph, manifests
 from memoryapp.common.choices import FOR_A_JOB
 from memoryapp.common.sql import in_ids
-from memoryapp.models import Context, ContextEntry, Installation, Record, Scope, Webhook
+from memoryapp.models import Context, Installation, Record, Scope, Webhook
 from memoryapp.webhooks import events
 from memoryapp.webhooks.messages import EventName
 
@@ -36,10 +36,8 @@ def announce_endings(now: datetime) -> None:
     ended = Record.objects.filter(head__expires_at__gt=max(first, told_at or first), head__expires_at__lte=now)
     if not (ended_ids := set(ended.values_list("id", flat=True))):
         return
-    entries = ContextEntry.objects.filter(
-        record_id__in=in_ids(ended_ids | graph.descendants(ended_ids)), version=F("record__version")
-    )
-    contexts = _of_callers().filter(id__in=entries.values("context"))
+    held = manifests.holding_present_version(ended_ids | graph.descendants(ended_ids))
+    contexts = _of_callers().filter(id__in=in_ids(held))
     by_scope: dict[tuple[UUID, UUID | None, str], list[Context]] = defaultdict(list)
     for context in contexts.only("tenant_id", "owner_id", "purpose"):
         by_scope[context.tenant_id, context.owner_id, context.purpose].append(context)

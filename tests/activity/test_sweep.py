@@ -44,7 +44,7 @@ NOT_HERS = {
     "Webhook.secret",
     "Installation.digest_key",
     "Record.withheld_spans",
-    "ContextEntry.withheld_spans",
+    "Holding.sheets",
     "Dependency.parent_spans",
 }
 

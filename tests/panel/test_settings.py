@@ -18,11 +18,11 @@ from tests.panel.visitors import Visitor, url, words
 def test_a_pause_takes_effect_and_shows_on_every_page(alice, story):
     alice.sends("switch", pause="recall_paused", turn="off", purpose="release")
     alice.sends("switch", pause="capture_paused", turn="off")
-    assert not alice.asks("Did the tests pass?").entries.exists()
+    assert not alice.asks("Did the tests pass?").entries
     for name in ("home", "memories", "contexts", "keys", "settings"):
         assert "Using memories: paused for release Saving new memories: paused" in words(alice.opens(name))
     assert "Using memories: on" in words(alice.sends("switch", pause="recall_paused", turn="on", purpose="release"))
-    assert alice.asks("Did the tests pass?").entries.exists()
+    assert alice.asks("Did the tests pass?").entries
 
 
 def test_a_switch_makes_no_purpose(alice):

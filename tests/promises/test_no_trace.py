@@ -23,7 +23,7 @@ GUEST = "noor-qzjxvk"
 # Fields that could hold text and that no eraser covers, with why they need none.
 WITHOUT_WORDS = {
     "a code of ours": """
-        Context.recall Context.history Context.outdated_by Context.timezone Context.warnings ContextEntry.reason
+        Context.recall Context.history Context.outdated_by Context.timezone Context.warnings
         Event.action Event.via Exchange.provider Job.kind Job.status Job.error Proposal.action Proposal.status
         Proposal.review_by Purpose.assistant_writes Purpose.review_by Receipt.target Receipt.stores Record.kind
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Key.proxy Person.role Person.timezone
@@ -36,8 +36,8 @@ WITHOUT_WORDS = {
     """,
     "ids and numbers": """
         Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline Delivery.data
-        LedgerEntry.data Job.result
-        Preview.listed Record.withheld_spans ContextEntry.withheld_spans Dependency.parent_spans
+        LedgerEntry.data Job.result Context.record_ids Context.details Holding.sheets
+        Preview.listed Record.withheld_spans Dependency.parent_spans
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password

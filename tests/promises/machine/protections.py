@@ -8,6 +8,7 @@ from django.db.models.expressions import RawSQL
 import memoryapp.project.api_urls  # noqa: F401 (so that every importer of a function is loaded before it is replaced)
 from memoryapp import models
 from memoryapp.access import freshness, graph, records, usable
+from memoryapp.access.freshness import entries_of
 from memoryapp.changes import apply, finding, restatements
 from memoryapp.forgetting import erasers
 from memoryapp.jobs import queue as jobs
@@ -48,7 +49,7 @@ def _unchecked_parents(actor, pins, now):
 
 
 def _unchecked_context(actor, context_id, purpose, now):
-    return list(models.ContextEntry.objects.filter(context_id=context_id).select_related("record__head"))
+    return entries_of([models.Context.objects.get(id=context_id)])[context_id]
 
 
 def _review_only_corrections(write, *given, real=review_policy.verdict_on, **options):
