@@ -8,7 +8,7 @@ from typing import Any
 
 from accounts.actor import Actor
 from memoryapp.common.sql import in_ids
-from memoryapp.conversations import dedupe, summaries
+from memoryapp.conversations import dedupe, sealed, summaries
 from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.parts import NotUnderstood
 from memoryapp.conversations.removed import Passage, Removed, has_removals
@@ -17,7 +17,7 @@ from memoryapp.models import Scope, SeenMessage
 from memoryapp.recall.provider_messages import WITHHELD
 from memoryapp.records.prompt import without_blocks
 from memoryapp.records.turns import Json, Turn
-from memoryapp.scopes.queries import find_scopes
+from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.text import spans
 from memoryapp.text.secrets import redact
 from memoryapp.text.terms import terms
@@ -28,8 +28,6 @@ NOT_WORDS = frozenset(
     | {"toolName", "tool_name", "mediaType", "media_type", "mime_type", "file_data", "block_type", "cache_control"}
 )
 TOOLS_OWN = frozenset({"arguments", "args", "input", "output", "response", "result", "json"})
-# A signed block cannot be edited, so it goes whole from a message that changes.
-SIGNED = ("thinking", "redacted_thinking")
 DROPPED_SUMMARY = "[A summary of the earlier conversation is withheld: something has since been corrected or removed.]"
 
 
@@ -41,16 +39,29 @@ class Mended:
 
 def mend(*, actor: Actor, purpose: str | None, conversation: str | None, messages: Sequence[Json]) -> Mended:
     """Mend all but the newest message of the person's, which counts as said anew."""
-    scope = find_scopes(actor.tenant_id, actor.require_person(), actor.purpose(purpose)).own
+    pair = find_scopes(actor.tenant_id, actor.require_person(), actor.purpose(purpose))
+    return mend_in(pair, conversation, messages, spare=_open_turn(messages))
+
+
+def mend_in(pair: ScopePair, conversation: str | None, messages: Sequence[Json], *, spare: int | None) -> Mended:
+    mended = [_without_outdated_summaries(pair, message) for message in messages]
+    if pair.own and has_removals(pair.own):
+        mended = _without_removed(pair.own, conversation, mended, spare)
+    # A provider needs the reasoning of a turn whose tools are still at work.
+    closed = mended[: _open_turn(messages)]
+    if (plain := sealed.without_reasoning(closed)) != closed and summaries.has_changed(pair, since=None):
+        mended[: len(closed)] = plain
+    return Mended(mended, [index for index, message in enumerate(messages) if mended[index] != message])
+
+
+def _open_turn(messages: Sequence[Json]) -> int | None:
+    """Return the index of the person's message that awaits its reply, if one does."""
     newest = newest_said(messages)
     answered = newest is not None and any(_is_a_reply(turns_of(message)) for message in messages[newest + 1 :])
-    return mend_in(scope, conversation, messages, spare=None if answered else newest)
+    return None if answered else newest
 
 
-def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Json], *, spare: int | None) -> Mended:
-    if scope is None or not has_removals(scope):
-        return Mended(list(messages), [])
-    given, messages = messages, [_without_outdated_summaries(scope, message) for message in messages]
+def _without_removed(scope: Scope, conversation: str | None, messages: list[Json], spare: int | None) -> list[Json]:
     turns = [turns_of(message) for message in messages]
     known = _as_known(scope, conversation, turns)
     # A message's words as Wellkept reads them, its parts joined, are what a wholly withheld turn is known by.
@@ -72,17 +83,17 @@ def mend_in(scope: Scope | None, conversation: str | None, messages: Sequence[Js
         mended.append(message if index == spare else _mended(message, known[index], wholes[index], removed, echoes))
         if said:
             lost = set() if index == spare else _lost_terms(said[-1], removed)
-    return Mended(mended, [index for index, message in enumerate(given) if mended[index] != message])
+    return mended
 
 
-def _without_outdated_summaries(scope: Scope, message: Json) -> Json:
+def _without_outdated_summaries(pair: ScopePair, message: Json) -> Json:
     """A provider's summary is signed or encrypted, and may retell anything. So it stays or goes whole."""
     if kind(message) == "compaction":
-        return message if summaries.is_current(scope, message) else {"role": "assistant", "content": DROPPED_SUMMARY}
+        return message if summaries.is_current(pair, message) else {"role": "assistant", "content": DROPPED_SUMMARY}
     if not isinstance(content := message.get("content"), list):
         return message
     note = {"type": "text", "text": DROPPED_SUMMARY}
-    kept = [note if kind(part) == "compaction" and not summaries.is_current(scope, part) else part for part in content]
+    kept = [note if kind(part) == "compaction" and not summaries.is_current(pair, part) else part for part in content]
     return message if kept == content else without_thinking(message | {"content": kept})
 
 
@@ -137,14 +148,14 @@ def _mended(message: Json, like: Passage, wholes: Sequence[Passage], removed: Re
     if mended == message:
         return message
     unsigned = without_thinking(mended)
-    only_signed = any(kind(part) in SIGNED for part in listed(unsigned.get("content")))
+    only_signed = any(kind(part) in sealed.SIGNED for part in listed(unsigned.get("content")))
     return unsigned | {"content": [{"type": "text", "text": WITHHELD}]} if only_signed else unsigned
 
 
 def without_thinking(message: Json) -> Json:
     if not isinstance(content := message.get("content"), list):
         return message
-    kept = [part for part in content if not (isinstance(part, dict) and part.get("type") in SIGNED)]
+    kept = [part for part in content if not (isinstance(part, dict) and part.get("type") in sealed.SIGNED)]
     return message | {"content": kept or content}
 
 

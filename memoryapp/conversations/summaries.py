@@ -4,10 +4,14 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import F, QuerySet
+
+from memoryapp.common.choices import Status
 from memoryapp.llm.replies import at, kind, listed
-from memoryapp.models import Fingerprint, Scope, SeenMessage, Withholding
+from memoryapp.models import ContextEntry, Fingerprint, Scope, SeenMessage, Withholding
 from memoryapp.records.turns import Json
 from memoryapp.scopes.guards import conversation_digest
+from memoryapp.scopes.queries import ScopePair
 
 
 def _digest(scope: Scope, block: Json) -> UUID:
@@ -26,8 +30,19 @@ def note(scope: Scope, block: Json, mended_at: datetime) -> None:
     )
 
 
-def is_current(scope: Scope, block: Json) -> bool:
-    """Tell whether it is known to have been made after the scope's last correction, clear or erasure."""
-    made = SeenMessage.objects.filter(conversation=_digest(scope, block)).values_list("at", flat=True).first()
-    removals = (Fingerprint.objects.filter(scope=scope), Withholding.objects.filter(record__scope=scope))
-    return made is not None and not any(rows.filter(created_at__gte=made).exists() for rows in removals)
+def is_current(pair: ScopePair, block: Json) -> bool:
+    """Tell whether nothing that it may retell has changed since it was made. One of unknown age may retell anything."""
+    seen = SeenMessage.objects.filter(conversation=_digest(pair.own, block)) if pair.own else SeenMessage.objects.none()
+    return not has_changed(pair, since=seen.values_list("at", flat=True).first())
+
+
+def has_changed(pair: ScopePair, *, since: datetime | None) -> bool:
+    """Tell whether anything of the person's was taken back, or a shared record that they were given has changed."""
+    given = ContextEntry.objects.filter(context__owner=pair.person, record__scope=pair.shared)
+    changed = given.exclude(record__status=Status.ACTIVE, record__version=F("version"))
+    dated: list[tuple[QuerySet[Any], str]] = [
+        (Fingerprint.objects.filter(scope=pair.own), "created_at"),
+        (Withholding.objects.filter(record__scope=pair.own), "created_at"),
+        (changed, "record__updated_at"),
+    ]
+    return any((rows.filter(**{f"{when}__gte": since}) if since else rows).exists() for rows, when in dated)

@@ -113,10 +113,11 @@ def begin(*, actor: Actor, chat: Chat, messages: object, now: datetime) -> Excha
     """Mend the transcript, recall for its newest turn, and put the block in that turn."""
     messages = _checked(messages)
     purpose = actor.purpose(None)
-    scope = find_scopes(actor.tenant_id, actor.require_person(), purpose).own
+    scopes = find_scopes(actor.tenant_id, actor.require_person(), purpose)
+    scope = scopes.own
     newest = mending.newest_said(messages)
     if newest is None or chat.task or chat_apps.is_task(messages):
-        return Exchange(actor, mending.mend_in(scope, None, messages, spare=None).messages)
+        return Exchange(actor, mending.mend_in(scopes, None, messages, spare=None).messages)
     said = _said_in(messages[: newest + 1])
     place = places.place_of(scope, chat, said, now)
     exchange = Exchange(actor, messages, place, said=said[-1], steps=messages[newest + 1 :], mended_at=now)
@@ -129,7 +130,7 @@ def begin(*, actor: Actor, chat: Chat, messages: object, now: datetime) -> Excha
     if request_in(exchange.said):
         # What they ask to forget must be gone from this very request.
         exchange.keep_turn(now)
-    mended = mending.mend_in(scope, place.conversation, messages, spare=None if place.repeated else newest).messages
+    mended = mending.mend_in(scopes, place.conversation, messages, spare=None if place.repeated else newest).messages
     view = _context(exchange, _said_in([mended[newest]])[-1:], now)
     exchange.context_id, exchange.messages = view.context.id, with_block(mended, newest, view.text or "")
     return exchange

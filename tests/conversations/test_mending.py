@@ -1,8 +1,12 @@
 import json
 
 import pytest
+from django.utils import timezone
 
+from accounts.models import Person
+from memoryapp.conversations.summaries import has_changed
 from memoryapp.recall.provider_messages import WITHHELD
+from memoryapp.scopes.queries import find_scopes
 from tests.support.chats import assistant, user
 
 ASKED = user("Where do I live?")
@@ -87,3 +91,39 @@ def test_thinking_that_is_a_whole_message_is_not_edited_either(alice):
     take_back("correct", alice, alice.remember("User lives in Leeds."))
     thinking = assistant([{"type": "thinking", "thinking": "User lives in Leeds.", "signature": "s"}])
     assert mend(alice, thinking, ASKED)["messages"][0]["content"] == [{"type": "text", "text": WITHHELD}]
+
+
+@pytest.mark.parametrize("how", ["correct", "clear", "erase"])
+def test_a_summary_goes_when_a_shared_record_that_was_given_changes(admin, alice, bob, how):
+    record = admin.reference("User lives in Leeds.")
+    alice.recall("Leeds", required=[record["id"]])
+    thread = [{"type": "compaction", "encrypted_content": "opaque"}, ASKED]
+    assert mend(alice, *thread)["changed"] == []
+    before = timezone.now()
+    take_back(how, admin, record)
+    assert (mend(alice, *thread)["changed"], mend(bob, *thread)["changed"]) == ([0], [])
+    person = Person.objects.get(handle="alice")
+    pair = find_scopes(person.tenant_id, person, "release")
+    assert [has_changed(pair, since=made) for made in (before, timezone.now())] == [True, False]
+
+
+def test_sealed_reasoning_goes_from_finished_turns_after_a_change(alice):
+    record = alice.remember("User lives in Leeds.")
+    reasoning = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "opaque"}
+    call = {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "weather", "arguments": "{}"}
+    result = {"type": "function_call_output", "call_id": "call_1", "output": "Rain."}
+    said = {"type": "text", "text": "Take a coat."}
+    finished = [
+        *(user("Will it rain?"), reasoning, call, result),
+        assistant([{"type": "redacted_thinking", "data": "opaque"}, said]),
+        assistant([reasoning, said]),
+        assistant("Take a coat.", reasoning_details=[{"type": "reasoning.encrypted", "data": "opaque"}]),
+    ]
+    at_work = [ASKED, reasoning, call, result]
+    assert mend(alice, *finished, *at_work)["changed"] == []
+    take_back("correct", alice, record)
+    mended = mend(alice, *finished, *at_work)["messages"]
+    assert mended[len(finished) :] == at_work
+    kept = repr(mended[: len(finished)])
+    assert not any(word in kept for word in ("opaque", "rs_1", "fc_1"))
+    assert (kept.count("Take a coat."), kept.count("call_1")) == (3, 2)
