@@ -112,7 +112,7 @@ class StoredResponse(Row):
     seal = models.CharField(max_length=64)
     # Null until a reply names it.
     response_id = models.CharField(max_length=255, null=True, unique=True)
-    # A keyed digest of the address and key with which Wellkept sent it. Null if the caller did.
+    # A keyed digest of the address and key with which Wellkept sent it, or of the key that posted its reply.
     account = models.CharField(max_length=64, null=True)
     # It is to be deleted. `due_at` is the next try, and null if no try can succeed.
     doomed = models.BooleanField(default=False)

@@ -22,6 +22,7 @@ from gate.decision.decision import Reason
 from gate.models import Assessment
 from memoryapp.access.freshness import freshness_of
 from memoryapp.llm import anthropic_messages, openai_responses, providers
+from memoryapp.llm.interface import Completion
 from memoryapp.llm.replies import total
 from memoryapp.models import Exchange
 from memoryapp.scopes.locks import locked
@@ -51,6 +52,8 @@ class Reading:
     foreign: bool = False
     # The provider no longer has the response that the request continued.
     chain_lost: bool = False
+    # When the request left, if Wellkept sent it.
+    sent_at: datetime | None = None
 
 
 def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datetime) -> View:
@@ -62,7 +65,7 @@ def submit_reply(*, actor: Actor, assessment_id: UUID, response: Any, now: datet
             raise Conflict(detail, code="already_answered")
         expected = row.stored.filter(response_id=None).first() if reading.answers else None
         if expected:
-            reading = replace(reading, foreign=not stored.bind(expected, response, now))
+            reading = replace(reading, foreign=not stored.bind(expected, response, stored.caller(actor.key_id), now))
         answer = take_reply(row, pair, reading, now)
         following = next_request(row, pair, now)
         if following and following.get("store") and not row.stored.exists():
@@ -112,6 +115,10 @@ def take_reply(row: Assessment, pair: ScopePair, reading: Reading, now: datetime
         row.prose = prose.text if _payloads(row, pair).exists() else None
     if not reading.answers:
         row.save()
+        start = reading.sent_at or now
+        # The worker has no response where its call was refused, and has traced that already.
+        if response is not None:
+            transaction.on_commit(lambda: tracing.export_call(row, reading.step, completion, start, now), robust=True)
         return None
     fault = completion.fault or ("foreign" if reading.foreign else None)
     given = {str(entry.record_id) for entry in row.context.entries}
@@ -128,7 +135,7 @@ def take_reply(row: Assessment, pair: ScopePair, reading: Reading, now: datetime
         stored.doom(row.stored.all(), now)
     if row.settings.get("compaction") and not _payloads(row, pair).exists():
         row.compactions.update(items=None)
-    conclude(row, [result.fault] if result.fault else [], row.model_verdict, now)
+    conclude(row, [result.fault] if result.fault else [], row.model_verdict, now, completion)
     return result.answer if storable(result.answer) else None
 
 
@@ -161,9 +168,11 @@ def _is_whole(row: Assessment, now: datetime) -> bool:
     return not row.voided and freshness_of([row.context], now)[row.context_id].current
 
 
-def conclude(row: Assessment, faults: list[Reason], verdict: str | None, now: datetime) -> None:
+def conclude(
+    row: Assessment, faults: list[Reason], verdict: str | None, now: datetime, reply: Completion | None = None
+) -> None:
     """Save the decision. A rule must have been met when the request was made, and must still be met."""
     row.reasons = decision.merged(row.reasons, recheck(row, now)[1], faults)
     row.decision, row.decided_at = decision.decide(row.reasons, verdict), now
     row.save()
-    transaction.on_commit(lambda: tracing.export(row.id), robust=True)
+    transaction.on_commit(lambda: tracing.export(row.id, reply), robust=True)

@@ -5,11 +5,12 @@ from typing import Any
 
 from django.utils import timezone
 
-from gate.assessments import compaction, requests, stored
+from gate.assessments import compaction, requests, stored, tracing
 from gate.assessments.decide import Reading, next_request, read_reply, take_reply
 from gate.models import Assessment
 from memoryapp.access.freshness import freshness_of
 from memoryapp.jobs import queue as jobs
+from memoryapp.llm import providers
 from memoryapp.models import Job
 from memoryapp.records import model_calls
 from memoryapp.scopes.queries import find_scopes
@@ -24,7 +25,7 @@ def send(job: Job) -> None:
     row = waiting.filter(question__isnull=False).first()
     if row is None or requests.step(row) is None or not _may_send(row):
         raise jobs.JobCancelled
-    payload = requests.rebuilt(row)
+    payload, start = requests.rebuilt(row), timezone.now()
     try:
         reading = _ask(job, row, payload)
     except jobs.JobFailed as failure:
@@ -32,7 +33,17 @@ def send(job: Job) -> None:
             raise
         refused = None if row.chain == stored.CONTINUED else compaction.Checked(compaction.REFUSED)
         reading = Reading(None, requests.step(row), refused, chain_lost=refused is None)
-    now = timezone.now()
+    try:
+        _save(job, replace(reading, sent_at=start))
+    except jobs.JobCancelled:
+        if reading.response is not None:
+            reply = providers.read(row.provider, reading.response, payload)
+            tracing.export_call(row, reading.step, reply, start, timezone.now())
+        raise
+
+
+def _save(job: Job, reading: Reading) -> None:
+    now, waiting = timezone.now(), Assessment.objects.filter(job=job).select_related("policy", "context__owner")
     with jobs.saving(job, now) as pair:
         row = waiting.get()
         take_reply(row, pair, reading, now)
@@ -54,7 +65,7 @@ def _ask(job: Job, row: Assessment, payload: requests.Payload) -> Reading:
             stored.forget(expected)
         raise
     # Bound before the job saves anything, so that an erasure meanwhile still has the response deleted.
-    foreign = expected is not None and not stored.bind(expected, response, timezone.now())
+    foreign = expected is not None and not stored.bind(expected, response, expected.account, timezone.now())
     return replace(read_reply(row, response, timezone.now()), foreign=foreign)
 
 

@@ -31,12 +31,17 @@ def account() -> str | None:
     return keyed_digest("account", f"{endpoint['url']} {endpoint['key']}") if known else None
 
 
+def caller(key_id: UUID | None) -> str:
+    """Name the account of a caller who sends requests, by the key with which they post the replies."""
+    return keyed_digest("account", f"key {key_id}")
+
+
 def expect(row: Assessment) -> StoredResponse:
     """Note, before the request leaves, that a response may be stored. An erasure can then own up to it."""
     return StoredResponse.objects.create(assessment=row, seal=str(row.id), account=account() if row.by_worker else None)
 
 
-def bind(expected: StoredResponse, response: Any, now: datetime) -> bool:
+def bind(expected: StoredResponse, response: Any, sender: str | None, now: datetime) -> bool:
     """Take the reply's id, if the reply bears this request's seal and the id is nobody else's."""
     response_id = at(response, "id")
     if openai_responses.seal_of(response) != expected.seal or not re.fullmatch(
@@ -48,7 +53,7 @@ def bind(expected: StoredResponse, response: Any, now: datetime) -> bool:
         if StoredResponse.objects.filter(response_id=response_id).exists():
             return False
         this = StoredResponse.objects.filter(id=expected.id)
-        this.update(response_id=response_id)
+        this.update(response_id=response_id, account=sender)
         this.filter(doomed=True).update(due_at=now)
         _restate(_receipts_of(expected))
     return True
@@ -66,12 +71,13 @@ def forget(row: StoredResponse) -> None:
 def previous(row: Assessment, chain: Sequence[Assessment]) -> str | None:
     """Return the id to continue, if all that it holds may still be sent. `chain` is what `row` follows, oldest first.
 
-    An id that a caller posted never goes out under the operator's key: nothing proves whose it is.
+    Nothing proves whose a posted id is. So it is given only to the key that posted it, and never sent by the worker.
     """
     if not chain or chain[0].follows_id or StoredResponse.objects.filter(assessment__in=chain, doomed=True).exists():
         return None
     found = StoredResponse.objects.filter(assessment=chain[-1], response_id__isnull=False)
-    return found.filter(account=account() if row.by_worker else None).values_list("response_id", flat=True).first()
+    sender = account() if row.by_worker else caller(row.context.key_id)
+    return found.filter(account=sender).values_list("response_id", flat=True).first()
 
 
 def doom(rows: QuerySet[StoredResponse], now: datetime, receipt: Receipt | None = None) -> int:

@@ -15,7 +15,7 @@ from memoryapp.models import Job
 SPAN_NAME = "wellkept.model_call"
 # Each provider's name for the allowance.
 ALLOWANCES = ("max_output_tokens", "max_completion_tokens", "max_tokens")
-# By a job's kind, finds the assessment that awaits its reply. That has a span of its own, and tokens count only once.
+# By a job's kind, finds the assessment that awaits its reply. The gate traces that reply, so tokens count once.
 AWAITED_BY: dict[str, Callable[[Job], UUID | None]] = {}
 
 

@@ -212,3 +212,12 @@ def test_the_stable_parts_are_cached_but_never_an_obsolete_record(name, alice, n
 
 def test_each_person_has_a_cache_key_of_their_own(alice, bob, passed):
     assert len({ask(each, cache=True)["request"]["prompt_cache_key"] for each in (alice, alice, bob)}) == 2
+
+
+def test_an_id_that_one_key_posted_is_not_given_to_another_to_send(alice, note, call, provider):
+    other = alice.new_key("person")
+    for asker in (alice, other):
+        asked = ask(asker, chain=True)
+        posted = answer(other, asked, call(asked) | {"id": f"resp_guessed_{asked['id']}"})
+        following = ask(alice, chain=True, follows=posted["id"])
+        assert (following["chain"], "resp_guessed" in repr(following)) == ("unavailable", False)

@@ -12,6 +12,7 @@ from gate.assessments import tracing
 from gate.models import Assessment
 from memoryapp.common import spans
 from memoryapp.jobs.worker import run_pending
+from memoryapp.llm import providers
 from memoryapp.project import environment
 from tests.gate.story import BUILD, QUESTION, answer, ask, verdict
 from tests.support.provider import listening, reply
@@ -172,3 +173,35 @@ def test_a_trace_that_cannot_be_made_is_logged_and_not_raised(db, collector, cap
 def test_export_is_off_by_default(db, django_assert_num_queries):
     with django_assert_num_queries(0):
         tracing.export(uuid4())
+
+
+@pytest.fixture
+def exported(monkeypatch):
+    found = []
+    monkeypatch.setattr(spans, "export", lambda _, describe: found.extend(filter(None, [describe()])))
+    return found
+
+
+def test_each_call_of_an_assessment_is_one_span_with_its_own_tokens(alice, decide, provider, committing, exported):
+    first = decide(alice, "anthropic")
+    provider.state.summaries = ["The smoke test and the load test passed."]
+    with committing():
+        second = decide(alice, "anthropic", follows=first["id"], compaction="on_demand", citations=True)
+    assert [span.ours.get("step") for span in exported] == ["compaction", None, "citations"]
+    for name, field in (("input", "reported_input_tokens"), ("output", "output_tokens")):
+        each = [span.model[f"gen_ai.usage.{name}_tokens"] for span in exported]
+        assert all(each) and sum(each) == second[field]
+
+
+def test_a_reply_that_an_erasure_overtakes_still_has_its_tokens(alice, passed, provider, exported, monkeypatch):
+    def erased_meanwhile(*request, send=providers.send):
+        raw = send(*request)
+        alice.erase(note)
+        return raw
+
+    note = alice.remember("The quokka signed it off.")
+    monkeypatch.setattr(providers, "send", erased_meanwhile)
+    provider.will_send(reply("openai", verdict(*passed), usage=USAGE["openai"]))
+    ask(alice, required=[note["id"]], send=True)
+    run_pending()
+    assert [span.model["gen_ai.usage.cache_read.input_tokens"] for span in exported] == [700]
