@@ -3,7 +3,8 @@
     pip install -e '.[dev,speed]'
     python -m benchmarks.speed --pgvector postgresql://user@127.0.0.1/scratch
 
-The database is for mem0, which makes a table there and drops it. Nothing leaves this machine. Linux only.
+mem0 makes a table in that database, and the part `rate` makes databases beside it. All are dropped afterwards.
+Nothing leaves this machine. Linux only.
 """
 
 import argparse
@@ -16,16 +17,17 @@ import django
 from benchmarks.offline import keep_peers_offline
 from benchmarks.service import environment_for
 
-PARTS = ("langgraph", "recall", "writes", "batch", "correction", "memory")
+PARTS = ("recall", "rate", "growth", "writes", "batch", "correction", "memory")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--pgvector", metavar="URL", help="a PostgreSQL database that has pgvector")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS[1:])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS[:2])
+    parser.add_argument("--baseline", metavar="FOLDER", type=Path, help="another checkout, to compare the rate with")
     options = parser.parse_args()
-    if "recall" in options.only and not options.pgvector:
-        parser.error("The recall part needs --pgvector. --only langgraph does not.")
+    if {"recall", "rate"} & set(options.only) and not options.pgvector:
+        parser.error("The parts recall and rate need --pgvector.")
     with tempfile.TemporaryDirectory(prefix="wellkept-speed-") as root:
         environment = environment_for(Path(root) / "data")
         os.environ.clear()
@@ -35,7 +37,7 @@ def main() -> None:
         from benchmarks.speed_measures import Bench
 
         print("| Measure | Result | Ratio |\n|---|---|---|", flush=True)
-        bench = Bench(Path(root), options.pgvector)
+        bench = Bench(Path(root), options.pgvector, options.baseline and options.baseline.resolve())
         for part in PARTS:
             for row in getattr(bench, part)() if part in options.only else ():
                 print(f"| {' | '.join(row)} |", flush=True)

@@ -3,9 +3,10 @@
 import http.client
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
+from operator import truediv
 from pathlib import Path
 from statistics import mean, median
 from time import perf_counter
@@ -13,14 +14,16 @@ from typing import Any
 
 from benchmarks import speed_peers as peers
 from benchmarks.service import BATCH, environment_for, serving
+from benchmarks.speed_rates import loaded
 from benchmarks.speed_store import PURPOSE, Store, embedded
 from benchmarks.speed_texts import Texts
 
 SCOPE, LARGE_SCOPE = 10_000, 100_000
 OTHERS, EACH_OTHER = 2_000, 50
 EACH_FOR_MEMORY = 250
-ROUNDS, QUERIES_A_ROUND = 15, 20
-CHECKED = 50
+RUNS, ROUNDS, QUERIES_A_ROUND = 3, 10, 20
+CHECKED, MEMORIES_GIVEN = 50, 10
+RATE_SECONDS = 3
 
 Row = tuple[str, str, str]
 
@@ -58,16 +61,24 @@ def milliseconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 class Bench:
-    def __init__(self, root: Path, pgvector: str) -> None:
-        self.root, self.pgvector, self.texts = root, pgvector, Texts(seed=1)
-        known = embedded(self.texts.memories(SCOPE))
-        self.store, self.vectors = Store(known), peers.Vectors(known)
-        self.store.fill("reader", SCOPE)
+    def __init__(self, root: Path, pgvector: str, baseline: Path | None) -> None:
+        self.root, self.pgvector, self.baseline, self.texts = root, pgvector, baseline, Texts(seed=1)
+
+    @cached_property
+    def store(self) -> Store:
+        store = Store(embedded(self.texts.memories(SCOPE)))
+        store.fill("reader", SCOPE)
+        return store
+
+    @cached_property
+    def vectors(self) -> peers.Vectors:
+        return peers.Vectors(self.store.vectors)
 
     @contextmanager
     def server(self, folder: str = "data") -> Iterator[Server]:
+        key = self.store.key
         with serving(environment_for(self.root / folder), "--no-worker") as (port, pid):
-            yield Server(port, pid, self.store.key)
+            yield Server(port, pid, key)
 
     def medians(self, **searches: Callable[[str], object]) -> dict[str, float]:
         """They take turns on the same queries, so that a slow minute slows them all. The first round warms up."""
@@ -78,58 +89,74 @@ class Bench:
                 times[name] += [milliseconds(search, query) for query in queries]
         return {name: median(taken[QUERIES_A_ROUND:]) for name, taken in times.items()}
 
-    def langgraph(self) -> Iterator[Row]:
-        """Time the first two rows of `recall` alone, which takes a minute and needs no PostgreSQL."""
-        with peers.langgraph(self.root, self.vectors) as graph, self.server() as server:
-            graph.add(self.vectors.texts)
-            cold = milliseconds(server.recall, "reader", "first")
-            took = self.medians(ours=partial(server.recall, "reader"), graph=graph.search)
-        yield f"Recall, {SCOPE:,} in the scope", f"{took['ours']:.1f} ms, the first {cold:,.0f} ms", ""
-        yield "LangGraph's SQLite store", f"{took['graph']:.1f} ms", f"ours is {took['ours'] / took['graph']:.2f}×"
-
     def recall(self) -> Iterator[Row]:
+        """Load each store once. Each run has a new web process."""
+        with peers.langgraph(self.root, self.vectors) as graph, peers.mem0(self.vectors, self.pgvector) as mem0:
+            graph.add(self.vectors.texts)
+            mem0.add(self.vectors.texts)
+            runs, queries = [], [self.texts.question() for _ in range(CHECKED)]
+            for _ in range(RUNS):
+                with self.server() as server:
+                    first = milliseconds(server.recall, "reader", self.texts.question())
+                    took = self.medians(ours=partial(server.recall, "reader"), graph=graph.search, mem0=mem0.search)
+                    runs.append(took | {"first": first})
+                    given = [server.recall("reader", query) for query in queries]
+            complete = {
+                name: mean(len(self.vectors.nearest(query) & set(search(query))) / peers.LIMIT for query in queries)
+                for name, search in (("graph", graph.search), ("mem0", mem0.nearest))
+            }
+        ours = f"{mean(map(self._exact_share, queries, given)):.1%} complete, {mean(map(len, given)):.0f} records"
+        yield f"Recall, {SCOPE:,} in the scope", f"{_range((run['ours'] for run in runs), '.1f')} ms, {ours}", ""
+        for peer, name in (("graph", "LangGraph's SQLite store"), ("mem0", "mem0 on pgvector")):
+            result = f"{_range((run[peer] for run in runs), '.1f')} ms, {complete[peer]:.1%} complete"
+            yield name, result, f"ours is {_range((run['ours'] / run[peer] for run in runs), '.2f')}×"
+        first = _range((run["first"] for run in runs), ",.0f")
+        yield (
+            "A process's first recall",
+            f"{first} ms",
+            f"{_range((run['first'] / run['ours'] for run in runs), '.0f')}×",
+        )
+
+    def _exact_share(self, query: str, given: list[Any]) -> float:
+        best = self.store.whole_order("reader", query)[:MEMORIES_GIVEN]
+        return len({record["id"] for record in given}.intersection(best)) / len(best)
+
+    def rate(self) -> Iterator[Row]:
+        checkouts = {"This checkout": Path(__file__).parent.parent} | (
+            {"The baseline": self.baseline} if self.baseline else {}
+        )
+        rates: dict[str, list[float]] = {name: [] for name in checkouts}
+        with ExitStack() as stack:
+            processes = {
+                name: stack.enter_context(loaded(checkout, self.root / name, self.pgvector))
+                for name, checkout in checkouts.items()
+            }
+            for _ in range(RUNS + 1):
+                for name, process in processes.items():
+                    rates[name].append(process.recalls_a_second(self.texts, RATE_SECONDS))
+        # The first run warms up.
+        ours = rates["This checkout"][1:]
+        for name, (_, *theirs) in rates.items():
+            ratio = "" if theirs == ours else f"ours is {_range(map(truediv, ours, theirs), '.2f')}×"
+            yield f"{name}: one process on PostgreSQL", f"{_range(theirs, '.0f')} recalls a second", ratio
+
+    def growth(self) -> Iterator[Row]:
         self.store.copy_to(self.root / "alone")
         for number in range(OTHERS):
             self.store.fill(f"other-{number}", EACH_OTHER)
         self.store.copy_to(self.root / "crowded")
         self.store.fill("hoarder", LARGE_SCOPE)
         with ExitStack() as stack:
-            graph = stack.enter_context(peers.langgraph(self.root, self.vectors))
-            table = peers.new_table()
-            mem0, scanning = (
-                stack.enter_context(peers.mem0(self.root, self.vectors, url, table))
-                for url in (self.pgvector, peers.exactly(self.pgvector))
-            )
-            graph.add(self.vectors.texts)
-            mem0.add(self.vectors.texts)
             alone, crowded, large = (stack.enter_context(self.server(each)) for each in ("alone", "crowded", "data"))
-            cold = milliseconds(alone.recall, "reader", "first"), milliseconds(large.recall, "hoarder", "first")
+            cold = milliseconds(large.recall, "hoarder", "first")
             took = self.medians(
                 ours=partial(alone.recall, "reader"),
-                graph=graph.search,
-                mem0=mem0.search,
-                scanning=scanning.search,
                 crowded=partial(crowded.recall, "reader"),
                 large=partial(large.recall, "hoarder"),
             )
-            queries = [self.texts.question() for _ in range(CHECKED)]
-            exact = [self._exact_share(alone, query) for query in queries]
-            shares = [
-                mean(len(self.vectors.nearest(query) & set(search(query))) / peers.LIMIT for query in queries)
-                for search in (graph.search, mem0.nearest, scanning.nearest)
-            ]
-        ours = took["ours"]
-        yield f"Recall, {SCOPE:,} in the scope", f"{ours:.1f} ms, {mean(exact):.1%} complete", ""
-        names = {"graph": "LangGraph's SQLite store", "mem0": "mem0 on pgvector", "scanning": "mem0 made exact"}
-        for (peer, name), share in zip(names.items(), shares, strict=True):
-            yield name, f"{took[peer]:.1f} ms, {share:.1%} complete", f"ours is {ours / took[peer]:.2f}×"
-        yield f"With {OTHERS * EACH_OTHER:,} of other people", *_against(took["crowded"], ours)
-        yield f"With {LARGE_SCOPE:,} in the scope", *_against(took["large"], ours)
-        yield "A process's first recall in those two scopes", f"{cold[0]:,.0f} ms, {cold[1]:,.0f} ms", ""
-
-    def _exact_share(self, server: Server, query: str) -> float:
-        found = {record["id"] for record in server.recall("reader", query)}
-        return len(found & set(self.store.whole_order("reader", query)[: peers.LIMIT])) / peers.LIMIT
+        yield f"With {OTHERS * EACH_OTHER:,} of other people", *_against(took["crowded"], took["ours"])
+        yield f"With {LARGE_SCOPE:,} in the scope", *_against(took["large"], took["ours"])
+        yield "A process's first recall in that scope", f"{cold:,.0f} ms", ""
 
     def writes(self) -> Iterator[Row]:
         times: dict[str, list[float]] = {"warm": [], "the same": [], "another": []}
@@ -190,6 +217,11 @@ class Bench:
                 server.recall(handle, self.texts.question())
             peak = server.peak_megabytes()
         yield f"Peak memory over {OTHERS:,} scopes of {EACH_FOR_MEMORY} records", f"{peak:.0f} MB", ""
+
+
+def _range(values: Iterable[float], form: str) -> str:
+    low, *_, high = sorted(values)
+    return f"{low:{form}} to {high:{form}}"
 
 
 def _against(taken: float, base: float) -> tuple[str, str]:

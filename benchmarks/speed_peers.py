@@ -11,7 +11,8 @@ import numpy as np
 
 from memoryapp.search import embedder
 
-LIMIT = 10
+# What a recall gives by default: ten memories and ten earlier turns.
+LIMIT = 20
 
 
 class Vectors:
@@ -75,34 +76,23 @@ class Mem0:
         return [each["memory"] for each in found["results"]]
 
     def nearest(self, query: str) -> list[str]:
-        """What its vector store hands to its ranking, for which it asks for 60."""
-        found = self._memory.vector_store.search(query, self._vectors.of(query), 60, {"user_id": "reader"})
+        """What its vector store hands to its ranking, for which it asks for four times the limit."""
+        found = self._memory.vector_store.search(query, self._vectors.of(query), 4 * LIMIT, {"user_id": "reader"})
         return [each.payload["data"] for each in found]
 
 
-def new_table() -> str:
-    return f"benchmark_{uuid4().hex}"
-
-
-def exactly(postgresql_url: str) -> str:
-    """The same database with index scans off: pgvector compares every vector. Its keyword index still works."""
-    return f"{postgresql_url}{'&' if '?' in postgresql_url else '?'}options=-cenable_indexscan%3Doff"
-
-
 @contextmanager
-def mem0(folder: Path, vectors: Vectors, postgresql_url: str | None, table: str | None = None) -> Iterator[Mem0]:
-    """On pgvector or, with no address, on its default store. Both have its default settings."""
+def mem0(vectors: Vectors, postgresql_url: str) -> Iterator[Mem0]:
+    """On pgvector, with its default settings."""
     from mem0 import Memory
 
-    name = "pgvector" if postgresql_url else "qdrant"
-    where = {"connection_string": postgresql_url} if postgresql_url else {"path": str(folder / name)}
     unused = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://127.0.0.1:9"}}
-    own = {"embedding_model_dims": vectors.dimensions, "collection_name": table or new_table()}
-    store = {"provider": name, "config": where | own}
-    history = str(folder / f"{name}-history.db")
+    table = {"embedding_model_dims": vectors.dimensions, "collection_name": f"benchmark_{uuid4().hex}"}
+    store = {"provider": "pgvector", "config": {"connection_string": postgresql_url} | table}
+    history = ":memory:"  # Only its searches are timed.
     memory = Memory.from_config({"llm": unused, "embedder": unused, "vector_store": store, "history_db_path": history})
     memory.embedding_model = SimpleNamespace(embed=vectors.of)
-    with closing(memory), closing(getattr(memory.vector_store, "connection_pool" if postgresql_url else "client")):
+    with closing(memory), closing(memory.vector_store.connection_pool):
         try:
             yield Mem0(memory, vectors)
         finally:

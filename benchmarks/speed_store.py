@@ -28,6 +28,7 @@ from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, rank
 
 PURPOSE = "speed"
+TURNS_A_CHAT = 20
 
 
 class Store:
@@ -44,13 +45,18 @@ class Store:
         return authenticate(token=self.key, on_behalf_of=handle, now=timezone.now())
 
     def fill(self, handle: str, count: int) -> None:
-        """Give a person the next texts. Past the first round, a text gains a number and keeps its vector."""
+        """Give a person the next texts, a fifth as chat turns. Past the first round, a text gains a number."""
         rounds = len(self.vectors)
         given = {
             text if at < rounds else f"{text} ({at // rounds})": vector
             for at, (text, vector) in enumerate(islice(self._supply, count))
         }
-        records = [NewRecord(purpose=PURPOSE, text=text) for text in given]
+        records = [
+            NewRecord(purpose=PURPOSE, text=text, kind="message", conversation=f"chat-{at // TURNS_A_CHAT}")
+            if at < count // 5
+            else NewRecord(purpose=PURPOSE, text=text)
+            for at, text in enumerate(given)
+        ]
         for at in range(0, count, BATCH_RECORDS):
             batch = records[at : at + BATCH_RECORDS]
             remember_all(actor=self.actor(handle), records=batch, vectors=given, now=timezone.now())

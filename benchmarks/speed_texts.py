@@ -24,6 +24,7 @@ _NAMES = 5000
 class Texts:
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
+        self._asked: set[str] = set()
         syllables = random.Random(0)
         self._names = ["".join(syllables.choices(_SYLLABLES.split(","), k=3)).title() for _ in range(_NAMES)]
         self._weights = list(accumulate(1 / rank for rank in range(1, _NAMES + 1)))
@@ -45,4 +46,8 @@ class Texts:
         return list(distinct)
 
     def question(self) -> str:
-        return f"Who {self._pick(_VERBS)} the {self._pick(_THINGS)} in {self._name()}?"
+        """No question comes twice."""
+        while (asked := f"Who {self._pick(_VERBS)} the {self._pick(_THINGS)} in {self._name()}?") in self._asked:
+            pass
+        self._asked.add(asked)
+        return asked
