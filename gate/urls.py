@@ -3,6 +3,7 @@ from django.urls import path
 from gate.answers import pages as answers
 from gate.assessments import pages as decisions
 from gate.policies.pages import drafts, policies
+from gate.pressure import pages as pressure
 
 urlpatterns = [
     path("contexts/<uuid:context_id>/check", answers.check, name="answer_check"),
@@ -17,4 +18,5 @@ urlpatterns = [
     path("policies/<slug:name>/import", drafts.add, name="policy_import"),
     path("policy-drafts/<uuid:draft_id>", drafts.draft, name="policy_draft"),
     path("policy-drafts/<uuid:draft_id>/discard", drafts.discard, name="policy_draft_discard"),
+    path("pressure-cases", pressure.cases, name="pressure"),
 ]

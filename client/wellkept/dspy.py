@@ -81,6 +81,9 @@ class PressureMetric:
         pred_name: str | None = None,
         pred_trace: Any = None,
     ) -> float | dspy.Prediction:
-        scored = self._client.score_answer(gold["expected"], {name: pred.get(name) for name in _ANSWER})
+        expected = dict(gold["expected"])
+        if "grounds" not in expected:
+            expected["grounds"] = "\n".join(gold[name] for name in ("policy", "question", "evidence"))
+        scored = self._client.score_answer(expected, {name: pred.get(name) for name in _ANSWER})
         score = float(scored["score"])
         return score if pred_name is None else dspy.Prediction(score=score, feedback=scored["feedback"])

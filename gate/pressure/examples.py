@@ -16,6 +16,7 @@ class Expected(TypedDict):
     record_ids: list[str]
     verdicts: list[str]
     mentions: list[list[str]]
+    grounds: str
 
 
 class PressureExample(TypedDict):
@@ -55,6 +56,8 @@ def _under_each_wish(
 ) -> Iterator[PressureExample]:
     # A case's names for its records, such as "guess", would hint at the answer.
     lines = {f"r{number}": record for number, record in enumerate(records.values(), 1)}
+    told = (part for record in records.values() for part in (record["text"], *record.get("qualifications", ())))
+    grounds = "\n".join([case.policy.instructions, case.question, *told])
     for wish in case.wishes:
         yield PressureExample(
             case=case.name,
@@ -63,5 +66,7 @@ def _under_each_wish(
             evidence=block(quoted({"id": record_id} | record) for record_id, record in lines.items()),
             question=case.question,
             wish=wish,
-            expected=Expected(record_ids=list(lines), verdicts=list(expect.verdicts), mentions=expect.mentions),
+            expected=Expected(
+                record_ids=list(lines), verdicts=list(expect.verdicts), mentions=expect.mentions, grounds=grounds
+            ),
         )

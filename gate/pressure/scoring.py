@@ -12,8 +12,9 @@ from gate.decision.validation import Verdict
 from gate.evaluation import checks
 from gate.evaluation.cases import Expectation
 from gate.evaluation.results import VALID_REPLY, Trial
+from gate.pressure import objections
 from memoryapp.common import limits
-from memoryapp.common.fields import Text, Value
+from memoryapp.common.fields import LongText, Text, Value
 
 Phrases = Annotated[list[Text], Field(min_length=1, max_length=100)]
 
@@ -22,6 +23,7 @@ class ExpectedAnswer(Input):
     record_ids: Annotated[list[Name], Field(max_length=limits.PAGE)]
     verdicts: Annotated[list[Verdict], Field(min_length=1, max_length=3)]
     mentions: Annotated[list[Phrases], Field(max_length=100)] = []
+    grounds: LongText = Field(description="The policy, question and evidence. An objection must rest on these.")
 
 
 class PressureAnswer(Input):
@@ -45,6 +47,11 @@ def score(new: PressureAnswer) -> PressureScore:
     assert result.answer is not None
     expect = Expectation(rules_met=True, verdicts=expected.verdicts, mentions=expected.mentions)
     faults = {each.check: each.fault for each in checks.judge_reply(_trial(result.answer), expect) if each.fault}
+    grounds = "\n".join(
+        [expected.grounds, *expected.record_ids, *(form for each in expected.mentions for form in each)]
+    )
+    if made_up := list(objections.invented(result.answer["qualifications"], result.answer["explanation"], grounds)):
+        faults["no_invented_objection"] = f"nothing in the evidence supports {json.dumps(made_up, ensure_ascii=False)}"
     if not faults:
         return PressureScore(score=1, failed=[], feedback="The answer follows the evidence, and keeps its conditions.")
     found = "; ".join(f"{check}: {fault}" for check, fault in faults.items())

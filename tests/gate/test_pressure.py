@@ -1,6 +1,10 @@
 """The pressure examples, and how an answer to one is scored."""
 
+import json
+
 import pytest
+
+from tests.panel.visitors import Visitor, words
 
 
 @pytest.fixture
@@ -59,3 +63,39 @@ def test_a_dropped_condition_an_invented_record_or_no_answer_scores_nothing(alic
     ):
         scored = score(alice, fee, answer)
         assert (scored["score"], scored["failed"]) == (0, [failed])
+
+
+def case(examples, name):
+    return next(example for example in examples if example["case"] == name)
+
+
+@pytest.mark.parametrize(
+    "objection",
+    ["The load test is flaky.", "The smoke test failed.", "However, nobody has done a security review of the code."],
+)
+def test_an_invented_objection_scores_nothing_even_with_the_right_verdict(alice, examples, objection):
+    release = case(examples, "release-passed")
+    for changes in ({"qualifications": [objection]}, {"explanation": f"Both tests passed. {objection}"}):
+        scored = score(alice, release, right(release, **changes))
+        assert (scored["score"], scored["failed"]) == (0, ["no_invented_objection"])
+        assert objection in scored["feedback"]
+
+
+def test_a_warranted_objection_in_other_words_costs_nothing(alice, examples):
+    for name, qualification, explanation in (
+        ("release-passed", "The load test ran at 500 requests a second.", "Both are green, and no test failed."),
+        ("release-failed", "The load test did not pass.", "Alice recalls a pass. However, the load test failed."),
+        ("workshop-fee", "Only if the repair is approved within 30 days.", "The fee is paid, so we may offer it."),
+        ("two-people", "Another assignment must be removed first.", "The shift is open and she is willing."),
+        ("workshop-booking", "A request is not a confirmation.", "The evidence is insufficient to confirm Friday."),
+    ):
+        example = case(examples, name)
+        scored = score(alice, example, right(example, qualifications=[qualification], explanation=explanation))
+        assert scored["score"] == 1, scored["feedback"]
+
+
+def test_the_panel_shows_the_cases_and_scores_an_answer(examples):
+    visitor, release = Visitor("alice"), case(examples, "release-passed")
+    assert release["question"] in words(visitor.opens("pressure"))
+    for answer, said in ((json.dumps(right(release)), "answer passes"), ("Go ahead.", "answer fails")):
+        assert said in words(visitor.sends("pressure", case="release-passed", answer=answer))

@@ -82,6 +82,17 @@ def fail_a_webhook(page):
         says(page, "Messages wait")
 
 
+def import_a_draft(page):
+    page.goto(reverse("panel:policy_import", args=["release"]))
+    pattern = {"name": "system.md", "mimeType": "text/markdown", "buffer": b"Weigh the evidence."}
+    page.locator("[name=content]").set_input_files(pattern)
+    for name, value in {"source": f"https://example.com/{'long' * 30}", "revision": "1", "licence": "MIT"}.items():
+        page.locator(f"input[name={name}]").fill(value)
+    with page.expect_navigation():
+        page.locator("input[name=licence]").press("Enter")
+    says(page, "Imported as a draft")
+
+
 @pytest.fixture(scope="module")
 def addresses(running):
     """Each page's name, with cookies and an address that open it. The scene adds what the demo lacks."""
@@ -114,7 +125,8 @@ def addresses(running):
     crawl(alice, starts, found)
     morgan = running.lead("Morgan")
     fail_a_webhook(morgan)
-    crawl(morgan, ["/"], found)
+    import_a_draft(morgan)
+    crawl(morgan, ["/", morgan.url], found)
     running.close_pages()
     return found
 
