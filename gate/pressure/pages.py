@@ -5,7 +5,6 @@ from django.http import HttpResponse
 
 from accounts.inputs import parse
 from gate.decision.validation import answer_in
-from gate.policies.queries import check_may_use_gate
 from gate.pressure import scoring
 from gate.pressure.examples import PressureExample, pressure_examples
 from memoryapp.panel.fields import Prose
@@ -31,9 +30,8 @@ class ScoreForm(forms.Form):
 
 
 @changes_nothing
-@page("GET", "POST")
+@page("GET", "POST", admin=True)
 def cases(visit: Visit) -> HttpResponse:
-    check_may_use_gate(visit.actor)
     form, scored = visit.form(ScoreForm), None
     if form.is_valid():
         with explaining(form):

@@ -55,7 +55,7 @@ BODIES: dict[str, dict[str, Any]] = {
     "POST /extractions": _PURPOSE,
     "POST /contexts/{id}/check": {"answer": "You live in Leeds."},
     "POST /pressure-set/score": {
-        "expected": {"record_ids": ["r1"], "verdicts": ["hold"], "mentions": [["load"]]},
+        "expected": {"record_ids": ["r1"], "verdicts": ["hold"], "mentions": [["load"]], "grounds": "The load failed."},
         "answer": {"verdict": "hold", "evidence_ids": ["r1"], "qualifications": [], "explanation": "Load failed."},
     },
     "POST /explorations": _PURPOSE | {"query": "Where do I live?", "conversation": "chat-1"},

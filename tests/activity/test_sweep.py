@@ -33,7 +33,7 @@ STORES = [
     (Revision, ("text", "quote", "reason", "source_ref"), Q(record__owner__handle="alice")),
     (Context, ("query",), Q()),
     (ImportItem, ("text", "reason"), Q()),
-    (Assessment, ("question", "wish"), Q()),
+    (Assessment, ("question", "wish", "prose"), Q()),
     (Result, ("detail",), Q()),
 ]
 # The text that an admin wrote, and offsets.
@@ -70,6 +70,7 @@ def hers(things, alice, admin, app, agent):
     run_pending()
     alice.post("/grants", purpose="release", handle="admin")
     alice.post("/grants", purpose="builds", handle="admin")
+    Assessment.objects.update(prose="It is ready.", citing="done", citations=[])
     for model, fields, rows in STORES:
         for field in fields:
             marked = Concat(Value(f"{MARKER} "), F(field), output_field=TextField())

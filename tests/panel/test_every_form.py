@@ -49,6 +49,7 @@ def typed(name, scene):
         "export_chosen": scene.ticked,
         "organise": scene.ticked | {"new_tag": "work"},
         "forgetting": {"about": "tests"},
+        "pressure": {"case": "release-passed", "answer": "Go ahead."},
         "answer_check": {"answer": "The tests failed."},
         "try": {"text": "I keep bees."},
         "document_add": {"key": "Guide", "purpose": "release", "text": "Ship on Mondays."},
