@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from memoryapp.common.choices import Status
 from memoryapp.llm.replies import at, kind, listed
-from memoryapp.models import ContextEntry, Fingerprint, Scope, SeenMessage, Withholding
+from memoryapp.models import Fingerprint, Holding, Scope, SeenMessage, Withholding
 from memoryapp.records.turns import Json
 from memoryapp.scopes.guards import conversation_digest
 from memoryapp.scopes.queries import ScopePair
@@ -37,9 +37,9 @@ def is_current(pair: ScopePair, block: Json) -> bool:
 
 
 def has_changed(pair: ScopePair, *, since: datetime | None) -> bool:
-    """Tell whether anything of the person's was taken back, or a shared record that they were given has changed."""
-    given = ContextEntry.objects.filter(context__owner=pair.person, record__scope=pair.shared)
-    changed = given.exclude(record__status=Status.ACTIVE, record__version=F("version"))
+    """Tell whether anything of the person's was taken back, or a shared record that they were given was changed."""
+    given = Holding.objects.filter(reader=pair.person, record__scope=pair.shared)
+    changed = given.exclude(record__status=Status.ACTIVE, record__version=1)
     dated: list[tuple[QuerySet[Any], str]] = [
         (Fingerprint.objects.filter(scope=pair.own), "created_at"),
         (Withholding.objects.filter(record__scope=pair.own), "created_at"),
