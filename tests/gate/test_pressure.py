@@ -94,8 +94,8 @@ def test_a_warranted_objection_in_other_words_costs_nothing(alice, examples):
         assert scored["score"] == 1, scored["feedback"]
 
 
-def test_the_panel_shows_the_cases_and_scores_an_answer(admin, examples):
-    visitor, release = Visitor("admin"), case(examples, "release-passed")
+def test_the_panel_shows_the_cases_and_scores_an_answer(examples):
+    visitor, release = Visitor("morgan", "admin"), case(examples, "release-passed")
     assert release["question"] in words(visitor.opens("pressure"))
     for answer, said in ((json.dumps(right(release)), "answer passes"), ("Go ahead.", "answer fails")):
         assert said in words(visitor.sends("pressure", case="release-passed", answer=answer))
