@@ -85,7 +85,8 @@ def unusable_reasons(
     hidden: set[UUID] = set()
     if rests_on_restricted or any(record.restricted for record in known):
         heads = Revision.objects.filter(id__in=in_ids(record.current.id for record in known))
-        hidden = set(heads.filter(id__in=hidden_revisions(actor)).values_list("id", flat=True))
+        unreadable = hidden_revisions(actor, {record.purpose for record in known})
+        hidden = set(heads.filter(id__in=unreadable).values_list("id", flat=True))
     return {
         record.id: _own_fault(record, now, request, faults.get(record.current.id))
         for record in known

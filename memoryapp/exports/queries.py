@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.models import KeyKind
 from memoryapp.access.contexts import own_contexts
-from memoryapp.access.records import hidden_revisions, readable
+from memoryapp.access.records import is_hidden, readable
 from memoryapp.activity.queries import own_activity
 from memoryapp.common.choices import ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import given_filters, in_ids
@@ -38,7 +38,7 @@ def exported_records(actor: Actor, records: QuerySet[Record], purposes: Sequence
 def _batch(actor: Actor, records: list[Record]) -> Iterator[Json]:
     ids = in_ids(record.id for record in records)
     revisions = Revision.objects.filter(record_id__in=ids, version__isnull=False)
-    revisions = revisions.exclude(id__in=hidden_revisions(actor)).select_related("editor", "editor_key")
+    revisions = revisions.exclude(is_hidden(actor, "id", "record__purpose")).select_related("editor", "editor_key")
     found = list(revisions.order_by("version"))
     bases, recipes = _bases(found), _recipes(actor, records)
     versions: dict[UUID, list[Json]] = defaultdict(list)
@@ -56,7 +56,9 @@ def waiting_corrections(actor: Actor, records: QuerySet[Record]) -> Iterator[Jso
         revisions = Revision.objects.filter(
             id__in=in_ids(ids[start : start + BATCH]), record__in=owned(actor, None, None)
         )
-        revisions = revisions.exclude(id__in=hidden_revisions(actor)).select_related("record", "editor", "editor_key")
+        revisions = revisions.exclude(is_hidden(actor, "id", "record__purpose")).select_related(
+            "record", "editor", "editor_key"
+        )
         found = list(revisions.order_by("created_at"))
         bases = _bases(found)
         for revision in found:

@@ -18,6 +18,7 @@ from memoryapp.common.paging import Page, Paging
 from memoryapp.panel.page import Visit, explaining
 from memoryapp.panel.wording import Words
 from memoryapp.scopes.queries import purpose_names
+from memoryapp.text.normalise import in_form
 
 MINUTE = "%Y-%m-%dT%H:%M"
 ANY, PURPOSE = _("Any"), _("Purpose")
@@ -51,7 +52,7 @@ class Lines(Prose):
 
 def purpose_named(typed: str) -> str:
     """Turn a name as people write it, such as "My Travel", into a purpose's. One that is valid already is kept."""
-    unaccented = "".join(char for char in unicodedata.normalize("NFKD", typed) if not unicodedata.combining(char))
+    unaccented = "".join(char for char in in_form("NFKD", typed) if not unicodedata.combining(char))
     for name in (typed, slugify(unaccented, allow_unicode=True)):
         with suppress(Invalid):
             return parse(PurposeName, {"purpose": name}).purpose

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapV
 
 from accounts.actor import Actor
 from accounts.inputs import Slug, Time
-from memoryapp.access.records import UNREVIEWED, hidden_revisions, readable
+from memoryapp.access.records import UNREVIEWED, is_hidden, readable
 from memoryapp.common.choices import Kind, ProposalAction, Status
 from memoryapp.common.paging import Page, Paging, paginate
 from memoryapp.common.sql import given_filters
@@ -40,5 +40,7 @@ def memory_as_of(actor: Actor, filters: AsOf) -> Page[Revision]:
     newer = versions.filter(record=OuterRef("record"), version__gt=OuterRef("version"))
     approved_later = Proposal.objects.filter(record=OuterRef("record"), action=ProposalAction.CREATE, decided_at__gt=at)
     found = versions.filter(~Exists(newer), ~Exists(approved_later), record__in=records.values("id"))
-    found = found.exclude(valid_from__gt=at).exclude(expires_at__lte=at).exclude(id__in=hidden_revisions(actor))
+    found = (
+        found.exclude(valid_from__gt=at).exclude(expires_at__lte=at).exclude(is_hidden(actor, "id", "record__purpose"))
+    )
     return paginate(found.select_related("record"), filters)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import Literal
 from uuid import UUID
@@ -17,7 +17,7 @@ from accounts.actor import Actor
 from accounts.rows import Table
 from memoryapp.access.browsing import browsable, recallable
 from memoryapp.access.idle import idle_records
-from memoryapp.access.records import hidden_records, hidden_revisions, reachable_scopes, readable
+from memoryapp.access.records import hidden_records, is_hidden, reachable_scopes, readable
 from memoryapp.common.choices import Kind, Origin, ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, Paging, paginate, paginate_ranked, within_days
 from memoryapp.common.said import Precision
@@ -89,10 +89,14 @@ def search_records(actor: Actor, filters: RecordFilter, now: datetime) -> tuple[
         scopes = list(reachable_scopes(actor).filter(given_filters(purpose=filters.purpose)))
         if filters.match == "meaning" and words(query):
             with embedder.barred(any(ScopePair(actor.person, None, scope).capture_paused for scope in scopes)):
-                ranked = resembling(scopes, Ask(query, now, None, None, hidden_records(actor), actor.zone))
+                hidden = hidden_records(actor, {scope.purpose for scope in scopes})
+                ranked = resembling(scopes, Ask(query, now, None, None, hidden, actor.zone))
             conditions.append(Q(id__in=in_ids(ranked)))
         else:
             conditions.append(Q(id__in=in_ids(matching(scopes, query))) | Q(head__text__icontains=query))
+    if filters.purpose and actor.may_use(filters.purpose):
+        # So that the database does not read the scopes of the other purposes.
+        actor = replace(actor, purposes=frozenset([filters.purpose]))
     found = browsable(actor, now, *conditions)
     if filters.state:
         found = found.filter(_in_state(filters.state, idle_records(actor, found, now)))
@@ -157,7 +161,7 @@ def revisions_of(actor: Actor, record: Record) -> QuerySet[Revision]:
     actor.refuse_agent()
     return (
         record.revisions.filter(version__isnull=False)
-        .exclude(id__in=hidden_revisions(actor, maintaining=True))
+        .exclude(is_hidden(actor, "id", "record__purpose", maintaining=True))
         .select_related("editor", "editor_key")
         .order_by("version")
     )

@@ -4,17 +4,18 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from uuid import UUID
 
 from django.db.models import Case, F, Q, QuerySet, Value, When
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
-from memoryapp.access.records import hidden_revisions, within_purposes
+from memoryapp.access.records import is_hidden, within_purposes
 from memoryapp.common.choices import ProposalAction, ProposalStatus, Status
 from memoryapp.common.paging import Page, paginate, within_days
 from memoryapp.common.sql import given_filters
-from memoryapp.models import Proposal, Revision
+from memoryapp.models import Proposal, Record, Revision
 from memoryapp.review.blockers import base_revisions, obstacles, overtaken, proposed_revision
 from memoryapp.review.inputs import ProposalFilter
 
@@ -53,15 +54,18 @@ def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
     if actor.is_source:
         theirs = Q(record__owner=None, proposer_key_id=actor.key_id)
     else:
-        theirs = Q(record__owner_id=actor.person_id) | Q(record__owner=None, proposer_id=actor.person_id)
+        # Both sides name a column of the proposal, or the database would read every shared record.
+        theirs = Q(record__in=Record.objects.filter(owner_id=actor.person_id)) | Q(
+            record__owner=None, proposer_id=actor.person_id
+        )
     if actor.is_reviewer:
         theirs |= Q(review_by="reviewers")
-    hidden = hidden_revisions(actor, maintaining=True)
+    hidden = partial(is_hidden, actor, purpose="record__purpose", maintaining=True)
     return (
         Proposal.objects.filter(theirs, within_purposes(actor, "record__purpose"), record__tenant_id=actor.tenant_id)
         .exclude(record__status=Status.ERASED)
-        .exclude(record__head_id__in=hidden)
-        .filter(Q(revision=None) | ~Q(revision_id__in=hidden))
+        .exclude(hidden("record__head_id"))
+        .filter(Q(revision=None) | ~hidden("revision_id"))
         .select_related("record__head", "record__scope", "record__owner", "revision", "proposer", "proposer_key")
         .annotate(state=Case(When(overtaken(), then=Value(ProposalStatus.OUTDATED)), default=F("status")))
     )

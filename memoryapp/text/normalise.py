@@ -2,9 +2,21 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
+from typing import Literal
 from uuid import UUID
+
+# Whatever is, or decomposes into, a combining mark. No language puts more than 30 in a row (Unicode's annex 15).
+_PILE_OF_MARKS = re.compile(r"((?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){31})")
+
+
+def in_form(form: Literal["NFC", "NFKD"], text: str) -> str:
+    """Normalise in linear time. Ordering a run of marks is quadratic, so a long one is taken in pieces."""
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize(form, piece) for piece in _PILE_OF_MARKS.split(text))
 
 
 def one_line(text: str) -> str:
@@ -13,7 +25,7 @@ def one_line(text: str) -> str:
 
 def plain(text: str) -> str:
     """Return the text without its case, spacing and final full stop."""
-    return one_line(unicodedata.normalize("NFC", text).casefold()).rstrip(".。 ")
+    return one_line(in_form("NFC", text).casefold()).rstrip(".。 ")
 
 
 def leaves(value: object) -> Iterator[object]:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 import Stemmer
 
+from memoryapp.text.normalise import in_form
+
 _STOP_LIST = """
 a about above after again against all also am an and any anything are arent as at be because been before being below
 between both but by can cannot cant could couldnt did didnt do does doesnt doing dont down during each few for from
@@ -53,8 +55,8 @@ def fold(text: str) -> str:
     """Remove case and accents."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS))
+    bare = _ACCENTS.sub("", in_form("NFKD", text).casefold())
+    return in_form("NFC", bare.translate(_PLAIN_LETTERS))
 
 
 def words(text: str) -> list[str]:
