@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from memoryapp.text.checks.qualifications import Qualifier
+from memoryapp.text.checks import Qualifier
 from memoryapp.text.sentences import gist, sentences
 from memoryapp.text.terms import any_of
 
