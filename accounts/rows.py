@@ -1,11 +1,12 @@
 """Reading and writing rows with SQL that is built once.
 
 Building a query costs the ORM several times what the database takes to answer it. That matters only for what runs on
-every recall or for every record of a batch; everything else uses the ORM. This relies on Django's
-internals, so each part is kept only for what it saves: docs/measurements/speed.md has the figures.
+every recall or for every record of a batch; everything else uses the ORM, as this relies on Django's internals.
 """
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 from uuid import UUID
@@ -13,7 +14,10 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models.base import ModelState
 
+from accounts.prepared import execute, select
+
 M = TypeVar("M", bound=models.Model)
+Reader = Callable[[Any], Any]
 
 # The drivers take these fields' values as they are.
 _PLAIN = (models.CharField, models.TextField, models.BooleanField, models.IntegerField, models.FloatField)
@@ -24,63 +28,80 @@ def db_id(value: UUID | None) -> Any:
     return value if value is None or connection.vendor == "postgresql" else value.hex
 
 
-def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall())
-
-
 class Table(Generic[M]):
     """Reads a model's rows by a raw condition, like `select_related(related).filter(...)`."""
 
     def __init__(self, model: type[M], related: str | None = None) -> None:
-        self._model, self._related = model, related
+        self._model = model
+        self._link: Any = related and model._meta.get_field(related)
 
     @cached_property
-    def _compiled(self) -> tuple[str, list[Any]]:
-        rows = self._model._default_manager.order_by()
-        query = (rows.select_related(self._related) if self._related else rows).query
-        compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, _ = compiler.as_sql()
-        converters = compiler.get_converters([column for column, _, _ in compiler.select])
-        return sql, [(at, _reader(convert, column)) for at, (steps, column) in converters.items() for convert in steps]
+    def _compiled(self) -> tuple[str, list[tuple[int, Reader]]]:
+        tables = [self._model, *([self._link.related_model] if self._link else [])]
+        fields = [field for table in tables for field in table._meta.concrete_fields]
+        # With a sign before it, SQLite's driver leaves a column as it is stored.
+        sign = "+" if connection.vendor == "sqlite" else ""
+        sql = f"SELECT {', '.join(sign + _column(field) for field in fields)} FROM {self._model._meta.db_table}"
+        if link := self._link:
+            sql += f" LEFT JOIN {link.related_model._meta.db_table} ON {_column(link)} = {_column(link.target_field)}"
+        return sql, [(at, read) for at, field in enumerate(fields) if (read := _reader(field))]
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
-        sql, converters = self._compiled
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(f"{sql} WHERE {condition}", parameters)
-            rows = [list(row) for row in cursor.fetchall()]
-        for at, read in converters:
-            for row in rows:
-                if row[at] is not None:
-                    row[at] = read(row[at])
-        return [self._instance(row) for row in rows]
+        sql, readers = self._compiled
+        if not (rows := select(f"{sql} WHERE {condition}", *parameters)):
+            return []
+        columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+        for at, read in readers:
+            columns[at] = map(read, columns[at])
+        return list(map(self._instance, zip(*columns, strict=True)))
 
     def first(self, condition: str, *parameters: Any) -> M | None:
         return next(iter(self.where(condition, *parameters)), None)
 
-    def _instance(self, row: list[Any]) -> M:
-        made = _loaded(self._model, row)
-        link: Any = self._related and self._model._meta.get_field(self._related)
+    def _instance(self, row: Sequence[Any]) -> M:
+        made, link = _loaded(self._model, row), self._link
         if link and getattr(made, link.attname) is not None:
-            link.set_cached_value(made, _loaded(link.related_model, row[len(_names(self._model)) :]))
+            made._state.fields_cache = {link.name: _loaded(link.related_model, row[len(_names(self._model)) :])}
         return made
 
 
-def _reader(convert: Any, column: Any) -> Callable[[Any], Any]:
-    def read(value: Any) -> Any:
-        return convert(value, column, connection)
+def _column(field: Any) -> str:
+    return f'"{field.model._meta.db_table}"."{field.column}"'
 
-    # Ids and times recur from row to row, and their objects cannot be changed, so one serves for all.
-    shareable = not isinstance(column.output_field, models.JSONField)
-    return lru_cache(256)(read) if shareable else read
+
+def _reader(field: Any) -> Reader | None:
+    """Return what turns the driver's value into the field's, unless they are the same."""
+    stored = field.target_field if field.is_relation else field
+    if isinstance(stored, models.JSONField):
+        return _json
+    if hasattr(stored, "from_db_value"):
+        return lambda value: stored.from_db_value(value, None, connection)
+    return _FROM_SQLITE.get(stored.get_internal_type()) if connection.vendor == "sqlite" else None
+
+
+def _json(text: str | None) -> Any:
+    return None if text is None else [] if text == "[]" else {} if text == "{}" else json.loads(text)
+
+
+# Ids and times recur from row to row, and their objects cannot be changed, so one serves for all.
+@lru_cache(256)
+def _id(digits: str | None) -> UUID | None:
+    return None if digits is None else UUID(int=int(digits, 16))
+
+
+@lru_cache(256)
+def _time(text: str | None) -> datetime | None:
+    return None if text is None else datetime.fromisoformat(f"{text}Z")
+
+
+_FROM_SQLITE: dict[str, Reader] = {"UUIDField": _id, "DateTimeField": _time, "BooleanField": {0: False, 1: True}.get}
 
 
 def _loaded(model: type[M], values: Sequence[Any]) -> M:
     """Build an instance from the first values, as unpickling would: without `__init__` and its signals."""
-    made = model.__new__(model)
-    made.__dict__.update(zip(_names(model), values, strict=False), _state=ModelState())
-    made._state.adding, made._state.db = False, DEFAULT_DB_ALIAS
+    made, state = model.__new__(model), ModelState()
+    state.adding, state.db = False, DEFAULT_DB_ALIAS
+    made.__dict__ = dict(zip(_names(model), values, strict=False), _state=state)
     return made
 
 
@@ -103,8 +124,7 @@ def insert(rows: Sequence[models.Model]) -> None:
             if values[at] is not last:
                 last, ready = values[at], field.get_db_prep_save(values[at], database)
             values[at] = ready
-    with database.cursor() as cursor:
-        cursor.executemany(sql, table)
+    execute(sql, table)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
@@ -118,8 +138,7 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
     *assignments, key = (f"{database.ops.quote_name(field.column)} = %s" for field in fields)
     sql = f"UPDATE {database.ops.quote_name(meta.db_table)} SET {', '.join(assignments)} WHERE {key}"
     table = [[field.get_db_prep_save(getattr(row, field.attname), database) for field in fields] for row in rows]
-    with database.cursor() as cursor:
-        cursor.executemany(sql, table)
+    execute(sql, table)
 
 
 @cache

@@ -12,12 +12,12 @@ from dataclasses import replace
 from itertools import islice
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import OuterRef, Q, Subquery
 
 from accounts.locks import lock
 from accounts.models import Person
-from accounts.rows import db_id, insert, select, update
+from accounts.prepared import execute, select
+from accounts.rows import db_id, insert, update
 from memoryapp.common.sql import id_list, in_ids
 from memoryapp.models import Context, ContextEntry, Holding, Record
 
@@ -57,17 +57,16 @@ def _list(record_ids: Collection[UUID], reader_id: UUID | None, sheet: int, *, s
         return
     (listed, ids), (whose, named), mark = id_list(record_ids), _is("reader_id", reader_id), f" {sheet}"
     records = f"memoryapp_record r WHERE r.id IN ({listed}) AND r.owner_id IS {'' if shared else 'NOT '}NULL"
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"UPDATE memoryapp_holding SET sheets = sheets || %s "
-            f"WHERE record_id IN (SELECT r.id FROM {records}) AND {whose} AND sheets NOT LIKE %s",
-            [mark, ids, *named, f"%{mark}"],
-        )
-        cursor.execute(
-            f"INSERT INTO memoryapp_holding (record_id, reader_id, sheets) SELECT r.id, %s, %s FROM {records} "
-            f"AND NOT EXISTS (SELECT 1 FROM memoryapp_holding WHERE record_id = r.id AND {whose})",
-            [db_id(reader_id), mark, ids, *named],
-        )
+    execute(
+        f"UPDATE memoryapp_holding SET sheets = sheets || %s "
+        f"WHERE record_id IN (SELECT r.id FROM {records}) AND {whose} AND sheets NOT LIKE %s",
+        [[mark, ids, *named, f"%{mark}"]],
+    )
+    execute(
+        f"INSERT INTO memoryapp_holding (record_id, reader_id, sheets) SELECT r.id, %s, %s FROM {records} "
+        f"AND NOT EXISTS (SELECT 1 FROM memoryapp_holding WHERE record_id = r.id AND {whose})",
+        [[db_id(reader_id), mark, ids, *named]],
+    )
 
 
 def _is(column: str, person_id: UUID | None) -> tuple[str, list[object]]:

@@ -1,10 +1,12 @@
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
-from django.urls import resolve
+from django.urls import ResolverMatch, resolve
 
 from memoryapp.mem0.urls import PREFIXES as MEM0_PREFIXES
 from memoryapp.project.traffic import Handler
+
+_fixed_routes: dict[str, ResolverMatch] = {}
 
 
 def api_shortcut(get_response: Handler) -> Handler:
@@ -20,8 +22,17 @@ def api_shortcut(get_response: Handler) -> Handler:
     return middleware
 
 
+def _resolve(path: str) -> ResolverMatch:
+    """Find a path's view. One with no part to fill is looked for once, as Django tries every pattern in turn."""
+    if (match := _fixed_routes.get(path)) is None:
+        match = resolve(path)
+        if f"/{match.route}" == path and not match.kwargs:
+            _fixed_routes[path] = match
+    return match
+
+
 def _call_view(request: HttpRequest) -> HttpResponse:
-    request.resolver_match = match = resolve(request.path_info)
+    request.resolver_match = match = _resolve(request.path_info)
     response: HttpResponse = match.func(request, *match.args, **match.kwargs)
     if isinstance(response, SimpleTemplateResponse):
         response.render()

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from django.db.models import QuerySet
-
+from accounts.prepared import select
+from accounts.rows import db_id
 from memoryapp.common import limits
 from memoryapp.common.choices import Change, Kind, Omission, Reason, Status
+from memoryapp.common.sql import as_id
 from memoryapp.models import Embedding, Record, Scope
 from memoryapp.recall.provider_messages import WITHHELD, formatted, is_complete, units
 from memoryapp.recall.queries import ContextView, render
@@ -25,20 +26,27 @@ WINDOWED = ("full", "recent", "summary")
 WITH_TURNS = (*WINDOWED, "auto")
 RECENT_TURNS = 20
 TURNS_AFTER_A_SUMMARY = 4
-FIRST_READ = 32
+# A window, and the turns that show that it is full.
+FIRST_READ = RECENT_TURNS + 2
 PLACEHOLDER_TOKENS = prompt.line_tokens(WITHHELD)
+_ALL = 2**62
+_NEWEST = f"""SELECT id, position FROM memoryapp_record
+    WHERE scope_id = %s AND conversation = %s AND kind = %s AND position < %s AND NOT blanked
+    AND status IN ('{Status.ACTIVE}', '{Status.STALE}', '{Status.PROPOSED}') ORDER BY position DESC LIMIT %s
+"""
 
 # Where a withheld turn stood, and whose it was.
 Gap = tuple[int, str]
 
 
-def _of(scope: Scope, conversation: str) -> QuerySet[Record]:
-    named = (Status.ACTIVE, Status.STALE, Status.PROPOSED)
-    return Record.objects.filter(scope=scope, conversation=conversation, status__in=named, blanked=False)
+def _newest(scope: Scope, conversation: str, kind: Kind, count: int = _ALL, before: int = _ALL) -> dict[UUID, int]:
+    """Map the ids of a conversation's records of one kind to their positions, the newest first."""
+    rows = select(_NEWEST, db_id(scope.id), conversation, kind.value, before, count)
+    return {as_id(record_id): position for record_id, position in rows}
 
 
 def summary_parts(scope: Scope, conversation: str) -> list[UUID]:
-    return list(_of(scope, conversation).filter(kind=Kind.SUMMARY).order_by("-position").values_list("id", flat=True))
+    return list(_newest(scope, conversation, Kind.SUMMARY))
 
 
 def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, chat: str | None, pair: ScopePair) -> None:
@@ -47,16 +55,15 @@ def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, chat: st
     Beside a conversation's own turns, they get at most half of what is left of the budget.
     """
     budget, window = selection.budget, set[UUID]()
-    given = [selection.records[record_id].given for record_id in budget.chosen]
+    given = list(map(selection.given, budget.chosen))
     said = {plain(revision.text) for revision in given}
     drawn = [revision.text.rstrip(".!") for revision in given if revision.quote]
     if chat and pair.own:
-        newest = _of(pair.own, chat).filter(kind=Kind.MESSAGE).order_by("-position")
-        window = set(newest.values_list("id", flat=True)[:RECENT_TURNS])
+        window = set(_newest(pair.own, chat, Kind.MESSAGE, RECENT_TURNS))
 
     def wanted(hit: Hit) -> bool:
         turn = selection.records[hit.id]
-        text = turn.given.text
+        text = selection.given(hit.id).text
         if hit.id in window or (selection.is_usable(hit.id) and (plain(text) in said or _adds_nothing(text, drawn))):
             return False
         return not is_excluded(turn, selection.request.conversation, pair)
@@ -123,13 +130,15 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
 
 def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Iterator[tuple[Record, Turn]]:
     """Read a page at a time, so that a window costs the same however long the conversation is."""
-    turns = _of(scope, conversation).filter(kind=Kind.MESSAGE).order_by("-position")
-    older, size = turns, FIRST_READ
-    while page := list(older.values_list("id", "position")[:size]):
-        selection.load(record_id for record_id, _ in page)
-        for record in (selection.records[record_id] for record_id, _ in page if selection.may_name(record_id)):
-            yield record, Turn.stored(record.current.origin, record.given.text, record.given.value)
-        older, size = turns.filter(position__lt=page[-1][1]), min(size * 4, 1000)
+    before, size = _ALL, FIRST_READ
+    while page := _newest(scope, conversation, Kind.MESSAGE, size, before):
+        selection.load(page)
+        for record_id in filter(selection.may_name, page):
+            said = selection.given(record_id)
+            yield selection.records[record_id], Turn.stored(said.origin, said.text, said.value)
+        if len(page) < size:
+            return
+        before, size = min(page.values()), min(size * 4, 1000)
 
 
 def messages_of(view: ContextView) -> list[Json] | None:

@@ -1,10 +1,11 @@
 """Recall: choosing what a model is given, and keeping the manifest of it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from uuid import UUID
 
 from django.db.models import Q
@@ -95,6 +96,9 @@ class Recall:
             ranking = companions.adjusted(ranking, ask.query)
             if not (with_profile and request.preferences):
                 companions = replace(companions, profile=[], constraint_turns=[])
+        ranking = replace(
+            ranking, relevant=_Begun(ranking.relevant, request.limit), turns=_Begun(ranking.turns, _turns_wanted(request))
+        )
         return cls(
             actor, purpose, request, ranking, now, narrowed=where is not None, companions=companions, barred=barred
         )
@@ -126,8 +130,9 @@ class Recall:
         if companions:
             selection.followers, selection.may_follow = companions.followers, partial(self._may_follow, pair)
         first = (*pinned, *first_preferences, *(companions.profile if companions else ()), *first_relevant)
+        turns = [*(companions.constraint_turns if companions else ()), *islice(ranking.turns, _turns_wanted(request))]
         # One read serves the usual case, in which the first hits are all usable.
-        selection.load([*request.required, *selection.with_followers(first), *changes])
+        selection.load([*request.required, *selection.with_followers([*first, *turns]), *changes])
         selection.require(request.required)
         matched = Reason.RELEVANT if has_query else Reason.RECENT
         beyond_the_profile: list[UUID] = []
@@ -143,9 +148,9 @@ class Recall:
             beyond_the_profile = companions.take_profile(selection) if companions else []
             selection.take(chain(first_relevant, relevant), matched, request.limit)
             selection.bring(changes)
-        if _history(request) in ("selective", "auto") and has_query and request.limit:
-            turns = chain(companions.constraint_turns if companions else (), ranking.turns)
-            history.take_matching(selection, turns, request.limit, chat, pair)
+        if _turns_wanted(request):
+            matching = chain(companions.constraint_turns if companions else (), ranking.turns)
+            history.take_matching(selection, matching, request.limit, chat, pair)
         if chat and pair.own:
             covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
             selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
@@ -193,7 +198,7 @@ class Recall:
         ]
         save_context(context, entries)
         activity.log(actor, "context.made", context, now, subject=context.id, count=len(entries))
-        shown = [ShownEntry(entry, entry.record, entry.record.given) for entry in entries]
+        shown = [ShownEntry(entry, entry.record, selection.given(entry.record_id)) for entry in entries]
         return ContextView(
             context, Freshness(current=True, changed=[]), shown, opened=True, query=context.query, text=text
         )
@@ -212,6 +217,22 @@ class Recall:
         if self.ranking.unindexed:
             return [f"Records that are not embedded yet were searched by keyword only: {self.ranking.unindexed}."]
         return []
+
+
+class _Begun:
+    """Hits of which the first are worked out now, so that no lock is held meanwhile. They can be read again."""
+
+    def __init__(self, hits: Iterable[Hit], count: int) -> None:
+        [self._start] = tee(chain(hits), 1)
+        list(islice(self, count))
+
+    def __iter__(self) -> Iterator[Hit]:
+        return copy(self._start)
+
+
+def _turns_wanted(request: NewContext) -> int:
+    searched = _history(request) in ("selective", "auto") and (request.query or "").strip()
+    return request.limit if searched else 0
 
 
 def _passing(hits: Iterable[Hit], where: Where) -> Iterator[Hit]:

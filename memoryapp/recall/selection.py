@@ -11,7 +11,7 @@ from accounts.actor import Actor
 from accounts.errors import Conflict, Unprocessable
 from memoryapp.access.usable import About, UnusableReasons, unusable_reasons
 from memoryapp.common.choices import Kind, Omission, Reason, Status
-from memoryapp.models import Record, Scope
+from memoryapp.models import Record, Revision, Scope
 from memoryapp.recall.budget import Budget
 from memoryapp.records import prompt
 from memoryapp.records.precedence import Ruling, claim_of, settle
@@ -53,6 +53,7 @@ class Selector:
         self.lines: dict[UUID, str] = {}
         self.gaps: list[tuple[int, str]] = []
         self._leading: set[UUID] = set()
+        self._given: dict[UUID, Revision] = {}
         self._loaded: set[UUID] = set()
         self._reasons: UnusableReasons = {}
         self._rulings: dict[str, Ruling] = {}
@@ -179,11 +180,17 @@ class Selector:
     def fault(self, record_id: UUID) -> Omission | None:
         return self._reasons[record_id]
 
+    def given(self, record_id: UUID) -> Revision:
+        """Return a record's words as the context gives them. Looking for credentials in them is done once."""
+        if (revision := self._given.get(record_id)) is None:
+            revision = self._given[record_id] = self.records[record_id].given
+        return revision
+
     def costs(self, ids: Iterable[UUID]) -> dict[UUID, int]:
         costs = {}
         for record_id in ids:
             record = self.records[record_id]
-            self.lines[record_id] = self.frame.line(record, record.given, later=record_id in self.later)
+            self.lines[record_id] = self.frame.line(record, self.given(record_id), later=record_id in self.later)
             costs[record_id] = prompt.line_tokens(self.lines[record_id])
         return costs
 

@@ -3,9 +3,12 @@
 from uuid import UUID
 
 from accounts.errors import Conflict
+from accounts.rows import Table, db_id
 from accounts.tokens import keyed_digest
 from memoryapp.models import PrivateConversation, Scope
 from memoryapp.scopes.queries import ScopePair
+
+_PRIVATE = Table(PrivateConversation)
 
 
 def conversation_digest(scope: Scope, conversation: str, *more: object) -> UUID:
@@ -15,7 +18,7 @@ def conversation_digest(scope: Scope, conversation: str, *more: object) -> UUID:
 def is_private(scope: Scope | None, conversation: str | None) -> bool:
     if scope is None or conversation is None:
         return False
-    return PrivateConversation.objects.filter(conversation=conversation_digest(scope, conversation)).exists()
+    return _PRIVATE.first("conversation = %s", db_id(conversation_digest(scope, conversation))) is not None
 
 
 def refuse_if_capture_paused(pair: ScopePair) -> None:
