@@ -5,12 +5,12 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from django.conf import settings
 from django.core.exceptions import BadRequest
 from django.core.wsgi import get_wsgi_application
 from django.utils.module_loading import import_string
 
+from memoryapp.project.bridge import Bridge
 from memoryapp.project.traffic import observe
 
 THREADS = 16
@@ -42,7 +42,7 @@ async def unless_cut_off(receive: Any) -> Any:
     return message
 
 
-site = WSGIMiddleware(with_content_length, workers=THREADS)
+site = Bridge(with_content_length, THREADS)
 # By name, since its models can be imported only once Django is set up.
 mcp = import_string("memoryapp.mcp.endpoint.Endpoint")(site.executor)
 proxy = import_string("memoryapp.proxy.endpoint.Endpoint")()
@@ -51,8 +51,8 @@ PROXY_PATHS = import_string("memoryapp.proxy.endpoint.PATHS")
 
 async def application(scope: Any, receive: Any, send: Any) -> None:
     if scope["type"] != "http":
-        await site(scope, receive, send)
-    elif scope["path"] in ("/mcp", "/mcp/"):
+        raise ValueError("Only HTTP is served.")
+    if scope["path"] in ("/mcp", "/mcp/"):
         await observe(mcp, scope, receive, send, route="/mcp")
     elif scope["path"] in PROXY_PATHS:
         await observe(proxy, scope, receive, send, route=scope["path"])

@@ -97,7 +97,9 @@ class Recall:
             if not (with_profile and request.preferences):
                 companions = replace(companions, profile=[], constraint_turns=[])
         ranking = replace(
-            ranking, relevant=_Begun(ranking.relevant, request.limit), turns=_Begun(ranking.turns, _turns_wanted(request))
+            ranking,
+            relevant=_Begun(ranking.relevant, request.limit),
+            turns=_Begun(ranking.turns, _turns_wanted(request)),
         )
         return cls(
             actor, purpose, request, ranking, now, narrowed=where is not None, companions=companions, barred=barred

@@ -45,7 +45,7 @@ class Live:
         self._port = listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self._port}"
         application = importlib.reload(importlib.import_module("memoryapp.project.asgi")).application
-        options = {"lifespan": "on", "ws": "none", "log_config": None, "timeout_graceful_shutdown": 5}
+        options = {"lifespan": "off", "ws": "none", "log_config": None, "timeout_graceful_shutdown": 5}
         self._server = uvicorn.Server(uvicorn.Config(application, **options))
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
