@@ -21,7 +21,8 @@ COUNTED = [status.value for status in Status if status != Status.ERASED]
 _SCOPES = Table(Scope, "settings")
 # Two look-ups: with OR, the database would walk through everyone's scope for the purpose.
 _OF_PURPOSE = "SELECT id FROM memoryapp_scope WHERE tenant_id = %s AND purpose = %s"
-_SHARED_AND_OWN = f"memoryapp_scope.id IN ({_OF_PURPOSE} AND owner_id IS NULL UNION ALL {_OF_PURPOSE} AND owner_id = %s)"
+_BOTH = f"{_OF_PURPOSE} AND owner_id IS NULL UNION ALL {_OF_PURPOSE} AND owner_id = %s"
+_SHARED_AND_OWN = f"memoryapp_scope.id IN ({_BOTH})"
 
 
 @dataclass(frozen=True)
