@@ -1,6 +1,6 @@
 """One exchange with a model: what is sent in place of the client's request, and what is kept of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from django.db.models import Q
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound, TooLarge
 from accounts.inputs import parse
+from accounts.locks import commit_together
 from memoryapp.changes.matches import Basis
 from memoryapp.changes.plan import Cause, entire
 from memoryapp.common import limits
@@ -23,7 +24,7 @@ from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.parts import NotUnderstood
 from memoryapp.forgetting.clear import clear_locked
 from memoryapp.jobs import queue as jobs
-from memoryapp.models import Job, ProxiedTurn, Record
+from memoryapp.models import Job, ProxiedTurn, Record, Scope
 from memoryapp.proxy import chat_apps, places
 from memoryapp.proxy.admission import Chat
 from memoryapp.proxy.outgoing import with_block
@@ -43,6 +44,13 @@ BUDGET_TOKENS = 1500
 LONGEST_WAIT_FOR_A_REPLY = timedelta(minutes=10)
 
 
+class _KeptMeanwhile(Exception):
+    """A copy of this request, such as a client's retry, has stored the turn."""
+
+    def __init__(self, place: places.Place) -> None:
+        self.place = place
+
+
 @dataclass
 class Exchange:
     """Make it with `begin`. Send `messages`, call `keep_turn` before the client is answered, and then `keep_reply`."""
@@ -56,6 +64,8 @@ class Exchange:
     steps: list[Json] = field(default_factory=list)
     reply_is_kept: bool = False
     mended_at: datetime | None = None
+    # Finds the turn's place again, in the scope as it is by then.
+    locate: Callable[[Scope], places.Place] | None = None
     _turn_is_kept: bool = False
     _job: Job | None = None
 
@@ -63,17 +73,30 @@ class Exchange:
         """Store the person's turn, or the results of the tools that the last reply called."""
         if self.place is None or self._turn_is_kept:
             return
-        self._turn_is_kept, turn = True, self.place.turn
+        self._turn_is_kept = True
         if not self.place.repeated:
-            offer = self._capture([{"role": "user", "content": self.said}], "said", now).offers[0]
-            scope = find_scopes(self.actor.tenant_id, self.actor.person, self.actor.purpose(None)).scope(shared=False)
-            turn.scope, turn.record, turn.context_id = scope, next(iter(offer.records), None), self.context_id
-            turn.words = places.words_digest(scope, self.said)
-            turn.conversation = guards.conversation_digest(scope, self.place.conversation)
-            turn.save(force_insert=True)
+            try:
+                with commit_together():
+                    self._add_turn(now)
+            except _KeptMeanwhile as kept:
+                self.place, self._job = kept.place, None
         last_reply = max((at for at, step in enumerate(self.steps) if step.get("role") == "assistant"), default=-1)
         if results := [step for step in self.steps[last_reply + 1 :] if mending.turns_of(step)]:
             self._capture(results, f"results-{len(self.steps)}", now)
+
+    def _add_turn(self, now: datetime) -> None:
+        """Store the turn with its place, by which a retry knows it. The scope stays locked from the capture on."""
+        assert self.place
+        assert self.locate
+        offer = self._capture([{"role": "user", "content": self.said}], "said", now).offers[0]
+        scope = find_scopes(self.actor.tenant_id, self.actor.person, self.actor.purpose(None)).scope(shared=False)
+        if (found := self.locate(scope)).repeated and found.conversation == self.place.conversation:
+            raise _KeptMeanwhile(found)
+        turn = self.place.turn
+        turn.scope, turn.record, turn.context_id = scope, next(iter(offer.records), None), self.context_id
+        turn.words = places.words_digest(scope, self.said)
+        turn.conversation = guards.conversation_digest(scope, self.place.conversation)
+        turn.save(force_insert=True)
 
     def keep_reply(self, reply: object, now: datetime) -> None:
         """Store the reply, or as much of it as came. Call it also when none did."""
@@ -84,16 +107,23 @@ class Exchange:
                 with locked(self.actor, self.actor.purpose(None)) as pair:
                     summaries.note(pair.scope(shared=False), block, self.mended_at or now)
             if isinstance(reply, dict) and mending.turns_of(reply):
-                offer = self._capture([reply], f"reply-{len(self.steps)}", now).offers[0]
-                self.reply_is_kept = bool(offer.records)
-                earlier = self.place.turn.context_id
-                if earlier != self.context_id and (offer.records or not earlier):
-                    if earlier and not self.steps:
-                        _put_aside(self.actor, Q(context_id=earlier), now)
-                    ProxiedTurn.objects.filter(id=self.place.turn.id).update(context_id=self.context_id)
+                with commit_together():
+                    self._add_reply(reply, now)
         finally:
             if self._job:
                 jobs.release(self._job, now)
+
+    def _add_reply(self, reply: Json, now: datetime) -> None:
+        """Store the reply in place of an earlier one, which a copy of this request may have stored just now."""
+        assert self.place
+        offer = self._capture([reply], f"reply-{len(self.steps)}", now).offers[0]
+        self.reply_is_kept = bool(offer.records)
+        turn = ProxiedTurn.objects.filter(id=self.place.turn.id)
+        earlier = turn.values_list("context_id", flat=True).first()
+        if earlier != self.context_id and (offer.records or not earlier):
+            if earlier and not self.steps:
+                _put_aside(self.actor, Q(context_id=earlier), now)
+            turn.update(context_id=self.context_id)
 
     def _capture(self, messages: Sequence[Json], step: str, now: datetime) -> Captured:
         assert self.place
@@ -121,6 +151,7 @@ def begin(*, actor: Actor, chat: Chat, messages: object, now: datetime) -> Excha
     said = _said_in(messages[: newest + 1])
     place = places.place_of(scope, chat, said, now)
     exchange = Exchange(actor, messages, place, said=said[-1], steps=messages[newest + 1 :], mended_at=now)
+    exchange.locate = lambda scope: places.place_of(scope, chat, said, now)
     if place.conversation.startswith(chat_apps.UNKEPT_CHATS) and not guards.is_private(scope, place.conversation):
         with locked(actor, purpose) as pair:
             privacy.keep_out(pair.scope(shared=False), place.conversation, now)

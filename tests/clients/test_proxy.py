@@ -8,9 +8,14 @@ import anthropic
 import httpx
 import openai
 import pytest
+from django.db import OperationalError
+from django.utils import timezone
 
+from accounts import keys
 from memoryapp.jobs.worker import run_pending
-from memoryapp.models import Context, Job, Record
+from memoryapp.models import Context, Job, ProxiedTurn, Record
+from memoryapp.proxy import admission, exchange
+from memoryapp.proxy.dialects import OPENAI
 from tests.clients.upstream import will_stream
 from tests.panel.visitors import Visitor, words
 from tests.support.caller import Caller, refused
@@ -143,6 +148,31 @@ def test_regenerating_or_editing_doubles_nothing(proxy, headers):
     assert turns() == ["Hi", "Hi there!", "I have a cat called Mog.", "Nice cat.", "yes", "Good.", "yes", "Very well."]
     proxy.ask(user("Is my dog or cat called Rex or Mog?"))
     assert ("dog called Rex." in proxy.sent, "cat called Mog." in proxy.sent) == (False, True)
+
+
+@pytest.mark.parametrize("earlier", [0, 1], ids=["first turn", "later turn"])
+def test_a_retry_that_races_its_first_copy_doubles_nothing(proxy, earlier):
+    chat, now = proxy.ask(user("Hi"), headers=CHAT) if earlier else [], timezone.now()
+    actor = admission.for_person(keys.authenticate(token=proxy.key, now=now), OPENAI, {}, {"user": "alice"})
+    asked = {"actor": actor, "chat": admission.Chat("chat-1"), "messages": [*chat, user("I keep bees.")], "now": now}
+    copies = [exchange.begin(**asked), exchange.begin(**asked)]
+    for copy in copies:
+        copy.keep_turn(now)
+    for copy, reply in zip(copies[::-1], ("How many?", "Since when?"), strict=True):
+        copy.keep_reply(assistant(reply), now)
+    assert turns()[len(chat) :] == ["I keep bees.", "Since when?"]
+
+
+def test_a_turn_is_not_stored_without_the_place_by_which_its_retry_knows_it(proxy, monkeypatch):
+    def fail(*arguments, **options):
+        raise OperationalError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ProxiedTurn, "save", fail)
+        proxy.provider.will_say("Noted.")
+        assert proxy.post(user("I keep bees."), headers=CHAT).status_code == 503
+    proxy.ask(user("I keep bees."), headers=CHAT)
+    assert turns() == ["I keep bees.", "Noted."]
 
 
 def test_an_edit_keeps_what_it_still_says(proxy):
