@@ -18,8 +18,8 @@ SQLITE_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 SQLITE_AWAY = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PROTOCOL")
 POSTGRESQL_NO_ROOM = "53100"
 READ_ONLY = ("SQLITE_READONLY", "25006")
-# A lost connection, a deadlock, a lack of resources, a lock's time limit, a shutdown, and failed I/O.
-POSTGRESQL_AWAY = ("08", "40", "53", "55P03", "57", "58")
+# A lost connection, a stall, a deadlock, a lack of resources, a lock's time limit, a shutdown, and failed I/O.
+POSTGRESQL_AWAY = ("08", "25P03", "40", "53", "55P03", "57", "58")
 
 
 class FileMoved(OperationalError):

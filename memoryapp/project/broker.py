@@ -51,6 +51,8 @@ def options(redis_url: str, folder: Path) -> dict[str, Any]:
     if redis_url:
         # A request tries the broker once and briefly. The sweep sends whatever that loses.
         timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2, "max_retries": 0}
+        # A worker drops a connection on which its wait for a message has had no answer for this long.
+        timeouts["health_check_interval"] = 5
         secured = {"broker_use_ssl": CHECKED} if urlsplit(redis_url).scheme == "rediss" else {}
         return {"broker_url": redis_url, "broker_transport_options": timeouts} | secured
     return {

@@ -99,6 +99,7 @@ class Environment(BaseSettings):
     LEDGER_FILE: Location | None = None
     URL: PublicUrl = _like("https://memory.example.com, with no path")
     DATABASE_URL: Annotated[str, _url("postgres", "postgresql")] = _like("postgres://user:password@host/wellkept")
+    DATABASE_TIMEOUT: int = Field(60, ge=1, le=86_400)
     BROKER_URL: Annotated[str, _url("redis", "rediss")] = _like("redis://host:6379/0")
     SECRET_KEY: str = Field("", min_length=KEY_LENGTH)
     # Read only by `rotate-key`.

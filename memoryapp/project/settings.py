@@ -109,7 +109,8 @@ STATICFILES_DIRS = [ASSETS_DIR / "static"]
 WHITENOISE_USE_FINDERS = True
 
 if _env.DATABASE_URL:
-    _database = environ.Env.db_url_config(_env.DATABASE_URL) | {"CONN_HEALTH_CHECKS": True}
+    _database = environ.Env.db_url_config(_env.DATABASE_URL)
+    _database |= {"ENGINE": "memoryapp.server.postgresql", "CONN_HEALTH_CHECKS": True}
     _database["OPTIONS"] = {"application_name": "wellkept", "connect_timeout": 5} | _database.get("OPTIONS", {})
 else:
     _database = {
@@ -123,6 +124,7 @@ else:
         "TEST": {"NAME": str(DATA_DIR / "test.sqlite3")},
     }
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None}}
+DATABASE_TIMEOUT = _env.DATABASE_TIMEOUT
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Holds the sign-in throttle, which every process must share. A small cache would let a flood evict it.
 CACHES = {

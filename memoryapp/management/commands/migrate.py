@@ -41,6 +41,8 @@ def _on_postgresql() -> Iterator[None]:
     """Hold a transaction's lock on a second connection: a pooler could hand a session's lock to someone else."""
     with closing(connection.copy()) as holder, holder.cursor() as cursor:
         holder.set_autocommit(False)
+        # A pooler may hand over a session on which a running server has set this.
+        cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         cursor.execute("SELECT pg_advisory_xact_lock(%s)", [ADVISORY_LOCK])
         yield
         holder.rollback()

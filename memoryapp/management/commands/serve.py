@@ -13,7 +13,7 @@ from django.utils import timezone
 from accounts.links import setup_link
 from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
-from memoryapp.server import interrupts, listening, local_models, output
+from memoryapp.server import interrupts, listening, local_models, output, stalls
 from memoryapp.server.mirroring import follow_ledger
 from memoryapp.server.supervisor import GRACE_SECONDS, running_worker
 
@@ -37,6 +37,7 @@ class Command(PlainCommand):
             listening.adopt_address(host, listener.getsockname()[1])
             self.check()
             call_command("migrate", verbosity=0)
+            stalls.limit()
             follow_ledger()
             local_models.load_or_fetch()
             greeting = open_demo(timezone.now()) if demo else _first_steps()

@@ -14,7 +14,7 @@ from memoryapp import tasks
 from memoryapp.indexing.reindex import adopt
 from memoryapp.jobs import lanes
 from memoryapp.management.base import PlainCommand
-from memoryapp.server import local_models, output
+from memoryapp.server import local_models, output, stalls
 from memoryapp.server.heartbeat import beating
 from memoryapp.server.mirroring import follow_ledger
 from memoryapp.server.supervisor import end_with_parent
@@ -34,6 +34,7 @@ class Command(PlainCommand):
         else:
             call_command("migrate", verbosity=0)
             follow_ledger()
+        stalls.limit()
         # Celery's advice about running as root names an option that this command lacks. Tasks are JSON, not pickles.
         warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
         local_models.load_or_fetch(recalls=False)

@@ -1,0 +1,38 @@
+"""Django's PostgreSQL backend, with a limit on how long either end of a stalled connection waits for the other.
+
+TCP's own timeouts cannot do this: a pooler or a tunnel that has stopped passing bytes on still acknowledges them.
+"""
+
+from functools import partial
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+
+from memoryapp.server import stalls
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        if seconds := stalls.limit_seconds():
+            connection.wait = partial(_wait, connection, seconds)
+        return connection
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        if seconds := stalls.limit_seconds():
+            # Or the locks of a transaction whose process cannot be heard would never be released.
+            with self.wrap_database_errors:
+                self.connection.execute(f"SET idle_in_transaction_session_timeout = '{seconds:d}s'")
+
+
+def _wait(connection: psycopg.Connection[Any], seconds: float, *arguments: Any, **options: Any) -> Any:
+    """Stand in for `Connection.wait`, through which psycopg awaits every answer."""
+    try:
+        return psycopg.Connection.wait(connection, *arguments, **{"timeout": seconds} | options)
+    except psycopg.OperationalError:
+        # The answer may yet come, and would be taken for that of the next statement.
+        if connection.info.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
+            connection.pgconn.finish()
+        raise
