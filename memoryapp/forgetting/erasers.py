@@ -87,18 +87,25 @@ def scrub() -> None:
     if connection.vendor != "sqlite" or connection.in_atomic_block:
         return
     deadline, pause = time.monotonic() + SCRUB_SECONDS, FIRST_PAUSE
+    while not _truncate_log():
+        if time.monotonic() > deadline:
+            logger.warning("The database was too busy to truncate its log. Retention will try again.")
+            return
+        time.sleep(pause)
+        pause = min(2 * pause, LONGEST_PAUSE)
+
+
+def _truncate_log() -> bool:
     with connection.cursor() as cursor:
+        # This copies most of the log, and keeps no writer out.
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
         [usual_ms] = cursor.execute("PRAGMA busy_timeout").fetchone()
-        cursor.execute(f"PRAGMA busy_timeout = {TRY_MS}")
-        try:
-            while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    logger.warning("The database was too busy to truncate its log. Retention will try again.")
-                    return
-                time.sleep(pause)
-                pause = min(2 * pause, LONGEST_PAUSE)
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout = {usual_ms}")
+        with connection.turn():  # type: ignore[attr-defined]
+            cursor.execute(f"PRAGMA busy_timeout = {TRY_MS}")
+            try:
+                return not cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            finally:
+                cursor.execute(f"PRAGMA busy_timeout = {usual_ms}")
 
 
 @eraser("proposals", Proposal)

@@ -298,5 +298,5 @@ def test_a_long_read_delays_the_scrub_and_no_writer(alice, monkeypatch):
 
         monkeypatch.setattr(erasers, "time", SimpleNamespace(monotonic=time.monotonic, sleep=between_tries))
         alice.erase(record)
-        assert (waits, Path(f"{path}-wal").stat().st_size) == ([erasers.TRY_MS], 0)
+        assert (waits, Path(f"{path}-wal").stat().st_size) == ([60_000], 0)
     assert connection.cursor().execute("PRAGMA busy_timeout").fetchone()[0] == 60_000
