@@ -29,7 +29,8 @@ from memoryapp.changes.pairs import Pair, Passage, cosine, pairs_of  # noqa: E40
 from memoryapp.common.choices import Origin  # noqa: E402
 from memoryapp.llm import judge  # noqa: E402
 from memoryapp.search import embedder  # noqa: E402
-from memoryapp.search.corpus import Corpus, IndexedRecord  # noqa: E402
+from memoryapp.search.analysis import analyse  # noqa: E402
+from memoryapp.search.corpus import Batch, Corpus  # noqa: E402
 
 # What a mistake costs, by where the pair is from and whether it is a restatement. LoCoMo names only one source for a
 # fact, so many of its other turns are restatements too.
@@ -56,8 +57,8 @@ def shelved(texts: Sequence[tuple[str, str | None]]) -> tuple[Shelves, list[Pass
     vectors = embedder.embed([text for text, _ in texts])
     passages = [Passage(uuid4(), 1, *text, vector=vector) for text, vector in zip(texts, vectors, strict=True)]
     corpus = Corpus()
-    for passage in passages:
-        corpus.put(IndexedRecord(passage.record, passage.text, passage.vector, {}))
+    said = [passage.text for passage in passages]
+    corpus.put(Batch([passage.record.int for passage in passages], said, list(map(analyse, said)), vectors, {}, said))
     return Shelves([(corpus, threading.Lock())]), passages
 
 

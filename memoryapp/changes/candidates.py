@@ -9,7 +9,8 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.changes.claims import Claim
-from memoryapp.search.corpus import Corpus, Floats, Mask, Slots
+from memoryapp.search.arrays import Floats, Mask, Slots
+from memoryapp.search.corpus import Corpus
 
 # Every record is read that has this share of a claim's weight, or is this like it.
 _STRONG_COVER, _STRONG_COSINE = 0.5, 0.62
@@ -28,7 +29,7 @@ class Shelves:
         """Take the corpora to search, and any that only help to tell how rare a term is."""
         self._corpora = corpora
         self._counted = [*counted, *(corpus for corpus, _ in corpora)]
-        self._size = sum(len(corpus.slots) for corpus in self._counted) + _ASSUMED_RECORDS
+        self._size = sum(len(corpus) for corpus in self._counted) + _ASSUMED_RECORDS
 
     def rarity(self, terms: Collection[str]) -> float:
         count = sum(corpus.frequency(term) for corpus in self._counted for term in terms)
@@ -38,12 +39,12 @@ class Shelves:
         found = defaultdict(list)
         for corpus, lock in self._corpora:
             with lock:
-                wanted = np.ones(len(corpus.ids), np.bool_)
-                wanted[[corpus.slots[record_id] for record_id in ignored if record_id in corpus.slots]] = False
+                wanted = np.ones(corpus.slot_count, np.bool_)
+                wanted[corpus.slots_of(record_id.int for record_id in ignored)] = False
             postings = _Postings(corpus, lock, wanted)
             for claim in claims if wanted.any() else ():
                 for slot in (postings.by_rare_terms(claim) if len(claims) > BULK else postings.alike(claim)).tolist():
-                    found[corpus.ids[slot]].append(claim)
+                    found[corpus.id_at(slot)].append(claim)
         return found
 
     def without_vectors(self, count: int) -> list[UUID]:
@@ -53,7 +54,7 @@ class Shelves:
             with lock:
                 columns = corpus.columns()
             waiting = np.flatnonzero((columns["norm"] == 0) & (columns["length"] > 0))
-            found += [corpus.ids[slot] for slot in waiting[np.argsort(columns["position"][waiting])][-count:]]
+            found += [corpus.id_at(slot) for slot in waiting[np.argsort(columns["position"][waiting])][-count:]]
         return found
 
 

@@ -36,7 +36,7 @@ def earlier_statements(scope: Scope, text: str, vector: bytes | None, said_at: d
     index, later, found = index_of(scope), Reading(text), []
     statements = index.statements
     with index.lock:
-        memories = [stated for stated in statements.by_id.values() if stated.active and not stated.turn]
+        memories = statements.active(turns=False)
         before = [stated for stated in memories if stated.said_at <= said_at]
         last = max(before, key=lambda stated: (stated.said_at, stated.position), default=None)
         akin = statements.sharing_words(terms(text))

@@ -66,7 +66,7 @@ def _pairs_in(scope: Scope) -> list[tuple[UUID, UUID]]:
     statements = index.statements
     with index.lock:
         # A memory with no mark leaves the cache as it is, and may yet be half of a pair.
-        known, size = statements.worked_out(), len(statements.by_id)
+        known, size = statements.worked_out(), len(statements)
         if known.get(_pairs_in, (None,))[0] != size:
             ordered = {tuple(sorted(pair, key=_when)) for pair in _candidates(statements)}
             pairs = [pair for pair in ordered if not pair[0].episode and may_replace(pair[0].reading, pair[1].reading)]

@@ -132,9 +132,9 @@ def _sentences(erasure: Erasure) -> int:
     return sentences.destroy(erasure.sentences)
 
 
-@eraser("search index", Embedding, "vector")
+@eraser("search index", Embedding, "vector", "analysis")
 def _vectors(erasure: Erasure) -> int:
-    """Delete the vectors. Each process drops the records' terms when it next reads their scope."""
+    """Delete the vectors and terms. Each process drops its own copy when it next reads their scope."""
     Embedding.objects.filter(record_id__in=in_ids(erasure.records)).delete()
     return len(erasure.records)
 

@@ -14,6 +14,7 @@ from memoryapp.jobs import queue as jobs
 from memoryapp.llm.interface import Outage
 from memoryapp.models import Embedding, Job, Record, Reindex, Scope
 from memoryapp.search import embedder
+from memoryapp.search.analysis import analyse
 from memoryapp.search.updates import update_records
 
 RECORDS_A_STEP = 256
@@ -26,6 +27,7 @@ START, END = -1, 2**62
 class Step:
     # By revision. None where the model failed on the text.
     vectors: dict[UUID, bytes | None] = field(default_factory=dict)
+    analyses: dict[UUID, bytes] = field(default_factory=dict)
     # The position to go on after.
     after: int = END
 
@@ -78,6 +80,7 @@ def take_step(records: QuerySet[Record], after: int) -> Step:
                 raise
             # What was made is kept. The next step meets the fault again.
             return step
+        step.analyses.update(zip(revisions, map(analyse, texts), strict=True))
         step.after = positions[-1]
         if time.monotonic() > deadline:
             break
@@ -93,7 +96,12 @@ def save(step: Step) -> None:
     model, failed = embedder.model_name(), failure_mark()
     vectors = {record_id: step.vectors[head_id] for record_id, head_id in unchanged.items()}
     Embedding.objects.bulk_create(
-        Embedding(record_id=record_id, model=model if vector else failed, vector=vector or b"")
+        Embedding(
+            record_id=record_id,
+            model=model if vector else failed,
+            vector=vector or b"",
+            analysis=step.analyses[unchanged[record_id]],
+        )
         for record_id, vector in vectors.items()
     )
     update_records([record_id for record_id, vector in vectors.items() if vector])

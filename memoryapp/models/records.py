@@ -204,11 +204,13 @@ class RecordReader(GroupObjectPermissionBase):
 
 
 class Embedding(models.Model):
-    """The vector of a record's present text. Search uses only those of the configured model."""
+    """The vector of a record's present text, and its terms. Search uses only the vectors of the configured model."""
 
     record = models.OneToOneField(Record, models.CASCADE, primary_key=True, related_name="embedding")
     model = models.CharField(max_length=255)
     vector = models.BinaryField()
+    # In the form of `search/analysis.py`. Without it, each process works it out again.
+    analysis = models.BinaryField(null=True)
 
     def __str__(self) -> str:
         return f"embedding of {self.record_id}"

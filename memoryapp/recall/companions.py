@@ -37,7 +37,7 @@ class Companions:
     def find(cls, scope: Scope, query: str, ranking: Ranking, *, handle: str, applies_to: str | None) -> "Companions":
         """Take no database lock around this: a process's first call may learn the topics."""
         index = index_of(scope)
-        if index.statements.by_id:
+        if index.statements:
             topics.warm_up()
         with index.lock:
             memories, turns = profile.needed(index.statements, ranking.vector)
@@ -57,7 +57,7 @@ class Companions:
         """Return what was said later on a record's subject, oldest first."""
         if record_id not in self._followers:
             with self.index.lock:
-                stated = self.index.statements.by_id.get(record_id)
+                stated = self.index.statements.get(record_id)
                 found = later.followers(self.index.statements, stated) if stated else {}
             self._followers[record_id] = {follower.id: bearing for follower, bearing in found.items()}
         return self._followers[record_id]
@@ -75,10 +75,10 @@ class Companions:
 
     def adjusted(self, ranking: Ranking, query: str) -> Ranking:
         """Leave captured preferences to the profile, and answer "What do you know about me?" with a spread."""
-        stated = self.index.statements.by_id
-        written = [
-            hit for hit in ranking.preferences if not ((found := stated.get(hit.id)) and found.captured_preference)
-        ]
+        preferences = list(ranking.preferences)
+        with self.index.lock:
+            stated = [self.index.statements.get(hit.id) for hit in preferences]
+        written = [hit for hit, its in zip(preferences, stated, strict=True) if not (its and its.captured_preference)]
         ranking = replace(ranking, preferences=written)
         if not asks_for_everything(query):
             return ranking

@@ -20,6 +20,7 @@ from memoryapp.models import Embedding, Record, RecordReader, Scope, Withholding
 from memoryapp.records import guards
 from memoryapp.records.draft import Draft, content_digest
 from memoryapp.search import embedder
+from memoryapp.search.analysis import analyse
 from memoryapp.search.updates import update_records
 from memoryapp.text import normalise
 
@@ -122,7 +123,9 @@ def _add_readers(records: Sequence[Record], readers: Sequence[str]) -> list[Team
 def _save_vectors(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
     model = embedder.model_name()
     Embedding.objects.bulk_create(
-        Embedding(record=draft.record, model=model, vector=draft.vector) for draft in drafts if draft.vector
+        Embedding(record=draft.record, model=model, vector=draft.vector, analysis=analyse(draft.revision.text))
+        for draft in drafts
+        if draft.vector
     )
     if model != "none" and not all(draft.vector for draft in drafts):
         jobs.enqueue_once(scope, "embed", now)

@@ -1,11 +1,9 @@
 """The searchable form of a set of records: columns, keyword postings and vectors, with one slot for each record."""
 
 import math
-import sys
-from array import array
-from bisect import bisect_left, insort
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 from uuid import UUID
 
@@ -13,13 +11,10 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from memoryapp.search import traits
+from memoryapp.search import analysis
+from memoryapp.search.arrays import Columns, Floats, Slots
+from memoryapp.search.postings import Postings
 from memoryapp.text.terms import is_unspaced, terms_of, words
-
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
-Slots = NDArray[np.intp]
-Columns = dict[str, NDArray[Any]]
 
 # Times are microseconds since 1970. Names are held as their `label`.
 _FLAGS = ("searched", "active", "pinned", "preference", "working", "by_model")
@@ -32,13 +27,12 @@ COLUMNS: dict[str, type] = {
     "asking": np.float32,
     "answers": np.uint8,
 }
+# Only `Statements` reads these, so a view leaves them out.
+_ALL_COLUMNS = COLUMNS | {"stated": np.bool_, "captured": np.bool_, "marks": np.uint32}
 NO_LABEL = 0
-# A posting is one number: the slot, then the term's count in this many bits.
-_COUNT_BITS = 6
-_MAX_COUNT = (1 << _COUNT_BITS) - 1
-# What Python itself spends, roughly, on each record's id and on each distinct term.
-_SLOT_BYTES = 200
-_TERM_BYTES = 200
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# What Python itself spends, roughly, on each record. Its words are kept up to three times, in different forms.
+_SLOT_BYTES, _COPIES = 450, 3
 
 
 def label(name: str | None) -> int:
@@ -46,62 +40,111 @@ def label(name: str | None) -> int:
     return NO_LABEL if name is None else hash(name) or 1
 
 
+def moment_at(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
+def micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
 @dataclass(frozen=True)
-class IndexedRecord:
-    id: UUID
-    text: str
-    vector: bytes | None
-    columns: dict[str, int]
+class Batch:
+    """Some records, field by field. A record goes by its id's `int`, which is much quicker to make and look up."""
+
+    numbers: Sequence[int]
+    texts: Sequence[str]
+    analyses: Sequence[bytes]
+    vectors: Sequence[bytes | None]
+    columns: Columns
+    # Whatever else is to be kept of each, for as long as its words are.
+    details: Sequence[Any]
 
 
 class Corpus:
     """Indexes a set of records. Not thread-safe: `ScopeIndex` holds the lock. A slot is never moved or reused."""
 
     def __init__(self) -> None:
-        self.ids: list[UUID] = []
-        self.slots: dict[UUID, int] = {}
         self.texts: list[str] = []
-        self._words: list[str] = []
-        self._postings: dict[str, array[int]] = {}
-        self._columns: Columns = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
+        self.details: list[Any] = []
+        self._numbers: list[int] = []
+        self._slots: dict[int, int] = {}
+        self._analyses: list[bytes] = []
+        self._words: dict[int, str] = {}
+        self._postings = Postings()
+        self._columns: Columns = {name: np.zeros(0, kind) for name, kind in _ALL_COLUMNS.items()}
         self._vectors: NDArray[np.int8] = np.zeros((0, 0), np.int8)
         self._order: Slots | None = None
         self._lent = False
         self._text_bytes = 0
 
+    def __len__(self) -> int:
+        """Return how many records it holds."""
+        return len(self._slots)
+
+    @property
+    def slot_count(self) -> int:
+        """Return how many slots it has, the emptied ones included."""
+        return len(self._numbers)
+
     @property
     def size_in_bytes(self) -> int:
         arrays = self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
-        return arrays + self._text_bytes + len(self.ids) * _SLOT_BYTES + len(self._postings) * _TERM_BYTES
+        return arrays + self._text_bytes + self.slot_count * _SLOT_BYTES + self._postings.size_in_bytes
 
     @property
     def width(self) -> int:
         """Return the length of its vectors, or 0 before it has any."""
         return int(self._vectors.shape[1])
 
-    def put(self, record: IndexedRecord) -> None:
-        self._own_columns()
-        slot = self.slots[record.id] if record.id in self.slots else self._add_slot(record.id)
-        for name, value in record.columns.items():
-            self._columns[name][slot] = value
-        self._set_text(slot, record.text)
-        self._set_vector(slot, record.vector)
+    def id_at(self, slot: int) -> UUID:
+        return UUID(int=self._numbers[slot])
 
-    def remove(self, record_id: UUID) -> None:
-        """Drop a record's words, terms and vector."""
-        slot = self.slots.pop(record_id, None)
-        if slot is None:
+    def slots_of(self, numbers: Iterable[int]) -> list[int]:
+        """Return the slots of those of these records that it holds."""
+        return [slot for slot in map(self._slots.get, numbers) if slot is not None]
+
+    def put(self, batch: Batch) -> Slots:
+        """Add or replace records, and return their slots."""
+        self._own_columns()
+        known = self.slot_count
+        slots = self._take_slots(batch.numbers)
+        for name, values in batch.columns.items():
+            self._columns[name][slots] = values
+        headers = analysis.headers(batch.analyses)
+        for name in ("length", "asking", "answers", "marks"):
+            self._columns[name][slots] = headers[name]
+        self._set_vectors(slots, batch.vectors)
+        if slots.min() >= known:
+            self._postings.add(slots, batch.analyses)
+            self.texts[known:], self._analyses[known:] = batch.texts, batch.analyses
+            self.details[known:] = batch.details
+            self._text_bytes += _COPIES * sum(map(len, batch.analyses))
+        else:
+            self._replace_words(slots.tolist(), batch.texts, batch.analyses, batch.details)
+        return slots
+
+    def remove(self, numbers: Iterable[int]) -> None:
+        """Drop records' words, terms and vectors."""
+        slots = [self._slots.pop(number) for number in numbers if number in self._slots]
+        if not slots:
             return
         self._own_columns()
-        self._set_text(slot, "")
-        self._set_vector(slot, None)
-        for column in self._columns.values():
-            column[slot] = 0
+        self._replace_words(slots, [""] * len(slots), [b""] * len(slots), [None] * len(slots))
+        for column in (*self._columns.values(), self._vectors):
+            column[slots] = 0
 
     def columns(self) -> Columns:
         """Return the columns, for reading only. Later changes leave them alone."""
         self._lent = True
-        return {name: column[: len(self.ids)] for name, column in self._columns.items()}
+        return {name: self._columns[name][: self.slot_count] for name in COLUMNS}
+
+    def column(self, name: str) -> NDArray[Any]:
+        """Return one column, for reading under the lock."""
+        return self._columns[name][: self.slot_count]
+
+    def cell(self, name: str, slot: int) -> Any:
+        return self._columns[name].item(slot)
 
     def conversation_order(self) -> Slots:
         """Return the slots that belong to a conversation: each conversation together, in the order of writing."""
@@ -113,16 +156,15 @@ class Corpus:
 
     def occurrences(self, term: str) -> tuple[Slots, Slots]:
         """Return the slots that hold a term, and how often each does."""
-        postings = np.array(self._postings.get(term, ()), dtype=np.intp)
-        return postings >> _COUNT_BITS, postings & _MAX_COUNT
+        return self._postings.occurrences(term)
 
     def frequency(self, term: str) -> int:
         """Return how many records hold a term."""
-        return len(self._postings.get(term, ()))
+        return self._postings.frequency(term)
 
-    def vectors(self, ids: list[UUID]) -> NDArray[np.int8]:
-        """Return these records' vectors, with zeros for those that have none."""
-        return self._vectors[[self.slots[record_id] for record_id in ids]]
+    def unit_vectors(self, slots: Slots | list[int]) -> Floats:
+        """Return a row of length one for each slot, or of zeros where it has no vector."""
+        return np.asarray(self._vectors[slots] / np.maximum(self._columns["norm"][slots], 1)[:, None])
 
     def terms_starting(self, starts: tuple[str, ...]) -> list[str]:
         return [term for term in self._postings if term.startswith(starts)]
@@ -133,81 +175,74 @@ class Corpus:
         if not count or self._vectors.shape[1] != len(target):
             return np.full(count, np.nan, np.float32)
         dots = np.asarray(simsimd.cdist(target[None], self._vectors[:count], metric="dot"), np.float32).reshape(count)
-        norms = self._columns["norm"][:count] * _length(target)
+        norms = self._columns["norm"][:count] * math.sqrt(cast(float, simsimd.dot(target, target)))
         # A slot with no vector holds zeros, which makes this 0 / 0.
         with np.errstate(invalid="ignore"):
             return np.asarray(dots / norms)
 
     def holding(self, query_words: list[str]) -> set[UUID]:
         """Return the records with every word in some form, the last perhaps unfinished."""
-        slots = list(self.slots.values())
+        slots = list(self._slots.values())
         for word in dict.fromkeys(query_words):
             if is_unspaced(word):
                 needle, inflected = word, set()
             else:
                 needle = f" {word}" if word == query_words[-1] else f" {word} "
                 inflected = {slot for term in terms_of([word]) for slot in self.occurrences(term)[0].tolist()}
-            slots = [slot for slot in slots if slot in inflected or needle in self._words[slot]]
-        return {self.ids[slot] for slot in slots}
+            slots = [slot for slot in slots if slot in inflected or needle in self._words_at(slot)]
+        return set(map(self.id_at, slots))
+
+    def _words_at(self, slot: int) -> str:
+        if slot not in self._words:
+            self._words[slot] = f" {' '.join(words(self.texts[slot]))} "
+        return self._words[slot]
 
     def _own_columns(self) -> None:
         """Copy on write: a request may still be reading the old ones."""
         if self._lent:
             self._columns, self._lent = {name: column.copy() for name, column in self._columns.items()}, False
 
-    def _add_slot(self, record_id: UUID) -> int:
-        slot = len(self.ids)
-        if slot == len(self._vectors):
-            extra = slot // 4 + 16
-            self._columns = {name: _grown(column, extra) for name, column in self._columns.items()}
-            self._vectors = _grown(self._vectors, extra)
-        self.ids.append(record_id)
-        self.slots[record_id] = slot
-        self.texts.append("")
-        self._words.append("")
-        self._order = None
-        return slot
+    def _take_slots(self, numbers: Sequence[int]) -> Slots:
+        if new := [number for number in numbers if number not in self._slots]:
+            first, end = self.slot_count, self.slot_count + len(new)
+            if end > len(self._vectors):
+                extra = max(end - len(self._vectors), first // 4) + 16
+                self._columns = {name: _grown(column, extra) for name, column in self._columns.items()}
+                self._vectors = _grown(self._vectors, extra)
+            self._numbers += new
+            self._slots.update(zip(new, range(first, end), strict=True))
+            self.texts += [""] * len(new)
+            self._analyses += [b""] * len(new)
+            self.details += [None] * len(new)
+            self._order = None
+        return np.fromiter(map(self._slots.__getitem__, numbers), np.intp, len(numbers))
 
-    def _set_text(self, slot: int, text: str) -> None:
-        old_text, old = self.texts[slot], self._words[slot]
-        if text == old_text:
-            return
-        folded = words(text)
-        new = f" {' '.join(folded)} "
-        old_terms = {*terms_of(old.split()), *traits.extra_terms(old_text)} if old_text else set()
-        counts = Counter(terms_of(folded))
-        self._columns["length"][slot] = counts.total()
-        self._columns["asking"][slot] = traits.asking_share(text)
-        self._columns["answers"][slot] = traits.answers_held(text, folded)
-        counts.update(traits.extra_terms(text))
-        for term in old_terms:
-            postings = self._postings[term]
-            del postings[bisect_left(postings, slot << _COUNT_BITS)]
-            if not postings:
-                del self._postings[term]
-        for term, count in counts.items():
-            posting = slot << _COUNT_BITS | min(count, _MAX_COUNT)
-            if term not in self._postings:
-                self._postings[term] = array("I", [posting])
-            elif slot < len(self.ids) - 1:
-                insort(self._postings[term], posting)
-            else:
-                self._postings[term].append(posting)
-        self.texts[slot], self._words[slot] = text, new
-        self._text_bytes += sys.getsizeof(text) - sys.getsizeof(old_text)
-        self._text_bytes += sys.getsizeof(new) - sys.getsizeof(old) + 4 * (len(counts) - len(old_terms))
+    def _replace_words(
+        self, slots: list[int], texts: Sequence[str], analyses: Sequence[bytes], details: Sequence[Any]
+    ) -> None:
+        old: dict[int, bytes] = {}
+        new: dict[int, bytes] = {}
+        for slot, text, analysed, detail in zip(slots, texts, analyses, details, strict=True):
+            if analysed != self._analyses[slot]:
+                old[slot], new[slot] = self._analyses[slot], analysed
+                self._text_bytes += _COPIES * (len(analysed) - len(old[slot]))
+            self.texts[slot], self._analyses[slot], self.details[slot] = text, analysed, detail
+            self._words.pop(slot, None)
+        for change, by_slot in ((self._postings.remove, old), (self._postings.add, new)):
+            worded = {slot: analysed for slot, analysed in by_slot.items() if analysed}
+            change(np.array(list(worded), np.intp), list(worded.values()))
 
-    def _set_vector(self, slot: int, vector: bytes | None) -> None:
-        if vector and not self._vectors.shape[1]:
-            self._vectors = np.zeros((len(self._vectors), len(vector)), np.int8)
-        fits = vector and len(vector) == self._vectors.shape[1]
-        self._vectors[slot] = np.frombuffer(vector, np.int8) if vector and fits else 0
-        self._columns["norm"][slot] = _length(self._vectors[slot]) if fits else 0
-
-
-def _length(vector: NDArray[np.int8]) -> float:
-    return math.sqrt(cast(float, simsimd.dot(vector, vector)))
+    def _set_vectors(self, slots: Slots, vectors: Sequence[bytes | None]) -> None:
+        if not self.width:
+            self._vectors = np.zeros((len(self._vectors), len(next(filter(None, vectors), b""))), np.int8)
+        if width := self.width:
+            nothing = bytes(width)
+            joined = b"".join([vector if vector and len(vector) == width else nothing for vector in vectors])
+            rows = self._vectors[slots] = np.frombuffer(joined, np.int8).reshape(-1, width)
+            self._columns["norm"][slots] = np.sqrt(np.asarray(simsimd.dot(rows, rows)))
 
 
 def _grown(values: NDArray[Any], extra: int) -> NDArray[Any]:
-    return np.concatenate([values, np.zeros((extra, *values.shape[1:]), values.dtype)])
+    grown = np.zeros((len(values) + extra, *values.shape[1:]), values.dtype)
+    grown[: len(values)] = values
+    return grown

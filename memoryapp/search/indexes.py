@@ -2,30 +2,18 @@
 
 import threading
 from collections import OrderedDict
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from itertools import chain
 from uuid import UUID
 
 from django.conf import settings
 from django.db import connection
 
-from memoryapp.common.choices import Kind, Origin, Status
-from memoryapp.models import Record, Scope
-from memoryapp.search import embedder
-from memoryapp.search.corpus import Corpus, IndexedRecord, label
+from memoryapp.models import Scope
+from memoryapp.search import embedder, loading
+from memoryapp.search.corpus import Corpus
 from memoryapp.search.statements import Statements
-from memoryapp.text.normalise import leaves
-from memoryapp.text.terms import words
 
 _EMPTY_INDEX_BYTES = 8192
-_FOREVER = 2**62
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_RECORD_FIELDS = ("id", "kind", "status", "conversation", "pinned", "withheld", "blanked", "position")
-_HEAD_FIELDS = (
-    *("text", "key", "value", "applies_to", "origin", "speaker"),
-    *("created_at", "said_at", "valid_from", "expires_at", "quote"),
-)
-_FIELDS = (*_RECORD_FIELDS, *(f"head__{name}" for name in _HEAD_FIELDS), "embedding__model", "embedding__vector")
 
 
 class ScopeIndex:
@@ -45,32 +33,21 @@ class ScopeIndex:
 
     @property
     def mostly_erased(self) -> bool:
-        slots = len(self.memories.ids) + len(self.turns.ids)
-        return slots > 2 * (len(self.memories.slots) + len(self.turns.slots))
+        return self.memories.slot_count + self.turns.slot_count > 2 * (len(self.memories) + len(self.turns))
 
     def catch_up(self, scope: Scope) -> None:
         with self.lock:
             if self.seen >= scope.counter:
                 return
-            changed = Record.objects.filter(scope_id=scope.id, seq__gt=self.seen)
-            if not (self.memories.ids or self.turns.ids):
-                changed = changed.exclude(status=Status.ERASED)
-            for row in changed.values(*_FIELDS).iterator():
-                self._apply(row, personal=scope.owner_id is not None)
+            first = not (self.memories.slot_count or self.turns.slot_count)
+            for gone, *batches in loading.changes(scope, self.seen, self.model, first=first):
+                for corpus, batch in zip((self.memories, self.turns), batches, strict=True):
+                    self.statements.remove(corpus, corpus.slots_of(chain(gone, batch.numbers if batch else ())))
+                    corpus.remove(gone)
+                    if batch:
+                        self.statements.add(corpus, corpus.put(batch))
             # Rows newer than this counter may have been read too. Reading them again does no harm.
             self.seen = scope.counter
-
-    def _apply(self, row: dict[str, Any], *, personal: bool) -> None:
-        corpus = self.turns if row["kind"] == Kind.MESSAGE else self.memories
-        if row["status"] == Status.ERASED or row["blanked"]:
-            corpus.remove(row["id"])
-            self.statements.remove(row["id"])
-            return
-        text = " ".join([row["head__text"], row["head__key"] or "", *map(str, leaves(row["head__value"]))]).strip()
-        vector = bytes(row["embedding__vector"]) if row["embedding__model"] == self.model else None
-        corpus.put(IndexedRecord(row["id"], text, vector, _columns(row, personal)))
-        if personal:
-            self.statements.put(row)
 
 
 class _Cache:
@@ -139,27 +116,3 @@ def without_rebuilding(scope: Scope, since: int = -1) -> tuple[ScopeIndex, Scope
 
 def cache_bytes() -> int:
     return _cache._total
-
-
-def micros(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
-
-
-def _columns(row: dict[str, Any], personal: bool) -> dict[str, int]:
-    starts, ends, speaker = row["head__valid_from"], row["head__expires_at"], row["head__speaker"]
-    return {
-        "searched": row["status"] not in (Status.CLEARED, Status.REJECTED),
-        "active": row["status"] == Status.ACTIVE and not row["withheld"],
-        "pinned": row["pinned"],
-        "preference": personal and row["kind"] == Kind.PREFERENCE,
-        "working": row["kind"] == Kind.WORKING,
-        "by_model": row["head__origin"] in (Origin.MODEL, Origin.SOURCE),
-        "position": row["position"],
-        "written_at": micros(row["head__created_at"]),
-        "said_at": micros(row["head__said_at"]),
-        "valid_from": micros(starts) if starts else -_FOREVER,
-        "expires_at": micros(ends) if ends else _FOREVER,
-        "conversation": label(row["conversation"]),
-        "applies_to": label(row["head__applies_to"]),
-        "speaker": label(" ".join(words(speaker)) if speaker else None),
-    }

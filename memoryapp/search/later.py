@@ -13,7 +13,7 @@ import numpy as np
 from django.conf import settings
 
 from memoryapp.search import topics
-from memoryapp.search.corpus import Floats
+from memoryapp.search.arrays import Floats
 from memoryapp.search.scoring import USUAL_FLOOR
 from memoryapp.search.statements import Stated, Statements
 from memoryapp.text import marks
@@ -135,7 +135,7 @@ def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool
     own = _features(index.vectors([earlier]))[0]
     embedded = changes.features.any(axis=1) & own.any()
     affinities = np.where(embedded, changes.features @ own, _UNKNOWN)
-    most = max(_RARE_COUNT, _RARE_SHARE * len(index.by_id))
+    most = max(_RARE_COUNT, _RARE_SHARE * len(index))
     rare = {term for term in earlier.terms - _COMMON if index.frequency(term) <= most}
     sharing = np.array([not rare.isdisjoint(stated.terms) for stated in changes.statements], np.bool_)
     affinities = (affinities + _RARE_WORD * sharing) * (embedded | sharing)
@@ -157,15 +157,8 @@ def _corrections(index: Statements, earlier: Stated) -> Iterator[Stated]:
         # Between the two there is at most a reply, and the memories that were drawn from the first.
         close = stated.turn and stated.conversation == turn.conversation and 0 < stated.position - turn.position <= 6
         takes_back = close and stated.speaker == turn.speaker and (stated.reading.corrects or stated.reading.alters)
-        if takes_back and _is_next(index, turn, stated):
+        if takes_back and not index.has_turn_between(turn, stated):
             yield stated
-
-
-def _is_next(index: Statements, turn: Stated, later: Stated) -> bool:
-    return not any(
-        turn.position < other.position < later.position and other.turn and other.conversation == turn.conversation
-        for other in index.by_id.values()
-    )
 
 
 def _distinct(index: Statements, statements: Sequence[Stated]) -> list[Stated]:

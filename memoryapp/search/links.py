@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 
 from memoryapp.search import traits
-from memoryapp.search.corpus import Floats, Mask
+from memoryapp.search.arrays import Floats, Mask
 from memoryapp.search.query import Query
 from memoryapp.search.view import View
 from memoryapp.text.terms import terms

@@ -5,31 +5,17 @@ The caller holds the index's lock.
 
 import re
 from collections import Counter
-from functools import cache
 
 import numpy as np
 
 from memoryapp.search import topics
+from memoryapp.search.analysis import MAY_BIND
+from memoryapp.search.profile_topics import WEIGHTS
 from memoryapp.search.statements import Stated, Statements
 from memoryapp.text import constraints
 from memoryapp.text.statements import Statement
-from memoryapp.text.terms import fold
 
 _A_PREFERENCE = "preference"
-# The topics of a profile, each with how much any request needs it. A statement is filed under the first that fits.
-_WEIGHTS = {
-    "allergy": 0.5,
-    "answer style": 0.9,
-    "diet": 0.4,
-    "access needs": 0.4,
-    "pregnancy": 0.4,
-    "medication": 0.35,
-    "illness": 0.35,
-    "mental health": 0.3,
-    "injury": 0.3,
-    "language": 0.4,
-    "habits": 0.2,
-}
 # What a request on a topic needs more than others do.
 _NEEDED_FOR = {
     "food": {"allergy", "diet", "illness", "pregnancy"},
@@ -42,8 +28,7 @@ _FOR_THE_REQUEST = 0.3
 # How far a vector leans to a topic, for a request to be on it and for a statement to be worth sorting.
 _ON_IT, _WORTH_SORTING = 0.12, 0.15
 _LONGEST_TURN = 300
-_COLUMNS = [topics.TOPICS.index(topic) for topic in _WEIGHTS]
-_OPENING = re.compile(r"\b[^\W\d]{1,4}")
+_COLUMNS = [topics.TOPICS.index(topic) for topic in WEIGHTS]
 _AT_ONCE = 2000
 _FIRST_TO_TELL = frozenset({"name", "home", "work", "partner", "children", "pets", "age", "education"})
 ONESELF = re.compile(r"\b(?:i|i'?m|my|we|our)\b", re.IGNORECASE)
@@ -61,7 +46,7 @@ def needed(index: Statements, vector: bytes | None) -> tuple[list[Stated], list[
         cosines, leanings = rows @ request[0], topics.leanings(request)[0]
         wanted.update(*(needs for on, needs in _NEEDED_FOR.items() if leanings[topics.TOPICS.index(on)] >= _ON_IT))
     need = {
-        stated: _WEIGHTS.get(topic, 0.1) + _FOR_THE_REQUEST * (topic in wanted) + cosine
+        stated: WEIGHTS.get(topic, 0.1) + _FOR_THE_REQUEST * (topic in wanted) + cosine
         for (stated, topic), cosine in zip(index.constraints.items(), cosines.tolist(), strict=True)
     }
     statements.sort(key=lambda stated: (need[stated], stated.said_at, stated.position), reverse=True)
@@ -71,7 +56,7 @@ def needed(index: Statements, vector: bytes | None) -> tuple[list[Stated], list[
 
 def spread(index: Statements, *, turns: bool) -> list[Stated]:
     """Order the memories, or the turns that tell of the person: the latest of each topic, then the next of each."""
-    statements = [stated for stated in index.by_id.values() if stated.active and stated.turn == turns]
+    statements = index.active(turns=turns)
     statements.sort(key=lambda stated: (stated.said_at, stated.position), reverse=True)
     if turns:
         statements = [stated for stated in statements if _tells_of_oneself(stated.text)]
@@ -92,41 +77,29 @@ def _tells_of_oneself(text: str) -> bool:
 
 def _sort(index: Statements) -> None:
     """File each new statement that is a constraint under its topic."""
-    waiting = [
-        stated
-        for stated in index.unsorted.values()
-        if stated.active and not (stated.turn and len(stated.text) > _LONGEST_TURN) and not stated.episode
-    ]
-    for start in range(0, len(waiting), _AT_ONCE):
-        batch = waiting[start : start + _AT_ONCE]
-        rows = index.vectors(batch)
-        leaning = topics.leanings(rows)[:, _COLUMNS].max(axis=1) >= _WORTH_SORTING
-        places = [place for place, stated in enumerate(batch) if _may_bind(stated, leaning=bool(leaning[place]))]
-        found = topics.among(_WEIGHTS, [batch[place].text for place in places], rows[places])
-        index.constraints.update((stated, _A_PREFERENCE) for stated in batch if stated.captured_preference)
-        for place, its_topics in zip(places, found, strict=True):
-            if topic := _topic(batch[place], its_topics):
-                index.constraints[batch[place]] = topic
-    index.unsorted.clear()
+    for corpus, waiting in index.unsorted():
+        for start in range(0, len(waiting), _AT_ONCE):
+            slots = waiting[start : start + _AT_ONCE]
+            captured = index.at(corpus, slots[corpus.column("captured")[slots]])
+            index.constraints.update(dict.fromkeys(captured, _A_PREFERENCE))
+            worth_reading = topics.leanings(corpus.unit_vectors(slots))[:, _COLUMNS].max(axis=1) >= _WORTH_SORTING
+            if corpus is index.memories:
+                worth_reading |= corpus.column("marks")[slots] & MAY_BIND != 0
+            batch = [stated for stated in index.at(corpus, slots[worth_reading]) if _may_bind(stated)]
+            found = topics.among(WEIGHTS, [stated.text for stated in batch], index.vectors(batch))
+            for stated, its_topics in zip(batch, found, strict=True):
+                if topic := _topic(stated, its_topics):
+                    index.constraints[stated] = topic
 
 
-def _may_bind(stated: Stated, *, leaning: bool) -> bool:
-    if stated.turn:
-        return leaning and _tells_of_oneself(stated.text)
-    return leaning or not _openings().isdisjoint(_OPENING.findall(fold(stated.text)))
+def _may_bind(stated: Stated) -> bool:
+    return not stated.turn or (len(stated.text) <= _LONGEST_TURN and _tells_of_oneself(stated.text))
 
 
 def _topic(stated: Stated, found: list[str]) -> str | None:
     worded = constraints.worded_as(stated.text)
-    topic = next((topic for topic in _WEIGHTS if topic == worded or topic in found), None)
+    topic = next((topic for topic in WEIGHTS if topic == worded or topic in found), None)
     if topic is None or constraints.is_of_an_outsider(stated.text):
         return None
     said = Statement(stated.text)
     return None if said.asks or (stated.turn and said.unreal) else topic
-
-
-@cache
-def _openings() -> frozenset[str]:
-    """Return the first letters of the words that may show a constraint."""
-    cues = (max(_OPENING.findall(cue), key=len) for topic in _WEIGHTS for cue in topics.cues_of(topic))
-    return constraints.OPENINGS.union(cues)

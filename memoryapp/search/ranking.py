@@ -11,7 +11,7 @@ import numpy as np
 
 from memoryapp.models import Scope
 from memoryapp.search import embedder, reranker
-from memoryapp.search.corpus import Floats, Mask, Slots
+from memoryapp.search.arrays import Floats, Mask, Slots
 from memoryapp.search.indexes import index_of
 from memoryapp.search.query import understand
 from memoryapp.search.scoring import Scores, own_scores, score

@@ -8,7 +8,7 @@ import numpy as np
 from django.conf import settings
 
 from memoryapp.llm.onnx import NO_MODEL, NotOnDisk, awaited, locate
-from memoryapp.search.corpus import Floats
+from memoryapp.search.arrays import Floats
 
 logger = logging.getLogger(__name__)
 

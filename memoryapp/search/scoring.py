@@ -9,9 +9,9 @@ import numpy as np
 from django.conf import settings
 
 from memoryapp.search import traits
-from memoryapp.search.corpus import Floats, Mask, Slots, label
+from memoryapp.search.arrays import Floats, Mask, Slots
+from memoryapp.search.corpus import label, micros
 from memoryapp.search.dates import Dates
-from memoryapp.search.indexes import micros
 from memoryapp.search.links import Links, follow, leads
 from memoryapp.search.query import Query
 from memoryapp.search.threads import Threads

@@ -1,19 +1,22 @@
 """What a person has stated in one scope, in memories and in their own turns, as part of that scope's index."""
 
 import sys
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 
-from memoryapp.common.choices import Kind, Origin, Status
-from memoryapp.search.corpus import Corpus, Floats
-from memoryapp.text.marks import is_episode, marks_of
+from memoryapp.common.choices import Origin
+from memoryapp.search.analysis import ANY_MARK, EPISODE, MARK_BITS
+from memoryapp.search.arrays import Floats, Mask, Slots
+from memoryapp.search.corpus import Corpus, label, micros, moment_at
+from memoryapp.search.loading import Details
+from memoryapp.text.marks import marks_of
 from memoryapp.text.succession import READ_CHARACTERS, Reading
 from memoryapp.text.terms import terms
 
@@ -27,6 +30,7 @@ class Stated:
     """One record. A change to the record makes a new one, so whatever is worked out from it stays true."""
 
     id: UUID
+    slot: int
     # Its opening, withheld sentences included. Only the database's words ever reach a model.
     text: str
     turn: bool
@@ -42,14 +46,12 @@ class Stated:
     quote: str | None
     # A standing preference that was captured from a chat in the person's own words.
     captured_preference: bool
+    # It only reports something that happened.
+    episode: bool
 
     @cached_property
     def marks(self) -> frozenset[str]:
         return marks_of(self.text)
-
-    @cached_property
-    def episode(self) -> bool:
-        return is_episode(self.text)
 
     @cached_property
     def reading(self) -> Reading:
@@ -60,87 +62,109 @@ class Stated:
         return frozenset(terms(self.text))
 
 
-@dataclass
 class Statements:
-    """Not thread-safe: `ScopeIndex` holds the lock. Adding is cheap, and the reading is put off until it is needed."""
+    """Not thread-safe: `ScopeIndex` holds the lock. The columns choose records, and each is read when first needed."""
 
-    memories: Corpus
-    turns: Corpus
-    by_id: dict[UUID, Stated] = field(default_factory=dict)
-    size_in_bytes: int = 0
-    # The profile's: those that it has yet to sort, and the topic of each that is a constraint.
-    unsorted: dict[UUID, Stated] = field(default_factory=dict)
-    constraints: dict[Stated, str] = field(default_factory=dict)
-    _unmarked: dict[UUID, Stated] = field(default_factory=dict)
-    _marked: dict[str, dict[UUID, Stated]] = field(default_factory=lambda: defaultdict(dict))
-    _turns_at: dict[datetime, dict[UUID, Stated]] = field(default_factory=lambda: defaultdict(dict))
-    _worked_out: dict[object, Any] = field(default_factory=dict)
+    def __init__(self, memories: Corpus, turns: Corpus) -> None:
+        self.memories, self.turns = memories, turns
+        self.size_in_bytes = 0
+        # The profile's: the topic of each statement that is a constraint.
+        self.constraints: dict[Stated, str] = {}
+        self._count = 0
+        self._read: dict[Corpus, dict[int, Stated]] = {memories: {}, turns: {}}
+        self._unsorted: dict[Corpus, list[Slots]] = {memories: [], turns: []}
+        self._worked_out: dict[object, Any] = {}
+        self._turns_by_time: tuple[Slots, Slots] | None = None
 
-    def put(self, row: dict[str, Any]) -> None:
-        self.remove(row["id"])
-        turn, origin = row["kind"] == Kind.MESSAGE, row["head__origin"]
-        others = origin == Origin.SOURCE or (turn and origin == Origin.MODEL)
-        if others or row["kind"] in (Kind.SUMMARY, Kind.WORKING) or row["status"] not in (Status.ACTIVE, Status.STALE):
-            return
-        quote = row["head__quote"]
-        stated = Stated(
-            id=row["id"],
-            text=row["head__text"][:READ_CHARACTERS],
-            turn=turn,
-            active=row["status"] == Status.ACTIVE and not row["withheld"],
-            said_at=row["head__said_at"],
-            position=row["position"],
-            conversation=row["conversation"],
-            speaker=row["head__speaker"],
-            spoken=origin == Origin.PERSON,
-            applies_to=row["head__applies_to"],
-            keyed=row["head__key"] is not None,
-            quote=quote and quote[:READ_CHARACTERS],
-            captured_preference=row["kind"] == Kind.PREFERENCE and origin == Origin.PERSON and bool(quote),
-        )
-        self.by_id[stated.id] = self.unsorted[stated.id] = self._unmarked[stated.id] = stated
-        if turn:
-            self._turns_at[stated.said_at][stated.id] = stated
-        self.size_in_bytes += _STATEMENT_BYTES + sys.getsizeof(stated.text)
+    def __len__(self) -> int:
+        return self._count
 
-    def remove(self, record_id: UUID) -> None:
-        """Drop a record's words, and all that was worked out from them."""
-        if stated := self.by_id.pop(record_id, None):
-            for held in (self.unsorted, self._unmarked, self._turns_at.get(stated.said_at, {}), *self._marked.values()):
-                held.pop(record_id, None)
-            self.constraints.pop(stated, None)
+    def add(self, corpus: Corpus, slots: Slots) -> None:
+        """Take in slots that the corpus has just filled."""
+        slots = slots[corpus.column("stated")[slots]]
+        self._count += len(slots)
+        if len(slots):
+            self._unsorted[corpus].append(slots)
+        if (corpus.column("marks")[slots][corpus.column("active")[slots]] & ANY_MARK).any():
             self._worked_out.clear()
-            self.size_in_bytes -= _STATEMENT_BYTES + sys.getsizeof(stated.text)
+        if corpus is self.turns:
+            self._turns_by_time = None
+
+    def remove(self, corpus: Corpus, slots: list[int]) -> None:
+        """Drop all that was worked out from slots that the corpus is about to empty or fill again."""
+        if removed := int(np.count_nonzero(corpus.column("stated")[slots])):
+            self._count -= removed
+            self._worked_out.clear()
+            self._turns_by_time = None
+        for slot in slots:
+            if stated := self._read[corpus].pop(slot, None):
+                self.constraints.pop(stated, None)
+                self.size_in_bytes -= _STATEMENT_BYTES + sys.getsizeof(stated.text)
+
+    def get(self, record_id: UUID) -> Stated | None:
+        for corpus in self._read:
+            for slot in corpus.slots_of([record_id.int]):
+                return self._at(corpus, slot) if corpus.column("stated")[slot] else None
+        return None
+
+    def at(self, corpus: Corpus, slots: Slots) -> list[Stated]:
+        """Return the statements in slots that are known to hold one."""
+        return [self._at(corpus, slot) for slot in slots.tolist()]
+
+    def active(self, *, turns: bool) -> list[Stated]:
+        corpus = self.turns if turns else self.memories
+        return self.at(corpus, np.flatnonzero(_active(corpus)))
+
+    def unsorted(self) -> Iterator[tuple[Corpus, Slots]]:
+        """Yield the slots of the active statements, less episodes, that are new since the last call."""
+        for corpus, added in self._unsorted.items():
+            if added:
+                slots = np.unique(np.concatenate(added))
+                yield corpus, slots[_active(corpus)[slots] & (corpus.column("marks")[slots] & EPISODE == 0)]
+                added.clear()
 
     def marked(self, mark: str) -> list[Stated]:
-        """Return the active statements that have this mark."""
-        self._mark()
-        return list(self._marked[mark].values())
+        """Return the active statements that have this mark, in the order of writing."""
+        if mark not in self._worked_out:
+            found = (
+                self.at(corpus, np.flatnonzero(_active(corpus) & (corpus.column("marks") & MARK_BITS[mark] != 0)))
+                for corpus in self._read
+            )
+            self._worked_out[mark] = sorted(chain.from_iterable(found), key=lambda stated: stated.position)
+        return list(self._worked_out[mark])
 
     def worked_out(self) -> dict[object, Any]:
         """Return a cache that lasts until a statement goes, or a marked one comes."""
-        self._mark()
         return self._worked_out
 
     def source(self, stated: Stated) -> Stated:
         """Return the turn that a memory's words come from, or else the statement itself."""
-        if stated.turn:
+        if stated.turn or not self.turns:
             return stated
         words = (stated.quote or stated.text).rstrip(".!")
-        return next((turn for turn in self._turns_at.get(stated.said_at, {}).values() if words in turn.text), stated)
+        return next((turn for turn in self._turns_at(stated.said_at) if words in turn.text), stated)
 
     def order(self, stated: Stated) -> tuple[datetime, int]:
         """Return when it was said. A memory is written after the turns that were posted with its own."""
         return stated.said_at, self.source(stated).position
+
+    def has_turn_between(self, earlier: Stated, later: Stated) -> bool:
+        position, together = (
+            self.turns.column("position"),
+            self.turns.column("conversation") == label(earlier.conversation),
+        )
+        return bool(
+            (self.turns.column("stated") & together & (earlier.position < position) & (position < later.position)).any()
+        )
 
     def frequency(self, term: str) -> int:
         return self.memories.frequency(term) + self.turns.frequency(term)
 
     def sharing_words(self, wanted: Iterable[str]) -> set[Stated]:
         """Return the active memories that were last written with each of these terms."""
-        slots = (slot for term in wanted for slot in self.memories.occurrences(term)[0][-_LATEST_WITH_A_WORD:].tolist())
-        found = (self.by_id.get(self.memories.ids[slot]) for slot in slots)
-        return {stated for stated in found if stated and stated.active and not stated.episode}
+        latest = (self.memories.occurrences(term)[0][-_LATEST_WITH_A_WORD:] for term in wanted)
+        found = (self.at(self.memories, slots[self.memories.column("stated")[slots]]) for slots in latest)
+        return {stated for stated in chain.from_iterable(found) if stated.active and not stated.episode}
 
     def vectors(self, statements: Sequence[Stated]) -> Floats:
         """Return a row of length one for each statement, or of zeros where it has no vector."""
@@ -148,12 +172,42 @@ class Statements:
         for corpus, turn in ((self.memories, False), (self.turns, True)):
             places = [place for place, stated in enumerate(statements) if stated.turn == turn]
             if places and corpus.width == rows.shape[1]:
-                rows[places] = corpus.vectors([statements[place].id for place in places])
-        return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
+                rows[places] = corpus.unit_vectors([statements[place].slot for place in places])
+        return rows
 
-    def _mark(self) -> None:
-        for stated in self._unmarked.values():
-            for mark in stated.marks if stated.active else ():
-                self._marked[mark][stated.id] = stated
-                self._worked_out.clear()
-        self._unmarked.clear()
+    def _turns_at(self, said_at: datetime) -> Iterator[Stated]:
+        if self._turns_by_time is None:
+            slots, times = np.flatnonzero(self.turns.column("stated")), self.turns.column("said_at")
+            slots = slots[np.argsort(times[slots], kind="stable")]
+            self._turns_by_time = slots, times[slots]
+        slots, times = self._turns_by_time
+        moment = micros(said_at)
+        start, end = times.searchsorted([moment, moment + 1]).tolist()
+        return (self._at(self.turns, slot) for slot in slots[start:end].tolist())
+
+    def _at(self, corpus: Corpus, slot: int) -> Stated:
+        if slot not in self._read[corpus]:
+            details = Details(*corpus.details[slot])
+            stated = self._read[corpus][slot] = Stated(
+                id=corpus.id_at(slot),
+                slot=slot,
+                text=details.text[:READ_CHARACTERS],
+                turn=corpus is self.turns,
+                active=corpus.cell("active", slot),
+                said_at=moment_at(corpus.cell("said_at", slot)),
+                position=corpus.cell("position", slot),
+                conversation=details.conversation,
+                speaker=details.speaker,
+                spoken=details.origin == Origin.PERSON,
+                applies_to=details.applies_to,
+                keyed=details.key is not None,
+                quote=details.quote and details.quote[:READ_CHARACTERS],
+                captured_preference=corpus.cell("captured", slot),
+                episode=bool(corpus.cell("marks", slot) & EPISODE),
+            )
+            self.size_in_bytes += _STATEMENT_BYTES + sys.getsizeof(stated.text)
+        return self._read[corpus][slot]
+
+
+def _active(corpus: Corpus) -> Mask:
+    return np.asarray(corpus.column("stated") & corpus.column("active"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memoryapp.search.corpus import Floats, Mask, Slots
+from memoryapp.search.arrays import Floats, Mask, Slots
 from memoryapp.search.view import View
 
 FARTHEST_STEP = 2

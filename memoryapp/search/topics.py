@@ -14,7 +14,7 @@ import numpy as np
 from django.conf import settings
 
 from memoryapp.search import embedder
-from memoryapp.search.corpus import Floats, Mask
+from memoryapp.search.arrays import Floats, Mask
 from memoryapp.text import identifiers
 from memoryapp.text.terms import fold, terms, words
 

@@ -10,8 +10,8 @@ from uuid import UUID
 
 import numpy as np
 
-from memoryapp.search.corpus import COLUMNS, NO_LABEL, Columns, Corpus, Floats, Mask, Slots, label
-from memoryapp.search.indexes import micros
+from memoryapp.search.arrays import Columns, Floats, Mask, Slots
+from memoryapp.search.corpus import COLUMNS, NO_LABEL, Corpus, label, micros
 
 _NOWHERE: Slots = np.zeros(0, np.intp)
 
@@ -34,14 +34,14 @@ class _Part:
     def __init__(self, corpus: Corpus, lock: threading.Lock, ask: Ask) -> None:
         self.corpus, self.lock = corpus, lock
         with lock:
-            self.count = len(corpus.ids)
+            self.count = corpus.slot_count
             self.columns = corpus.columns()
             self.order = corpus.conversation_order()
             if ask.browsing:
                 self.columns["searched"] = self.columns["written_at"] != 0
             if hidden := ask.hidden:
                 searched = self.columns["searched"] = self.columns["searched"].copy()
-                searched[[corpus.slots[record_id] for record_id in hidden if record_id in corpus.slots]] = False
+                searched[corpus.slots_of(record_id.int for record_id in hidden)] = False
 
 
 class View:
@@ -61,7 +61,7 @@ class View:
 
     def id_at(self, row: int) -> UUID:
         at = bisect_right(self._starts, row) - 1
-        return self._parts[at].corpus.ids[row - self._starts[at]]
+        return self._parts[at].corpus.id_at(row - self._starts[at])
 
     def text_at(self, row: int) -> str:
         at = bisect_right(self._starts, row) - 1

@@ -48,6 +48,7 @@ _OF_CHANGE = {
     DENIAL: f"{_ENDED} {_DENIED}",
 }
 _WORDS = {mark: frozenset(listed.split()) for mark, listed in (_GROUPS | _OF_CHANGE).items()}
+ALL = tuple(_WORDS)
 _ANY = frozenset().union(*_WORDS.values())
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 _PAST = r"(?:\w+(?<!e)ed|lost|sold|went|saw|met|ate|won|ran|wrote|gave|made|spent|sent|told|found|had an?)"

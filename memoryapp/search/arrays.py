@@ -1,0 +1,11 @@
+"""The kinds of array that search works with."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Slots = NDArray[np.intp]
+Columns = dict[str, NDArray[Any]]

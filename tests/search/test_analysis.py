@@ -1,0 +1,90 @@
+"""An index is the same however it came about: from stored analyses or fresh ones, at once or change by change."""
+
+import hashlib
+import random
+from pathlib import Path
+
+import pytest
+
+from memoryapp.jobs.worker import run_pending
+from memoryapp.models import Embedding, Revision
+from memoryapp.search import analysis, indexes, profile_topics
+from memoryapp.search.corpus import COLUMNS
+from memoryapp.text import marks
+from tests.search.rows import change, found, put
+
+SAID = Path(__file__).parents[2] / "benchmarks" / "restatement_texts" / "filler.txt"
+TEXTS = [
+    "I owe Will 4,417",
+    "Tea, tea and tea?",
+    "我周末喜欢爬山",
+    "the",
+    "We no longer live in Leeds.",
+    "I sold a van.",
+]
+
+
+def test_the_rules_have_the_number_that_stored_analyses_carry():
+    """If this fails, raise RULES, add a migration that analyses the stored texts again, and pin the new digest."""
+    made = b"".join(map(analysis.analyse, [*TEXTS, *SAID.read_text().splitlines()]))
+    lists = repr([sorted(profile_topics.openings()), [sorted(vars(marks)["_WORDS"][mark]) for mark in marks.ALL]])
+    assert (analysis.RULES, hashlib.sha256(made + lists.encode()).hexdigest()[:12]) == (1, "145c0d683113")
+
+
+def contents(index):
+    corpus = index.memories
+    slots = {corpus.id_at(slot): slot for slot in range(corpus.slot_count) if corpus.texts[slot]}
+    columns = {key: [corpus.cell(name, slot) for name in COLUMNS] for key, slot in slots.items()}
+    postings = {}
+    for term in corpus.terms_starting(("",)):
+        holding, counts = corpus.occurrences(term)
+        assert holding.tolist() == sorted(holding)
+        postings[term] = {corpus.id_at(slot): count for slot, count in zip(holding, counts, strict=True)}
+    changed = [stated.id for stated in index.statements.marked(marks.CHANGE)]
+    return columns, postings, changed, len(index.statements)
+
+
+@pytest.mark.postgresql
+@pytest.mark.django_db(transaction=True)
+def test_an_index_that_followed_changes_equals_a_new_one(scope):
+    chosen, live = random.Random(3), []
+    for _ in range(25):
+        for _ in range(chosen.randint(1, 4)):
+            step, text = chosen.random(), chosen.choice(TEXTS)
+            if step < 0.5 or not live:
+                live.append(put(scope, text, **chosen.choice([{}, {"key": "home.city", "value": ["York", 7]}])))
+            elif step < 0.7:
+                Revision.objects.filter(record_id=(record := chosen.choice(live))).update(text=text)
+                change(scope, record)
+            elif step < 0.85:
+                change(scope, chosen.choice(live), status=chosen.choice(["active", "cleared"]))
+            else:
+                change(scope, live.pop(chosen.randrange(len(live))), status="erased", head=None)
+        followed = indexes.index_of(scope)
+        new = indexes.ScopeIndex(followed.model)
+        new.catch_up(scope)
+        assert contents(followed) == contents(new)
+
+
+@pytest.mark.postgresql
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("rules", "word"), [(analysis.RULES, "plums"), (analysis.RULES + 1, "figs")])
+def test_a_stored_analysis_is_used_only_under_the_same_rules(scope, rules, word):
+    record = put(scope, "I like figs")
+    stored = bytes([rules]) + analysis.analyse("I like plums")[1:]
+    Embedding.objects.update_or_create(record_id=record, defaults={"model": "", "vector": b"", "analysis": stored})
+    assert found(scope, word) == [record]
+
+
+@pytest.mark.real_model
+def test_it_follows_the_text_and_goes_with_it(alice):
+    def stored():
+        run_pending()
+        return [bytes(each) for each in Embedding.objects.values_list("analysis", flat=True)]
+
+    record = alice.remember("I keep bees.")
+    assert stored() == [analysis.analyse("I keep bees.")]
+    alice.post(f"/records/{record['id']}/corrections", expected_version=1, text="I keep goats.")
+    assert stored() == [analysis.analyse("I keep goats.")]
+    alice.erase(record)
+    assert stored() == []
