@@ -5,7 +5,7 @@ guard a scope or a guest that has no row yet. The order is always: tenant, purpo
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from uuid import UUID
@@ -20,6 +20,7 @@ from accounts.rows import Table, db_id
 AWAITED = "awaited-"
 _PEOPLE = Table(Person)
 _outer: ContextVar[ExitStack | None] = ContextVar("outer_transaction", default=None)
+_following: ContextVar[list[Callable[[], None]] | None] = ContextVar("following", default=None)
 
 
 @contextmanager
@@ -28,7 +29,7 @@ def commit_together() -> Iterator[None]:
 
     Unlike an outer transaction, it starts only when the writing does, so embedding stays outside it.
     """
-    with ExitStack() as stack:
+    with _followed(), ExitStack() as stack:
         token = _outer.set(stack)
         try:
             yield
@@ -38,11 +39,42 @@ def commit_together() -> Iterator[None]:
 
 @contextmanager
 def writing() -> Iterator[None]:
-    if (outer := _outer.get()) is not None:
-        _outer.set(None)
-        outer.enter_context(transaction.atomic())
-    with transaction.atomic():
+    outer = _outer.get()
+    with _followed(), ExitStack() as held:
+        if outer is not None:
+            _outer.set(None)
+            held.enter_context(transaction.atomic())
+        try:
+            with transaction.atomic():
+                yield
+        except BaseException:
+            # Nothing is left to hold open, so the next `writing()` is the first.
+            _outer.set(outer)
+            raise
+        if outer is not None:
+            outer.push(held.pop_all())
+
+
+def following() -> list[Callable[[], None]] | None:
+    """Return what is to be called once the outermost `writing()` or `commit_together()` has ended well."""
+    return _following.get()
+
+
+@contextmanager
+def _followed() -> Iterator[None]:
+    enclosing = _following.get()
+    callbacks = [] if enclosing is None else enclosing
+    token, before = _following.set(callbacks), len(callbacks)
+    try:
         yield
+    except BaseException:
+        del callbacks[before:]
+        raise
+    finally:
+        _following.reset(token)
+    if enclosing is None:
+        for callback in callbacks:
+            callback()
 
 
 def lock(*name: object, exclusive: bool = True) -> None:

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from uuid import UUID
 
 from django.db import InterfaceError, InternalError, OperationalError
 
@@ -24,6 +25,14 @@ POSTGRESQL_AWAY = ("08", "25P03", "40", "53", "55P03", "57", "58")
 
 class FileMoved(OperationalError):
     """The file that a SQLite connection has open is no longer the one at the database's path."""
+
+
+class ScopeClosed(OperationalError):
+    """A large change is being written in a scope, and this thread cannot wait for it."""
+
+    def __init__(self, change_id: UUID) -> None:
+        super().__init__("a large change is under way")
+        self.change_id = change_id
 
 
 class Outage(Problem):
@@ -78,12 +87,25 @@ class DatabaseUnavailable(Outage):
         )
 
 
+class ChangeUnderWay(Outage):
+    code = "change_under_way"
+    logged = "A request could not wait for a large change to end"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A large change to these memories is still being written, so this was not done. Try again in a moment.",
+            retry_after=2,
+        )
+
+
 def outage(error: BaseException | None) -> Outage | None:
     """Return the outage that caused an exception, or None if it has another cause."""
     if isinstance(error, OSError):
         return DiskFull() if error.errno in NO_ROOM else None
     if not isinstance(error, OperationalError | InterfaceError | InternalError):
         return None
+    if isinstance(error, ScopeClosed):
+        return ChangeUnderWay()
     code = _code(error)
     if isinstance(error, FileMoved) or code == "SQLITE_READONLY_DBMOVED":
         return DatabaseMoved()
@@ -118,6 +140,8 @@ def unless_outage() -> Iterator[None]:
 
 def _code(error: BaseException) -> str:
     """Return the system's or the database's code for an error, whose message could quote what was being saved."""
+    if isinstance(error, ScopeClosed):
+        return f"change {error.change_id}"
     if isinstance(error, FileMoved):
         return "another file"
     if isinstance(error, OSError):

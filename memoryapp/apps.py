@@ -18,6 +18,8 @@ JOBS = {
 }
 # The modules that declare erasers.
 ERASERS = ("memoryapp.forgetting.erasers", "memoryapp.imports.erasers")
+# Those that declare the steps of large changes, which any process may have to finish.
+STEPS = ("memoryapp.forgetting.large_erasures", "memoryapp.forgetting.restore")
 
 
 class MemoryConfig(AppConfig):
@@ -35,6 +37,6 @@ class MemoryConfig(AppConfig):
         people.ON_ACTIVE_SET.append(ledger.note_active_set)
         factors.ON_PROOFS_SET.append(ledger.note_proofs_set)
         watching.WATCHERS.append(rows.watching)
-        for module in ERASERS:
+        for module in (*ERASERS, *STEPS):
             import_module(module)
         checks.register(missing_settings, deploy=True)

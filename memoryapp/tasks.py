@@ -6,6 +6,7 @@ from django.utils import timezone
 from memoryapp.indexing.reindex import take_turn
 from memoryapp.jobs import lanes, worker
 from memoryapp.retention import enforce
+from memoryapp.slices import changes
 from memoryapp.system import installation
 from memoryapp.webhooks import delivery, events
 
@@ -24,6 +25,7 @@ def deliver(webhook_id: str) -> None:
 @shared_task(name="wellkept.sweep")
 def sweep() -> None:
     lanes.run("sweep", _sweep)
+    lanes.run("retention", changes.finish_abandoned)
 
 
 @shared_task(name="wellkept.reindex")

@@ -64,6 +64,12 @@ class DatabaseReadOnly(ServerError):
     code = "database_read_only"
 
 
+class ChangeUnderWay(ServerError):
+    """A large change to the same memories is still being written. Nothing has changed."""
+
+    code = "change_under_way"
+
+
 class LedgerUnavailable(ServerError):
     """An erasure or a revocation took effect, but is not yet in the ledger that protects it from a restore."""
 

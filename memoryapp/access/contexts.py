@@ -10,11 +10,13 @@ from django.db.models import F, Q, QuerySet
 from accounts.actor import Actor
 from memoryapp.access.records import within_purposes
 from memoryapp.common.sql import in_ids
-from memoryapp.models import Context, Grant, GrantGroup, GrantPerson
+from memoryapp.models import Context, Grant, GrantGroup, GrantPerson, Scope
+from memoryapp.slices.waiting import wait_to_read
 
 
 def own_contexts(actor: Actor) -> QuerySet[Context]:
     actor.require_party()
+    wait_to_read(actor)
     whose = Q(owner=None, key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id)
     return Context.objects.filter(whose, within_purposes(actor), tenant_id=actor.tenant_id)
 
@@ -22,7 +24,10 @@ def own_contexts(actor: Actor) -> QuerySet[Context]:
 def visible_contexts(actor: Actor) -> QuerySet[Context]:
     actor.refuse_agent()
     if actor.is_staff:
-        return Context.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
+        wait_to_read(actor)
+        # Staff do not wait for another person's large change. That person's contexts are left out meanwhile.
+        closed = Scope.objects.filter(closed_by__isnull=False, owner__isnull=False).values("owner_id")
+        return Context.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id).exclude(owner_id__in=closed)
     return own_contexts(actor)
 
 

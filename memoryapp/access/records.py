@@ -11,6 +11,7 @@ from accounts.rows import db_id
 from memoryapp.access import graph
 from memoryapp.common.choices import SHARED_KINDS, Status
 from memoryapp.models import Record, Scope
+from memoryapp.slices.waiting import wait_to_read
 
 # guardian's direct table is read here because its own shortcut costs several milliseconds a call.
 UNREADABLE_REVISIONS = """
@@ -63,6 +64,7 @@ def within_purposes(actor: Actor, field: str = "purpose") -> Q:
 
 def reachable_scopes(actor: Actor) -> QuerySet[Scope]:
     """Return the person's own scopes and the shared ones."""
+    wait_to_read(actor)
     tenant = Scope.objects.filter(within_purposes(actor), tenant_id=actor.tenant_id)
     return tenant.filter(Q(owner=None) | Q(owner_id=actor.person_id))
 

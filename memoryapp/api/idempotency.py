@@ -20,6 +20,7 @@ from memoryapp.activity.log import logging_reads
 from memoryapp.api.routing import Answer, Call, Handler
 from memoryapp.ledger import log as ledger
 from memoryapp.models import Replay
+from memoryapp.slices import changes
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
@@ -86,7 +87,10 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
             with commit_together():
                 answer = act()
                 save_replay(key, asked, answer.status, _outline(answer.data), call.now)
-            return answer
+                sliced = changes.begun_here()
+            # An answer that was made before a large change's slices is read again, as a replay is.
+            if not sliced or (replay := find_replay(key, asked, call.now)) is None:
+                return answer
         except (AlreadyAnswered, Problem):
             # A copy of this request may have finished meanwhile, and its change be the very cause of the refusal.
             if (replay := find_replay(key, asked, call.now)) is None:

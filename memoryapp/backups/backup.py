@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
 from django.db import DatabaseError, connection
@@ -20,9 +21,13 @@ from memoryapp.common.sql import ids_of
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.file import LedgerUnavailable
-from memoryapp.models import LedgerEntry, Record
+from memoryapp.models import LargeChange, LedgerEntry, Record
+from memoryapp.slices import changes
 
 logger = logging.getLogger(__name__)
+
+# A copy that catches a large change half way is made again. If the last one does too, a restore finishes the change.
+SNAPSHOTS = 5
 
 
 def back_up(path: Path, now: datetime, recipients: Sequence[encryption.Recipient] = ()) -> None:
@@ -71,8 +76,22 @@ def _write(database: Path, draft: Path, now: datetime) -> None:
     with closing(sqlite3.connect(database, timeout)) as live, closing(sqlite3.connect(snapshot)) as copy:
         # All pages in one step, which is one read transaction.
         live.backup(copy)
+        for _ in range(SNAPSHOTS - 1):
+            if not (under_way := _large_changes_in(copy)):
+                break
+            for change_id in under_way:
+                changes.finish(change_id)
+            live.backup(copy)
     check_sound(snapshot, f"The database {database}")
     backup_file.write(draft, snapshot, Backup(now, settings.SECRET_KEY))
+
+
+def _large_changes_in(copy: sqlite3.Connection) -> list[UUID]:
+    table = LargeChange._meta.db_table
+    # The database may be an earlier release's, which a backup does not migrate.
+    if not copy.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
+        return []
+    return [UUID(change_id) for [change_id] in copy.execute(f"SELECT id FROM {table}").fetchall()]
 
 
 def sqlite_path() -> Path:

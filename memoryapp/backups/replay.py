@@ -32,6 +32,7 @@ from memoryapp.common.sql import given_filters, in_ids
 from memoryapp.forgetting import destroy, erase, receipts
 from memoryapp.forgetting.clear import new_epoch
 from memoryapp.forgetting.destroy import ENTIRE_SCOPES, Removal
+from memoryapp.forgetting.finishing import remove_identity
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.forgetting.queries import all_of, holds_on_person
 from memoryapp.jobs import queue as jobs
@@ -80,6 +81,7 @@ from memoryapp.models import (
 )
 from memoryapp.records.queries import by_ids
 from memoryapp.retention import enforce
+from memoryapp.slices import changes
 from memoryapp.text.sentences import sentence_spans
 from memoryapp.text.spans import enclosing
 
@@ -106,7 +108,9 @@ def covers_database(path: Path) -> bool:
 def replay_ledger(path: Path, now: datetime) -> Replayed:
     """Apply all that the database lacks of a ledger file, or none of it."""
     done = Replayed()
-    with writing(), ledger.replaying():
+    # A dump can catch a large change half way. Its slices make the entries here that they made there.
+    changes.finish_all()
+    with writing(), ledger.replaying(), changes.whole():
         later = None
         for line in ledger_file.read(path, ledger.unapplied(path)):
             later = later or LaterChanges(line.noted_at)
@@ -201,7 +205,7 @@ def _remove(person: Person, receipt_id: UUID, at: datetime) -> None:
         raise Invalid(f"The ledger lacks the erasure with the receipt {receipt_id}. Pass every machine's ledger.")
     receipts.settle(receipt, [], at)
     receipt.save()
-    erase.remove_identity(person, receipt, at)
+    remove_identity(person, receipt, at)
 
 
 def _erase(entry: Erased, tenant_id: UUID, owner: Person | None, at: datetime) -> None:

@@ -17,7 +17,8 @@ from memoryapp.changes.matches import Basis, Match
 from memoryapp.changes.plan import Cause, plan_change
 from memoryapp.common.choices import Kind, Origin, ProposalStatus, Status
 from memoryapp.common.sql import ids_of, in_ids
-from memoryapp.forgetting.clear import mark_cleared, new_epoch
+from memoryapp.forgetting.clear import new_epoch
+from memoryapp.forgetting.large_clears import mark_cleared
 from memoryapp.forgetting.restore import restore_locked
 from memoryapp.ledger.entries import Changed, Place, Released, Restored, Revised, ScopeCleared
 from memoryapp.ledger.file import StoredEntry

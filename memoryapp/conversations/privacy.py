@@ -8,15 +8,13 @@ from django.db.models import Q, QuerySet
 from accounts.actor import Actor
 from accounts.errors import or_not_found
 from memoryapp.activity import log as activity
-from memoryapp.changes import finding
-from memoryapp.changes.finding import Question
-from memoryapp.changes.matches import Basis
-from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Status
+from memoryapp.common.sql import ids_of
 from memoryapp.conversations.inputs import Remembering
 from memoryapp.conversations.queries import private_conversations
-from memoryapp.forgetting.destroy import Removal, destroy
+from memoryapp.forgetting.destroy import Removal
 from memoryapp.forgetting.erase import new_receipt
+from memoryapp.forgetting.large_erasures import erase
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Barred, Unbarred
 from memoryapp.models import PrivateConversation, Receipt, Revision, Scope
@@ -34,9 +32,9 @@ def set_remembering(*, actor: Actor, conversation: str, change: Remembering, now
             return None
         keep_out(scope, conversation, now)
         _written_from(scope, conversation).filter(version=None).delete()
-        parts = {scope: removal_of(scope, conversation)}
+        parts = {scope: _from(scope, conversation)}
         theirs = Q(owner_id=scope.owner_id, purpose=scope.purpose, conversation=conversation)
-        receipt = destroy(actor, new_receipt(actor, "conversation", parts, now), parts, entire=theirs)
+        receipt = erase(actor, new_receipt(actor, "conversation", parts, now), parts, entire=theirs)
         activity.log(actor, "conversation.private", scope, now, subject=receipt.id, count=receipt.erased)
     return receipt
 
@@ -64,12 +62,13 @@ def keep_out(scope: Scope, conversation: str, now: datetime) -> None:
 
 def removal_of(scope: Scope, conversation: str) -> Removal:
     """Gather what came from a conversation. Replies elsewhere that drew on it lose those sentences."""
+    return _from(scope, conversation).found(scope)
+
+
+def _from(scope: Scope, conversation: str) -> Removal:
     from_it = Q(conversation=conversation) | Q(context__conversation=conversation)
     from_it |= Q(id__in=_written_from(scope, conversation).exclude(version=None).values("record_id"))
-    records = scope.records.filter(from_it).exclude(status=Status.ERASED)
-    found = finding.settle(scope, Question.about(Cause.ERASED, records, wide=False))
-    replies = [match for match in found.matches if match.basis == Basis.REPLY]
-    return Removal(set(found.question.versions), replies, replies)
+    return Removal(ids_of(scope.records.filter(from_it).exclude(status=Status.ERASED)), sought="replies")
 
 
 def _written_from(scope: Scope, conversation: str) -> QuerySet[Revision]:

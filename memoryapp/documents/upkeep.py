@@ -12,7 +12,7 @@ from memoryapp.changes.plan import Cause
 from memoryapp.documents.editions import known_sections, require_all_readable, taking_new_readers
 from memoryapp.documents.inputs import DocumentKey, NewReaders
 from memoryapp.documents.queries import DocumentView, get_document
-from memoryapp.forgetting.clear import clear_locked
+from memoryapp.forgetting.clear import clear_last
 from memoryapp.models import Scope
 from memoryapp.records.keepers import note_keeper
 from memoryapp.records.organise import give_readers
@@ -30,7 +30,7 @@ def change_readers(*, actor: Actor, key: str, new: NewReaders, now: datetime) ->
 def remove_document(*, actor: Actor, purpose: str | None, key: str, now: datetime) -> None:
     """Clear every section, as an edition that dropped them all would."""
     with _locked_document(actor, purpose, key, now) as (scope, document):
-        clear_locked(actor, scope, document.sections, now, Cause.DROPPED)
+        clear_last(actor, scope, document.sections, now, Cause.DROPPED)
 
 
 @contextmanager

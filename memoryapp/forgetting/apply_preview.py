@@ -1,7 +1,7 @@
 """Doing exactly what a preview listed, less what the caller leaves out."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,12 +22,12 @@ from memoryapp.changes.plan import Cause, plan_change
 from memoryapp.common.choices import Kind, ProposalStatus
 from memoryapp.common.sql import given_filters, ids_of, in_ids
 from memoryapp.forgetting import clear, erase
-from memoryapp.forgetting.destroy import NOTHING, Removal
+from memoryapp.forgetting.destroy import Removal
 from memoryapp.forgetting.drawn_since import drawn_since
 from memoryapp.forgetting.inputs import Choices
 from memoryapp.forgetting.previews import CAUSES, Listed, get_preview, is_as_listed
 from memoryapp.forgetting.queries import all_of, known_owner
-from memoryapp.models import Preview, Receipt, Recipe, Record, Scope
+from memoryapp.models import Dependency, Preview, Receipt, Recipe, Record, Scope
 from memoryapp.records.commit import Saved
 from memoryapp.records.correct import commit_correction, prepare_correction
 from memoryapp.records.inputs import Correction
@@ -52,7 +52,7 @@ def apply_preview(*, actor: Actor, preview_id: UUID, choices: Choices, now: date
     if choices.correction:
         return Applied(preview, corrected=_correct(actor, preview, listed, choices.correction, spared, now))
     with _locked(actor, listed):
-        preview.refresh_from_db()
+        preview.refresh_from_db(fields=["applied_at", "receipt"])
         if preview.applied_at is None:
             waiting = preview.proposals.filter(status=ProposalStatus.PENDING)
             waiting.update(status=ProposalStatus.APPROVED, decided_by_id=actor.person_id, decided_at=now)
@@ -142,20 +142,22 @@ def _apply_listed(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
                 {*(record.id for record in roots[scope.id]), *sources}, matches, [*taken, *drawn.copies]
             )
         else:
-            clear.clear_locked(actor, scope, roots[scope.id], now, matches=matches)
+            clear.clear_last(actor, scope, roots[scope.id], now, matches=matches)
     return _erase_if_as_listed(actor, listed, parts, now) if parts else None
 
 
-def _erase_if_as_listed(
-    actor: Actor, listed: Listed, parts: Mapping[Scope, Removal], now: datetime, contexts: Q = NOTHING
-) -> Receipt:
+def _erase_if_as_listed(actor: Actor, listed: Listed, parts: Mapping[Scope, Removal], now: datetime) -> Receipt:
+    reached = {record_id for removal in parts.values() for record_id in removal.plan(Cause.ERASED).changing}
+    _refuse_unlisted(actor, reached, listed)
+    return erase.erase_parts(actor, parts, now)
+
+
+def _refuse_unlisted(actor: Actor, reached: set[UUID], listed: Listed) -> None:
     """Refuse if a memory has since been built on what is to go, as it would go unseen."""
     asked = {sentence.match.record for sentence in listed.sentences if sentence.offered}
-    known = {*listed.roots, *listed.reached, *listed.sources, *graph.ever_drawn_from(asked)}
-    reached = {record_id for removal in parts.values() for record_id in removal.plan(Cause.ERASED).changing}
-    if readable(actor).filter(id__in=in_ids(reached - known), recipe=None).exclude(kind=Kind.MESSAGE).exists():
+    unknown = reached.difference(listed.roots, listed.reached, listed.sources, graph.ever_drawn_from(asked))
+    if readable(actor).filter(id__in=in_ids(unknown), recipe=None).exclude(kind=Kind.MESSAGE).exists():
         raise _outdated()
-    return erase.erase_parts(actor, parts, now, contexts)
 
 
 def _apply_entire(actor: Actor, preview: Preview, listed: Listed, spared: set[UUID], now: datetime) -> Receipt | None:
@@ -165,15 +167,25 @@ def _apply_entire(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
             clear.clear_scope(actor=actor, purpose=scope.purpose, now=now, only=listed.roots)
         return None
     theirs = all_of(actor.require_person(), listed.purpose)
-    if not theirs.exclude(id__in=in_ids(listed.roots)).exists():
+    newer = ids_of(theirs.exclude(id__in=in_ids(listed.roots)))
+    if not newer:
         return erase.erase_own(actor, listed.purpose, now)
+    _refuse_if_built_on(actor, listed, newer)
     going = theirs.filter(id__in=in_ids(listed.roots))
-    parts = {}
-    for scope in Scope.objects.filter(id__in=theirs.values("scope_id")):
-        question = Question.about(Cause.ERASED, going.filter(scope=scope), wide=False)
-        parts[scope] = Removal.of(finding.settle(scope, question))
+    parts = {
+        scope: Removal(ids_of(going.filter(scope=scope)), sought="linked")
+        for scope in Scope.objects.filter(id__in=theirs.values("scope_id"))
+    }
     contexts = Q(given_filters(purpose=listed.purpose), owner_id=actor.person_id, created_at__lte=preview.created_at)
-    return _erase_if_as_listed(actor, listed, parts, now, contexts)
+    return erase.erase_parts(actor, parts, now, contexts)
+
+
+def _refuse_if_built_on(actor: Actor, listed: Listed, newer: Collection[UUID]) -> None:
+    """Refuse as `_erase_if_as_listed` does, but working from the few records that are newer than the preview."""
+    links = Dependency.objects.filter(record_id__in=in_ids(newer), revision__version__isnull=False)
+    pairs = links.exclude(record__kind=Kind.MESSAGE).values_list("record_id", "parent_id")
+    built_on = {child for child, parent in pairs if parent in listed.roots}
+    _refuse_unlisted(actor, graph.ever_drawn_from(built_on, replies=False), listed)
 
 
 def _correct(

@@ -13,9 +13,10 @@ from memoryapp.changes import finding
 from memoryapp.changes.apply import apply_change
 from memoryapp.changes.finding import Question
 from memoryapp.changes.matches import Match
-from memoryapp.changes.plan import Cause, plan_change
+from memoryapp.changes.plan import Cause, ChangePlan, plan_change
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import ids_of, in_ids
+from memoryapp.forgetting.large_clears import PlanClear, clearable, mark_cleared
 from memoryapp.forgetting.queries import known_owner
 from memoryapp.indexing import embed
 from memoryapp.jobs import queue as jobs
@@ -25,7 +26,7 @@ from memoryapp.models import Job, Record, Scope
 from memoryapp.records.locks import locked_selection
 from memoryapp.records.queries import by_ids
 from memoryapp.scopes.locks import locked
-from memoryapp.search.updates import update_records
+from memoryapp.slices import changes
 
 
 def clear_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
@@ -34,7 +35,7 @@ def clear_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[R
     with locked_selection(actor, ids, now) as (_, grouped):
         for scope, records in grouped.items():
             found = finding.settle(scope, Question.about(Cause.CLEARED, uncleared(records)), ahead.get(scope.id))
-            clear_locked(actor, scope, records, now, matches=found.matches)
+            clear_last(actor, scope, records, now, matches=found.matches)
         return read_again(ids)
 
 
@@ -47,13 +48,21 @@ def clear_scope(*, actor: Actor, purpose: str, now: datetime, only: Collection[U
     known_owner(actor, purpose)
     with locked(actor, purpose) as pair:
         scope = pair.scope(shared=False)
-        records = [row for row in uncleared(scope.records.only("id", "status")) if only is None or row.id in only]
-        clear_locked(actor, scope, records, now)
-        Record.objects.filter(id__in=in_ids(record.id for record in records)).update(cleared_with_scope=True)
-        ledger.note(now, ScopeCleared(tenant=scope.tenant_id, scope=scope.id, records={row.id for row in records}))
-        new_epoch(scope, now)
-        embed.catch_up(scope, now)
-    return len(records)
+        records = clearable(scope, only)
+        count = records.count()
+        if changes.is_large(count):
+            plan = PlanClear(scope=scope.id, records=None if only is None else list(only), with_scope=True, now=now)
+            changes.begin([scope], [plan], now)
+            activity.log(actor, "record.cleared", scope, now, count=count)
+            new_epoch(scope, now)
+        else:
+            ids = ids_of(records)
+            clear_locked(actor, scope, list(records.only("id", "status")), now)
+            Record.objects.filter(id__in=in_ids(ids)).update(cleared_with_scope=True)
+            ledger.note(now, ScopeCleared(tenant=scope.tenant_id, scope=scope.id, records=ids))
+            new_epoch(scope, now)
+            embed.catch_up(scope, now)
+    return count
 
 
 def new_epoch(scope: Scope, now: datetime) -> int:
@@ -73,16 +82,49 @@ def clear_locked(
 ) -> None:
     ids = [record.id for record in uncleared(records)]
     if ids or matches:
-        apply_change(plan_change(cause, ids, matches), scope, now)
-        mark_cleared(ids, now)
-        count = len(ids) or len({match.record for match in matches})
-        activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=count)
+        _clear(plan_change(cause, ids, matches), scope, now)
+        _log(actor, scope, ids, matches, now)
 
 
-def mark_cleared(ids: Collection[UUID], now: datetime) -> None:
-    update_records(ids, status=Status.CLEARED, cleared_from=F("status"), updated_at=now)
+def clear_last(
+    actor: Actor,
+    scope: Scope,
+    records: Sequence[Record],
+    now: datetime,
+    cause: Cause = Cause.CLEARED,
+    matches: Sequence[Match] = (),
+) -> None:
+    """Clear as the transaction's last change to the scope, so that it can go in slices if it is large."""
+    ids = [record.id for record in uncleared(records)]
+    if not (ids or matches):
+        return
+    plan = None if changes.is_large(len(ids) + len(matches)) else plan_change(cause, ids, matches)
+    if plan is None or changes.is_large(len(plan.reached)):
+        first = PlanClear(scope=scope.id, cause=cause.name, records=ids, matches=list(matches), now=now)
+        changes.begin([scope], [first], now)
+    else:
+        _clear(plan, scope, now)
+    _log(actor, scope, ids, matches, now)
+
+
+def _clear(plan: ChangePlan, scope: Scope, now: datetime) -> None:
+    apply_change(plan, scope, now)
+    mark_cleared(plan.changing, now)
+
+
+def _log(actor: Actor, scope: Scope, ids: Sequence[UUID], matches: Sequence[Match], now: datetime) -> None:
+    count = len(ids) or len({match.record for match in matches})
+    activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=count)
 
 
 def read_again(ids: Sequence[UUID]) -> list[Record]:
-    found = by_ids(ids)
-    return [found[record_id] for record_id in dict.fromkeys(ids)]
+    """Return the records as the open transaction leaves them, its slices included."""
+    records: list[Record] = []
+
+    def read() -> None:
+        found = by_ids(ids)
+        records[:] = [found[record_id] for record_id in dict.fromkeys(ids)]
+
+    read()
+    changes.once_written(read)
+    return records

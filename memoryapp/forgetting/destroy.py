@@ -1,10 +1,10 @@
 """The work of an erasure, under locks that are already held."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
@@ -12,9 +12,9 @@ from django.db.models import F, Q, QuerySet
 from accounts.actor import Actor
 from accounts.locks import lock
 from memoryapp.access import graph
-from memoryapp.changes import related_turns
-from memoryapp.changes.apply import apply_change
-from memoryapp.changes.finding import Found
+from memoryapp.changes import finding, related_turns
+from memoryapp.changes.apply import apply_change, note_barred
+from memoryapp.changes.finding import Found, Question
 from memoryapp.changes.matches import Basis, Match
 from memoryapp.changes.plan import Cause, ChangePlan, Reach, ever_holding, plan_change
 from memoryapp.common.choices import Kind, Status
@@ -22,8 +22,8 @@ from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting import erasers, receipts
 from memoryapp.forgetting.queries import covers, holds_on
 from memoryapp.ledger import log as ledger
-from memoryapp.ledger.entries import Barred, Erased, Sentence, Unreached
-from memoryapp.models import Context, Grant, Job, Receipt, Record, Revision, Scope, Withholding
+from memoryapp.ledger.entries import Erased, Sentence, Unreached
+from memoryapp.models import Context, Grant, Hold, Job, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.search.updates import update_records
 from memoryapp.text.normalise import plain
 from memoryapp.text.spans import Copies, enclosing
@@ -31,6 +31,9 @@ from memoryapp.webhooks import events
 
 ENTIRE_SCOPES = ("scope", "person", "identity")
 NOTHING = Q(pk__in=[])
+# What a removal has yet to look for: all of its scope's records; or the turns linked to its roots, to withhold what
+# states them; or only the replies among those, to destroy it.
+Sought = Literal["everything", "linked", "replies"]
 
 
 def lock_holds(tenant_id: UUID, *, exclusive: bool = False) -> None:
@@ -49,6 +52,8 @@ class Removal:
     roots: Collection[UUID]
     matches: Sequence[Match] = ()
     destroyed: Collection[Match] = ()
+    # A large removal looks for this once others have been let in again.
+    sought: Sought | None = None
 
     @classmethod
     def of(cls, found: Found, *, sources: bool = False) -> "Removal":
@@ -66,6 +71,24 @@ class Removal:
         drawn = related_turns.drawn_from({match.record for match in exact} - cut)
         return cls(roots, found.matches, [*certain, *(m for m in exact if cut & drawn.get(m.record, set()))])
 
+    def size(self, scope: Scope, receipt: Receipt) -> int:
+        """Count its rows, without reading them. The rows of what was erased earlier go with a deleted person."""
+        if self.sought == "everything":
+            return scope.written if receipt.target == "identity" else scope.size
+        return len(self.roots) + len(self.matches)
+
+    def found(self, scope: Scope) -> "Removal":
+        """Return it with what it sought."""
+        if self.sought is None:
+            return self
+        live = scope.records.exclude(status=Status.ERASED)
+        if self.sought == "everything":
+            return Removal(ids_of(live))
+        versions = dict(live.filter(id__in=in_ids(self.roots)).values_list("id", "version"))
+        found = finding.settle(scope, Question(Cause.ERASED, versions, wide=False))
+        replies = [match for match in found.matches if match.basis == Basis.REPLY]
+        return Removal.of(found) if self.sought == "linked" else Removal(set(versions), replies, replies)
+
     def plan(self, cause: Cause) -> ChangePlan:
         return plan_change(cause, self.roots, self.matches, self.destroyed)
 
@@ -74,41 +97,58 @@ def destroy(
     actor: Actor | None,
     receipt: Receipt,
     parts: Mapping[Scope, Removal],
+    plans: Mapping[Scope, ChangePlan],
     *,
-    entire: Q = NOTHING,
-    shared: Collection[UUID] = (),
+    entire: Q,
+    shared: Collection[UUID],
 ) -> Receipt:
-    """Erase the roots and all that was ever drawn from them, save the receipt, and note it all in the ledger.
-
-    Retention has no actor. `entire` matches the contexts and grants of scopes that go altogether. `shared` names the
-    records that the person wrote for everyone, which stay.
-    """
+    """Carry out an erasure's plans in one transaction, save the receipt, and note it all in the ledger."""
     now, doomed = receipt.created_at, set[UUID]()
     barred: dict[UUID, UUID] = {}
-    for scope, removal in parts.items():
-        plan = removal.plan(cause_of(receipt.target))
-        _count(actor, receipt, scope, plan)
+    for scope, plan in plans.items():
+        count(actor, receipt, scope, plan)
         barred |= apply_change(plan, scope, now, receipt)
         doomed |= plan.changing
+    roots = {scope: removal.roots for scope, removal in parts.items()}
+    entry, contexts = survey(receipt, roots, doomed, entire, shared, fingerprinted=bool(actor and barred))
+    entry.scopes = {scope.id for scope in carry_out(receipt, parts, doomed, contexts, entire, entry.left)}
+    entry.stores = receipt.stores
+    for scope in parts if barred and receipt.target != "identity" else ():
+        ledger.note_named(scope, now)
+    ledger.note(now, entry)
+    note_barred(barred, now)
+    return receipt
+
+
+def survey(
+    receipt: Receipt,
+    roots: Mapping[Scope, Collection[UUID]],
+    doomed: set[UUID],
+    entire: Q,
+    shared: Collection[UUID],
+    *,
+    fingerprinted: bool,
+) -> tuple[Erased, set[UUID]]:
+    """Return an erasure's entry for the ledger, and the contexts that are to lose their words.
+
+    Call it once the sentences are withheld, and before anything is destroyed.
+    """
     sentences = Withholding.objects.filter(receipt=receipt).exclude(record_id__in=in_ids(doomed))
     receipt.sentences = sentences.filter(erased=True, record__recipe=None).count()
     rewritten = sentences.filter(erased=True, record__recipe__isnull=False).values("record_id")
     hidden = sentences.filter(erased=False, record__owner_id=receipt.owner_id).exclude(record_id__in=rewritten)
     kept = hidden.values_list("record_id", flat=True)
-    used, contexts = contexts_reached(receipt, parts, doomed, entire)
-    left = receipts.left_by(contexts=used, messages=set(kept), shared=shared, fingerprinted=bool(actor and barred))
+    used, contexts = contexts_reached(receipt, roots, doomed, entire)
     going = ids_of(Context.objects.filter(entire)) | ids_of(Grant.objects.filter(entire))
-    places = [Sentence(**row) for row in sentences.values(*Sentence.model_fields)]
-    scopes = carry_out(receipt, parts, doomed, contexts, entire, left)
-    erased = Erased(
+    entry = Erased(
         tenant=receipt.tenant_id,
         person=receipt.owner_id,
-        roots={scope.id: set(removal.roots) for scope, removal in parts.items()},
+        roots={scope.id: set(ids) for scope, ids in roots.items()},
         sources=False,
-        drawn=doomed.difference(*(removal.roots for removal in parts.values())),
-        scopes={scope.id for scope in scopes},
+        drawn=doomed.difference(*roots.values()),
+        scopes=set(),
         withheld=set(),
-        sentences=places,
+        sentences=[Sentence(**row) for row in sentences.values(*Sentence.model_fields)],
         contexts=contexts - going,
         jobs=ids_of(Job.objects.filter(record_id__in=in_ids(doomed))),
         whole=going,
@@ -120,13 +160,10 @@ def destroy(
         erased=receipt.erased,
         sentences_erased=receipt.sentences,
         cancelled_jobs=receipt.cancelled_jobs,
-        stores=receipt.stores,
-        left=left,
+        stores=[],
+        left=receipts.left_by(contexts=used, messages=set(kept), shared=shared, fingerprinted=fingerprinted),
     )
-    for scope in parts if barred and receipt.target != "identity" else ():
-        ledger.note_named(scope, now)
-    ledger.note(now, erased, *_barred(barred))
-    return receipt
+    return entry, contexts
 
 
 def sentences_to_destroy(receipt: Receipt) -> QuerySet[Withholding]:
@@ -153,54 +190,55 @@ def carry_out(
 ) -> list[Scope]:
     """Empty the stores, as far as holds allow, and save the receipt. Returns the scopes that lost records."""
     now = receipt.created_at
-    scope_of = dict(Record.objects.filter(id__in=in_ids(doomed)).values_list("id", "scope_id"))
-    cut = dict(
-        sentences_to_destroy(receipt).exclude(record_id__in=in_ids(doomed)).values_list("id", "record__scope_id")
-    )
-    scopes = list(Scope.objects.filter(id__in=in_ids({*scope_of.values(), *cut.values()})))
+    cut = ids_of(sentences_to_destroy(receipt).exclude(record_id__in=in_ids(doomed)))
+    emptied = [scope.id for scope in roots] if receipt.target in ENTIRE_SCOPES else []
+    unnamed, copies = ids_of(Context.objects.filter(entire)), receipt.target == "records"
+    erasure = erasers.Erasure(doomed, (), contexts, unnamed, entire, emptied, cut, copies, receipt)
+    scopes = scopes_losing(erasure)
     lock_holds(receipt.tenant_id)
     holds = holds_on(receipt.tenant_id, scopes)
-    held = {scope.id for scope in scopes if any(covers(hold, scope) for hold in holds)}
     receipt.remaining = receipts.remaining(left)
     receipts.settle(receipt, holds, now)
     receipt.save(force_insert=True)
 
-    update_records(
-        doomed,
-        status=Status.ERASED,
-        receipt=receipt,
-        content_digest=None,
-        key_digest=None,
-        pinned=False,
-        updated_at=now,
-    )
-    for scope_id, count in Counter(scope_of.values()).items():
-        Scope.objects.filter(id=scope_id).update(size=F("size") - count)
-    destroyed = [record_id for record_id, scope_id in scope_of.items() if scope_id not in held]
-    emptied = [scope.id for scope in roots] if receipt.target in ENTIRE_SCOPES else []
-    unnamed = ids_of(Context.objects.filter(entire))
-    sentences = [row_id for row_id, scope_id in cut.items() if scope_id not in held]
-    copies = receipt.target == "records"
-    stores = erasers.run(
-        erasers.Erasure(doomed, destroyed, contexts, unnamed, entire, emptied, sentences, copies, receipt)
-    )
-    receipt.stores = list(dict.fromkeys([*receipt.stores, *stores]))
+    mark_erased(receipt, doomed)
+    receipt.stores = list(dict.fromkeys([*receipt.stores, *erasers.run(less_held(erasure, scopes, holds))]))
     receipt.save(update_fields=["stores", "remaining"])
     events.announce("record.erased", receipt, doomed, now, receipt=str(receipt.id), target=receipt.target)
     return scopes
 
 
-def _barred(digests: Mapping[UUID, UUID]) -> list[Barred]:
-    by_scope = defaultdict(set)
-    for digest, scope_id in digests.items():
-        by_scope[scope_id].add(digest)
-    return [
-        Barred(tenant=scope.tenant_id, person=scope.owner_id, scope=scope.id, fingerprints=by_scope[scope.id])
-        for scope in Scope.objects.filter(id__in=in_ids(by_scope))
-    ]
+def mark_erased(receipt: Receipt, ids: Collection[UUID]) -> None:
+    sizes = Counter(Record.objects.filter(id__in=in_ids(ids)).values_list("scope_id", flat=True))
+    update_records(
+        ids,
+        status=Status.ERASED,
+        receipt=receipt,
+        content_digest=None,
+        key_digest=None,
+        pinned=False,
+        updated_at=receipt.created_at,
+    )
+    for scope_id, erased in sizes.items():
+        Scope.objects.filter(id=scope_id).update(size=F("size") - erased)
 
 
-def _count(actor: Actor | None, receipt: Receipt, scope: Scope, plan: ChangePlan) -> None:
+def scopes_losing(erasure: erasers.Erasure) -> list[Scope]:
+    whole = Record.objects.filter(id__in=in_ids(erasure.records)).values_list("scope_id", flat=True)
+    cut = Withholding.objects.filter(id__in=in_ids(erasure.sentences)).values_list("record__scope_id", flat=True)
+    return list(Scope.objects.filter(id__in=in_ids({*whole.distinct(), *cut.distinct()})))
+
+
+def less_held(erasure: erasers.Erasure, scopes: Sequence[Scope], holds: Sequence[Hold]) -> erasers.Erasure:
+    """Have an erasure destroy those of its records and sentences that are in none of the scopes that a hold covers."""
+    if not (held := [scope.id for scope in scopes if any(covers(hold, scope) for hold in holds)]):
+        return replace(erasure, destroyed=erasure.records)
+    records = Record.objects.filter(id__in=in_ids(erasure.records)).exclude(scope_id__in=in_ids(held))
+    cut = Withholding.objects.filter(id__in=in_ids(erasure.sentences)).exclude(record__scope_id__in=in_ids(held))
+    return replace(erasure, destroyed=ids_of(records), sentences=ids_of(cut))
+
+
+def count(actor: Actor | None, receipt: Receipt, scope: Scope, plan: ChangePlan) -> None:
     """Add a plan to the receipt's counts, less what a shared record reaches in other people's memory."""
     if actor and scope.owner_id is None:
         receipt.erased += Reach(actor, plan).records(plan.changing).count()

@@ -23,16 +23,16 @@ from memoryapp.common.choices import Kind, Status
 from memoryapp.common.sql import given_filters
 from memoryapp.forgetting import receipts
 from memoryapp.forgetting.clear import new_epoch
-from memoryapp.forgetting.destroy import NOTHING, Removal, destroy
-from memoryapp.forgetting.queries import all_of, holds_on_person, known_owner
-from memoryapp.ledger import log as ledger
-from memoryapp.models import Proposal, Receipt, Revision, Scope
+from memoryapp.forgetting.destroy import NOTHING, Removal
+from memoryapp.forgetting.finishing import remove_identity
+from memoryapp.forgetting.large_erasures import erase
+from memoryapp.forgetting.queries import holds_on_person, known_owner, unapproved
+from memoryapp.models import Proposal, Receipt, Record, Revision, Scope
 from memoryapp.records import prepare, propose
 from memoryapp.records.locks import Grouped, locked_record, locked_selection
 from memoryapp.scopes.locks import locked_people
-from memoryapp.scopes.names import drop_unused
-from memoryapp.search.updates import update_records
-from memoryapp.webhooks import handles
+from memoryapp.slices import changes
+from memoryapp.slices.waiting import wait_to_read
 
 
 def new_receipt(actor: Actor, target: str, scopes: Collection[Scope], now: datetime) -> Receipt:
@@ -77,7 +77,7 @@ def erase_locked(
 
 
 def erase_parts(actor: Actor, parts: Mapping[Scope, Removal], now: datetime, entire: Q = NOTHING) -> Receipt:
-    receipt = destroy(actor, new_receipt(actor, "records", parts, now), parts, entire=entire)
+    receipt = erase(actor, new_receipt(actor, "records", parts, now), parts, entire=entire)
     for scope, removal in parts.items():
         count = len({*removal.roots, *(match.record for match in removal.destroyed)})
         activity.log(actor, "record.erased", scope, now, subject=receipt.id, count=count)
@@ -122,6 +122,7 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
     """Erase someone's memory and then their identity. Under a hold they are deactivated until it is lifted."""
     seen = get_person(actor, handle)
     actor.require_all_purposes()
+    wait_to_read(Actor.of(seen))
     with writing(), ExitStack() as locks:
         lock("keys", actor.tenant_id)
         person = locks.enter_context(locked_all_of(seen, None))
@@ -129,29 +130,14 @@ def delete_person(*, actor: Actor, handle: str, now: datetime) -> Receipt:
         end_access(person, now)
         Person.objects.filter(id=person.id).update(is_active=False)
         receipt = _erase_all_of(actor, person, None, "identity", now)
+        if changes.begun_here():
+            return receipt  # Its last slices do the rest.
         if holds := holds_on_person(person):
             receipts.settle(receipt, holds, now)
             receipt.save(update_fields=["remaining", "finished_at"])
         elif receipt.finished_at:
             remove_identity(person, receipt, now)
     return receipt
-
-
-def remove_identity(person: Person, receipt: Receipt, now: datetime) -> None:
-    ledger.note_removal(person, receipt.id, now)
-    named = Revision.objects.filter(record__tenant_id=person.tenant_id, record__owner=None, speaker=person.handle)
-    update_records(set(named.values_list("record_id", flat=True)))
-    named.update(speaker=None)
-    Receipt.objects.filter(owner=person, finished_at__isnull=False).exclude(id=receipt.id).delete()
-    theirs = list(Scope.objects.filter(owner=person).values_list("settings_id", flat=True))
-    told_later = handles.keep_for_undelivered(person)
-    person.delete()
-    drop_unused(theirs)
-    receipt.refresh_from_db()
-    receipt.stores = [*receipt.stores, "account"]
-    receipt.remaining = [each for each in receipt.remaining if each["store"] != "fingerprints"]
-    receipt.remaining += [receipts.HANDLE_IN_MESSAGES] if told_later else []
-    receipt.save(update_fields=["stores", "remaining"])
 
 
 @contextmanager
@@ -167,7 +153,9 @@ def locked_all_of(person: Person, purpose: str | None) -> Iterator[Person]:
 
 
 def _shared_words(person: Person, purpose: str | None) -> QuerySet[Revision]:
-    return Revision.objects.filter(given_filters(record__purpose=purpose), editor=person, record__owner=None)
+    # From the shared records: going by the editor would read every revision of the person's own.
+    shared = Scope.objects.filter(given_filters(purpose=purpose), tenant_id=person.tenant_id, owner=None)
+    return Revision.objects.filter(record__in=Record.objects.filter(scope__in=shared), editor=person)
 
 
 def drop_shared_drafts(person: Person, purpose: str | None) -> None:
@@ -175,18 +163,21 @@ def drop_shared_drafts(person: Person, purpose: str | None) -> None:
 
 
 def _erase_all_of(actor: Actor, person: Person, purpose: str | None, target: str, now: datetime) -> Receipt:
-    ids = defaultdict(list)
-    for record_id, scope_id in all_of(person, purpose).values_list("id", "scope_id"):
-        ids[scope_id].append(record_id)
+    proposed = defaultdict(list)
+    for record_id, scope_id in unapproved(person, purpose).values_list("id", "scope_id"):
+        proposed[scope_id].append(record_id)
     own = Q(given_filters(purpose=purpose), owner=person)
-    roots = {scope: ids[scope.id] for scope in Scope.objects.filter(own | Q(id__in=list(ids)))}
-    receipt = new_receipt(actor, target, roots, now)
+    parts = {
+        scope: Removal((), sought="everything") if scope.owner_id else Removal(proposed[scope.id])
+        for scope in Scope.objects.filter(own | Q(id__in=list(proposed)))
+    }
+    receipt = new_receipt(actor, target, parts, now)
     receipt.owner, receipt.purpose = person, purpose
     drop_shared_drafts(person, purpose)
     approved = _shared_words(person, purpose).exclude(record__status__in=(*UNREVIEWED, Status.ERASED))
-    kept = set(approved.values_list("record_id", flat=True)).difference(*roots.values())
-    destroy(actor, receipt, {scope: Removal(theirs) for scope, theirs in roots.items()}, entire=own, shared=kept)
-    for scope in roots:
+    kept = set(approved.values_list("record_id", flat=True)).difference(*proposed.values())
+    erase(actor, receipt, parts, entire=own, shared=kept)
+    for scope in parts:
         if scope.owner_id:
             new_epoch(scope, now)
     return receipt

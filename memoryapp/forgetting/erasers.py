@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -26,9 +26,11 @@ from memoryapp.models import (
     Withholding,
 )
 from memoryapp.records.draft import PLAIN_FIELDS, SOURCE_FIELDS
+from memoryapp.slices.steps import Step
 
 logger = logging.getLogger(__name__)
 
+COPIES = "quotes and earlier summaries"
 SCRUB_SECONDS = 30
 # A checkpoint keeps writers out while it waits for readers, so each try is brief, and the pauses between them grow.
 TRY_MS, FIRST_PAUSE, LONGEST_PAUSE = 50, 0.02, 1.0
@@ -63,6 +65,9 @@ class Eraser:
 
 ERASERS: list[Eraser] = []
 Erase = Callable[[Erasure], int]
+# For stores with many rows to a scope. Given the scopes that lose records and those that go altogether, each returns
+# steps that do the bulk of its eraser's work ahead of it, with the name of their store.
+AHEAD: list[Callable[[Collection[UUID], Collection[UUID]], Iterable[tuple[str, Step]]]] = []
 
 
 def eraser(store: str, model: type[Model], *fields: str) -> Callable[[Erase], Erase]:
@@ -76,10 +81,13 @@ def eraser(store: str, model: type[Model], *fields: str) -> Callable[[Erase], Er
 
 
 def run(erasure: Erasure) -> list[str]:
-    """Empty every store, and name those that held something."""
-    stores = [each.store for each in ERASERS if each.erase(erasure)]
+    """Empty every store, the database's own log included, and name those that held something."""
     transaction.on_commit(scrub, robust=True)
-    return list(dict.fromkeys(stores))
+    return empty(erasure)
+
+
+def empty(erasure: Erasure) -> list[str]:
+    return list(dict.fromkeys([each.store for each in ERASERS if each.erase(erasure)]))
 
 
 def scrub() -> None:
@@ -116,14 +124,16 @@ def _proposals(erasure: Erasure) -> int:
     return drafts + Proposal.objects.filter(record_id__in=in_ids(erasure.records)).delete()[0]
 
 
-@eraser("quotes and earlier summaries", Revision)
+@eraser(COPIES, Revision)
 def _copies(erasure: Erasure) -> int:
-    if not erasure.copies:
-        return 0
+    return sentences.destroy_copies(copies_in(erasure)) if erasure.copies else 0
+
+
+def copies_in(erasure: Erasure) -> list[sentences.Copy]:
     cut = Withholding.objects.filter(id__in=in_ids(erasure.sentences)).values_list("record_id", flat=True)
     records = Record.objects.filter(id__in=in_ids({*erasure.destroyed, *cut}), owner__isnull=False)
     copies = copies_of(erasure.destroyed, sentences.words_of(erasure.sentences))
-    return sentences.destroy_copies(set(records.values_list("scope_id", flat=True)), copies) if copies else 0
+    return sentences.find_copies(set(records.values_list("scope_id", flat=True)), copies) if copies else []
 
 
 @eraser("sentences", Withholding, "digest")

@@ -3,25 +3,25 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
-
 from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
-from accounts.locks import lock_handle, writing
+from accounts.locks import writing
 from accounts.people import get_person
 from memoryapp.activity import log as activity
-from memoryapp.common.choices import Status
 from memoryapp.common.sql import ids_of
-from memoryapp.forgetting import erasers, receipts
+from memoryapp.forgetting import erasers
 from memoryapp.forgetting.destroy import lock_holds, sentences_to_destroy
-from memoryapp.forgetting.erase import remove_identity
+from memoryapp.forgetting.finishing import bring_up_to_date, waiting, waiting_scopes
 from memoryapp.forgetting.inputs import NewHold
-from memoryapp.forgetting.queries import holds_on, holds_on_person, visible_holds
+from memoryapp.forgetting.large_erasures import Scrub, emptying
+from memoryapp.forgetting.queries import holds_on, visible_holds
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import HoldLifted, HoldPlaced
-from memoryapp.models import Hold, Receipt, Record, Scope
+from memoryapp.models import Hold, Receipt, Scope
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.scopes.names import is_known
+from memoryapp.slices import changes
+from memoryapp.slices.waiting import wait_for_receipt
 
 
 def place_hold(*, actor: Actor, new: NewHold, now: datetime) -> Hold:
@@ -73,42 +73,20 @@ def finish_erasures(now: datetime, *, removing_people: bool = True) -> None:
     """Destroy what no hold keeps any longer. Retention runs this too, in case a process died after a lifting."""
     # A deleted person goes last, after the other erasures of theirs.
     for receipt in sorted(Receipt.objects.filter(finished_at=None), key=lambda each: each.target == "identity"):
-        for scope in _waiting_scopes(receipt).select_related("owner"):
+        wait_for_receipt(receipt.id)
+        for scope in waiting_scopes(receipt).select_related("owner"):
             with locked_scope(scope):
                 lock_holds(scope.tenant_id)
                 if not holds_on(scope.tenant_id, [scope]):
-                    ids = list(_waiting(receipt).filter(scope=scope).values_list("id", flat=True))
-                    cut = ids_of(sentences_to_destroy(receipt).filter(record__scope=scope))
-                    erasers.run(erasers.Erasure(ids, ids, sentences=cut, copies=receipt.target == "records"))
-        _bring_up_to_date(receipt, now, removing_people)
+                    ids = list(waiting(receipt).filter(scope=scope).order_by("position").values_list("id", flat=True))
+                    _empty(receipt, scope, ids, now)
+        bring_up_to_date(receipt, now, removing_people=removing_people)
     erasers.scrub()
 
 
-def _waiting(receipt: Receipt) -> QuerySet[Record]:
-    return Record.objects.filter(receipt=receipt, status=Status.ERASED, head__isnull=False)
-
-
-def _waiting_scopes(receipt: Receipt) -> QuerySet[Scope]:
-    cut = Q(id__in=sentences_to_destroy(receipt).values("record__scope_id"))
-    return Scope.objects.filter(Q(id__in=_waiting(receipt).values("scope_id")) | cut)
-
-
-def _bring_up_to_date(seen: Receipt, now: datetime, removing_people: bool) -> None:
-    with writing():
-        person = lock_handle(seen.tenant_id, seen.owner.handle) if seen.target == "identity" and seen.owner else None
-        lock_holds(seen.tenant_id, exclusive=True)
-        receipt = Receipt.objects.filter(id=seen.id, finished_at=None).first()
-        if receipt is None:
-            return
-        # An admin who has made them active again has thought better of deleting them.
-        leaving = person if person and person.id == receipt.owner_id and not person.is_active else None
-        scopes = list(_waiting_scopes(receipt))
-        holds = [*holds_on(receipt.tenant_id, scopes), *(holds_on_person(leaving) if leaving else [])]
-        if scopes and not holds:
-            return  # The last hold was lifted just now, and whoever lifted it finishes this.
-        receipts.settle(receipt, list(dict.fromkeys(holds)), now)
-        if receipt.finished_at and receipt.erased:
-            receipt.stores = list(dict.fromkeys([*receipt.stores, "records", "revisions"]))
-        receipt.save()
-        if receipt.finished_at and leaving and removing_people:
-            remove_identity(leaving, receipt, now)
+def _empty(receipt: Receipt, scope: Scope, ids: list[UUID], now: datetime) -> None:
+    cut = sentences_to_destroy(receipt).filter(record__scope=scope)
+    if changes.is_large(len(ids) + cut.count()):
+        changes.begin([scope], [*emptying(receipt, ids, cut), Scrub()], now, receipt=receipt.id)
+    else:
+        erasers.run(erasers.Erasure(ids, ids, sentences=ids_of(cut), copies=receipt.target == "records"))

@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.models import Person
 from memoryapp.access.records import UNREVIEWED, within_purposes
 from memoryapp.common.choices import Status
-from memoryapp.models import Hold, Receipt, Record, Scope
+from memoryapp.common.sql import given_filters
+from memoryapp.models import Hold, Receipt, Record, Scope, Slice
 from memoryapp.scopes.queries import get_scope
+from memoryapp.slices.waiting import wait_for_receipt
 
 
 def known_owner(actor: Actor, purpose: str | None) -> Person:
@@ -28,9 +30,14 @@ def known_owner(actor: Actor, purpose: str | None) -> Person:
 
 def all_of(person: Person, purpose: str | None) -> QuerySet[Record]:
     """Return their own records, and what they proposed for the shared scope that was never approved."""
-    unapproved = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
-    records = Record.objects.filter(Q(owner=person) | Q(unapproved, owner=None, head__editor=person))
-    return (records.filter(purpose=purpose) if purpose else records).exclude(status=Status.ERASED)
+    own = Q(given_filters(purpose=purpose), owner=person)
+    return Record.objects.filter(own | Q(id__in=unapproved(person, purpose).values("id"))).exclude(status=Status.ERASED)
+
+
+def unapproved(person: Person, purpose: str | None) -> QuerySet[Record]:
+    shared = Scope.objects.filter(given_filters(purpose=purpose), tenant_id=person.tenant_id, owner=None)
+    waiting = Q(status__in=UNREVIEWED) | Q(status=Status.CLEARED, cleared_from__in=UNREVIEWED)
+    return Record.objects.filter(waiting, scope__in=shared, head__editor=person)
 
 
 def covers(hold: Hold, scope: Scope) -> bool:
@@ -72,10 +79,12 @@ def visible_receipts(actor: Actor) -> QuerySet[Receipt]:
     whose = Q(key_id=actor.key_id) if actor.is_source else Q(owner_id=actor.person_id) | Q(person_id=actor.person_id)
     if actor.is_admin:
         whose |= Q(owner=None)
+    whose &= ~Q(Exists(Slice.objects.filter(receipt=OuterRef("id"))))
     return Receipt.objects.filter(whose, within_purposes(actor), tenant_id=actor.tenant_id)
 
 
 def get_receipt(actor: Actor, receipt_id: UUID) -> Receipt:
+    wait_for_receipt(receipt_id)
     receipt = visible_receipts(actor).filter(id=receipt_id).first()
     if receipt is None:
         raise NotFound("receipt")

@@ -1,7 +1,7 @@
 """Restoring, which undoes exactly what clearing did."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from uuid import UUID
 
@@ -18,20 +18,27 @@ from memoryapp.forgetting.queries import known_owner
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Restored, Unbarred
-from memoryapp.models import Dependency, Job, Proposal, Record, Revision, Scope, Withholding
+from memoryapp.models import Context, Dependency, Job, Proposal, Record, Revision, Scope, Withholding
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, content_of, edge, new_revision
+from memoryapp.records.guards import refuse_if_private
 from memoryapp.records.locks import locked_selection
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import ScopePair
+from memoryapp.scopes.queries import ScopePair, find_scopes
+from memoryapp.slices import changes, steps
+from memoryapp.slices.steps import Asker, Step, pieces
 
 
 def restore_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
     """Give each its earlier status, as a new version, and bring back what went out of use with it."""
     with locked_selection(actor, ids, now) as (pairs, grouped):
         for scope, records in grouped.items():
-            restore_locked(actor, pairs[scope.purpose], scope, records, now)
+            selected = scope.records.filter(id__in=in_ids(record.id for record in records))
+            if _goes_in_slices(pairs[scope.purpose], scope, selected, len(records)):
+                _begin(actor, scope, [record.id for record in records], len(records), now)
+            else:
+                restore_locked(actor, pairs[scope.purpose], scope, records, now)
         return read_again(ids)
 
 
@@ -40,13 +47,68 @@ def restore_scope(*, actor: Actor, purpose: str, now: datetime) -> int:
     known_owner(actor, purpose)
     with locked(actor, purpose) as pair:
         scope = pair.scope(shared=False)
-        records = list(cleared_with(scope.records.all()).select_related("head"))
+        cleared = cleared_with(scope.records.all())
+        if _goes_in_slices(pair, scope, cleared, count := cleared.count()):
+            _begin(actor, scope, None, count, now)
+            return count
+        records = list(cleared.select_related("head"))
         if records:
             unread = _left_unread(scope, records)
             restore_locked(actor, pair, scope, records, now)
             if unread:
                 jobs.enqueue_extraction(scope, unread, now)
     return len(records)
+
+
+def _goes_in_slices(pair: ScopePair, scope: Scope, records: QuerySet[Record], count: int) -> bool:
+    """Say whether it is large, and nothing can refuse a later slice. Shared records may have rivals for their keys."""
+    if not changes.is_large(count) or records.exclude(status=Status.CLEARED, cleared_from__isnull=False).exists():
+        return False
+    if scope.owner_id is None:
+        return not records.filter(head__key__isnull=False).exists()
+    contexts = Context.objects.filter(id__in=records.values("head__context_id"), owner_id=scope.owner_id)
+    # One context stands for all those of its conversation.
+    by_chat = {(chat, gone): row_id for row_id, chat, gone in contexts.values_list("id", "conversation", "forgotten")}
+    for context_id in by_chat.values():
+        refuse_if_private(pair, None, context_id)
+    return True
+
+
+def _begin(actor: Actor, scope: Scope, ids: list[UUID] | None, count: int, now: datetime) -> None:
+    changes.begin([scope], [PlanRestore(asker=Asker.of(actor), scope=scope.id, records=ids, now=now)], now)
+    activity.log(actor, "record.restored", scope, now, count=count)
+
+
+class PlanRestore(Step, name="plan_restore"):
+    asker: Asker
+    scope: UUID
+    # None stands for all that was cleared with the scope.
+    records: list[UUID] | None
+    now: datetime
+
+    def plan(self) -> Iterator[Step]:
+        records = Record.objects.filter(scope_id=self.scope).order_by("position")
+        records = cleared_with(records) if self.records is None else records.filter(id__in=in_ids(self.records))
+        for ids in pieces(records.values_list("id", flat=True), steps.SIZE // 2):
+            yield Restore(
+                asker=self.asker, scope=self.scope, records=ids, with_scope=self.records is None, now=self.now
+            )
+
+
+class Restore(Step, name="restore"):
+    asker: Asker
+    scope: UUID
+    records: list[UUID]
+    with_scope: bool
+    now: datetime
+
+    def write(self) -> None:
+        scope = Scope.objects.get(id=self.scope)
+        records = list(scope.records.filter(id__in=in_ids(self.records)).select_related("head").order_by("position"))
+        unread = _left_unread(scope, records) if self.with_scope else []
+        _restore(self.asker.actor(), find_scopes(scope.tenant_id, scope.owner, scope.purpose), scope, records, self.now)
+        if unread:
+            jobs.enqueue_extraction(scope, unread, self.now)
 
 
 def _left_unread(scope: Scope, records: Sequence[Record]) -> list[Record]:
@@ -67,6 +129,12 @@ def cleared_with(records: QuerySet[Record]) -> QuerySet[Record]:
 
 
 def restore_locked(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
+    _restore(actor, pair, scope, records, now)
+    subject = records[0].id if len(records) == 1 else None
+    activity.log(actor, "record.restored", scope, now, subject=subject, count=len(records))
+
+
+def _restore(actor: Actor, pair: ScopePair, scope: Scope, records: Sequence[Record], now: datetime) -> None:
     ids = [record.id for record in records]
     ledger.note(now, Restored(tenant=scope.tenant_id, scope=scope.id, records=set(ids)))
     edges = defaultdict(list)
@@ -76,14 +144,14 @@ def restore_locked(actor: Actor, pair: ScopePair, scope: Scope, records: Sequenc
         edges[link.record_id].append(link)
     drafts = [_draft(actor, record, edges[record.id], now) for record in records]
     # Two shared records may want one key, so each is checked after the one before.
-    for run in [[draft] for draft in drafts] if scope.owner_id is None else [drafts]:
+    keyed = scope.owner_id is None and any(draft.revision.key is not None for draft in drafts)
+    for run in [[draft] for draft in drafts] if keyed else [drafts]:
         commit(actor, pair, run, now)
     _carry_forward(actor, pair, scope, records, now)
     if forgiven := fingerprints.forgive(Revision.objects.filter(head_of__in=in_ids(ids))):
         ledger.note(now, Unbarred(tenant=scope.tenant_id, person=scope.owner_id, fingerprints=forgiven))
     withheld = Withholding.objects.filter(because_id__in=in_ids(ids), cause=Status.CLEARED)
     withholding.release(withheld, scope, now, restored=ids)
-    activity.log(actor, "record.restored", scope, now, subject=ids[0] if len(ids) == 1 else None, count=len(ids))
 
 
 def _draft(actor: Actor, record: Record, links: Sequence[Dependency], now: datetime) -> Draft:

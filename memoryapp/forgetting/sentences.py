@@ -21,6 +21,8 @@ from memoryapp.text.normalise import plain
 
 MARKER = "[erased]"
 WORDED = ["text", "quote", "reason", "qualifications", "metadata", "value"]
+# A revision, and the spans of its text that are copies. With none, the copy is in its quote.
+Copy = tuple[UUID, list[spans.Span]]
 
 
 def words_of(ids: Collection[UUID]) -> list[str]:
@@ -56,17 +58,21 @@ def destroy(ids: Collection[UUID]) -> int:
     return len(records)
 
 
-def destroy_copies(scope_ids: Collection[UUID], copies: spans.Copies) -> int:
-    """Take exact copies out of the scopes' quotes, and out of what summaries said before. `destroy` does the rest."""
+def find_copies(scope_ids: Collection[UUID], copies: spans.Copies) -> list[Copy]:
+    """Find exact copies in the scopes' quotes, and in what summaries said before. `destroy` does the rest."""
     revisions = Revision.objects.filter(record__scope_id__in=in_ids(scope_ids)).exclude(record__status=Status.ERASED)
-    quoting = revisions.exclude(quote=None).values_list("id", "quote")
-    quoted = [revision_id for revision_id, quote in quoting.iterator() if copies.in_text(quote or "")]
-    count = Revision.objects.filter(id__in=in_ids(quoted)).update(quote=None)
-    for revision in revisions.filter(record__kind=Kind.SUMMARY, head_of=None):
-        if found := copies.in_text(revision.text):
-            _cut(revision, found)
-            count += 1
-    return count
+    quotes = revisions.exclude(quote=None).values_list("id", "quote")
+    earlier = revisions.filter(record__kind=Kind.SUMMARY, head_of=None).values_list("id", "text")
+    quoted: list[Copy] = [(row_id, []) for row_id, quote in quotes.iterator() if copies.in_text(quote or "")]
+    return sorted([*quoted, *((row_id, list(found)) for row_id, text in earlier if (found := copies.in_text(text)))])
+
+
+def destroy_copies(found: Sequence[Copy]) -> int:
+    Revision.objects.filter(id__in=in_ids(row_id for row_id, taken in found if not taken)).update(quote=None)
+    cut = {row_id: taken for row_id, taken in found if taken}
+    for revision in Revision.objects.filter(id__in=in_ids(cut)):
+        _cut(revision, cut[revision.id])
+    return len(found)
 
 
 def _by_record(ids: Collection[UUID]) -> dict[Record, list[Withholding]]:

@@ -27,6 +27,7 @@ from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, Erased, KeysRevoked, Named, PersonRemoved, ProofsSet
 from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
 from memoryapp.models import LedgerEntry, Scope
+from memoryapp.slices import changes
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ def note(now: datetime, *entries: Entry) -> None:
         return
     rows = [
         LedgerEntry(
+            id=changes.new_id(),
             kind=entry.kind,
             tenant=entry.tenant,
             person=entry.person,

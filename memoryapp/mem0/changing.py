@@ -122,5 +122,5 @@ def locked_owners(app: Actor, ids: Sequence[UUID]) -> Iterator[dict[UUID, Actor]
     """Lock the owners of these records in one transaction, and yield an actor for each record."""
     actors = owners_of(app, ids)
     purposes = {record.purpose: False for record in by_ids(ids).values()}
-    with locked_people(app.tenant_id, purposes, (actor.require_person().handle for actor in actors.values())):
+    with locked_people(app.tenant_id, purposes, {actor.require_person().handle for actor in actors.values()}):
         yield actors

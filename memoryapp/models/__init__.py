@@ -12,6 +12,7 @@ from memoryapp.models.ledger import LedgerEntry
 from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
 from memoryapp.models.scopes import Purpose, Scope
+from memoryapp.models.slices import LargeChange, Slice
 from memoryapp.models.webhooks import Delivery, Webhook
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Installation",
     "Job",
     "JobInput",
+    "LargeChange",
     "LedgerEntry",
     "Preview",
     "PrivateConversation",
@@ -51,6 +53,7 @@ __all__ = [
     "Revision",
     "Scope",
     "SeenMessage",
+    "Slice",
     "Webhook",
     "Withholding",
     "Worker",

@@ -42,8 +42,11 @@ class Scope(Row):
     # How many records were ever written, and how many of them are not erased.
     written = models.BigIntegerField(default=0)
     size = models.PositiveIntegerField(default=0)
+    # The id of the large change that is being written in it. Nobody else reads or writes in it until that ends.
+    closed_by = models.UUIDField(null=True)
 
     class Meta:
+        indexes = [models.Index(fields=["closed_by"], condition=Q(closed_by__isnull=False), name="closed_scopes")]
         constraints = [
             models.UniqueConstraint(fields=["tenant", "purpose", "owner"], name="one_scope_per_owner"),
             models.UniqueConstraint(fields=["tenant", "purpose"], condition=Q(owner=None), name="one_shared_scope"),

@@ -11,8 +11,9 @@ from memoryapp.common.fields import Retention
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.controls import due
 from memoryapp.forgetting import previews
-from memoryapp.forgetting.destroy import Removal, destroy, lock_holds
+from memoryapp.forgetting.destroy import Removal, lock_holds
 from memoryapp.forgetting.holds import finish_erasures
+from memoryapp.forgetting.large_erasures import erase
 from memoryapp.forgetting.queries import holds_on
 from memoryapp.imports import upload
 from memoryapp.ledger import log as ledger
@@ -88,7 +89,7 @@ def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
     receipt = Receipt(
         tenant_id=scope.tenant_id, owner_id=scope.owner_id, purpose=scope.purpose, target="retention", created_at=now
     )
-    destroy(None, receipt, {scope: Removal(ids_of(records))})
+    erase(None, receipt, {scope: Removal(ids_of(records))})
 
 
 def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:

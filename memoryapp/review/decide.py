@@ -115,7 +115,7 @@ def _locked(actor: Actor, seen: Sequence[Proposal]) -> AbstractContextManager[ob
     records = [proposal.record for proposal in seen]
     shared = {record.purpose for record in records if record.shared}
     exclusive = {record.purpose: record.purpose in shared for record in records}
-    return locked_people(actor.tenant_id, exclusive, (record.owner.handle for record in records if record.owner))
+    return locked_people(actor.tenant_id, exclusive, {record.owner.handle for record in records if record.owner})
 
 
 def _require_decider(actor: Actor, proposal: Proposal) -> None:

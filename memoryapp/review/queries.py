@@ -18,6 +18,7 @@ from memoryapp.common.sql import given_filters
 from memoryapp.models import Proposal, Record, Revision
 from memoryapp.review.blockers import base_revisions, obstacles, overtaken, proposed_revision
 from memoryapp.review.inputs import ProposalFilter
+from memoryapp.slices.waiting import wait_to_read
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
     """
     actor.refuse_agent()
     actor.require_party()
+    wait_to_read(actor)
     if actor.is_source:
         theirs = Q(record__owner=None, proposer_key_id=actor.key_id)
     else:
@@ -59,7 +61,7 @@ def visible_proposals(actor: Actor) -> QuerySet[Proposal]:
             record__owner=None, proposer_id=actor.person_id
         )
     if actor.is_reviewer:
-        theirs |= Q(review_by="reviewers")
+        theirs |= Q(review_by="reviewers", record__scope__closed_by=None)
     hidden = partial(is_hidden, actor, purpose="record__purpose", maintaining=True)
     return (
         Proposal.objects.filter(theirs, within_purposes(actor, "record__purpose"), record__tenant_id=actor.tenant_id)

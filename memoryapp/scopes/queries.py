@@ -16,6 +16,7 @@ from memoryapp.common.paging import Page, Paging, paginate
 from memoryapp.models import Purpose, Scope
 from memoryapp.scopes.names import is_known, known_purposes
 from memoryapp.search import embedder
+from memoryapp.slices import waiting
 
 COUNTED = [status.value for status in Status if status != Status.ERASED]
 _SCOPES = Table(Scope, "settings")
@@ -58,6 +59,8 @@ class ScopePair:
 def find_scopes(tenant_id: UUID, person: Person | None, purpose: str) -> ScopePair:
     named = (db_id(tenant_id), purpose)
     scopes = _SCOPES.where(_SHARED_AND_OWN, *named, *named, db_id(person.id if person else None))
+    if any(scope.closed_by and waiting.wait_for(scope.closed_by) for scope in scopes):
+        return find_scopes(tenant_id, person, purpose)
     found = {scope.owner_id: scope for scope in scopes}
     return ScopePair(person, found.get(None), found.get(person.id) if person else None)
 

@@ -22,6 +22,7 @@ GUEST = "noor-qzjxvk"
 
 # Fields that could hold text and that no eraser covers, with why they need none.
 WITHOUT_WORDS = {
+    "ids, or an edition's sections, whose scope nothing can erase until they are written": "Slice.data",
     "a code of ours": """
         Context.recall Context.history Context.outdated_by Context.timezone Context.warnings
         Event.action Event.via Exchange.provider Job.kind Job.status Job.error Proposal.action Proposal.status
@@ -32,12 +33,12 @@ WITHOUT_WORDS = {
         Embedding.model Reindex.model Reindex.error
         Webhook.events Delivery.event Delivery.status Delivery.error LedgerEntry.kind
         Context.block SeenMessage.request Purpose.excluded_topics Record.extraction
-        Withholding.cause Withholding.basis Preview.action
+        Withholding.cause Withholding.basis Preview.action Slice.step
     """,
     "ids and numbers": """
         Context.omitted Context.conflicts Context.gaps Job.args Purpose.retention Replay.outline Delivery.data
         LedgerEntry.data Job.result Context.record_ids Context.details Holding.sheets
-        Preview.listed Record.withheld_spans Dependency.parent_spans
+        Slice.place Preview.listed Record.withheld_spans Dependency.parent_spans
     """,
     "a keyed or salted digest": """
         Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password
