@@ -56,7 +56,8 @@ def _list(record_ids: Collection[UUID], reader_id: UUID | None, sheet: int, *, s
     if not record_ids:
         return
     (listed, ids), (whose, named), mark = id_list(record_ids), _is("reader_id", reader_id), f" {sheet}"
-    records = f"memoryapp_record r WHERE r.id IN ({listed}) AND r.owner_id IS {'' if shared else 'NOT '}NULL"
+    # Given a bare `owner_id IS NULL`, SQLite would go through every shared record.
+    records = f"memoryapp_record r WHERE r.id IN ({listed}) AND (r.owner_id IS NULL) = {shared}"
     execute(
         f"UPDATE memoryapp_holding SET sheets = sheets || %s "
         f"WHERE record_id IN (SELECT r.id FROM {records}) AND {whose} AND sheets NOT LIKE %s",

@@ -76,7 +76,7 @@ class Recall:
         """Do the slow half, before any lock is taken."""
         purpose = actor.purpose(request.purpose)
         pair = find_scopes(actor.tenant_id, actor.person, purpose)
-        hidden = hidden_records(actor) if pair.shared and pair.shared.size else frozenset()
+        hidden = hidden_records(actor, [purpose]) if pair.shared and pair.shared.size else frozenset()
         ask = Ask(_searched(request), now, request.applies_to, request.conversation, hidden, actor.zone)
         barred = embedder.is_remote() and _is_unkept(pair, request)
         with embedder.barred(barred):

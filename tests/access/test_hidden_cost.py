@@ -20,6 +20,7 @@ def test_hidden_records_cost_nothing_elsewhere(alice, admin):
     admin.remember("The canteen serves tea.", purpose="home", shared=True)
     tea = alice.remember("I drink tea.", purpose="home")
     works = {
+        "recall": lambda: alice.post("/contexts", purpose="home", query="tea"),
         "record": lambda: alice.get(f"/records/{tea['id']}"),
         "list": lambda: alice.get("/records", purpose="home", q="tea"),
         "proposals": lambda: alice.get("/proposals"),

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Embedding, Revision
 from memoryapp.search import analysis, indexes, profile_topics
 from memoryapp.search.corpus import COLUMNS
@@ -76,10 +75,8 @@ def test_a_stored_analysis_is_used_only_under_the_same_rules(scope, rules, word)
     assert found(scope, word) == [record]
 
 
-@pytest.mark.real_model
-def test_it_follows_the_text_and_goes_with_it(alice):
+def test_it_follows_the_text_and_goes_with_it(alice, local_model):
     def stored():
-        run_pending()
         return [bytes(each) for each in Embedding.objects.values_list("analysis", flat=True)]
 
     record = alice.remember("I keep bees.")
