@@ -5,7 +5,7 @@ every recall or for every record of a batch; everything else uses the ORM, as th
 """
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from typing import Any, Generic, TypeVar
@@ -28,6 +28,23 @@ def db_id(value: UUID | None) -> Any:
     return value if value is None or connection.vendor == "postgresql" else value.hex
 
 
+class Columns:
+    """Reads some columns, each named in SQL, as the values of the fields that they store."""
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        # With a sign before it, SQLite's driver leaves a column as it is stored.
+        sign = "+" if connection.vendor == "sqlite" else ""
+        self._select = f"SELECT {', '.join(sign + name for name in fields)} FROM "
+        self._readers = [(at, read) for at, field in enumerate(fields.values()) if (read := _reader(field))]
+
+    def read(self, source: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
+        """`source` is all that follows FROM."""
+        columns: list[Iterable[Any]] = list(zip(*select(self._select + source, *parameters), strict=True))
+        for at, read in self._readers if columns else ():
+            columns[at] = map(read, columns[at])
+        return zip(*columns, strict=True)
+
+
 class Table(Generic[M]):
     """Reads a model's rows by a raw condition, like `select_related(related).filter(...)`."""
 
@@ -36,24 +53,19 @@ class Table(Generic[M]):
         self._link: Any = related and model._meta.get_field(related)
 
     @cached_property
-    def _compiled(self) -> tuple[str, list[tuple[int, Reader]]]:
+    def _compiled(self) -> tuple[Columns, str]:
         tables = [self._model, *([self._link.related_model] if self._link else [])]
         fields = [field for table in tables for field in table._meta.concrete_fields]
-        # With a sign before it, SQLite's driver leaves a column as it is stored.
-        sign = "+" if connection.vendor == "sqlite" else ""
-        sql = f"SELECT {', '.join(sign + _column(field) for field in fields)} FROM {self._model._meta.db_table}"
+        joined = self._model._meta.db_table
         if link := self._link:
-            sql += f" LEFT JOIN {link.related_model._meta.db_table} ON {_column(link)} = {_column(link.target_field)}"
-        return sql, [(at, read) for at, field in enumerate(fields) if (read := _reader(field))]
+            joined += (
+                f" LEFT JOIN {link.related_model._meta.db_table} ON {_column(link)} = {_column(link.target_field)}"
+            )
+        return Columns({_column(field): field for field in fields}), joined
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
-        sql, readers = self._compiled
-        if not (rows := select(f"{sql} WHERE {condition}", *parameters)):
-            return []
-        columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
-        for at, read in readers:
-            columns[at] = map(read, columns[at])
-        return list(map(self._instance, zip(*columns, strict=True)))
+        columns, tables = self._compiled
+        return list(map(self._instance, columns.read(f"{tables} WHERE {condition}", *parameters)))
 
     def first(self, condition: str, *parameters: Any) -> M | None:
         return next(iter(self.where(condition, *parameters)), None)

@@ -7,17 +7,19 @@ from datetime import datetime
 from itertools import islice
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict, NotFound
 from accounts.models import Person
+from accounts.rows import Table
 from memoryapp.access.contexts import own_contexts
 from memoryapp.access.usable import usable
-from memoryapp.common.sql import ids_of, in_ids
+from memoryapp.common.sql import id_list, in_ids
 from memoryapp.models import Context, ContextEntry, Record, Scope
 
 JUDGED_AT_ONCE = 2000
+_RECORDS, _PEOPLE, _SCOPES = Table(Record, "head"), Table(Person), Table(Scope)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ def entries_of(contexts: Sequence[Context]) -> dict[UUID, list[ContextEntry]]:
     """Return each context's entries, with their records as they are now."""
     entries = {context.id: context.entries for context in contexts}
     ids = {entry.record_id for theirs in entries.values() for entry in theirs}
-    records = {record.id: record for record in Record.objects.filter(id__in=in_ids(ids)).select_related("head")}
+    listed, parameter = id_list(ids)
+    records = {record.id: record for record in _RECORDS.where(f"memoryapp_record.id IN ({listed})", parameter)}
     for theirs in entries.values():
         theirs[:] = [entry for entry in theirs if entry.record_id in records]
         for entry in theirs:
@@ -46,46 +49,39 @@ def freshness_with(
     contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
 ) -> dict[UUID, Freshness]:
     same_epoch = in_same_epoch(contexts)
-    return {
-        context_id: Freshness(context_id in same_epoch and not changed, changed)
-        for context_id, changed in _changed(contexts, entries, now).items()
-    }
-
-
-def _changed(
-    contexts: Sequence[Context], entries: dict[UUID, list[ContextEntry]], now: datetime
-) -> dict[UUID, list[UUID]]:
-    """List each context's records that have changed, judging a record once for each person."""
     given = ((context.owner_id, entry.record) for context in contexts for entry in entries[context.id])
     unusable = _unusable(given, now)
-    return {
-        context.id: [
+    result = {}
+    for context in contexts:
+        changed = [
             entry.record_id
             for entry in entries[context.id]
             if (entry.record.version, entry.record.withheld_spans) != (entry.version, entry.withheld_spans)
             or (context.owner_id, entry.record_id) in unusable
         ]
-        for context in contexts
-    }
+        result[context.id] = Freshness(context.id in same_epoch and not changed, changed)
+    return result
 
 
 def in_same_epoch(contexts: Sequence[Context]) -> set[UUID]:
     """Return the ids of those whose scope has gone without a clear, an erasure or a pause since."""
-    return ids_of(Context.objects.filter(_same_epoch(), id__in=in_ids(context.id for context in contexts)))
-
-
-def _same_epoch() -> Q:
-    scope = Scope.objects.filter(owner_id=OuterRef("owner_id"), purpose=OuterRef("purpose"))
-    same = scope.filter(epoch=OuterRef("epoch"), recall_epoch=OuterRef("recall_epoch"))
-    return Q(Exists(same)) | Q(~Exists(scope), epoch=0, recall_epoch=0)
+    listed, parameter = id_list({context.owner_id for context in contexts if context.owner_id})
+    scopes = _SCOPES.where(f"owner_id IN ({listed})", parameter)
+    epochs = {(scope.owner_id, scope.purpose): (scope.epoch, scope.recall_epoch) for scope in scopes}
+    return {
+        context.id
+        for context in contexts
+        if epochs.get((context.owner_id, context.purpose), (0, 0)) == (context.epoch, context.recall_epoch)
+    }
 
 
 def outdated(contexts: QuerySet[Context], now: datetime) -> Q:
     """Match those that are not current."""
-    judged, found = contexts.filter(_same_epoch()).only("owner_id", "record_ids", "details").iterator(), set[UUID]()
+    judged = contexts.only("owner_id", "purpose", "epoch", "recall_epoch", "record_ids", "details").iterator()
+    found: set[UUID] = set()
     while some := list(islice(judged, JUDGED_AT_ONCE)):
-        found.update(context_id for context_id, ids in _changed(some, entries_of(some), now).items() if ids)
-    return ~_same_epoch() | Q(id__in=in_ids(found))
+        found.update(context_id for context_id, each in freshness_of(some, now).items() if not each.current)
+    return Q(id__in=in_ids(found))
 
 
 def _unusable(given: Iterable[tuple[UUID | None, Record]], now: datetime) -> set[tuple[UUID | None, UUID]]:
@@ -93,7 +89,8 @@ def _unusable(given: Iterable[tuple[UUID | None, Record]], now: datetime) -> set
     by_owner: dict[UUID | None, set[Record]] = defaultdict(set)
     for owner_id, record in given:
         by_owner[owner_id].add(record)
-    people = Person.objects.filter(id__in=in_ids(filter(None, by_owner))) if any(by_owner) else []
+    listed, parameter = id_list(filter(None, by_owner))
+    people = _PEOPLE.where(f"id IN ({listed})", parameter) if any(by_owner) else []
     by_id: dict[UUID | None, Person] = {person.id: person for person in people}
     found = set()
     for owner_id, records in by_owner.items():

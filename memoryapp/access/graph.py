@@ -1,12 +1,14 @@
 """Walks over the dependencies, each one recursive query however deep it goes."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 from uuid import UUID
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+from accounts.rows import Columns
 from memoryapp.common.sql import as_id, id_list
 from memoryapp.models import Dependency
 
@@ -14,11 +16,17 @@ EDGES = "memoryapp_dependency d"
 PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
 NO_REPLY = " AND r.kind <> 'message'"
 # OFFSET 0 keeps each a look-up in this order. Given joins, PostgreSQL crosses whole tables that it believes are empty.
-_LOOK_UPS = """
+_LOOK_UPS = """,
     LATERAL (SELECT * FROM memoryapp_dependency WHERE revision_id = above.id OFFSET 0) edge,
     LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.record_id OFFSET 0) record,
     LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.parent_id OFFSET 0) parent,
     LATERAL (SELECT * FROM memoryapp_revision WHERE id = edge.parent_revision_id OFFSET 0) parent_revision
+"""
+_LOOK_UPS_IN_SQLITE = """
+    CROSS JOIN memoryapp_dependency edge ON edge.revision_id = above.id
+    CROSS JOIN memoryapp_record record ON record.id = edge.record_id
+    CROSS JOIN memoryapp_record parent ON parent.id = edge.parent_id
+    CROSS JOIN memoryapp_revision parent_revision ON parent_revision.id = edge.parent_revision_id
 """
 
 
@@ -61,12 +69,18 @@ def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:
 def edges_above(revision_ids: Iterable[UUID], *fields: str) -> list[tuple[Any, ...]]:
     """Return these fields of each dependency of the revisions and their ancestors, as `values_list` would."""
     revisions = revisions_and_ancestors(revision_ids)
-    if connection.vendor != "postgresql":
-        return list(Dependency.objects.filter(revision_id__in=revisions).values_list(*fields))
-    columns = (field.replace("__", ".") if "__" in field else f"edge.{field}" for field in fields)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {', '.join(columns)} FROM ({revisions.sql}) above, {_LOOK_UPS}", revisions.params)
-        return list(cursor.fetchall())
+    look_ups = _LOOK_UPS if connection.vendor == "postgresql" else _LOOK_UPS_IN_SQLITE
+    return list(_edge_columns(fields).read(f"({revisions.sql}) above {look_ups}", *revisions.params))
+
+
+@cache
+def _edge_columns(fields: tuple[str, ...]) -> Columns:
+    columns = {}
+    for field in fields:
+        link, _, name = field.rpartition("__")
+        model: Any = Dependency._meta.get_field(link).related_model if link else Dependency
+        columns[f"{link or 'edge'}.{name}"] = model._meta.get_field(name)
+    return Columns(columns)
 
 
 def revisions_and_descendants(seed: str, parameters: Sequence[Any]) -> RawSQL:

@@ -43,6 +43,7 @@ _PERIOD_STARTS: dict[str, dict[str, int]] = {
     Precision.YEAR: {"month": 1, "day": 1},
 }
 _RECORDS = Table(Record, "head")
+_DEPENDENCIES = Table(Dependency)
 
 
 def as_written(actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Record]:
@@ -193,9 +194,9 @@ def links(pairs: Sequence[tuple[Record, Revision]]) -> Links:
     """Read the parents, readers and proposals of revisions, in at most three queries."""
     found = Links(defaultdict(list), defaultdict(list), {})
     if derived := [revision.id for _, revision in pairs if revision.parent_count]:
-        edges = Dependency.objects.filter(revision_id__in=in_ids(derived)).order_by("id")
-        for revision_id, parent_id, version in edges.values_list("revision_id", "parent_id", "parent_version"):
-            found.parents[revision_id].append((parent_id, version))
+        listed, parameter = id_list(derived)
+        for edge in _DEPENDENCIES.where(f"revision_id IN ({listed}) ORDER BY id", parameter):
+            found.parents[edge.revision_id].append((edge.parent_id, edge.parent_version))
     if restricted := [record.id for record, _ in pairs if record.restricted]:
         rows = RecordReader.objects.filter(content_object_id__in=in_ids(restricted)).order_by("group__team__label")
         for record_id, label in rows.values_list("content_object_id", "group__team__label"):
