@@ -15,6 +15,7 @@ from django.db import connection, transaction
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from accounts.models import Person
+from accounts.prepared import select
 from accounts.rows import Table, db_id
 
 AWAITED = "awaited-"
@@ -83,8 +84,7 @@ def lock(*name: object, exclusive: bool = True) -> None:
         return
     number = int.from_bytes(hashlib.blake2b(repr(name).encode(), digest_size=8).digest(), signed=True)
     function = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [number])
+    select(f"SELECT {function}(%s::bigint)", number)
 
 
 def lock_handle(tenant_id: UUID, handle: str) -> Person | None:

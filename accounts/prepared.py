@@ -50,13 +50,16 @@ def _cursor() -> Iterator[Any]:
         with database._prepare_cursor(cursor) as wrapped:
             yield wrapped
         return
-    from psycopg import Cursor
+    from psycopg import Cursor, pq
+
+    prepared = Cursor(driver)
+    prepared.format = pq.Format.BINARY
 
     # Only meanwhile, or the driver would also keep the ORM's statements, whose text holds people's words.
     # Behind a pooler, which is what that setting says, the next transaction may be on another connection.
     driver.prepare_threshold = None if database.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS") else PREPARED_AFTER
     try:
-        with database._prepare_cursor(Cursor(driver)) as wrapped:
+        with database._prepare_cursor(prepared) as wrapped:
             yield wrapped
     finally:
         driver.prepare_threshold = None

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
+from itertools import starmap
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -32,9 +33,7 @@ class Columns:
     """Reads some columns, each named in SQL, as the values of the fields that they store."""
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
-        # With a sign before it, SQLite's driver leaves a column as it is stored.
-        sign = "+" if connection.vendor == "sqlite" else ""
-        self._select = f"SELECT {', '.join(sign + name for name in fields)} FROM "
+        self._select = f"SELECT {', '.join(starmap(_as_stored, fields.items()))} FROM "
         self._readers = [(at, read) for at, field in enumerate(fields.values()) if (read := _reader(field))]
 
     def read(self, source: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
@@ -79,6 +78,13 @@ class Table(Generic[M]):
 
 def _column(field: Any) -> str:
     return f'"{field.model._meta.db_table}"."{field.column}"'
+
+
+def _as_stored(column: str, field: Any) -> str:
+    """Keep the driver from converting what `_reader` does more quickly."""
+    if connection.vendor == "sqlite":
+        return f"+{column}"
+    return f"{column}::text" if isinstance(field, models.JSONField) else column
 
 
 def _reader(field: Any) -> Reader | None:

@@ -16,7 +16,7 @@ EDGES = "memoryapp_dependency d"
 PRESENT_EDGES = f"{EDGES} CROSS JOIN memoryapp_record r"
 NO_REPLY = " AND r.kind <> 'message'"
 # OFFSET 0 keeps each a look-up in this order. Given joins, PostgreSQL crosses whole tables that it believes are empty.
-_LOOK_UPS = """,
+_LOOK_UPS = """
     LATERAL (SELECT * FROM memoryapp_dependency WHERE revision_id = above.id OFFSET 0) edge,
     LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.record_id OFFSET 0) record,
     LATERAL (SELECT * FROM memoryapp_record WHERE id = edge.parent_id OFFSET 0) parent,
@@ -69,8 +69,13 @@ def revisions_and_ancestors(revision_ids: Iterable[UUID]) -> RawSQL:
 def edges_above(revision_ids: Iterable[UUID], *fields: str) -> list[tuple[Any, ...]]:
     """Return these fields of each dependency of the revisions and their ancestors, as `values_list` would."""
     revisions = revisions_and_ancestors(revision_ids)
-    look_ups = _LOOK_UPS if connection.vendor == "postgresql" else _LOOK_UPS_IN_SQLITE
-    return list(_edge_columns(fields).read(f"({revisions.sql}) above {look_ups}", *revisions.params))
+    if connection.vendor != "postgresql":
+        return list(_edge_columns(fields).read(f"({revisions.sql}) above {_LOOK_UPS_IN_SQLITE}", *revisions.params))
+    # Not prepared: a plan kept from when the tables were small would scan them for each edge.
+    columns = (field.replace("__", ".") if "__" in field else f"edge.{field}" for field in fields)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(columns)} FROM ({revisions.sql}) above, {_LOOK_UPS}", revisions.params)
+        return list(cursor.fetchall())
 
 
 @cache

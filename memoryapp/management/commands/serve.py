@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 from contextlib import nullcontext
@@ -18,6 +19,8 @@ from memoryapp.server.mirroring import follow_ledger
 from memoryapp.server.supervisor import GRACE_SECONDS, running_worker
 
 logger = logging.getLogger(__name__)
+
+COLLECT_AFTER_OBJECTS = 20_000
 
 
 class Command(PlainCommand):
@@ -47,6 +50,9 @@ class Command(PlainCommand):
             logger.info("Listening on %s:%s.", *listener.getsockname()[:2])
             listening.publish_address()
             server = _server()
+            # What start-up made stays for good, and a request's objects are freed without the collector.
+            gc.freeze()
+            gc.set_threshold(COLLECT_AFTER_OBJECTS)
             interrupts.on_stop(lambda: setattr(server, "should_exit", True))
             with nullcontext() if no_worker else running_worker():
                 self._announce(greeting)
