@@ -19,7 +19,7 @@ from benchmarks.service import COMMAND, Service, environment_for, serving
 from benchmarks.speed_texts import Texts
 
 PEOPLE = [f"person{number}" for number in range(8)]
-MEMORIES_EACH, TURNS_EACH, TURNS_A_CHAT = 120, 30, 10
+MEMORIES_EACH, TURNS_EACH, TURNS_A_CHAT = 80, 20, 10
 PURPOSE = "speed"
 
 
