@@ -81,14 +81,15 @@ def unusable_reasons(
     The records need their `head` loaded. With no request, subject and conversation are not considered.
     """
     known = [record for record in records if _may_be_named(actor, record, request)]
-    faults, rests_on_restricted = _ancestry([each.current.id for each in known if each.current.parent_count], now)
+    derived = [head.id for record in known if (head := record.current).parent_count]
+    faults, rests_on_restricted = _ancestry(derived, now)
     hidden: set[UUID] = set()
     if rests_on_restricted or any(record.restricted for record in known):
         heads = Revision.objects.filter(id__in=in_ids(record.current.id for record in known))
         unreadable = hidden_revisions(actor, {record.purpose for record in known})
         hidden = set(heads.filter(id__in=unreadable).values_list("id", flat=True))
     return {
-        record.id: _own_fault(record, now, request, faults.get(record.current.id))
+        record.id: _own_fault(record, now, request, faults.get(record.current.id) if faults else None)
         for record in known
         if record.head_id not in hidden
     }
