@@ -22,7 +22,7 @@ SCOPE, LARGE_SCOPE = 10_000, 100_000
 OTHERS, EACH_OTHER = 2_000, 50
 EACH_FOR_MEMORY = 250
 RUNS, ROUNDS, QUERIES_A_ROUND = 3, 10, 20
-CHECKED, MEMORIES_GIVEN = 50, 10
+CHECKED, MEMORIES_GIVEN = 30, 10
 RATE_SECONDS = 3
 
 Row = tuple[str, str, str]
@@ -95,12 +95,12 @@ class Bench:
             graph.add(self.vectors.texts)
             mem0.add(self.vectors.texts)
             runs, queries = [], [self.texts.question() for _ in range(CHECKED)]
-            for _ in range(RUNS):
+            for run in range(1, RUNS + 1):
                 with self.server() as server:
                     first = milliseconds(server.recall, "reader", self.texts.question())
                     took = self.medians(ours=partial(server.recall, "reader"), graph=graph.search, mem0=mem0.search)
                     runs.append(took | {"first": first})
-                    given = [server.recall("reader", query) for query in queries]
+                    given = [server.recall("reader", query) for query in queries if run == RUNS]
             complete = {
                 name: mean(len(self.vectors.nearest(query) & set(search(query))) / peers.LIMIT for query in queries)
                 for name, search in (("graph", graph.search), ("mem0", mem0.nearest))

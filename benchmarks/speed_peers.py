@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 from uuid import uuid4
 
 import numpy as np
@@ -13,6 +14,8 @@ from memoryapp.search import embedder
 
 # What a recall gives by default: ten memories and ten earlier turns.
 LIMIT = 20
+PUTS_AT_ONCE = 100
+_INDEXES = "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s AND indexdef NOT LIKE 'CREATE UNIQUE%%'"
 
 
 class Vectors:
@@ -43,8 +46,9 @@ class LangGraph:
     def add(self, texts: Iterable[str]) -> None:
         from langgraph.store.base import PutOp
 
-        for text in texts:
-            self._store.batch([PutOp(("reader",), str(uuid4()), {"text": text})])
+        puts = [PutOp(("reader",), str(uuid4()), {"text": text}) for text in texts]
+        for at in range(0, len(puts), PUTS_AT_ONCE):
+            self._store.batch(puts[at : at + PUTS_AT_ONCE])
 
     def search(self, query: str) -> list[str]:
         return [item.value["text"] for item in self._store.search(("reader",), query=query, limit=LIMIT)]
@@ -68,8 +72,23 @@ class Mem0:
         self._memory, self._vectors = memory, vectors
 
     def add(self, texts: Iterable[str]) -> None:
-        for text in texts:
-            self._memory.add(text, user_id="reader", infer=False)
+        """Have mem0 make its rows, then insert them together and build its own indexes again, which is quicker."""
+        first, *others = texts
+        self._memory.add(first, user_id="reader", infer=False)
+        store, rows = self._memory.vector_store, []
+        with patch.object(store, "insert", lambda vectors, payloads, ids: rows.append((*vectors, *payloads, *ids))):
+            for text in others:
+                self._memory.add(text, user_id="reader", infer=False)
+        with store.connection_pool.connection() as database:
+            indexes = database.execute(_INDEXES, [store.collection_name]).fetchall()
+            for name, _ in indexes:
+                database.execute(f"DROP INDEX {name}")
+        vectors, payloads, ids = map(list, zip(*rows, strict=True))
+        store.insert(vectors=vectors, payloads=payloads, ids=ids)
+        with store.connection_pool.connection() as database:
+            for _, definition in indexes:
+                database.execute(definition)
+            database.execute(f"ANALYZE {store.collection_name}")
 
     def search(self, query: str) -> list[str]:
         found = self._memory.search(query, filters={"user_id": "reader"}, top_k=LIMIT)
