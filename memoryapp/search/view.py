@@ -79,13 +79,15 @@ class View:
         rows, counts = [], []
         for (part, start), term in product(zip(self._parts, self._starts, strict=False), forms):
             with part.lock:
+                if not part.corpus.frequency(term):
+                    continue
                 slots, times = part.corpus.occurrences(term)
-            if known := slots.searchsorted(part.count):
+            if known := len(slots) if slots[-1] < part.count else slots.searchsorted(part.count):
                 rows.append(slots[:known] + start)
                 counts.append(times[:known])
         if not rows:
             return _NOWHERE, _NOWHERE
-        found, times = np.concatenate(rows), np.concatenate(counts)
+        found, times = (rows[0], counts[0]) if len(rows) == 1 else (np.concatenate(rows), np.concatenate(counts))
         if len(rows) > 1 and len(forms) > 1:
             found, times = np.unique(found.repeat(times), return_counts=True)
         seen = self.visible[found]
