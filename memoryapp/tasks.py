@@ -14,12 +14,13 @@ from memoryapp.webhooks import delivery, events
 @shared_task(name="wellkept.run_job")
 def run_job(job_id: str) -> None:
     job = UUID(str(job_id))
-    lanes.run(lanes.lane_of(job), worker.run_job, job)
+    lane, whose = lanes.place_of(job)
+    lanes.run(lane, worker.run_job, job, whose=whose)
 
 
 @shared_task(name=events.TASK)
 def deliver(webhook_id: str) -> None:
-    lanes.run("webhooks", delivery.deliver, UUID(str(webhook_id)))
+    delivery.deliver(UUID(str(webhook_id)))
 
 
 @shared_task(name="wellkept.sweep")

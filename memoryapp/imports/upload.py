@@ -31,6 +31,7 @@ from memoryapp.imports.queries import can_change, get_import
 from memoryapp.imports.readers.base import Candidate, Unreadable
 from memoryapp.imports.readers.read import read
 from memoryapp.imports.screening import Screen, Verdict, by_purpose, validate
+from memoryapp.jobs import lanes
 from memoryapp.jobs import queue as jobs
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import ImportDiscarded
@@ -41,7 +42,6 @@ from memoryapp.scopes.queries import find_scopes
 
 CHUNK_BYTES = 4 * 2**20
 ITEMS_A_WRITE = 500
-LEASE = timedelta(seconds=120)
 IMPORT_LIFE = timedelta(days=7)
 UPLOAD_TIME = timedelta(hours=1)
 # How long a file of rows is kept, so that it can be read again with other choices.
@@ -238,6 +238,7 @@ class _Reader:
         self.share = share / 2
 
     def _heartbeat(self) -> None:
+        lanes.give_way()
         if time.monotonic() - self.began_at > READING_TIME.total_seconds():
             minutes = READING_TIME // timedelta(minutes=1)
             raise jobs.JobFailed(f"The file was not read within the limit of {minutes} minutes. Split it up.")
@@ -247,7 +248,7 @@ class _Reader:
             self.told_at = time.monotonic()
 
     def _keep_lease(self) -> None:
-        if not jobs.this_attempt(self.job).update(due_at=timezone.now() + LEASE):
+        if not jobs.this_attempt(self.job).update(due_at=timezone.now() + jobs.LEASE):
             raise jobs.JobCancelled
 
     def _save(self, verdicts: list[Verdict]) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import F, Q, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -83,9 +84,10 @@ def _end(job: Job, status: JobStatus, error: str | None = None) -> None:
 
 
 def sweep(now: datetime) -> int:
-    """Send again the jobs that are overdue, oldest first, and return how many."""
+    """Send again the jobs that are overdue, and return how many. Tenants take turns, each with its oldest first."""
     overdue = Job.objects.filter(status__in=OPEN_JOBS, due_at__lte=now)
-    ids = list(overdue.order_by("due_at").values_list("id", flat=True)[:SENT_A_SWEEP])
+    turn = Window(RowNumber(), partition_by="scope__tenant_id", order_by="due_at")
+    ids = list(overdue.annotate(turn=turn).order_by("turn", "due_at").values_list("id", flat=True)[:SENT_A_SWEEP])
     if ids:
         overdue.filter(id__in=in_ids(ids)).update(
             status=JobStatus.QUEUED, put_off=False, due_at=now + jobs.RESEND_AFTER

@@ -15,7 +15,7 @@ class Webhook(Row):
     # The secrets that it replaced, encrypted likewise, each with the time until which it signs too.
     old_secrets = models.JSONField(default=dict, db_default={})
     paused = models.BooleanField(default=False)
-    # A worker's lease. One sends at a time, so that a slow receiver cannot hold every thread.
+    # A worker's lease. One sends at a time, so that a slow receiver holds one connection.
     busy_until = models.DateTimeField(null=True)
     created_at = models.DateTimeField()
 

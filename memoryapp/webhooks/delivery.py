@@ -12,7 +12,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.locks import writing
+from memoryapp.jobs import lanes
 from memoryapp.jobs import queue as jobs
+from memoryapp.jobs.fairness import Whose
 from memoryapp.jobs.queue import LEASE
 from memoryapp.models import Delivery, Webhook
 from memoryapp.webhooks import events, handles, http, messages, outdated, signing
@@ -35,7 +37,11 @@ def sweep(now: datetime) -> None:
 
 
 def deliver(webhook_id: UUID) -> None:
-    """Send what is due, oldest first. After one turn the rest is left to the sweep, so that other jobs get theirs."""
+    lanes.run("webhooks", _take_turn, webhook_id, whose=Whose(webhook_id))
+
+
+def _take_turn(webhook_id: UUID) -> lanes.Steps:
+    """Send what is due, oldest first. After one turn, which ends within its lease, the rest is left to the sweep."""
     now, turn_ends = timezone.now(), time.monotonic() + TURN_SECONDS
     if not _ready(now).filter(id=webhook_id).update(busy_until=now + LEASE):
         return
@@ -45,7 +51,7 @@ def deliver(webhook_id: UUID) -> None:
             if (delivery := due.select_related("webhook").order_by("due_at").first()) is None:
                 break
             _divide(delivery)
-            _attempt(delivery)
+            yield from _attempt(delivery)
     finally:
         Webhook.objects.filter(id=webhook_id, busy_until=now + LEASE).update(busy_until=None)
 
@@ -69,7 +75,7 @@ def _body(delivery: Delivery) -> str:
     return json.dumps({"type": delivery.event, "timestamp": timestamp, "data": data}, sort_keys=True)
 
 
-def _attempt(delivery: Delivery) -> None:
+def _attempt(delivery: Delivery) -> lanes.Steps:
     webhook, body = delivery.webhook, _body(delivery)
     try:
         headers = signing.signed_headers(webhook, str(delivery.id), timezone.now(), body)
@@ -77,10 +83,9 @@ def _attempt(delivery: Delivery) -> None:
         _note(delivery, "This webhook's secret was lost with the server's secret key. Replace the secret.")
         return
     headers |= {"Content-Type": "application/json", "User-Agent": "Wellkept"}
-    try:
-        reply = http.post(webhook.url, headers, body.encode())
-    except http.Unreachable as failure:
-        _note(delivery, str(failure))
+    reply: http.Reply | http.Unreachable = yield http.post(webhook.url, headers, body.encode())
+    if isinstance(reply, http.Unreachable):
+        _note(delivery, str(reply))
         return
     error: str | None = f"The receiver answered with HTTP {reply.status}."
     if 200 <= reply.status < 300:

@@ -10,8 +10,6 @@ from socket import SOCK_STREAM, getaddrinfo
 
 from django.conf import settings
 
-from memoryapp.common.deadline import run_within
-
 IP = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
@@ -66,15 +64,15 @@ def checked_addresses(address: str) -> list[IP]:
     return found
 
 
-def post(address: str, headers: dict[str, str], body: bytes) -> Reply:
+async def post(address: str, headers: dict[str, str], body: bytes) -> Reply | Unreachable:
     try:
-        return run_within(SECONDS, _post(address, headers, body))
-    except Unreachable:
-        raise
+        return await asyncio.wait_for(_post(address, headers, body), SECONDS)
+    except Unreachable as failure:
+        return failure
     except TimeoutError:
-        raise Unreachable(f"The receiver did not answer within {SECONDS} seconds.") from None
+        return Unreachable(f"The receiver did not answer within {SECONDS} seconds.")
     except Exception as error:  # noqa: BLE001 (any of them may quote the answer)
-        raise Unreachable(f"The receiver hung up, or its answer was unreadable ({type(error).__name__}).") from None
+        return Unreachable(f"The receiver hung up, or its answer was unreadable ({type(error).__name__}).")
 
 
 async def _post(address: str, headers: dict[str, str], body: bytes) -> Reply:
