@@ -104,6 +104,7 @@ class Key(models.Model):
     last_used_at = models.DateTimeField(null=True)
 
     class Meta:
+        indexes = [models.Index(fields=["hint"], condition=Q(revoked_at=None), name="unrevoked_keys")]
         constraints = [
             models.CheckConstraint(
                 condition=Q(kind__in=["person", "agent"], person__isnull=False)

@@ -1,10 +1,13 @@
 from functools import cached_property
 
 from django.db import models
+from django.db.models import Q
 
 from accounts.models import Key, Person, Tenant
 from memoryapp.models import Context, Job, Receipt, Record
 from memoryapp.models.base import Row
+
+ASKED = Q(question__isnull=False) | Q(wish__isnull=False)
 
 
 class Policy(Row):
@@ -81,6 +84,13 @@ class Assessment(Row):
     citations = models.JSONField(default=list)
     prose = models.TextField(null=True)
 
+    class Meta:
+        # Retention reads only those that still have words.
+        indexes = [
+            models.Index(fields=["created_at"], condition=ASKED, name="questions"),
+            models.Index(fields=["created_at"], condition=Q(prose__isnull=False), name="prose"),
+        ]
+
     @cached_property
     def by_worker(self) -> bool:
         """Whether Wellkept makes its calls. A draft, which has no job yet, sets this itself."""
@@ -102,6 +112,7 @@ class Compaction(Row):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["assessment", "attempt"], name="one_compaction_per_attempt")]
+        indexes = [models.Index(fields=["assessment"], condition=Q(items__isnull=False), name="kept_compactions")]
 
 
 class StoredResponse(Row):

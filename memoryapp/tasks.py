@@ -26,7 +26,7 @@ def deliver(webhook_id: str) -> None:
 @shared_task(name="wellkept.sweep")
 def sweep() -> None:
     lanes.run("sweep", _sweep)
-    lanes.run("retention", changes.finish_abandoned)
+    lanes.run("changes", changes.finish_abandoned)
 
 
 @shared_task(name="wellkept.reindex")

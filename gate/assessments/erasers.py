@@ -2,12 +2,12 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.locks import writing
 from gate.assessments import stored
-from gate.models import Action, Assessment, Compaction, Result, StoredResponse
+from gate.models import ASKED, Action, Assessment, Compaction, Result, StoredResponse
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.forgetting.erasers import Erasure, eraser
 from memoryapp.models import Context, Exchange
@@ -48,14 +48,22 @@ def _details(erasure: Erasure) -> int:
 
 
 def expire_questions(contexts: QuerySet[Context]) -> None:
-    asked = Assessment.objects.filter(context__in=contexts)
+    asked = Assessment.objects.filter(ASKED, Exists(contexts.filter(id=OuterRef("context_id"))))
     _expire_copies(asked.filter(question__isnull=False))
     enforce.drop_words(asked, "question", "wish")
 
 
 def expire_payloads(exchanges: QuerySet[Exchange]) -> None:
-    holding = Q(prose__isnull=False) | Q(compactions__items__isnull=False) | Q(stored__doomed=False)
-    _expire_copies(Assessment.objects.filter(holding, context__in=exchanges.values("context_id")))
+    holding = (
+        Assessment.objects.filter(prose__isnull=False)
+        .values_list("id", flat=True)
+        .union(
+            Compaction.objects.filter(items__isnull=False).values_list("assessment_id"),
+            StoredResponse.objects.filter(doomed=False, assessment__isnull=False).values_list("assessment_id"),
+        )
+    )
+    expired = Exists(exchanges.filter(context_id=OuterRef("context_id")))
+    _expire_copies(Assessment.objects.filter(expired, id__in=in_ids(holding)))
 
 
 def _expire_copies(old: QuerySet[Assessment]) -> None:

@@ -17,6 +17,7 @@ from uuid import UUID
 from accounts.actor import Actor
 from accounts.models import Person, Team
 from accounts.rows import insert
+from memoryapp.activity import usage
 from memoryapp.models import Context, Event, Record
 
 ActivityKind = Literal["read", "change"]
@@ -87,6 +88,8 @@ def log(
     else:
         event.holder = holder
     insert([event])
+    if action == Read.RECALL:
+        usage.count_recall(actor, count)
     if trail := _trail.get():
         trail.logged[whose.owner_id] += max(count, 1)
 
@@ -120,6 +123,7 @@ def note_all_shown(action: Read, rows: Iterable[Record | Context]) -> None:
 @contextmanager
 def logging_reads(actor: Actor, now: datetime) -> Iterator[Trail]:
     """Log what the block noted as shown. A block that is refused shows nothing, and logs nothing."""
+    usage.count_call(actor)
     trail = Trail()
     token = _trail.set(trail)
     try:

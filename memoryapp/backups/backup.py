@@ -20,6 +20,7 @@ from memoryapp.common import files
 from memoryapp.common.sql import ids_of
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
+from memoryapp.ledger import mirror
 from memoryapp.ledger.file import LedgerUnavailable
 from memoryapp.models import LargeChange, LedgerEntry, Record
 from memoryapp.slices import changes
@@ -55,7 +56,7 @@ def back_up(path: Path, now: datetime, recipients: Sequence[encryption.Recipient
             _write(database, draft, now)
         files.move(draft, path)
     try:
-        ledger.Mirror(settings.LEDGER_FILE).catch_up()
+        mirror.catch_up(settings.LEDGER_FILE)
     except (DatabaseError, LedgerUnavailable) as error:
         logger.warning("The backup is complete, but the ledger could not be brought up to date: %s", error)
 

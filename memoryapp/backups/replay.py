@@ -171,6 +171,9 @@ def _apply(entry: Entry, line: StoredEntry, later: LaterChanges) -> None:
         case PersonRemoved() if person:
             _remove(person, entry.receipt, at)
         case HoldPlaced() if whose_is_here:
+            # What had gone by its age before the hold must not come back under it.
+            for purpose in Purpose.objects.filter(tenant_id=tenant_id).exclude(retention={}):
+                enforce.expire_contexts_of(purpose, at)
             fields = {"owner": person, "purpose": entry.purpose, "reason": HOLD_REASON, "created_at": at}
             Hold.objects.create(id=entry.hold, tenant_id=tenant_id, **fields)
         case HoldLifted():

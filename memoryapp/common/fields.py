@@ -31,12 +31,14 @@ Days = Annotated[int, Field(strict=True, ge=1, le=36_500)]
 
 
 class Retention(Input):
-    """For how many days each is kept. Null keeps records and messages until they are erased."""
+    """For how many days each is kept. Null keeps it until it is erased."""
 
     records: Days | None = None
     messages: Days | None = None
     queries: Days = 30
     payloads: Days = 30
+    contexts: Days | None = None
+    activity: Days | None = None
 
 
 class PurposeName(Input):

@@ -34,3 +34,14 @@ def given_filters(**fields: object) -> Q:
 
 def ids_of(rows: models.QuerySet[Any]) -> set[uuid.UUID]:
     return set(rows.values_list("id", flat=True))
+
+
+def referred_to(model: type[models.Model], *, but: Iterable[type[models.Model]]) -> Q:
+    """Match the rows that a row of any other table, in any app, has a foreign key to."""
+    relations = [each for each in model._meta.get_fields(include_hidden=True) if isinstance(each, models.ManyToOneRel)]
+    referring = (
+        each.field.model._default_manager.filter(**{each.field.name: models.OuterRef("pk")})
+        for each in relations
+        if each.field.model not in but
+    )
+    return Q(*map(models.Exists, referring), _connector=Q.OR)

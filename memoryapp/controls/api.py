@@ -37,12 +37,14 @@ class Purpose(TypedDict):
 
 
 class Losses(TypedDict):
-    """`records` includes what was drawn from them. `held` is how many records and messages wait for a hold to end."""
+    """`records` includes what was drawn from them. `held` is how many of all these wait for a hold to end."""
 
     records: int
     messages: int
     queries: int
     payloads: int
+    contexts: int
+    activity: int
     people: int
     held: int
 

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
 from django.core import signing
-from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
@@ -14,7 +13,7 @@ from memoryapp.common.choices import Status
 from memoryapp.common.fields import PurposeName, Retention
 from memoryapp.common.sql import in_ids
 from memoryapp.controls import due
-from memoryapp.models import Context, Exchange, Hold, Purpose, Record
+from memoryapp.models import Context, Event, Exchange, Purpose, Record
 
 CONFIRMATION_LIFE = timedelta(hours=1)
 SALT = "wellkept.retention"
@@ -27,16 +26,20 @@ class Periods(Input):
     messages: int | None = None
     queries: int | None = None
     payloads: int | None = None
+    contexts: int | None = None
+    activity: int | None = None
 
 
 @dataclass(frozen=True)
 class Losses:
-    """`records` includes what was drawn from them. `held` is how many records and messages wait for a hold to end."""
+    """`records` includes what was drawn from them. `held` is how many of all these wait for a hold to end."""
 
     records: int
     messages: int
     queries: int
     payloads: int
+    contexts: int
+    activity: int
     people: int
     held: int
 
@@ -93,7 +96,8 @@ def _confirmed(confirmation: str) -> object:
 
 def _losses(settings: Purpose, days: dict[str, int], now: datetime) -> Losses:
     records = messages = Record.objects.none()
-    asked, sent = Context.objects.none(), Exchange.objects.none()
+    asked = contexts = Context.objects.none()
+    sent, events = Exchange.objects.none(), Event.objects.none()
     if "records" in days:
         old = due.records(settings, days["records"], now).values_list("id", flat=True)
         reached = graph.ever_drawn_from(old, replies=False)
@@ -101,15 +105,16 @@ def _losses(settings: Purpose, days: dict[str, int], now: datetime) -> Losses:
     if "messages" in days:
         messages = due.messages(settings, days["messages"], now)
     if "queries" in days:
-        asked = due.asked(due.contexts(settings), days["queries"], now).exclude(query=None)
+        asked = due.asked(due.contexts(settings), days["queries"], now).filter(query__isnull=False)
     if "payloads" in days:
         sent = due.sent(due.contexts(settings), days["payloads"], now).exclude(request__isnull=True, reply__isnull=True)
-    owned = ((records, "owner_id"), (messages, "owner_id"), (asked, "owner_id"), (sent, "context__owner_id"))
+    if "contexts" in days:
+        contexts = due.unneeded_contexts(settings, days["contexts"], now)
+    if "activity" in days:
+        events = due.activity(settings, days["activity"], now)
+    holdable = (records, messages, contexts, events)
+    owned = [*((rows, "owner_id") for rows in (*holdable, asked)), (sent, "context__owner_id")]
     people = {owner for rows, field in owned for owner in rows.values_list(field, flat=True).distinct() if owner}
-    held = _held(settings, records) + _held(settings, messages)
-    return Losses(records.count(), messages.count(), asked.count(), sent.count(), len(people), held)
-
-
-def _held(settings: Purpose, records: QuerySet[Record]) -> int:
-    holds = Hold.objects.filter(Q(purpose=None) | Q(purpose=settings.slug), tenant_id=settings.tenant_id)
-    return records.filter(Exists(holds.filter(Q(owner=None) | Q(owner=OuterRef("owner"))))).count()
+    held = sum(rows.filter(due.held(settings)).count() for rows in holdable)
+    counts = records.count(), messages.count(), asked.count(), sent.count(), contexts.count(), events.count()
+    return Losses(*counts, len(people), held)

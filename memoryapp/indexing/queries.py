@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from accounts.actor import Actor
 from memoryapp.access.records import within_purposes
 from memoryapp.common.choices import Status
-from memoryapp.models import Record, Reindex
+from memoryapp.models import Record, Reindex, Scope
 from memoryapp.search import embedder
 
 State = Literal["off", "ready", "indexing", "unavailable", "mismatched"]
@@ -48,6 +49,23 @@ def embeddable() -> QuerySet[Record]:
 
 def unembedded() -> QuerySet[Record]:
     return embeddable().exclude(embedding__model=embedder.model_name())
+
+
+def changed_scopes() -> QuerySet[Scope]:
+    """Return the scopes that have changed since the reindex found them whole, with their counter then as `since`."""
+    return Scope.objects.annotate(since=Coalesce("embedded__counter", -1)).filter(counter__gt=F("since"))
+
+
+def unembedded_since() -> QuerySet[Record]:
+    """Build the subquery for the records that lack a vector in one of the `changed_scopes`."""
+    return unembedded().filter(scope=OuterRef("id"), seq__gt=OuterRef("since"))
+
+
+def count_unembedded() -> int:
+    if other_target():
+        return unembedded().count()
+    each = unembedded_since().values("scope").annotate(count=Count("id")).values("count")
+    return sum(filter(None, changed_scopes().annotate(count=Subquery(each)).values_list("count", flat=True)))
 
 
 def other_target() -> str | None:

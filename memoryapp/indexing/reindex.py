@@ -2,23 +2,25 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from accounts.errors import Conflict, NotFound
+from accounts.locks import writing
 from memoryapp.common.choices import OPEN_JOBS
+from memoryapp.common.sql import in_ids
 from memoryapp.indexing import embed
 from memoryapp.indexing.embed import START
-from memoryapp.indexing.queries import other_target, unembedded
+from memoryapp.indexing.queries import changed_scopes, other_target, unembedded, unembedded_since
 from memoryapp.jobs.queue import LEASE, next_wait
 from memoryapp.llm.interface import Outage
-from memoryapp.models import Job, Reindex, Scope
+from memoryapp.models import EmbeddedScope, Job, Reindex, Scope
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search import embedder
 
@@ -26,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 SECONDS_A_TURN = 4
 REST = timedelta(minutes=5)
-SCOPES_A_LOOK = 200
+SCOPES_A_LOOK = 500
 
 
 class Checkpoint(NamedTuple):
@@ -41,13 +43,21 @@ def adopt(now: datetime) -> None:
     """Make this process's model the installation's, and have its records looked over."""
     if embedder.model_name() != embedder.NO_MODEL:
         fresh = {"model": embedder.model_name(), "scope": None, "after": START, "due_at": now, "error": None}
-        Reindex.objects.update_or_create(id=1, defaults=fresh | {"waited": 0})
+        with writing():
+            if not _ours().select_for_update():
+                EmbeddedScope.objects.all().delete()
+            Reindex.objects.update_or_create(id=1, defaults=fresh | {"waited": 0})
+
+
+def _ours() -> QuerySet[Reindex]:
+    return Reindex.objects.filter(model=embedder.model_name())
 
 
 def reindex() -> Iterator[int]:
     """Embed all that is left in this process, yielding each step's count of records. The workers wait meanwhile."""
     adopt(timezone.now() + LEASE)
-    ours = Reindex.objects.filter(model=embedder.model_name())
+    EmbeddedScope.objects.all().delete()
+    ours = _ours()
     try:
         for checkpoint in _steps(None, START, leave_to_jobs=False):
             if not ours.update(due_at=timezone.now() + LEASE):
@@ -59,7 +69,7 @@ def reindex() -> Iterator[int]:
 
 def take_turn(now: datetime) -> None:
     """Reindex for a few seconds, from where the last turn stopped. One worker at a time has the turn."""
-    ours = Reindex.objects.filter(model=embedder.model_name())
+    ours = _ours()
     state = ours.filter(due_at__lte=now).first()
     if state is None or not ours.filter(due_at=state.due_at).update(due_at=now + LEASE):
         return
@@ -82,20 +92,35 @@ def take_turn(now: datetime) -> None:
 
 
 def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[Checkpoint]:
-    """Embed scope after scope in the order of their ids, beginning inside `first`."""
+    """Embed scope after scope in the order of their ids, beginning inside `first`. Only what has changed is read."""
+    changed = changed_scopes().order_by("id").annotate(behind=Exists(unembedded_since()))
     every = Scope.objects.order_by("id").values_list("id", flat=True)
-    behind = Scope.objects.filter(Exists(unembedded().filter(scope=OuterRef("id")))).select_related("owner")
+    wanted = Scope.objects.select_related("owner").order_by("id")
     if leave_to_jobs:
         under_way = Job.objects.filter(scope=OuterRef("id"), kind="embed", status__in=OPEN_JOBS, put_off=False)
-        behind = behind.exclude(Exists(under_way))
+        wanted = wanted.exclude(Exists(under_way))
     rest = every.filter(id__gte=first) if first else every
     while ids := list(rest[:SCOPES_A_LOOK]):
-        for scope in behind.filter(id__in=ids).order_by("id"):
+        # One statement reads a scope's counter and its records, so no write falls between the two.
+        found = list(changed.filter(id__range=(ids[0], ids[-1])).values_list("id", "counter", "behind"))
+        _note_whole([EmbeddedScope(scope_id=key, counter=counter) for key, counter, behind in found if not behind])
+        for scope in wanted.filter(id__in=in_ids(key for key, _, behind in found if behind)):
             # Its owner may be deleted meanwhile.
             with suppress(NotFound):
                 yield from _through(scope, after if scope.id == first else START)
         yield Checkpoint(ids[-1], embed.END, 0)
         rest = every.filter(id__gt=ids[-1])
+
+
+def _note_whole(scopes: Collection[EmbeddedScope]) -> None:
+    if not scopes:
+        return
+    with writing():
+        # Unless another model has been adopted meanwhile.
+        if _ours().select_for_update():
+            EmbeddedScope.objects.bulk_create(
+                scopes, update_conflicts=True, update_fields=["counter"], unique_fields=["scope"]
+            )
 
 
 def _through(scope: Scope, after: int) -> Iterator[Checkpoint]:

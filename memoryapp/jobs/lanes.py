@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 # The kinds of job that may wait for a language model.
 MODEL_JOBS = frozenset({"extract", "summarise", "extend", "rebuild", "assess"})
 LARGE_IMPORT_BYTES = 100_000
-THREADS = {"jobs": 3, "imports": 3, "webhooks": 2, "sweep": 1, "reindex": 1, "retention": 1}
+THREADS = {"jobs": 3, "imports": 3, "webhooks": 2, "sweep": 1, "changes": 1, "reindex": 1, "retention": 1}
 # How many of a lane's threads one tenant may hold. Started work cannot be interrupted, so one is left for the others.
 MOST_EACH = {"jobs": 2, "imports": 2}
 GIVE_WAY_SECONDS = 1

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ from memoryapp.ledger.entries import PERSONAL, Erased, PersonRemoved
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"WKLG")
 WAIT_SECONDS = 60
+# How many verified rows are checked again. A database that was put back lacks the newest entries, which are among them.
+RECHECKED_ROWS = 1000
 # It also brings a file of an earlier format up to date.
 SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -53,10 +56,58 @@ class StoredEntry(NamedTuple):
     noted_at: datetime
 
 
+@dataclass(frozen=True)
+class Progress:
+    """How far the file and the database are known to agree."""
+
+    # The file has the database's entries up to this one, but for the numbers that were unused at the given times.
+    number: int = 0
+    entry: str | None = None
+    # On PostgreSQL a lower number can commit after a higher one.
+    skipped: list[tuple[int, float]] = field(default_factory=list)
+    # The database had taken in the file's rows up to this one.
+    verified: int = 0
+
+
 def add(path: Path, entries: Iterable[StoredEntry]) -> None:
     """Write the entries that the file lacks, all or none, and make the file if it is missing."""
     with _opened(path, create=True) as file, file:
-        file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, entries))
+        _insert(file, entries)
+
+
+def _insert(file: sqlite3.Connection, entries: Iterable[StoredEntry]) -> None:
+    file.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", map(_stored, entries))
+
+
+def progress(path: Path) -> Progress:
+    with _opened(path) as file:
+        return _progress(file)
+
+
+def advance(path: Path, before: Progress, after: Progress, entries: Iterable[StoredEntry] = ()) -> None:
+    """Add entries and note the progress that they make, unless the file has moved on or been replaced meanwhile."""
+    with _opened(path, create=True) as file, file:
+        file.execute("BEGIN IMMEDIATE")
+        _insert(file, entries)
+        if _progress(file) == before:
+            file.execute("CREATE TABLE IF NOT EXISTS progress (id INTEGER PRIMARY KEY, fields TEXT)")
+            file.execute("REPLACE INTO progress VALUES (1, ?)", [json.dumps(asdict(after))])
+
+
+def _progress(file: sqlite3.Connection) -> Progress:
+    if not file.execute("SELECT 1 FROM sqlite_master WHERE name = 'progress'").fetchone():
+        return Progress()
+    return Progress(**json.loads(file.execute("SELECT fields FROM progress").fetchone()[0]))
+
+
+def last_row(path: Path) -> int:
+    with _opened(path) as file:
+        return file.execute("SELECT max(rowid) FROM entries").fetchone()[0] or 0
+
+
+def unverified(path: Path) -> dict[UUID, UUID | None]:
+    """Map to their tenants the ids of the entries that the database is not known to have, and of the last before."""
+    return tenants_by_id(path, after_row=progress(path).verified - RECHECKED_ROWS)
 
 
 def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[StoredEntry]:
@@ -67,10 +118,11 @@ def read(path: Path, ids: Iterable[UUID] | None = None) -> Iterator[StoredEntry]
         yield from map(_loaded, file.execute(f"SELECT * FROM entries {where} ORDER BY noted_at, number", wanted))
 
 
-def tenants_by_id(path: Path) -> dict[UUID, UUID | None]:
+def tenants_by_id(path: Path, after_row: int = 0) -> dict[UUID, UUID | None]:
     """Map the id of every entry to its tenant."""
     with _opened(path) as file:
-        return {UUID(key): _optional_id(tenant) for key, tenant in file.execute("SELECT id, tenant FROM entries")}
+        rows = file.execute("SELECT id, tenant FROM entries WHERE rowid > ?", [after_row])
+        return {UUID(key): _optional_id(tenant) for key, tenant in rows}
 
 
 def extent(path: Path) -> tuple[int, datetime | None]:

@@ -16,13 +16,13 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from accounts.errors import Conflict
 from accounts.factors import Proofs
 from accounts.locks import awaited_handle
 from accounts.models import Person, Tenant
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger.entries import PERSONAL, ActiveSet, Entry, Erased, KeysRevoked, Named, PersonRemoved, ProofsSet
 from memoryapp.ledger.file import LedgerUnavailable, StoredEntry
@@ -130,7 +130,9 @@ def is_begun(path: Path) -> bool:
 
 def refuse_older_database() -> None:
     """Refuse a database that was restored without applying the ledger, as it may hold erased words."""
-    if is_begun(settings.LEDGER_FILE) and (missing := unapplied(settings.LEDGER_FILE)):
+    if not is_begun(settings.LEDGER_FILE) or not _absent(ledger_file.unverified(settings.LEDGER_FILE)):
+        return
+    if missing := unapplied(settings.LEDGER_FILE):
         raise Conflict(
             f"The database is older than the ledger {settings.LEDGER_FILE} (entries missing: {len(missing):,}), so it"
             " may hold what was erased. Stop every process, and run `wellkept ledger apply`."
@@ -139,39 +141,17 @@ def refuse_older_database() -> None:
 
 def unapplied(path: Path) -> set[UUID]:
     """Return the entries in a ledger file that concern this database's tenants, and that it has not taken in."""
-    # The file first: whatever is in it had committed before the database is asked.
-    kept = ledger_file.tenants_by_id(path)
+    return missing_from_database(ledger_file.tenants_by_id(path))
+
+
+def missing_from_database(kept: dict[UUID, UUID | None]) -> set[UUID]:
+    """Read the file first, for `kept`: whatever is in it had committed before the database is asked."""
     tenants = set(Tenant.objects.values_list("id", flat=True))
-    ours = {entry_id for entry_id, tenant in kept.items() if tenant in tenants}
-    return ours.difference(LedgerEntry.objects.values_list("id", flat=True).iterator())
+    return {entry_id for entry_id in _absent(kept) if kept[entry_id] in tenants}
 
 
-class Mirror:
-    """Copies into a ledger file what any process, on any machine, has committed."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._last = 0
-        # On PostgreSQL a lower number can commit after a higher one.
-        self._skipped: set[int] = set()
-        # The first and the last entry copied, by number. A file that was made anew lacks one, an older copy the other.
-        self._ends: dict[int, UUID] = {}
-
-    def catch_up(self) -> None:
-        ledger_file.add(self.path, [])
-        if len(list(ledger_file.read(self.path, self._ends.values()))) < len(self._ends):
-            self._last, self._ends = 0, {}
-        unseen = LedgerEntry.objects.filter(Q(number__gt=self._last) | Q(number__in=self._skipped))
-        found = dict(unseen.values_list("id", "number"))
-        if self._last and not found:
-            return
-        missing = found.keys() - (() if self._last else ledger_file.tenants_by_id(self.path))
-        ledger_file.add(self.path, stored_entries(LedgerEntry.objects.filter(id__in=in_ids(missing))))
-        last = max([self._last, *found.values()])
-        self._skipped = self._skipped.union(range(self._last + 1, last)).difference(found.values())
-        self._last = last
-        copied = self._ends | {number: entry_id for entry_id, number in found.items()}
-        self._ends = {number: copied[number] for number in (min(copied), max(copied))} if copied else {}
+def _absent(ids: Collection[UUID]) -> set[UUID]:
+    return set(ids) - ids_of(LedgerEntry.objects.filter(id__in=in_ids(ids)))
 
 
 def note_keys_revoked(tenant_id: UUID, ids: Collection[UUID], now: datetime) -> None:

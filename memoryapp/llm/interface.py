@@ -94,6 +94,10 @@ class Completion:
     input_tokens: int | None = None
     cached_tokens: int | None = None
 
+    @property
+    def tokens(self) -> dict[str, int]:
+        return given(input=self.input_tokens, cached=self.cached_tokens, output=self.output_tokens)
+
 
 class Provider(Protocol):
     def build(self, model: Model, prompt: Prompt) -> Json: ...

@@ -13,6 +13,7 @@ from memoryapp.models.proposals import Proposal
 from memoryapp.models.records import Dependency, Embedding, Recipe, Record, RecordReader, Revision
 from memoryapp.models.scopes import Purpose, Scope
 from memoryapp.models.slices import LargeChange, Slice
+from memoryapp.models.upkeep import EmbeddedScope, Pruning, TokenCount
 from memoryapp.models.webhooks import Delivery, Webhook
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "ContextEntry",
     "Delivery",
     "Dependency",
+    "EmbeddedScope",
     "Embedding",
     "Event",
     "Exchange",
@@ -43,6 +45,7 @@ __all__ = [
     "PrivateConversation",
     "Proposal",
     "ProxiedTurn",
+    "Pruning",
     "Purpose",
     "Receipt",
     "Recipe",
@@ -54,6 +57,7 @@ __all__ = [
     "Scope",
     "SeenMessage",
     "Slice",
+    "TokenCount",
     "Webhook",
     "Withholding",
     "Worker",

@@ -25,6 +25,7 @@ class Event(Row):
         indexes = [
             models.Index(fields=["owner", "created_at", "id"]),
             models.Index(fields=["tenant", "created_at", "id"], condition=models.Q(owner=None), name="shared_events"),
+            models.Index(fields=["tenant", "created_at"], name="events_by_age"),
         ]
 
 

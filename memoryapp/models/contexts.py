@@ -90,6 +90,7 @@ class Context(Row):
             models.Index(fields=["owner", "created_at"]),
             models.Index(fields=["owner", "sheet"], name="sheets"),
             models.Index(fields=["tenant", "outdated_at"], condition=Q(outdated_at__isnull=False), name="notices"),
+            models.Index(fields=["tenant", "purpose", "created_at"], condition=Q(query__isnull=False), name="queries"),
         ]
 
     @property
@@ -138,3 +139,8 @@ class Exchange(Row):
     request = models.JSONField(null=True)
     reply = models.JSONField(null=True)
     created_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["created_at"], condition=~Q(request__isnull=True, reply__isnull=True), name="payloads")
+        ]

@@ -24,6 +24,9 @@ class Receipt(Row):
     created_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["created_at"], condition=Q(finished_at=None), name="unfinished_receipts")]
+
 
 class Hold(Row):
     """While it stands, erased records of this person, this purpose or both are hidden but not destroyed."""

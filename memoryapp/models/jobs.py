@@ -20,6 +20,7 @@ class Job(Row):
     result = models.JSONField(null=True)
     created_at = models.DateTimeField()
     # When the sweep should next send it: soon for one that is queued, at the end of its lease for one that runs.
+    # Once it has finished, pruning goes by this.
     due_at = models.DateTimeField()
     # It waits out a provider's outage, so a message that comes before `due_at` does not start it.
     put_off = models.BooleanField(default=False)

@@ -22,3 +22,6 @@ class Proposal(Row):
     created_at = models.DateTimeField()
     decided_by = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
     decided_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["created_at"], condition=models.Q(status="pending"), name="pending_proposals")]

@@ -12,6 +12,9 @@ from memoryapp.models.base import Row
 from memoryapp.models.scopes import Scope
 from memoryapp.text import secrets, spans
 
+# What retention can still take. No other query is worded so, which keeps SQLite from choosing its index for them.
+RETAINED = Q(owner__isnull=False) & ~(Q(status="erased") | Q(blanked=True))
+
 
 class Record(Row):
     """A memory's identity and status. Its words are in its revisions; an erased record keeps only this row."""
@@ -73,6 +76,7 @@ class Record(Row):
             models.Index(fields=["owner", "created_at"]),
             models.Index(fields=["scope", "conversation", "kind", "position"]),
             models.Index(fields=["tenant", "purpose"], condition=Q(restricted=True), name="restricted_records"),
+            models.Index(fields=["tenant", "purpose", "kind", "created_at"], condition=RETAINED, name="retained"),
         ]
         constraints = [
             models.CheckConstraint(condition=Q(kind__in=[kind.value for kind in Kind]), name="known_kind"),

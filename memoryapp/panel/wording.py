@@ -259,6 +259,12 @@ TERMS: dict[str, dict[str, Term]] = {
         "messages": Term("Messages", "The words of conversations. Empty keeps them."),
         "queries": Term("Questions", "What was asked when memories were fetched. Empty goes back to the usual period."),
         "payloads": Term("Exchanges with a model", "Exact copies of what was sent and came back, if they are kept."),
+        "contexts": Term(
+            "Context used",
+            "The list of what an assistant was given for each answer. It stays while a reply, a memory or a decision "
+            "rests on it. Empty keeps it.",
+        ),
+        "activity": Term("Activity", "The log of who read or changed each person’s memory. Empty keeps it."),
     },
     "job": {
         "embed": Term("Prepare memories for search"),

@@ -10,6 +10,7 @@ from accounts import keys
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, Problem, Unauthenticated
 from accounts.inputs import Handle, parse
+from memoryapp.activity import usage
 from memoryapp.api.reading import token_in
 from memoryapp.llm.replies import at
 from memoryapp.proxy.dialects import Dialect
@@ -39,6 +40,7 @@ def admit(headers: Mapping[str, str], now: datetime) -> Actor:
     actor = keys.authenticate(token=token, now=now)
     if not (actor.key and actor.key.proxy):
         raise Forbidden("This key may not use the chat proxy. An admin can allow that, with the key's field proxy.")
+    usage.count_call(actor)
     return actor
 
 

@@ -69,7 +69,7 @@ class Endpoint:
             self._clients.setdefault(loop, await self._in_thread(upstream.new_client))
         client = self._clients[loop]
         request = target.request(client, path.removeprefix("/v1/"), body, headers)
-        await Relay(dialect, exchange, self._in_thread, send).run(client, request, receive)
+        await Relay(actor, dialect, exchange, self._in_thread, send).run(client, request, receive)
 
 
 async def _content(receive: Any) -> bytearray | None:

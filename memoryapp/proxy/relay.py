@@ -10,6 +10,9 @@ from urllib.parse import quote
 
 from django.utils import timezone
 
+from accounts.actor import Actor
+from memoryapp.activity import usage
+from memoryapp.llm import providers
 from memoryapp.proxy import streams, upstream
 from memoryapp.proxy.dialects import ANTHROPIC, Dialect
 from memoryapp.proxy.exchange import Exchange
@@ -34,8 +37,14 @@ async def _start(send: Any, status: int, headers: Mapping[str, str]) -> None:
 
 class Relay:
     def __init__(
-        self, dialect: Dialect, exchange: Exchange | None, in_thread: Callable[..., Awaitable[Any]], send: Any
+        self,
+        actor: Actor,
+        dialect: Dialect,
+        exchange: Exchange | None,
+        in_thread: Callable[..., Awaitable[Any]],
+        send: Any,
     ) -> None:
+        self._actor = actor
         self._dialect, self._exchange, self._in_thread, self._send = dialect, exchange, in_thread, send
         self._stream = dialect.stream()
         self._turn_kept = asyncio.ensure_future(self._keep_turn())
@@ -49,6 +58,7 @@ class Relay:
         finally:
             leaving.cancel()
             work.cancel()
+            self._count_tokens(self._stream.usage)
             try:
                 with suppress(asyncio.CancelledError):
                     await work
@@ -56,6 +66,10 @@ class Relay:
                 # A failure to store was told to the client where it could be.
                 with suppress(Exception):
                     await self._keep_reply(self._stream.reply())
+
+    def _count_tokens(self, counts: object) -> None:
+        provider = "anthropic" if self._dialect is ANTHROPIC else "compatible"
+        usage.count_proxy_tokens(self._actor, providers.read(provider, {"usage": counts}))
 
     async def _keep_turn(self) -> None:
         if self._exchange:
@@ -98,6 +112,7 @@ class Relay:
     async def _pass_whole(self, response: Any, content: bytes) -> None:
         status, headers, body = response.status_code, self._headers(response), upstream.json_in(content)
         if response.is_success and isinstance(body, dict):
+            self._count_tokens(body.get("usage"))
             await self._keep_reply(self._dialect.reply_in(body))
         else:
             await self._keep_reply(None)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
+from memoryapp.llm.interface import given
 from memoryapp.llm.replies import at
 from memoryapp.records.turns import Json
 
@@ -32,6 +33,8 @@ class Stream:
 
     def __init__(self) -> None:
         self.finished = self.closed = False
+        # The provider's token counts, in its own shape. A later event's replace an earlier one's.
+        self.usage: Json = {}
 
     def take(self, event: bytes) -> None:
         data = b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
@@ -44,6 +47,8 @@ class Stream:
             if fields.get("error"):
                 self.closed = True
             else:
+                counts = fields.get("usage") or at(fields, "message", "usage")
+                self.usage |= given(**counts) if isinstance(counts, dict) else {}
                 self._add(fields)
 
     def _add(self, fields: Json) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db.models import F
 from django.utils import timezone
 
 from accounts.actor import zone_of
@@ -13,7 +14,8 @@ from memoryapp.access.manifests import save_context
 from memoryapp.common.choices import FOR_A_JOB, Kind, Reason
 from memoryapp.jobs import queue as jobs
 from memoryapp.llm import providers
-from memoryapp.models import Context, ContextEntry, Exchange, Job, Record
+from memoryapp.llm.interface import Completion
+from memoryapp.models import Context, ContextEntry, Exchange, Job, Record, TokenCount
 from memoryapp.records import model_spans, prompt
 from memoryapp.records.prompt import prompt_line
 from memoryapp.scopes.queries import ScopePair
@@ -88,4 +90,12 @@ def send(job: Job, provider: str, payload: dict[str, Any], patience: int = jobs.
             raise jobs.ProviderDown(str(failure), failure.outage, patience) from None
         raise jobs.JobFailed(str(failure)) from None
     model_spans.export(job, provider, payload, start, raw)
+    _count_tokens(job, provider, providers.read(provider, raw))
     return raw
+
+
+def _count_tokens(job: Job, provider: str, reply: Completion) -> None:
+    """Count in the database, since a worker has no port for Prometheus to ask."""
+    if reply.tokens:
+        row = TokenCount.objects.get_or_create(provider=provider, job=job.kind)[0]
+        TokenCount.objects.filter(id=row.id).update(**{kind: F(kind) + count for kind, count in reply.tokens.items()})

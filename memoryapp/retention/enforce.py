@@ -1,6 +1,6 @@
-"""Each purpose's retention periods. Celery beat enforces them; a hold suspends those of records and messages."""
+"""Each purpose's retention periods, which the worker enforces. A hold suspends all but `queries` and `payloads`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -20,6 +20,7 @@ from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Blanked
 from memoryapp.models import Context, Embedding, Exchange, Purpose, Receipt, Record, Revision, Scope, Withholding
 from memoryapp.oauth import tokens
+from memoryapp.retention import finished_jobs, pruning
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
 from memoryapp.webhooks import delivery
@@ -38,15 +39,18 @@ def enforce(now: datetime) -> None:
         if periods.messages:
             _in_each_scope(due.messages(purpose, periods.messages, now), _blank, now)
     finish_erasures(now)
+    finished_jobs.prune(now)
 
 
 def expire_leftovers(now: datetime) -> None:
-    """Drop old queries, payloads, import previews, deliveries and tokens. They go by age, so no ledger lists them."""
+    """Drop old contexts, activity, queries, payloads, previews, deliveries and tokens. No ledger lists them."""
     configured = Purpose.objects.exclude(retention={})
     for purpose in configured:
         expire_contexts_of(purpose, now)
     its_own = configured.filter(tenant_id=OuterRef("tenant_id"), slug=OuterRef("purpose"))
-    _expire_contexts(Context.objects.exclude(Exists(its_own)), Retention(), now)
+    _expire_copies(Context.objects.exclude(Exists(its_own)), Retention(), now)
+    for unconfigured in set(_purposes_with_queries()).difference(configured.values_list("tenant_id", "slug")):
+        _expire_queries(Purpose(tenant_id=unconfigured[0], slug=unconfigured[1]), now)
     upload.expire(now)
     delivery.expire(now)
     previews.expire(now)
@@ -54,23 +58,44 @@ def expire_leftovers(now: datetime) -> None:
 
 
 def expire_contexts_of(purpose: Purpose, now: datetime) -> None:
-    _expire_contexts(due.contexts(purpose), Retention(**purpose.retention), now)
+    periods = Retention(**purpose.retention)
+    _expire_copies(due.contexts(purpose), periods, now)
+    _expire_queries(purpose, now)
+    for period in pruning.PERIODS:
+        if days := getattr(periods, period):
+            pruning.prune(purpose, period, days, now)
 
 
-def _expire_contexts(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
+def _purposes_with_queries() -> Iterator[tuple[UUID, str]]:
+    """Yield each tenant's id and purpose's name, by one step in the index for each. A purpose may have no row."""
+    named = (
+        Context.objects.filter(query__isnull=False).order_by("tenant_id", "purpose").values_list("tenant", "purpose")
+    )
+    found = named.first()
+    while found:
+        yield found
+        found = named.filter(tenant=found[0], purpose__gt=found[1]).first() or named.filter(tenant__gt=found[0]).first()
+
+
+def _expire_queries(purpose: Purpose, now: datetime) -> None:
+    worded = due.contexts(purpose).filter(query__isnull=False)
+    drop_words(due.asked(worded, Retention(**purpose.retention).queries, now), "query")
+
+
+def _expire_copies(contexts: QuerySet[Context], periods: Retention, now: datetime) -> None:
+    """Drop the payloads of these contexts, and what other apps keep of their queries and payloads."""
     asked, sent = due.asked(contexts, periods.queries, now), due.sent(contexts, periods.payloads, now)
     for expire in WITH_QUERIES:
         expire(asked)
     for expire_with in WITH_PAYLOADS:
         expire_with(sent)
-    drop_words(asked, "query")
     drop_words(sent, "request", "reply")
 
 
 def drop_words(rows: QuerySet[Any], *fields: str) -> None:
     """Empty these fields. The rows that still have words are found by a read, which keeps no writer waiting."""
     worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
-    if ids := list(worded.values_list("id", flat=True)):
+    while ids := list(worded.values_list("id", flat=True)[: pruning.ROWS_AT_ONCE]):
         rows.model.objects.filter(id__in=in_ids(ids)).update(**dict.fromkeys(fields))
 
 

@@ -7,8 +7,9 @@ import time
 from django.conf import settings
 from django.db import Error, connection
 
+from memoryapp.ledger import mirror
 from memoryapp.ledger.file import LedgerUnavailable
-from memoryapp.ledger.log import Mirror, refuse_older_database
+from memoryapp.ledger.log import refuse_older_database
 
 logger = logging.getLogger(__name__)
 
@@ -16,16 +17,15 @@ logger = logging.getLogger(__name__)
 def follow_ledger() -> None:
     """Refuse a database that was put back without its ledger. Otherwise copy new entries while the process lives."""
     refuse_older_database()
-    mirror = Mirror(settings.LEDGER_FILE)
-    mirror.catch_up()
-    threading.Thread(target=_follow, args=(mirror,), daemon=True).start()
+    mirror.catch_up(settings.LEDGER_FILE)
+    threading.Thread(target=_follow, daemon=True).start()
 
 
-def _follow(mirror: Mirror) -> None:
+def _follow() -> None:
     while True:
         time.sleep(settings.SWEEP_SECONDS)
         try:
-            mirror.catch_up()
+            mirror.catch_up(settings.LEDGER_FILE)
         except LedgerUnavailable as problem:
             logger.error("%s", problem.detail)
         except Error as error:

@@ -23,6 +23,7 @@ from memoryapp.webhooks.queries import due_deliveries, has_due
 
 TURN_SECONDS = 4
 KEPT = timedelta(days=30)
+DELETED_AT_ONCE = 250
 
 
 def _ready(now: datetime) -> QuerySet[Webhook]:
@@ -111,4 +112,7 @@ def _note(delivery: Delivery, error: str | None, retry_after: str = "") -> None:
 
 def expire(now: datetime) -> None:
     """Drop finished deliveries after a while, and any that was written while its webhook was being deleted."""
-    Delivery.objects.filter(Q(finished_at__lte=now - KEPT) | ~Q(webhook__in=Webhook.objects.all())).delete()
+    old = Delivery.objects.filter(Q(finished_at__lte=now - KEPT) | ~Q(webhook__in=Webhook.objects.all()))
+    ids = list(old.values_list("id", flat=True))
+    for start in range(0, len(ids), DELETED_AT_ONCE):
+        old.filter(id__in=ids[start : start + DELETED_AT_ONCE]).delete()

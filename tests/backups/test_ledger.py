@@ -1,14 +1,20 @@
 """What is in the ledger, and when."""
 
 import threading
+from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
+from accounts.errors import Conflict
+from accounts.models import Tenant
 from memoryapp.ledger import file as ledger_file
 from memoryapp.ledger import log as ledger
+from memoryapp.ledger import mirror
 from memoryapp.ledger.entries import Begun
+from memoryapp.models import LedgerEntry
+from memoryapp.retention import enforce
 from tests.support.caller import refused
 
 pytestmark = pytest.mark.postgresql
@@ -23,7 +29,7 @@ def test_it_has_what_was_acknowledged_and_nothing_that_rolled_back(operator, ali
     with transaction.atomic():
         alice.erase(record)
         transaction.set_rollback(True)
-    ledger.Mirror(settings.LEDGER_FILE).catch_up()
+    mirror.catch_up(settings.LEDGER_FILE)
     assert erasures(settings.LEDGER_FILE) == []
 
     # The first try commits but cannot reach the file, just as if its process had died in between.
@@ -39,16 +45,16 @@ def test_it_has_what_was_acknowledged_and_nothing_that_rolled_back(operator, ali
 
 
 def test_another_machine_copies_all_of_it_and_exports_add_up(operator, alice, settings):
-    elsewhere, export = ledger.Mirror(operator.folder / "elsewhere"), operator.folder / "export"
+    elsewhere, export = operator.folder / "elsewhere", operator.folder / "export"
     receipts = []
     for text in ("I keep bees.", "I keep wasps."):
         receipts.append(alice.erase(alice.remember(text))["id"])
-        elsewhere.catch_up()
+        mirror.catch_up(elsewhere)
         operator.run("ledger", "export", export)
-        assert erasures(elsewhere.path) == erasures(export) == receipts
-    elsewhere.path.unlink()
-    elsewhere.catch_up()
-    assert erasures(elsewhere.path) == receipts
+        assert erasures(elsewhere) == erasures(export) == receipts
+    elsewhere.unlink()
+    mirror.catch_up(elsewhere)
+    assert erasures(elsewhere) == receipts
 
     export.write_text("Somebody's notes, which are no ledger.")
     assert "not a database" in operator.refusal("ledger", "export", export)
@@ -57,14 +63,14 @@ def test_another_machine_copies_all_of_it_and_exports_add_up(operator, alice, se
 
 @pytest.mark.parametrize("older", [False, True])
 def test_a_file_that_was_replaced_under_a_running_process_is_filled_again(operator, alice, settings, older):
-    path, mirror = settings.LEDGER_FILE, ledger.Mirror(settings.LEDGER_FILE)
+    path = settings.LEDGER_FILE
     copy = path.read_bytes() if older else b""
     first = alice.erase(alice.remember("I keep bees."))
-    mirror.catch_up()
+    mirror.catch_up(path)
     path.write_bytes(copy)
     # This one reaches the file before the mirror looks at it again.
     second = alice.erase(alice.remember("I keep wasps."))
-    mirror.catch_up()
+    mirror.catch_up(path)
     assert erasures(path) == [first["id"], second["id"]]
 
 
@@ -87,17 +93,55 @@ def test_with_another_process_in_the_middle_of_a_change(operator):
             finish.wait()
         connection.close()
 
-    elsewhere, thread = ledger.Mirror(operator.folder / "elsewhere"), threading.Thread(target=slowly)
+    elsewhere, thread = operator.folder / "elsewhere", threading.Thread(target=slowly)
     thread.start()
     try:
         noted.wait()
         ledger.note(timezone.now(), Begun())
-        elsewhere.catch_up()
-        before = ledger_file.extent(elsewhere.path)[0]
+        mirror.catch_up(elsewhere)
+        before = ledger_file.extent(elsewhere)[0]
         assert "Stop every web process and worker" in operator.refusal("ledger", "apply")
     finally:
         finish.set()
         thread.join()
-    elsewhere.catch_up()
-    assert ledger_file.extent(elsewhere.path)[0] == before + 1
+    mirror.catch_up(elsewhere)
+    assert ledger_file.extent(elsewhere)[0] == before + 1
     assert "use pg_dump" in operator.refusal("backup", operator.folder)
+
+
+def test_a_start_reads_only_the_newest_entries_and_still_refuses_a_loss(operator, settings, monkeypatch):
+    monkeypatch.setattr(ledger_file, "RECHECKED_ROWS", 2)
+    path, tenant = settings.LEDGER_FILE, Tenant.objects.create(slug="old")
+
+    def note(count):
+        with transaction.atomic():
+            ledger.note(timezone.now(), *(Begun(tenant=tenant.id) for _ in range(count)))
+
+    note(20)
+    note(1)
+    mirror.catch_up(path)
+    assert len(ledger_file.unverified(path)) == 2
+    before = path.read_bytes()
+    ledger.refuse_older_database()
+    mirror.catch_up(path)
+    assert path.read_bytes() == before
+
+    # The database loses its last entry under a running process, which then writes many more.
+    LedgerEntry.objects.latest("number").delete()
+    for _ in range(2):
+        with pytest.raises(Conflict, match="entries missing: 1"):
+            ledger.refuse_older_database()
+        note(20)
+        mirror.catch_up(path)
+
+
+def test_a_restore_brings_back_no_context_or_activity_that_had_gone(operator, admin, alice, time_machine):
+    alice.recall("bees")
+    backup = operator.back_up()
+    admin.put("/purposes/release", retention={"contexts": 1, "activity": 1})
+    time_machine.move_to(timezone.now() + timedelta(days=2))
+    enforce.enforce(timezone.now())
+    admin.post("/holds", purpose="release", reason="Audit")
+    admin.put("/purposes/release", retention={"contexts": None, "activity": None})
+    operator.restore(backup)
+    assert (alice.get("/contexts")["count"], alice.get("/activity", action="context.made")["count"]) == (0, 0)

@@ -12,6 +12,7 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from accounts import keys
+from memoryapp.activity import usage
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Context, Job, ProxiedTurn, Record
 from memoryapp.proxy import admission, exchange
@@ -222,6 +223,27 @@ def test_a_stream_passes_as_it_comes_and_its_tool_call_is_kept(proxy, provider):
     assert turns() == ["Will it rain on Friday?", "Let me look.", "Dry.", "No rain."]
     kept = Record.objects.get(head__text="Let me look.").current.value
     assert kept["tool_calls"] == [{"id": "call_1", "name": "weather", "arguments": '{"day": "Friday"}'}]
+
+
+def test_the_tokens_of_whole_and_streamed_replies_are_counted(proxy, provider):
+    def counted():
+        samples = usage.PROXY_TOKENS.collect()[0].samples
+        return [sum(each.value for each in samples if each.labels["kind"] == kind) for kind in ("input", "output")]
+
+    before = counted()
+    proxy.ask(user("I keep bees."))
+    events = 'data: {"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 2}}\n\ndata: [DONE]\n\n'
+
+    def stream(http, _):
+        http.send_response(200)
+        http.send_header("Content-Type", "text/event-stream")
+        http.end_headers()
+        http.wfile.write(events.encode())
+
+    whole, provider.act = counted(), stream
+    proxy.post(user("I keep hens."), stream=True)
+    eventually(lambda: counted() == [whole[0] + 7, before[1] + 32], "the stream's tokens")
+    assert whole[0] > before[0]
 
 
 def test_a_cut_stream_or_a_client_that_leaves_loses_no_turn(proxy, provider):

@@ -115,7 +115,8 @@ def test_while_capture_is_paused_the_gate_works_and_keeps_no_words(alice, kept, 
     assert "quokka" not in repr(database()).lower()
 
 
-def test_retention_takes_the_words_and_leaves_the_decision(alice, kept, passed):
+def test_retention_takes_the_words_and_leaves_the_decision(admin, alice, kept, passed):
+    admin.put("/purposes/release", retention={"contexts": 1})
     decided, _ = in_every_field(alice, passed)
     enforce.enforce(timezone.now() + timedelta(days=29))
     assert read(alice, decided)["wish"] == "Quokka, please."

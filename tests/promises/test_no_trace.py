@@ -30,7 +30,7 @@ WITHOUT_WORDS = {
         Record.status Record.cleared_from Scope.assistant_writes Key.kind Key.proxy Person.role Person.timezone
         Import.format ImportItem.disposition ImportItem.code ImportItem.reason
         Context.format Revision.said_precision Revision.origin Revision.change Revision.flags
-        Embedding.model Reindex.model Reindex.error
+        Embedding.model Reindex.model Reindex.error Pruning.period TokenCount.provider TokenCount.job
         Webhook.events Delivery.event Delivery.status Delivery.error LedgerEntry.kind
         Context.block SeenMessage.request Purpose.excluded_topics Record.extraction
         Withholding.cause Withholding.basis Preview.action Slice.step

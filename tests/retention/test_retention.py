@@ -1,32 +1,16 @@
 """What each purpose keeps, and for how long."""
 
-from datetime import timedelta
-
 import pytest
 from django.conf import settings
 from django.utils import timezone
 
-from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Exchange
-from memoryapp.project.celery import app as celery
 from tests.support.caller import refused
 from tests.support.checks import chosen, database, ids, listed, nothing_changes, pins, writes
 
 TASK = "wellkept.retain"
+USUAL = {"records": None, "messages": None, "queries": 30, "payloads": 30, "contexts": None, "activity": None}
 OTHER_PREVIEWS = ("release/retention-preview?records=15", "travel/retention-preview?records=10&messages=10&queries=10")
-
-
-@pytest.fixture
-def after(time_machine):
-    """Move the clock on, and run the task that beat schedules."""
-
-    def after(**period):
-        time_machine.move_to(timezone.now() + timedelta(**period))
-        celery.loader.import_default_modules()
-        celery.tasks[TASK]()
-        run_pending()
-
-    return after
 
 
 def keep(admin, **days):
@@ -39,7 +23,7 @@ def test_beat_schedules_it():
 
 def test_a_change_leaves_the_other_periods_alone(admin):
     keep(admin, records=90, queries=7)
-    assert keep(admin, messages=10) == {"records": 90, "messages": 10, "queries": 7, "payloads": 30}
+    assert keep(admin, messages=10) == USUAL | {"records": 90, "messages": 10, "queries": 7}
     assert keep(admin, records=None)["records"] is None
 
 
@@ -153,7 +137,13 @@ def test_a_period_that_would_erase_is_saved_only_with_its_own_preview(admin, ali
     days = {"records": 10, "messages": 10, "queries": 10}
     with nothing_changes(), refused(409, "unconfirmed_erasure") as problem:
         admin.put("/purposes/release", retention=days, keep_payloads=True)
-    assert problem["erases"] == {"records": 3, "messages": 1, "queries": 1, "payloads": 0, "people": 2, "held": 1}
+    assert problem["erases"] == dict.fromkeys(USUAL, 0) | {
+        "records": 3,
+        "messages": 1,
+        "queries": 1,
+        "people": 2,
+        "held": 1,
+    }
     assert admin.get("/purposes/release/retention-preview", **days)["erases"] == problem["erases"]
 
     others = [admin.call("GET", f"/purposes/{path}")["confirmation"] for path in OTHER_PREVIEWS]
@@ -164,6 +154,6 @@ def test_a_period_that_would_erase_is_saved_only_with_its_own_preview(admin, ali
     with refused(409, "unconfirmed_erasure") as again:
         admin.put("/purposes/release", retention=days, confirmation=problem["confirmation"])
     admin.put("/purposes/release", retention=days, confirmation=again["confirmation"])
-    assert keep(admin, **days) == days | {"payloads": 30}
+    assert keep(admin, **days) == USUAL | days
     after(minutes=10)
     assert [each["text"] for each in alice.get("/records")["results"]] == ["I keep bees."]

@@ -1,5 +1,6 @@
 """/readyz, /metrics and the admin's System page."""
 
+import re
 from datetime import timedelta
 from uuid import uuid4
 
@@ -10,10 +11,12 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from memoryapp.activity import usage
 from memoryapp.jobs.worker import run_pending
 from memoryapp.models import Job
 from memoryapp.system.installation import report_in, sign_off
 from tests.panel.visitors import Visitor, words
+from tests.support.caller import Caller
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 pytestmark = [pytest.mark.django_db, pytest.mark.real_model]
@@ -81,7 +84,8 @@ def test_metrics_count_the_work_of_every_tenant(client, alice, cedar_alice, djan
     shared = samples(client.get("/metrics?only=shared", headers=BEARER))
     assert shared.pop("oldest_job_seconds") >= 3600
     jobs = {"jobs queued": 1, "jobs running": 0, "jobs failed": 1}
-    assert shared == jobs | {"database_up": 1, "workers": 1, "unembedded_records": 3, "unsent_webhooks": 0}
+    reviews = {"waiting_proposals": 0, "oldest_proposal_seconds": 0}
+    assert shared == jobs | reviews | {"database_up": 1, "workers": 1, "unembedded_records": 3, "unsent_webhooks": 0}
 
     run_pending()
     after = samples(client.get("/metrics", headers=BEARER))
@@ -91,6 +95,27 @@ def test_metrics_count_the_work_of_every_tenant(client, alice, cedar_alice, djan
     with no_database():
         without = samples(client.get("/metrics", headers=BEARER))
     assert (without["database_up"], "workers" in without, "embedder_up" in without) == (0, False, True)
+
+
+def test_metrics_count_use_without_naming_anyone(client, admin, alice, agent, provider, settings, monkeypatch):
+    monkeypatch.setattr(usage, "_named", set())
+    monkeypatch.setattr(usage, "MOST_APPLICATIONS", 1)
+    first, second = (admin.post("/keys", kind="app", name="Quokka") for _ in range(2))
+    alice.remember("I keep bees.")
+    for key, purpose in ((first, "release"), (first, "travel"), (first, "travel"), (second, "travel")):
+        Caller(key["key"]).acting_for("alice").recall("bees", purpose=purpose)
+    agent.remember("Friday is confirmed.")
+    settings.LLM_PROVIDER, settings.LLM_MODEL = "compatible", "stub"
+    provider.will_say("Nothing.")
+    ask_for_summary(alice)
+    run_pending()
+    answer = client.get("/metrics", headers=BEARER)
+    found, one = samples(answer), first["id"]
+    named = (f"application_calls_total {one}", f"recalls_total {one} found", f"recalls_total {one} empty")
+    assert [found[name] for name in named] == [3, 1, 2] and found["recalls_total other empty"] >= 1
+    assert found["model_tokens_total summarise output compatible"] == 30 * len(provider.requests)
+    assert found["waiting_proposals"] == 1
+    assert not re.search(f"alice|quokka|{second['id']}", answer.text, re.IGNORECASE)
 
 
 def test_requests_are_counted_by_pattern(live):
