@@ -19,7 +19,12 @@ JOBS = {
 # The modules that declare erasers.
 ERASERS = ("memoryapp.forgetting.erasers", "memoryapp.imports.erasers")
 # Those that declare the steps of large changes, which any process may have to finish.
-STEPS = ("memoryapp.forgetting.large_erasures", "memoryapp.forgetting.restore")
+STEPS = (
+    "memoryapp.forgetting.large_erasures",
+    "memoryapp.forgetting.restore",
+    "memoryapp.documents.editions",
+    "memoryapp.review.decide",
+)
 
 
 class MemoryConfig(AppConfig):

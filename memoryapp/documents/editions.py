@@ -1,39 +1,56 @@
 """Putting in a shared document, or a new edition of one."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
 from django.core.files import File
+from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound
 from accounts.inputs import parse
 from accounts.people import existing_teams
-from accounts.rows import update
 from memoryapp.access.records import readable
 from memoryapp.activity import log as activity
 from memoryapp.changes import fingerprints
 from memoryapp.changes.plan import Cause
-from memoryapp.common.choices import Change, Kind, Origin, Status
+from memoryapp.common.choices import Change, Kind, Status
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.documents.files import sections_in
 from memoryapp.documents.inputs import DocumentKey, NewDocument, NewEdition
 from memoryapp.documents.queries import LIVE
 from memoryapp.documents.sections import Section, body_of, match_sections, sections_of
+from memoryapp.documents.writing import (
+    GiveReaders,
+    Move,
+    PutInOrder,
+    PutSections,
+    TakeCharge,
+    change_to,
+    drafts_of,
+    origin_of,
+    places,
+    take_charge,
+)
 from memoryapp.forgetting import clear
+from memoryapp.forgetting.large_clears import PlanClear
 from memoryapp.models import Record, Scope
 from memoryapp.records.commit import commit
-from memoryapp.records.draft import Draft, content_digest, default_speaker, new_record, new_revision
-from memoryapp.records.keepers import note_keeper
+from memoryapp.records.draft import default_speaker, new_record
+from memoryapp.records.guards import room_in, scope_full
 from memoryapp.records.organise import give_readers
 from memoryapp.records.queries import links
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import find_scopes
-from memoryapp.search.updates import update_records
+from memoryapp.scopes.queries import ScopePair, find_scopes
+from memoryapp.slices import changes
+from memoryapp.slices.changes import sharing_the_interpreter
+from memoryapp.slices.steps import Asker, Step, pieces, ready
 from memoryapp.text.secrets import refuse_secrets
 
 # If these are as they were for every section, a plan still holds.
@@ -59,16 +76,38 @@ class Edition:
 
 @dataclass(frozen=True)
 class EditionDraft:
-    """The sections that there are, the edition's in order, and the drafts for those that differ."""
+    """The sections that there are, the edition's in order, and those that differ, by how."""
 
+    # The scope's counter before the sections were read.
+    counter: int
     known: list[Record]
     records: list[Record]
-    added: list[Draft]
-    changed: list[Draft]
-    returned: list[Draft]
+    added: list[tuple[Record, Section]]
+    changed: list[tuple[Record, Section]]
+    returned: list[tuple[Record, Section]]
     skipped: int
 
+    @property
+    def differing(self) -> list[tuple[Record, Section]]:
+        return [*self.changed, *self.returned, *self.added]
 
+    @cached_property
+    def live(self) -> list[Record]:
+        return [record for record in self.known if record.status in LIVE]
+
+    @cached_property
+    def dropped(self) -> list[Record]:
+        kept = {record.id for record in self.records}
+        return [record for record in self.live if record.id not in kept]
+
+    def readers(self, new: NewEdition) -> tuple[list[Record], list[str]]:
+        """Return the sections that are given readers, and those readers."""
+        if new.readers is None:
+            return [record for record, _ in (*self.added, *self.returned)], _readers_of(self.live or self.known)
+        return taking_new_readers(self.records, self.known), new.readers
+
+
+@sharing_the_interpreter()
 def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> Edition:
     """Make this text the document's edition. It is found by keyword at once, and embedded by a job."""
     _require_maintainer(actor)
@@ -78,6 +117,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     return _put(actor, key, new, edition, now)
 
 
+@sharing_the_interpreter()
 def put_file(*, actor: Actor, key: str, new: NewEdition, file: File, now: datetime) -> Edition:
     _require_maintainer(actor)
     edition, unread = sections_in(file)
@@ -96,30 +136,62 @@ def _put(actor: Actor, key: str, new: NewEdition, edition: Sequence[Section], no
     refuse_secrets({"key": key})
     existing_teams(actor.tenant_id, new.readers or [], field="readers")
     # Thousands of sections take seconds to compare and draft, so that is done before others are kept waiting.
-    plan = _plan(actor, _shared_scope(actor, purpose), key, edition, now, overwrite=new.overwrite)
+    scope = _shared_scope(actor, purpose)
+    plan = _plan(actor, scope, key, edition, now, overwrite=new.overwrite)
+    sliced = _steps(actor, scope, key, new, plan, now)
     with locked(actor, purpose, shared=True) as pair:
         scope = pair.scope(shared=True)
         require_all_readable(actor, scope, key)
         if not _still_holds(plan, actor, scope, key):
             plan = _plan(actor, scope, key, edition, now, overwrite=new.overwrite)
-        known, records, added, changed, returned = plan.known, plan.records, plan.added, plan.changed, plan.returned
-        live = [record for record in known if record.status in LIVE]
-        readers = _readers_of(live or known) if new.readers is None else new.readers
-        kept = {record.id for record in records}
-        if dropped := [record for record in live if record.id not in kept]:
-            clear.clear_locked(actor, scope, dropped, now, Cause.DROPPED)
-        commit(actor, pair, [*changed, *returned, *added], now)
-        _put_in_order(records)
-        arrivals = [draft.record for draft in (*added, *returned)]
-        give_readers(arrivals if new.readers is None else taking_new_readers(records, known), readers, now)
-        note_keeper(actor, {record.id for record in (*records, *known)}, now)
-        if actor.is_source and (taken_over := [record.id for record in records if not record.sourced]):
-            update_records(taken_over, sourced=True)
-        if touched := len(arrivals) + len(changed) + len(dropped):
+            sliced = _steps(actor, scope, key, new, plan, now)
+        if not sliced:
+            _write(actor, pair, new, plan, now)
+        elif len(plan.added) > room_in(scope):
+            raise scope_full()
+        else:
+            changes.begin([scope], sliced, now)
+            if plan.dropped:
+                clear.log_cleared(actor, scope, [record.id for record in plan.dropped], (), now)
+        if touched := len(plan.differing) + len(plan.dropped):
             activity.log(actor, "document.put", scope, now, count=touched)
-    unchanged = len(records) - len(arrivals) - len(changed)
-    ids = [record.id for record in records]
-    return Edition(purpose, key, ids, len(arrivals), len(changed), unchanged, len(dropped), plan.skipped)
+    ids, arrivals = [record.id for record in plan.records], len(plan.added) + len(plan.returned)
+    unchanged = len(ids) - len(plan.differing)
+    return Edition(purpose, key, ids, arrivals, len(plan.changed), unchanged, len(plan.dropped), plan.skipped)
+
+
+def _write(actor: Actor, pair: ScopePair, new: NewEdition, plan: EditionDraft, now: datetime) -> None:
+    taking, readers = plan.readers(new)
+    clear.clear_locked(actor, pair.scope(shared=True), plan.dropped, now, Cause.DROPPED)
+    commit(actor, pair, drafts_of(actor, default_speaker(actor, origin_of(actor)), plan.differing, now), now)
+    Move(places=places([(record.id, record.position) for record in plan.records])).write()
+    give_readers(taking, readers, now)
+    standing = [record.id for record in plan.records]
+    take_charge(actor, list({*standing, *(record.id for record in plan.known)}), standing, now)
+
+
+def _steps(actor: Actor, scope: Scope, key: str, new: NewEdition, plan: EditionDraft, now: datetime) -> list[Step]:
+    """Return the steps that do what `_write` does, ready to be stored, or none if the document is small."""
+    if not changes.is_large(max(len(plan.records), len(plan.known))):
+        return []
+    asker, speaker, steps = Asker.of(actor), default_speaker(actor, origin_of(actor)), list[Step]()
+    if dropped := [record.id for record in plan.dropped]:
+        steps.append(PlanClear(scope=scope.id, cause=Cause.DROPPED.name, records=dropped, now=now))
+    sourced = any(record.sourced for record in plan.known)
+    for piece in pieces([(record.id, section) for record, section in plan.differing]):
+        steps.append(
+            PutSections(asker=asker, speaker=speaker, scope=scope.id, key=key, sourced=sourced, sections=piece, now=now)
+        )
+    standing = dict.fromkeys(record.id for record in plan.records)
+    steps.append(PutInOrder(records=list(standing)))
+    taking, readers = plan.readers(new)
+    differing = (record.id for record in taking if readers or record.restricted)
+    steps += (GiveReaders(records=ids, readers=readers, now=now) for ids in pieces(differing))
+    # A new section that is open to all has no keeper.
+    charged = [*(record.id for record in plan.known), *(r.id for r, _ in plan.added if readers or actor.is_source)]
+    for ids in pieces(charged):
+        steps.append(TakeCharge(asker=asker, records=ids, standing=[each for each in ids if each in standing], now=now))
+    return ready(steps)
 
 
 def taking_new_readers(standing: Sequence[Record], known: Sequence[Record]) -> list[Record]:
@@ -138,6 +210,7 @@ def _shared_scope(actor: Actor, purpose: str) -> Scope:
 def _plan(
     actor: Actor, scope: Scope, key: str, edition: Sequence[Section], now: datetime, *, overwrite: bool
 ) -> EditionDraft:
+    counter = Scope.objects.values_list("counter", flat=True).get(id=scope.id)
     known = known_sections(actor, scope, key)
     pairs = match_sections(edition, [_as_section(record) for record in known])
     # A document that was taken out whole starts afresh.
@@ -153,7 +226,11 @@ def _plan(
             to_draft.append((record, section))
         elif stands:
             records.append(record)
-    return EditionDraft(known, records, *_drafts(actor, to_draft, now), skipped=len(edition) - len(to_draft))
+    by_change = defaultdict(list)
+    for record, section in to_draft:
+        by_change[change_to(record, section)].append((record, section))
+    added, changed, returned = (by_change[change] for change in (Change.CREATED, Change.REPORTED, Change.RESTORED))
+    return EditionDraft(counter, known, records, added, changed, returned, skipped=len(edition) - len(to_draft))
 
 
 def _corrected_from(record: Record, section: Section) -> bool:
@@ -162,8 +239,12 @@ def _corrected_from(record: Record, section: Section) -> bool:
 
 
 def _still_holds(plan: EditionDraft, actor: Actor, scope: Scope, key: str) -> bool:
-    present = set(readable(actor).filter(scope=scope, document=key).values_list(*STATE))
-    return present == set(map(attrgetter(*STATE), plan.known))
+    """Say whether the sections are as they were when it was planned. Only those touched since are read."""
+    touched = scope.records.filter(Q(document=key) | Q(status=Status.ERASED), seq__gt=plan.counter)
+    if not (ids := ids_of(touched)):
+        return True
+    present = set(readable(actor).filter(id__in=in_ids(ids)).values_list(*STATE))
+    return present == {attrgetter(*STATE)(record) for record in plan.known if record.id in ids}
 
 
 def require_all_readable(actor: Actor, scope: Scope, key: str) -> None:
@@ -184,48 +265,6 @@ def _as_section(record: Record) -> Section:
     headings = head.metadata.get("headings")
     section = Section(tuple(map(str, headings)) if isinstance(headings, list) else (), "")
     return Section(section.headings, body_of(head.text, headed=head.text.startswith(section.text) and bool(headings)))
-
-
-def _drafts(
-    actor: Actor, sections: Sequence[tuple[Record, Section]], now: datetime
-) -> tuple[list[Draft], list[Draft], list[Draft]]:
-    """Return the sections that are new, those that changed, and those that were cleared and are back."""
-    origin = Origin.SOURCE if actor.is_source else Origin.PERSON
-    source = {"origin": origin, "speaker": default_speaker(actor, origin), "said_at": now}
-    added: list[Draft] = []
-    changed: list[Draft] = []
-    returned: list[Draft] = []
-    for record, section in sections:
-        if record.head is None:
-            group, change = added, Change.CREATED
-        elif record.status == Status.CLEARED:
-            group, change = returned, Change.RESTORED
-        elif (
-            record.status == Status.STALE
-            or record.head.text != section.text
-            or record.head.metadata.get("page") != section.page
-        ):
-            group, change = changed, Change.REPORTED
-        else:
-            continue
-        metadata = {"headings": list(section.headings), **({"page": section.page} if section.page else {})}
-        ref = f"{record.document}, page {section.page}" if section.page else record.document
-        words = {"text": section.text, "source_ref": ref, "metadata": metadata}
-        group.append(Draft(record, new_revision(actor, change, now, **source, **words)))
-        group[-1].content_digest = content_digest(group[-1])
-    return added, changed, returned
-
-
-def _put_in_order(records: Sequence[Record]) -> None:
-    """Deal the sections' own positions out again, so that a move needs no new version."""
-    moved = []
-    for record, position in zip(records, sorted(record.position for record in records), strict=True):
-        if record.position != position:
-            record.position = position
-            moved.append(record)
-    if moved:
-        update(moved, ["position"])
-        update_records([record.id for record in moved])
 
 
 def _readers_of(records: Sequence[Record]) -> list[str]:

@@ -142,7 +142,8 @@ def _apply_listed(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
                 {*(record.id for record in roots[scope.id]), *sources}, matches, [*taken, *drawn.copies]
             )
         else:
-            clear.clear_last(actor, scope, roots[scope.id], now, matches=matches)
+            ids = [record.id for record in clear.uncleared(roots[scope.id])]
+            clear.clear_last(actor, scope, ids, now, matches=matches)
     return _erase_if_as_listed(actor, listed, parts, now) if parts else None
 
 

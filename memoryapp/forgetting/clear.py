@@ -35,7 +35,7 @@ def clear_records(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[R
     with locked_selection(actor, ids, now) as (_, grouped):
         for scope, records in grouped.items():
             found = finding.settle(scope, Question.about(Cause.CLEARED, uncleared(records)), ahead.get(scope.id))
-            clear_last(actor, scope, records, now, matches=found.matches)
+            clear_last(actor, scope, [record.id for record in uncleared(records)], now, matches=found.matches)
         return read_again(ids)
 
 
@@ -83,19 +83,18 @@ def clear_locked(
     ids = [record.id for record in uncleared(records)]
     if ids or matches:
         _clear(plan_change(cause, ids, matches), scope, now)
-        _log(actor, scope, ids, matches, now)
+        log_cleared(actor, scope, ids, matches, now)
 
 
 def clear_last(
     actor: Actor,
     scope: Scope,
-    records: Sequence[Record],
+    ids: list[UUID],
     now: datetime,
     cause: Cause = Cause.CLEARED,
     matches: Sequence[Match] = (),
 ) -> None:
     """Clear as the transaction's last change to the scope, so that it can go in slices if it is large."""
-    ids = [record.id for record in uncleared(records)]
     if not (ids or matches):
         return
     plan = None if changes.is_large(len(ids) + len(matches)) else plan_change(cause, ids, matches)
@@ -104,7 +103,7 @@ def clear_last(
         changes.begin([scope], [first], now)
     else:
         _clear(plan, scope, now)
-    _log(actor, scope, ids, matches, now)
+    log_cleared(actor, scope, ids, matches, now)
 
 
 def _clear(plan: ChangePlan, scope: Scope, now: datetime) -> None:
@@ -112,7 +111,7 @@ def _clear(plan: ChangePlan, scope: Scope, now: datetime) -> None:
     mark_cleared(plan.changing, now)
 
 
-def _log(actor: Actor, scope: Scope, ids: Sequence[UUID], matches: Sequence[Match], now: datetime) -> None:
+def log_cleared(actor: Actor, scope: Scope, ids: Sequence[UUID], matches: Sequence[Match], now: datetime) -> None:
     count = len(ids) or len({match.record for match in matches})
     activity.log(actor, "record.cleared", scope, now, subject=ids[0] if len(ids) == 1 else None, count=count)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
@@ -282,5 +283,6 @@ class Finish(Step, name="finish_erasure"):
 
 class Scrub(Step, name="scrub"):
     def plan(self) -> Iterator[Step]:
-        erasers.scrub()
+        # At once, unless the change is being finished inside the transaction that began it.
+        transaction.on_commit(erasers.scrub)
         return iter(())

@@ -22,7 +22,7 @@ from memoryapp.models import Context, Dependency, Job, Proposal, Record, Revisio
 from memoryapp.records import propose
 from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, content_of, edge, new_revision
-from memoryapp.records.guards import refuse_if_private
+from memoryapp.records.guards import private_among, refuse_if_private
 from memoryapp.records.locks import locked_selection
 from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair, find_scopes
@@ -66,10 +66,7 @@ def _goes_in_slices(pair: ScopePair, scope: Scope, records: QuerySet[Record], co
         return False
     if scope.owner_id is None:
         return not records.filter(head__key__isnull=False).exists()
-    contexts = Context.objects.filter(id__in=records.values("head__context_id"), owner_id=scope.owner_id)
-    # One context stands for all those of its conversation.
-    by_chat = {(chat, gone): row_id for row_id, chat, gone in contexts.values_list("id", "conversation", "forgotten")}
-    for context_id in by_chat.values():
+    for context_id in private_among(pair, Context.objects.filter(id__in=records.values("head__context_id"))):
         refuse_if_private(pair, None, context_id)
     return True
 

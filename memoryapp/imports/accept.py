@@ -33,7 +33,7 @@ from memoryapp.scopes.locks import locked
 from memoryapp.scopes.queries import ScopePair, find_scopes
 
 RECORDS_A_WRITE = 1000
-ENTRIES_A_PART = 5000
+ENTRIES_A_PART = 500
 REF_CHARS = 2000
 
 

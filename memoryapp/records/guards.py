@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from accounts.actor import Actor
 from accounts.errors import Conflict, Invalid, Problem, TooLarge
 from accounts.models import KeyKind
@@ -101,6 +103,13 @@ def refuse_if_private(pair: ScopePair, conversation: str | None, context_id: UUI
     from_private_chat = context and (context.forgotten or is_private(pair.own, context.conversation))
     if from_private_chat or is_private(pair.own, conversation):
         raise Conflict("This conversation is not to be remembered.", code="not_remembered", field="conversation")
+
+
+def private_among(pair: ScopePair, contexts: QuerySet[Context]) -> set[UUID]:
+    """Return the ids of those that `refuse_if_private` refuses, asking once for each conversation."""
+    rows = list(contexts.filter(owner=pair.person).values_list("id", "conversation", "forgotten"))
+    private = {chat for chat in {chat for _, chat, _ in rows} if is_private(pair.own, chat)}
+    return {context_id for context_id, chat, forgotten in rows if forgotten or chat in private}
 
 
 def refuse_removed(draft: Draft) -> None:

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from pydantic import BaseModel
+
 from accounts.actor import Actor
 from accounts.errors import Forbidden, Invalid, NotFound, Problem
 from memoryapp.activity import log as activity
 from memoryapp.changes import finding
-from memoryapp.changes.finding import Found
+from memoryapp.changes.finding import Found, Question
+from memoryapp.changes.matches import Match
 from memoryapp.changes.plan import Cause
 from memoryapp.common.choices import Change, ProposalAction, ProposalStatus, Status
 from memoryapp.common.sql import in_ids
@@ -24,14 +27,20 @@ from memoryapp.models import Proposal, Receipt, Revision, Scope
 from memoryapp.records import guards
 from memoryapp.records.commit import commit, question_of, set_status
 from memoryapp.records.draft import Draft, content_of, new_revision
-from memoryapp.review import queries
+from memoryapp.review import batches, queries
 from memoryapp.review.blockers import edges_of, not_pending, obstacles, proposed_revision
 from memoryapp.review.inputs import Approval
 from memoryapp.scopes.locks import locked_people
 from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
+from memoryapp.slices import changes, steps
+from memoryapp.slices.steps import Asker, Step, pieces
 from memoryapp.text.secrets import refuse_secrets
 from memoryapp.webhooks import events
+
+# A decision takes about as long as erasing this many records.
+ROWS_A_DECISION = 50
+_PROPOSALS = Proposal.objects.select_related("record__head", "record__scope", "record__owner", "revision")
 
 
 @dataclass(frozen=True)
@@ -70,11 +79,12 @@ def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Dec
     """Approve all of them or none: the oldest first, and erasures last."""
     seen = _find_all(actor, ids)
     finds, doomed = {each.id: _find_ahead(each, Approval()) for each in seen}, _find_doomed(seen)
+    sliced = changes.is_large(len(seen) * ROWS_A_DECISION) and batches.are_independent(seen, finds)
     approved = []
     with _locked(actor, seen):
-        for each in sorted(
-            seen, key=lambda each: (each.action == ProposalAction.ERASE, each.created_at, each.record.position)
-        ):
+        if sliced:
+            return _approve_in_slices(actor, _find_all(actor, ids), finds, now)
+        for each in sorted(seen, key=_turn):
             with blaming(each.id):
                 approved.append(
                     _approve(actor, queries.find_proposal(actor, each.id), Approval(), None, finds[each.id], now)
@@ -83,13 +93,80 @@ def approve_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Dec
     return [decided[each.id] for each in seen]
 
 
+def _turn(proposal: Proposal) -> tuple[bool, datetime, int]:
+    return proposal.action == ProposalAction.ERASE, proposal.created_at, proposal.record.position
+
+
+def _approve_in_slices(
+    actor: Actor, proposals: Sequence[Proposal], finds: Mapping[UUID, Found | None], now: datetime
+) -> list[Decided]:
+    refusals, ordered = batches.refusals(actor, proposals, now), sorted(proposals, key=_turn)
+    for proposal in ordered:
+        with blaming(proposal.id):
+            _require_decider(actor, proposal)
+            if proposal.id in refusals:
+                raise refusals[proposal.id]
+    searched = {key: Searched.model_validate(found, from_attributes=True) for key, found in finds.items() if found}
+    return _begin(actor, ordered, proposals, ProposalStatus.APPROVED, searched, now)
+
+
 def reject_all(*, actor: Actor, ids: Sequence[UUID], now: datetime) -> list[Decided]:
-    decided = []
     with _locked(actor, _find_all(actor, ids)):
-        for proposal in _find_all(actor, ids):
-            with blaming(proposal.id):
-                decided.append(_reject(actor, proposal, now))
-    return decided
+        proposals = _find_all(actor, ids)
+        for proposal in proposals:
+            if problem := not_pending(proposal):
+                with blaming(proposal.id):
+                    raise problem
+        if changes.is_large(len(proposals) * ROWS_A_DECISION):
+            return _begin(actor, proposals, proposals, ProposalStatus.REJECTED, {}, now)
+        return [_reject(actor, proposal, now) for proposal in proposals]
+
+
+class Searched(BaseModel):
+    """What was found for a correction before the locks were taken, as it is stored."""
+
+    counter: int
+    matches: list[Match]
+    returning: list[int]
+    judged: bool
+
+
+class Decide(Step, name="decide"):
+    asker: Asker
+    status: ProposalStatus
+    proposals: list[UUID]
+    searched: dict[UUID, Searched]
+    now: datetime
+
+    def write(self) -> None:
+        actor = self.asker.actor()
+        for proposal_id in self.proposals:
+            # Each is read after the one before was written, which may have withheld a sentence of its record.
+            proposal = _PROPOSALS.get(id=proposal_id)
+            if self.status == ProposalStatus.REJECTED:
+                _reject(actor, proposal, self.now)
+                continue
+            searched = self.searched.get(proposal_id)
+            found = Found(_question(proposal, Approval()), **dict(searched)) if searched else None
+            _put_into_effect(actor, proposal, Approval(), None, found, self.now)
+
+
+def _begin(
+    actor: Actor,
+    ordered: Sequence[Proposal],
+    as_asked: Sequence[Proposal],
+    status: ProposalStatus,
+    searched: Mapping[UUID, Searched],
+    now: datetime,
+) -> list[Decided]:
+    asker, decisions = Asker.of(actor), []
+    for ids in pieces([proposal.id for proposal in ordered], steps.SIZE // ROWS_A_DECISION):
+        theirs = {proposal_id: searched[proposal_id] for proposal_id in ids if proposal_id in searched}
+        decisions.append(Decide(asker=asker, status=status, proposals=ids, searched=theirs, now=now))
+    changes.begin({proposal.record.scope for proposal in ordered}, decisions, now)
+    for proposal in ordered:
+        proposal.status, proposal.decided_by_id, proposal.decided_at = status, actor.person_id, now
+    return [Decided(proposal) for proposal in as_asked]
 
 
 def _find_all(actor: Actor, ids: Sequence[UUID]) -> list[Proposal]:
@@ -151,10 +228,15 @@ def _find_ahead(proposal: Proposal, approval: Approval) -> Found | None:
     """Find, before the locks are taken, where the words that a proposal would correct are stated."""
     if proposal.action != ProposalAction.CORRECT or not proposal.revision or not_pending(proposal):
         return None
+    return finding.find(proposal.record.scope, _question(proposal, approval))
+
+
+def _question(proposal: Proposal, approval: Approval) -> Question:
+    assert proposal.revision
     revision = copy.copy(proposal.revision)
     revision.text = approval.text or revision.text
     parents = [link.parent for link in edges_of([revision])[revision.id]]
-    return finding.find(proposal.record.scope, question_of(Draft(proposal.record, revision, parents)))
+    return question_of(Draft(proposal.record, revision, parents))
 
 
 def _find_doomed(proposals: Sequence[Proposal]) -> dict[UUID, Found]:
@@ -192,6 +274,12 @@ def _approve(
     _require_decider(actor, proposal)
     if problem := obstacles(actor, [proposal], now).get(proposal.id):
         raise problem
+    return _put_into_effect(actor, proposal, approval, vector, found, now)
+
+
+def _put_into_effect(
+    actor: Actor, proposal: Proposal, approval: Approval, vector: bytes | None, found: Found | None, now: datetime
+) -> Proposal:
     record, proposed = proposal.record, proposed_revision(proposal)
     _settle(actor, proposal, ProposalStatus.APPROVED, now)
     if proposed is None:
@@ -201,8 +289,8 @@ def _approve(
     draft = Draft(
         record, revision, [edge.parent for edge in edges_of([proposed])[proposed.id]], vector=vector, found=found
     )
-    # What people type into their own memory is theirs to say, whatever they once removed.
-    if not ("text" in edits and record.owner_id == actor.person_id):
+    # What people type into their own memory is theirs to say, whatever they once removed. A slice was checked.
+    if not (changes.is_inside() or ("text" in edits and record.owner_id == actor.person_id)):
         guards.refuse_removed(Draft(record, revision if "text" in edits else proposed, draft.parents))
     pair = find_scopes(record.tenant_id, record.owner, record.purpose)
     if proposal.action == ProposalAction.CORRECT:

@@ -88,6 +88,7 @@ class ScopeView:
 
 
 def own_scopes(actor: Actor) -> QuerySet[Scope]:
+    waiting.wait_to_read(actor)
     return Scope.objects.filter(within_purposes(actor), owner_id=actor.require_owner().id).select_related("settings")
 
 

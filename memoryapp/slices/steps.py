@@ -41,10 +41,17 @@ class Step(BaseModel):
         return self.model_dump_json()
 
 
+def ready(steps: list[Step]) -> list[Step]:
+    """Work out how the steps are stored now, before a lock is taken, and return them."""
+    for step in steps:
+        _ = step.stored
+    return steps
+
+
 def pieces(things: Iterable[T], size: int | None = None) -> Iterator[list[T]]:
     """Divide things among slices. Give them in an order that is the same each time."""
     remaining = iter(things)
-    while piece := list(islice(remaining, size or SIZE)):
+    while piece := list(islice(remaining, SIZE if size is None else max(size, 1))):
         yield piece
 
 

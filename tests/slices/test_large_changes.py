@@ -1,0 +1,240 @@
+"""A large change is written in slices, and is seen whole or not at all whatever happens between them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import count
+from threading import BoundedSemaphore
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from accounts.models import Person
+from memoryapp.models import LargeChange, Record, Revision, Scope, Slice
+from memoryapp.slices import changes, steps, waiting
+from tests.backups.conftest import operator  # noqa: F401
+from tests.promises.test_no_trace import tables_holding
+from tests.support.caller import Caller, refused
+from tests.support.checks import chosen, ids, listed, remaining
+from tests.support.servers import PATIENCE_SECONDS, eventually
+
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
+
+WORD = "quokka"
+TEXTS = [f"The {WORD} called {name} signed it off." for name in ("Ada", "Bo", "Cy", "Di", "Ed")]
+
+
+class Killed(BaseException):
+    """Like the end of a process, it leaves the code no chance to tidy up."""
+
+
+@pytest.fixture(autouse=True)
+def two_rows_a_slice(monkeypatch, settings):
+    settings.EMBEDDING_MODEL = "none"
+    monkeypatch.setattr(steps, "SIZE", 2)
+
+
+@pytest.fixture
+def between_slices(monkeypatch):
+    """Within the block, call a function with its number before each slice."""
+
+    @contextmanager
+    def calling(function):
+        write_next, numbers = changes._write_next, count()
+        with monkeypatch.context() as patched:
+            patched.setattr(changes, "_write_next", lambda *args: (function(next(numbers)), write_next(*args))[1])
+            yield
+
+    return calling
+
+
+@pytest.fixture
+def killed(between_slices):
+    """Expect the block's change to die before the slice with this number, long enough ago for its lease to end."""
+
+    @contextmanager
+    def before(last):
+        def die(number):
+            if number == last:
+                raise Killed
+
+        with between_slices(die), pytest.raises(Killed):
+            yield
+        assert LargeChange.objects.update(due_at=timezone.now()) == 1
+
+    return before
+
+
+@pytest.fixture
+def elsewhere():
+    """Make a request in another thread."""
+
+    def call(request):
+        try:
+            return request()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        yield lambda request: pool.submit(call, request)
+
+
+def again(caller):
+    """The same key with a client of its own, for another thread."""
+    return Caller(headers=caller.headers)
+
+
+def statuses():
+    return set(Record.objects.values_list("status", flat=True))
+
+
+def is_finished():
+    return not (LargeChange.objects.exists() or Slice.objects.exists() or Scope.objects.exclude(closed_by=None))
+
+
+def edition(day):
+    return "\n\n".join(f"# Door {number}\n\nDoor {number} opens on {day}." for number in range(5))
+
+
+def proposed(alice, agent):
+    alice.remember("I keep bees.")
+    alice.patch("/scopes/release", assistant_writes="review")
+    for text in TEXTS:
+        agent.remember(text)
+    return listed(alice.get("/proposals"))
+
+
+@pytest.mark.parametrize("last", [0, 2, 4, 7, 10])
+def test_an_erasure_that_is_killed_between_slices_is_finished_by_the_worker(alice, killed, last):
+    alice.batch(*TEXTS)
+    alice.recall(WORD)
+    assert tables_holding(WORD)
+    with killed(last):
+        alice.post("/scopes/release/erase")
+    changes.finish_abandoned()
+    assert is_finished()
+    assert tables_holding(WORD) == set()
+    [receipt] = alice.get("/receipts")["results"]
+    assert (receipt["erased"], bool(receipt["finished_at"])) == (5, True)
+    assert Scope.objects.get(owner__handle="alice").size == 0
+
+
+def test_a_sliced_erasure_gives_the_receipt_of_a_whole_one(alice, bob, monkeypatch):
+    receipts = []
+    for person, size in ((alice, 2), (bob, 100)):
+        monkeypatch.setattr(steps, "SIZE", size)
+        person.batch(*TEXTS)
+        person.recall(WORD)
+        receipt = person.with_headers({"Idempotency-Key": "once"}).post("/scopes/release/erase")
+        [logged] = [event for event in person.get("/activity")["results"] if event["action"] == "memory.erased"]
+        receipts.append((receipt["erased"], set(receipt["stores"]), receipt["remaining"], logged["count"]))
+    assert receipts[0] == receipts[1]
+
+
+def test_the_repeat_of_a_killed_erasure_answers_only_when_the_words_are_gone(alice, killed):
+    alice.batch(*TEXTS)
+    once = alice.with_headers({"Idempotency-Key": "once"})
+    with killed(3):
+        once.post("/scopes/release/erase")
+    assert tables_holding(WORD)
+    assert once.post("/scopes/release/erase")["erased"] == 5
+    assert tables_holding(WORD) == set()
+
+
+@pytest.mark.parametrize("action", ["erase", "clear"])
+def test_between_slices_others_go_on_and_the_owner_waits_for_the_whole(
+    alice, bob, between_slices, elsewhere, monkeypatch, action
+):
+    alice.batch(*TEXTS)
+    bobs, hers, waiters = bob.remember("I keep bees."), [], BoundedSemaphore(3)
+    monkeypatch.setattr(waiting, "_waiters", waiters)
+
+    def meanwhile(_):
+        if hers or len(set(Record.objects.filter(owner__handle="alice").values_list("status"))) < 2:
+            return
+        assert chosen(elsewhere(lambda: again(bob).recall("bees")).result(PATIENCE_SECONDS)) == ids(bobs)
+        hers.append(elsewhere(lambda: again(alice).recall(WORD)))
+        hers.append(elsewhere(lambda: again(alice).get("/records", status="active")))
+        hers.append(elsewhere(lambda: again(alice).remember("I moved to York.")))
+        eventually(lambda: waiters._value == 0, "her three requests to wait")
+        with refused(503, "change_under_way"):
+            elsewhere(lambda: again(alice).recall(WORD)).result(PATIENCE_SECONDS)
+
+    with between_slices(meanwhile):
+        alice.post(f"/scopes/release/{action}")
+    context, page, written = (request.result(PATIENCE_SECONDS) for request in hers)
+    assert WORD not in repr([context["records"], page])
+    assert listed(alice.get("/records", status="active")) == ids(written)
+
+
+def test_whoever_reads_next_finishes_a_killed_clear_and_a_killed_restoration(alice, killed):
+    alice.batch(*TEXTS)
+    with killed(4):
+        alice.post("/scopes/release/clear")
+    assert statuses() == {"active", "cleared"}
+    assert chosen(alice.recall(WORD)) == []
+    with killed(3):
+        alice.post("/scopes/release/restore")
+    assert statuses() == {"active", "cleared"}
+    assert len(listed(alice.get("/records", status="active"))) == 5
+
+
+def test_nobody_is_given_a_mix_of_two_editions(admin, alice, killed):
+    admin.put("/documents/doors", purpose="release", text=edition("Monday"))
+    with killed(1):
+        admin.put("/documents/doors", purpose="release", text=edition("Friday"))
+    assert {text[-7:] for text in Record.objects.values_list("head__text", flat=True)} == {"Monday.", "Friday."}
+    assert [record["text"][-7:] for record in alice.recall("door opens")["records"]] == ["Friday."] * 5
+
+
+def test_approvals_that_are_killed_between_slices_are_all_made(alice, agent, killed):
+    waiting_ids = proposed(alice, agent)
+    with killed(2):
+        alice.post("/proposals/approve", proposals=waiting_ids)
+    assert statuses() == {"active", "proposed"}
+    assert listed(alice.get("/proposals")) == []
+    assert statuses() == {"active"}
+
+
+def test_one_refusal_among_many_approvals_decides_none(alice, agent):
+    waiting_ids = proposed(alice, agent)
+    alice.post(f"/proposals/{waiting_ids[2]}/reject")
+    with refused(409, "already_decided") as problem:
+        alice.post("/proposals/approve", proposals=waiting_ids)
+    assert problem["proposal"] == waiting_ids[2]
+    assert len(listed(alice.get("/proposals"))) == 4
+
+
+def test_a_person_is_deleted_in_slices_once_their_hold_is_lifted(alice, admin):
+    alice.batch(*TEXTS)
+    hold = admin.post("/holds", handle="alice", reason="A dispute.")
+    receipt = admin.delete("/people/alice")
+    assert "hold" in remaining(receipt)
+    assert (statuses(), Revision.objects.count()) == ({"erased"}, 5)
+    admin.delete(f"/holds/{hold['id']}")
+    assert tables_holding(WORD) == set()
+    assert not Person.objects.filter(handle="alice").exists()
+
+
+def test_a_change_whose_transaction_rolls_back_closes_nothing(alice, monkeypatch):
+    alice.batch(*TEXTS)
+    monkeypatch.setattr("memoryapp.forgetting.erase.new_epoch", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        alice.post("/scopes/release/erase")
+    assert is_finished()
+    assert statuses() == {"active"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("taken", ["before", "between slices"])
+def test_a_restore_agrees_with_a_killed_erasure(alice, operator, killed, taken):  # noqa: F811
+    alice.batch(*TEXTS)
+    backup = operator.back_up() if taken == "before" else None
+    with killed(5):
+        alice.post("/scopes/release/erase")
+    backup = backup or operator.back_up()
+    changes.finish_abandoned()
+    operator.restore(backup)
+    assert is_finished()
+    assert tables_holding(WORD) == set()
+    assert [receipt["erased"] for receipt in alice.get("/receipts")["results"]] == [5]
