@@ -63,7 +63,8 @@ def run_job(job_id: UUID | str) -> None:
 
 def _claim(job_id: UUID | str, now: datetime) -> Job | None:
     free = Q(status=JobStatus.QUEUED, put_off=False) | Q(status__in=OPEN_JOBS, due_at__lte=now)
-    job = Job.objects.filter(free, id=job_id).select_related("scope__owner").first()
+    # In a closed scope it would only keep a thread waiting. The sweep sends it again.
+    job = Job.objects.filter(free, id=job_id, scope__closed_by=None).select_related("scope__owner").first()
     if job is None:
         return None
     unclaimed = Job.objects.filter(free, id=job_id, attempts=job.attempts)
@@ -102,7 +103,8 @@ def sweep(now: datetime) -> int:
 
 def run_pending() -> None:
     """Run every queued job in this process, and those that they queue, but for those put off until later."""
-    queued = Job.objects.filter(status=JobStatus.QUEUED).order_by("created_at").values_list("id", flat=True)
+    waiting = Job.objects.filter(status=JobStatus.QUEUED, scope__closed_by=None)
+    queued = waiting.order_by("created_at").values_list("id", flat=True)
     while ids := list(queued.filter(Q(put_off=False) | Q(due_at__lte=timezone.now()))):
         for job_id in ids:
             run_job(job_id)

@@ -10,12 +10,13 @@ from django.db import connection
 from django.utils import timezone
 
 from accounts.models import Person
-from memoryapp.models import LargeChange, Record, Revision, Scope, Slice
+from memoryapp.jobs import worker
+from memoryapp.models import Job, LargeChange, Record, Revision, Scope, Slice
 from memoryapp.slices import changes, steps, waiting
 from tests.backups.conftest import operator  # noqa: F401
 from tests.promises.test_no_trace import tables_holding
 from tests.support.caller import Caller, refused
-from tests.support.checks import chosen, ids, listed, remaining
+from tests.support.checks import chosen, ids, listed, pins, remaining
 from tests.support.servers import PATIENCE_SECONDS, eventually
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
@@ -238,3 +239,25 @@ def test_a_restore_agrees_with_a_killed_erasure(alice, operator, killed, taken):
     assert is_finished()
     assert tables_holding(WORD) == set()
     assert [receipt["erased"] for receipt in alice.get("/receipts")["results"]] == [5]
+
+
+def test_a_job_in_a_closed_scope_is_left_for_later(alice, killed):
+    records = alice.batch(*TEXTS)
+    job = alice.post("/summaries", purpose="release", records=ids(records[0]))["job"]
+    with killed(0):
+        alice.post("/records/clear", records=ids(*records[1:]))
+    worker.run_job(job)
+    assert Job.objects.filter(id=job, status="queued", attempts=0).exists()
+    changes.finish_abandoned()
+    worker.run_pending()
+    assert alice.get(f"/jobs/{job}")["status"] == "done"
+
+
+def test_a_sliced_erasure_takes_what_was_drawn_from_one_record(alice):
+    root = alice.remember(TEXTS[0])
+    for text in TEXTS[1:]:
+        alice.remember(text, depends_on=pins(root))
+    kept = alice.remember("I keep bees.")
+    assert alice.erase(root)["erased"] == 5
+    assert tables_holding(WORD) == set()
+    assert listed(alice.get("/records")) == ids(kept)
