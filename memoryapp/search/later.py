@@ -4,16 +4,16 @@ The caller holds the index's lock.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import IntEnum
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 from django.conf import settings
 
 from memoryapp.search import topics
-from memoryapp.search.arrays import Floats
+from memoryapp.search.arrays import Floats, Mask
+from memoryapp.search.corpus import micros
 from memoryapp.search.scoring import USUAL_FLOOR
 from memoryapp.search.statements import Stated, Statements
 from memoryapp.text import marks
@@ -52,11 +52,37 @@ class Bearing(IntEnum):
     RIVAL = 2
 
 
-class _Changes(NamedTuple):
-    """The statements that have words of change, and a row for each whose products with other rows are affinities."""
+class _Changes:
+    """The statements that have words of change, a row for each. Only those that come into question are read."""
 
-    statements: list[Stated]
-    features: Floats
+    def __init__(self, index: Statements) -> None:
+        self._index = index
+        self._slots = {corpus: index.slots_marked(corpus, marks.CHANGE) for corpus in (index.memories, index.turns)}
+        self.said_at = np.concatenate([corpus.column("said_at")[slots] for corpus, slots in self._slots.items()])
+        # Their products with another statement's features are affinities.
+        self.features = _features(np.vstack([index.vectors_at(*part) for part in self._slots.items()]))
+        self.embedded = self.features.any(axis=1)
+
+    def at(self, row: int) -> Stated:
+        memories, turns = self._slots.values()
+        if row < len(memories):
+            return self._index.one_at(self._index.memories, int(memories[row]))
+        return self._index.one_at(self._index.turns, int(turns[row - len(memories)]))
+
+    def holding_any(self, wanted: Collection[str]) -> Mask:
+        found = []
+        for corpus, slots in self._slots.items():
+            holding = np.zeros(corpus.slot_count, np.bool_)
+            for term in wanted:
+                holding[corpus.occurrences(term)[0]] = True
+            found.append(holding[slots])
+        return np.concatenate(found)
+
+    def turns_soon_after(self, turn: Stated, positions: int) -> list[Stated]:
+        turns = self._index.turns
+        slots = self._slots[turns]
+        later = turns.column("position")[slots] - turn.position
+        return self._index.at(turns, slots[(later > 0) & (later <= positions)])
 
 
 def followers(index: Statements, earlier: Stated) -> dict[Stated, Bearing]:
@@ -92,9 +118,9 @@ def answering(index: Statements, question: str, vector: bytes | None) -> list[St
         own = [stated for stated in telling if any(told[:2] == (SELF, attribute) for told in stated.reading.told)]
         found += _distinct(index, own)[-1:]
     changes = _changes(index)
-    if vector and changes.statements and len(vector) == (index.memories.width or index.turns.width):
+    if vector and len(changes.features) and len(vector) == (index.memories.width or index.turns.width):
         affinities = changes.features @ _features(topics.unit_rows([vector]))[0]
-        best = [changes.statements[row] for row in np.argsort(-affinities)[:_GUESSES] if affinities[row] >= _ANSWERS]
+        best = [changes.at(row) for row in np.argsort(-affinities)[:_GUESSES] if affinities[row] >= _ANSWERS]
         found += [stated for stated in best if stated.reading.plainly_tells_of_change and not stated.reading.subject]
     return _distinct(index, found)
 
@@ -133,16 +159,16 @@ def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool
     """Yield the few wanted statements of change that are most akin to this one, the closest first."""
     changes = _changes(index)
     own = _features(index.vectors([earlier]))[0]
-    embedded = changes.features.any(axis=1) & own.any()
+    embedded = changes.embedded & own.any()
     affinities = np.where(embedded, changes.features @ own, _UNKNOWN)
     most = max(_RARE_COUNT, _RARE_SHARE * len(index))
     rare = {term for term in earlier.terms - _COMMON if index.frequency(term) <= most}
-    sharing = np.array([not rare.isdisjoint(stated.terms) for stated in changes.statements], np.bool_)
+    sharing = changes.holding_any(rare)
     affinities = (affinities + _RARE_WORD * sharing) * (embedded | sharing)
-    rows = np.flatnonzero(affinities >= _WORTH_READING)
-    ranked = (row for row in rows[np.argsort(-affinities[rows])].tolist() if wanted(changes.statements[row]))
+    rows = np.flatnonzero((affinities >= _WORTH_READING) & (changes.said_at >= micros(earlier.said_at)))
+    ranked = (row for row in rows[np.argsort(-affinities[rows])].tolist() if wanted(changes.at(row)))
     for row in islice(ranked, _READ):
-        stated = changes.statements[row]
+        stated = changes.at(row)
         # "My wife" is part of the person's own life, so only a later statement about someone else stands apart.
         apart = not stated.reading.subject <= earlier.reading.subject and not sharing[row]
         vague = not stated.reading.plainly_tells_of_change
@@ -153,9 +179,9 @@ def _nearest(index: Statements, earlier: Stated, wanted: Callable[[Stated], bool
 def _corrections(index: Statements, earlier: Stated) -> Iterator[Stated]:
     """Yield the person's very next turn, if it takes this one back or changes "it"."""
     turn = index.source(earlier)
-    for stated in _changes(index).statements if turn.turn else ():
-        # Between the two there is at most a reply, and the memories that were drawn from the first.
-        close = stated.turn and stated.conversation == turn.conversation and 0 < stated.position - turn.position <= 6
+    # Between the two there is at most a reply, and the memories that were drawn from the first.
+    for stated in _changes(index).turns_soon_after(turn, 6) if turn.turn else ():
+        close = stated.conversation == turn.conversation
         takes_back = close and stated.speaker == turn.speaker and (stated.reading.corrects or stated.reading.alters)
         if takes_back and not index.has_turn_between(turn, stated):
             yield stated
@@ -170,8 +196,7 @@ def _distinct(index: Statements, statements: Sequence[Stated]) -> list[Stated]:
 def _changes(index: Statements) -> _Changes:
     known = index.worked_out()
     if _Changes not in known:
-        statements = index.marked(marks.CHANGE)
-        known[_Changes] = _Changes(statements, _features(index.vectors(statements)))
+        known[_Changes] = _Changes(index)
     changes: _Changes = known[_Changes]
     return changes
 

@@ -25,7 +25,10 @@ _OPENING = re.compile(r"\b[^\W\d]{1,4}")
 
 
 def may_show_a_constraint(text: str) -> bool:
-    return not openings().isdisjoint(_OPENING.findall(fold(text)))
+    """Tell whether its words alone may. The first letters rule most texts out, at a small share of the cost."""
+    if openings().isdisjoint(_OPENING.findall(fold(text))):
+        return False
+    return constraints.worded_as(text) is not None or any(topics.cue_end(topic, text) is not None for topic in WEIGHTS)
 
 
 @cache

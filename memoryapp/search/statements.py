@@ -104,12 +104,12 @@ class Statements:
     def get(self, record_id: UUID) -> Stated | None:
         for corpus in self._read:
             for slot in corpus.slots_of([record_id.int]):
-                return self._at(corpus, slot) if corpus.column("stated")[slot] else None
+                return self.one_at(corpus, slot) if corpus.column("stated")[slot] else None
         return None
 
     def at(self, corpus: Corpus, slots: Slots) -> list[Stated]:
         """Return the statements in slots that are known to hold one."""
-        return [self._at(corpus, slot) for slot in slots.tolist()]
+        return [self.one_at(corpus, slot) for slot in slots.tolist()]
 
     def active(self, *, turns: bool) -> list[Stated]:
         corpus = self.turns if turns else self.memories
@@ -123,13 +123,13 @@ class Statements:
                 yield corpus, slots[_active(corpus)[slots] & (corpus.column("marks")[slots] & EPISODE == 0)]
                 added.clear()
 
+    def slots_marked(self, corpus: Corpus, mark: str) -> Slots:
+        return np.flatnonzero(_active(corpus) & (corpus.column("marks") & MARK_BITS[mark] != 0))
+
     def marked(self, mark: str) -> list[Stated]:
         """Return the active statements that have this mark, in the order of writing."""
         if mark not in self._worked_out:
-            found = (
-                self.at(corpus, np.flatnonzero(_active(corpus) & (corpus.column("marks") & MARK_BITS[mark] != 0)))
-                for corpus in self._read
-            )
+            found = (self.at(corpus, self.slots_marked(corpus, mark)) for corpus in self._read)
             self._worked_out[mark] = sorted(chain.from_iterable(found), key=lambda stated: stated.position)
         return list(self._worked_out[mark])
 
@@ -171,9 +171,13 @@ class Statements:
         rows = np.zeros((len(statements), self.memories.width or self.turns.width), np.float32)
         for corpus, turn in ((self.memories, False), (self.turns, True)):
             places = [place for place, stated in enumerate(statements) if stated.turn == turn]
-            if places and corpus.width == rows.shape[1]:
-                rows[places] = corpus.unit_vectors([statements[place].slot for place in places])
+            if places:
+                rows[places] = self.vectors_at(corpus, [statements[place].slot for place in places])
         return rows
+
+    def vectors_at(self, corpus: Corpus, slots: Slots | list[int]) -> Floats:
+        width = self.memories.width or self.turns.width
+        return corpus.unit_vectors(slots) if corpus.width == width else np.zeros((len(slots), width), np.float32)
 
     def _turns_at(self, said_at: datetime) -> Iterator[Stated]:
         if self._turns_by_time is None:
@@ -183,9 +187,9 @@ class Statements:
         slots, times = self._turns_by_time
         moment = micros(said_at)
         start, end = times.searchsorted([moment, moment + 1]).tolist()
-        return (self._at(self.turns, slot) for slot in slots[start:end].tolist())
+        return (self.one_at(self.turns, slot) for slot in slots[start:end].tolist())
 
-    def _at(self, corpus: Corpus, slot: int) -> Stated:
+    def one_at(self, corpus: Corpus, slot: int) -> Stated:
         if slot not in self._read[corpus]:
             details = Details(*corpus.details[slot])
             stated = self._read[corpus][slot] = Stated(
