@@ -24,6 +24,7 @@ STEPS = (
     "memoryapp.forgetting.restore",
     "memoryapp.documents.editions",
     "memoryapp.review.decide",
+    "memoryapp.retention.enforce",
 )
 
 

@@ -23,6 +23,8 @@ from memoryapp.oauth import tokens
 from memoryapp.retention import finished_jobs, pruning
 from memoryapp.scopes.locks import locked_scope
 from memoryapp.search.updates import update_records
+from memoryapp.slices import changes
+from memoryapp.slices.steps import Step, pieces
 from memoryapp.webhooks import delivery
 
 # Other apps add what they keep of a question, for it to go with the context's query.
@@ -119,8 +121,19 @@ def _erase(scope: Scope, records: QuerySet[Record], now: datetime) -> None:
 
 def _blank(scope: Scope, messages: QuerySet[Record], now: datetime) -> None:
     ids = list(messages.values_list("id", flat=True))
-    blank(ids, now)
+    if changes.is_large(len(ids)):
+        changes.begin([scope], [Blank(messages=piece, now=now) for piece in pieces(ids)], now)
+    else:
+        blank(ids, now)
     ledger.note(now, Blanked(tenant=scope.tenant_id, person=scope.owner_id, messages=set(ids)))
+
+
+class Blank(Step, name="blank_messages"):
+    messages: list[UUID]
+    now: datetime
+
+    def write(self) -> None:
+        blank(self.messages, self.now)
 
 
 def blank(ids: Collection[UUID], now: datetime) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
@@ -150,10 +150,15 @@ def _lease(which: Q, writer: UUID) -> bool:
 
 def _write_slices(change_id: UUID, writer: UUID) -> None:
     """Write slices until there are none, or someone else has taken over."""
-    try:
+
+    def write() -> None:
         with whole(), sharing_the_interpreter():
             while _write_next(change_id, writer):
                 pass
+
+    try:
+        # The thread may be serving someone else's request, whose `commit_together()` and trail are not the change's.
+        Context().run(write)
     except Exception:
         with unless_outage():
             LargeChange.objects.filter(id=change_id, writer=writer).update(due_at=timezone.now())

@@ -261,3 +261,14 @@ def test_a_sliced_erasure_takes_what_was_drawn_from_one_record(alice):
     assert alice.erase(root)["erased"] == 5
     assert tables_holding(WORD) == set()
     assert listed(alice.get("/records")) == ids(kept)
+
+
+def test_a_write_under_an_idempotency_key_finishes_a_killed_erasure_and_is_kept(alice, killed):
+    alice.batch(*TEXTS)
+    with killed(3):
+        alice.post("/scopes/release/erase")
+    once = alice.with_headers({"Idempotency-Key": "once"})
+    written = once.remember("I moved to York.")
+    assert is_finished()
+    assert tables_holding(WORD) == set()
+    assert listed(alice.get("/records")) == ids(written) == ids(once.remember("I moved to York."))
