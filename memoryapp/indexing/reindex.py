@@ -98,7 +98,7 @@ def _steps(first: UUID | None, after: int, *, leave_to_jobs: bool) -> Iterator[C
     wanted = Scope.objects.select_related("owner").order_by("id")
     if leave_to_jobs:
         under_way = Job.objects.filter(scope=OuterRef("id"), kind="embed", status__in=OPEN_JOBS, put_off=False)
-        wanted = wanted.exclude(Exists(under_way))
+        wanted = wanted.filter(closed_by=None).exclude(Exists(under_way))
     rest = every.filter(id__gte=first) if first else every
     while ids := list(rest[:SCOPES_A_LOOK]):
         # One statement reads a scope's counter and its records, so no write falls between the two.
