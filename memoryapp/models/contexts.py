@@ -101,7 +101,9 @@ class Context(Row):
     def pack(self, entries: Sequence[ContextEntry]) -> None:
         columns = [[getattr(entry, name) for entry in entries] for name in _DETAILS]
         self.record_ids = b"".join(entry.record_id.bytes for entry in entries)
-        self.details = zlib.compress(json.dumps(columns, separators=(",", ":")).encode(), wbits=9) if entries else b""
+        # With its usual tables, setting zlib up would take longer than these few hundred bytes do.
+        packer = zlib.compressobj(wbits=9, memLevel=2)
+        self.details = packer.compress(json.dumps(columns, separators=(",", ":")).encode()) + packer.flush()
 
     @staticmethod
     def id_bytes_in(packed: bytes | memoryview) -> Iterator[bytes]:
