@@ -9,6 +9,7 @@ from django.db.models.functions import Coalesce
 from accounts.actor import Actor
 from memoryapp.access.records import within_purposes
 from memoryapp.common.choices import Status
+from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.models import Record, Reindex, Scope
 from memoryapp.search import embedder
 
@@ -65,7 +66,9 @@ def count_unembedded() -> int:
     if other_target():
         return unembedded().count()
     each = unembedded_since().values("scope").annotate(count=Count("id")).values("count")
-    return sum(filter(None, changed_scopes().annotate(count=Subquery(each)).values_list("count", flat=True)))
+    # Named first: expecting many, PostgreSQL would spend longer on compiling the count than on making it.
+    changed = changed_scopes().filter(id__in=in_ids(ids_of(changed_scopes())))
+    return sum(filter(None, changed.annotate(count=Subquery(each)).values_list("count", flat=True)))
 
 
 def other_target() -> str | None:

@@ -97,6 +97,8 @@ def _expire_copies(contexts: QuerySet[Context], periods: Retention, now: datetim
 def drop_words(rows: QuerySet[Any], *fields: str) -> None:
     """Empty these fields. The rows that still have words are found by a read, which keeps no writer waiting."""
     worded = rows.exclude(**{f"{field}__isnull": True for field in fields})
+    # In the order of the index of those with words. Asked for any few, PostgreSQL would read the table to find them.
+    worded = worded.order_by("created_at") if hasattr(rows.model, "created_at") else worded
     while ids := list(worded.values_list("id", flat=True)[: pruning.ROWS_AT_ONCE]):
         rows.model.objects.filter(id__in=in_ids(ids)).update(**dict.fromkeys(fields))
 
