@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 PEOPLE = 1_000_000
-RECORDS_EACH = 200
+RECORDS_EACH = 100
 ACTIVE_SHARE = 0.2
 # Of each active person, in one conversation a day. Its first recall finds no index in memory.
 RECALLS, WRITES, CONVERSATION_SECONDS = 20, 2, 1200
@@ -12,8 +12,9 @@ PEAK = 3
 BUSY = 0.5
 # One and a spare: a single write is embedded by its web process, and makes no job.
 WORKERS = 2
-WEB_CONNECTIONS, WORKER_CONNECTIONS = 17, 5
+WEB_CONNECTIONS, WORKER_CONNECTIONS = 21, 17
 DAY_SECONDS = 86_400
+KEPT_DAYS = 90
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,16 @@ def needs(recall: Cost, first_recall: Cost, write: Cost, cached_bytes: float) ->
         (
             "Disk for the records",
             f"{PEOPLE:,} × {RECORDS_EACH} × {write.stored:,.0f} bytes",
-            f"{PEOPLE * RECORDS_EACH * write.stored / 1e12:.1f} TB",
+            f"{PEOPLE * RECORDS_EACH * write.stored / 1e12:.2f} TB",
         ),
         (
             "More disk each year",
             f"{active:,.0f} × ({RECALLS} × {recall.stored:,.0f} + {WRITES} × {write.stored:,.0f} bytes) × 365",
             f"{active * (RECALLS * recall.stored + WRITES * write.stored) * 365 / 1e12:.1f} TB",
+        ),
+        (
+            f"Or, with contexts and activity kept {KEPT_DAYS} days, theirs in all",
+            f"{active:,.0f} × {RECALLS} × {recall.stored:,.0f} bytes × {KEPT_DAYS}",
+            f"{active * RECALLS * recall.stored * KEPT_DAYS / 1e12:.1f} TB",
         ),
     ]

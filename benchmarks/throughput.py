@@ -1,14 +1,16 @@
-"""Recalls and writes a second with one web process and with two, on PostgreSQL and Redis, and what each costs.
+"""Recalls, writes, start-up and the periodic passes among 10,000 people and a million records, on PostgreSQL.
 
     python -m benchmarks.throughput
 
-It prints the three tables of docs/measurements/throughput.md. It starts its own servers on loopback, and needs Linux.
+It prints the tables of docs/measurements/throughput.md. It starts its own servers on loopback, and needs Linux and
+5 GB of disk.
 """
 
 import argparse
 import asyncio
 import json
 import os
+import random
 import re
 import secrets
 import statistics
@@ -16,10 +18,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +29,7 @@ import httpx
 import psycopg
 import uvloop
 
+from benchmarks import population
 from benchmarks.fault_cluster import cluster
 from benchmarks.service import COMMAND, Service, environment_for, serving, wait_for
 from benchmarks.sizing import RECORDS_EACH, Cost, needs
@@ -35,8 +38,7 @@ from benchmarks.speed_texts import Texts
 MODEL = "Xenova/all-MiniLM-L6-v2"
 PEOPLE = [f"person{number}" for number in range(8)]
 PURPOSE = "home"
-SMALL_CACHE_MB = 1
-TABLE_BYTES = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+RECALLS_EACH = 50
 OPEN_JOBS = "SELECT 1 FROM memoryapp_job WHERE status IN ('queued', 'running')"
 
 
@@ -60,9 +62,8 @@ class Tally:
     def cores(self) -> float:
         return sum(self.spent[part] for part in ("web", "database", "worker", "clients")) / self.spent["seconds"]
 
-    @property
-    def cost(self) -> Cost:
-        return Cost(*(self.spent[part] / len(self.latencies) for part in ("web", "database", "stored")))
+    def cost(self, stored: float) -> Cost:
+        return Cost(self.spent["web"] / len(self.latencies), self.spent["database"] / len(self.latencies), stored)
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,11 @@ class Load:
         with self._metered(tally, ports):
             uvloop.run(everyone())
 
-    def in_turn(self, request: Request, port: int, count: int) -> Tally:
-        """One request at a time, round and round the people."""
+    def in_turn(self, request: Request, port: int, people: Iterable[str]) -> Tally:
+        """One request at a time, for each of the people."""
         tally = Tally()
         with _service(port, self.key) as service, self._metered(tally, [port]):
-            for person in islice(cycle(PEOPLE), count):
+            for person in people:
                 service.client.headers["X-On-Behalf-Of"] = person
                 started = time.perf_counter()
                 service.call("POST", request.path, request.body())
@@ -118,7 +119,6 @@ class Load:
             tally.spent[what] = tally.spent.get(what, 0) + reading - before[what]
 
     def _meters(self, ports: Sequence[int]) -> dict[str, float]:
-        [(stored,)] = self.database.execute(TABLE_BYTES)
         postmaster = int(_status(self.database.info.backend_pid)[1])
         backends = [pid for (pid,) in self.database.execute("SELECT pid FROM pg_stat_activity")]
         return {
@@ -126,7 +126,6 @@ class Load:
             "database": _processor_seconds([*backends, postmaster]),
             "worker": _processor_seconds([self.worker]),
             "clients": time.process_time(),
-            "stored": float(stored),
             "seconds": time.perf_counter(),
         }
 
@@ -157,56 +156,102 @@ def _gauge(port: int, token: str, name: str) -> float:
     return float(re.findall(rf"^{name} (\S+)", text, re.MULTILINE)[0])
 
 
+@dataclass(frozen=True)
+class Installation:
+    folder: Path
+    environment: Callable[[Path], dict[str, str]]
+    key: str
+    token: str
+    database: psycopg.Connection[Any]
+    people: int
+
+    @contextmanager
+    def worker(self) -> Iterator[int]:
+        command, environment = [*COMMAND, "worker"], self.environment(self.folder / "data")
+        with (
+            (self.folder / "worker.log").open("w") as log,
+            subprocess.Popen(command, env=environment, stdout=log, stderr=log) as worker,
+        ):
+            try:
+                wait_for(lambda: bool(population.count(self.database, "memoryapp_worker")), "The worker", 120)
+                yield worker.pid
+            finally:
+                worker.terminate()
+
+    def web(self) -> AbstractContextManager[tuple[int, int]]:
+        return serving(self.environment(self.folder / "data"), "--no-worker")
+
+    def start_seconds(self) -> float:
+        started = time.perf_counter()
+        with self.web():
+            return time.perf_counter() - started
+
+
 @contextmanager
-def _installation(folder: Path, token: str, texts: Texts) -> Iterator[Load]:
-    """Everyone's records, a worker and three web processes, of which the last has too small a cache for them."""
-    with cluster("postgresql", folder, MODEL) as servers, ExitStack() as stack:
-        admin_key = servers.admin_key("benchmark")
-        environment = partial(environment_for, **servers.settings, LOG_FORMAT="json", METRICS_TOKEN=token)
-        log = stack.enter_context((folder / "worker.log").open("w"))
-        worker = stack.enter_context(subprocess.Popen([*COMMAND, "worker"], env=environment(folder / "w"), stderr=log))
-        stack.callback(worker.terminate)
-        each = environment(folder / "a"), environment(folder / "b")
-        small = environment(folder / "c", SEARCH_CACHE_MB=str(SMALL_CACHE_MB))
-        webs = dict(stack.enter_context(serving(own, "--no-worker")) for own in (*each, small))
-        for port in webs:
+def populated(folder: Path, people: int, texts: Texts) -> Iterator[Installation]:
+    """PostgreSQL and Redis, with everyone's records and a year's history. No process of Wellkept's is left running."""
+    with (
+        cluster("postgresql", folder, MODEL) as servers,
+        psycopg.connect(servers.database, autocommit=True) as database,
+    ):
+        admin_key, token = servers.admin_key("benchmark"), secrets.token_hex(16)
+        settings = servers.settings | {"LOG_FORMAT": "json", "METRICS_TOKEN": token}
+        made = Installation(folder, partial(environment_for, **settings), admin_key, token, database, people)
+        with made.web() as (port, _), made.worker():
             if not _gauge(port, token, "wellkept_embedder_up"):
                 raise SystemExit(f"The embedding model {MODEL} could not be loaded.")
-        with _service(min(webs), admin_key) as admin:
-            key = admin.call("POST", "/keys", {"kind": "app", "name": "Load"})["key"]
-        with _service(min(webs), key) as app:
-            for person in PEOPLE:
-                app.client.headers["X-On-Behalf-Of"] = person
-                app.store([{"purpose": PURPOSE, "text": text} for text in texts.memories(RECORDS_EACH)])
-        load = Load(key, webs, worker.pid, stack.enter_context(psycopg.connect(servers.database, autocommit=True)))
-        wait_for(lambda: not load.database.execute(OPEN_JOBS).rowcount, "Embedding", 900)
-        # With no free space left in the tables, all that a request stores makes them grow.
-        load.database.execute("VACUUM FULL ANALYZE")
-        yield load
+            with _service(port, admin_key) as admin:
+                made = replace(made, key=admin.call("POST", "/keys", {"kind": "app", "name": "Load"})["key"])
+            with _service(port, made.key) as app:
+                for person in (*PEOPLE, population.TEMPLATE):
+                    app.client.headers["X-On-Behalf-Of"] = person
+                    app.store([{"purpose": PURPOSE, "text": text} for text in texts.memories(RECORDS_EACH)])
+                wait_for(lambda: not database.execute(OPEN_JOBS).rowcount, "Embedding", 900)
+                for _ in range(RECALLS_EACH):
+                    app.call("POST", "/contexts", {"purpose": PURPOSE, "query": texts.question()})
+        population.copy_template(database, people - len(PEOPLE) - 1)
+        yield made
 
 
-def measure(folder: Path, seconds: float, count: int) -> None:
-    texts, token = Texts(seed=1), secrets.token_hex(16)
+def measure(installation: Installation, texts: Texts, seconds: float, count: int) -> None:
+    database = installation.database
+    tables = {"Records": "record", "Contexts": "context", "Activity": "event", "Ledger entries": "ledgerentry"}
+    rows = [f"{population.count(database, f'memoryapp_{table}'):,}" for table in tables.values()]
+    _table(["People", *tables], [[f"{installation.people:,}", *rows]])
+    event = population.bytes_each(database, "memoryapp_event")
+    recalled = event + population.bytes_each(database, "memoryapp_context", "memoryapp_holding")
+    written = event + population.bytes_each(database, "memoryapp_record", "memoryapp_revision", "memoryapp_embedding")
+    _table(["Pass", "The first time", "Later"], _passes(installation))
+
     recall = Request("/contexts", lambda: {"purpose": PURPOSE, "query": texts.question()})
     write = Request("/records", lambda: {"purpose": PURPOSE, "text": texts.memory()})
-    with _installation(folder, token, texts) as load:
-        *ports, forgetful = load.webs
-        for port in load.webs:
-            load.in_turn(recall, port, len(PEOPLE))
-        cached = _gauge(ports[0], token, "wellkept_search_cache_bytes")
-        if cached < 1.5e6 * SMALL_CACHE_MB:
-            raise RuntimeError("The small cache could hold everyone, so its recalls would not be first ones.")
-        first_recalls = load.in_turn(recall, forgetful, count)
+    with installation.worker() as worker, installation.web() as one, installation.web() as other:
+        load = Load(installation.key, dict([one, other]), worker, database)
+        ports = list(load.webs)
+        for port in ports:
+            load.in_turn(recall, port, PEOPLE)
+        cached = _gauge(ports[0], installation.token, "wellkept_search_cache_bytes") / (len(PEOPLE) * RECORDS_EACH)
+        some = [f"copy{n}" for n in random.Random(1).sample(range(1, installation.people - len(PEOPLE)), count)]
+        first, later = (load.in_turn(recall, ports[0], some) for _ in range(2))
+        writes = load.in_turn(write, ports[0], some)
         tallies = {(kind, processes): Tally() for kind in ("Recall", "Write") for processes in (1, 2)}
         for kind, request in (("Recall", recall), ("Write", write)):
             load.together(request, ports, seconds / 4, Tally())
             # One, two, two, one: whatever drifts during the run weighs on both alike.
             for processes in (1, 2, 2, 1):
                 load.together(request, ports[:processes], seconds, tallies[kind, processes])
-    costs = tallies["Recall", 1].cost, first_recalls.cost, tallies["Write", 1].cost
+    costs = tallies["Recall", 1].cost(recalled), first.cost(recalled), tallies["Write", 1].cost(written)
     _table(["Request", "Web processes", "A second", "Against one", "p50", "p99", "Cores busy"], _rates(tallies))
-    _table(["Cost of one", "Web process", "Database", "Stored"], _costs(*costs))
-    _table(["For a million people", "Sum", "Result"], needs(*costs, cached / (len(PEOPLE) * RECORDS_EACH)))
+    _table(["Cost of one", "Alone, p50", "Web process", "Database", "Stored"], _costs([later, first, writes], costs))
+    _table(["For a million people", "Sum", "Result"], needs(*costs, cached))
+
+
+def _passes(installation: Installation) -> Iterator[list[str]]:
+    command = [*COMMAND, "shell", "-v0", "-c", "from benchmarks.passes import main; main()"]
+    printed = subprocess.check_output(command, env=installation.environment(installation.folder / "data"))
+    for name, times in json.loads(printed).items():
+        yield [name, *(f"{seconds * 1000:,.0f} ms" for seconds in times)]
+    yield ["A web process's start, until it answers", "", f"{installation.start_seconds():.1f} s"]
 
 
 def _rates(tallies: dict[tuple[str, int], Tally]) -> Iterator[list[str]]:
@@ -217,9 +262,9 @@ def _rates(tallies: dict[tuple[str, int], Tally]) -> Iterator[list[str]]:
         yield [kind, str(processes), *rates, *times, f"{tally.cores:.1f} of {os.cpu_count()}"]
 
 
-def _costs(*costs: Cost) -> Iterator[list[str]]:
-    for name, cost in zip(("Later recall", "First recall", "Write"), costs, strict=True):
-        times = (f"{seconds * 1000:.1f} ms" for seconds in (cost.web, cost.database))
+def _costs(alone: Sequence[Tally], costs: Sequence[Cost]) -> Iterator[list[str]]:
+    for name, tally, cost in zip(("Later recall", "First recall", "Write"), alone, costs, strict=True):
+        times = (f"{each * 1000:.1f} ms" for each in (statistics.median(tally.latencies), cost.web, cost.database))
         yield [name, *times, f"{cost.stored:,.0f} bytes"]
 
 
@@ -230,11 +275,15 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=7, help="of each stretch of load (default: %(default)s)")
+    parser.add_argument("--seconds", type=float, default=4, help="of each stretch of load (default: %(default)s)")
     parser.add_argument("--count", type=int, default=200, help="of first recalls (default: %(default)s)")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="wellkept-throughput-") as folder:
-        measure(Path(folder), options.seconds, options.count)
+    parser.add_argument("--people", type=int, default=10_000, help="in the database (default: %(default)s)")
+    options, texts = parser.parse_args(), Texts(seed=1)
+    with (
+        tempfile.TemporaryDirectory(prefix="wellkept-throughput-") as folder,
+        populated(Path(folder), options.people, texts) as installation,
+    ):
+        measure(installation, texts, options.seconds, options.count)
 
 
 if __name__ == "__main__":
