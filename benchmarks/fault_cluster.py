@@ -17,16 +17,21 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import redis
 
 from benchmarks.fault_database import connected, job_just_begun
+from benchmarks.fault_relay import Relay
 from benchmarks.service import COMMAND, wait_for
 
 WORKERS = {"sqlite": 1, "postgresql": 2}
 PATIENCE_SECONDS = 600
 OUTAGE_SECONDS = 1
 AIM_SECONDS = 3
+STALL_SECONDS = 3
+# In place of the default minute, so that a run does not spend its time waiting.
+DATABASE_TIMEOUT_SECONDS = 6
 
 
 class Process:
@@ -75,17 +80,32 @@ class Cluster:
         self.folder, self._stack = folder, stack
         self.settings = {"SECRET_KEY": secrets.token_hex(32), "EMBEDDING_MODEL": model}
         self.servers: list[Process] = []
+        self.relays: dict[str, Relay] = {}
         self.several = setup == "postgresql"
         self.database = str(folder / "data" / "wellkept.sqlite3")
         if self.several:
             self._start_postgresql()
             self._start_redis()
         self.ports = [_free_port() for _ in range(2 if self.several else 1)]
+        self._worker_count = workers
+        self.webs: list[Process] = []
+        self.workers: list[Process] = []
+
+    def relay_connections(self) -> None:
+        """From now on, Wellkept reaches PostgreSQL and Redis through relays."""
+        self.settings["DATABASE_TIMEOUT"] = str(DATABASE_TIMEOUT_SECONDS)
+        for name, setting in {"PostgreSQL": "DATABASE_URL", "Redis": "BROKER_URL"}.items():
+            port = urlsplit(self.settings[setting]).port or 0
+            relay = self.relays[name] = self._stack.enter_context(closing(Relay(port)))
+            self.settings[setting] = self.settings[setting].replace(f":{port}/", f":{relay.port}/")
+
+    def start_wellkept(self) -> None:
         self.webs = [
             self._wellkept(f"web{number}", ["serve", "--no-worker", "--port", port], "Wellkept is at")
             for number, port in enumerate(self.ports)
         ]
-        self.workers = [self._wellkept(f"worker{n}", ["worker"], "is running") for n in range(workers)]
+        self.workers = [self._wellkept(f"worker{n}", ["worker"], "is running") for n in range(self._worker_count)]
+        self.start([*self.webs, *self.workers])
 
     def admin_key(self, tenant: str) -> str:
         return self.admin_keys([tenant])[tenant]
@@ -110,6 +130,47 @@ class Cluster:
         for port in self.ports:
             wait_for(partial(_is_healthy, port), "Recovery", PATIENCE_SECONDS)
 
+    def back_up(self) -> None:
+        if self.several:
+            self._postgresql_tool("pg_dump", "--format=custom", "--compress=0", f"--file={self.folder / 'backup'}")
+        else:
+            self._command("backup", self.folder / "backup.zip")
+
+    def restore(self) -> None:
+        """As docs/operate/backups.md says, but that the processes are killed, and their ledgers taken as they lie."""
+        processes = [*self.webs, *self.workers]
+        for process in processes:
+            process.check()
+            process.stop()
+        if self.several:
+            with connected(self.database.rpartition("/")[0] + "/template1") as server:
+                server.execute("DROP DATABASE postgres WITH (FORCE)")
+                server.execute("CREATE DATABASE postgres")
+            self._postgresql_tool("pg_restore", "--single-transaction", "--no-owner", self.folder / "backup")
+            ledgers = (f"--ledger={self.folder / process.name / 'ledger.sqlite3'}" for process in processes)
+            self._command("ledger", "apply", *ledgers)
+        else:
+            self._command("restore", self.folder / "backup.zip")
+        self.start(processes)
+
+    def _command(self, *arguments: object) -> None:
+        command = [*COMMAND, *map(str, arguments)]
+        subprocess.run(command, env=self._environment("commands"), check=True, stdout=subprocess.DEVNULL)
+
+    def _postgresql_tool(self, name: str, *arguments: object) -> None:
+        program = (postgresql_programs() or Path()) / name
+        subprocess.run([program, f"--dbname={self.database}", *map(str, arguments)], check=True)
+
+    def kill_webs(self) -> None:
+        self._restart(self.webs)
+
+    def stop_writes(self) -> None:
+        """For a while, with no process ended: by lost answers and a cut, or by a full disk."""
+        if self.several:
+            self.relays["PostgreSQL"].lose_answers(OUTAGE_SECONDS)
+        else:
+            self._fill_disk()
+
     def faults(self, chance: random.Random) -> dict[str, Callable[[], None]]:
         faults = {
             "kill a web process": lambda: self._restart([chance.choice(self.webs)]),
@@ -122,6 +183,13 @@ class Cluster:
                 "kill both at once": lambda: self._restart_mid_job([*self.workers, *self.webs]),
             }
         postgresql, broker = self.servers
+        for name, relay in self.relays.items():
+            faults |= {
+                f"cut the connections to {name}": partial(relay.cut, OUTAGE_SECONDS),
+                f"lose the answers of {name}": partial(relay.lose_answers, OUTAGE_SECONDS),
+                f"stall {name} for a while": partial(relay.stall, STALL_SECONDS),
+                f"stall the connections to {name} for good": relay.abandon,
+            }
         return faults | {
             "empty Redis": self._empty_redis,
             "kill Redis": partial(self._restart, [broker], pause=OUTAGE_SECONDS),
@@ -159,7 +227,7 @@ class Cluster:
             time.sleep(OUTAGE_SECONDS)
 
     def _empty_redis(self) -> None:
-        with redis.Redis.from_url(self.settings["BROKER_URL"], socket_timeout=PATIENCE_SECONDS) as broker:
+        with redis.Redis.from_url(self._broker, socket_timeout=PATIENCE_SECONDS) as broker:
             _for_a_while(broker.flushall)
 
     def _environment(self, name: str) -> dict[str, str]:
@@ -198,7 +266,7 @@ class Cluster:
         port = _free_port()
         command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
         self._start_server("redis", command, "Ready to accept", cwd=self.folder)
-        self.settings["BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
+        self._broker = self.settings["BROKER_URL"] = f"redis://127.0.0.1:{port}/0"
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Reading what a fault run left in the database. It is plain SQL, so that no code under test has a say."""
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -10,9 +9,8 @@ from uuid import UUID
 
 import psycopg
 
-from benchmarks.fault_history import Job, Place, Record, Revision, State, Version
+from benchmarks.fault_history import MARK, Job, Place, Record, Revision, State, Version
 
-MARK = re.compile(r"\bm\d+x\d+\b")
 OPEN = "status IN ('queued', 'running')"
 
 
@@ -37,7 +35,13 @@ def snapshot(database: Any) -> Iterator[None]:
 
 
 def open_jobs(database: Any) -> int:
-    return int(database.execute(f"SELECT count(*) FROM memoryapp_job WHERE {OPEN}").fetchone()[0])
+    """Webhooks' deliveries among them, and large changes that are not whole yet."""
+    queries = (f"SELECT count(*) FROM memoryapp_{table} WHERE {OPEN}" for table in ("job", "delivery"))
+    return sum(database.execute(query).fetchone()[0] for query in queries) + large_changes(database)
+
+
+def large_changes(database: Any) -> int:
+    return int(database.execute("SELECT count(*) FROM memoryapp_largechange").fetchone()[0])
 
 
 def job_just_begun(database: Any) -> Callable[[], bool]:
@@ -49,7 +53,9 @@ def job_just_begun(database: Any) -> Callable[[], bool]:
 
 def end_waits(database: Any) -> None:
     """Make every open job overdue, as if its lease had run out. The workers' sweep must still find it."""
-    database.execute(f"UPDATE memoryapp_job SET due_at = created_at WHERE {OPEN}")
+    for table in ("job", "delivery"):
+        database.execute(f"UPDATE memoryapp_{table} SET due_at = created_at WHERE {OPEN}")
+    database.execute("UPDATE memoryapp_webhook SET busy_until = NULL")
 
 
 def read_state(database: Any, *, embeds: bool) -> State:
@@ -71,16 +77,20 @@ def read_state(database: Any, *, embeds: bool) -> State:
         " LEFT JOIN memoryapp_embedding e ON e.record_id = r.id"
     ):
         found = {"embedded": bool(vector), "receipt": bool(receipt), "summary": kind == "summary"}
+        found |= {"turn": kind == "message", "evidence": kind == "state"}
         records[record] = Record(places[scope], status, version, head, created_at=str(created_at), **found)
     for (record,) in rows("SELECT id FROM memoryapp_record WHERE withheld"):
         records[record].withheld = True
     for record, version, text, count in rows("SELECT record_id, version, text, parent_count FROM memoryapp_revision"):
+        # A reply does not rest on what it was given: it outlives that, less the sentences that draw on it.
+        count = 0 if records[record].turn else count
         records[record].revisions[version] = Revision(tuple(MARK.findall(text)), parent_count=count)
     for record, version, parent, pinned in rows(
         "SELECT v.record_id, v.version, d.parent_id, d.parent_version FROM memoryapp_dependency d"
         " JOIN memoryapp_revision v ON v.id = d.revision_id"
     ):
-        records[record].revisions[version].parents.append(Version(parent, pinned))
+        if not records[record].turn:
+            records[record].revisions[version].parents.append(Version(parent, pinned))
     for summary, source in rows("SELECT recipe_id, record_id FROM memoryapp_recipe_sources"):
         records[summary].sources.append(source)
     for (record,) in rows("SELECT subject FROM memoryapp_event WHERE action = 'record.corrected'"):
@@ -92,6 +102,8 @@ def read_state(database: Any, *, embeds: bool) -> State:
         state.jobs[job] = Job(kind, status, record, attempts, (ended - queued).total_seconds())
     for job, record in rows("SELECT job_id, record_id FROM memoryapp_jobinput"):
         state.jobs[job].inputs.append(record)
+    for action, assessment in rows("SELECT id, assessment_id FROM gate_action"):
+        state.actions[action] = assessment
     if isinstance(database, sqlite3.Connection):
         reports = [*rows("PRAGMA integrity_check"), *rows("PRAGMA foreign_key_check")]
         state.damage = [str(report) for report in reports if report != ["ok"]]

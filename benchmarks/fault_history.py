@@ -4,10 +4,12 @@ Every text that a client writes opens with a mark, a word that no other operatio
 """
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Outcome = Literal["done", "refused", "unknown"]
+MARK = re.compile(r"\bm\d+x\d+\b")
 NO_ANSWER, DISK_FULL = "no answer", "507 disk_full"
 
 
@@ -57,9 +59,19 @@ class Operation:
     targets: list[str] = field(default_factory=list)
     job: str | None = None
     # For a recall: what it gave, the marks in its block of text, and the ids that it named as left out.
+    # For a call through the proxy, `block` has the marks in all that the model was sent.
     entries: list[Entry] = field(default_factory=list)
     block: list[str] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
+    # The conversation that it adds to or reads, or the build that it reports on or asks the gate about.
+    subject: str | None = None
+    # The mark of a note that its turn says again.
+    restates: str | None = None
+    # What it reported, or was told: a test's result, a decision, or the status of an import or a record.
+    verdict: str | None = None
+    # The id of the import, assessment or action that it made, and the number of the operation that it follows up.
+    result: str | None = None
+    follows: int | None = None
 
     def __str__(self) -> str:
         return f"{self.kind} {self.number}"
@@ -86,6 +98,9 @@ class Record:
     audited_corrections: int = 0
     withheld: bool = False
     summary: bool = False
+    turn: bool = False
+    # Evidence for the gate, whose versions are reports and not corrections.
+    evidence: bool = False
     # For a summary: the records that it is kept current from.
     sources: list[str] = field(default_factory=list)
 
@@ -101,6 +116,18 @@ class Job:
     inputs: list[str] = field(default_factory=list)
 
 
+class Message(NamedTuple):
+    """A request that a tenant's webhook receiver answered with a 2xx."""
+
+    tenant: str
+    id: str
+    type: str
+    records: tuple[str, ...]
+    version: int | None = None
+    marks: tuple[str, ...] = ()
+    signed: bool = True
+
+
 @dataclass
 class State:
     records: dict[str, Record] = field(default_factory=dict)
@@ -110,3 +137,16 @@ class State:
     # What the database's own integrity checks report.
     damage: list[str] = field(default_factory=list)
     embeds: bool = True
+    # The assessment that each authorized action rests on.
+    actions: dict[str, str] = field(default_factory=dict)
+    # What the webhooks' receiver had taken by then.
+    messages: list[Message] = field(default_factory=list)
+
+
+@dataclass
+class Restore:
+    """After the run, a backup from the middle of it is restored with the ledger, and the clients look again."""
+
+    backup_began: float
+    history: list[Operation]
+    state: State

@@ -6,8 +6,8 @@ SIGTERM ends a run after its current fault. What was done by then is checked and
 """
 
 import argparse
+import itertools
 import pickle
-import queue
 import random
 import resource
 import signal
@@ -16,8 +16,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,14 +24,23 @@ from pathlib import Path
 from typing import TypeVar
 
 from benchmarks import fault_database as database
-from benchmarks.fault_checker import KINDS, OUTAGES, Violation, check
-from benchmarks.fault_clients import TENANTS, Client, World
+from benchmarks import fault_gate as gate
+from benchmarks import fault_notes as notes
+from benchmarks.fault_calls import Caller, World
+from benchmarks.fault_checker import KINDS, OUTAGES, check
+from benchmarks.fault_clients import HOARDER, PEOPLE, TENANTS, Act, Crowd, carry_out, enrol, perform
 from benchmarks.fault_cluster import WORKERS, Cluster, cluster
-from benchmarks.fault_history import Operation, Place, State
+from benchmarks.fault_history import Operation, Place, Restore, State
+from benchmarks.fault_past import Violation
+from benchmarks.fault_peers import Peers
 
-CLIENTS = 6
-DRAIN_SECONDS = 600
+DRAIN_SECONDS = 300
 MODEL = "Xenova/all-MiniLM-L6-v2"
+# The backup is taken so many faults before the end.
+BACKUP_AGE = 3
+# A large scope is written in so many batches of so many notes. Its removal takes three slices.
+BATCHES, BATCH = 2, 550
+LARGE = ("erase_scope", "clear_scope")
 
 Seen = TypeVar("Seen")
 
@@ -55,75 +63,138 @@ class Plan:
 class Run:
     history: list[Operation]
     state: State
+    restore: Restore
     faults: Counter[str]
+    interrupted: int
     violations: list[Violation]
-
-
-class Crowd:
-    """The clients. Each takes the next piece of work as soon as it is free."""
-
-    def __init__(self, world: World, seed: int, stack: ExitStack) -> None:
-        self._free: queue.SimpleQueue[Client] = queue.SimpleQueue()
-        for _ in range(CLIENTS):
-            self._free.put(stack.enter_context(closing(Client(world, str(seed)))))
-        self._threads = ThreadPoolExecutor(CLIENTS)
-        stack.callback(self._threads.shutdown, cancel_futures=True)
-
-    def begin(self, pieces: Iterable[Callable[[Client], Operation]]) -> list[Future[Operation]]:
-        return [self._threads.submit(self._do, piece) for piece in pieces]
-
-    def _do(self, piece: Callable[[Client], Operation]) -> Operation:
-        client = self._free.get()
-        try:
-            return piece(client)
-        finally:
-            self._free.put(client)
 
 
 def run(plan: Plan, folder: Path, tell: Callable[[str], object] = str) -> Run:
     with ExitStack() as stack:
+        peers = stack.enter_context(closing(Peers()))
         service = stack.enter_context(cluster(plan.setup, folder, plan.model, plan.workers))
+        service.settings |= {"PROXY_URL": f"{peers.url}/v1", "WEBHOOK_NETWORKS": "127.0.0.1"}
+        if plan.model == "none":
+            service.settings["JUDGE_MODEL"] = "none"
         world = World(service.ports, service.admin_keys(TENANTS), plan.recalls)
-        service.start([*service.webs, *service.workers])
-        with closing(Client(world, "")) as client:
-            client.enrol()
-        crowd = Crowd(world, plan.seed, stack)
-        history, faults = _work(plan, service, crowd, tell)
-        with database.connected(service.database) as connection:
-            if plan.hurry:
+        if service.several:
+            service.relay_connections()
+        service.start_wellkept()
+        with closing(Caller(world, "")) as client:
+            enrol(client, peers)
+        trial = Trial(plan, service, peers, world, stack)
+        backup_began = trial.work(tell)
+        state, restore = trial.settle(), trial.restore(backup_began)
+    (folder / "history.pickle").write_bytes(pickle.dumps((trial.history, state, restore, trial.dealt)))
+    return Run(trial.history, state, restore, trial.dealt, trial.interrupted, check(trial.history, state, restore))
+
+
+class Trial:
+    """The course of one run: work under faults, a look at what is left, a restore, and another look."""
+
+    def __init__(self, plan: Plan, service: Cluster, peers: Peers, world: World, stack: ExitStack) -> None:
+        self.plan, self.service, self.peers, self.world = plan, service, peers, world
+        self.crowd = Crowd(world, plan.seed, stack)
+        # The clients of large removals, which do not wait behind the others' work.
+        self.aside = Crowd(world, plan.seed, stack, 2)
+        self.chance = random.Random(plan.seed)
+        self.history: list[Operation] = []
+        self.dealt = Counter[str]()
+        # How many faults struck while a large removal was part written.
+        self.interrupted = 0
+        self._numbers = itertools.count(plan.operations)
+
+    def work(self, tell: Callable[[str], object]) -> float:
+        """Each fault has an equal share of the operations, and strikes while all the clients are at work on it.
+
+        Returns when the backup began, which is also taken while they work.
+        """
+        plan, backup_began, last = self.plan, None, self.plan.faults
+        faults: dict[str, Callable[[], None]] = {
+            "kill the web processes amid a large removal": partial(self._amid, self.service.kill_webs),
+            "stop writes amid a large removal": partial(self._amid, self.service.stop_writes),
+        }
+        faults |= self.service.faults(self.chance) | self.peers.faults()
+        for stage, name in enumerate(_rounds(list(faults), self.chance), 1):
+            numbers = range(plan.operations * (stage - 1) // plan.faults, plan.operations * stage // plan.faults)
+            begun = self.crowd.begin(partial(perform, number) for number in numbers)
+            if plan.ended_early.is_set():
+                last = min(last, stage)
+            if backup_began is None and stage > last - BACKUP_AGE:
+                begun[0].result()
+                backup_began = time.monotonic()
+                self.service.back_up()
+            begun[int(len(begun) * self.chance.uniform(0.1, 0.6))].result()
+            faults[name]()
+            self.dealt[name] += 1
+            self.service.wait_until_healthy()
+            self.history += [each.result() for each in begun]
+            tell(f"{time.strftime('%X')}  {len(self.history):,} operations, fault {stage}: {name}")
+            if stage == last:
+                break
+        return backup_began or 0
+
+    def settle(self) -> State:
+        self._drain(hurry=self.plan.hurry)
+        self.history += self._recall_everything(self.history)
+        for exchange in (each for each in self.history if each.kind == "proxy"):
+            exchange.block = self.peers.sent[exchange.number]
+        return self._state()
+
+    def restore(self, backup_began: float) -> Restore:
+        self.service.restore()
+        self.dealt["restore a backup"] += 1
+        self._drain(hurry=True)
+        since = [each for each in self.history if each.ended > backup_began and not each.kind.startswith("recall")]
+        later = self._recall_everything(since)
+        builds = {(each.place._replace(owner=PEOPLE[0]), each.subject) for each in since if each.kind == "report"}
+        asked = [self._piece(gate.assess, "assess", place, build) for place, build in builds]
+        acted_on = {each.follows for each in since if each.kind == "act"}
+        for earlier in (each for each in self.history if each.number in acted_on):
+            asked.append(self._piece(partial(gate.act_on, earlier), "act", earlier.place))
+        return Restore(backup_began, later + self.crowd.do(asked), self._state())
+
+    def _amid(self, fault: Callable[[], None]) -> None:
+        """Fill a scope, begin to erase or clear it while another client reads it, and strike between its slices."""
+        place = Place(TENANTS[0], HOARDER, f"large{next(self._numbers)}")
+        fill = partial(notes.write, count=BATCH)
+        self.history += self.aside.do(self._piece(fill, "batch", place) for _ in range(BATCHES))
+        [removal] = self.aside.begin([self._piece(notes.remove_scope, self.chance.choice(LARGE), place)])
+        looks = [(notes.read, "read"), (notes.recall, "recall")] * 10
+        reading = self.aside.begin(self._piece(act, name, place) for act, name in looks)
+        with database.connected(self.service.database) as connection:
+            while not (database.large_changes(connection) or removal.done()):
+                time.sleep(0.005)
+            time.sleep(self.chance.uniform(0, 0.2))
+            self.interrupted += database.large_changes(connection)
+        fault()
+        self.history += [each.result() for each in (removal, *reading)]
+
+    def _piece(self, act: Act, kind: str, place: Place, subject: str | None = None) -> Callable[[Caller], Operation]:
+        return partial(carry_out, act, Operation(next(self._numbers), kind, place, subject=subject))
+
+    def _recall_everything(self, touched: Sequence[Operation]) -> list[Operation]:
+        """Every scope and every chat that these operations were in."""
+        places = {each.place._replace(owner=each.place.owner or PEOPLE[0]) for each in touched}
+        pieces = []
+        for place in sorted(each for each in places if each.purpose != gate.PURPOSE):
+            # No context holds all of a large scope.
+            pieces.append(self._piece(notes.recall, "recall" if place.owner == HOARDER else "recall_all", place))
+            pieces += [self._piece(notes.recall, "recall_chat", place, name) for name in self.world.chat_names[place]]
+        return self.crowd.do(pieces)
+
+    def _drain(self, *, hurry: bool) -> None:
+        with database.connected(self.service.database) as connection:
+            if hurry:
                 database.end_waits(connection)
-            deadline = time.monotonic() + DRAIN_SECONDS
-            _once_idle(connection, deadline, service.wait_until_healthy)
-            places = sorted({each.place for each in history if each.place.owner})
-            last = (partial(_recall_all, number, place) for number, place in enumerate(places, len(history)))
-            history += [each.result() for each in crowd.begin(last)]
-            # A request whose client gave up may have been carried out meanwhile.
-            state = _once_idle(
-                connection, deadline, lambda: database.read_state(connection, embeds=plan.model != "none")
-            )
-    (folder / "history.pickle").write_bytes(pickle.dumps((history, state, faults)))
-    return Run(history, state, faults, check(history, state))
+            _once_idle(connection, self.service.wait_until_healthy)
 
-
-def _work(
-    plan: Plan, service: Cluster, crowd: Crowd, tell: Callable[[str], object]
-) -> tuple[list[Operation], Counter[str]]:
-    """Each fault has an equal share of the operations, and strikes while all the clients are at work on it."""
-    chance = random.Random(plan.seed)
-    faults, dealt = service.faults(chance), Counter[str]()
-    history: list[Operation] = []
-    for stage, name in zip(range(1, plan.faults + 1), _rounds(list(faults), chance), strict=False):
-        numbers = range(len(history), plan.operations * stage // plan.faults)
-        begun = crowd.begin(partial(Client.perform, number=number) for number in numbers)
-        begun[int(len(begun) * chance.uniform(0.1, 0.6))].result()
-        faults[name]()
-        dealt[name] += 1
-        service.wait_until_healthy()
-        history += [each.result() for each in begun]
-        tell(f"{time.strftime('%X')}  {len(history):,} operations, fault {stage}: {name}")
-        if plan.ended_early.is_set():
-            break
-    return history, dealt
+    def _state(self) -> State:
+        """A request whose client gave up may have been carried out since the last look."""
+        with database.connected(self.service.database) as connection:
+            state = _once_idle(connection, partial(database.read_state, connection, embeds=self.plan.model != "none"))
+        state.messages = list(self.peers.messages)
+        return state
 
 
 def _rounds(names: list[str], chance: random.Random) -> Iterator[str]:
@@ -133,8 +204,9 @@ def _rounds(names: list[str], chance: random.Random) -> Iterator[str]:
         yield from chance.sample(names, len(names))
 
 
-def _once_idle(connection: object, deadline: float, look: Callable[[], Seen]) -> Seen:
+def _once_idle(connection: object, look: Callable[[], Seen]) -> Seen:
     """Look at a snapshot that has no open job. Past the deadline, the checker reports those that it has."""
+    deadline = time.monotonic() + DRAIN_SECONDS
     while True:
         with database.snapshot(connection):
             if not database.open_jobs(connection) or time.monotonic() > deadline:
@@ -142,14 +214,8 @@ def _once_idle(connection: object, deadline: float, look: Callable[[], Seen]) ->
         time.sleep(0.25)
 
 
-def _recall_all(number: int, place: Place, client: Client) -> Operation:
-    operation = Operation(number, "recall_all", place)
-    client.recall(operation)
-    return operation
-
-
 def report(plan: Plan, result: Run) -> str:
-    history, jobs = result.history, result.state.jobs.values()
+    history, jobs = [*result.history, *result.restore.history], result.state.jobs.values()
     found = Counter(violation.kind for violation in result.violations)
     tables = {
         "Operations": Counter(each.kind for each in history),
@@ -167,6 +233,9 @@ def report(plan: Plan, result: Run) -> str:
         f"Jobs started more than once: {sum(job.attempts > 1 for job in jobs):,}",
         f"Longest time from queueing a job to its end: {max((job.seconds for job in jobs), default=0):,.0f} s",
         f"Records in contexts: {sum(len(each.entries) for each in history):,}",
+        f"Large removals that a fault struck part way: {result.interrupted:,}",
+        f"Turns that said a note again: {sum(bool(each.restates) for each in history):,}",
+        f"Webhook messages taken: {len(result.state.messages):,}",
         "Violations: " + ", ".join(f"{found[kind]} {kind}" for kind in KINDS),
     ]
     return "\n".join([*lines, *(f"  {kind}: {detail}" for kind, detail in result.violations)])
@@ -178,8 +247,10 @@ def main() -> None:
     parser.add_argument("--operations", type=int, default=50_000, help="default: %(default)s")
     parser.add_argument("--faults", type=int, default=50, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
-    parser.add_argument("--model", default=MODEL, help="the embedding model, or none (default: %(default)s)")
-    parser.add_argument("--recalls", type=float, default=Plan.recalls, help="their share (default: %(default)s)")
+    parser.add_argument(
+        "--model", default=MODEL, help="the embedding model, or none for no model at all (default: %(default)s)"
+    )
+    parser.add_argument("--recalls", type=float, default=Plan.recalls, help="the share of reads (default: %(default)s)")
     parser.add_argument("--hurry", action="store_true", help="at the end, do not wait for jobs' leases to run out")
     parser.add_argument("--keep", type=Path, help="a new folder in which to keep the logs, the history and the state")
     options = vars(parser.parse_args())

@@ -1,65 +1,14 @@
 """The fault run's checker, on small made-up histories: one that is sound, and each way of spoiling it."""
 
-import math
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
-from benchmarks.fault_checker import KINDS, check
-from benchmarks.fault_history import Entry, Job, Operation, Place, Record, Revision, State, Version
-
-ALICE = Place("mesa", "alice", "home")
-FACT, FIXED, GUESS, SUMMARY = Version("fact", 1), Version("fact", 2), Version("guess", 1), Version("summary", 1)
-ONE, TWO = Version("one", 1), Version("two", 1)
-
-
-class Story:
-    """A fact with a guess and a summary built on it, and a batch. Then the fact is corrected, and all is recalled."""
-
-    def __init__(self):
-        self.history, self.state = [], State()
-        self.records, self.jobs = self.state.records, self.state.jobs
-        self.write("write", {"old": FACT})
-        self.write("derive", {"guessed": GUESS}, parents=[FACT])
-        self.batch = self.write("batch", {"first": ONE, "second": TWO})
-        self.asked = self.does("summarise", targets=["fact"], job="job")
-        self.jobs["job"] = Job("summarise", "done", "summary", inputs=["fact"])
-        self.records["summary"] = Record(ALICE, summary=True, sources=["fact"])
-        self.revise(SUMMARY, ("old",), [FACT])
-        self.correction = self.write("correct", {"new": FIXED}, targets=["fact"])
-        self.records["fact"].audited_corrections = 1
-        self.records["guess"].status = "stale"
-        self.revise(Version("summary", 2), ("new",), [FIXED])
-        given = [Entry(FIXED, ("new",)), Entry(ONE, ("first",)), Entry(TWO, ("second",))]
-        self.recall = self.does("recall_all", entries=given, omitted=["guess"])
-
-    def does(self, kind, place=ALICE, outcome="done", **fields):
-        number = len(self.history)
-        ended = math.inf if outcome == "unknown" else number + 0.5
-        self.history.append(Operation(number, kind, place, number, ended, outcome, **fields))
-        return self.history[-1]
-
-    def write(self, kind, texts, place=ALICE, outcome="done", **fields):
-        made = list(texts.values()) if outcome == "done" else []
-        operation = self.does(kind, place, outcome, marks=list(texts), made=made, **fields)
-        for mark, version in texts.items():
-            self.records.setdefault(version.id, Record(place, created_at=str(operation.number)))
-            self.revise(version, (mark,), operation.parents)
-        return operation
-
-    def revise(self, version, marks, parents=()):
-        record = self.records[version.id]
-        record.version = record.head_version = version.number
-        record.revisions[version.number] = Revision(marks, list(parents), len(parents))
-
-    def erased(self, *ids):
-        for each in ids:
-            was = self.records[each]
-            self.records[each] = Record(was.place, "erased", created_at=was.created_at, embedded=False, receipt=True)
-
-    def found(self):
-        return check(self.history, self.state)
-
+from benchmarks.fault_checker import KINDS
+from benchmarks.fault_history import Entry, Job, Operation, Record, Revision, Version
+from tests.system.faults.story import ALICE, FACT, FIXED, GUESS, ONE, SUMMARY, TWO, Story
 
 SPOILERS = []
 
@@ -76,12 +25,28 @@ def a_record_is_gone(story):
 
 @spoils("lost write", "is not in the database")
 def another_text_stands_in_its_place(story):
-    story.revise(ONE, ("other",))
+    story.revise(ONE, ())
 
 
 @spoils("lost write", "is missing from")
 def a_recall_misses_a_record(story):
     story.recall.entries.pop()
+
+
+@spoils("lost write", "is missing from")
+def a_recall_names_a_record_as_left_out_with_no_cause(story):
+    story.recall.omitted.append(story.recall.entries.pop().version.id)
+
+
+@spoils("lost write", "found one gone")
+def a_record_is_not_found_by_its_id(story):
+    story.does("read", outcome="refused", targets=["one"], answers=["404 not_found"])
+
+
+@spoils("half-made", "outlived the erasure of fact")
+def an_erasure_misses_what_was_drawn_from_its_target(story):
+    story.does("erase", targets=["fact"])
+    story.erased("fact", "summary")
 
 
 @spoils("lost write", "is missing from")
@@ -321,3 +286,11 @@ def test_the_shared_scope_of_the_same_purpose_is_not_foreign():
     story.write("write", {"ours": Version("ours", 1)}, ALICE.shared)
     story.does("recall", entries=[Entry(Version("ours", 1), ("ours",))])
     assert story.found() == []
+
+
+@pytest.mark.long
+def test_the_checker_imports_nothing_from_the_service():
+    listing = "import sys, benchmarks.fault_checker; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    assert "benchmarks.fault_promises" in modules
+    assert not {name.partition(".")[0] for name in modules} & {"accounts", "memoryapp", "gate", "django", "wellkept"}
