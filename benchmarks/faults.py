@@ -2,7 +2,7 @@
 
 python -m benchmarks.faults postgresql --operations 2000 --faults 6
 
-SIGTERM ends a run after its current fault. What was done by then is checked and reported.
+SIGTERM ends a run after one more fault. What was done by then is checked and reported.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -36,6 +37,8 @@ from benchmarks.fault_peers import Peers
 
 DRAIN_SECONDS = 300
 MODEL = "Xenova/all-MiniLM-L6-v2"
+# However short time is, each fault has so many operations.
+FEWEST = 100
 # The backup is taken so many faults before the end.
 BACKUP_AGE = 3
 # A large scope is written in so many batches of so many notes. Its removal takes three slices.
@@ -54,6 +57,8 @@ class Plan:
     model: str = MODEL
     recalls: float = 0.4
     workers: int | None = None
+    # The time for the faults. Operations that do not fit in it are left undone.
+    minutes: float | None = None
     # At the end, do not wait out the lease of a job whose worker was killed.
     hurry: bool = False
     ended_early: threading.Event = field(default_factory=threading.Event)
@@ -115,20 +120,25 @@ class Trial:
             "stop writes amid a large removal": partial(self._amid, self.service.stop_writes),
         }
         faults |= self.service.faults(self.chance) | self.peers.faults()
+        began, made = time.monotonic(), 0
         for stage, name in enumerate(_rounds(list(faults), self.chance), 1):
-            numbers = range(plan.operations * (stage - 1) // plan.faults, plan.operations * stage // plan.faults)
+            numbers = range(made, made + (plan.operations - made) // (plan.faults - stage + 1))
             begun = self.crowd.begin(partial(perform, number) for number in numbers)
+            ends = began + plan.minutes * 60 * stage / plan.faults if plan.minutes else None
             if plan.ended_early.is_set():
                 last = min(last, stage)
             if backup_began is None and stage > last - BACKUP_AGE:
                 begun[0].result()
                 backup_began = time.monotonic()
                 self.service.back_up()
-            begun[int(len(begun) * self.chance.uniform(0.1, 0.6))].result()
+            _wait_for_share(begun, self.chance.uniform(0.1, 0.6), ends)
             faults[name]()
             self.dealt[name] += 1
             self.service.wait_until_healthy()
-            self.history += [each.result() for each in begun]
+            _wait_for_share(begun, 1, ends)
+            done = [each for each in reversed(begun) if not each.cancel()]
+            self.history += [each.result() for each in reversed(done)]
+            made += len(done)
             tell(f"{time.strftime('%X')}  {len(self.history):,} operations, fault {stage}: {name}")
             if stage == last:
                 break
@@ -197,6 +207,13 @@ class Trial:
         return state
 
 
+def _wait_for_share(begun: Sequence[Future[Operation]], share: float, ends: float | None) -> None:
+    """Until that share of the operations is done, or of the time that is left. A few are always waited for."""
+    last = int((len(begun) - 1) * share)
+    wait([begun[last]], ends and max(0, ends - time.monotonic()) * share)
+    begun[min(last, int(FEWEST * share))].result()
+
+
 def _rounds(names: list[str], chance: random.Random) -> Iterator[str]:
     """The first is in the given order, with the kills first, so that no restart hides a failure to recover."""
     yield from names
@@ -246,6 +263,7 @@ def main() -> None:
     parser.add_argument("setup", choices=WORKERS)
     parser.add_argument("--operations", type=int, default=50_000, help="default: %(default)s")
     parser.add_argument("--faults", type=int, default=50, help="default: %(default)s")
+    parser.add_argument("--minutes", type=float, help="deal all the faults in this time, with the operations that fit")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
     parser.add_argument(
         "--model", default=MODEL, help="the embedding model, or none for no model at all (default: %(default)s)"
@@ -257,6 +275,8 @@ def main() -> None:
     kept, plan = options.pop("keep"), Plan(**options)
     if not 0 < plan.faults <= plan.operations:
         parser.error("give at least one fault, and at least one operation for each")
+    if plan.minutes is not None and not plan.minutes > 0:
+        parser.error("give more than 0 minutes")
     if not 0 <= plan.recalls < 1:
         parser.error("the share of recalls is at least 0, and less than 1")
     if kept and kept.exists():
