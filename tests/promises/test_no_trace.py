@@ -197,7 +197,8 @@ def test_no_table_holds_the_words(target, admin, app, bob):
     receipt = ERASURES[target](owner, admin, record)
 
     assert tables_holding(MARKER) == set()
-    assert tables_holding(BYSTANDER) == {"memoryapp_revision"}
+    # A text's terms are stored with its vector.
+    assert tables_holding(BYSTANDER) == {"memoryapp_revision", "memoryapp_embedding"}
     assert bool(tables_holding(GUEST)) == (target != "identity")
     remaining = repr(receipt["remaining"]).lower()
     assert all(place in remaining for place in ("backup", "export", "openai"))

@@ -60,7 +60,9 @@ def _search_of_every_column():
         for table in connection.introspection.table_names(cursor):
             columns = connection.introspection.get_table_description(cursor, table)
             row = " || ' ' || ".join(f"COALESCE(CAST({quoted(each.name)} AS TEXT), '')" for each in columns)
-            selects.append(f"SELECT '{table}', {row} FROM {quoted(table)} WHERE {row} LIKE '%zq%'")
+            # SQLite casts a binary column's bytes as they are, which need not be UTF-8.
+            shown = f"CAST({row} AS BLOB)" if connection.vendor == "sqlite" else row
+            selects.append(f"SELECT '{table}', {shown} FROM {quoted(table)} WHERE {row} LIKE '%zq%'")
     return " UNION ALL ".join(selects)
 
 
