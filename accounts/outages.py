@@ -35,6 +35,10 @@ class ScopeClosed(OperationalError):
         self.change_id = change_id
 
 
+class CutShort(OperationalError):
+    """An outage met a large change after its first write. It has taken effect, so it cannot be called not done."""
+
+
 class Outage(Problem):
     status = 503
     logged = "The database is unavailable"
@@ -106,6 +110,8 @@ def outage(error: BaseException | None) -> Outage | None:
         return None
     if isinstance(error, ScopeClosed):
         return ChangeUnderWay()
+    if isinstance(error, CutShort):
+        return DatabaseUnavailable()
     code = _code(error)
     if isinstance(error, FileMoved) or code == "SQLITE_READONLY_DBMOVED":
         return DatabaseMoved()

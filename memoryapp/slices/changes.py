@@ -20,7 +20,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from accounts.locks import following
-from accounts.outages import unless_outage
+from accounts.outages import CutShort, outage, unless_outage
 from accounts.rows import insert
 from memoryapp.common.sql import in_ids
 from memoryapp.models import LargeChange, Scope, Slice
@@ -49,7 +49,12 @@ class _Begun:
     def __call__(self) -> None:
         if not self.done:
             self.done = True
-            finish(self.change.id, self.change.writer)
+            try:
+                finish(self.change.id, self.change.writer)
+            except Exception as error:
+                if outage(error):
+                    raise CutShort from error
+                raise
             for callback in self.then:
                 callback()
 

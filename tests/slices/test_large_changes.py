@@ -1,5 +1,6 @@
 """A large change is written in slices, and is seen whole or not at all whatever happens between them."""
 
+import errno
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import count
@@ -118,6 +119,19 @@ def test_an_erasure_that_is_killed_between_slices_is_finished_by_the_worker(alic
     [receipt] = alice.get("/receipts")["results"]
     assert (receipt["erased"], bool(receipt["finished_at"])) == (5, True)
     assert Scope.objects.get(owner__handle="alice").size == 0
+
+
+def test_a_disk_that_fills_between_slices_is_not_said_to_have_changed_nothing(alice, between_slices):
+    def fill(number):
+        if number == 2:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    alice.batch(*TEXTS)
+    retrying = alice.with_headers({"Idempotency-Key": "all"})
+    with between_slices(fill), refused(503, "database_unavailable"):
+        retrying.post("/scopes/release/erase")
+    assert retrying.post("/scopes/release/erase")["erased"] == 5
+    assert tables_holding(WORD) == set()
 
 
 def test_a_sliced_erasure_gives_the_receipt_of_a_whole_one(alice, bob, monkeypatch):

@@ -54,8 +54,9 @@ def _is_quiet(connection: psycopg.Connection[Any] | None) -> bool:
 
 def _wait(connection: psycopg.Connection[Any], seconds: float, *arguments: Any, **options: Any) -> Any:
     """Stand in for `Connection.wait`, through which psycopg awaits every answer."""
+    options.setdefault("timeout", seconds)
     try:
-        return psycopg.Connection.wait(connection, *arguments, **{"timeout": seconds} | options)
+        return psycopg.Connection.wait(connection, *arguments, **options)
     except psycopg.OperationalError:
         # The answer may yet come, and would be taken for that of the next statement.
         if connection.info.transaction_status == psycopg.pq.TransactionStatus.ACTIVE:
