@@ -256,7 +256,7 @@ def test_a_restore_agrees_with_a_killed_erasure(alice, operator, killed, taken):
 
 
 def test_a_job_in_a_closed_scope_is_left_for_later(alice, killed):
-    records = alice.batch(*TEXTS)
+    records = alice.batch("I keep bees.", *TEXTS)
     job = alice.post("/summaries", purpose="release", records=ids(records[0]))["job"]
     with killed(0):
         alice.post("/records/clear", records=ids(*records[1:]))
