@@ -45,8 +45,7 @@ def leads(view: View, query: Query, values: Floats, matched: Mask) -> Links:
         text = view.text_at(row)
         held = {*terms(text), *traits.extra_terms(text)}
         if any(held.isdisjoint(forms) for forms in query.words):
-            named = traits.links(text) - asked
-            found |= {term: Lead(view.id_at(row), float(values[row])) for term in named}
+            found |= dict.fromkeys(traits.links(text) - asked, Lead(view.id_at(row), float(values[row])))
     return found
 
 
@@ -54,8 +53,9 @@ def follow(view: View, links: Links, values: Floats, relevant: Mask) -> None:
     """Raise the scores of the other records that hold a link, and of its source if there are any. All are relevant."""
     gains: dict[int, float] = {}
     for term, lead in links.items():
-        rows = view.occurrences([term])[0].tolist()
-        if len(rows) <= MOST_HOLDERS and any(view.id_at(row) != lead.source for row in rows):
+        holders = view.occurrences([term])[0]
+        rows = holders.tolist() if len(holders) <= MOST_HOLDERS else []
+        if len(rows) > 1 or any(view.id_at(row) != lead.source for row in rows):
             gains |= {row: max(gains.get(row, 0), GAIN * lead.strength) for row in rows}
     for row, gain in gains.items():
         values[row] += gain * (1 - values[row])
