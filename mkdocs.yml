@@ -80,6 +80,7 @@ nav:
       - measurements/speed.md
       - measurements/proxy.md
       - measurements/throughput.md
+      - measurements/storage.md
       - measurements/isolation.md
       - measurements/search-quality.md
       - measurements/chat-memory.md
