@@ -26,7 +26,8 @@ def prune(purpose: Purpose, period: str, days: int, now: datetime) -> None:
     model, select_due = PERIODS[period]
     unheld = select_due(purpose, days, now).exclude(due.held(purpose))
     # The index is by tenant, so stretches are measured in all of the tenant's rows.
-    old = model._default_manager.filter(tenant_id=purpose.tenant_id, created_at__lte=now - timedelta(days=days))
+    rows: QuerySet[Any] = model._default_manager.all()
+    old = rows.filter(tenant_id=purpose.tenant_id, created_at__lte=now - timedelta(days=days))
     state = Pruning.objects.get_or_create(purpose=purpose, period=period)[0]
     saved = Pruning.objects.filter(id=state.id)
     if state.reached:
