@@ -28,6 +28,8 @@ class Step:
     # By revision. None where the model failed on the text.
     vectors: dict[UUID, bytes | None] = field(default_factory=dict)
     analyses: dict[UUID, bytes] = field(default_factory=dict)
+    # As they were read. Erasing a sentence changes a revision's text, and makes no new revision.
+    texts: dict[UUID, str] = field(default_factory=dict)
     # The position to go on after.
     after: int = END
 
@@ -81,6 +83,7 @@ def take_step(records: QuerySet[Record], after: int) -> Step:
             # What was made is kept. The next step meets the fault again.
             return step
         step.analyses.update(zip(revisions, map(analyse, texts), strict=True))
+        step.texts.update(zip(revisions, texts, strict=True))
         step.after = positions[-1]
         if time.monotonic() > deadline:
             break
@@ -91,7 +94,8 @@ def take_step(records: QuerySet[Record], after: int) -> Step:
 
 def save(step: Step) -> None:
     """Under the scope's lock: keep the vectors of the records that still have the text that was read."""
-    unchanged = dict(_replaceable().filter(head_id__in=in_ids(step.vectors)).values_list("id", "head_id"))
+    rows = _replaceable().filter(head_id__in=in_ids(step.vectors)).values_list("id", "head_id", "head__text")
+    unchanged = {record_id: head_id for record_id, head_id, text in rows if text == step.texts[head_id]}
     Embedding.objects.filter(record_id__in=in_ids(unchanged)).delete()
     model, failed = embedder.model_name(), failure_mark()
     vectors = {record_id: step.vectors[head_id] for record_id, head_id in unchanged.items()}

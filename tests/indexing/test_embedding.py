@@ -233,6 +233,18 @@ def test_a_vector_of_words_that_changed_meanwhile_is_dropped(alice, endpoint, th
     assert [str(each.record_id) for each in Embedding.objects.all()] == [three[2]["id"]]
 
 
+def test_the_terms_of_a_sentence_that_was_erased_meanwhile_are_not_stored(alice, endpoint):
+    [turn] = alice.batch("I keep a quokka. It rains today.", kind="message", conversation="chat-1")
+    fact = alice.remember("I keep a quokka.")
+    step = embed.take_step(unembedded(), embed.START)
+    assert any(b"quokka" in each for each in step.analyses.values())
+    alice.erase(fact, sources=True)
+    embed.save(step)
+    run_pending()
+    [stored] = Embedding.objects.filter(record_id=turn["id"]).values_list("analysis", flat=True)
+    assert (b"quokka" in bytes(stored), b"rain" in bytes(stored)) == (False, True)
+
+
 def test_a_model_that_does_not_answer_is_not_adopted(admin, endpoint, settings, three):
     endpoint.act = lambda http, _: http.answer({}, 404)
     with pytest.raises(CommandError, match=r"Check the address and the model's name\. Nothing was changed"):
