@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -178,14 +178,14 @@ def _steps(actor: Actor, scope: Scope, key: str, new: NewEdition, plan: EditionD
     if dropped := [record.id for record in plan.dropped]:
         steps.append(PlanClear(scope=scope.id, cause=Cause.DROPPED.name, records=dropped, now=now))
     sourced = any(record.sourced for record in plan.known)
+    taking, readers = plan.readers(new)
+    restricted = {record.id for record in taking} & {record.id for record, _ in plan.differing if readers}
+    put = partial(PutSections, asker=asker, speaker=speaker, scope=scope.id, key=key, sourced=sourced, now=now)
     for piece in pieces([(record.id, section) for record, section in plan.differing]):
-        steps.append(
-            PutSections(asker=asker, speaker=speaker, scope=scope.id, key=key, sourced=sourced, sections=piece, now=now)
-        )
+        steps.append(put(sections=piece, readers=readers, restricted=[each for each, _ in piece if each in restricted]))
     standing = dict.fromkeys(record.id for record in plan.records)
     steps.append(PutInOrder(records=list(standing)))
-    taking, readers = plan.readers(new)
-    differing = (record.id for record in taking if readers or record.restricted)
+    differing = (record.id for record in taking if (readers or record.restricted) and record.id not in restricted)
     steps += (GiveReaders(records=ids, readers=readers, now=now) for ids in pieces(differing))
     # A new section that is open to all has no keeper.
     charged = [*(record.id for record in plan.known), *(r.id for r, _ in plan.added if readers or actor.is_source)]

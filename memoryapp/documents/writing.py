@@ -72,6 +72,9 @@ class PutSections(Step, name="put_sections"):
     key: str
     sourced: bool
     sections: list[tuple[UUID, Section]]
+    # Given in the same transaction as the words: a reader who came just before the edition began is not kept out.
+    readers: list[str]
+    restricted: list[UUID]
     now: datetime
 
     def write(self) -> None:
@@ -86,6 +89,7 @@ class PutSections(Step, name="put_sections"):
             for record_id, section in self.sections
         ]
         commit(actor, ScopePair(None, scope, None), drafts_of(actor, self.speaker, sections, self.now), self.now)
+        GiveReaders(records=self.restricted, readers=self.readers, now=self.now).write()
 
 
 class PutInOrder(Step, name="order_sections"):

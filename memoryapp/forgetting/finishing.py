@@ -28,7 +28,9 @@ def waiting_scopes(receipt: Receipt) -> QuerySet[Scope]:
 
 def bring_up_to_date(seen: Receipt, now: datetime, *, removing_people: bool) -> None:
     with writing():
-        person = lock_handle(seen.tenant_id, seen.owner.handle) if seen.target == "identity" and seen.owner else None
+        # The erasure's own last slice may have deleted them since the receipt was read.
+        owner = Person.objects.filter(id=seen.owner_id).first() if seen.target == "identity" and seen.owner_id else None
+        person = lock_handle(seen.tenant_id, owner.handle) if owner else None
         lock_holds(seen.tenant_id, exclusive=True)
         receipt = Receipt.objects.filter(id=seen.id, finished_at=None).first()
         if receipt is None:

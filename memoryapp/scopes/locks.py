@@ -10,6 +10,7 @@ from accounts.actor import Actor
 from accounts.errors import NotFound
 from accounts.locks import lock, lock_handle, lock_person, writing
 from accounts.models import Person
+from accounts.outages import ScopeClosed
 from memoryapp.models import Purpose, Scope
 from memoryapp.scopes.names import set_up
 from memoryapp.scopes.queries import ScopePair, find_scopes, known_scopes
@@ -43,10 +44,16 @@ def _locked_people(
 
 @contextmanager
 def _locked_actor(actor: Actor, exclusive: Mapping[str, bool]) -> Iterator[None]:
-    with _locked_people(actor.tenant_id, exclusive):
-        if actor.person:
-            lock_person(actor)
-        yield
+    named = actor.person
+    try:
+        with _locked_people(actor.tenant_id, exclusive):
+            if actor.person:
+                lock_person(actor)
+            yield
+    except ScopeClosed:
+        # A new guest's row was rolled back, so the next try has to save them again.
+        actor.person = named
+        raise
 
 
 @once_open

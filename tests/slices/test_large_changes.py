@@ -9,10 +9,14 @@ from threading import BoundedSemaphore
 import pytest
 from django.db import connection
 from django.utils import timezone
+from pyrage import decrypt, x25519
 
+from accounts.actor import Actor
 from accounts.models import Person
+from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.jobs import worker
 from memoryapp.models import Job, LargeChange, Record, Revision, Scope, Slice
+from memoryapp.scopes.locks import locked
 from memoryapp.slices import changes, steps, waiting
 from tests.backups.conftest import operator  # noqa: F401
 from tests.promises.test_no_trace import tables_holding
@@ -286,3 +290,52 @@ def test_a_write_under_an_idempotency_key_finishes_a_killed_erasure_and_is_kept(
     assert is_finished()
     assert tables_holding(WORD) == set()
     assert listed(alice.get("/records")) == ids(written) == ids(once.remember("I moved to York."))
+
+
+@pytest.mark.parametrize("earlier", [None, "Monday"])
+def test_the_words_of_a_restricted_edition_are_never_open_between_slices(admin, between_slices, earlier):
+    """A reader who found the scope open just before the edition began may run their query at any of these moments."""
+    if earlier:
+        admin.put("/documents/doors", purpose="release", text=edition(earlier))
+    restricted = set()
+    friday = Record.objects.filter(head__text__contains="Friday")
+    with between_slices(lambda _: restricted.update(friday.values_list("restricted", flat=True))):
+        admin.put("/documents/doors", purpose="release", text=edition("Friday"), readers=["legal"])
+    assert restricted == {True}
+
+
+def test_a_new_guest_whose_lock_finds_the_scope_closed_is_let_in_afterwards(admin, killed):
+    with killed(1):
+        admin.put("/documents/doors", purpose="release", text=edition("Friday"))
+    tenant_id = Scope.objects.get(owner=None).tenant_id
+    guest = Actor(tenant_id=tenant_id, person=Person(tenant_id=tenant_id, handle="noor", guest=True), via="app")
+    with locked(guest, "release") as pair:
+        assert pair.own.owner_id == Person.objects.get(handle="noor").id
+
+
+def test_data_is_not_handed_over_from_half_an_erasure(alice, admin, killed):
+    alice.batch(*TEXTS)
+    alice.remember("I keep bees.", purpose="home")
+    with killed(0):
+        alice.post("/scopes/release/erase")
+    key = x25519.Identity.generate()
+    sealed = admin.send("GET", f"/people/alice/encrypted-export?public_key={key.to_public()}").getvalue()
+    exported = decrypt(sealed, [key]).decode()
+    assert ("bees" in exported, WORD in exported) == (True, False)
+
+
+def test_lifting_a_hold_under_an_idempotency_key_finishes_the_deletion(alice, admin):
+    alice.batch(*TEXTS)
+    hold = admin.post("/holds", handle="alice", reason="A dispute.")
+    admin.delete("/people/alice")
+    admin.with_headers({"Idempotency-Key": "once"}).delete(f"/holds/{hold['id']}")
+    assert not Person.objects.filter(handle="alice").exists()
+
+
+def test_retention_finishes_a_killed_deletion(alice, admin, killed):
+    alice.batch(*TEXTS)
+    with killed(3):
+        admin.delete("/people/alice")
+    finish_erasures(timezone.now())
+    assert is_finished()
+    assert not Person.objects.filter(handle="alice").exists()
