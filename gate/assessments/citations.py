@@ -83,8 +83,8 @@ def check(row: Assessment, response: Any) -> Prose:
             entry = None
         touched = [span for span in sentences if span[0] < each.end and each.start < span[1]]
         start, end = (touched[0][0], touched[-1][1]) if touched else (each.start, each.end)
-        if (start, end, entry) not in cited:
-            cited[start, end, entry] = _judged(text, start, end, entry)
+        if (key := (start, end, entry and entry.record_id)) not in cited:
+            cited[key] = _judged(text, start, end, entry)
     return Prose(DONE, text, list(cited.values()))
 
 

@@ -36,8 +36,9 @@ STORES = [
     (Assessment, ("question", "wish", "prose"), Q()),
     (Result, ("detail",), Q()),
 ]
-# The text that an admin wrote, and offsets.
+# The text that an admin wrote, offsets, and the steps of a large change, which nothing shows.
 NOT_HERS = {
+    "Slice.data",
     "Policy.instructions",
     "PolicyDraft.instructions",
     "Hold.reason",

@@ -153,6 +153,7 @@ def test_a_form_is_refused(attempt):
         assert attempt(row, body=b"purpose=release&text=Hi", content_type=content_type)["status"] in (400, 415)
 
 
+@pytest.mark.long
 def test_a_bad_part_of_a_path(attempt, things):
     for row in (row for row in TABLE if "{" in row.path):
         for part in IN_A_URL:
