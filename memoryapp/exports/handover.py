@@ -25,7 +25,6 @@ from accounts.models import Person
 from accounts.tokens import new_token
 from memoryapp.activity import log as activity
 from memoryapp.exports.export import Export, NewExport, export
-from memoryapp.slices.waiting import wait_to_read
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +87,6 @@ def linked_person(*, token: str, browser: str, signed_in: Actor | None, now: dat
 
 
 def download(*, token: str, browser: str, signed_in: Actor | None, request: NewExport, now: datetime) -> Export:
-    wait_to_read(Actor.of(linked_person(token=token, browser=browser, signed_in=signed_in, now=now)))
     with writing():
         person = linked_person(token=token, browser=browser, signed_in=signed_in, now=now)
         links.use_download_link(token=token, browser=browser, now=now)
@@ -103,7 +101,6 @@ def encrypted_export(*, actor: Actor, handle: str, request: EncryptedExport, now
         raise Invalid(
             "public_key: This is not an age public key, which starts with age1.", field="public_key"
         ) from None
-    wait_to_read(Actor.of(person))
     with writing():
         activity.log(actor, "export.encrypted", activity.AllOf(person.id), now)
         plain = _all_of(person, NewExport.model_validate({}), now)

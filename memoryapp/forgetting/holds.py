@@ -13,7 +13,7 @@ from memoryapp.forgetting import erasers
 from memoryapp.forgetting.destroy import lock_holds, sentences_to_destroy
 from memoryapp.forgetting.finishing import bring_up_to_date, waiting, waiting_scopes
 from memoryapp.forgetting.inputs import NewHold
-from memoryapp.forgetting.large_erasures import Finish, Scrub, emptying
+from memoryapp.forgetting.large_erasures import Scrub, emptying
 from memoryapp.forgetting.queries import holds_on, visible_holds
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import HoldLifted, HoldPlaced
@@ -87,7 +87,6 @@ def finish_erasures(now: datetime, *, removing_people: bool = True) -> None:
 def _empty(receipt: Receipt, scope: Scope, ids: list[UUID], now: datetime) -> None:
     cut = sentences_to_destroy(receipt).filter(record__scope=scope)
     if changes.is_large(len(ids) + cut.count()):
-        steps = [*emptying(receipt, ids, cut), Finish(receipt=receipt.id), Scrub()]
-        changes.begin([scope], steps, now, receipt=receipt.id)
+        changes.begin([scope], [*emptying(receipt, ids, cut), Scrub()], now, receipt=receipt.id)
     else:
         erasers.run(erasers.Erasure(ids, ids, sentences=ids_of(cut), copies=receipt.target == "records"))

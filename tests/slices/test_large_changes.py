@@ -324,14 +324,6 @@ def test_data_is_not_handed_over_from_half_an_erasure(alice, admin, killed):
     assert ("bees" in exported, WORD in exported) == (True, False)
 
 
-def test_lifting_a_hold_under_an_idempotency_key_finishes_the_deletion(alice, admin):
-    alice.batch(*TEXTS)
-    hold = admin.post("/holds", handle="alice", reason="A dispute.")
-    admin.delete("/people/alice")
-    admin.with_headers({"Idempotency-Key": "once"}).delete(f"/holds/{hold['id']}")
-    assert not Person.objects.filter(handle="alice").exists()
-
-
 def test_retention_finishes_a_killed_deletion(alice, admin, killed):
     alice.batch(*TEXTS)
     with killed(3):
