@@ -21,6 +21,7 @@ from memoryapp.api.routing import Answer, Call, Handler
 from memoryapp.ledger import log as ledger
 from memoryapp.models import Replay
 from memoryapp.slices import changes
+from memoryapp.slices.waiting import wait_to_read
 
 HEADER = "Idempotency-Key"
 LONGEST_KEY = 255
@@ -96,6 +97,8 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
             if (replay := find_replay(key, asked, call.now)) is None:
                 raise
             _reload_guest(call)
+    # The first copy's process may have died between the slices of its change.
+    wait_to_read(call.actor)
     with logging_reads(call.actor, call.now):
         return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
 

@@ -138,11 +138,17 @@ def finish_all() -> None:
 
 
 def finish_abandoned() -> None:
-    """Write the rest of each change whose process has died."""
+    """Write the rest of each change whose process has died. One that fails does not keep the others closed."""
+    failures = []
     abandoned = LargeChange.objects.filter(due_at__lte=timezone.now()).order_by("created_at")
     for change_id in list(abandoned.values_list("id", flat=True)):
-        if _take_over(change_id, writer := uuid4()):
-            _write_slices(change_id, writer)
+        try:
+            if _take_over(change_id, writer := uuid4()):
+                _write_slices(change_id, writer)
+        except Exception as error:  # noqa: BLE001 (raised below)
+            failures.append(error)
+    if failures:
+        raise failures[0]
 
 
 def _take_over(change_id: UUID, writer: UUID) -> bool:

@@ -3,12 +3,15 @@
 import errno
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import count
 from threading import BoundedSemaphore
+from uuid import uuid4
 
 import pytest
 from django.db import connection
 from django.utils import timezone
+from pydantic import ValidationError
 from pyrage import decrypt, x25519
 
 from accounts.actor import Actor
@@ -158,6 +161,28 @@ def test_the_repeat_of_a_killed_erasure_answers_only_when_the_words_are_gone(ali
     assert tables_holding(WORD)
     assert once.post("/scopes/release/erase")["erased"] == 5
     assert tables_holding(WORD) == set()
+
+
+def test_the_repeat_of_a_killed_clear_answers_only_when_it_is_whole(alice, killed):
+    alice.batch(*TEXTS)
+    once = alice.with_headers({"Idempotency-Key": "once"})
+    with killed(0):
+        once.post("/scopes/release/clear")
+    once.post("/scopes/release/clear")
+    assert (is_finished(), statuses()) == (True, {"cleared"})
+
+
+def test_a_change_that_fails_keeps_no_other_closed(bob, killed):
+    bob.batch(*TEXTS)
+    with killed(0):
+        bob.post("/scopes/release/clear")
+    broken = LargeChange.objects.get()
+    broken.id, broken.created_at = uuid4(), broken.created_at - timedelta(hours=1)
+    broken.save()
+    Slice.objects.create(change=broken, place="0", step="delete", data="{}")
+    with pytest.raises(ValidationError):
+        changes.finish_abandoned()
+    assert list(LargeChange.objects.all()) == [broken]
 
 
 @pytest.mark.parametrize("action", ["erase", "clear"])
