@@ -8,7 +8,7 @@ from django.utils import timezone
 from memoryapp.ledger import log as ledger
 from memoryapp.ledger.entries import Begun
 from memoryapp.project import cli
-from tests.support.servers import postgresql_programs
+from tests.support.servers import hang_up_other_threads, postgresql_programs
 
 pytest.register_assert_rewrite("tests.backups.stories", "tests.backups.choices")
 
@@ -59,6 +59,7 @@ class Operator:
 @pytest.fixture
 def operator(transactional_db, settings, tmp_path, monkeypatch, capsys):
     settings.LEDGER_FILE = tmp_path / "ledger.sqlite3"
+    hang_up_other_threads()
     # What the migration wrote goes when a test's tables are emptied.
     with transaction.atomic():
         ledger.note(timezone.now(), Begun())

@@ -121,7 +121,7 @@ def fill(visitor, root, numbers):
                 {},
                 {"key": f"topic-{number // 8}"},
                 {"depends_on": on(root)},
-                {"kind": "message", "conversation": f"chat-{number % 40}"},
+                {"kind": "message", "conversation": f"chat-{number % 80}"},
             ][number % 4]
             for number in range(start, min(start + 1000, numbers.stop))
         ]

@@ -10,9 +10,11 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from weakref import WeakSet
 
 import pytest
-from django.db import connection
+from django.db import connection, connections
+from django.db.backends.signals import connection_created
 
 __all__ = ["django_db_modify_db_settings", "redis_url"]
 
@@ -111,3 +113,21 @@ def redis(folder):
 def redis_url(tmp_path_factory):
     with redis(tmp_path_factory.mktemp("redis")) as url:
         yield url
+
+
+_connected = WeakSet()
+
+
+def _note_connection(connection, **_):
+    _connected.add(connection)
+
+
+connection_created.connect(_note_connection)
+
+
+def hang_up_other_threads():
+    """The idle threads of an earlier test's server keep their connections, and a restore refuses to run beside any."""
+    for other in set(_connected) - {connections["default"]}:
+        other.inc_thread_sharing()
+        other.close()
+        other.dec_thread_sharing()
