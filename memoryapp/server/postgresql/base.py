@@ -36,6 +36,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection.wait = partial(_wait, connection, seconds)
         return connection
 
+    def chunked_cursor(self) -> Any:
+        """Closing a cursor on the server is a statement too, and Django lets psycopg's own errors out of that one."""
+        cursor: Any = super().chunked_cursor()
+        cursor.close = self.wrap_database_errors(cursor.cursor.close)
+        return cursor
+
     def init_connection_state(self) -> None:
         super().init_connection_state()
         if seconds := stalls.limit_seconds():

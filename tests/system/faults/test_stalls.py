@@ -65,6 +65,16 @@ def test_a_transaction_that_postgresql_gave_up_on_is_an_outage(relay):
     assert outage(raised.value).code == "database_unavailable"
 
 
+@pytest.mark.parametrize("fault", [Relay.abandon, Relay.cut])
+def test_losing_the_connection_while_a_cursor_is_closed_is_an_outage(relay, fault):
+    cursor = connection.chunked_cursor()
+    cursor.execute("SELECT 1")
+    fault(relay)
+    with pytest.raises(Error) as raised:
+        cursor.close()
+    assert outage(raised.value).code == "database_unavailable"
+
+
 def test_a_command_waits_as_long_as_it_takes(settings):
     settings.DATABASE_TIMEOUT = 1
     connection.close()
