@@ -7,13 +7,21 @@ from django.apps import apps
 from django.conf import settings as django_settings
 from django.contrib.auth.management import create_permissions
 from django.contrib.contenttypes.management import create_contenttypes
+from django.db import connection
 from django.db.models.signals import post_migrate
 
 from memoryapp.llm import judge
 from memoryapp.search import embedder
 from tests.support.servers import missing
 
-__all__ = ["_local_models", "_quick_flushes", "pytest_addoption", "pytest_report_header", "pytest_runtest_setup"]
+__all__ = [
+    "_local_models",
+    "_logged_statements",
+    "_quick_flushes",
+    "pytest_addoption",
+    "pytest_report_header",
+    "pytest_runtest_setup",
+]
 
 SEED = int(os.environ.get("WELLKEPT_TEST_SEED") or 0)
 
@@ -54,3 +62,11 @@ def _quick_flushes():
     post_migrate.disconnect(create_contenttypes)
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     post_migrate.connect(create_permissions, sender=apps.get_app_config("memoryapp"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _logged_statements():
+    """psycopg does not keep the text of every statement, and tests read it from Django's log of queries."""
+    operations = type(connection.ops)
+    as_run = operations.last_executed_query
+    operations.last_executed_query = lambda self, cursor, sql, params: as_run(self, cursor, sql, params) or sql
