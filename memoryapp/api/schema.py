@@ -111,7 +111,7 @@ class Schema(AutoSchema):
             return None
         summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n")
         responses = {
-            str(status): {"description": HTTPStatus(status).phrase, **_content(shape)}
+            str(status): {"description": HTTPStatus(status).phrase, **({} if status == 204 else _content(shape))}
             for status, shape in route.answers.items()
         }
         problems = {

@@ -37,6 +37,10 @@ def test_it_lists_every_route_with_a_name_of_its_own(schema):
         assert in_path == re.findall(r"{(\w+)}", path)
 
 
+def test_no_content_is_never_said_to_have_a_body(schema):
+    assert [str(row) for row in TABLE if "content" in operation(schema, row)["responses"].get("204", {})] == []
+
+
 def test_its_shapes_are_valid_and_every_reference_resolves(schema):
     shapes = schema["components"]["schemas"]
     for shape in shapes.values():
