@@ -39,6 +39,14 @@ class CutShort(OperationalError):
     """An outage met a large change after its first write. It has taken effect, so it cannot be called not done."""
 
 
+class ChangeFailed(OperationalError):
+    """A slice of a large change raised an error that is no outage. Its scopes stay closed until a try succeeds."""
+
+    def __init__(self, change_id: UUID) -> None:
+        super().__init__("a large change keeps failing")
+        self.change_id = change_id
+
+
 class Outage(Problem):
     status = 503
     logged = "The database is unavailable"
@@ -102,6 +110,17 @@ class ChangeUnderWay(Outage):
         )
 
 
+class ChangeStuck(Outage):
+    code = "change_stuck"
+    logged = "A large change keeps failing"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "A large change has taken effect, but keeps failing part of the way, so the memories that it concerns are"
+            " closed. Wellkept keeps trying to finish it, and the server's log has the cause."
+        )
+
+
 def outage(error: BaseException | None) -> Outage | None:
     """Return the outage that caused an exception, or None if it has another cause."""
     if isinstance(error, OSError):
@@ -110,6 +129,8 @@ def outage(error: BaseException | None) -> Outage | None:
         return None
     if isinstance(error, ScopeClosed):
         return ChangeUnderWay()
+    if isinstance(error, ChangeFailed):
+        return ChangeStuck()
     if isinstance(error, CutShort):
         return DatabaseUnavailable()
     code = _code(error)
@@ -146,7 +167,7 @@ def unless_outage() -> Iterator[None]:
 
 def _code(error: BaseException) -> str:
     """Return the system's or the database's code for an error, whose message could quote what was being saved."""
-    if isinstance(error, ScopeClosed):
+    if isinstance(error, ScopeClosed | ChangeFailed):
         return f"change {error.change_id}"
     if isinstance(error, FileMoved):
         return "another file"

@@ -70,6 +70,12 @@ class ChangeUnderWay(ServerError):
     code = "change_under_way"
 
 
+class ChangeStuck(ServerError):
+    """A large change to the same memories has taken effect, and the service keeps failing to finish it."""
+
+    code = "change_stuck"
+
+
 class LedgerUnavailable(ServerError):
     """An erasure or a revocation took effect, but is not yet in the ledger that protects it from a restore."""
 

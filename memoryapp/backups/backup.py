@@ -13,6 +13,7 @@ from django.db import DatabaseError, connection
 
 from accounts.errors import Conflict, Invalid
 from accounts.models import Tenant
+from accounts.outages import ChangeFailed
 from memoryapp.backups import encryption, scratch
 from memoryapp.backups import file as backup_file
 from memoryapp.backups.file import Backup
@@ -81,10 +82,17 @@ def _write(database: Path, draft: Path, now: datetime) -> None:
             if not (under_way := _large_changes_in(copy)):
                 break
             for change_id in under_way:
-                changes.finish(change_id)
+                _finish(change_id)
             live.backup(copy)
     check_sound(snapshot, f"The database {database}")
     backup_file.write(draft, snapshot, Backup(now, settings.SECRET_KEY))
+
+
+def _finish(change_id: UUID) -> None:
+    try:
+        changes.finish(change_id)
+    except ChangeFailed:
+        raise Conflict("No backup was made: a large change keeps failing, and a restore could not finish it.") from None
 
 
 def _large_changes_in(copy: sqlite3.Connection) -> list[UUID]:

@@ -63,6 +63,8 @@ def erase(
         whole=contexts | ids_of(Grant.objects.filter(entire)),
         shared=set(shared),
     )
+    # A hold that is being placed either comes first, or finds the scopes closed.
+    destroy.lock_holds(receipt.tenant_id)
     changes.begin(parts, [plan], receipt.created_at, tenant_id=receipt.tenant_id, receipt=receipt.id)
     changes.once_written(receipt.refresh_from_db)
     return receipt

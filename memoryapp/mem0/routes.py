@@ -14,6 +14,7 @@ from memoryapp.models import Record
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import recall
 from memoryapp.records.queries import revisions_of
+from memoryapp.slices.waiting import seen_whole
 
 PAGE_SIZE = 100
 ONE_PERSON = "To erase all of one person's memory, call delete_all(filters={'user_id': NAME})."
@@ -57,6 +58,7 @@ def search(call: Call, body: inputs.Search) -> Json:
 
 
 @route("POST", "v3/memories/")
+@seen_whole
 def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
     """List every match, unless a page is asked for."""
     wanted = body.as_filter()

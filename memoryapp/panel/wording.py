@@ -119,6 +119,7 @@ TERMS: dict[str, dict[str, Term]] = {
         "behind": Term("Background work is falling behind."),
         "failed_jobs": Term("Some background work has failed."),
         "failed_deliveries": Term("Some messages to a webhook are not getting through."),
+        "stuck_change": Term("A large change is not getting finished, and the memories that it concerns are closed."),
         "no_model": Term("A model that Wellkept reads memories with is missing, so it finds less than it could."),
     },
     "flag": {

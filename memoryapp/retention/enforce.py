@@ -1,12 +1,14 @@
 """Each purpose's retention periods, which the worker enforces. A hold suspends all but `queries` and `payloads`."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from accounts.outages import ChangeFailed
 from memoryapp.common.fields import Retention
 from memoryapp.common.sql import ids_of, in_ids
 from memoryapp.controls import due
@@ -107,7 +109,7 @@ def _in_each_scope(
     old: QuerySet[Record], remove: Callable[[Scope, QuerySet[Record], datetime], None], now: datetime
 ) -> None:
     for scope in Scope.objects.filter(id__in=old.values("scope_id")).select_related("owner"):
-        with locked_scope(scope):
+        with suppress(ChangeFailed), locked_scope(scope):
             lock_holds(scope.tenant_id)
             theirs = old.filter(scope=scope)
             if not holds_on(scope.tenant_id, [scope]) and theirs.exists():

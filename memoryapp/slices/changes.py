@@ -4,6 +4,7 @@ The first write stores the steps and closes the change's scopes. Nobody reads or
 is seen whole or not at all. If its process dies, whoever next needs it takes over.
 """
 
+import logging
 import sys
 import threading
 import time
@@ -12,26 +13,34 @@ from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from http import HTTPStatus
 from itertools import count
 from uuid import UUID, uuid4, uuid5
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
+from accounts.errors import Problem
 from accounts.locks import following
-from accounts.outages import CutShort, outage, unless_outage
+from accounts.outages import ChangeFailed, CutShort, outage, unless_outage
 from accounts.rows import insert
 from memoryapp.common.sql import in_ids
 from memoryapp.models import LargeChange, Scope, Slice
 from memoryapp.slices import steps
 from memoryapp.slices.steps import STEPS, Step
 
+logger = logging.getLogger(__name__)
+
 # How long after its last slice a change stays with a process that may have died.
 LEASE = timedelta(seconds=10)
 LOOK_SECONDS = 0.05
 # Python's usual 5 ms would be lost by another thread at each row that it reads while this one plans.
 SWITCH_SECONDS = 0.0002
+# What a change adds to its scopes' counters as it begins, so that a reader can tell it from ordinary writes afterwards.
+STRIDE = 2**32
+# The writer of a change whose last try failed.
+FAILED = UUID(int=0)
 
 _whole: ContextVar[bool] = ContextVar("whole", default=False)
 _ids: ContextVar[Iterator[UUID] | None] = ContextVar("ids_of_slice", default=None)
@@ -52,7 +61,7 @@ class _Begun:
             try:
                 finish(self.change.id, self.change.writer)
             except Exception as error:
-                if outage(error):
+                if outage(error) and not isinstance(error, ChangeFailed):
                     raise CutShort from error
                 raise
             for callback in self.then:
@@ -98,7 +107,8 @@ def begin(
         callbacks = following()
         assert callbacks is not None
         callbacks.append(begun)
-    Scope.objects.filter(id__in=in_ids(scope.id for scope in scopes)).update(closed_by=begun.change.id)
+    closing = Scope.objects.filter(id__in=in_ids(scope.id for scope in scopes))
+    closing.update(closed_by=begun.change.id, counter=F("counter") + STRIDE)
     rows = _rows(begun.change.id, "", first, receipt, begun.places)
     begun.places += len(rows)
     insert(rows)
@@ -170,10 +180,15 @@ def _write_slices(change_id: UUID, writer: UUID) -> None:
     try:
         # The thread may be serving someone else's request, whose `commit_together()` and trail are not the change's.
         Context().run(write)
-    except Exception:
+    except Exception as error:
+        passing = outage(error) or (isinstance(error, Problem) and error.status >= HTTPStatus.INTERNAL_SERVER_ERROR)
+        ours = LargeChange.objects.filter(id=change_id, writer=writer)
         with unless_outage():
-            LargeChange.objects.filter(id=change_id, writer=writer).update(due_at=timezone.now())
-        raise
+            ours.update(writer=writer if passing else FAILED, due_at=timezone.now())
+        if passing:
+            raise
+        logger.exception("A slice of the large change %s failed.", change_id)
+        raise ChangeFailed(change_id) from error
 
 
 def _write_next(change_id: UUID, writer: UUID) -> bool:

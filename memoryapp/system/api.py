@@ -20,6 +20,7 @@ class System(TypedDict):
     worker_running: bool
     jobs: Backlog
     deliveries: Backlog
+    changes: Backlog
     judge: str
     embedder: str
 
@@ -28,5 +29,5 @@ class System(TypedDict):
 def get_system(call: Call) -> System:
     """For an admin: whether a worker is running, how much of the tenant's work waits, and how the models stand."""
     found = worker_status(call.actor, call.now)
-    jobs, deliveries = (shaped(Backlog, work, oldest_at=work.oldest) for work in (found.jobs, found.deliveries))
-    return shaped(System, found, jobs=jobs, deliveries=deliveries)
+    works = {"jobs": found.jobs, "deliveries": found.deliveries, "changes": found.changes}
+    return shaped(System, found, **{name: shaped(Backlog, work, oldest_at=work.oldest) for name, work in works.items()})

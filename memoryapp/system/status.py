@@ -9,8 +9,10 @@ from accounts.actor import Actor
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import visible_jobs
 from memoryapp.llm import judge
-from memoryapp.models import Delivery, Job, Worker
+from memoryapp.models import Delivery, Job, LargeChange, Worker
 from memoryapp.search import embedder
+from memoryapp.slices.changes import FAILED
+from memoryapp.slices.waiting import without_waiting
 from memoryapp.webhooks.messages import DeliveryStatus
 from memoryapp.webhooks.queries import UNDELIVERED
 
@@ -34,6 +36,8 @@ class WorkerStatus:
     jobs: Backlog
     # Webhook messages. One whose last try failed counts as failed, though it may be tried again.
     deliveries: Backlog
+    # Large changes. One whose last try failed counts as failed, and is tried again.
+    changes: Backlog
     judge: str
     embedder: str
 
@@ -52,6 +56,12 @@ def _deliveries(actor: Actor) -> Backlog:
     return Backlog(running=0, **rows.aggregate(**counts, oldest=Min("created_at", filter=waiting)))
 
 
+def _changes(actor: Actor) -> Backlog:
+    changes = LargeChange.objects.filter(tenant_id=actor.tenant_id)
+    counts = {"running": Count("id", filter=~Q(writer=FAILED)), "failed": Count("id", filter=Q(writer=FAILED))}
+    return Backlog(queued=0, **changes.aggregate(**counts, oldest=Min("created_at")))
+
+
 def running_workers(now: datetime) -> int:
     return Worker.objects.filter(seen_at__gte=now - SILENCE).count()
 
@@ -59,14 +69,15 @@ def running_workers(now: datetime) -> int:
 def worker_status(actor: Actor, now: datetime) -> WorkerStatus:
     """Report on the tenant's jobs. Workers serve every tenant, so an admin learns only whether there is one."""
     actor.require_admin()
-    jobs, running = backlog(visible_jobs(actor)), running_workers(now) > 0
+    with without_waiting():
+        jobs, running = backlog(visible_jobs(actor)), running_workers(now) > 0
     if not running:
         state = "stopped"
     elif jobs.oldest is None:
         state = "idle"
     else:
         state = "behind" if now - jobs.oldest > USUAL_WAIT else "working"
-    return WorkerStatus(state, running, jobs, _deliveries(actor), judge.state(), embedder.state())
+    return WorkerStatus(state, running, jobs, _deliveries(actor), _changes(actor), judge.state(), embedder.state())
 
 
 def troubles(actor: Actor, now: datetime) -> list[str]:
@@ -79,6 +90,7 @@ def troubles(actor: Actor, now: datetime) -> list[str]:
         "behind": status.state == "behind",
         "failed_jobs": status.jobs.failed,
         "failed_deliveries": status.deliveries.failed,
+        "stuck_change": status.changes.failed or now - (status.changes.oldest or now) > USUAL_WAIT,
         "no_model": not {"missing", "failed"}.isdisjoint([status.judge, status.embedder]),
     }
     return [name for name, holds in found.items() if holds]

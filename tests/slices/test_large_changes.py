@@ -11,17 +11,21 @@ from uuid import uuid4
 import pytest
 from django.db import connection
 from django.utils import timezone
-from pydantic import ValidationError
 from pyrage import decrypt, x25519
 
 from accounts.actor import Actor
 from accounts.models import Person
+from accounts.outages import ChangeFailed
+from memoryapp.common.paging import paginate
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.jobs import worker
 from memoryapp.models import Job, LargeChange, Record, Revision, Scope, Slice
+from memoryapp.records import queries
 from memoryapp.scopes.locks import locked
 from memoryapp.slices import changes, steps, waiting
+from memoryapp.system.status import troubles
 from tests.backups.conftest import operator  # noqa: F401
+from tests.panel.visitors import Visitor, words
 from tests.promises.test_no_trace import tables_holding
 from tests.support.caller import Caller, refused
 from tests.support.checks import chosen, ids, listed, pins, remaining
@@ -180,7 +184,7 @@ def test_a_change_that_fails_keeps_no_other_closed(bob, killed):
     broken.id, broken.created_at = uuid4(), broken.created_at - timedelta(hours=1)
     broken.save()
     Slice.objects.create(change=broken, place="0", step="delete", data="{}")
-    with pytest.raises(ValidationError):
+    with pytest.raises(ChangeFailed):
         changes.finish_abandoned()
     assert list(LargeChange.objects.all()) == [broken]
 
@@ -356,3 +360,113 @@ def test_retention_finishes_a_killed_deletion(alice, admin, killed):
     finish_erasures(timezone.now())
     assert is_finished()
     assert not Person.objects.filter(handle="alice").exists()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("taken", ["before", "between slices"])
+def test_a_restore_agrees_with_a_hold_that_was_placed_during_an_erasure(alice, admin, operator, killed, taken):  # noqa: F811
+    def state():
+        [receipt] = alice.get("/receipts")["results"]
+        return Revision.objects.count(), "hold" in remaining(receipt), admin.get("/holds")["count"]
+
+    alice.batch(*TEXTS)
+    backup = operator.back_up() if taken == "before" else None
+    with killed(7):
+        alice.post("/scopes/release/erase")
+    assert (statuses(), Revision.objects.count()) == ({"erased"}, 3)
+    backup = backup or operator.back_up()
+    admin.post("/holds", handle="alice", reason="A dispute.")
+    changes.finish_abandoned()
+    live = state()
+    operator.restore(backup)
+    assert state() == live == (0, False, 1)
+
+
+@pytest.mark.parametrize(
+    ("hold", "waits"),
+    [({"handle": "alice"}, True), ({"purpose": "release"}, True), ({"handle": "bob", "purpose": "release"}, False)],
+)
+def test_a_hold_comes_after_a_change_to_what_it_covers(alice, bob, admin, killed, hold, waits):
+    admin.put("/documents/doors", purpose="release", text="The door opens.")
+    bob.remember("I keep bees.")
+    alice.batch(*TEXTS)
+    with killed(7):
+        alice.post("/scopes/release/erase")
+    admin.post("/holds", **hold, reason="A dispute.")
+    assert (is_finished(), not tables_holding(WORD)) == (waits, waits)
+
+
+@pytest.mark.parametrize("ended", [False, True])
+@pytest.mark.parametrize("where", ["api", "panel"])
+def test_a_list_that_a_change_overtakes_is_read_again(alice, killed, elsewhere, monkeypatch, where, ended):
+    def clear_half():
+        with killed(4):
+            again(alice).post("/scopes/release/clear")
+        return statuses()
+
+    def overtaken(*args):
+        monkeypatch.setattr(queries, "paginate", paginate)
+        assert elsewhere(clear_half).result(PATIENCE_SECONDS) == {"active", "cleared"}
+        page = paginate(*args)
+        if ended:
+            elsewhere(changes.finish_abandoned).result(PATIENCE_SECONDS)
+        return page
+
+    alice.batch(*TEXTS)
+    visitor = Visitor("alice")
+
+    def read():
+        return (
+            repr(alice.get("/records", status="active"))
+            if where == "api"
+            else words(visitor.opens("memories", status="active"))
+        )
+
+    assert WORD in read()
+    monkeypatch.setattr(queries, "paginate", overtaken)
+    assert WORD not in read()
+    assert is_finished()
+
+
+def test_an_admin_sees_a_change_that_keeps_failing_and_it_ends_once_mended(admin, alice, cedar_alice, between_slices):
+    def failed():
+        return admin.get("/system")["changes"]["failed"]
+
+    visitor = Visitor("admin", "admin")
+    with between_slices(lambda _: 1 / 0):
+        with refused(503, "change_stuck"):
+            admin.put("/documents/doors", purpose="release", text=edition("Friday"))
+        with refused(503, "change_stuck"):
+            alice.recall("door opens")
+        assert failed() == 1
+        assert "1 large change keeps failing" in words(visitor.opens("system"))
+        assert "stuck_change" in troubles(Actor.of(Person.objects.get(handle="admin")), timezone.now())
+        assert chosen(cedar_alice.recall("door opens")) == []
+    changes.finish_abandoned()
+    assert failed() == 0
+    assert len(chosen(alice.recall("door opens"))) == 5
+
+
+@pytest.mark.long
+def test_an_earlier_backup_is_a_way_past_a_change_that_keeps_failing(alice, operator, between_slices):  # noqa: F811
+    alice.batch(*TEXTS)
+    backup = operator.back_up()
+    with between_slices(lambda _: 1 / len(Record.objects.filter(status="active"))):
+        with refused(503, "change_stuck"):
+            alice.post("/scopes/release/erase")
+        if connection.vendor == "sqlite":
+            assert "keeps failing" in operator.refusal("backup", operator.folder / "later")
+        operator.restore(backup)
+    assert is_finished()
+    assert tables_holding(WORD) == set()
+
+
+def test_an_erasure_that_keeps_failing_holds_up_nobody_elses(alice, bob, admin, between_slices):
+    alice.batch(*TEXTS)
+    bees, hold = bob.remember("I keep bees."), admin.post("/holds", handle="bob", reason="A dispute.")
+    with between_slices(lambda _: 1 / 0):
+        with refused(503, "change_stuck"):
+            alice.post("/scopes/release/erase")
+        bob.erase(bees)
+        admin.delete(f"/holds/{hold['id']}")
+    assert tables_holding("bees") == set()

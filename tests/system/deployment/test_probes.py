@@ -157,6 +157,7 @@ def test_an_admin_sees_their_own_tenants_work_and_whether_a_worker_runs(admin, a
             "worker_running": True,
             "jobs": nothing,
             "deliveries": nothing,
+            "changes": nothing,
             "judge": "ready",
             "embedder": "ready",
         }
