@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from accounts.actor import Actor
 from accounts.errors import Forbidden
 from accounts.models import Person
 from accounts.prepared import select
-from accounts.rows import Table, db_id
+from accounts.rows import Table, db_id, on_postgresql
 
 AWAITED = "awaited-"
 _PEOPLE = Table(Person)
@@ -80,7 +80,7 @@ def _followed() -> Iterator[None]:
 
 def lock(*name: object, exclusive: bool = True) -> None:
     """Hold the named lock until the transaction ends."""
-    if connection.vendor != "postgresql":
+    if not on_postgresql():
         return
     number = int.from_bytes(hashlib.blake2b(repr(name).encode(), digest_size=8).digest(), signed=True)
     function = "pg_advisory_xact_lock" if exclusive else "pg_advisory_xact_lock_shared"

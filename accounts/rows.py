@@ -5,10 +5,11 @@ every recall or for every record of a batch; everything else uses the ORM, as th
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from itertools import starmap
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -24,24 +25,26 @@ Reader = Callable[[Any], Any]
 _PLAIN = (models.CharField, models.TextField, models.BooleanField, models.IntegerField, models.FloatField)
 
 
+@cache
+def on_postgresql() -> bool:
+    return connection.vendor == "postgresql"
+
+
 def db_id(value: UUID | None) -> Any:
     """Return an id as a parameter of raw SQL."""
-    return value if value is None or connection.vendor == "postgresql" else value.hex
+    return value if value is None or on_postgresql() else value.hex
 
 
 class Columns:
     """Reads some columns, each named in SQL, as the values of the fields that they store."""
 
     def __init__(self, fields: Mapping[str, Any]) -> None:
-        self._select = f"SELECT {', '.join(starmap(_as_stored, fields.items()))} FROM "
-        self._readers = [(at, read) for at, field in enumerate(fields.values()) if (read := _reader(field))]
+        self._select = _selecting(fields)
+        self._values = _compiled(list(fields.values()), lambda values: f"({', '.join(values)},)")
 
     def read(self, source: str, *parameters: Any) -> Iterator[tuple[Any, ...]]:
         """`source` is all that follows FROM."""
-        columns: list[Iterable[Any]] = list(zip(*select(self._select + source, *parameters), strict=True))
-        for at, read in self._readers if columns else ():
-            columns[at] = map(read, columns[at])
-        return zip(*columns, strict=True)
+        return starmap(self._values, select(self._select + source, *parameters))
 
 
 class Table(Generic[M]):
@@ -52,7 +55,7 @@ class Table(Generic[M]):
         self._link: Any = related and model._meta.get_field(related)
 
     @cached_property
-    def _compiled(self) -> tuple[Columns, str]:
+    def _reading(self) -> tuple[str, Callable[..., tuple[dict[str, Any], ...]]]:
         tables = [self._model, *([self._link.related_model] if self._link else [])]
         fields = [field for table in tables for field in table._meta.concrete_fields]
         joined = self._model._meta.db_table
@@ -60,20 +63,46 @@ class Table(Generic[M]):
             joined += (
                 f" LEFT JOIN {link.related_model._meta.db_table} ON {_column(link)} = {_column(link.target_field)}"
             )
-        return Columns({_column(field): field for field in fields}), joined
+
+        def by_name(values: Iterator[str]) -> str:
+            pairs = ([f"{field.attname!r}: {next(values)}" for field in each._meta.concrete_fields] for each in tables)
+            return "(" + "".join(f"{{{', '.join(own)}, '_state': None}}, " for own in pairs) + ")"
+
+        return f"{_selecting({_column(field): field for field in fields})}{joined} WHERE ", _compiled(fields, by_name)
 
     def where(self, condition: str, *parameters: Any) -> list[M]:
-        columns, tables = self._compiled
-        return list(map(self._instance, columns.read(f"{tables} WHERE {condition}", *parameters)))
+        (start, read), model, link = self._reading, self._model, self._link
+        rows = starmap(read, select(start + condition, *parameters))
+        if not link:
+            return [_instance(model, values) for [values] in rows]
+        found, related = [], link.related_model
+        for values, theirs in rows:
+            found.append(row := _instance(model, values))
+            if values[link.attname] is not None:
+                row._state.fields_cache = {link.name: _instance(related, theirs)}
+        return found
 
     def first(self, condition: str, *parameters: Any) -> M | None:
         return next(iter(self.where(condition, *parameters)), None)
 
-    def _instance(self, row: Sequence[Any]) -> M:
-        made, link = _loaded(self._model, row), self._link
-        if link and getattr(made, link.attname) is not None:
-            made._state.fields_cache = {link.name: _loaded(link.related_model, row[len(_names(self._model)) :])}
-        return made
+
+def _compiled(fields: Sequence[Any], result: Callable[[Iterator[str]], str]) -> Callable[..., Any]:
+    """Make a function of one row's columns, as `dataclasses` makes an `__init__`. `result` arranges their values.
+
+    It takes a third of the time of a loop over the fields. Its source holds nothing but their names.
+    """
+    readers = {f"read{at}": read for at, field in enumerate(fields) if (read := _reader(field))}
+    columns = [f"c{at}" for at in range(len(fields))]
+    values = (
+        f"None if {name} is None else read{at}({name})" if f"read{at}" in readers else name
+        for at, name in enumerate(columns)
+    )
+    function: Callable[..., Any] = eval(f"lambda {', '.join(columns)}: {result(values)}", readers)  # noqa: S307
+    return function
+
+
+def _selecting(fields: Mapping[str, Any]) -> str:
+    return f"SELECT {', '.join(starmap(_as_stored, fields.items()))} FROM "
 
 
 def _column(field: Any) -> str:
@@ -97,50 +126,68 @@ def _reader(field: Any) -> Reader | None:
     return _FROM_SQLITE.get(stored.get_internal_type()) if connection.vendor == "sqlite" else None
 
 
-def _json(text: str | None) -> Any:
-    return None if text is None else [] if text == "[]" else {} if text == "{}" else json.loads(text)
+def _json(text: str) -> Any:
+    return [] if text == "[]" else {} if text == "{}" else json.loads(text)
 
 
 # Ids and times recur from row to row, and their objects cannot be changed, so one serves for all.
 @lru_cache(256)
-def _id(digits: str | None) -> UUID | None:
-    return None if digits is None else UUID(int=int(digits, 16))
+def id_of(number: int) -> UUID:
+    """Return the id with this `int`. It is mostly the very object that a row has, which is quicker to look up."""
+    return UUID(int=number)
 
 
 @lru_cache(256)
-def _time(text: str | None) -> datetime | None:
-    return None if text is None else datetime.fromisoformat(f"{text}Z")
+def _id(digits: str) -> UUID:
+    return id_of(int(digits, 16))
 
 
-_FROM_SQLITE: dict[str, Reader] = {"UUIDField": _id, "DateTimeField": _time, "BooleanField": {0: False, 1: True}.get}
+@lru_cache(256)
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(f"{text}Z")
 
 
-def _loaded(model: type[M], values: Sequence[Any]) -> M:
-    """Build an instance from the first values, as unpickling would: without `__init__` and its signals."""
-    made, state = model.__new__(model), ModelState()
-    state.adding, state.db = False, DEFAULT_DB_ALIAS
-    made.__dict__ = dict(zip(_names(model), values, strict=False), _state=state)
+_FROM_SQLITE: dict[str, Reader] = {"UUIDField": _id, "DateTimeField": _time, "BooleanField": bool}
+
+
+class _Stored(ModelState):
+    adding, db = False, DEFAULT_DB_ALIAS
+
+
+def _instance(model: type[M], values: dict[str, Any], state: type[ModelState] = _Stored) -> M:
+    """Build an instance as unpickling would: without `__init__` and its signals."""
+    made, values["_state"] = object.__new__(model), state()
+    made.__dict__ = values
     return made
 
 
+def new(model: type[M], **values: Any) -> M:
+    """Make a row for `insert`, more quickly than `model(**values)`. Name a foreign key's id, not its object."""
+    return _instance(model, {name: default() for name, default in _defaults(model, tuple(values))} | values, ModelState)
+
+
 @cache
-def _names(model: type[models.Model]) -> list[str]:
-    return [field.attname for field in model._meta.concrete_fields]
+def _defaults(model: type[models.Model], given: tuple[str, ...]) -> list[tuple[str, Callable[[], Any]]]:
+    defaults = {field.attname: field.get_default for field in model._meta.concrete_fields}
+    if unknown := set(given).difference(defaults):
+        raise TypeError(f"{model.__name__} has no column {unknown.pop()}")
+    return [(name, default) for name, default in defaults.items() if name not in given]
 
 
 def insert(rows: Sequence[models.Model]) -> None:
     """Save new rows of one model. An id that the database chooses is not read back."""
     if not rows:
         return
-    sql, names, adapted = _insertion(type(rows[0]))
+    sql, values_of, adapted = _insertion(type(rows[0]))
     database = connections[DEFAULT_DB_ALIAS]
-    table = [[getattr(row, name) for name in names] for row in rows]
+    table = [list(values_of(row)) for row in rows]
     for at, field in adapted:
         # Neighbours in a batch mostly share their scope, times and editor.
         last = ready = None
         for values in table:
             if values[at] is not last:
-                last, ready = values[at], field.get_db_prep_save(values[at], database)
+                last = values[at]
+                ready = db_id(last) if type(last) is UUID else field.get_db_prep_save(last, database)
             values[at] = ready
     execute(sql, table)
     for row in rows:
@@ -160,10 +207,10 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
 
 
 @cache
-def _insertion(model: type[models.Model]) -> tuple[str, list[str], list[tuple[int, Any]]]:
+def _insertion(model: type[models.Model]) -> tuple[str, Callable[[Any], Any], list[tuple[int, Any]]]:
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     sql = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     adapted = [(at, field) for at, field in enumerate(fields) if not isinstance(field, _PLAIN)]
-    return sql, [field.attname for field in fields], adapted
+    return sql, attrgetter(*(field.attname for field in fields)), adapted

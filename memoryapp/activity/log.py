@@ -16,7 +16,7 @@ from uuid import UUID
 
 from accounts.actor import Actor
 from accounts.models import Person, Team
-from accounts.rows import insert
+from accounts.rows import insert, new
 from memoryapp.activity import usage
 from memoryapp.models import Context, Event, Record
 
@@ -85,7 +85,7 @@ def log(
     event = _event(actor, action, whose, now, subject, count)
     if isinstance(holder, Team):
         event.holder_group = holder
-    else:
+    elif holder:
         event.holder = holder
     insert([event])
     if action == Read.RECALL:
@@ -95,7 +95,8 @@ def log(
 
 
 def _event(actor: Actor, action: str, whose: Whose, now: datetime, subject: UUID | None, count: int) -> Event:
-    return Event(
+    return new(
+        Event,
         tenant_id=actor.tenant_id,
         owner_id=whose.owner_id,
         purpose=whose.purpose,

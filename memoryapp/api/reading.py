@@ -78,6 +78,8 @@ def _part(route: Route, name: str, text: str) -> UUID | str:
 
 
 def _query(request: Request) -> dict[str, str]:
+    if not request._request.META.get("QUERY_STRING"):
+        return {}
     try:
         given = dict(request.query_params.lists())
     except TooManyFieldsSent:

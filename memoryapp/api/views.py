@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any, cast
 
+from django.http import HttpResponse
 from django.utils import timezone
 from pydantic_core import to_json
 from rest_framework.negotiation import BaseContentNegotiation
@@ -55,7 +56,12 @@ class Endpoint(APIView):
         fields = {"routes": {route.method: route for route in routes}, "http_method_names": list(handlers)}
         return cast(type[Endpoint], type(cls.__name__, (cls,), handlers | fields)).as_view()
 
-    def serve(self, request: Request, **path: str) -> Response | Download:
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Authenticate. There are no formats, versions, permission classes or throttles to go through."""
+        self.format_kwarg = None
+        self.perform_authentication(request)
+
+    def serve(self, request: Request, **path: str) -> HttpResponse | Download:
         route = self.routes[str(request.method)]
         call = Call(cast(Actor, request.auth), timezone.now(), request)
         body = reading.form_digest(request) if route.takes_file else reading.raw_body(request)
@@ -67,7 +73,11 @@ class Endpoint(APIView):
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
         answer = idempotency.once(call, body, act) if self.replays and route.replayable else act()
-        return answer.data if isinstance(answer.data, Download) else Response(answer.data, answer.status)
+        if answer.data is None:
+            return Response(None, answer.status)
+        if isinstance(answer.data, Download):
+            return answer.data
+        return HttpResponse(to_json(answer.data), "application/json", answer.status, charset="utf-8")
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         if not self.routes:

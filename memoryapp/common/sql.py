@@ -5,13 +5,15 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-from django.db import connection, models
+from django.db import models
 from django.db.models import Q
+
+from accounts.rows import on_postgresql
 
 
 def id_list(ids: Iterable[uuid.UUID]) -> tuple[str, Any]:
     """SQL that selects any number of ids, and its single parameter."""
-    if connection.vendor == "postgresql":
+    if on_postgresql():
         return "SELECT unnest(%s::uuid[])", list(ids)
     return "SELECT value FROM json_each(%s)", json.dumps([row_id.hex for row_id in ids])
 

@@ -2,10 +2,12 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from uuid import UUID
 
 from django.db import models
 from django.db.models import Q
+from pydantic_core import to_json
 
 from accounts.models import Key, Person, Tenant
 from memoryapp.models.base import Row
@@ -39,7 +41,7 @@ class ContextEntry:
         return entry
 
 
-_DETAILS = ("version", "withheld_spans", "reason", "later", "score", "tokens")
+_DETAILS = attrgetter("version", "withheld_spans", "reason", "later", "score", "tokens")
 
 
 class Context(Row):
@@ -99,11 +101,11 @@ class Context(Row):
         return [ContextEntry(*row) for row in zip(self.ids_in(self.record_ids), *columns, strict=True)]
 
     def pack(self, entries: Sequence[ContextEntry]) -> None:
-        columns = [[getattr(entry, name) for entry in entries] for name in _DETAILS]
-        self.record_ids = b"".join(entry.record_id.bytes for entry in entries)
+        columns = list(zip(*map(_DETAILS, entries), strict=True))
+        self.record_ids = b"".join([entry.record_id.bytes for entry in entries])
         # With its usual tables, setting zlib up would take longer than these few hundred bytes do.
         packer = zlib.compressobj(wbits=9, memLevel=2)
-        self.details = packer.compress(json.dumps(columns, separators=(",", ":")).encode()) + packer.flush()
+        self.details = packer.compress(to_json(columns)) + packer.flush()
 
     @staticmethod
     def id_bytes_in(packed: bytes | memoryview) -> Iterator[bytes]:

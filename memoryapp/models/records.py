@@ -96,9 +96,9 @@ class Record(Row):
     @property
     def current(self) -> "Revision":
         """Return the present revision, for a record that is known not to be erased."""
-        if self.head is None:
+        if (head := self.head) is None:
             raise LookupError(f"{self} is erased")
-        return self.head
+        return head
 
     @property
     def given(self) -> "Revision":
@@ -163,6 +163,9 @@ class Revision(Row):
     def given(self, withheld_spans: str = "") -> "Revision":
         """Return it less what is withheld, and with credentials masked. Never save it."""
         cut = self.without(withheld_spans)
+        is_plain = cut.value is None and not (cut.quote or cut.qualifications or cut.metadata)
+        if is_plain and not secrets.states_one(cut.text):
+            return cut
         words = {
             name: value for name in ("text", "quote", "qualifications", "metadata") if (value := getattr(cut, name))
         }

@@ -31,7 +31,7 @@ class Companions:
     constraint_turns: list[Hit]
     # The latest changes to what the query asks about.
     changes: list[UUID]
-    _followers: dict[UUID, dict[UUID, Bearing]] = field(default_factory=dict)
+    _followers: dict[int, dict[UUID, Bearing]] = field(default_factory=dict)
 
     @classmethod
     def find(cls, scope: Scope, query: str, ranking: Ranking, *, handle: str, applies_to: str | None) -> "Companions":
@@ -55,12 +55,12 @@ class Companions:
 
     def followers(self, record_id: UUID) -> dict[UUID, Bearing]:
         """Return what was said later on a record's subject, oldest first."""
-        if record_id not in self._followers:
+        if (known := self._followers.get(record_id.int)) is None:
             with self.index.lock:
-                stated = self.index.statements.get(record_id)
+                stated = self.index.statements.get(record_id, episodes=False)
                 found = later.followers(self.index.statements, stated) if stated else {}
-            self._followers[record_id] = {follower.id: bearing for follower, bearing in found.items()}
-        return self._followers[record_id]
+            known = self._followers[record_id.int] = {follower.id: bearing for follower, bearing in found.items()}
+        return known
 
     def take_profile(self, selection: Selector) -> list[UUID]:
         """Take the constraints that fit the profile's budget. Return the others, which may yet come as relevant."""

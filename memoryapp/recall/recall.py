@@ -12,6 +12,7 @@ from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Invalid
+from accounts.rows import new
 from accounts.tokens import keyed_digest
 from memoryapp.access.freshness import Freshness
 from memoryapp.access.manifests import save_context
@@ -170,10 +171,11 @@ class Recall:
         actor, now, request, budget = self.actor, self.now, self.request, selection.budget
         text = selection.frame.block(selection.lines[record_id] for record_id in budget.chosen)
         versions = [selection.records[record_id].version for record_id in budget.chosen]
-        context = Context(
+        context = new(
+            Context,
             tenant_id=actor.tenant_id,
-            owner=actor.person,
-            key=actor.key,
+            owner_id=actor.person_id,
+            key_id=actor.key_id,
             purpose=self.purpose,
             conversation=request.conversation,
             applies_to=request.applies_to,
@@ -194,6 +196,7 @@ class Recall:
             recall_epoch=pair.own.recall_epoch if pair.own else 0,
             created_at=now,
         )
+        context.owner, context.key = actor.person, actor.key
         entries = [
             ContextEntry.of(selection.records[each], why.reason, why.tokens, why.score, later=each in selection.later)
             for each, why in budget.chosen.items()

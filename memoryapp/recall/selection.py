@@ -156,12 +156,13 @@ class Selector:
 
     def _offer(self, ids: Sequence[UUID], reason: Reason, score: float | None) -> None:
         """Offer records after their followers, so that the later words win where both do not fit."""
-        accompanied = [self._bring_followers(record_id, Bearing.LIKELY) for record_id in ids]
+        followed = [record_id for record_id in ids if self.followers(record_id)]
+        accompanied = [self._bring_followers(record_id, Bearing.LIKELY) for record_id in followed]
         if not all(accompanied):
             for record_id in ids:
                 self.budget.omit(record_id, Omission.OVER_BUDGET)
         elif self.budget.offer(self.costs(ids), reason, score):
-            for record_id in ids:
+            for record_id in followed:
                 self._accompany(record_id)
 
     def with_followers(self, hits: Iterable[Hit]) -> list[UUID]:
@@ -189,9 +190,9 @@ class Selector:
     def costs(self, ids: Iterable[UUID]) -> dict[UUID, int]:
         costs = {}
         for record_id in ids:
-            record = self.records[record_id]
-            self.lines[record_id] = self.frame.line(record, self.given(record_id), later=record_id in self.later)
-            costs[record_id] = prompt.line_tokens(self.lines[record_id])
+            record, later = self.records[record_id], bool(self.later) and record_id in self.later
+            line = self.lines[record_id] = self.frame.line(record, self.given(record_id), later=later)
+            costs[record_id] = prompt.line_tokens(line)
         return costs
 
     def load(self, ids: Iterable[UUID]) -> None:

@@ -66,7 +66,7 @@ def _context(view: ContextView, found: Links) -> Context:
         current=view.freshness.current,
         changed=view.freshness.changed,
         records=[_entry(given, row.purpose, found) for given in view.entries],
-        conflicts=[{"key": key, "ids": ids} for key, ids in view.conflicts],
+        conflicts=[{"key": key, "ids": ids} for key, ids in view.conflicts] if row.conflicts else [],
         text=view.text,
         messages=messages_of(view) if row.format else None,
         person=handle_of(row.owner),

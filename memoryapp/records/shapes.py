@@ -81,23 +81,45 @@ class Revision(Words):
 def words(revision: models.Revision | None, found: Links) -> Words:
     head = revision or models.Revision()
     at = None if head.undated else head.said_at
-    source = RecordSource(ref=head.source_ref, speaker=head.speaker, at=at, quote=head.quote)
-    parents = [Pin(id=parent, version=version) for parent, version in found.parents[head.id]]
-    return shaped(Words, head, text=head.text or None, origin=head.origin or None, source=source, depends_on=parents)
+    parents = found.parents[head.id] if head.parent_count else ()
+    return {
+        "text": head.text or None,
+        "origin": head.origin or None,
+        "key": head.key,
+        "value": head.value,
+        "applies_to": head.applies_to,
+        "qualifications": head.qualifications,
+        "source": {"ref": head.source_ref, "speaker": head.speaker, "at": at, "quote": head.quote},
+        "depends_on": [{"id": parent, "version": version} for parent, version in parents],
+        "valid_from": head.valid_from,
+        "expires_at": head.expires_at,
+        "review_at": head.review_at,
+        "metadata": head.metadata,
+        "flags": head.flags,
+        "model": head.model,
+        "prompt_version": head.prompt_version,
+    }
 
 
 def record_at(record: models.Record, version: int, revision: models.Revision | None, found: Links) -> Record:
     """Shape a record at one version. With no revision, leave out all that anyone typed."""
-    return shaped(
-        Record,
-        record,
+    return {
         **words(revision, found),
-        version=version,
-        conversation=record.conversation if revision else None,
-        readers=found.readers[record.id],
-        tags=record.tags if revision else [],
-        proposal=found.proposals.get(record.id),
-    )
+        "id": record.id,
+        "version": version,
+        "status": record.status,
+        "purpose": record.purpose,
+        "shared": record.shared,
+        "kind": record.kind,
+        "conversation": record.conversation if revision else None,
+        "pinned": record.pinned,
+        "withheld": record.withheld,
+        "readers": found.readers[record.id] if record.restricted else [],
+        "tags": record.tags if revision else [],
+        "proposal": found.proposals.get(record.id) if found.proposals else None,
+        "created_at": record.created_at,
+        "updated_at": record.updated_at,
+    }
 
 
 def records(rows: Sequence[models.Record]) -> list[Record]:

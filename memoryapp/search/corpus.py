@@ -11,6 +11,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
+from accounts.rows import id_of
 from memoryapp.search import analysis
 from memoryapp.search.arrays import Columns, Floats, Slots
 from memoryapp.search.postings import Postings
@@ -67,6 +68,8 @@ class Corpus:
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.details: list[Any] = []
+        # The label of everyone who has ever spoken in it.
+        self.speakers: set[int] = set()
         self._numbers: list[int] = []
         self._slots: dict[int, int] = {}
         self._analyses: list[bytes] = []
@@ -98,7 +101,7 @@ class Corpus:
         return int(self._vectors.shape[1])
 
     def id_at(self, slot: int) -> UUID:
-        return UUID(int=self._numbers[slot])
+        return id_of(self._numbers[slot])
 
     def slots_of(self, numbers: Iterable[int]) -> list[int]:
         """Return the slots of those of these records that it holds."""
@@ -111,6 +114,7 @@ class Corpus:
         slots = self._take_slots(batch.numbers)
         for name, values in batch.columns.items():
             self._columns[name][slots] = values
+        self.speakers.update(np.unique(batch.columns["speaker"]).tolist())
         headers = analysis.headers(batch.analyses)
         for name in ("length", "asking", "answers", "marks"):
             self._columns[name][slots] = headers[name]
@@ -137,7 +141,8 @@ class Corpus:
     def columns(self) -> Columns:
         """Return the columns, for reading only. Later changes leave them alone."""
         self._lent = True
-        return {name: self._columns[name][: self.slot_count] for name in COLUMNS}
+        columns, filled = self._columns, slice(self.slot_count)
+        return {name: columns[name][filled] for name in COLUMNS}
 
     def column(self, name: str) -> NDArray[Any]:
         """Return one column, for reading under the lock."""

@@ -53,10 +53,14 @@ def follow(view: View, links: Links, values: Floats, relevant: Mask) -> None:
     """Raise the scores of the other records that hold a link, and of its source if there are any. All are relevant."""
     gains: dict[int, float] = {}
     for term, lead in links.items():
+        if view.is_common(term, MOST_HOLDERS):
+            continue
         holders = view.occurrences([term])[0]
         rows = holders.tolist() if len(holders) <= MOST_HOLDERS else []
         if len(rows) > 1 or any(view.id_at(row) != lead.source for row in rows):
-            gains |= {row: max(gains.get(row, 0), GAIN * lead.strength) for row in rows}
-    for row, gain in gains.items():
-        values[row] += gain * (1 - values[row])
-        relevant[row] = True
+            gain = GAIN * lead.strength
+            gains |= {row: gain for row in rows if gain >= gains.get(row, 0)}
+    if gains:
+        raised = np.fromiter(gains, np.intp)
+        values[raised] += np.fromiter(gains.values(), values.dtype) * (1 - values[raised])
+        relevant[raised] = True

@@ -8,7 +8,6 @@ from functools import partial
 from django.conf import settings
 
 from memoryapp.search import cues, embedder, traits
-from memoryapp.search.corpus import label
 from memoryapp.search.dates import Dates, named_dates
 from memoryapp.search.languages import language_of
 from memoryapp.search.view import Ask, View
@@ -54,8 +53,8 @@ def terms_starting(views: Sequence[View], starts: tuple[str, ...]) -> set[str]:
 
 def _read(text: str, ask: Ask, views: Sequence[View], *, pasted: bool = False) -> Query:
     """Read one text. The dates and the question words in a paste are not the person's own."""
-    known = set().union(*(view.speakers() for view in views))
-    speakers = {name for name in cues.possible_names(text) if label(name) in known} if known else set()
+    names = cues.possible_names(text) if any(view.size for view in views) else set()
+    speakers = set().union(*(view.speakers_among(names) for view in views))
     language = language_of(text)
     dates = Dates([]) if pasted or ask.browsing else named_dates(text, language, ask.now, ask.zone)
     foreign = language.sure and embedder.is_default()

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 from uuid import UUID
 
@@ -20,7 +19,8 @@ from memoryapp.search.view import View
 from memoryapp.text.terms import terms, words
 
 MAX_UNUSABLE = 100
-_FIRST_SORTED = 256
+# Most callers stop early, so this many rows are sorted first, then this many, and only then the rest.
+_SORTED_FIRST = (32, 256)
 
 
 class Hit(NamedTuple):
@@ -68,10 +68,14 @@ def rank(scopes: Sequence[Scope], ask: Ask) -> Ranking:
     readings = understand(ask, [memories, turns])
     scored = score(memories, readings)
 
-    @cache
+    scored_turns: Scores | None = None
+
     def own_turns() -> Scores:
-        found = score(turns, readings, scored.links)
-        return replace(found, relevant=found.relevant & ~turns.columns["by_model"])
+        nonlocal scored_turns
+        if scored_turns is None:
+            found = score(turns, readings, scored.links)
+            scored_turns = Scores(found.values, found.relevant & ~turns.columns["by_model"], found.links)
+        return scored_turns
 
     if readings and readings[0].english and not readings[0].dates.alone and reranker.available():
         # The turns too are scored now, as the lists are read under a lock.
@@ -95,7 +99,7 @@ def resembling(scopes: Sequence[Scope], ask: Ask) -> list[UUID]:
     """
     ask = replace(ask, browsing=True)
     view = View([(part, index.lock) for index in map(index_of, scopes) for part in (index.memories, index.turns)], ask)
-    if not view.visible.any():
+    if not view.visible_count:
         return []
     query = understand(ask, [view])[-1]
     wanted = query.words
@@ -122,7 +126,8 @@ def _rerank(view: View, scored: Scores, query: str) -> None:
     """Give the reranker a say in the order of the best rows, which stay ahead of the rest."""
     if (values := scored.values) is None:
         return
-    best = next(_best_first(view, values, np.flatnonzero(scored.relevant & view.usable)))[: reranker.CANDIDATES]
+    ordered = chain.from_iterable(_best_first(view, values, np.flatnonzero(scored.relevant & view.usable)))
+    best = np.fromiter(islice(ordered, reranker.CANDIDATES), np.intp)
     if len(best) > 1:
         values[best] += reranker.gains(query, [view.text_at(row) for row in best.tolist()])
         values /= max(1, values.max())
@@ -136,20 +141,27 @@ def _unindexed(view: View) -> int:
 
 def _hits(view: View, scores: Floats | None, chosen: Mask) -> Iterator[Hit]:
     allowance = MAX_UNUSABLE
-    for rows in _best_first(view, scores, np.flatnonzero(chosen & view.visible)):
-        unusable = ~view.usable[rows]
-        for row in rows[~unusable | (np.cumsum(unusable) <= allowance)].tolist():
-            yield Hit(view.id_at(row), None if scores is None else round(float(scores[row]), 4))
-        allowance -= int(np.count_nonzero(unusable))
+    for rows in _best_first(view, scores, (chosen & view.visible).nonzero()[0]):
+        usable = view.usable[rows]
+        if unusable := len(rows) - int(np.count_nonzero(usable)):
+            rows = rows[usable | (np.cumsum(~usable) <= allowance)]
+            allowance -= unusable
+        for row in rows.tolist():
+            yield Hit(view.id_at(row), None if scores is None else round(scores.item(row), 4))
 
 
 def _best_first(view: View, scores: Floats | None, rows: Slots) -> Iterator[Slots]:
-    """Sort rows by score, then newest first. Most callers stop early, so the top is sorted before the rest is."""
+    """Sort rows by score, then newest first, in stages."""
     keys = [view.columns["position"], view.columns["written_at"], *([] if scores is None else [scores])]
-    stages = [rows]
-    if len(rows) > _FIRST_SORTED:
-        leading = keys[-1][rows]
-        top = leading >= np.partition(leading, -_FIRST_SORTED)[-_FIRST_SORTED]
-        stages = [rows[top], rows[~top]]
-    for stage in stages:
-        yield stage[np.lexsort([key[stage] for key in keys])[::-1]]
+
+    def in_order(stage: Slots) -> Slots:
+        return stage[np.lexsort([key[stage] for key in keys])[::-1]]
+
+    for count in _SORTED_FIRST:
+        if len(rows) > 2 * count:
+            leading = keys[-1][rows]
+            top = leading >= np.partition(leading, -count)[-count]
+            yield in_order(rows[top])
+            rows = rows[~top]
+    if len(rows):
+        yield in_order(rows)

@@ -53,7 +53,7 @@ class Scores:
 
 def score(view: View, readings: Sequence[Query], links: Links | None = None) -> Scores:
     """Score each row by the reading of the query that suits it best. `links` were found in another view."""
-    if not readings or not view.visible.any():
+    if not readings or not view.visible_count:
         return Scores(None, view.visible, {})
     conversations = list(view.conversations())
     threads = Threads(view, conversations) if conversations else None
@@ -134,8 +134,8 @@ def _put_answers_first(view: View, values: Floats, relevant: Mask) -> None:
 def _bm25(view: View, threads: Threads | None, words: list[tuple[str, ...]]) -> tuple[Floats, Mask]:
     """Return each row's keyword score, and whether it holds any of the words itself."""
     lengths = view.columns["length"]
-    total = np.count_nonzero(view.visible)
-    average = float(lengths[view.visible].mean()) or 1.0
+    total = view.visible_count
+    average = float((lengths * view.visible).sum()) / max(total, 1) or 1.0
     # With a spare row at the end, which takes what is carried past the edge of a conversation.
     scores, scratch = np.zeros((2, view.size + 1), np.float32)
     matched = np.zeros(view.size, np.bool_)

@@ -101,10 +101,11 @@ class Statements:
                 self.constraints.pop(stated, None)
                 self.size_in_bytes -= _STATEMENT_BYTES + sys.getsizeof(stated.text)
 
-    def get(self, record_id: UUID) -> Stated | None:
+    def get(self, record_id: UUID, *, episodes: bool = True) -> Stated | None:
         for corpus in self._read:
             for slot in corpus.slots_of([record_id.int]):
-                return self.one_at(corpus, slot) if corpus.column("stated")[slot] else None
+                wanted = corpus.cell("stated", slot) and (episodes or not corpus.cell("marks", slot) & EPISODE)
+                return self.one_at(corpus, slot) if wanted else None
         return None
 
     def at(self, corpus: Corpus, slots: Slots) -> list[Stated]:

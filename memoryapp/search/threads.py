@@ -14,11 +14,10 @@ class Threads:
     def __init__(self, view: View, scopes: list[Slots]) -> None:
         self.rows: Slots = np.concatenate(scopes)
         opens: Mask = np.concatenate([_opens(view, rows) for rows in scopes])
-        self._starts = np.flatnonzero(opens)
-        self._sizes = np.diff(self._starts, append=len(self.rows))
-        offsets = np.arange(len(self.rows)) + np.repeat(
-            FARTHEST_STEP * np.arange(1, len(self._starts) + 1), self._sizes
-        )
+        self._starts = opens.nonzero()[0]
+        # Each row's conversation, counted from 1.
+        self._numbers = opens.cumsum()
+        offsets = np.arange(len(self.rows)) + FARTHEST_STEP * self._numbers
         self._places = offsets
         self._line = np.full(offsets[-1] + 1 + FARTHEST_STEP, view.size)
         self._line[offsets] = self.rows
@@ -41,9 +40,11 @@ class Threads:
 
     def best(self, values: Floats) -> Floats:
         """Replace the value of each of `rows` with the highest value in its conversation."""
-        return np.repeat(np.maximum.reduceat(values, self._starts), self._sizes)
+        return np.maximum.reduceat(values, self._starts).take(self._numbers - 1)
 
 
 def _opens(view: View, rows: Slots) -> Mask:
     conversation = view.columns["conversation"][rows]
-    return np.append(True, conversation[1:] != conversation[:-1])
+    opens = np.ones(len(rows), np.bool_)
+    np.not_equal(conversation[1:], conversation[:-1], out=opens[1:])
+    return opens

@@ -156,6 +156,11 @@ def mask(value: T, label: object = None) -> T:
     return cast(T, masked)
 
 
+def states_one(text: str) -> bool:
+    """Tell whether `mask` has anything to do in a text."""
+    return any(payment_details.find(text)) or any(passwords.find(text))
+
+
 def masked_spans(text: str, taken: Iterable[spans.Span]) -> list[spans.Span]:
     """Return where these stretches of a text lie once it is masked."""
     found = spans.merged(secret[1:] for secret in _stated(text))
