@@ -1,7 +1,6 @@
 """Running SQL whose text recurs, without parsing or planning it each time. Errors and logging are Django's own."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,18 +12,35 @@ PREPARED_AFTER = 2
 
 
 def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    with _cursor() as cursor:
-        cursor.execute(sql, parameters)
-        return list(cursor.fetchall())
+    return _run(sql, [parameters], fetch=True)
 
 
 def execute(sql: str, rows: Sequence[Sequence[Any]]) -> None:
     """Run a statement once for each row of parameters."""
-    with _cursor() as cursor:
-        if len(rows) == 1:
-            cursor.execute(sql, rows[0])
-        else:
-            cursor.executemany(sql, rows)
+    _run(sql, rows, fetch=False)
+
+
+def _run(sql: str, rows: Sequence[Sequence[Any]], *, fetch: bool) -> list[tuple[Any, ...]]:
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if not database.health_check_done:
+        database.close_if_health_check_failed()
+    if database.connection is None:
+        database.ensure_connection()
+    driver, on_sqlite = database.connection, database.vendor == "sqlite"
+    with database.wrap_database_errors:
+        cursor = driver.cursor(_SQLiteCursor) if on_sqlite else _preparing_cursor(database)
+        try:
+            wrapped = database._prepare_cursor(cursor)
+            if len(rows) == 1:
+                wrapped.execute(sql, rows[0])
+            else:
+                wrapped.executemany(sql, rows)
+            found: list[tuple[Any, ...]] = cursor.fetchall() if fetch else []
+            return found
+        finally:
+            if not on_sqlite:
+                driver.prepare_threshold = None
+            cursor.close()
 
 
 class _SQLiteCursor(SQLiteCursorWrapper):
@@ -37,29 +53,12 @@ def _with_question_marks(sql: str) -> str:
     return sql % (("?",) * sql.count("%s"))
 
 
-@contextmanager
-def _cursor() -> Iterator[Any]:
-    database: Any = connections[DEFAULT_DB_ALIAS]
-    database.close_if_health_check_failed()
-    if database.connection is None:
-        database.ensure_connection()
-    driver = database.connection
-    if database.vendor == "sqlite":
-        with database.wrap_database_errors:
-            cursor = driver.cursor(_SQLiteCursor)
-        with database._prepare_cursor(cursor) as wrapped:
-            yield wrapped
-        return
-    from psycopg import Cursor, pq
-
-    prepared = Cursor(driver)
-    prepared.format = pq.Format.BINARY
-
-    # Only meanwhile, or the driver would also keep the ORM's statements, whose text holds people's words.
+def _preparing_cursor(database: Any) -> Any:
+    """Have the driver keep statements, but only meanwhile: the text of the ORM's holds people's words."""
+    psycopg = database.Database
+    cursor = psycopg.Cursor(database.connection)
+    cursor.format = psycopg.pq.Format.BINARY
     # Behind a pooler, which is what that setting says, the next transaction may be on another connection.
-    driver.prepare_threshold = None if database.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS") else PREPARED_AFTER
-    try:
-        with database._prepare_cursor(prepared) as wrapped:
-            yield wrapped
-    finally:
-        driver.prepare_threshold = None
+    pooled = database.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS")
+    database.connection.prepare_threshold = None if pooled else PREPARED_AFTER
+    return cursor

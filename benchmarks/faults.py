@@ -35,7 +35,8 @@ from benchmarks.fault_history import Operation, Place, Restore, State
 from benchmarks.fault_past import Violation
 from benchmarks.fault_peers import Peers
 
-DRAIN_SECONDS = 300
+# A turn whose reply the proxy never lived to see is read ten minutes later.
+DRAIN_SECONDS = 720
 MODEL = "Xenova/all-MiniLM-L6-v2"
 # However short time is, each fault has so many operations.
 FEWEST = 100
