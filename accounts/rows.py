@@ -97,7 +97,7 @@ def _compiled(fields: Sequence[Any], result: Callable[[Iterator[str]], str]) -> 
         f"None if {name} is None else read{at}({name})" if f"read{at}" in readers else name
         for at, name in enumerate(columns)
     )
-    function: Callable[..., Any] = eval(f"lambda {', '.join(columns)}: {result(values)}", readers)  # noqa: S307
+    function: Callable[..., Any] = eval(f"lambda {', '.join(columns)}: {result(values)}", readers)
     return function
 
 
