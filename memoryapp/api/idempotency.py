@@ -81,8 +81,8 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
         return act()
     if not 0 < len(given) <= LONGEST_KEY:
         raise Invalid(f"{HEADER}: Use 1 to {LONGEST_KEY} characters.", field=HEADER)
-    key = keyed_digest("idempotency", repr([actor.key_id, actor.person and actor.person.handle, given]))
-    asked = keyed_digest("request", repr([request.method, request.get_full_path(), hashlib.sha256(body).hexdigest()]))
+    key = _digest("idempotency", actor.key_id, actor.person and actor.person.handle, given)
+    asked = _digest("request", request.method, request.get_full_path(), hashlib.sha256(body).hexdigest())
     if (replay := find_replay(key, asked, call.now)) is None:
         try:
             with commit_together():
@@ -101,6 +101,10 @@ def once(call: Call, body: bytes, act: Callable[[], Answer[Any]]) -> Answer[Any]
     wait_to_read(call.actor)
     with logging_reads(call.actor, call.now):
         return Answer(replay.status, _filled(replay.outline, _load(call, replay.outline)))
+
+
+def _digest(use: str, *parts: object) -> UUID:
+    return UUID(keyed_digest(use, repr(list(parts)))[:32])
 
 
 def _reload_guest(call: Call) -> None:
@@ -160,7 +164,7 @@ class AlreadyAnswered(Exception):
     """The same request finished first on another connection. This one's work must roll back."""
 
 
-def find_replay(key_digest: str, request_digest: str, now: datetime) -> Replay | None:
+def find_replay(key_digest: UUID, request_digest: UUID, now: datetime) -> Replay | None:
     replay = Replay.objects.filter(key_digest=key_digest, created_at__gt=now - REPLAY_LIFE).first()
     if replay and replay.request_digest != request_digest:
         detail = "This Idempotency-Key was already used for a different request."
@@ -170,7 +174,7 @@ def find_replay(key_digest: str, request_digest: str, now: datetime) -> Replay |
     return replay
 
 
-def save_replay(key_digest: str, request_digest: str, status: int, outline: Any, now: datetime) -> None:
+def save_replay(key_digest: UUID, request_digest: UUID, status: int, outline: Any, now: datetime) -> None:
     try:
         with writing():
             Replay.objects.filter(key_digest=key_digest, created_at__lte=now - REPLAY_LIFE).delete()

@@ -22,7 +22,7 @@ def drawn_from(record_ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
 
     A summary is left out: it is drawn from a whole conversation, and changing it says nothing against any one turn.
     """
-    edges = Dependency.objects.filter(record_id__in=in_ids(record_ids), revision__version__isnull=False)
+    edges = Dependency.objects.filter(revision__record_id__in=in_ids(record_ids), revision__version__isnull=False)
     edges = edges.exclude(record__kind__in=(Kind.SUMMARY, Kind.MESSAGE)).filter(parent__kind=Kind.MESSAGE)
     turns = defaultdict(set)
     for record_id, turn_id in edges.exclude(parent__status=Status.ERASED).values_list("record_id", "parent_id"):

@@ -114,7 +114,7 @@ def _relink(roots: set[UUID], now: datetime) -> None:
     statuses = dict(
         Record.objects.filter(open_to_it, id__in=in_ids(roots | graph.descendants(roots))).values_list("id", "status")
     )
-    edges = Dependency.objects.filter(record_id__in=in_ids(statuses), revision=F("record__head"))
+    edges = Dependency.objects.filter(revision__head_of__in=in_ids(statuses))
     children, broken = defaultdict(list), []
     for link, (child, parent) in links_with(edges, "record_id", "parent_id"):
         # A reply that went stale with a shared record needs everything that it was given.

@@ -14,7 +14,6 @@ from memoryapp.changes import withholding
 from memoryapp.changes.matches import Basis
 from memoryapp.changes.plan import entire
 from memoryapp.common.choices import Change, Kind, Origin, Status
-from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe, replays, requests
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
@@ -136,8 +135,8 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
         )
         for offer in offers
     ]
-    alike = Q(content__in=in_ids({mark.content for mark in marks}))
-    alike |= Q(given_id__in=in_ids({mark.given_id for mark in marks if mark.given_id}))
+    alike = Q(content__in={mark.content for mark in marks})
+    alike |= Q(given_id__in={mark.given_id for mark in marks if mark.given_id})
     rows = {row.ordinal: row for row in SeenMessage.objects.filter(alike).select_related("record")}
     last = SeenMessage.objects.filter(conversation=name).order_by("ordinal").last()
     length = last.ordinal + 1 if last else 0

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from accounts.actor import Actor
-from memoryapp.common.sql import in_ids
 from memoryapp.conversations import dedupe, sealed, summaries
 from memoryapp.conversations.parse import turns_in
 from memoryapp.conversations.parts import NotUnderstood
@@ -119,7 +118,7 @@ def _as_known(scope: Scope, conversation: str | None, turns: Sequence[Sequence[T
     if conversation is None:
         return [Passage("")] * len(turns)
     digests = [dedupe.content_digest(scope, conversation, [turn.redacted() for turn in theirs]) for theirs in turns]
-    rows = SeenMessage.objects.filter(content__in=in_ids(set(digests))).order_by("ordinal")
+    rows = SeenMessage.objects.filter(content__in=set(digests)).order_by("ordinal")
     fields = ("content", "at", "record__status", "record__version", "record__blanked", "record__head__value")
     known = {
         content: Passage("", stored=(status, version, blanked, value) == ("active", 1, False, None), at=at)

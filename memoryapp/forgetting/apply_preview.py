@@ -183,7 +183,7 @@ def _apply_entire(actor: Actor, preview: Preview, listed: Listed, spared: set[UU
 
 def _refuse_if_built_on(actor: Actor, listed: Listed, newer: Collection[UUID]) -> None:
     """Refuse as `_erase_if_as_listed` does, but working from the few records that are newer than the preview."""
-    links = Dependency.objects.filter(record_id__in=in_ids(newer), revision__version__isnull=False)
+    links = Dependency.objects.filter(revision__record_id__in=in_ids(newer), revision__version__isnull=False)
     pairs = links.exclude(record__kind=Kind.MESSAGE).values_list("record_id", "parent_id")
     built_on = {child for child, parent in pairs if parent in listed.roots}
     _refuse_unlisted(actor, graph.ever_drawn_from(built_on, replies=False), listed)

@@ -160,7 +160,7 @@ def _records(erasure: Erasure) -> int:
 @eraser("revisions", Revision, *PLAIN_FIELDS, *SOURCE_FIELDS.values(), "reason")
 def _revisions(erasure: Erasure) -> int:
     destroyed = in_ids(erasure.destroyed)
-    Dependency.objects.filter(Q(record_id__in=destroyed) | Q(parent_id__in=destroyed)).delete()
+    Dependency.objects.filter(parent_id__in=destroyed).delete()
     return Revision.objects.filter(record_id__in=destroyed).only("id").delete()[0]
 
 

@@ -1,7 +1,10 @@
+from typing import Any
+
 from django.db import models
 
 from accounts.models import Key, Person, Team, Tenant
 from memoryapp.models.base import Row
+from memoryapp.models.fields import DigestField, PackedJSONField
 
 
 class Event(Row):
@@ -35,10 +38,11 @@ class Replay(models.Model):
     A form of the panel has one too, whose `outline` is its answer as `panel/once.py` seals it.
     """
 
-    key_digest = models.CharField(max_length=64, primary_key=True)
-    request_digest = models.CharField(max_length=64)
+    key_digest = DigestField(primary_key=True)
+    # A form has none, since its key covers all that it sent.
+    request_digest = DigestField(null=True)
     status = models.PositiveSmallIntegerField()
-    outline = models.JSONField(null=True)
+    outline: Any = PackedJSONField(null=True)
     created_at = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:

@@ -1,6 +1,7 @@
 from django.db import models
 
-from memoryapp.models.base import Row
+from memoryapp.models.base import Row, sparse_index
+from memoryapp.models.fields import DigestField
 from memoryapp.models.records import Record
 from memoryapp.models.scopes import Scope
 
@@ -9,10 +10,10 @@ class SeenMessage(models.Model):
     """Keyed digests of a message that was offered, stored or not, so that sending a transcript again adds nothing."""
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="+")
-    conversation = models.UUIDField()
+    conversation = DigestField()
     ordinal = models.PositiveIntegerField()
-    content = models.UUIDField(db_index=True)
-    given_id = models.UUIDField(null=True, db_index=True)
+    content = DigestField(db_index=True)
+    given_id = DigestField(null=True)
     at = models.DateTimeField(null=True)
     record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
     # What it asked of memory: not_remembered, forget while that is still to be done, or forgotten.
@@ -20,6 +21,7 @@ class SeenMessage(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["conversation", "ordinal"], name="one_message_per_ordinal")]
+        indexes = [sparse_index("given_id", "given_ids")]
 
     def __str__(self) -> str:
         return f"message {self.ordinal} of {self.conversation}"

@@ -1,6 +1,9 @@
+from typing import Any
+
 from django.db import models
 
 from memoryapp.models.base import Row
+from memoryapp.models.fields import PackedJSONField
 from memoryapp.models.records import Record
 from memoryapp.models.scopes import Scope
 
@@ -17,7 +20,7 @@ class Job(Row):
     attempts = models.PositiveIntegerField(default=0)
     error = models.CharField(max_length=500, null=True)
     # What it did, in ids, counts and codes.
-    result = models.JSONField(null=True)
+    result: Any = PackedJSONField(null=True)
     created_at = models.DateTimeField()
     # When the sweep should next send it: soon for one that is queued, at the end of its lease for one that runs.
     # Once it has finished, pruning goes by this.

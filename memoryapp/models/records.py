@@ -8,7 +8,7 @@ from guardian.models import GroupObjectPermissionBase
 from accounts.models import Key, Person, Tenant
 from memoryapp.common.choices import SHARED_KINDS, Kind, Status
 from memoryapp.common.said import Precision, iso_date
-from memoryapp.models.base import Row
+from memoryapp.models.base import Row, sparse_index
 from memoryapp.models.scopes import Scope
 from memoryapp.text import secrets, spans
 
@@ -50,7 +50,7 @@ class Record(Row):
     # For a person's turn: off if no memory was to be drawn from it, or else who drew them: own_words or model.
     extraction = models.CharField(max_length=16, null=True)
     # For an assistant's turn: the context that it was given.
-    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="replies")
+    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="replies", db_index=False)
     # For a section of a shared document: the document's key.
     document = models.CharField(max_length=255, null=True)
     # The status that restoring gives back.
@@ -58,10 +58,10 @@ class Record(Row):
     # It was cleared with all of its scope, so restoring the scope gives it back.
     cleared_with_scope = models.BooleanField(default=False, db_default=False)
     # Set by erasure. An erased record that still has a head is waiting for a hold to be lifted.
-    receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, related_name="records")
+    receipt = models.ForeignKey("Receipt", models.SET_NULL, null=True, related_name="records", db_index=False)
     # Digests for look-up within the scope: of all that makes two records the same, and of `key` with `applies_to`.
-    content_digest = models.UUIDField(null=True, db_index=True, db_column="twin")
-    key_digest = models.UUIDField(null=True, db_index=True, db_column="slot")
+    content_digest = models.UUIDField(null=True, db_column="twin")
+    key_digest = models.UUIDField(null=True, db_column="slot")
     position = models.BigIntegerField()
     seq = models.BigIntegerField()
     created_at = models.DateTimeField()
@@ -77,6 +77,10 @@ class Record(Row):
             models.Index(fields=["scope", "conversation", "kind", "position"]),
             models.Index(fields=["tenant", "purpose"], condition=Q(restricted=True), name="restricted_records"),
             models.Index(fields=["tenant", "purpose", "kind", "created_at"], condition=RETAINED, name="retained"),
+            sparse_index("context", "replies"),
+            sparse_index("receipt", "erased_records"),
+            sparse_index("content_digest", "twins"),
+            sparse_index("key_digest", "slots"),
         ]
         constraints = [
             models.CheckConstraint(condition=Q(kind__in=[kind.value for kind in Kind]), name="known_kind"),
@@ -135,17 +139,22 @@ class Revision(Row):
     prompt_version = models.CharField(max_length=255, null=True)
 
     # The context that its writer named. It goes with that context's conversation, if that is not to be remembered.
-    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="+")
+    context = models.ForeignKey("Context", models.SET_NULL, null=True, related_name="+", db_index=False)
     change = models.CharField(max_length=16)
     reason = models.TextField(null=True)
-    editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+")
-    editor_key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+")
+    editor = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="+", db_index=False)
+    editor_key = models.ForeignKey(Key, models.SET_NULL, null=True, related_name="+", db_index=False)
     created_at = models.DateTimeField()
     parent_count = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["record", "version"], name="one_revision_per_version")]
-        indexes = [models.Index(fields=["expires_at"], condition=Q(expires_at__isnull=False), name="endings")]
+        indexes = [
+            sparse_index("expires_at", "endings"),
+            sparse_index("context", "revisions_from_contexts"),
+            sparse_index("editor", "revisions_by_people"),
+            sparse_index("editor_key", "revisions_by_keys"),
+        ]
 
     @property
     def undated(self) -> bool:
@@ -189,7 +198,8 @@ class Dependency(models.Model):
     """A revision rests on one version of another record."""
 
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="dependencies", db_index=False)
-    record = models.ForeignKey(Record, models.CASCADE, related_name="+")
+    # The revision's own, repeated to spare walks a join. It has no index: find a record's rows through its revisions.
+    record = models.ForeignKey(Record, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False)
     parent = models.ForeignKey(Record, models.CASCADE, related_name="+")
     parent_revision = models.ForeignKey(Revision, models.DO_NOTHING, related_name="+")
     parent_version = models.PositiveIntegerField()

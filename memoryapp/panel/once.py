@@ -15,6 +15,7 @@ from contextlib import suppress
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -69,7 +70,7 @@ class Submission:
     def __init__(self, request: HttpRequest) -> None:
         self.request = request
         self.seal = _digest_of(request)
-        self.name = token_digest(self.seal)
+        self.name = UUID(token_digest(self.seal)[:32])
         self.is_first = False
         self.cookies: dict[str, Any] = {}
 

@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from django import forms
 from django.conf import settings
-from django.db.models import F, Q
+from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -95,7 +95,7 @@ def _steps(visit: Visit, scope: Scope | None, turns: list[ProxiedTurn]) -> list[
     drawn = memories_drawn_from(said)
     wanted = Q(id__in=in_ids({*said, *drawn})) | Q(context_id__in=in_ids(contexts), kind=Kind.MESSAGE)
     shown = cards(visit, list(browsable(visit.actor, visit.now, wanted, Q(scope=scope)).order_by("position")))
-    edges = Dependency.objects.filter(record_id__in=in_ids(drawn), revision=F("record__head"))
+    edges = Dependency.objects.filter(revision__head_of__in=in_ids(drawn))
     standing = set(edges.values_list("record_id", "parent_id"))
     stored = own_contexts(visit.actor).filter(id__in=in_ids(contexts)).select_related("owner")
     views = {view.context.id: view for view in describe(visit.actor, list(stored), visit.now)}

@@ -41,7 +41,7 @@ WITHOUT_WORDS = {
         Slice.place Preview.listed Record.withheld_spans Dependency.parent_spans
     """,
     "a keyed or salted digest": """
-        Context.digest Replay.key_digest Replay.request_digest Key.digest Key.hint SignInLink.digest Person.password
+        Context.digest Key.digest Key.hint SignInLink.digest Person.password
         Installation.key_digest
     """,
     "the name of a purpose, policy, group or tenant": """
