@@ -3,23 +3,28 @@
 An analysis is a header and then the terms, each followed by a space: the text's own, with repeats, then the extra ones.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memoryapp.search import profile_topics, traits
+from memoryapp.search.arrays import AT_ONCE
 from memoryapp.text import marks
 from memoryapp.text.succession import READ_CHARACTERS
 from memoryapp.text.terms import terms_of, words
 
-# Raise it when `analyse` would give another result. What older rules stored is then ignored, and worked out afresh.
+# Raise it when `analyse` would contradict what is stored, which is then ignored, and worked out afresh.
 RULES = 1
 MARK_BITS = {mark: 1 << place for place, mark in enumerate(marks.ALL)}
 ANY_MARK = sum(MARK_BITS.values())
 # It only reports an event; it has a word that may show a constraint.
 EPISODE, MAY_BIND = 1 << 30, 1 << 31
+# It has no wording or cue of a constraint, so only its meaning can make it one. Without this bit, they are looked for.
+UNWORDED = 1 << 29
 
 _HEADER = np.dtype(
     [("rules", "u1"), ("answers", "u1"), ("asking", "<f2"), ("marks", "<u4"), ("length", "<u4"), ("extras", "<u4")]
@@ -39,9 +44,15 @@ def analyse(text: str) -> bytes:
     folded, opening = words(text), text[:READ_CHARACTERS]
     own, extra = terms_of(folded), sorted(traits.extra_terms(text))
     bits = sum(MARK_BITS[mark] for mark in marks.marks_of(opening))
-    bits |= EPISODE if marks.is_episode(opening) else MAY_BIND * profile_topics.may_show_a_constraint(opening)
+    bits |= _binding(opening)
     header = RULES, traits.answers_held(text, folded), traits.asking_share(text), bits, len(own), len(extra)
     return np.array(header, _HEADER).tobytes() + " ".join([*own, *extra, ""]).encode()
+
+
+def _binding(text: str) -> int:
+    if marks.is_episode(text):
+        return EPISODE
+    return MAY_BIND * profile_topics.has_an_opening(text) if profile_topics.is_worded(text) else UNWORDED
 
 
 def with_words(analysis: bytes, more: str) -> bytes:
@@ -59,9 +70,10 @@ def headers(analyses: Sequence[bytes]) -> NDArray[Any]:
 
 
 def terms_in(analyses: Sequence[bytes]) -> Terms:
-    their_headers = headers(analyses)
-    used = b"".join([analysis[_SIZE:] for analysis in analyses]).decode().split()
-    numbered = {term: number for number, term in enumerate(dict.fromkeys(used))}
-    numbers = np.fromiter(map(numbered.__getitem__, used), np.intp, len(used))
+    their_headers, numbers = headers(analyses), []
+    numbered: defaultdict[str, int] = defaultdict(count().__next__)
+    for start in range(0, len(analyses), AT_ONCE):
+        used = b"".join([analysis[_SIZE:] for analysis in analyses[start : start + AT_ONCE]]).decode().split()
+        numbers.append(np.fromiter(map(numbered.__getitem__, used), np.intp, len(used)))
     places = np.repeat(np.arange(len(analyses)), their_headers["length"] + their_headers["extras"])
-    return Terms(list(numbered), numbers, places)
+    return Terms(list(numbered), np.concatenate(numbers), places)

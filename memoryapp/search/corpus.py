@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from accounts.rows import id_of
 from memoryapp.search import analysis
-from memoryapp.search.arrays import Columns, Floats, Slots
+from memoryapp.search.arrays import AT_ONCE, Columns, Floats, Slots
 from memoryapp.search.postings import Postings
 from memoryapp.text.terms import is_unspaced, terms_of, words
 
@@ -169,7 +169,9 @@ class Corpus:
 
     def unit_vectors(self, slots: Slots | list[int]) -> Floats:
         """Return a row of length one for each slot, or of zeros where it has no vector."""
-        return np.asarray(self._vectors[slots] / np.maximum(self._columns["norm"][slots], 1)[:, None])
+        rows = self._vectors[slots].astype(np.float32)
+        rows /= np.maximum(self._columns["norm"][slots], 1)[:, None]
+        return rows
 
     def terms_starting(self, starts: tuple[str, ...]) -> list[str]:
         return [term for term in self._postings if term.startswith(starts)]
@@ -240,11 +242,12 @@ class Corpus:
     def _set_vectors(self, slots: Slots, vectors: Sequence[bytes | None]) -> None:
         if not self.width:
             self._vectors = np.zeros((len(self._vectors), len(next(filter(None, vectors), b""))), np.int8)
-        if width := self.width:
-            nothing = bytes(width)
-            joined = b"".join([vector if vector and len(vector) == width else nothing for vector in vectors])
-            rows = self._vectors[slots] = np.frombuffer(joined, np.int8).reshape(-1, width)
-            self._columns["norm"][slots] = np.sqrt(np.asarray(simsimd.dot(rows, rows)))
+        nothing = bytes(width := self.width)
+        for start in range(0, len(slots) if width else 0, AT_ONCE):
+            piece = slice(start, start + AT_ONCE)
+            joined = b"".join([vector if vector and len(vector) == width else nothing for vector in vectors[piece]])
+            rows = self._vectors[slots[piece]] = np.frombuffer(joined, np.int8).reshape(-1, width)
+            self._columns["norm"][slots[piece]] = np.sqrt(np.asarray(simsimd.dot(rows, rows)))
 
 
 def _grown(values: NDArray[Any], extra: int) -> NDArray[Any]:

@@ -207,4 +207,4 @@ def _features(vectors: Floats) -> Floats:
     leanings = np.maximum(topics.leanings(vectors) - 0.08, 0)
     # A statement that leans to no topic gains little from the one that it leans to most.
     leanings /= np.maximum(np.linalg.norm(leanings, axis=1, keepdims=True), 0.2)
-    return np.hstack([vectors * scale**0.5, leanings * _TOPICS**0.5]).astype(np.float32)
+    return np.hstack([vectors * scale**0.5, leanings * _TOPICS**0.5]).astype(np.float32, copy=False)

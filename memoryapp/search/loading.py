@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache
-from itertools import compress
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +17,13 @@ from accounts.rows import db_id
 from memoryapp.common.choices import Kind, Origin, Status
 from memoryapp.models import Record, Scope
 from memoryapp.search import analysis
-from memoryapp.search.arrays import Columns
+from memoryapp.search.arrays import AT_ONCE, Columns
 from memoryapp.search.corpus import Batch, label
 from memoryapp.text.normalise import leaves
 from memoryapp.text.terms import words
 
-_AT_ONCE = 16_384
+# How many pages of rows the index takes in together.
+_PAGES = 16
 _FOREVER = 2**62
 
 
@@ -80,21 +81,37 @@ _FIELDS: dict[str, Any] = {
 
 def changes(scope: Scope, since: int, model: str, *, first: bool) -> Iterator[Changes]:
     """Yield what was written after the counter `since`. An index's `first` read has nothing to take out."""
-    sql, parameters = _statement()
+    sql, parameters = statement()
     where = f"WHERE memoryapp_record.scope_id = %s AND seq > %s{' AND head_id IS NOT NULL' if first else ''}"
     with closing(connection.cursor()) as cursor:
         cursor.execute(f"{sql} {where}", [*parameters, db_id(scope.id), since])
-        while rows := cursor.fetchmany(_AT_ONCE):
-            gone = [_number(row[0]) for row in rows if row[1] == _GONE]
-            kept = [row for row in rows if row[1] != _GONE] if gone else rows
-            turns = [row for row in kept if row[2] == "message"]
-            memories = [row for row in kept if row[2] != "message"] if turns else kept
-            personal = scope.owner_id is not None
-            yield Changes(gone, *(_batch(part, model, personal) if part else None for part in (memories, turns)))
+        pages = iter(lambda: cursor.fetchmany(AT_ONCE), [])
+        read = (_read(rows, model, personal=scope.owner_id is not None) for rows in pages)
+        while parts := list(islice(read, _PAGES)):
+            gone, memories, turns = zip(*parts, strict=True)
+            yield Changes(list(chain.from_iterable(gone)), _joined(memories), _joined(turns))
+
+
+def _read(rows: list[tuple[Any, ...]], model: str, *, personal: bool) -> Changes:
+    gone = [_number(row[0]) for row in rows if row[1] == _GONE]
+    kept = [row for row in rows if row[1] != _GONE] if gone else rows
+    turns = [row for row in kept if row[2] == "message"]
+    memories = [row for row in kept if row[2] != "message"] if turns else kept
+    return Changes(gone, *(_batch(part, model, personal) if part else None for part in (memories, turns)))
+
+
+def _joined(parts: Sequence[Batch | None]) -> Batch | None:
+    batches = list(filter(None, parts))
+    if len(batches) <= 1:
+        return next(iter(batches), None)
+    columns = {name: np.concatenate([batch.columns[name] for batch in batches]) for name in batches[0].columns}
+    listed = [name for name in vars(batches[0]) if name != "columns"]
+    lists = {name: list(chain.from_iterable(getattr(batch, name) for batch in batches)) for name in listed}
+    return Batch(columns=columns, **lists)
 
 
 @cache
-def _statement() -> tuple[str, Sequence[Any]]:
+def statement() -> tuple[str, Sequence[Any]]:
     return Record.objects.order_by().values_list(*_FIELDS.values()).query.sql_with_params()
 
 

@@ -38,6 +38,10 @@ class Postings:
         return len(self._by_term.get(term, ()))
 
     def add(self, slots: Slots, analyses: Sequence[bytes]) -> None:
+        if not self._by_term:
+            self._by_term = dict(_by_term(slots, analyses))
+            self._total = sum(map(len, self._by_term.values()))
+            return
         for term, added in _by_term(slots, analyses):
             self._total += len(added)
             held = self._by_term.setdefault(term, added)
@@ -59,11 +63,10 @@ class Postings:
 
 def _by_term(slots: Slots, analyses: Sequence[bytes]) -> Iterator[tuple[str, "array[int]"]]:
     if not analyses:
-        return
+        return iter(())
     terms, numbers, places = analysis.terms_in(analyses)
     pairs, counts = np.unique(numbers << 32 | slots[places], return_counts=True)
     # The cast keeps the slot, and drops the term's number above it.
     postings = array("I", (pairs << _COUNT_BITS | counts.clip(max=_MAX_COUNT)).astype(np.uint32).tobytes())
     edges = (pairs >> 32).searchsorted(np.arange(len(terms) + 1)).tolist()
-    for term, start, end in zip(terms, edges, edges[1:], strict=False):
-        yield term, postings[start:end]
+    return zip(terms, map(postings.__getitem__, map(slice, edges, edges[1:])), strict=True)

@@ -24,11 +24,14 @@ WEIGHTS = {
 _OPENING = re.compile(r"\b[^\W\d]{1,4}")
 
 
-def may_show_a_constraint(text: str) -> bool:
-    """Tell whether its words alone may. The first letters rule most texts out, at a small share of the cost."""
-    if openings().isdisjoint(_OPENING.findall(fold(text))):
-        return False
-    return constraints.worded_as(text) is not None or any(topics.cue_end(topic, text) is not None for topic in WEIGHTS)
+def is_worded(text: str) -> bool:
+    """Tell whether it has a constraint's wording, or a cue for one of these topics."""
+    return constraints.worded_as(text) is not None or topics.has_a_cue(text, *WEIGHTS)
+
+
+def has_an_opening(text: str) -> bool:
+    """Tell whether a word starts as one does that may show a constraint by itself, whatever the text's meaning."""
+    return not openings().isdisjoint(_OPENING.findall(fold(text)))
 
 
 @cache

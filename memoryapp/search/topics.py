@@ -5,7 +5,7 @@ It says what a sentence is on, and not whom it is about. Without an embedding mo
 
 import re
 import tomllib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -63,10 +63,11 @@ class _Learnt(NamedTuple):
 
     def scores(self, rows: Floats) -> Floats:
         """Average a regression, which knows what sets a topic apart, and the cosine with its nearest example."""
-        cosines = rows @ self.examples.T
-        nearest = np.stack([cosines[:, own].max(axis=1) for own in self.labels.T], axis=1)
+        # A row for each example, so that a topic's are taken whole.
+        cosines = self.examples @ rows.T
+        nearest = np.stack([cosines[own].max(axis=0) for own in self.labels.T], axis=1)
         scores = (rows @ self.weights + nearest) / 2
-        small_talk = cosines[:, ~self.labels.any(axis=1)].max(axis=1, keepdims=True)
+        small_talk = cosines[~self.labels.any(axis=1)].max(axis=0)[:, None]
         best = scores[:, [not is_broad(topic) for topic in TOPICS]].max(axis=1, keepdims=True)
         stands_out = (nearest > small_talk + _OVER_SMALL_TALK) & (scores >= best - _BEHIND_THE_BEST)
         return np.where(stands_out, scores, np.minimum(scores, _NEEDS_A_CUE))
@@ -108,22 +109,33 @@ def warm_up() -> None:
         _learnt()
 
 
+def compile_cues() -> None:
+    for wanted in (TOPICS, *zip(TOPICS, strict=True)):
+        _cues(*wanted)
+
+
 def leanings(rows: Floats) -> Floats:
     """Return how far each unit vector leans to each topic. It is quick, and all zeros unless `warm_up` has learnt."""
     learnt = _ready(rows)
     return rows @ learnt.weights if learnt else np.zeros((len(rows), len(TOPICS)), np.float32)
 
 
-def among(wanted: Collection[str], texts: Sequence[str], rows: Floats) -> list[list[str]]:
-    """Return those of some narrow topics that each sentence is on, given their unit vectors. Embed nothing."""
+def among(wanted: Sequence[str], texts: Sequence[str], rows: Floats, cueless: Mask) -> list[list[str]]:
+    """Return those of some narrow topics that each sentence is on, given their unit vectors. Embed nothing.
+
+    `cueless` marks the sentences that are known to have no cue for any of those topics.
+    """
     scores = np.full((len(texts), len(TOPICS)), np.nan, np.float32)
-    read = [at for at, text in enumerate(texts) if rows[at].any() and embedder.understands(text)]
-    if read and (learnt := _ready(rows)):
+    read = rows.any(axis=1) & np.fromiter(map(embedder.understands, texts), bool, len(texts))
+    if read.any() and (learnt := _ready(rows)):
         scores[read] = learnt.scores(rows[read])
-    return [
-        [topic for topic, score in zip(wanted, row, strict=True) if _is_on(topic, text, score)]
-        for text, row in zip(texts, scores[:, [TOPICS.index(topic) for topic in wanted]].tolist(), strict=True)
-    ]
+    theirs = scores[:, [TOPICS.index(topic) for topic in wanted]].astype(float)
+    possible = (theirs >= _BY_MEANING) | ~cueless[:, None]
+    found: list[list[str]] = [[] for _ in texts]
+    for (at, place), score in zip(np.argwhere(possible).tolist(), theirs[possible].tolist(), strict=True):
+        if _is_on(wanted[place], texts[at], score):
+            found[at].append(wanted[place])
+    return found
 
 
 def cues_of(topic: str) -> list[str]:
@@ -147,11 +159,16 @@ def is_broad(topic: str) -> bool:
 
 def cue_end(topic: str, text: str) -> int | None:
     """Return where the text's first cue for the topic ends, if it has one."""
-    found = _cues(topic).search(fold(text).replace("\u2019", "'"))
+    found = _cues(topic).search(_folded(text))
     for covered in _COVERS[topic]:
         if not found and covered in _SHAPES:
             found = _SHAPES[covered](text)
     return found.end() if found else None
+
+
+def has_a_cue(text: str, *wanted: str) -> bool:
+    shapes = (shape for topic, shape in _SHAPES.items() if topic in _covered(*wanted))
+    return _cues(*wanted).search(_folded(text)) is not None or any(shape(text) for shape in shapes)
 
 
 def is_cue(word: str) -> bool:
@@ -168,7 +185,11 @@ def _is_on(topic: str, text: str, score: float) -> bool:
         return True
     if is_broad(topic):
         return score >= _BROAD_BY_MEANING
-    return score >= _AGAINST_A_CUE or (score >= _BY_MEANING and all(cue_end(other, text) is None for other in TOPICS))
+    return score >= _AGAINST_A_CUE or (score >= _BY_MEANING and not has_a_cue(text, *TOPICS))
+
+
+def _folded(text: str) -> str:
+    return fold(text).replace("\u2019", "'")
 
 
 def _scores(texts: Sequence[str], vectors: Sequence[bytes | None]) -> Floats:
@@ -207,8 +228,13 @@ def _listed(topic: str, field: str) -> list[str]:
 
 
 @cache
-def _cues(topic: str) -> re.Pattern[str]:
-    cues = [re.escape(cue).replace(r"\*", "[a-z]*") for covered in _COVERS[topic] for cue in _listed(covered, "cues")]
+def _covered(*wanted: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(covered for topic in wanted for covered in _COVERS[topic]))
+
+
+@cache
+def _cues(*wanted: str) -> re.Pattern[str]:
+    cues = [re.escape(cue).replace(r"\*", "[a-z]*") for topic in _covered(*wanted) for cue in _listed(topic, "cues")]
     return re.compile(rf"\b(?:{'|'.join(cues)})s?\b")
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from memoryapp.models import Embedding, Revision
-from memoryapp.search import analysis, indexes, profile_topics
+from memoryapp.models import Embedding, Revision, Scope
+from memoryapp.search import analysis, corpus, embedder, indexes, loading, profile, profile_topics, topics
 from memoryapp.search.corpus import COLUMNS
 from memoryapp.text import marks
 from tests.search.rows import change, found, put
@@ -27,18 +27,18 @@ def test_the_rules_have_the_number_that_stored_analyses_carry():
     """If this fails, raise RULES, add a migration that analyses the stored texts again, and pin the new digest."""
     made = b"".join(map(analysis.analyse, [*TEXTS, *SAID.read_text().splitlines()]))
     lists = repr([sorted(profile_topics.openings()), [sorted(vars(marks)["_WORDS"][mark]) for mark in marks.ALL]])
-    assert (analysis.RULES, hashlib.sha256(made + lists.encode()).hexdigest()[:12]) == (1, "885048fa2d3e")
+    assert (analysis.RULES, hashlib.sha256(made + lists.encode()).hexdigest()[:12]) == (1, "4e0c8aeee844")
 
 
 def contents(index):
-    corpus = index.memories
-    slots = {corpus.id_at(slot): slot for slot in range(corpus.slot_count) if corpus.texts[slot]}
-    columns = {key: [corpus.cell(name, slot) for name in COLUMNS] for key, slot in slots.items()}
+    held = index.memories
+    slots = {held.id_at(slot): slot for slot in range(held.slot_count) if held.texts[slot]}
+    columns = {key: [held.cell(name, slot) for name in COLUMNS] for key, slot in slots.items()}
     postings = {}
-    for term in corpus.terms_starting(("",)):
-        holding, counts = corpus.occurrences(term)
+    for term in held.terms_starting(("",)):
+        holding, counts = held.occurrences(term)
         assert holding.tolist() == sorted(holding)
-        postings[term] = {corpus.id_at(slot): count for slot, count in zip(holding, counts, strict=True)}
+        postings[term] = {held.id_at(slot): count for slot, count in zip(holding, counts, strict=True)}
     changed = [stated.id for stated in index.statements.marked(marks.CHANGE)]
     return columns, postings, changed, len(index.statements)
 
@@ -73,6 +73,39 @@ def test_a_stored_analysis_is_used_only_under_the_same_rules(scope, rules, word)
     stored = bytes([rules]) + analysis.analyse("I like plums")[1:]
     Embedding.objects.update_or_create(record_id=record, defaults={"model": "", "vector": b"", "analysis": stored})
     assert found(scope, word) == [record]
+
+
+@pytest.mark.postgresql
+@pytest.mark.django_db(transaction=True)
+def test_an_index_that_was_read_in_pages_equals_one_that_was_read_at_once(scope, monkeypatch):
+    for at, text in enumerate(TEXTS * 3):
+        put(scope, text, **({"kind": "message", "conversation": "chat"} if at % 5 == 4 else {}))
+    whole = indexes.index_of(scope)
+    for module in (analysis, corpus, loading):
+        monkeypatch.setattr(module, "AT_ONCE", 2)
+    monkeypatch.setattr(loading, "_PAGES", 4)
+    paged = indexes.ScopeIndex(whole.model)
+    paged.catch_up(scope)
+    assert (contents(paged), paged.turns.texts) == (contents(whole), whole.turns.texts)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_profile_is_the_same_from_analyses_that_do_not_say_what_is_unworded(alice, local_model, monkeypatch):
+    def constraints(scope):
+        index = indexes.ScopeIndex(embedder.model_name())
+        index.catch_up(scope)
+        profile.needed(index.statements, None)
+        return {stated.text: topic for stated, topic in index.statements.constraints.items()}
+
+    binding = ["I CAN'T EAT prawns.", "I take metformin.", "I am due in March, with twins."]
+    alice.batch(*binding, *TEXTS, *SAID.read_text().splitlines()[:20])
+    topics.warm_up()
+    scope = Scope.objects.get(owner__handle="alice")
+    quickly = constraints(scope)
+    Embedding.objects.update(analysis=None)
+    monkeypatch.setattr(analysis, "UNWORDED", 0)
+    assert quickly == constraints(scope)
+    assert set(binding[:2]) <= set(quickly)
 
 
 def test_it_follows_the_text_and_goes_with_it(alice, local_model):

@@ -16,6 +16,7 @@ from memoryapp.management.base import PlainCommand
 from memoryapp.management.demo import open_demo
 from memoryapp.server import interrupts, listening, local_models, output, stalls
 from memoryapp.server.mirroring import follow_ledger
+from memoryapp.server.rehearsal import rehearse
 from memoryapp.server.supervisor import GRACE_SECONDS, running_worker
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class Command(PlainCommand):
             stalls.limit()
             follow_ledger()
             local_models.load_or_fetch()
+            rehearse()
             greeting = open_demo(timezone.now()) if demo else _first_steps()
             connection.close()
             with listening.explained(host, port):
