@@ -1,26 +1,27 @@
 """Running SQL whose text recurs, without parsing or planning it each time. Errors and logging are Django's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 
 # PostgreSQL is asked to keep a statement once a connection has run it this often.
 PREPARED_AFTER = 2
+T = TypeVar("T")
 
 
 def select(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    return _run(sql, [parameters], fetch=True)
+    return _run(sql, [parameters], lambda cursor: list(cursor.fetchall()))
 
 
-def execute(sql: str, rows: Sequence[Sequence[Any]]) -> None:
-    """Run a statement once for each row of parameters."""
-    _run(sql, rows, fetch=False)
+def execute(sql: str, rows: Sequence[Sequence[Any]]) -> int:
+    """Run a statement once for each row of parameters, and return how many rows it changed."""
+    return _run(sql, rows, lambda cursor: int(cursor.rowcount))
 
 
-def _run(sql: str, rows: Sequence[Sequence[Any]], *, fetch: bool) -> list[tuple[Any, ...]]:
+def _run(sql: str, rows: Sequence[Sequence[Any]], result: Callable[[Any], T]) -> T:
     database: Any = connections[DEFAULT_DB_ALIAS]
     if not database.health_check_done:
         database.close_if_health_check_failed()
@@ -35,8 +36,7 @@ def _run(sql: str, rows: Sequence[Sequence[Any]], *, fetch: bool) -> list[tuple[
                 wrapped.execute(sql, rows[0])
             else:
                 wrapped.executemany(sql, rows)
-            found: list[tuple[Any, ...]] = cursor.fetchall() if fetch else []
-            return found
+            return result(cursor)
         finally:
             if not on_sqlite:
                 driver.prepare_threshold = None

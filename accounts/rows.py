@@ -1,7 +1,7 @@
 """Reading and writing rows with SQL that is built once.
 
 Building a query costs the ORM several times what the database takes to answer it. That matters only for what runs on
-every recall or for every record of a batch; everything else uses the ORM, as this relies on Django's internals.
+every recall, every turn of a chat or every record of a batch. The rest uses the ORM, as this relies on its internals.
 """
 
 import json
@@ -33,6 +33,12 @@ def on_postgresql() -> bool:
 def db_id(value: UUID | None) -> Any:
     """Return an id as a parameter of raw SQL."""
     return value if value is None or on_postgresql() else value.hex
+
+
+def db_value(model: type[models.Model], name: str, value: object) -> Any:
+    """Return a value of the model's field as a parameter of raw SQL."""
+    field: Any = model._meta.get_field(name)
+    return field.get_db_prep_value(value, connections[DEFAULT_DB_ALIAS])
 
 
 class Columns:
@@ -111,19 +117,23 @@ def _column(field: Any) -> str:
 
 def _as_stored(column: str, field: Any) -> str:
     """Keep the driver from converting what `_reader` does more quickly."""
-    if connection.vendor == "sqlite":
+    if not on_postgresql():
         return f"+{column}"
     return f"{column}::text" if isinstance(field, models.JSONField) else column
 
 
+def _stored(field: Any) -> Any:
+    return field.target_field if field.is_relation else field
+
+
 def _reader(field: Any) -> Reader | None:
     """Return what turns the driver's value into the field's, unless they are the same."""
-    stored = field.target_field if field.is_relation else field
+    stored = _stored(field)
     if isinstance(stored, models.JSONField):
         return _json
     if hasattr(stored, "from_db_value"):
         return lambda value: stored.from_db_value(value, None, connection)
-    return _FROM_SQLITE.get(stored.get_internal_type()) if connection.vendor == "sqlite" else None
+    return None if on_postgresql() else _FROM_SQLITE.get(stored.get_internal_type())
 
 
 def _json(text: str) -> Any:
@@ -161,7 +171,7 @@ def _instance(model: type[M], values: dict[str, Any], state: type[ModelState] = 
     return made
 
 
-def new(model: type[M], **values: Any) -> M:
+def new(model: type[M], /, **values: Any) -> M:
     """Make a row for `insert`, more quickly than `model(**values)`. Name a foreign key's id, not its object."""
     return _instance(model, {name: default() for name, default in _defaults(model, tuple(values))} | values, ModelState)
 
@@ -181,13 +191,13 @@ def insert(rows: Sequence[models.Model]) -> None:
     sql, values_of, adapted = _insertion(type(rows[0]))
     database = connections[DEFAULT_DB_ALIAS]
     table = [list(values_of(row)) for row in rows]
-    for at, field in adapted:
+    for at, field, is_id in adapted:
         # Neighbours in a batch mostly share their scope, times and editor.
         last = ready = None
         for values in table:
             if values[at] is not last:
                 last = values[at]
-                ready = db_id(last) if type(last) is UUID else field.get_db_prep_save(last, database)
+                ready = db_id(last) if is_id and type(last) is UUID else field.get_db_prep_save(last, database)
             values[at] = ready
     execute(sql, table)
     for row in rows:
@@ -207,10 +217,14 @@ def update(rows: Sequence[models.Model], names: Sequence[str]) -> None:
 
 
 @cache
-def _insertion(model: type[models.Model]) -> tuple[str, Callable[[Any], Any], list[tuple[int, Any]]]:
+def _insertion(model: type[models.Model]) -> tuple[str, Callable[[Any], Any], list[tuple[int, Any, bool]]]:
     fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
     quote = connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     sql = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
-    adapted = [(at, field) for at, field in enumerate(fields) if not isinstance(field, _PLAIN)]
+    adapted = [
+        (at, field, _stored(field).get_internal_type() == "UUIDField")
+        for at, field in enumerate(fields)
+        if not isinstance(field, _PLAIN)
+    ]
     return sql, attrgetter(*(field.attname for field in fields)), adapted

@@ -15,6 +15,8 @@ from django.db import IntegrityError
 
 from accounts.errors import Conflict, Invalid, NotFound, Problem
 from accounts.locks import commit_together, person_named, writing
+from accounts.prepared import execute
+from accounts.rows import Table, db_value, insert, new
 from accounts.tokens import keyed_digest
 from memoryapp.activity.log import logging_reads
 from memoryapp.api.routing import Answer, Call, Handler
@@ -31,6 +33,7 @@ CODE = re.compile(r"[a-z_]{1,32}")
 Shape = TypeVar("Shape", bound=Mapping[str, Any])
 Loader = Callable[[Call, list[UUID]], Iterable[Mapping[str, Any]]]
 LOADERS: dict[str, Loader] = {}
+_REPLAYS = Table(Replay)
 
 
 class Shown(dict[str, Any]):
@@ -165,7 +168,7 @@ class AlreadyAnswered(Exception):
 
 
 def find_replay(key_digest: UUID, request_digest: UUID, now: datetime) -> Replay | None:
-    replay = Replay.objects.filter(key_digest=key_digest, created_at__gt=now - REPLAY_LIFE).first()
+    replay = _REPLAYS.first("key_digest = %s AND created_at > %s", *_key_and_oldest(key_digest, now))
     if replay and replay.request_digest != request_digest:
         detail = "This Idempotency-Key was already used for a different request."
         raise Conflict(detail, code="idempotency_mismatch", field="Idempotency-Key")
@@ -177,9 +180,13 @@ def find_replay(key_digest: UUID, request_digest: UUID, now: datetime) -> Replay
 def save_replay(key_digest: UUID, request_digest: UUID, status: int, outline: Any, now: datetime) -> None:
     try:
         with writing():
-            Replay.objects.filter(key_digest=key_digest, created_at__lte=now - REPLAY_LIFE).delete()
-            Replay.objects.create(
-                key_digest=key_digest, request_digest=request_digest, status=status, outline=outline, created_at=now
-            )
+            expired = "DELETE FROM memoryapp_replay WHERE key_digest = %s AND created_at <= %s"
+            execute(expired, [_key_and_oldest(key_digest, now)])
+            answer = {"request_digest": request_digest, "status": status, "outline": outline}
+            insert([new(Replay, key_digest=key_digest, created_at=now, **answer)])
     except IntegrityError:
         raise AlreadyAnswered from None
+
+
+def _key_and_oldest(key_digest: UUID, now: datetime) -> list[Any]:
+    return [db_value(Replay, "key_digest", key_digest), db_value(Replay, "created_at", now - REPLAY_LIFE)]

@@ -9,6 +9,8 @@ from django.db.models import Q
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
+from accounts.prepared import select
+from accounts.rows import db_value
 from memoryapp.activity import log as activity
 from memoryapp.changes import withholding
 from memoryapp.changes.matches import Basis
@@ -36,6 +38,7 @@ from memoryapp.text.secrets import refuse_secrets
 
 EMBEDDED_AT_ONCE = 2
 LONG_RESULT = "(too long to keep)"
+_LAST_SEEN = "SELECT max(ordinal) FROM memoryapp_seenmessage WHERE conversation = %s"
 
 
 @dataclass(frozen=True)
@@ -138,8 +141,8 @@ def _skip_seen(scope: Scope, conversation: str, offers: list[Offer]) -> list[tup
     alike = Q(content__in={mark.content for mark in marks})
     alike |= Q(given_id__in={mark.given_id for mark in marks if mark.given_id})
     rows = {row.ordinal: row for row in SeenMessage.objects.filter(alike).select_related("record")}
-    last = SeenMessage.objects.filter(conversation=name).order_by("ordinal").last()
-    length = last.ordinal + 1 if last else 0
+    [[last]] = select(_LAST_SEEN, db_value(SeenMessage, "conversation", name))
+    length = 0 if last is None else last + 1
     known = {ordinal: Mark(row.content, row.given_id, row.at) for ordinal, row in rows.items()}
     marks = dedupe.without_shared_ids(marks)
     found = repeats(marks, known, length)

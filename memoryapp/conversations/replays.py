@@ -5,21 +5,24 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
+from accounts.rows import Table
 from memoryapp.changes import fingerprints, withholding
-from memoryapp.common.sql import in_ids
+from memoryapp.common.sql import id_list
 from memoryapp.conversations.offers import REMOVED, Offer
 from memoryapp.models import Fingerprint, Scope, Withholding
 from memoryapp.records.turns import Turn
 from memoryapp.text import spans
 from memoryapp.text.sentences import sentence_spans
 
+_FINGERPRINTS, _WITHHOLDINGS = Table(Fingerprint), Table(Withholding)
+
 
 def screen(scope: Scope, offers: Sequence[Offer]) -> None:
     """Skip or trim the offers that replay removed words, and note the sentences in them that are withheld."""
     pieces = {turn.text: _pieces(scope, turn) for offer in offers if not offer.skipped for turn in offer.turns}
-    digests = in_ids({digest for theirs in pieces.values() for digest in theirs.values()})
-    gone = dict(Fingerprint.objects.filter(digest__in=digests, for_good=True).values_list("digest", "created_at"))
-    held = {row.digest: row for row in Withholding.objects.filter(digest__in=digests, erased=False)}
+    listed, digests = id_list({digest for theirs in pieces.values() for digest in theirs.values()})
+    gone = {row.digest: row.created_at for row in _FINGERPRINTS.where(f"digest IN ({listed}) AND for_good", digests)}
+    held = {row.digest: row for row in _WITHHOLDINGS.where(f"digest IN ({listed}) AND NOT erased", digests)}
     removed = gone | {digest: row.created_at for digest, row in held.items() if digest}
     newest = next((offer for offer in reversed(offers) if offer.turns[-1].role == "user"), None)
     last = offers[-1].turns[-1] if offers and not offers[-1].skipped else None

@@ -15,6 +15,7 @@ from kombu.exceptions import KombuError
 
 from accounts.actor import Actor
 from accounts.errors import Conflict
+from accounts.rows import insert
 from memoryapp.common.choices import OPEN_JOBS, JobStatus
 from memoryapp.jobs.queries import get_job
 from memoryapp.llm.interface import Outage
@@ -63,9 +64,10 @@ def enqueue(
     scope: Scope, kind: str, now: datetime, *, inputs: Iterable[Record] = (), record: Record | None = None, **args: Any
 ) -> Job:
     """Write a job in the caller's transaction, and dispatch it to a worker once that commits."""
-    job = Job.objects.create(
+    job = Job(
         scope=scope, kind=kind, args=args, record=record, epoch=scope.epoch, created_at=now, due_at=now + RESEND_AFTER
     )
+    insert([job])
     JobInput.objects.bulk_create(JobInput(job=job, record=source, version=source.version) for source in inputs)
     transaction.on_commit(lambda: dispatch(job.id))
     return job

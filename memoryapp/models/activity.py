@@ -3,7 +3,7 @@ from typing import Any
 from django.db import models
 
 from accounts.models import Key, Person, Team, Tenant
-from memoryapp.models.base import Row
+from memoryapp.models.base import Row, sparse_index
 from memoryapp.models.fields import DigestField, PackedJSONField
 
 
@@ -29,6 +29,10 @@ class Event(Row):
             models.Index(fields=["owner", "created_at", "id"]),
             models.Index(fields=["tenant", "created_at", "id"], condition=models.Q(owner=None), name="shared_events"),
             models.Index(fields=["tenant", "created_at"], name="events_by_age"),
+            # Without these, deleting one person would read everyone's activity.
+            sparse_index("person", "events_by_people"),
+            sparse_index("key", "events_by_keys"),
+            sparse_index("holder", "events_for_holders"),
         ]
 
 

@@ -10,7 +10,7 @@ from django.db.models import Q
 from pydantic_core import to_json
 
 from accounts.models import Key, Person, Tenant
-from memoryapp.models.base import Row
+from memoryapp.models.base import Row, sparse_index
 from memoryapp.models.records import Record
 
 ID_BYTES = 16
@@ -91,6 +91,7 @@ class Context(Row):
             models.Index(fields=["tenant", "created_at"]),
             models.Index(fields=["owner", "created_at"]),
             models.Index(fields=["owner", "sheet"], name="sheets"),
+            sparse_index("key", "contexts_by_keys"),
             models.Index(fields=["tenant", "outdated_at"], condition=Q(outdated_at__isnull=False), name="notices"),
             models.Index(fields=["tenant", "purpose", "created_at"], condition=Q(query__isnull=False), name="queries"),
         ]

@@ -9,7 +9,8 @@ from django.db.models import F
 
 from accounts.models import Team
 from accounts.people import existing_teams
-from accounts.rows import insert, update
+from accounts.prepared import execute, select
+from accounts.rows import db_id, insert, new, update
 from memoryapp.changes import withholding
 from memoryapp.common import limits
 from memoryapp.common.choices import Change
@@ -24,6 +25,10 @@ from memoryapp.search.analysis import analyse
 from memoryapp.search.updates import update_records
 from memoryapp.text import normalise
 
+_COUNT_IN = """UPDATE memoryapp_scope SET counter = counter + 1, written = written + %s, size = size + %s
+    WHERE id = %s AND size <= %s"""
+_COUNTS = "SELECT counter, written, size FROM memoryapp_scope WHERE id = %s"
+
 
 def _head_fields(draft: Draft) -> dict[str, object]:
     revision = draft.revision
@@ -37,10 +42,9 @@ def _head_fields(draft: Draft) -> dict[str, object]:
 
 def add_records(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
     count = len(drafts)
-    room = Scope.objects.filter(id=scope.id, size__lte=limits.SCOPE_RECORDS - count)
-    if not room.update(counter=F("counter") + 1, written=F("written") + count, size=F("size") + count):
+    if not execute(_COUNT_IN, [[count, count, db_id(scope.id), limits.SCOPE_RECORDS - count]]):
         raise guards.scope_full()
-    scope.refresh_from_db(fields=["counter", "written", "size"])
+    [(scope.counter, scope.written, scope.size)] = select(_COUNTS, db_id(scope.id))
     for position, draft in enumerate(drafts, scope.written - count):
         draft.revision.version = draft.revision.version or 1
         fields = {"position": position, "seq": scope.counter, "restricted": bool(draft.readers)}
@@ -122,10 +126,7 @@ def _add_readers(records: Sequence[Record], readers: Sequence[str]) -> list[Team
 
 def _save_vectors(scope: Scope, drafts: Sequence[Draft], now: datetime) -> None:
     model = embedder.model_name()
-    Embedding.objects.bulk_create(
-        Embedding(record=draft.record, model=model, vector=draft.vector, analysis=analyse(draft.revision.text))
-        for draft in drafts
-        if draft.vector
-    )
+    embedded = [(draft.record.id, draft.vector, analyse(draft.revision.text)) for draft in drafts if draft.vector]
+    insert([new(Embedding, record_id=of, model=model, vector=vector, analysis=terms) for of, vector, terms in embedded])
     if model != "none" and not all(draft.vector for draft in drafts):
         jobs.enqueue_once(scope, "embed", now)

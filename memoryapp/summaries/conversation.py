@@ -8,8 +8,10 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from accounts.actor import Actor
+from accounts.prepared import select
+from accounts.rows import db_id
 from memoryapp.access.usable import usable
-from memoryapp.common.choices import OPEN_JOBS, Change, JobStatus, Status
+from memoryapp.common.choices import OPEN_JOBS, Change, JobStatus, Kind, Status
 from memoryapp.common.sql import in_ids
 from memoryapp.jobs import queue as jobs
 from memoryapp.jobs.queue import JobCancelled
@@ -25,6 +27,8 @@ from memoryapp.summaries.parts import live_parts, live_turns, outside, summaries
 
 PART_TOKENS = 400
 TURNS_AT_ONCE = 200
+_A_SUMMARY = f"""SELECT 1 FROM memoryapp_record WHERE scope_id = %s AND conversation = %s
+    AND kind = '{Kind.SUMMARY}' AND status <> '{Status.ERASED}' LIMIT 1"""
 
 
 def covered_position(scope: Scope, conversation: str) -> int:
@@ -44,7 +48,7 @@ def covered_position(scope: Scope, conversation: str) -> int:
 
 def note_turns(scope: Scope, conversation: str, now: datetime) -> None:
     """Extend the conversation's summary, if it has one. Call it under the scope's lock."""
-    if summaries_of(scope, conversation).exclude(status=Status.ERASED).exists():
+    if select(_A_SUMMARY, db_id(scope.id), conversation):
         start(scope, conversation, now)
 
 

@@ -6,12 +6,14 @@ import pytest
 from django.db import connection, connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
+from django.db.models import ManyToOneRel
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts.models import Key, Person
 from memoryapp.common import limits
-from memoryapp.models import Dependency, Job, Record, Replay, Revision, SeenMessage
+from memoryapp.models import Context, Dependency, Job, Record, Replay, Revision, Scope, SeenMessage
 from memoryapp.models.fields import PHRASES, PackedJSONField
 
 PACKED = PackedJSONField()
@@ -45,6 +47,15 @@ def test_a_field_that_is_often_null_is_looked_up_by_its_index(db):
         Dependency.objects.filter(revision__record=ID),
     ):
         assert "SCAN" not in rows.explain()
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans a table this small.")
+@pytest.mark.parametrize("deleted", [Person, Key, Scope, Context])
+def test_a_deletion_finds_what_points_at_it_without_reading_whole_tables(db, deleted):
+    fields = [each.field for each in deleted._meta.get_fields(include_hidden=True) if isinstance(each, ManyToOneRel)]
+    plans = {str(field): field.model.objects.filter(**{field.attname: ID}).explain() for field in fields}
+    assert plans
+    assert [name for name, plan in plans.items() if "SCAN" in plan] == []
 
 
 @pytest.fixture
