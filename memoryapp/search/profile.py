@@ -10,7 +10,7 @@ import numpy as np
 
 from memoryapp.search import topics
 from memoryapp.search.analysis import MAY_BIND, UNWORDED
-from memoryapp.search.arrays import AT_ONCE
+from memoryapp.search.arrays import AT_ONCE, Slots
 from memoryapp.search.corpus import Corpus
 from memoryapp.search.profile_topics import WEIGHTS
 from memoryapp.search.statements import Stated, Statements
@@ -83,28 +83,30 @@ def _sort(index: Statements) -> None:
             slots = waiting[start : start + AT_ONCE]
             captured = index.at(corpus, slots[corpus.column("captured")[slots]])
             index.constraints.update(dict.fromkeys(captured, _A_PREFERENCE))
-            worth_reading = topics.leanings(corpus.unit_vectors(slots))[:, _COLUMNS].max(axis=1) >= _WORTH_SORTING
-            if corpus is index.memories:
-                worth_reading |= corpus.column("marks")[slots] & MAY_BIND != 0
-            _file(index, corpus, slots[worth_reading].tolist())
+            worth_reading = _worth_reading(corpus, slots, memories=corpus is index.memories)
+            batch = [stated for stated in index.at(corpus, worth_reading) if _may_bind(stated)]
+            found = topics.among(WEIGHTS, [stated.text for stated in batch], index.vectors(batch))
+            for stated, its_topics in zip(batch, found, strict=True):
+                if topic := _topic(stated, its_topics):
+                    index.constraints[stated] = topic
 
 
-def _file(index: Statements, corpus: Corpus, slots: list[int]) -> None:
-    """Most are no constraint, so only the text of each is read until it proves to be one."""
-    turns = corpus is index.turns
-    texts = {slot: index.text_at(corpus, slot) for slot in slots}
-    if turns:
-        texts = {slot: text for slot, text in texts.items() if len(text) <= _LONGEST_TURN and _tells_of_oneself(text)}
-    slots = list(texts)
-    unworded = corpus.column("marks")[slots] & UNWORDED != 0
-    found = topics.among(list(WEIGHTS), list(texts.values()), index.vectors_at(corpus, slots), unworded)
-    for (slot, text), its_topics, skipped in zip(texts.items(), found, unworded.tolist(), strict=True):
-        if not skipped and (worded := constraints.worded_as(text)):
-            its_topics.append(worded)
-        if its_topics and _binds(text, turn=turns):
-            index.constraints[index.one_at(corpus, slot)] = next(topic for topic in WEIGHTS if topic in its_topics)
+def _worth_reading(corpus: Corpus, slots: Slots, *, memories: bool) -> Slots:
+    rows, marks = corpus.unit_vectors(slots), corpus.column("marks")[slots]
+    chosen = topics.leanings(rows)[:, _COLUMNS].max(axis=1) >= _WORTH_SORTING
+    unworded = chosen & (marks & UNWORDED != 0)
+    chosen[unworded] = topics.near_any(WEIGHTS, rows[unworded])
+    return np.asarray(slots[chosen | (marks & MAY_BIND != 0) & memories])
 
 
-def _binds(text: str, *, turn: bool) -> bool:
-    said = Statement(text)
-    return not (constraints.is_of_an_outsider(text) or said.asks or (turn and said.unreal))
+def _may_bind(stated: Stated) -> bool:
+    return not stated.turn or (len(stated.text) <= _LONGEST_TURN and _tells_of_oneself(stated.text))
+
+
+def _topic(stated: Stated, found: list[str]) -> str | None:
+    worded = constraints.worded_as(stated.text)
+    topic = next((topic for topic in WEIGHTS if topic == worded or topic in found), None)
+    if topic is None or constraints.is_of_an_outsider(stated.text):
+        return None
+    said = Statement(stated.text)
+    return None if said.asks or (stated.turn and said.unreal) else topic

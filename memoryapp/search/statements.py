@@ -23,7 +23,6 @@ from memoryapp.text.terms import terms
 # What Python spends, roughly, on a statement and on what is worked out from it.
 _STATEMENT_BYTES = 600
 _LATEST_WITH_A_WORD = 20
-_TEXT = Details._fields.index("text")
 
 
 @dataclass(eq=False)
@@ -193,17 +192,13 @@ class Statements:
         start, end = times.searchsorted([moment, moment + 1]).tolist()
         return (self.one_at(self.turns, slot) for slot in slots[start:end].tolist())
 
-    def text_at(self, corpus: Corpus, slot: int) -> str:
-        text: str = corpus.details[slot][_TEXT]
-        return text[:READ_CHARACTERS]
-
     def one_at(self, corpus: Corpus, slot: int) -> Stated:
         if slot not in self._read[corpus]:
             details = Details(*corpus.details[slot])
             stated = self._read[corpus][slot] = Stated(
                 id=corpus.id_at(slot),
                 slot=slot,
-                text=self.text_at(corpus, slot),
+                text=details.text[:READ_CHARACTERS],
                 turn=corpus is self.turns,
                 active=corpus.cell("active", slot),
                 said_at=moment_at(corpus.cell("said_at", slot)),

@@ -5,7 +5,7 @@ It says what a sentence is on, and not whom it is about. Without an embedding mo
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,7 @@ _AGAINST_A_CUE = 0.56
 # A topic needs a cue unless it is this much nearer than small talk, and at most this far behind the best topic.
 _OVER_SMALL_TALK, _BEHIND_THE_BEST, _NEEDS_A_CUE = 0.05, 0.08, 0.3
 _SMOOTHING = 0.8
+_ROUNDING = 1e-4
 
 _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 TOPICS: tuple[str, ...] = tuple(_DATA["topics"])
@@ -63,14 +64,21 @@ class _Learnt(NamedTuple):
 
     def scores(self, rows: Floats) -> Floats:
         """Average a regression, which knows what sets a topic apart, and the cosine with its nearest example."""
-        # A row for each example, so that a topic's are taken whole.
-        cosines = self.examples @ rows.T
-        nearest = np.stack([cosines[own].max(axis=0) for own in self.labels.T], axis=1)
-        scores = (rows @ self.weights + nearest) / 2
+        cosines, nearest, scores = self._compared(rows)
         small_talk = cosines[~self.labels.any(axis=1)].max(axis=0)[:, None]
         best = scores[:, [not is_broad(topic) for topic in TOPICS]].max(axis=1, keepdims=True)
         stands_out = (nearest > small_talk + _OVER_SMALL_TALK) & (scores >= best - _BEHIND_THE_BEST)
         return np.where(stands_out, scores, np.minimum(scores, _NEEDS_A_CUE))
+
+    def at_most(self, rows: Floats) -> Floats:
+        """Return the scores as they are before a topic is held against the others, which can only lower them."""
+        return self._compared(rows)[-1]
+
+    def _compared(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        # A row for each example, so that a topic's are taken whole.
+        cosines = self.examples @ rows.T
+        nearest = np.stack([cosines[own].max(axis=0) for own in self.labels.T], axis=1)
+        return cosines, nearest, (rows @ self.weights + nearest) / 2
 
 
 _by_model: dict[str, _Learnt] = {}
@@ -120,22 +128,26 @@ def leanings(rows: Floats) -> Floats:
     return rows @ learnt.weights if learnt else np.zeros((len(rows), len(TOPICS)), np.float32)
 
 
-def among(wanted: Sequence[str], texts: Sequence[str], rows: Floats, cueless: Mask) -> list[list[str]]:
-    """Return those of some narrow topics that each sentence is on, given their unit vectors. Embed nothing.
+def near_any(wanted: Collection[str], rows: Floats) -> Mask:
+    """Tell which unit vectors may be on one of some narrow topics without a cue, going by their examples alone."""
+    if not (learnt := _ready(rows)):
+        return np.zeros(len(rows), np.bool_)
+    columns = [TOPICS.index(topic) for topic in wanted]
+    theirs = learnt.labels[:, columns].any(axis=1)
+    own = _Learnt(learnt.examples[theirs], learnt.labels[theirs][:, columns], learnt.weights[:, columns])
+    return np.asarray(own.at_most(rows).max(axis=1) >= _BY_MEANING - _ROUNDING)
 
-    `cueless` marks the sentences that are known to have no cue for any of those topics.
-    """
+
+def among(wanted: Collection[str], texts: Sequence[str], rows: Floats) -> list[list[str]]:
+    """Return those of some narrow topics that each sentence is on, given their unit vectors. Embed nothing."""
     scores = np.full((len(texts), len(TOPICS)), np.nan, np.float32)
     read = rows.any(axis=1) & np.fromiter(map(embedder.understands, texts), bool, len(texts))
     if read.any() and (learnt := _ready(rows)):
         scores[read] = learnt.scores(rows[read])
-    theirs = scores[:, [TOPICS.index(topic) for topic in wanted]].astype(float)
-    possible = (theirs >= _BY_MEANING) | ~cueless[:, None]
-    found: list[list[str]] = [[] for _ in texts]
-    for (at, place), score in zip(np.argwhere(possible).tolist(), theirs[possible].tolist(), strict=True):
-        if _is_on(wanted[place], texts[at], score):
-            found[at].append(wanted[place])
-    return found
+    return [
+        [topic for topic, score in zip(wanted, row, strict=True) if _is_on(topic, text, score)]
+        for text, row in zip(texts, scores[:, [TOPICS.index(topic) for topic in wanted]].tolist(), strict=True)
+    ]
 
 
 def cues_of(topic: str) -> list[str]:
