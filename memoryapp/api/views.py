@@ -19,6 +19,7 @@ from accounts.outages import as_problem
 from memoryapp.activity.log import logging_reads
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import Answer, Call, Download, Route
+from memoryapp.slices.waiting import seen_whole
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -69,7 +70,7 @@ class Endpoint(APIView):
 
         def act() -> Answer[Any]:
             with logging_reads(call.actor, call.now):
-                result = route.handler(call, **arguments)
+                result = (seen_whole(route.handler) if route.method == "GET" else route.handler)(call, **arguments)
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
         answer = idempotency.once(call, body, act) if self.replays and route.replayable else act()

@@ -7,7 +7,6 @@ from memoryapp.conflicts import settle
 from memoryapp.conflicts.settle import Agreement, ConflictFilter, Rivals, Settlement
 from memoryapp.records import shapes as show
 from memoryapp.records.shapes import Record
-from memoryapp.slices.waiting import seen_whole
 
 route = router("conflicts")
 
@@ -40,7 +39,6 @@ def _disagreements(found: list[Rivals]) -> list[Disagreement]:
 
 
 @route("GET", "/conflicts")
-@seen_whole
 def list_conflicts(call: Call, query: ConflictFilter) -> Listing[Disagreement]:
     """The person's usable records that differ under one key and subject, or whose words seem to disagree."""
     return listing(call, settle.list_conflicts(call.actor, query, call.now).map(_disagreements))

@@ -9,7 +9,6 @@ from memoryapp.controls import periods, settings
 from memoryapp.controls.periods import Periods
 from memoryapp.controls.settings import PurposeChange, ScopeChange
 from memoryapp.scopes import queries
-from memoryapp.slices.waiting import seen_whole
 
 route = router("scopes")
 
@@ -66,14 +65,12 @@ def _purpose(row: models.Purpose) -> Purpose:
 
 
 @route("GET", "/scopes")
-@seen_whole
 def list_scopes(call: Call, query: Paging) -> Listing[Scope]:
     """The person's memory, by purpose."""
     return listing_of(call, queries.list_scopes(call.actor, query), _scope)
 
 
 @route("GET", "/scopes/{purpose}")
-@seen_whole
 def get_scope(call: Call, purpose: str) -> Scope:
     """The person's memory for one purpose."""
     return _scope(queries.get_scope(call.actor, purpose))

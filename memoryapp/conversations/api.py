@@ -15,7 +15,6 @@ from memoryapp.conversations.mending import mend
 from memoryapp.conversations.privacy import remember_again, set_remembering
 from memoryapp.forgetting import api as forgetting
 from memoryapp.forgetting.api import Receipt
-from memoryapp.slices.waiting import seen_whole
 
 route = router("conversations")
 
@@ -126,7 +125,6 @@ def put_conversation(call: Call, conversation: str, body: Remembering) -> Rememb
 
 
 @route("GET", "/conversations")
-@seen_whole
 def list_conversations(call: Call, query: ConversationFilter) -> Listing[Conversation]:
     """The person's conversations. Read one with GET /records?conversation=…&kind=message."""
     page = queries.list_conversations(call.actor, query, call.now)

@@ -21,7 +21,6 @@ from memoryapp.documents.inputs import (
     NewReaders,
 )
 from memoryapp.records import shapes as show
-from memoryapp.slices.waiting import seen_whole
 
 route = router("documents")
 
@@ -53,14 +52,12 @@ class Edition(TypedDict):
 
 
 @route("GET", "/documents")
-@seen_whole
 def list_documents(call: Call, query: DocumentFilter) -> Listing[DocumentSummary]:
     """The shared documents that the caller may read."""
     return listing_of(call, queries.list_documents(call.actor, query, call.now), partial(shaped, DocumentSummary))
 
 
 @route("GET", "/documents/{key}")
-@seen_whole
 def get_document(call: Call, key: str, query: DocumentPurpose) -> Document:
     """A document's present sections, in order."""
     call.actor.require_party()

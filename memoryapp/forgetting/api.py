@@ -19,7 +19,6 @@ from memoryapp.records import shapes as show
 from memoryapp.records.api import Corrected, corrected
 from memoryapp.records.inputs import Selection
 from memoryapp.records.shapes import Batch, Proposed, Record
-from memoryapp.slices.waiting import seen_whole
 
 route = router("forgetting")
 
@@ -193,7 +192,6 @@ def apply_preview(call: Call, id: UUID, body: Choices) -> Applied:
 
 
 @route("GET", "/withholdings")
-@seen_whole
 def list_withholdings(call: Call, query: WithholdingFilter) -> Listing[Withholding]:
     """The sentences of the person's memory that no model is given, and why."""
     return listing_of(call, paginate(withheld.filter_withholdings(call.actor, query), query), _withholding)

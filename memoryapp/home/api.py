@@ -8,7 +8,6 @@ from memoryapp.home import knowledge
 from memoryapp.home.knowledge import FactFilter, KnowledgeFilter
 from memoryapp.records import shapes as show
 from memoryapp.records.shapes import Record
-from memoryapp.slices.waiting import seen_whole
 
 route = router("records")
 
@@ -42,7 +41,6 @@ def _facts(facts: Sequence[knowledge.Fact]) -> list[Fact]:
 
 
 @route("GET", "/knowledge")
-@seen_whole
 def list_knowledge(call: Call, query: KnowledgeFilter) -> Listing[FactGroup]:
     """What is known about the person, grouped by topic or by person, as in the panel. Not for agent keys."""
     page = knowledge.list_groups(call.actor, query, call.now)
@@ -50,7 +48,6 @@ def list_knowledge(call: Call, query: KnowledgeFilter) -> Listing[FactGroup]:
 
 
 @route("GET", "/knowledge/facts")
-@seen_whole
 def list_facts(call: Call, query: FactFilter) -> Listing[Fact]:
     """All the facts of one group, or of every group, the latest first."""
     _, page = knowledge.list_facts(call.actor, query, call.now)

@@ -19,10 +19,11 @@ from accounts.tokens import token_in
 from memoryapp.activity.usage import USAGE
 from memoryapp.common.choices import ProposalStatus
 from memoryapp.indexing.queries import count_unembedded
-from memoryapp.models import Delivery, Job, Proposal, TokenCount, Webhook
+from memoryapp.models import Delivery, Job, LargeChange, Proposal, TokenCount, Webhook
 from memoryapp.project.traffic import TRAFFIC
 from memoryapp.review.blockers import overtaken
 from memoryapp.search import embedder, indexes
+from memoryapp.slices.changes import FAILED
 from memoryapp.system.status import backlog, running_workers
 from memoryapp.webhooks.messages import DeliveryStatus
 
@@ -63,6 +64,8 @@ class Shared(Collector):
         yield GaugeMetricFamily("wellkept_unembedded_records", "Records found only by keyword so far.", waiting)
         unsent = Delivery.objects.filter(status=DeliveryStatus.QUEUED, webhook__in=Webhook.objects.values("id")).count()
         yield GaugeMetricFamily("wellkept_unsent_webhooks", "Webhook messages that wait to be sent.", unsent)
+        stuck = LargeChange.objects.filter(writer=FAILED).count()
+        yield GaugeMetricFamily("wellkept_stuck_changes", "Large changes whose last try failed.", stuck)
         yield from _review_backlog(now)
         yield _model_tokens()
 

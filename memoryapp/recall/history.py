@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -37,6 +38,8 @@ _NEWEST = f"""SELECT id, position FROM memoryapp_record
 
 # Where a withheld turn stood, and whose it was.
 Gap = tuple[int, str]
+# The position of each, by its id, the newest first.
+Turns = dict[UUID, int]
 
 
 def _newest(scope: Scope, conversation: str, kind: Kind, count: int = _ALL, before: int = _ALL) -> dict[UUID, int]:
@@ -49,17 +52,19 @@ def summary_parts(scope: Scope, conversation: str) -> list[UUID]:
     return list(_newest(scope, conversation, Kind.SUMMARY))
 
 
-def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, chat: str | None, pair: ScopePair) -> None:
+def latest_turns(scope: Scope, conversation: str) -> Turns:
+    return _newest(scope, conversation, Kind.MESSAGE, FIRST_READ)
+
+
+def take_matching(selection: Selector, hits: Iterable[Hit], limit: int, latest: Turns, pair: ScopePair) -> None:
     """Take the person's earlier turns that match, less any that a chosen memory says already or the window will give.
 
     Beside a conversation's own turns, they get at most half of what is left of the budget.
     """
-    budget, window = selection.budget, set[UUID]()
+    budget, window = selection.budget, set(islice(latest, RECENT_TURNS))
     given = list(map(selection.given, budget.chosen))
     said = {plain(revision.text) for revision in given}
     drawn = [revision.text.rstrip(".!") for revision in given if revision.quote]
-    if chat and pair.own:
-        window = set(_newest(pair.own, chat, Kind.MESSAGE, RECENT_TURNS))
 
     def wanted(hit: Hit) -> bool:
         turn = selection.records[hit.id]
@@ -94,14 +99,16 @@ def touches(turn: Record, excluded: Sequence[str]) -> bool:
     return any(topics.may_touch(topic, [turn.given.text], [vector])[0] for topic in excluded)
 
 
-def take_history(selection: Selector, scope: Scope, conversation: str, policy: str, covered: int) -> list[Gap]:
+def take_history(
+    selection: Selector, scope: Scope, conversation: str, latest: Turns, policy: str, covered: int
+) -> list[Gap]:
     """Take turns from the newest back. `covered` is the position of the last one that a summary stands for."""
     budget = selection.budget
     before = set(budget.chosen)
     gaps: list[Gap] = []
     turns: list[UUID] = []
     taken = passed_over = 0
-    for unit in units(_newest_first(selection, scope, conversation)):
+    for unit in units(_newest_first(selection, scope, conversation, latest)):
         records = [record for record, _ in unit]
         summarised = policy == "summary" and taken >= TURNS_AFTER_A_SUMMARY and records[-1].position <= covered
         if summarised or (policy in ("recent", "auto") and taken >= RECENT_TURNS) or passed_over > limits.OMISSIONS:
@@ -128,17 +135,18 @@ def take_history(selection: Selector, scope: Scope, conversation: str, policy: s
     return gaps
 
 
-def _newest_first(selection: Selector, scope: Scope, conversation: str) -> Iterator[tuple[Record, Turn]]:
+def _newest_first(selection: Selector, scope: Scope, conversation: str, page: Turns) -> Iterator[tuple[Record, Turn]]:
     """Read a page at a time, so that a window costs the same however long the conversation is."""
-    before, size = _ALL, FIRST_READ
-    while page := _newest(scope, conversation, Kind.MESSAGE, size, before):
+    size = FIRST_READ
+    while page:
         selection.load(page)
         for record_id in filter(selection.may_name, page):
             said = selection.given(record_id)
             yield selection.records[record_id], Turn.stored(said.origin, said.text, said.value)
         if len(page) < size:
             return
-        before, size = min(page.values()), min(size * 4, 1000)
+        size = min(size * 4, 1000)
+        page = _newest(scope, conversation, Kind.MESSAGE, size, min(page.values()))
 
 
 def messages_of(view: ContextView) -> list[Json] | None:

@@ -134,8 +134,9 @@ class Recall:
             selection.followers, selection.may_follow = companions.followers, partial(self._may_follow, pair)
         first = (*pinned, *first_preferences, *(companions.profile if companions else ()), *first_relevant)
         turns = [*(companions.constraint_turns if companions else ()), *islice(ranking.turns, _turns_wanted(request))]
+        latest = history.latest_turns(pair.own, chat) if chat and pair.own else {}
         # One read serves the usual case, in which the first hits are all usable.
-        selection.load([*request.required, *selection.with_followers([*first, *turns]), *changes])
+        selection.load([*request.required, *selection.with_followers([*first, *turns]), *changes, *latest])
         selection.require(request.required)
         matched = Reason.RELEVANT if has_query else Reason.RECENT
         beyond_the_profile: list[UUID] = []
@@ -153,10 +154,10 @@ class Recall:
             selection.bring(changes)
         if _turns_wanted(request):
             matching = chain(companions.constraint_turns if companions else (), ranking.turns)
-            history.take_matching(selection, matching, request.limit, chat, pair)
+            history.take_matching(selection, matching, request.limit, latest, pair)
         if chat and pair.own:
             covered = conversation.covered_position(pair.own, chat) if request.history == "summary" else -1
-            selection.gaps = history.take_history(selection, pair.own, chat, _history(request), covered)
+            selection.gaps = history.take_history(selection, pair.own, chat, latest, _history(request), covered)
         for record_id in beyond_the_profile:
             selection.budget.omit(record_id, Omission.OVER_BUDGET)
         return selection

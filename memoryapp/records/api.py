@@ -16,7 +16,6 @@ from memoryapp.records.as_of import AsOf, memory_as_of
 from memoryapp.records.commit import Saved
 from memoryapp.records.inputs import Correction, NewRecord, NewRecords, OrganisedSelection, RecordChange, RecordFilter
 from memoryapp.records.shapes import Batch, Proposed, Record, Revision
-from memoryapp.slices.waiting import seen_whole
 
 route = router("records")
 
@@ -68,14 +67,12 @@ def organise_records(call: Call, body: OrganisedSelection) -> None:
 
 
 @route("GET", "/records")
-@seen_whole
 def list_records(call: Call, query: RecordFilter) -> Listing[Record]:
     """Look through the records. To feed a model, make a context instead."""
     return listing(call, queries.list_records(call.actor, query, call.now).map(show.records))
 
 
 @route("GET", "/as-of")
-@seen_whole
 def get_memory_as_of(call: Call, query: AsOf) -> Listing[Record]:
     """The person's memories as they read at an earlier time, less what has been erased. Not for agent keys."""
     return listing(call, memory_as_of(call.actor, query).map(show.as_they_were))
@@ -94,7 +91,6 @@ def change_record(call: Call, id: UUID, body: RecordChange) -> Record:
 
 
 @route("GET", "/records/{id}/history")
-@seen_whole
 def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
     """A record's versions, oldest first."""
     record = browsing.get_record(call.actor, id, call.now)
@@ -102,7 +98,6 @@ def get_history(call: Call, id: UUID, query: Paging) -> Listing[Revision]:
 
 
 @route("GET", "/records/{id}/impact")
-@seen_whole
 def get_impact(call: Call, id: UUID) -> Impact:
     """What a change to this record would reach, of what the caller can see."""
     record = browsing.get_record(call.actor, id, call.now)

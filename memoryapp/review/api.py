@@ -10,7 +10,6 @@ from memoryapp.records.shapes import RecordSource, Words, words
 from memoryapp.review import decide, reading
 from memoryapp.review.inputs import Approval, Decisions, ProposalFilter
 from memoryapp.review.queries import ProposalView
-from memoryapp.slices.waiting import seen_whole
 
 route = router("proposals")
 
@@ -103,7 +102,6 @@ def _decision(decided: decide.Decided) -> Decision:
 
 
 @route("GET", "/proposals")
-@seen_whole
 def list_proposals(call: Call, query: ProposalFilter) -> Listing[Proposal]:
     """The review queue: by default, the proposals that are pending."""
     return listing(call, reading.open_proposals(actor=call.actor, filters=query, now=call.now).map(_proposals))

@@ -69,6 +69,10 @@ def headers(analyses: Sequence[bytes]) -> NDArray[Any]:
     return np.frombuffer(b"".join([analysis[:_SIZE] for analysis in analyses]), _HEADER)
 
 
+def terms_of_one(analysis: bytes) -> list[str]:
+    return analysis[_SIZE:].decode().split()
+
+
 def terms_in(analyses: Sequence[bytes]) -> Terms:
     their_headers, numbers = headers(analyses), []
     numbered: defaultdict[str, int] = defaultdict(count().__next__)

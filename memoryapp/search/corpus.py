@@ -30,6 +30,7 @@ COLUMNS: dict[str, type] = {
 }
 # Only `Statements` reads these, so a view leaves them out.
 _ALL_COLUMNS = COLUMNS | {"stated": np.bool_, "captured": np.bool_, "marks": np.uint32}
+_COLUMN_BYTES = sum(np.dtype(kind).itemsize for kind in _ALL_COLUMNS.values())
 NO_LABEL = 0
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # What Python itself spends, roughly, on each record. Its words are kept up to three times, in different forms.
@@ -92,7 +93,7 @@ class Corpus:
 
     @property
     def size_in_bytes(self) -> int:
-        arrays = self._vectors.nbytes + sum(column.nbytes for column in self._columns.values())
+        arrays = self._vectors.nbytes + len(self._vectors) * _COLUMN_BYTES
         return arrays + self._text_bytes + self.slot_count * _SLOT_BYTES + self._postings.size_in_bytes
 
     @property
@@ -162,6 +163,9 @@ class Corpus:
     def occurrences(self, term: str) -> tuple[Slots, Slots]:
         """Return the slots that hold a term, and how often each does."""
         return self._postings.occurrences(term)
+
+    def terms_at(self, slot: int) -> list[str]:
+        return analysis.terms_of_one(self._analyses[slot])
 
     def frequency(self, term: str) -> int:
         """Return how many records hold a term."""

@@ -12,7 +12,6 @@ from memoryapp.search import traits
 from memoryapp.search.arrays import Floats, Mask
 from memoryapp.search.query import Query
 from memoryapp.search.view import View
-from memoryapp.text.terms import terms
 
 
 class Lead(NamedTuple):
@@ -42,10 +41,10 @@ def leads(view: View, query: Query, values: Floats, matched: Mask) -> Links:
     asked = {term for forms in query.words for term in forms}
     found: Links = {}
     for row in sorted(rows[view.columns["length"][rows] <= LONGEST_SOURCE].tolist(), key=values.__getitem__):
-        text = view.text_at(row)
-        held = {*terms(text), *traits.extra_terms(text)}
-        if any(held.isdisjoint(forms) for forms in query.words):
-            found |= dict.fromkeys(traits.links(text) - asked, Lead(view.id_at(row), float(values[row])))
+        held = set(view.terms_at(row))
+        if any(map(held.isdisjoint, query.words)):
+            named = traits.links(view.text_at(row), held) - asked
+            found |= dict.fromkeys(named, Lead(view.id_at(row), values.item(row)))
     return found
 
 

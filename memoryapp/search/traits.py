@@ -1,7 +1,7 @@
 """What a text offers besides its terms: whether it only asks, what sorts of answer it holds, and whom it names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from memoryapp.text.sentences import sentence_spans
 from memoryapp.text.terms import STOP_WORDS, terms, words
@@ -83,10 +83,13 @@ def as_name(stop_word: str) -> str:
     return _NAME_MARK + stop_word
 
 
-def links(text: str) -> set[str]:
-    """Return the terms for the people, places and things that a statement introduces: "Ana", "my sister"."""
+def links(text: str, held: Iterable[str]) -> set[str]:
+    """Return the terms for the people, places and things that a statement introduces: "Ana", "my sister".
+
+    `held` are the text's terms, with the extra ones.
+    """
     opening = _OPENS_AS_A_NAME.match(text)
     names = " ".join([*_INSIDE_A_SENTENCE.findall(text), opening[1] if opening else ""])
     roles = " ".join(map("".join, _ROLE.findall(text)))
     named = terms(" ".join(word for word in words(f"{names} {roles}") if word not in _TIMES and word != "user"))
-    return {*named, *(term for term in extra_terms(text) if term.startswith(_NAME_MARK))}
+    return {*named, *(term for term in held if term.startswith(_NAME_MARK))}

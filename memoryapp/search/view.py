@@ -66,12 +66,20 @@ class View:
         self.usable: Mask = self.visible & columns["active"] & applies & in_date
 
     def id_at(self, row: int) -> UUID:
-        at = bisect_right(self._starts, row) - 1
-        return self._parts[at].corpus.id_at(row - self._starts[at])
+        corpus, slot = self._place(row)
+        return corpus.id_at(slot)
 
     def text_at(self, row: int) -> str:
-        at = bisect_right(self._starts, row) - 1
-        return self._parts[at].corpus.texts[row - self._starts[at]]
+        corpus, slot = self._place(row)
+        return corpus.texts[slot]
+
+    def terms_at(self, row: int) -> list[str]:
+        corpus, slot = self._place(row)
+        return corpus.terms_at(slot)
+
+    def _place(self, row: int) -> tuple[Corpus, int]:
+        part, start = self._placed[bisect_right(self._starts, row) - 1]
+        return part.corpus, row - start
 
     def terms_starting(self, starts: tuple[str, ...]) -> set[str]:
         found: set[str] = set()

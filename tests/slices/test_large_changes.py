@@ -20,6 +20,7 @@ from memoryapp.common.paging import paginate
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.jobs import worker
 from memoryapp.models import Job, LargeChange, Record, Revision, Scope, Slice
+from memoryapp.project import metrics
 from memoryapp.records import queries
 from memoryapp.scopes.locks import locked
 from memoryapp.slices import changes, steps, waiting
@@ -430,7 +431,8 @@ def test_a_list_that_a_change_overtakes_is_read_again(alice, killed, elsewhere, 
 
 def test_an_admin_sees_a_change_that_keeps_failing_and_it_ends_once_mended(admin, alice, cedar_alice, between_slices):
     def failed():
-        return admin.get("/system")["changes"]["failed"]
+        [gauge] = (each for each in metrics.Shared().collect() if each.name == "wellkept_stuck_changes")
+        return admin.get("/system")["changes"]["failed"], gauge.samples[0].value
 
     visitor = Visitor("admin", "admin")
     with between_slices(lambda _: 1 / 0):
@@ -438,12 +440,12 @@ def test_an_admin_sees_a_change_that_keeps_failing_and_it_ends_once_mended(admin
             admin.put("/documents/doors", purpose="release", text=edition("Friday"))
         with refused(503, "change_stuck"):
             alice.recall("door opens")
-        assert failed() == 1
+        assert failed() == (1, 1)
         assert "1 large change keeps failing" in words(visitor.opens("system"))
         assert "stuck_change" in troubles(Actor.of(Person.objects.get(handle="admin")), timezone.now())
         assert chosen(cedar_alice.recall("door opens")) == []
     changes.finish_abandoned()
-    assert failed() == 0
+    assert failed() == (0, 0)
     assert len(chosen(alice.recall("door opens"))) == 5
 
 
