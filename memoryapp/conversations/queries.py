@@ -47,7 +47,8 @@ def list_conversations(actor: Actor, filters: ConversationFilter, now: datetime)
     def described(rows: list[Record]) -> list[Conversation]:
         count = Subquery(fellows.values("conversation").annotate(total=Count("id")).values("total"))
         totals = dict(turns.filter(id__in=in_ids(row.id for row in rows)).annotate(n=count).values_list("id", "n"))
-        return [Conversation(row.purpose, row.conversation or "", totals[row.id], row.current) for row in rows]
+        unerased = (row for row in rows if row.id in totals)
+        return [Conversation(row.purpose, row.conversation or "", totals[row.id], row.current) for row in unerased]
 
     return paginate(last.select_related("head"), filters, ("-head__said_at", "-created_at", "-id")).map(described)
 

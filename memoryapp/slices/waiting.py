@@ -12,8 +12,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from accounts.actor import Actor
-from accounts.errors import Problem
-from accounts.outages import ScopeClosed
+from accounts.outages import ScopeClosed, outage
 from accounts.rows import db_id, select
 from memoryapp.common.sql import as_id
 from memoryapp.models import Scope, Slice
@@ -25,7 +24,6 @@ T = TypeVar("T")
 # Of a process's threads, how many may wait at once. The rest are kept for those whom no large change concerns.
 WAITERS = 8
 _waiters = threading.BoundedSemaphore(WAITERS)
-_CLOSED = "SELECT closed_by, owner_id, purpose FROM memoryapp_scope WHERE closed_by IS NOT NULL"
 _CHANGED = "(counter >= %s OR closed_by IS NOT NULL)"
 _OF_TENANT = f"SELECT id, closed_by, counter, purpose FROM memoryapp_scope WHERE {_CHANGED} AND tenant_id = %s"
 _EVER_CLOSED = f"{_OF_TENANT} AND owner_id IS NULL UNION ALL {_OF_TENANT} AND owner_id = %s"
@@ -39,7 +37,7 @@ _impatient: ContextVar[bool] = ContextVar("impatient", default=False)
 
 def wait_for(change_id: UUID) -> bool:
     """Wait until a change is whole, and say whether to read again. A transaction cannot wait, and is refused."""
-    if changes.is_inside() or _impatient.get():
+    if changes.is_inside():
         return False
     if (begun := changes.begun_here()) and begun.change.id == change_id:
         begun()
@@ -55,15 +53,12 @@ def wait_for(change_id: UUID) -> bool:
 
 def wait_to_read(actor: Actor) -> None:
     """Wait for the changes to the actor's own scopes and to shared ones. Under a lock, that was done in taking it."""
-    if connection.in_atomic_block:
+    if connection.in_atomic_block or _impatient.get():
         return
-    if (readers := _readers.get()) is not None:
-        if not any(actor is reader for reader, _ in readers):
-            readers.append((actor, _once_all_open(actor)))
-        return
-    for change_id, owner_id, purpose in select(f"{_CLOSED} AND tenant_id = %s", db_id(actor.tenant_id)):
-        if (owner_id is None or as_id(owner_id) == actor.person_id) and actor.may_use(purpose):
-            wait_for(as_id(change_id))
+    if (readers := _readers.get()) is None:
+        _once_all_open(actor)
+    elif not any(actor is reader for reader, _ in readers):
+        readers.append((actor, _once_all_open(actor)))
 
 
 def _standing(actor: Actor) -> Standing:
@@ -92,8 +87,9 @@ def seen_whole(read: Callable[P, T]) -> Callable[P, T]:
             token = _readers.set(readers)
             try:
                 found = read(*args, **kwargs)
-            except Problem:
-                if _undisturbed(readers):
+            except Exception as error:
+                # A row that one query found may be gone by the next, which can raise anything.
+                if outage(error) or _undisturbed(readers):
                     raise
             else:
                 if _undisturbed(readers):

@@ -16,6 +16,7 @@ from pyrage import decrypt, x25519
 from accounts.actor import Actor
 from accounts.models import Person
 from accounts.outages import ChangeFailed
+from memoryapp.access.records import readable
 from memoryapp.common.paging import paginate
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.jobs import worker
@@ -427,6 +428,52 @@ def test_a_list_that_a_change_overtakes_is_read_again(alice, killed, elsewhere, 
     monkeypatch.setattr(queries, "paginate", overtaken)
     assert WORD not in read()
     assert is_finished()
+
+
+def test_a_read_that_trips_over_a_change_is_made_again_and_any_other_fault_is_raised(alice, elsewhere):
+    alice.batch(*TEXTS)
+    actor = Actor.of(Person.objects.get(handle="alice"))
+
+    @waiting.seen_whole
+    def texts(meanwhile):
+        found = list(readable(actor).values_list("id", flat=True))
+        meanwhile(found)
+        by_id = dict(Revision.objects.values_list("record_id", "text"))
+        return [by_id[record_id] for record_id in found]
+
+    def erase(found):
+        if found:
+            elsewhere(lambda: again(alice).post("/scopes/release/erase")).result(PATIENCE_SECONDS)
+
+    with pytest.raises(KeyError):
+        texts(lambda found: found.append(uuid4()))
+    assert texts(erase) == []
+
+
+def test_a_read_that_did_not_wait_does_not_let_the_rest_of_its_page_in(alice, killed):
+    alice.batch(*TEXTS)
+    with killed(4):
+        alice.post("/scopes/release/clear")
+    actor = Actor.of(Person.objects.get(handle="alice"))
+
+    @waiting.seen_whole
+    def page():
+        with waiting.without_waiting():
+            assert readable(actor).exists()
+        return set(readable(actor).values_list("status", flat=True))
+
+    assert page() == {"cleared"}
+
+
+def test_a_conversation_that_is_erased_while_it_is_listed_is_left_out(alice, elsewhere, monkeypatch):
+    def overtaken(*args):
+        page = paginate(*args)
+        elsewhere(lambda: again(alice).erase(turn)).result(PATIENCE_SECONDS)
+        return page
+
+    turn = alice.say(TEXTS[0])
+    monkeypatch.setattr("memoryapp.conversations.queries.paginate", overtaken)
+    assert alice.get("/conversations")["results"] == []
 
 
 def test_an_admin_sees_a_change_that_keeps_failing_and_it_ends_once_mended(admin, alice, cedar_alice, between_slices):
