@@ -5,13 +5,14 @@ answer calls `note_shown`, and the `logging_reads` around every page, route and 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal, NamedTuple, Protocol
+from functools import wraps
+from typing import Literal, NamedTuple, ParamSpec, Protocol, TypeVar
 from uuid import UUID
 
 from accounts.actor import Actor
@@ -19,7 +20,10 @@ from accounts.models import Person, Team
 from accounts.rows import insert, new
 from memoryapp.activity import usage
 from memoryapp.models import Context, Event, Record
+from memoryapp.slices.waiting import seen_whole
 
+P = ParamSpec("P")
+T = TypeVar("T")
 ActivityKind = Literal["read", "change"]
 
 
@@ -119,6 +123,18 @@ def note_shown(action: Read, subject: UUID, whose: Whose) -> None:
 def note_all_shown(action: Read, rows: Iterable[Record | Context]) -> None:
     for row in rows:
         note_shown(action, row.id, row)
+
+
+def shown_whole(answer: Callable[P, T]) -> Callable[P, T]:
+    """Put a request's whole answer in `seen_whole`. What a try that was thrown away noted was never shown."""
+
+    @wraps(answer)
+    def afresh(*args: P.args, **kwargs: P.kwargs) -> T:
+        if trail := _trail.get():
+            trail.shown.clear()
+        return answer(*args, **kwargs)
+
+    return seen_whole(afresh)
 
 
 @contextmanager

@@ -71,6 +71,11 @@ class Route:
         return self.method == "POST" or (self.method == "DELETE" and self.status != 204)
 
     @property
+    def repeatable(self) -> bool:
+        """Say whether it may be run twice for one request. A download is logged before its rows are read."""
+        return self.method == "GET" and self.hints["return"] is not Download
+
+    @property
     def takes_file(self) -> bool:
         """Say whether its body is a multipart form, and not JSON."""
         return "file" in self.hints

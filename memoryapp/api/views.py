@@ -16,10 +16,9 @@ from rest_framework.views import APIView
 from accounts.actor import Actor
 from accounts.errors import NotFound, Problem
 from accounts.outages import as_problem
-from memoryapp.activity.log import logging_reads
+from memoryapp.activity.log import logging_reads, shown_whole
 from memoryapp.api import idempotency, reading
 from memoryapp.api.routing import Answer, Call, Download, Route
-from memoryapp.slices.waiting import seen_whole
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -70,7 +69,7 @@ class Endpoint(APIView):
 
         def act() -> Answer[Any]:
             with logging_reads(call.actor, call.now):
-                result = (seen_whole(route.handler) if route.method == "GET" else route.handler)(call, **arguments)
+                result = (shown_whole(route.handler) if route.repeatable else route.handler)(call, **arguments)
             return result if isinstance(result, Answer) else Answer(route.status, result)
 
         answer = idempotency.once(call, body, act) if self.replays and route.replayable else act()

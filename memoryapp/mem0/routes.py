@@ -6,6 +6,7 @@ from accounts.actor import Actor
 from accounts.errors import Invalid, NotFound
 from accounts.inputs import parse
 from memoryapp.access.usable import About
+from memoryapp.activity.log import shown_whole
 from memoryapp.api.routing import Call, Route, router
 from memoryapp.forgetting import erase
 from memoryapp.mem0 import adding, changing, inputs, owners, shapes
@@ -14,7 +15,6 @@ from memoryapp.models import Record
 from memoryapp.recall.inputs import NewContext
 from memoryapp.recall.recall import recall
 from memoryapp.records.queries import revisions_of
-from memoryapp.slices.waiting import seen_whole
 
 PAGE_SIZE = 100
 ONE_PERSON = "To erase all of one person's memory, call delete_all(filters={'user_id': NAME})."
@@ -58,7 +58,7 @@ def search(call: Call, body: inputs.Search) -> Json:
 
 
 @route("POST", "v3/memories/")
-@seen_whole
+@shown_whole
 def get_all(call: Call, body: inputs.Reading, query: inputs.Paging) -> Json:
     """List every match, unless a page is asked for."""
     wanted = body.as_filter()

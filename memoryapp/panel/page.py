@@ -22,12 +22,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.actor import Actor
 from accounts.errors import Forbidden, NotFound, Problem
 from accounts.inputs import parse
-from memoryapp.activity.log import logging_reads
+from memoryapp.activity.log import logging_reads, shown_whole
 from memoryapp.common.paging import Paging
 from memoryapp.panel import wording
 from memoryapp.panel.once import may_keep
 from memoryapp.panel.seen import Seen, watching
-from memoryapp.slices.waiting import seen_whole
 
 F = TypeVar("F", bound=Form)
 View = Callable[..., HttpResponseBase]
@@ -103,7 +102,7 @@ def page(*methods: str, admin: bool = False, reviewer: bool = False) -> Callable
 
 def _answer(view: View, visit: Visit, parts: dict[str, Any]) -> HttpResponseBase:
     with logging_reads(visit.actor, visit.now) as trail:
-        response = (view if visit.request.method == "POST" else seen_whole(view))(visit, **parts)
+        response = (view if visit.request.method == "POST" else shown_whole(view))(visit, **parts)
         # A change ends in a redirect, so any row logged before a page was rolled back with its refused change.
         trail.logged.clear()
         if response.status_code in (HTTPStatus.NO_CONTENT, HTTPStatus.FOUND):

@@ -17,10 +17,12 @@ from accounts.actor import Actor
 from accounts.models import Person
 from accounts.outages import ChangeFailed
 from memoryapp.access.records import readable
+from memoryapp.activity.log import Read
 from memoryapp.common.paging import paginate
+from memoryapp.exports import queries as export_queries
 from memoryapp.forgetting.holds import finish_erasures
 from memoryapp.jobs import worker
-from memoryapp.models import Job, LargeChange, Record, Revision, Scope, Slice
+from memoryapp.models import Event, Job, LargeChange, Record, Revision, Scope, Slice
 from memoryapp.project import metrics
 from memoryapp.records import queries
 from memoryapp.scopes.locks import locked
@@ -428,6 +430,27 @@ def test_a_list_that_a_change_overtakes_is_read_again(alice, killed, elsewhere, 
     monkeypatch.setattr(queries, "paginate", overtaken)
     assert WORD not in read()
     assert is_finished()
+
+
+@pytest.mark.parametrize(
+    ("path", "module", "name", "logged"),
+    [("/records?status=active", queries, "paginate", []), ("/export", export_queries, "owned", [Read.EXPORT])],
+)
+def test_a_read_that_a_change_overtakes_logs_only_what_it_gave(
+    alice, app, elsewhere, monkeypatch, path, module, name, logged
+):
+    def overtaken(*args):
+        monkeypatch.setattr(module, name, usual)
+        found = usual(*args)
+        elsewhere(lambda: again(alice).post("/scopes/release/clear")).result(PATIENCE_SECONDS)
+        return found
+
+    alice.batch(*TEXTS)
+    usual = getattr(module, name)
+    monkeypatch.setattr(module, name, overtaken)
+    app.acting_for("alice").send("GET", path)
+    assert statuses() == {"cleared"}
+    assert list(Event.objects.filter(action__in=list(Read)).values_list("action", flat=True)) == logged
 
 
 def test_a_read_that_trips_over_a_change_is_made_again_and_any_other_fault_is_raised(alice, elsewhere):

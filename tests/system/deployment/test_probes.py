@@ -85,6 +85,7 @@ def test_metrics_count_the_work_of_every_tenant(client, alice, cedar_alice, djan
     assert shared.pop("oldest_job_seconds") >= 3600
     jobs = {"jobs queued": 1, "jobs running": 0, "jobs failed": 1}
     reviews = {"waiting_proposals": 0, "oldest_proposal_seconds": 0}
+    assert shared.pop("stuck_changes") == 0
     assert shared == jobs | reviews | {"database_up": 1, "workers": 1, "unembedded_records": 3, "unsent_webhooks": 0}
 
     run_pending()
