@@ -20,6 +20,7 @@ from memoryapp.conversations import dedupe, replays, requests
 from memoryapp.conversations.dedupe import Mark, repeats
 from memoryapp.conversations.inputs import Message, NewMessages
 from memoryapp.conversations.offers import REMOVED, Offer
+from memoryapp.conversations.passwords import note_passwords
 from memoryapp.conversations.requests import Obeyed
 from memoryapp.jobs import queue as jobs
 from memoryapp.models import Context, Job, Record, Scope, SeenMessage
@@ -27,11 +28,12 @@ from memoryapp.records.commit import commit
 from memoryapp.records.draft import Draft, default_speaker, new_record, new_revision
 from memoryapp.records.guards import room_in
 from memoryapp.records.parents import context_parents
+from memoryapp.records.questions import awaits_password
 from memoryapp.records.turns import Turn
 from memoryapp.scopes import guards
 from memoryapp.scopes.discretion import discreetly
 from memoryapp.scopes.locks import locked
-from memoryapp.scopes.queries import ScopePair
+from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.search import embedder
 from memoryapp.summaries.conversation import note_turns
 from memoryapp.text.secrets import refuse_secrets
@@ -57,7 +59,10 @@ def capture(
     refuse_secrets({"conversation": conversation})
     offers = [_read(message) for message in new.messages]
     spoken = [offer for offer in offers if offer.turns]
-    newest = [turn.text for offer in spoken if not offer.skipped for turn in offer.turns][-EMBEDDED_AT_ONCE:]
+    note_passwords(
+        spoken, lambda: awaits_password(find_scopes(actor.tenant_id, actor.person, purpose).own, conversation)
+    )
+    newest = [turn.text for offer in spoken if not offer.skipped for turn in offer.safe_turns][-EMBEDDED_AT_ONCE:]
     with requests.discreetly_in_chat(actor, purpose, conversation, [turn for offer in spoken for turn in offer.turns]):
         vectors = dict(zip(newest, embedder.embed(newest), strict=True))
     job = None
@@ -67,6 +72,9 @@ def capture(
         if guards.is_private(scope, conversation):
             _skip(spoken, "not_remembered")
         unseen = _skip_seen(scope, conversation, spoken)
+        for offer in spoken:
+            if (safe := offer.safe_turns) != offer.turns:
+                offer.turns, offer.redacted = safe, True
         _skip_unwanted(pair, spoken, stale=parents is None)
         requests.note_requests(guards.conversation_digest(scope, conversation), unseen)
         drafts = [

@@ -30,13 +30,14 @@ from memoryapp.recall.queries import ContextView, ShownEntry
 from memoryapp.recall.selection import Selector
 from memoryapp.records.prompt import Frame
 from memoryapp.records.queries import by_ids, key_starting
+from memoryapp.records.questions import awaits_password
 from memoryapp.scopes.guards import is_private
 from memoryapp.scopes.locks import locked_for_recall
 from memoryapp.scopes.queries import ScopePair, find_scopes
 from memoryapp.search import embedder
 from memoryapp.search.ranking import Ask, Hit, Ranking, rank
 from memoryapp.summaries import conversation
-from memoryapp.text import secrets
+from memoryapp.text import passwords, secrets
 from memoryapp.text.requests import request_in
 
 READ_AT_ONCE = 100
@@ -260,7 +261,9 @@ def _searched(request: NewContext) -> str:
 
 def _is_unkept(pair: ScopePair, request: NewContext) -> bool:
     private = pair.capture_paused or is_private(pair.own, request.conversation)
-    return private or _is_long(request) or bool(request_in(request.query or ""))
+    if private or _is_long(request) or request_in(request.query or ""):
+        return True
+    return bool(passwords.bare_value(request.query or "")) and awaits_password(pair.own, request.conversation)
 
 
 def mode(pair: ScopePair, request: NewContext) -> str:

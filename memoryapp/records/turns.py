@@ -1,6 +1,7 @@
 """A turn of a conversation, as a message record holds it."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -57,6 +58,10 @@ class Turn:
         calls = [{name: secrets.redact(text) for name, text in call.items()} for call in self.calls]
         speaker = self.speaker and secrets.redact(self.speaker)
         return replace(self, text=secrets.redact(self.text), calls=calls, speaker=speaker)
+
+    def without(self, passwords: Collection[str]) -> "Turn":
+        calls = [call | {"arguments": secrets.without(call["arguments"], passwords)} for call in self.calls]
+        return replace(self, text=secrets.without(self.text, passwords), calls=calls)
 
 
 def without_attachments(text: str) -> str:

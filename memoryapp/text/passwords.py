@@ -1,10 +1,11 @@
-"""Finds a password or a PIN where a sentence states one. A sentence that only speaks of one is left alone."""
+"""Finds a password or a PIN where a sentence states one, or an answer gives one. Talk about one is left alone."""
 
 import re
 from collections.abc import Iterator
 
 from memoryapp.text.payment_details import Secret
-from memoryapp.text.terms import STOP_WORDS
+from memoryapp.text.terms import STOP_WORDS, terms
+from memoryapp.text.vocabulary import CHATTER
 
 KIND = "password"
 
@@ -76,10 +77,53 @@ _DESCRIPTIONS = frozenset(_DESCRIPTION_LIST.split())
 _DESCRIBES = re.compile(r"[a-z-]*(?:[a-z]{2}[^e]ed|[a-z]{3}ing|[a-z]{3}[^f]ly|[ai]ble|ous|ful|less|ive)|used")
 _PHRASE_WORDS = 24
 
+# A user's name and a password together: "login is bob / hunter2".
+_LOGIN_HINT = re.compile(r"log[ -]?[io]n|sign[ -]?in|cred|user")
+_LOGIN = re.compile(
+    r"(?<![^\W_])(?:(?P<both>(?:user(?: ?name)?|login|e-?mail)(?: and | ?[/&+] ?)(?:pass(?:word)?|pwd?))"
+    r"|(?:log|sign)(?:ged|ging|ed|ing)?[ -]?[io]n(?: details| info)?|cred(?:ential)?s)(?![^\W_])",
+    re.I,
+)
+_WITH = re.compile(r"(?: with| as| using)? ", re.I)
+_USER = re.compile(r"(?P<name>[a-z][\w.+@-]{0,63})(?P<sign> / |[/:]| and |, )", re.I)
+_USUAL_USERS = frozenset({"admin", "administrator", "root", "guest"})
+# A way to sign in, a file or a host: "login is SAML / OAuth2".
+_TECHNICAL = re.compile(
+    r"(?:o?auth|saml|fido|ntlm|ldap|sha|md|base|https?|tls|ipv|utf|win(?:dows)?|office|[mo]|x|ed|v)-?v?[\d.]+"
+    r"|\d+(?:fa|-\w+|s|x+|[ap]m)|.*\.[a-z]{2,5}|.*[/=].*",
+    re.I,
+)
+
+# The assistant asks for the value itself, and not about it: "What's the wifi password?", "Please enter your PIN."
+_ASKS_FOR = re.compile(
+    r"(?:\b(?:what|which)(?:['’]s| is| was| would you like| do you want| should)?"
+    r"|\b(?:(?:tell|give|send) me|i(?:['’]ll)? need|i have|let me know)|(?:^|[.!?]\s+)(?:and)?"
+    r"|(?:^|[.!?]\s+|\b(?:please|you|just|now) )(?:enter|type|choose|pick|send|share|provide|paste|confirm))"
+    r"(?: ?(?:the|your|their|his|her|its|an?)(?: (?!(?:of|for|with|about|to|in|on|when) )[\w'’-]+){0,3}| new)? ?$",
+    re.I,
+)
+_ASKING_ENDS = re.compile(
+    r"\s*(?:$|[?.:,!(]|(?:for|to|on|of|so|and|here|please|again|is|was|do|did|are|have|would|should|you|be)\b)", re.I
+)
+_BEFORE_ANSWER = re.compile(
+    r"\s*(?:(?:sure|ok(?:ay)?|yes|yeah|yep|oh|um+|try|use|just|i think|should be|make it|it(?:['’]?s| is| was)"
+    r"|that(?:['’]?s| is)|here(?: you go| it is)?)[,.:!]?\s+){0,4}",
+    re.I,
+)
+_NO_ANSWER = re.compile(
+    r"(?:no\w{0,2}|nah|dunno|idk|unsure|forg[eo]t\w*|never ?mind|nvm|skip|cancel|stop|help|wait|hold|hang|why|later"
+    r"|done|sorry|guess|huh|hm+|1password|bitwarden|lastpass|keepass\w*|dashlane|keychain|n/a)\b",
+    re.I,
+)
+_ANSWER_CHARS, _QUESTION_CHARS = 200, 300
+
 
 def find(text: str) -> Iterator[Secret]:
     """Yield the kind, start and end of each."""
-    if not _HINT.search(text.lower()):
+    lower = text.lower()
+    if _LOGIN_HINT.search(lower):
+        yield from ((KIND, *span) for label in _LOGIN.finditer(text) if (span := _after_user(text, label)))
+    if not _HINT.search(lower):
         return
     for label in _LABEL.finditer(text):
         before = text[max(0, label.start() - 100) : label.start()]
@@ -88,6 +132,55 @@ def find(text: str) -> Iterator[Secret]:
         elif (named := _NAMED_AFTER.search(before)) and _is_no_word(named[1]):
             offset = label.start() - len(before)
             yield KIND, offset + named.start(1), offset + named.end(1)
+
+
+def bare_value(answer: str) -> str | None:
+    """Return what would be the password, if a short text were the answer to a question for one."""
+    lead = _BEFORE_ANSWER.match(answer) if len(answer) <= _ANSWER_CHARS else None
+    rest = answer[lead.end() :].strip() if lead else ""
+    if quoted := _QUOTED.match(rest):
+        return None if _STANDS_FOR_ONE.fullmatch(quoted[0][1:-1]) else quoted[0][1:-1]
+    if (figures := _FIGURES.match(rest)) and _token(rest, 0).replace("-", "").isdigit():
+        return figures[0] if len(figures[0]) > 3 else None
+    first = _token(rest, 0)
+    if not first or _NO_ANSWER.fullmatch(first) or _STANDS_FOR_ONE.fullmatch(first) or _MEASURE.fullmatch(first):
+        return None
+    if _is_no_word(first):
+        return first
+    # Plain words count only where they are the whole answer. Two are more often a remark, such as "router sticker".
+    whole = rest.rstrip(".")
+    if whole.count(" ") == 1 or _NO_ANSWER.match(whole) or _phrase(whole, 0) != (0, len(whole)):
+        return None
+    return None if len(whole) < 4 or CHATTER.issuperset(terms(whole)) else whole
+
+
+def is_asked_for(reply: str) -> bool:
+    """Tell whether a reply ends by asking for a password or a PIN."""
+    end = reply[-_QUESTION_CHARS:].replace("*", "")
+    return any(
+        _ASKS_FOR.search(end[: label.start()])
+        and _ASKING_ENDS.match(end, label.end())
+        # After a further question, the answer is to that one.
+        and "?" not in re.sub(r"^[^.?!]*[.?!]*", "", end[label.end() :])
+        for label in _LABEL.finditer(end)
+    )
+
+
+def _after_user(text: str, label: re.Match[str]) -> tuple[int, int] | None:
+    link = _LINK.match(text, label.end()) or _WITH.match(text, label.end())
+    user = link and _USER.match(text, link.end())
+    if not user or (name := user["name"].lower()) in STOP_WORDS or name in _DESCRIPTIONS:
+        return None
+    value = _token(text, user.end())
+    if len(value) < 4 or _STANDS_FOR_ONE.fullmatch(value) or _TECHNICAL.fullmatch(value):
+        return None
+    paired = user["sign"].strip() in ("/", ":")
+    if any(map(str.isalpha, value)) and re.search(r"[\d@#$%&*^]|!.", value):
+        found = paired or bool(label["both"])
+    else:
+        # Plain words or figures are as often two ways to sign in, or a port.
+        found = paired and (bool(label["both"]) or (name in _USUAL_USERS and user["sign"] == " / "))
+    return (user.end(), user.end() + len(value)) if found else None
 
 
 def _after(text: str, label: re.Match[str], before: str) -> tuple[int, int] | None:

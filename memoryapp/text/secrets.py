@@ -135,6 +135,20 @@ def redact(text: str) -> str:
     return MARKER.join(spans.around(text, (secret[1:] for secret in _find(text))))
 
 
+def passwords_in(text: str) -> set[str]:
+    """Return the passwords that a text states."""
+    return {text[start:end] for _, start, end in passwords.find(text)}
+
+
+def without(text: str, values: Iterable[str]) -> str:
+    """Replace these passwords with a marker, wherever one stands as a word of its own."""
+    for value in sorted(values, key=len, reverse=True):
+        if value in text:
+            alone = re.compile(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])")
+            text = MARKER.join(alone.sub(MARKER, part) for part in text.split(MARKER))
+    return text
+
+
 def only_stated_one(redacted: str) -> bool:
     """Tell whether each clause of a redacted text held a credential, so that nothing is left to remember."""
     clauses = [clause for clause in _CLAUSE_END.split(redacted) if any(map(str.isalnum, clause))]

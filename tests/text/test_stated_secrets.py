@@ -6,6 +6,11 @@ from memoryapp.text.secrets import MARKER, mask, masked_spans, only_stated_one, 
 
 # The secret is between braces. The numbers are those that card schemes and banks publish for testing.
 STATED = """
+for the NAS the login is bob / {hunter2}, why does it reject me
+My login for the portal is kim@example.com/{Tr0ub4dor&3}.
+credentials: deploy:{pa55-word}
+I log in with admin / {letmein}
+My user/pass for the NAS: bob/{sunshine}
 My card is {4111 1111 1111 1111}, security code {737}.
 Pay with {5555-5555-5555-4444 12/29 123} please
 Use {378282246310005}.
@@ -60,6 +65,16 @@ Mon mot de passe est {soleil!2020}
 Мой пароль: {qwerty123}
 """
 INNOCENT = """
+The login is SAML / OAuth2.
+Login is email/2FA, or Google / Apple.
+The login is at example.com/login2
+login: https://example.com/a1
+The login is localhost:8000
+Last login: Tue 10:42:07
+The login is broken / error500
+credentials: config/prod2.json
+My credentials are BSc / MSc, and I log in with Chrome and Windows11.
+login: POST /api/v2
 My order number is 4111 1111 1111 1112.
 Order #4111111111111111 has not come.
 It was 113-4567890-1234567 on the site.
