@@ -42,6 +42,7 @@ SHORTHAND = {
 HINT = re.compile(
     r"forg[eo]t|rememb|memor|record|sav|stor|keep|kept|log|note|retain|eras|delet|wip|remov|scra|scrub|strike|purge"
     r"|between|disregard|unlearn|unsay|pretend|take th|take it|drop|clear|get rid|hold on|hang on|write|know|profile"
+    r"|ignore|never ?mind|retract|take back"
     r"|olv[ií]d|recuerd|guard|oubli|retien|reten|mémoris|enregistr|vergiss|vergeet|merk|speicher|onthoud|bewaar"
     r"|esque[cç]|lembr|salv|ricord|dimentic|забудь|запомин|忘|记|記|保存",
     re.IGNORECASE,
@@ -99,6 +100,16 @@ AMOUNT = either("all(?: of)?(?: the| that| your)?|any|every|the|that|your|our")
 # These are the assistant's, where a "part" or a "mention" may be a draft's.
 RECOLLECTION = either("memory|memories|conversations?|chats?|facts?")
 TRACE = either("mentions?|references?|records?|traces?|details?|info|information|data|notes?|stuff|bit|part|things?")
+
+# What is known of a person, where "my changes" or "my seat" is a thing in a task.
+DETAIL = "(?:my|our) (?:[\\w'-]+ ){0,2}?" + either(
+    "salary|income|earnings|wages?|pay|debts?|savings|finances|credit score|address|location|post ?code|whereabouts",
+    "(?:phone|mobile|passport|account) number|(?:sur)?name|age|birthday|date of birth|weight|height",
+    "diagnosis|condition|illness|medications?|meds|prescriptions?|health|pregnancy",
+    "(?:medical|criminal) (?:history|record)",
+    "religion|politics|sexuality|orientation|gender|ethnicity|nationality|(?:immigration|relationship|marital) status",
+    "employer|workplace|(?:personal|medical|health|financial|contact) (?:details|info|information|data)",
+)
 
 # Whole requests in other languages: Spanish, Portuguese, French, Italian, German, Dutch, Russian and Chinese.
 FOREIGN_KEEP_OUT = either(

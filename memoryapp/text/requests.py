@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from memoryapp.text import request_wording as words
+from memoryapp.text.moods import RELATIVE
 from memoryapp.text.request_wording import KEEP, KEPT, MEMORY, ON, THIS, TOLD, either
 from memoryapp.text.sentences import sentence_spans
 from memoryapp.text.terms import STOP_WORDS
@@ -169,6 +170,7 @@ _VERBS = {
     "erase": words.ERASE,
     "delete": words.DELETE,
     "unkeep": rf"{_DO_NOT} {KEEP}|i (?:do not|no longer) want you (?:to know|knowing)",
+    "ignore": "ignore|never ?mind|i (?:take back|retract)",
     "pretend": "pretend (?:that )?(?:i|you) (?:never|did not) (?:said|say|told you|tell you|mention(?:ed)?|heard?)",
 }
 _ORDER = _pattern(_LEAD_IN + either(*(f"(?P<{name}>{verb})" for name, verb in _VERBS.items())) + " ")
@@ -210,6 +212,14 @@ _OF_THE_PERSON = _pattern(r"(?:my|our|me|i|(?:that|where|who|which \w+|how \w+|w
 # "Can you forget things?" asks what is possible.
 _HYPOTHETICAL = _pattern(r"(?:things|stuff|something|information|data|memories)(?:$| (?:if|when|later|at all)\b)")
 _NAME = re.compile(r"\b[A-Z][a-z]+\b")
+_DETAIL = _pattern(rf"{words.DETAIL}(?: on file| on record| anywhere| at all)?")
+_ONESELF = _pattern(rf"(?:me|myself|being|where i (?:live|work))\b|my (?:ex|job|{RELATIVE})\b")
+_OF_DATA = _pattern(r"\b(?:sav|stor|retain|record|memori[sz])")
+_UNTRUE = _pattern(
+    r"\b(?:(?:it|that|i)(?:'s|'m| is| was| am) "
+    r"(?:(?:just |only )?(?:a joke|a lie|joking|kidding|lying|made up)|not true)"
+    r"|(?:it|that) (?:is|was)n'?t true|i (?:made (?:it|that) up|lied)|just kidding|jk)\b"
+)
 _ALTERNATIVE = _pattern(r"\b(?:(?:what|how) about|let'?s|focus|rather)\b")
 
 
@@ -222,6 +232,8 @@ def _asked_by(order: Order) -> Request | None:
     subject = _without(_ABOUT, _without(_TRACES_OF, subject))
     if _HYPOTHETICAL.match(subject):
         return None
+    if order.verb == "ignore":
+        return _withdrawn(order, subject, surely=surely)
     if _THIS_CHAT.fullmatch(subject) and order.verb in ("forget", "erase", "unkeep"):
         return Request("forget", whole_chat=True)
     if _POINTER.fullmatch(subject):
@@ -237,6 +249,8 @@ def _without(opening: re.Pattern[str], text: str) -> str:
 def _is_remembered(order: Order, subject: str, *, traces: bool) -> bool:
     """Tell whether a subject is one of memory, where the order does not say so. `traces` is for "all about ..."."""
     personal, named = bool(_OF_THE_PERSON.match(subject)), bool(_NAME.match(subject))
+    if _DETAIL.fullmatch(subject) and _is_against_keeping(order):
+        return True
     match order.verb:
         case "forget" if traces or personal:
             return True
@@ -251,6 +265,32 @@ def _is_remembered(order: Order, subject: str, *, traces: bool) -> bool:
             # "Don't remember my password" may be a confession, and "don't keep my place" is not about memory.
             return (traces and (personal or named)) or (personal and _is_insistent(order))
     return False
+
+
+def _withdrawn(order: Order, subject: str, *, surely: bool) -> Request | None:
+    """Tell taking back a fact about oneself from steering a task, as "ignore what I said about the font" does."""
+    if _POINTER.fullmatch(subject):
+        return FORGET_THAT if _is_disowned(order) else None
+    personal = surely and (_DETAIL.fullmatch(subject) or _ONESELF.match(subject))
+    return Request("forget", subject) if personal and _stands_alone(order) else None
+
+
+def _is_disowned(order: Order) -> bool:
+    return bool(_UNTRUE.search(f"{order.before} {order.after}")) and _stands_alone(order)
+
+
+def _stands_alone(order: Order) -> bool:
+    """Tell whether the turn gives no new value, which would be withheld with the request."""
+    rest = _UNTRUE.sub("", f"{order.before} {order.after}")
+    return not _WORD.search(_SMALL_TALK.sub("", rest))
+
+
+def _is_against_keeping(order: Order) -> bool:
+    """Tell whether the verb is one for stored data. "Remove my address" and "don't write my name" edit a draft."""
+    if order.verb == "unkeep":
+        opening = order.opening.lower()
+        return bool(_OF_DATA.search(opening)) or ("keep" in opening and (order.is_polite or "want you" in opening))
+    return order.verb == "erase"
 
 
 def _is_insistent(order: Order) -> bool:
@@ -287,7 +327,7 @@ def _pointed_at(order: Order, pointer: str, *, surely: bool) -> Request | None:
 
 def _takes_back(order: Order, pointer: str) -> bool:
     """Tell "forget that" from "forget it", which gives up, and from "delete that", which edits a draft."""
-    if _REGRET.search(f"{order.before} {order.after}") or pointer.endswith("message"):
+    if _REGRET.search(f"{order.before} {order.after}") or pointer.endswith("message") or _is_disowned(order):
         return True
     if pointer == "it":
         return order.verb == "forget" and order.is_polite
@@ -300,6 +340,7 @@ _GONE = rf"(?:forgotten|(?:erased|deleted|removed|wiped){_OUT_OF_MEMORY.pattern}
 _PASSIVES = (
     _pattern(rf"{_LEAD_IN}i(?: want| would like|'d like) (?P<about>\S.{{0,200}}?) (?:to be )?{_GONE}"),
     _pattern(rf"^(?P<about>(?:everything|anything|what i|my)\b.{{0,200}}?) (?:should|must|needs to) be {_GONE}"),
+    _pattern(rf"{_LEAD_IN}{_I_DO_NOT_WANT} (?P<about>{words.DETAIL}) (?:to be )?(?:{KEPT}|(?:in|on) {MEMORY}){_ENDS}"),
 )
 
 
