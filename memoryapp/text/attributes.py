@@ -71,6 +71,9 @@ _OTHERWISE = (
         rf"{_I}(?:bought|renting|rent|settled into) (?:an?|our|my) [\w ]*(?:house|flat|home|place) in {_V}",
         "hints",
     ),
+    # Chat leaves out the subject, which may be someone else.
+    ("home", rf"(?:all |finally )?(?:settled|based|live) in {_NAME}", "hints"),
+    ("employer", rf"work (?:at|for) {_NAME}", "hints"),
     ("partner", rf"{_NAME} and i (?:have |are |just |got |finally )*(?:{_PARTED})(?! (?:the|a|our|to|into)\b)", "ends"),
     ("partner", rf"my (?:{_PARTNER}) and i (?:have |are |just |got )*(?:{_PARTED})(?P<value>)(?: last \w+)?$", "ends"),
     ("partner", rf"{_NAME} is my (?:new )?(?:{_PARTNER})$", "is"),

@@ -44,7 +44,10 @@ _NO_SUBJECT = re.compile(
 )
 _CORRECTS = re.compile(
     r"(?:(?:no|oops|wait|sorry|actually|correction|typo|my mistake|my bad)\W+)+(?:it(?:'?s| is)|i meant?|make that|that"
-    r" should be)\b|i meant\b|(?:correction|make that|scratch that)\b",
+    r" should be)\b|i meant\b|(?:correction|make that|scratch that)\b"
+    # "Oops, she's 9, not 7."
+    r"|\A(?:(?:no|w?h?oops|wait|sorry|typo|my mistake|my bad)\W+)+"
+    r"(?=[^.?!]{0,60}\b(?-i:[\dA-Z])\w*,? not (?-i:[\dA-Z]))",
     re.IGNORECASE,
 )
 _NOW = any_of(
