@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from accounts.rows import update
 from memoryapp.access import graph
@@ -104,7 +104,9 @@ def release(rows: QuerySet[Withholding], scope: Scope, now: datetime, restored: 
     rows.delete()
     sum_up(records.values())
     _relink({*records, *restored}, now)
-    if Recipe.objects.filter(record__purpose=scope.purpose, record__tenant_id=scope.tenant_id).exists():
+    # Given a join, SQLite would go through every record, and not through the few recipes.
+    here = Record.objects.filter(id=OuterRef("record_id"), purpose=scope.purpose, tenant_id=scope.tenant_id)
+    if Recipe.objects.filter(Exists(here)).exists():
         jobs.enqueue_once(scope, "repair", now)
 
 
