@@ -101,7 +101,7 @@ def capture(
         if drafts:
             activity.log(actor, "record.created", scope, now, count=len(drafts))
             note_turns(scope, conversation, now)
-        asking = {record for offer in spoken if offer.request for record in offer.records}
+        asking = {turn for offer in spoken if offer.request for turn in offer.records if requests.only_asks(turn)}
         said = [d.record for d in drafts if d.revision.origin == Origin.PERSON and d.record not in asking]
         if said and new.extract is not False:
             job = jobs.enqueue_extraction(scope, said, now)

@@ -33,7 +33,7 @@ from memoryapp.scopes.queries import find_scopes
 from memoryapp.search import embedder
 from memoryapp.text import spans
 from memoryapp.text.normalise import plain
-from memoryapp.text.requests import FORGET_THAT, Request, request_in
+from memoryapp.text.requests import FORGET_THAT, Request, asking_length, request_in
 
 NOT_REMEMBERED, TO_FORGET, FORGOTTEN = "not_remembered", "forget", "forgotten"
 
@@ -81,11 +81,17 @@ def _last_request(conversation: UUID) -> str | None:
 
 def hide(offers: Sequence[Offer], now: datetime) -> None:
     """Withhold the stored requests to forget, in the transaction that stores them."""
-    asking = [record.id for offer in offers if offer.request for record in offer.records]
-    if asking:
-        withholding.add(
-            entire(Record.objects.filter(id__in=asking), Basis.SOURCE), EFFECTS[Cause.REQUESTED].notice, now
-        )
+    asking = [record for offer in offers if offer.request for record in offer.records]
+    withholding.add([_asking_words(record) for record in asking], EFFECTS[Cause.REQUESTED].notice, now)
+
+
+def only_asks(turn: Record) -> bool:
+    """Tell whether a turn that makes a request gives no new value after it."""
+    return _asking_words(turn).end == len(turn.current.text)
+
+
+def _asking_words(turn: Record) -> Match:
+    return Match(turn.id, turn.version, 0, asking_length(turn.current.text), None, Basis.SOURCE)
 
 
 def obey(actor: Actor, scope: Scope, conversation: str, offers: Sequence[Offer], now: datetime) -> list[Obeyed]:
@@ -135,8 +141,8 @@ def _forget(
         apply_change(plan_change(Cause.REQUESTED, (), matches), scope, now)
         count = len({match.record for match in matches})
         activity.log(actor, "forgetting.requested", scope, now, count=count)
-        itself = entire(scope.records.filter(id=row.record_id), Basis.SOURCE) if row.record_id else []
-        listed.sentences += previews.listed_sentences(itself)
+        itself = scope.records.filter(id=row.record_id, head__isnull=False) if row.record_id else []
+        listed.sentences += previews.listed_sentences([_asking_words(turn) for turn in itself])
         return Obeyed(offer, TO_FORGET, count, previews.propose_listed(actor, pair, listed, now))
 
 

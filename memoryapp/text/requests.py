@@ -13,6 +13,7 @@ from memoryapp.text import request_wording as words
 from memoryapp.text.moods import RELATIVE
 from memoryapp.text.request_wording import KEEP, KEPT, MEMORY, ON, THIS, TOLD, either
 from memoryapp.text.sentences import sentence_spans
+from memoryapp.text.succession import Reading
 from memoryapp.text.terms import STOP_WORDS
 
 
@@ -38,6 +39,18 @@ def request_in(text: str) -> Request | None:
         return FORGET_THAT if _points_back(found) else KEEP_OUT
     asked = (_asked_by(order) for order in _orders_in(turn))
     return next(filter(None, asked), None) or _asked_in_the_passive(turn) or _asked_in_another_language(turn)
+
+
+def asking_length(text: str) -> int:
+    """Return how much of a turn its request takes up: all, unless it goes on as "forget that, I'm 35" does."""
+    opening = _TAKEN_BACK.search(text[:_EACH_END])
+    if not opening or len(text) > _EACH_END or request_in(text[: opening.end()]) != FORGET_THAT:
+        return len(text)
+    # Any other words may be about what is to be forgotten.
+    rest = text[opening.end() :]
+    clauses = Reading(rest).clauses
+    gives_values = clauses and len(list(sentence_spans(rest))) == 1 and all(clause.told for clause in clauses)
+    return opening.end() if gives_values and not (request_in(rest) or _REGRET.search(_respelt(rest))) else len(text)
 
 
 def _pattern(source: str) -> re.Pattern[str]:
@@ -197,6 +210,7 @@ def _orders_in(turn: str) -> Iterator[Order]:
             yield Order(verb, found[verb], target, found["lead"], before, after, bool(_OUT_OF_MEMORY.match(after)))
 
 
+_TAKEN_BACK = _pattern(rf"\b(?:{words.FORGET}|{words.ERASE}) {words.THAT}(?:[,.;:!]| [-—])(?= )")
 _ANY_TRACE = rf"(?:everything|anything|(?:{words.AMOUNT} )?(?:{words.RECOLLECTION}|{words.TRACE}))"
 _WHAT_WAS_SAID = _pattern(
     either(
@@ -220,6 +234,8 @@ _UNTRUE = _pattern(
     r"(?:(?:just |only )?(?:a joke|a lie|joking|kidding|lying|made up)|not true)"
     r"|(?:it|that) (?:is|was)n'?t true|i (?:made (?:it|that) up|lied)|just kidding|jk)\b"
 )
+_THAT_THING = _pattern(r"(?:all )?(?:the|that) (?:whole )?(?P<about>[\w'-]+(?: [\w'-]+){0,2}) (?:thing|stuff)")
+_GOES_ON = _pattern(r"\A\W*(?:make|use|give|try|just|do|show|write|go|we|keep)\b")
 _ALTERNATIVE = _pattern(r"\b(?:(?:what|how) about|let'?s|focus|rather)\b")
 
 
@@ -238,7 +254,10 @@ def _asked_by(order: Order) -> Request | None:
         return Request("forget", whole_chat=True)
     if _POINTER.fullmatch(subject):
         return _pointed_at(order, subject, surely=surely or (traces and order.verb == "forget"))
-    return Request("forget", subject) if surely or _is_remembered(order, subject, traces=traces) else None
+    if not (surely or _is_remembered(order, subject, traces=traces)):
+        return None
+    # No earlier turn has the "thing" of "the therapist thing".
+    return Request("forget", f"the {thing['about']}" if (thing := _THAT_THING.fullmatch(subject)) else subject)
 
 
 def _without(opening: re.Pattern[str], text: str) -> str:
@@ -256,7 +275,9 @@ def _is_remembered(order: Order, subject: str, *, traces: bool) -> bool:
             return True
         case "forget" if not _ALTERNATIVE.search(order.after):
             alone = not _says_more(order.after) and bool(_ABOUT.match(order.target))
-            return named or order.is_polite or alone
+            # "Forget the table thing, give me a list" only changes an order.
+            told = bool(_THAT_THING.fullmatch(subject)) and not re.match(r" ?(?:[,;:—-]|and\b)", order.after)
+            return named or order.is_polite or alone or (told and not _GOES_ON.search(order.after))
         case "erase":
             return traces
         case "delete":
@@ -304,6 +325,10 @@ _SUBJECT_TOLD = _pattern(
     r"\b(?:(?:told|telling|tell) you|said|mentioned|thing|stuff|bit)(?: earlier| before)? about "
     r"(?P<about>[^.,;?!\n]+?)(?= (?:earlier|before|yesterday|last \w+|was|is|wasn't|isn't)\b|[.,;?!\n]|$)"
 )
+_SUBJECT_BARRED = _pattern(
+    r"\b(?:not|never|stop) (?:ever )?(?:bring(?:ing)? up|mention(?:ing)?|talk(?:ing)? about) (?!(?:it|that|this)\b)"
+    r"(?P<about>[^.,;?!\n]{1,80}?)(?= (?:again|any ?more|ever|please)\b|[.,;?!\n]|$)"
+)
 _SUBJECT_OVER = _pattern(
     r"^(?P<about>(?:the|my|our) [^.,;?!\n]+?) (?:(?:is|was|got|has been) (?:off|over|cancell?ed)|fell through)\b"
 )
@@ -315,7 +340,8 @@ def _pointed_at(order: Order, pointer: str, *, surely: bool) -> Request | None:
     """Find what "that" or "it" stands for: a subject named in this turn, this turn itself, or the one before."""
     if order.verb == "unkeep" and not surely:
         return None
-    if found := _SUBJECT_TOLD.search(order.before) or (order.verb == "forget" and _SUBJECT_OVER.search(order.before)):
+    named = (_SUBJECT_TOLD, _SUBJECT_OVER, _SUBJECT_BARRED) if order.verb == "forget" else (_SUBJECT_TOLD,)
+    if found := next(filter(None, (pattern.search(order.before) for pattern in named)), None):
         return Request("forget", found["about"])
     if pointer.lower() in ("her", "him", "them"):
         names = [name for name in _NAME.findall(order.before) if name.lower() not in STOP_WORDS]

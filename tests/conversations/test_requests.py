@@ -43,6 +43,10 @@ def given(person, query="sertraline Tom"):
         ("Ignore what I said about my salary, it's 90k.", None),
         ("Ignore what I said about the font.", None),
         ("Ignore that.", None),
+        ("forget the therapist thing. Any good films?", ("forget", "the therapist")),
+        ("Forget the table thing, a list will do.", None),
+        ("Forget the table thing. Just list them.", None),
+        ("Don't bring up Max's autism again, please forget it", ("forget", "Max's autism")),
         ("Please don't save my changes.", None),
         ("I don't want you to write my name.", None),
         ("Please don't keep my address in the letter.", None),
@@ -90,6 +94,18 @@ def test_a_request_to_forget_withholds_at_once_and_erases_when_confirmed(alice, 
     assert "sertraline" in repr(database())
     alice.post(f"/proposals/{asked['proposal']}/approve")
     assert "sertraline" not in repr(database()).lower()
+
+
+@pytest.mark.parametrize(
+    ("rest", "counts"), [("I'm 35", True), ("I'm ashamed of being 35", False), ("I'm 35. I hate being 34.", False)]
+)
+def test_a_new_value_after_forget_that_counts(alice, rest, counts):
+    alice.chat(user("I'm 34."), assistant("34, noted."))
+    [request] = alice.chat(user(f"wait no, forget that, {rest}"), assistant("Not 34, then."))["requests"]
+    run_pending()
+    assert [word in given(alice, "my age") for word in ("34", "forget", "35")] == [False, False, counts]
+    alice.post(f"/proposals/{request['proposal']}/approve")
+    assert [word in given(alice, "my age") for word in ("34", "forget", "35")] == [False, False, counts]
 
 
 def test_turning_the_erasure_down_gives_it_back(alice, asked):
