@@ -113,7 +113,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     _require_maintainer(actor)
     if not (edition := sections_of(new.text)):
         raise Invalid("text: This cannot be blank.", field="text")
-    refuse_secrets({"text": new.text})
+    _refuse_secrets_in(edition, field="text")
     return _put(actor, key, new, edition, now)
 
 
@@ -121,7 +121,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
 def put_file(*, actor: Actor, key: str, new: NewEdition, file: File, now: datetime) -> Edition:
     _require_maintainer(actor)
     edition, unread = sections_in(file)
-    refuse_secrets({"file": "\n".join(section.text for section in edition)})
+    _refuse_secrets_in(edition, field="file")
     return replace(_put(actor, key, new, edition, now), unread_pages=unread)
 
 
@@ -129,6 +129,12 @@ def _require_maintainer(actor: Actor) -> None:
     actor.require_party()
     if not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
+
+
+def _refuse_secrets_in(edition: Sequence[Section], *, field: str) -> None:
+    # A pattern keeps the GIL until it has searched all that it was given.
+    for piece in pieces(edition):
+        refuse_secrets({field: "\n".join(section.text for section in piece)})
 
 
 def _put(actor: Actor, key: str, new: NewEdition, edition: Sequence[Section], now: datetime) -> Edition:
@@ -217,9 +223,10 @@ def _plan(
     afresh = overwrite or not any(record.status in LIVE for record in known)
     removed = {} if afresh else fingerprints.removed_at(scope.id, [section.text for section in edition])
     blank: dict[str, Any] = {"document": key, "sourced": any(record.sourced for record in known)}
+    new = (new_record(scope, kind=Kind.REFERENCE, now=now, id=each, **blank) for each in changes.random_ids())
     records, to_draft = [], []
     for index, section in enumerate(edition):
-        record = known[pairs[index]] if index in pairs else new_record(scope, kind=Kind.REFERENCE, now=now, **blank)
+        record = known[pairs[index]] if index in pairs else next(new)
         stands = index in pairs and record.status in LIVE
         if section.text not in removed or (stands and not _corrected_from(record, section)):
             records.append(record)

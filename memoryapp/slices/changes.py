@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from http import HTTPStatus
 from itertools import count
+from secrets import token_bytes
 from uuid import UUID, uuid4, uuid5
 
 from django.db import transaction
@@ -130,6 +131,17 @@ def _rows(change_id: UUID, within: str, planned: Iterable[Step], receipt: UUID |
 def new_id() -> UUID:
     """Make an id. Within a slice it is the same in every copy of the database that writes that slice."""
     return next(ids) if (ids := _ids.get()) else uuid4()
+
+
+def random_ids() -> Iterator[UUID]:
+    """Yield ids for a long loop, drawn many at a time.
+
+    `uuid4()` lets go of the GIL and takes it straight back. Each time, a waiting thread starts its wait again, so it
+    never gets to ask for its turn.
+    """
+    while True:
+        drawn = token_bytes(16 * steps.SIZE)
+        yield from (UUID(bytes=drawn[at : at + 16], version=4) for at in range(0, len(drawn), 16))
 
 
 def finish(change_id: UUID, writer: UUID | None = None) -> None:

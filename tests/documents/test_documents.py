@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memoryapp.documents import sections
+from memoryapp.slices import steps
 from tests.support.caller import refused
 from tests.support.checks import chosen, nothing_changes, pins
 
@@ -194,6 +195,13 @@ def test_documents_are_listed_by_page(alice, app, source, cedar_alice):
     assert (found, page["count"], rest["next"]) == ([("guides/returns.md", 2), ("manual", 1)], 2, None)
     for outsider in (cedar_alice, app.acting_for("guest")):
         assert outsider.get("/documents")["count"] == 0
+
+
+def test_a_long_edition_is_searched_for_credentials_to_its_end(source, monkeypatch):
+    monkeypatch.setattr(steps, "SIZE", 2)
+    rules = [f"# Rule {number}\n\nKeep door {number} shut." for number in range(5)]
+    with nothing_changes(), refused(422, "secret_detected", "text"):
+        source.put("/documents/manual", purpose="release", text="\n\n".join([*rules, "Use ghp_" + "a1B2c3D4e5F6" * 3]))
 
 
 def test_bad_input_leaves_the_standing_edition(source):
