@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
+from accounts.rows import Table, db_id, db_value
 from accounts.tokens import keyed_digest
 from memoryapp.common.choices import Status
-from memoryapp.common.sql import in_ids
 from memoryapp.models import ProxiedTurn, Scope
 from memoryapp.proxy.admission import Chat
 from memoryapp.scopes.guards import conversation_digest
@@ -20,6 +20,8 @@ from memoryapp.text.normalise import plain
 COMPARED, CANDIDATES = 8, 20
 # With no id, two chats can open alike. Only this soon is a turn in another's place taken for an edit or a repeat.
 SAME_SITTING = timedelta(hours=1)
+
+_TURNS = Table(ProxiedTurn)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,26 @@ class Place:
     edited: ProxiedTurn | None = None
 
 
+@dataclass(frozen=True)
+class _Turns:
+    """Some stored turns, by a condition in SQL. Each request is placed twice before its reply can begin."""
+
+    condition: str
+    parameters: tuple[object, ...]
+
+    def narrowed(self, condition: str, *parameters: object) -> "_Turns":
+        return _Turns(f"{self.condition} AND {condition}", (*self.parameters, *parameters))
+
+    def having(self, **ids: UUID) -> "_Turns":
+        return self.narrowed(" AND ".join(f"{column} = %s" for column in ids), *map(db_id, ids.values()))
+
+    def newest(self, count: int) -> list[ProxiedTurn]:
+        return _TURNS.where(f"{self.condition} ORDER BY created_at DESC LIMIT {count}", *self.parameters)
+
+    def last(self) -> ProxiedTurn | None:
+        return next(iter(self.newest(1)), None)
+
+
 def words_digest(scope: Scope, text: str) -> UUID:
     return UUID(keyed_digest("proxied turn", f"{scope.id}:{plain(text)}")[:32])
 
@@ -41,24 +63,26 @@ def place_of(scope: Scope | None, chat: Chat, said: Sequence[str], now: datetime
     if scope is None:
         return _new(chat, None, now)
     *earlier, words = (words_digest(scope, text) for text in said[-COMPARED - 1 :])
-    theirs = ProxiedTurn.objects.filter(scope=scope).select_related("record").order_by("-created_at")
+    theirs = _Turns("scope_id = %s", (db_id(scope.id),))
     if chat.conversation:
-        theirs = theirs.filter(conversation=conversation_digest(scope, chat.conversation))
+        recent = theirs = theirs.having(conversation=conversation_digest(scope, chat.conversation))
     else:
-        theirs = theirs.exclude(chat=None)
-    parent = _best_match(list(theirs.filter(words=earlier[-1])[:CANDIDATES]), earlier, chat) if earlier else None
-    recent = theirs if chat.conversation else theirs.filter(created_at__gt=now - SAME_SITTING)
+        theirs = theirs.narrowed("chat IS NOT NULL")
+        recent = theirs.narrowed("created_at > %s", db_value(ProxiedTurn, "created_at", now - SAME_SITTING))
+    parent = _best_match(theirs.having(words=earlier[-1]).newest(CANDIDATES), earlier, chat) if earlier else None
+    rivals = None
     if parent:
-        same, rivals = theirs.filter(parent=parent.id, words=words).first(), recent.filter(parent=parent.id)
+        same, rivals = theirs.having(parent=parent.id, words=words).last(), recent.having(parent=parent.id)
     elif chat.whole and chat.conversation and not earlier:
-        same, rivals = theirs.filter(parent=None, words=words).first(), theirs.filter(parent=None)
+        rivals = theirs.narrowed("parent IS NULL")
+        same = rivals.having(words=words).last()
     else:
         # Nothing shows an edit here: some applications send only the newest turn.
-        same, rivals = (recent if chat.conversation else recent.filter(words=words)).first(), theirs.none()
+        same = (recent if chat.conversation else recent.having(words=words)).last()
         same = same if same and same.words == words and _is_still_open(same) else None
     if same:
         return Place(_name(chat, same), same, repeated=True)
-    return _new(chat, parent, now, edited=rivals.first())
+    return _new(chat, parent, now, edited=rivals.last() if rivals else None)
 
 
 def _new(chat: Chat, parent: ProxiedTurn | None, now: datetime, edited: ProxiedTurn | None = None) -> Place:
@@ -85,8 +109,9 @@ def _best_match(candidates: list[ProxiedTurn], earlier: Sequence[UUID], chat: Ch
     for words in reversed(earlier[:-1]):
         if len(reached) < (2 if chat.conversation else 1):
             break
-        parents = ProxiedTurn.objects.filter(id__in=in_ids(filter(None, (turn.parent for turn in reached.values()))))
-        by_id = {turn.id: turn for turn in parents.filter(words=words)}
+        parents = [db_id(turn.parent) for turn in reached.values()]
+        found = _TURNS.where(f"id IN ({', '.join(['%s'] * len(parents))})", *parents)
+        by_id = {turn.id: turn for turn in found if turn.words == words}
         further = {candidate: by_id[turn.parent] for candidate, turn in reached.items() if turn.parent in by_id}
         if not further:
             # A chat that reached the proxy part of the way through has no earlier turns here to differ.
