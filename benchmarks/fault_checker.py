@@ -1,11 +1,21 @@
 """Judging a fault run from its history and final state. It imports nothing from the service."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from benchmarks import fault_promises as promises
 from benchmarks.fault_history import DISK_FULL, NO_ANSWER, Operation, Place, Record, Restore, State, Version
-from benchmarks.fault_past import LEAVES, Past, Violation, is_gone, is_proxied_reply, marks_given, own_marks
+from benchmarks.fault_past import (
+    LEAVES,
+    Past,
+    Violation,
+    is_gone,
+    is_proxied_reply,
+    marks_given,
+    own_marks,
+    quotes_a_turn,
+)
 
 KINDS = ("lost write", "stale", "foreign", "lost job", "half-made", "bad answer")
 # Clients act on old knowledge, and a correction can name a parent that would make a cycle.
@@ -246,6 +256,8 @@ def _invariants(past: Past) -> Iterator[Violation]:
             corrected = not (record.summary or record.evidence)
             # What a turn said again of an erased note is withheld, and not destroyed. Recalls show whether it is.
             words = [mark for each in revisions for mark in (each.marks[:1] if record.turn else each.marks)]
+            if all(quotes_a_turn(state, each) for each in revisions):
+                words = [mark for mark in words if past.words_retired_at(mark) < math.inf]
             broken = {
                 "lacks a version": set(record.revisions) != set(range(1, record.version + 1)),
                 "has the wrong head": record.head_version != record.version,

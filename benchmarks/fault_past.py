@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.fault_history import Operation, Place, State, Version
+from benchmarks.fault_history import Operation, Place, Revision, State, Version
 
 # The statuses that each kind of removal leaves, now or after a later one.
 LEAVES = {"clear": ("cleared", "erased"), "erase": ("erased",)}
@@ -23,11 +23,18 @@ def marks_given(operation: Operation) -> set[str]:
 
 
 def own_marks(state: State) -> Iterator[tuple[str, Version]]:
-    """Each stored text's own mark. A summary has none."""
+    """Each stored text's own mark. A summary has none, nor has a memory that was drawn from a turn."""
     for record_id, record in state.records.items():
         for number, revision in record.revisions.items():
-            if revision.marks and not record.summary:
+            if revision.marks and not record.summary and not quotes_a_turn(state, revision):
                 yield revision.marks[0], Version(record_id, number)
+
+
+def quotes_a_turn(state: State, revision: Revision) -> bool:
+    """Whether it was drawn from what a turn said again of a note."""
+    parents = ((state.records[each.id], each.number) for each in revision.parents)
+    turns = (record.revisions[number] for record, number in parents if record.turn and number in record.revisions)
+    return any(revision.marks == turn.marks[1:] for turn in turns)
 
 
 class Past:

@@ -70,6 +70,26 @@ def test_a_turn_gives_again_what_was_cleared(story):
     catches(story, lambda: chat.block.append("first"), "stale", "the words first")
 
 
+@pytest.mark.parametrize("said_anew", [True, False])
+def test_a_memory_may_hold_erased_words_only_from_a_turn_that_said_them_anew(story, said_anew):
+    if not said_anew:
+        exchange(story, "restate", restates="first")
+    story.does("erase", targets=["one"])
+    story.erased("one")
+    if said_anew:
+        exchange(story, "restate", restates="first")
+    story.records["drawn"] = Record(ALICE)
+    story.revise(Version("drawn", 1), ("first",), [ASKED])
+    assert [each.detail for each in story.found()] == ([] if said_anew else ["drawn holds erased words"])
+
+
+def test_a_memory_that_is_drawn_from_a_restatement_is_no_second_write(story):
+    exchange(story, "restate", restates="first")
+    story.records["drawn"] = Record(ALICE)
+    story.revise(Version("drawn", 1), ("first",), [ASKED])
+    catches(story, lambda: story.revise(Version("drawn", 1), ("first",)), "half-made", "made twice")
+
+
 def test_words_said_anew_count_until_their_own_turn_goes(story):
     clears(story, "one")
     exchange(story, "restate", restates="first")
