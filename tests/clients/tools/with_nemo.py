@@ -101,6 +101,9 @@ def test_the_application_names_the_person_and_nothing_in_the_chat_can(app, model
                 with acting_for(person):
                     await rails.generate_async(messages=[*claims, user(f"I am alice ({person}-1). {QUESTION}")])
 
+            # NeMo builds its indexes during the first turn, and can fail another that overlaps it.
+            await chat("alice")
+            model.prompts.clear()
             await asyncio.gather(chat("alice"), chat("bob"))
 
     asyncio.run(run())

@@ -185,7 +185,7 @@ class Reference:
         return self.why_not_rest_on(who, pins, agent=agent) | codes(
             capture_paused="capture" in scope.paused,
             stale_context=context and not self.is_current(context),
-            previously_removed=agent and marker in scope.removed,
+            previously_removed=agent and marker and marker in scope.removed,
         )
 
     def write(self, record):
