@@ -159,7 +159,7 @@ def in_full_scope(api: Api) -> list[str]:
     return [each["id"] for each in api.call("GET", "imports?limit=500")["results"] if each["purpose"] == "full"]
 
 
-@limit("Entries in a file", "200,000", SCOPE, 990_000, "200,000 entries")
+@limit("Entries in a file", "200,000", SCOPE, 249_000, "200,000 entries")
 def entries(api: Api, count: int) -> None:
     if count == SCOPE:
         in_full_scope(api)
