@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 from accounts.rows import Table, db_id, db_value
 from accounts.tokens import keyed_digest
 from memoryapp.common.choices import Status
+from memoryapp.common.sql import id_list
 from memoryapp.models import ProxiedTurn, Scope
 from memoryapp.proxy.admission import Chat
 from memoryapp.scopes.guards import conversation_digest
@@ -109,9 +110,8 @@ def _best_match(candidates: list[ProxiedTurn], earlier: Sequence[UUID], chat: Ch
     for words in reversed(earlier[:-1]):
         if len(reached) < (2 if chat.conversation else 1):
             break
-        parents = [db_id(turn.parent) for turn in reached.values()]
-        found = _TURNS.where(f"id IN ({', '.join(['%s'] * len(parents))})", *parents)
-        by_id = {turn.id: turn for turn in found if turn.words == words}
+        listed, parents = id_list(turn.parent for turn in reached.values() if turn.parent)
+        by_id = {turn.id: turn for turn in _TURNS.where(f"id IN ({listed}) AND words = %s", parents, db_id(words))}
         further = {candidate: by_id[turn.parent] for candidate, turn in reached.items() if turn.parent in by_id}
         if not further:
             # A chat that reached the proxy part of the way through has no earlier turns here to differ.
