@@ -113,7 +113,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
     _require_maintainer(actor)
     if not (edition := sections_of(new.text)):
         raise Invalid("text: This cannot be blank.", field="text")
-    _refuse_secrets_in(edition, field="text")
+    refuse_secrets({"text": new.text})
     return _put(actor, key, new, edition, now)
 
 
@@ -121,7 +121,7 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
 def put_file(*, actor: Actor, key: str, new: NewEdition, file: File, now: datetime) -> Edition:
     _require_maintainer(actor)
     edition, unread = sections_in(file)
-    _refuse_secrets_in(edition, field="file")
+    refuse_secrets({"file": "\n".join(section.text for section in edition)})
     return replace(_put(actor, key, new, edition, now), unread_pages=unread)
 
 
@@ -129,12 +129,6 @@ def _require_maintainer(actor: Actor) -> None:
     actor.require_party()
     if not actor.is_maintainer:
         raise Forbidden("Only a reviewer, an admin or a source key can put in a shared document.")
-
-
-def _refuse_secrets_in(edition: Sequence[Section], *, field: str) -> None:
-    # A pattern keeps the GIL until it has searched all that it was given.
-    for piece in pieces(edition):
-        refuse_secrets({field: "\n".join(section.text for section in piece)})
 
 
 def _put(actor: Actor, key: str, new: NewEdition, edition: Sequence[Section], now: datetime) -> Edition:

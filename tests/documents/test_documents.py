@@ -204,6 +204,14 @@ def test_a_long_edition_is_searched_for_credentials_to_its_end(source, monkeypat
         source.put("/documents/manual", purpose="release", text="\n\n".join([*rules, "Use ghp_" + "a1B2c3D4e5F6" * 3]))
 
 
+def test_a_credential_that_would_be_cut_between_two_sections_is_refused(source):
+    filler = "x" * (sections.SECTION_CHARS - 12)
+    text = f"# Paying\n\n{filler}(4111 1111 1111 1111){filler}"
+    assert not any("4111 1111 1111 1111" in section.text for section in sections.split(text))
+    with nothing_changes(), refused(422, "secret_detected", "text"):
+        source.put("/documents/manual", purpose="release", text=text)
+
+
 def test_bad_input_leaves_the_standing_edition(source):
     put(source, RETURNS)
     with nothing_changes():
