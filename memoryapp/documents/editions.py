@@ -121,7 +121,6 @@ def put_document(*, actor: Actor, key: str, new: NewDocument, now: datetime) -> 
 def put_file(*, actor: Actor, key: str, new: NewEdition, file: File, now: datetime) -> Edition:
     _require_maintainer(actor)
     edition, unread = sections_in(file)
-    refuse_secrets({"file": "\n".join(section.text for section in edition)})
     return replace(_put(actor, key, new, edition, now), unread_pages=unread)
 
 

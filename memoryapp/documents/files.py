@@ -14,6 +14,7 @@ from memoryapp.common import limits
 from memoryapp.documents.sections import HEADING_CHARS, Run, Section, from_runs, split, within_the_limit
 from memoryapp.records.turns import storable_text
 from memoryapp.text.encodings import encoding_of
+from memoryapp.text.secrets import refuse_secrets
 
 FILE_BYTES = 50_000_000
 UNPACKED_BYTES = 200_000_000
@@ -35,11 +36,12 @@ def sections_in(file: File) -> tuple[list[Section], list[int]]:
     unread: list[int] = []
     try:
         if b"%PDF-" in content[:1024]:
-            sections = from_runs(_limited(_pdf_runs(content, unread)))
+            sections = _from_checked(_pdf_runs(content, unread))
         elif content.startswith(b"PK\x03\x04"):
-            sections = from_runs(_limited(_word_runs(content)))
+            sections = _from_checked(_word_runs(content))
         else:
-            sections = split(_text(content))
+            refuse_secrets({"file": (text := _text(content))})
+            sections = split(text)
         found = within_the_limit(sections, "file")
     except Problem:
         raise
@@ -48,6 +50,13 @@ def sections_in(file: File) -> tuple[list[Section], list[int]]:
     if not found:
         raise _refusal(SCAN if unread else "This file holds no text.")
     return found, unread
+
+
+def _from_checked(read: Iterator[Run]) -> Iterator[Section]:
+    """Refuse credentials before the text is cut, as a cut can fall within one."""
+    runs = list(_limited(read))
+    refuse_secrets({"file": "\n\n".join(part for body, _, _, title in runs for part in (body, title) if part)})
+    return from_runs(runs)
 
 
 def _refusal(cause: str) -> Invalid:

@@ -5,6 +5,7 @@ import pypdf
 import pytest
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from memoryapp.documents.sections import SECTION_CHARS
 from tests.support.caller import Form, refused
 
 PICTURE = b"q 9 0 0 9 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \x80 EI Q"
@@ -83,3 +84,18 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(admin, content, ca
     with refused(400, field="file") as problem:
         upload(admin, content)
     assert cause in problem["detail"]
+
+
+@pytest.mark.parametrize("filler", ["", "x" * (SECTION_CHARS - 12)], ids=["whole", "cut between two sections"])
+@pytest.mark.parametrize("kind", ["text", "word"])
+def test_a_file_with_a_credential_is_refused(source, kind, filler):
+    text, content = f"{filler}(4111 1111 1111 1111){filler}", io.BytesIO()
+    if kind == "word":
+        document = docx.Document()
+        document.add_heading("Paying")
+        document.add_paragraph(text)
+        document.save(content)
+    else:
+        content.write(f"# Paying\n\n{text}".encode())
+    with refused(422, "secret_detected", "file"):
+        upload(source, content.getvalue())
